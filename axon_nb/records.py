@@ -1,0 +1,168 @@
+"""The immutable values that every layer shares."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from enum import StrEnum
+from hashlib import blake2b
+from html import escape
+from typing import NamedTuple
+
+
+class Status(StrEnum):
+    """Where a judgment stands. It is derived from the record, never edited."""
+
+    CURRENT = "current"
+    NEEDS_REVIEW = "needs_review"
+    SUPERSEDED = "superseded"
+
+
+class Outcome(StrEnum):
+    """How a run or a step ended."""
+
+    RUNNING = "running"
+    COMPLETED = "completed"
+    INSUFFICIENT = "insufficient"
+    UNDETERMINED = "undetermined"
+    ERROR = "error"
+    CANCELLED = "cancelled"
+
+
+class Kind(StrEnum):
+    QUOTE = "quote"
+    COMPUTED = "computed"
+    INFERENCE = "inference"
+    HUMAN = "human"
+
+
+class Rank(StrEnum):
+    """How closely a flagged judgment rests on what fell."""
+
+    CITED = "cited"
+    SHOWN = "shown"
+    DOWNSTREAM = "downstream"
+
+
+class Role(StrEnum):
+    """Why one thing depends on another. docs/lineage.md says when each edge flags."""
+
+    CITED = "cited"
+    SHOWN = "shown"
+    CONTROL = "control"  # decided whether the step ran, or which value it got
+    ASSUMED = "assumed"  # Python's or another framework's data flow, which we cannot see
+    ABSENT = "absent"  # the source was withdrawn when this was made
+    RANGE = "range"  # Find searched the source and picked nothing from it
+    VIA = "via"  # an element came out of this list, and rests on its own grounds
+
+
+SOURCE = "@"  # marks a source's name where a judgment's id could also stand
+
+
+class Edge(NamedTuple):
+    """One thing a judgment depends on: a judgment's id, or `@name` with the source's version."""
+
+    on: str
+    role: str
+    version: int = 0
+
+
+def digest(text: str | bytes) -> str:
+    """The 16 hexadecimal digits that identify a content."""
+    data = text.encode("utf-8", "surrogatepass") if isinstance(text, str) else text
+    return blake2b(data, digest_size=8).hexdigest()
+
+
+def shorten(text: str, width: int = 80) -> str:
+    """One line of at most `width` characters."""
+    line = " ".join(text[: width * 8].split())
+    return line if len(line) <= width and len(text) <= width * 8 else line[: width - 1] + "…"
+
+
+def _unheard(read: Evidence | Passage) -> None:
+    pass
+
+
+# Set by the Python call that is running, which thereby learns what its code has read.
+reader: ContextVar[Callable[[Evidence | Passage], None] | None] = ContextVar("reader", default=None)
+
+
+@dataclass(frozen=True, repr=False)
+class Evidence:
+    """One version of a source.
+
+    Reading `.text` tells the lineage that Python code has seen it. The package itself reads `._text`.
+    """
+
+    name: str
+    version: int
+    _text: str
+    spans: tuple[tuple[int, int], ...] = field(default=(), compare=False)
+    pages: tuple[int, ...] = field(default=(), compare=False)  # the offset at which each page starts
+    path: str | None = field(default=None, compare=False)
+    _on_read: Callable[[Evidence | Passage], None] = field(default=_unheard, compare=False)
+
+    @property
+    def text(self) -> str:
+        (reader.get() or self._on_read)(self)
+        return self._text
+
+    @property
+    def passages(self) -> list[Passage]:
+        return [Passage(self, start, end) for start, end in self.spans]
+
+    def __deepcopy__(self, memo: object) -> Evidence:
+        return self
+
+    def __repr__(self) -> str:
+        return f"<Evidence {self.name!r} v{self.version}: {len(self._text):,} characters>"
+
+    def _repr_html_(self) -> str:
+        return f"<b>{escape(self.name)}</b> v{self.version}<blockquote>{escape(shorten(self._text, 300))}</blockquote>"
+
+
+@dataclass(frozen=True, repr=False)
+class Passage:
+    """A span of one version of a source: `evidence.text[start:end]`."""
+
+    evidence: Evidence
+    start: int
+    end: int
+
+    @property
+    def _text(self) -> str:
+        return self.evidence._text[self.start : self.end]
+
+    @property
+    def text(self) -> str:
+        (reader.get() or self.evidence._on_read)(self)
+        return self._text
+
+    @property
+    def page(self) -> int | None:
+        """The page it starts on, counted from 1, where the source has pages."""
+        return bisect_right(self.evidence.pages, self.start) or None
+
+    @property
+    def place(self) -> str:
+        page = f", page {self.page}" if self.page else ""
+        return f"{self.evidence.name} v{self.evidence.version}{page} [{self.start}:{self.end}]"
+
+    def __repr__(self) -> str:
+        return f"<Passage {self.place}: {shorten(self._text)!r}>"
+
+    def _repr_html_(self) -> str:
+        return f"<blockquote>{escape(self._text)}<br><small>{escape(self.place)}</small></blockquote>"
+
+
+@dataclass(frozen=True, repr=False)
+class Citation(Passage):
+    """A passage that a judgment cites.
+
+    `how` is `cited` (the model or Find chose it), `attached` (the model cannot cite, so this is a passage it
+    was shown) or `inherited` (an input cited it).
+    """
+
+    how: str = "cited"
