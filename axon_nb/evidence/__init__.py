@@ -1,0 +1,9 @@
+"""Reading sources, splitting them into passages, and finding the passages that answer a query."""
+
+from axon_nb.evidence.content import Content
+from axon_nb.evidence.finder import Finder
+from axon_nb.evidence.passages import split
+from axon_nb.evidence.paths import expand
+from axon_nb.evidence.reading import read_file, read_value
+
+__all__ = ["Content", "Finder", "expand", "read_file", "read_value", "split"]

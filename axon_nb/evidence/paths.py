@@ -1,0 +1,95 @@
+"""From files, folders and globs to named sources."""
+
+import glob
+import os
+import unicodedata
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from axon_nb.errors import did_you_mean
+from axon_nb.evidence.reading import SUFFIXES
+
+_CLUTTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
+
+
+def expand(patterns: Sequence[str | os.PathLike[str]]) -> tuple[list[tuple[str, Path]], list[str]]:
+    """The (name, path) of every readable kind of file that the patterns cover, and a message for each problem.
+
+    Patterns keep their order, and each one's files are sorted. Of two files with one name, the first is kept.
+    """
+    named: dict[str, Path] = {}
+    seen: set[str] = set()
+    problems: list[str] = []
+    for pattern in patterns:
+        for path in _files(os.fspath(pattern), problems):
+            real = os.path.realpath(path)
+            if real in seen:
+                continue
+            seen.add(real)
+            name = unicodedata.normalize("NFC", path.stem)
+            if path.suffix.lower() not in SUFFIXES:
+                problems.append(f"Cannot read {path}: unsupported kind.")
+            elif name in named:
+                problems.append(
+                    f"{named[name]} and {path} would both be named {name!r}, so {path} was left out. "
+                    "Rename it, or add it under a name of its own."
+                )
+            else:
+                named[name] = path
+    return list(named.items()), problems
+
+
+def _files(pattern: str, problems: list[str]) -> list[Path]:
+    pattern = os.path.expanduser(pattern)
+    # The literal reading comes first, since "report [final].md" is a file name and also a glob.
+    if os.path.isfile(pattern):
+        return [Path(pattern)]
+    matches = [Path(pattern)] if os.path.isdir(pattern) else _glob(pattern)
+    if not matches:
+        problems.append(_no_match(pattern))
+        return []
+    before = len(problems)
+    files = [file for match in matches for file in (_walk(match, problems) if match.is_dir() else [match])]
+    if not files and len(problems) == before:
+        problems.append(f"There are no files in {pattern}.")
+    return sorted(files, key=lambda path: [unicodedata.normalize("NFC", part) for part in path.parts])
+
+
+def _glob(pattern: str) -> list[Path]:
+    if not pattern:
+        return []
+    root, rest = _existing_root(Path(pattern))
+    if not rest:
+        return [root]  # neither a file nor a folder; reading it says so
+    found = map(Path, glob.glob(os.path.join(*rest), root_dir=root, recursive=True))
+    return [root / path for path in found if not any(map(_is_clutter, path.parts))]
+
+
+def _existing_root(path: Path) -> tuple[Path, tuple[str, ...]]:
+    """The longest leading part that exists as written, and the parts after it."""
+    root = next((part for part in (path, *path.parents) if os.path.exists(part)), Path(path.anchor))
+    return root, path.parts[len(root.parts) :]
+
+
+def _walk(folder: Path, problems: list[str]) -> Iterator[Path]:
+    def report(error: OSError) -> None:
+        problems.append(f"Cannot read {error.filename}: {error.strerror}.")
+
+    for parent, folders, files in os.walk(folder, onerror=report):
+        folders[:] = [name for name in folders if not _is_clutter(name)]
+        yield from (Path(parent, name) for name in files if not _is_clutter(name))
+
+
+def _is_clutter(name: str) -> bool:
+    return name in _CLUTTER or name.startswith("~$") or (name.startswith(".") and name != "..")
+
+
+def _no_match(pattern: str) -> str:
+    root, rest = _existing_root(Path(pattern))
+    try:
+        names = [name for name in os.listdir(root) if not _is_clutter(name)]
+    except OSError:
+        names = []
+    where = "" if os.path.isabs(pattern) else f" in {Path.cwd()}"
+    hint = did_you_mean(rest[0], names) if rest else ""
+    return f"No file matches {pattern!r}{where}.{hint}"
