@@ -1,53 +1,150 @@
 """Find: the passages that best answer a query."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+import heapq
+import sys
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from threading import RLock
-from typing import Any
+from typing import TYPE_CHECKING
 
 from axon_nb import downloads
-from axon_nb.records import Evidence, Passage
+from axon_nb.errors import AxonError, ModelError
+from axon_nb.records import Evidence, Passage, digest
 
-FLOOR = 0.15
-_FILES = ["onnx/model_quantized.onnx", "tokenizer.json"]
+if TYPE_CHECKING:
+    from axon_nb.evidence.encoder import Encoded, Encoder
+    from axon_nb.evidence.scoring import Index
+
+ENGLISH = "Xenova/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+FLOOR = 0.2
+
+_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx", "model.safetensors")
+_CHOSEN_WEIGHTS = {ENGLISH: ("onnx/model_quantized.onnx",), MULTILINGUAL: ("model.safetensors",)}
+_INDEX_FORMAT = 1  # raise it when encoder.py or scoring.build changes what an index holds
+_MEMORY = 256 * 2**20  # bytes of vectors kept at hand
 
 
 class Finder:
+    """Searches passages by meaning.
+
+    A passage's score depends on the query and its own source, never on what else is searched.
+    `model` is a Hub id, a folder or "multilingual". `cache` is a folder that keeps vectors across restarts.
+    """
+
     def __init__(self, model: str | None = None, cache: Path | None = None) -> None:
-        self.name = model or "Xenova/all-MiniLM-L6-v2"
+        self.name = MULTILINGUAL if model == "multilingual" else model or ENGLISH
+        self._cache = None if cache is None else Path(cache)
         self._lock = RLock()
-        self._model: Any = None
-        self._vectors: dict[str, Any] = {}
+        self._encoder: Encoder | None = None
+        self._indexes: OrderedDict[str, Index] = OrderedDict()
+        self._bytes = 0
 
     def prefetch(self) -> None:
-        downloads.fetch(self.name, _FILES)
-
-    def forget(self, evidence: Evidence) -> None:
-        for passage in evidence.passages:
-            self._vectors.pop(passage._text, None)
+        """Download the model, so that nothing needs the network later."""
+        self._files()
 
     def find(self, query: str, over: Sequence[Passage], k: int = 5, floor: float | None = None) -> list[Passage]:
+        """At most `k` of the passages, best first, leaving out those whose relevance is under `floor`.
+
+        None means the default floor, and 0 means no floor. Ties go by source name, then by position.
+        """
+        if not isinstance(query, str) or not query.strip():
+            raise AxonError(f"Find needs some text to search for, and was given {query!r}.")
+        if isinstance(k, bool) or not hasattr(k, "__index__") or k < 1:
+            raise AxonError(f"Find's k is how many passages to return, a whole number from 1 up, not {k!r}.")
         floor = FLOOR if floor is None else floor
+        # Keyed by place, so a passage that is offered twice is picked once.
+        ranked = {
+            (-standing, found.evidence.name, found.start, found.end, found.evidence.version, found._text): found
+            for found, relevance, standing in self._scored(query, over)
+            if floor <= 0 or relevance >= floor
+        }
+        return [ranked[key] for key in heapq.nsmallest(k, ranked)]
+
+    def forget(self, evidence: Evidence) -> None:
+        """Drop the vectors of this version of a source, whichever model made them, from memory and disk."""
+        prefix = digest(evidence._text)
         with self._lock:
-            scored = [(float(self._embed(query) @ self._embed(passage._text)), passage) for passage in over]
-        scored.sort(key=lambda pair: (-pair[0], pair[1].evidence.name, pair[1].start))
-        return [passage for score, passage in scored[:k] if floor <= 0 or score >= floor]
+            for key in [key for key in self._indexes if key.startswith(prefix)]:
+                self._drop(key)
+            for path in self._cache.glob(f"{prefix}-*") if self._cache else ():
+                try:
+                    path.unlink(missing_ok=True)
+                except OSError as error:
+                    raise AxonError(
+                        f"Cannot delete {path}, the vectors of {evidence.name}: {error.strerror}."
+                    ) from None
 
-    def _embed(self, text: str) -> Any:
-        import numpy as np
-        import onnxruntime
-        from tokenizers import Tokenizer
+    def _scored(self, query: str, over: Sequence[Passage]) -> Iterator[tuple[Passage, float, float]]:
+        """Each passage with its relevance and its standing."""
+        if not over:
+            return
+        from axon_nb.evidence.scoring import score
 
-        if text not in self._vectors:
-            if self._model is None:
-                folder = downloads.fetch(self.name, _FILES)
-                tokenizer = Tokenizer.from_file(str(folder / _FILES[1]))
-                tokenizer.no_padding()
-                options = onnxruntime.SessionOptions()
-                options.intra_op_num_threads = 1
-                self._model = tokenizer, onnxruntime.InferenceSession(str(folder / _FILES[0]), options)
-            ids = np.array([self._model[0].encode(text).ids])
-            feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-            mean = self._model[1].run(None, feed)[0][0].mean(0)
-            self._vectors[text] = mean / np.linalg.norm(mean)
-        return self._vectors[text]
+        by_source: dict[int, list[Passage]] = {}
+        for passage in over:
+            by_source.setdefault(id(passage.evidence), []).append(passage)
+        with self._lock:
+            asked = self._model().encode(query)
+        for passages in by_source.values():
+            evidence = passages[0].evidence
+            rows = {span: row for row, span in enumerate(evidence.spans)}
+            scores = None
+            for passage in passages:
+                row = rows.get((passage.start, passage.end))
+                if row is None:  # not one of the source's own passages, so it has no context
+                    alone = score(self._index(evidence, ((passage.start, passage.end),)), asked)
+                    yield passage, alone.relevance[0], alone.standing[0]
+                else:
+                    scores = scores or score(self._index(evidence, evidence.spans), asked)
+                    yield passage, scores.relevance[row], scores.standing[row]
+
+    def _index(self, evidence: Evidence, spans: Sequence[tuple[int, int]]) -> Index:
+        from axon_nb.evidence import cache, scoring
+
+        with self._lock:
+            key = f"{digest(evidence._text)}-{digest(f'{_INDEX_FORMAT} {self._model().identity} {spans}')}"
+            if key in self._indexes:
+                self._indexes.move_to_end(key)
+                return self._indexes[key]
+            # Version 0 is text that no store holds. Nobody could ask to forget it, so it stays off the disk.
+            path = self._cache / f"{key}.npz" if self._cache and evidence.version else None
+            index = cache.load(path) if path else None
+            if index is None:
+                index = scoring.build(self._encode(evidence, spans))
+                if path:
+                    cache.save(path, index)
+            self._indexes[key] = index
+            self._bytes += sum(array.nbytes for array in index)
+            while self._bytes > _MEMORY and len(self._indexes) > 1:
+                self._drop(next(iter(self._indexes)))
+            return index
+
+    def _drop(self, key: str) -> None:
+        self._bytes -= sum(array.nbytes for array in self._indexes.pop(key))
+
+    def _encode(self, evidence: Evidence, spans: Sequence[tuple[int, int]]) -> Iterator[Encoded]:
+        from tqdm import tqdm  # not tqdm.auto, whose widget would leave state in the notebook
+
+        for start, end in tqdm(spans, f"Indexing {evidence.name}", unit=" passages", delay=3, file=sys.stderr):
+            yield self._model().encode(evidence._text[start:end])
+
+    def _model(self) -> Encoder:
+        if self._encoder is None:
+            from axon_nb.evidence.encoder import Encoder
+
+            self._encoder = Encoder(*self._files())
+        return self._encoder
+
+    def _files(self) -> tuple[Path, Path]:
+        """The model's weights and tokenizer. Only the first build that it offers is downloaded."""
+        builds = _CHOSEN_WEIGHTS.get(self.name, _WEIGHTS)
+        for build in builds:
+            folder = downloads.fetch(self.name, ["tokenizer.json"], optional=["config.json", build])
+            if (folder / build).is_file():
+                return folder / build, folder / "tokenizer.json"
+        raise ModelError(f"The embedding model {self.name} has none of {', '.join(builds)}.")

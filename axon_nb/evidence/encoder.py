@@ -1,0 +1,93 @@
+"""An embedding model: from one text to a vector for the whole and a vector for each token."""
+
+import unicodedata
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from axon_nb.errors import ModelError
+from axon_nb.records import digest, shorten
+
+Floats = NDArray[np.float32]
+
+_WINDOW = 256  # tokens a pass; a longer text takes several, so none of it is lost
+_UNKNOWN = ("[UNK]", "<unk>")
+
+
+class Encoded(NamedTuple):
+    whole: Floats
+    ids: list[int]
+    tokens: Floats
+
+
+class Encoder:
+    def __init__(self, weights: Path, tokenizer: Path) -> None:
+        try:
+            self._tokenizer = Tokenizer.from_file(str(tokenizer))
+            self._tokenizer.no_padding()
+            self._tokenizer.enable_truncation(_WINDOW)
+            self._run = _network(weights)
+            self._unknown = {self._tokenizer.token_to_id(token) for token in _UNKNOWN}
+            self.encode("a first text")
+        except Exception as error:  # each library has its own, and tokenizers raises plain Exception
+            raise ModelError(f"Cannot load the embedding model {weights}: {shorten(str(error), 200)}") from None
+        stat = weights.stat()
+        self.identity = digest(f"{weights} {stat.st_size} {stat.st_mtime_ns}")
+
+    def encode(self, text: str) -> Encoded:
+        """Unit vectors. One text a call, since a quantised model's output shifts with the rest of a batch."""
+        # NFKC undoes a PDF's ligatures and full-width digits. The tokenizer refuses lone surrogates.
+        text = " ".join(unicodedata.normalize("NFKC", text).split()).encode(errors="replace").decode()
+        first = self._tokenizer.encode(text)
+        windows = [first, *first.overflowing]
+        vectors = np.concatenate([self._run(window.ids) for window in windows])
+        whole = unit(vectors.mean(axis=0))
+        ids = [token for window in windows for token in window.ids]
+        surfaces = [text[start:end].strip() for window in windows for start, end in window.offsets]
+        for at, surface in enumerate(surfaces):
+            if ids[at] in self._unknown:
+                # What the model has no token for, such as most Chinese in an English model, matches only itself.
+                seed = zlib.crc32(surface.encode())
+                ids[at] = -1 - seed
+                vectors[at] = np.random.default_rng(seed).standard_normal(len(whole))
+        words = [at for at, surface in enumerate(surfaces) if _is_word(surface)] or [0]
+        return Encoded(whole, [ids[at] for at in words], unit(vectors[words]))
+
+
+def unit(vectors: Floats) -> Floats:
+    scaled: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+    return scaled
+
+
+def _is_word(surface: str) -> bool:
+    return any(char.isalnum() or char == "%" or unicodedata.category(char) == "Sc" for char in surface)
+
+
+def _network(weights: Path) -> Callable[[list[int]], Floats]:
+    if weights.suffix == ".safetensors":
+        from axon_nb.evidence.bert import Bert
+
+        return Bert(weights)
+
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # passages are short, and the result is then the same on any number of cores
+    options.log_severity_level = 4
+    session = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
+    names = [given.name for given in session.get_inputs()]
+
+    def run(ids: list[int]) -> Floats:
+        row = np.array([ids], dtype=np.int64)
+        feed = {"input_ids": row, "attention_mask": np.ones_like(row), "token_type_ids": np.zeros_like(row)}
+        vectors: Floats = session.run(None, {name: feed[name] for name in names})[0][0]
+        if vectors.ndim != 2:
+            raise ValueError("its first output is not one vector for each token")
+        return vectors
+
+    return run

@@ -1,0 +1,71 @@
+"""How well each passage of one source answers a query. Nothing here can see a second source."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from axon_nb.evidence.encoder import Encoded, Floats, unit
+
+_CARRIED = 0.7  # what a word still counts for in the next passage, which may only say "it"
+_WHOLE = 0.15  # the weight of the whole passage's meaning beside its words, in the order within a source
+
+
+class Index(NamedTuple):
+    """One source's vectors. A word has one vector, its mean over the source, which keeps the index small."""
+
+    passages: NDArray[np.float16]
+    words: NDArray[np.float16]
+    ids: NDArray[np.int64]  # each word's token id
+    held: NDArray[np.int32]  # the words of each passage in turn, as rows of `words`
+    starts: NDArray[np.int64]  # where each passage begins in `held`
+
+
+class Scores(NamedTuple):
+    relevance: list[float]  # each passage's own, which the floor applies to
+    standing: list[float]  # what orders passages, within the source and against other sources
+
+
+def build(encoded: Iterable[Encoded]) -> Index:
+    rows: dict[int, int] = {}
+    sums: list[Floats] = []
+    passages: list[Floats] = []
+    held: list[int] = []
+    starts: list[int] = []
+    for whole, ids, tokens in encoded:
+        for token, vector in zip(ids, tokens, strict=True):
+            if token not in rows:
+                rows[token] = len(rows)
+                sums.append(np.zeros_like(vector))
+            sums[rows[token]] += vector
+        passages.append(whole)
+        starts.append(len(held))
+        held.extend(sorted({rows[token] for token in ids}))
+    return Index(
+        np.array(passages, dtype=np.float16),
+        unit(np.array(sums)).astype(np.float16),
+        np.array(list(rows), dtype=np.int64),
+        np.array(held, dtype=np.int32),
+        np.array(starts, dtype=np.int64),
+    )
+
+
+def score(index: Index, query: Encoded) -> Scores:
+    whole = index.passages.astype(np.float32) @ query.whole
+    similar = query.tokens @ index.words.astype(np.float32).T
+    # For each word of the query and each passage, the likeness of the passage's closest word.
+    matches = np.array([np.maximum.reduceat(row[index.held], index.starts) for row in similar])
+    relevance = (whole + matches.mean(axis=0)) / 2
+
+    # A word that is all over this source says little about which of its passages to pick.
+    counts = dict(zip(index.ids.tolist(), np.bincount(index.held).tolist(), strict=True))
+    rarity = np.log((len(whole) + 1) / (np.array([counts.get(token, 0) for token in query.ids]) + 0.5))
+    matches[:, 1:] = np.maximum(matches[:, 1:], _CARRIED * matches[:, :-1])
+    fit = rarity @ matches / rarity.sum() + _WHOLE * whole
+
+    # Fit cannot be compared between sources: it would punish a price list for saying "price" on every row.
+    # So it only orders the source's passages, and the nth of them stands at the source's nth best relevance.
+    standing = np.empty_like(relevance)
+    standing[np.argsort(-fit, kind="stable")] = np.sort(relevance)[::-1]
+    return Scores(relevance.tolist(), standing.tolist())
