@@ -1,6 +1,10 @@
-"""What reading a source yields."""
+"""What reading a source yields, and how much of it there may be."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+MOST_BYTES = 50_000_000
+MOST_CHARACTERS = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -14,3 +18,13 @@ class Content:
 
 class Unreadable(Exception):
     """Why a source cannot be read, worded to follow "Cannot read <file>: "."""
+
+
+def too_much_text() -> Unreadable:
+    return Unreadable(f"its text is longer than the limit of {MOST_CHARACTERS:,} characters. Split it.")
+
+
+def listed(noun: str, items: Sequence[str]) -> str:
+    """Such as "page 2", or "pages 2, 3, 4, 5, 6 and 9 more"."""
+    more = f" and {len(items) - 5} more" if len(items) > 5 else ""
+    return f"{noun}{'s' if len(items) > 1 else ''} {', '.join(items[:5])}{more}"

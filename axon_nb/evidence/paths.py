@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from axon_nb.errors import did_you_mean
-from axon_nb.evidence.reading import SUFFIXES
+from axon_nb.evidence.reading import unsupported
 
 _CLUTTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
 
@@ -27,8 +27,8 @@ def expand(patterns: Sequence[str | os.PathLike[str]]) -> tuple[list[tuple[str, 
                 continue
             seen.add(real)
             name = unicodedata.normalize("NFC", path.stem)
-            if path.suffix.lower() not in SUFFIXES:
-                problems.append(f"Cannot read {path}: unsupported kind.")
+            if reason := unsupported(path):
+                problems.append(f"Cannot read {path}: {reason}")
             elif name in named:
                 problems.append(
                     f"{named[name]} and {path} would both be named {name!r}, so {path} was left out. "

@@ -1,22 +1,135 @@
 """From a file or a Python value to its text."""
 
-from os import PathLike
+import os
+import stat
+import sys
+import unicodedata
+from importlib import import_module
+from itertools import accumulate, pairwise
 from pathlib import Path
 
-from axon_nb.errors import AxonError
-from axon_nb.evidence.content import Content
+from axon_nb.errors import AxonError, did_you_mean
+from axon_nb.evidence.content import MOST_BYTES, MOST_CHARACTERS, Content, Unreadable, too_much_text
+from axon_nb.records import shorten
 
-SUFFIXES = (".txt", ".md")
+# Suffixes, and the module and function in formats/ that read them.
+_FORMATS = {
+    (".txt", ".text", ".log", ".rst", ""): ("plain", "read_text"),
+    (".md", ".markdown"): ("plain", "read_markdown"),
+    (".pdf",): ("pdf", "read_pdf"),
+    (".docx",): ("office", "read_word"),
+    (".html", ".htm", ".xhtml"): ("web", "read_html"),
+    (".csv", ".tsv"): ("delimited", "read_csv"),
+    (".xlsx", ".xlsm"): ("office", "read_excel"),
+    (".xls",): ("office", "read_old_excel"),
+    (".json",): ("structured", "read_json"),
+    (".jsonl", ".ndjson"): ("structured", "read_json_lines"),
+}
+_READERS = {suffix: reader for suffixes, reader in _FORMATS.items() for suffix in suffixes}
+_SAVE_AS = {".doc": ".docx", ".odt": ".docx", ".rtf": ".docx", ".ods": ".xlsx", ".xlsb": ".xlsx", ".pptx": ".pdf"}
+# Formats that can pass for text, and would then be quoted as their own markup.
+_SIGNATURES = {b"%PDF-": ".pdf", b"{\\rtf": ".rtf"}
 
 
-def read_file(path: str | PathLike[str], *, encoding: str | None = None) -> Content:
+def read_file(path: str | os.PathLike[str], *, encoding: str | None = None) -> Content:
+    """The text of a file, read as its suffix says. `encoding` is for text formats that are not in UTF-8."""
+    file = Path(os.path.expanduser(path))
     try:
-        return Content(Path(path).expanduser().read_text(encoding=encoding or "utf-8-sig"))
-    except (OSError, UnicodeError) as error:
-        raise AxonError(f"Cannot read {path}: {error}") from None
+        content = _checked(_normalised(_read(file, encoding)))
+    except Unreadable as error:
+        raise AxonError(f"Cannot read {file}: {error}") from None
+    return Content(content.text, content.pages, tuple(f"{file}: {warning}" for warning in content.warnings))
 
 
 def read_value(value: object) -> Content:
-    if not isinstance(value, str):
-        raise AxonError(f"Evidence is a string, not {type(value).__name__}.")
-    return Content(value)
+    """A string exactly as it is, or a DataFrame as one line for each row."""
+    pandas = sys.modules.get("pandas")  # whoever has a DataFrame has imported it
+    try:
+        if isinstance(value, str):
+            return _checked(Content(value))
+        if pandas and isinstance(value, pandas.DataFrame):
+            from axon_nb.evidence.formats.structured import read_frame
+
+            return _checked(read_frame(value))
+    except Unreadable as error:
+        raise AxonError(f"Cannot read the {'text' if isinstance(value, str) else 'DataFrame'}: {error}") from None
+    hint = " Give a file as path=." if isinstance(value, os.PathLike) else ""
+    raise AxonError(f"The text of a source is a string or a pandas DataFrame, not {type(value).__name__}.{hint}")
+
+
+def unsupported(path: Path) -> str | None:
+    """Why this kind of file cannot be read, if it cannot."""
+    suffix = path.suffix.lower()
+    if suffix in _READERS:
+        return None
+    if suffix in _SAVE_AS:
+        return f"{suffix} files are not supported. Save it as {_SAVE_AS[suffix]}."
+    return f"{suffix} files are not supported. These are: {', '.join(suffixes[0] for suffixes in _FORMATS)}."
+
+
+def _read(file: Path, encoding: str | None) -> Content:
+    if encoding is not None:
+        try:
+            "a".encode(encoding)
+        except (LookupError, TypeError, ValueError):
+            raise Unreadable(
+                f'{encoding!r} is not an encoding. Examples are "utf-8", "cp1252" and "gb18030".'
+            ) from None
+    data = _bytes(file)
+    module, function = _READERS[file.suffix.lower()]
+    for signature, suffix in _SIGNATURES.items():
+        if data.startswith(signature) and suffix != file.suffix.lower():
+            raise Unreadable(
+                f"despite its name it is a {suffix} file. {unsupported(Path(f'a{suffix}')) or 'Rename it.'}"
+            )
+    reader = getattr(import_module(f"axon_nb.evidence.formats.{module}"), function)
+    try:
+        content: Content = reader(data, encoding)
+    except Unreadable:
+        raise
+    except RecursionError:
+        raise Unreadable("it is nested too deeply.") from None
+    except Exception as error:  # a parser that meets a damaged file may raise anything
+        raise Unreadable(f"it is damaged, or not a {file.suffix} file ({shorten(str(error), 120)}).") from error
+    return content
+
+
+def _bytes(file: Path) -> bytes:
+    try:
+        status = file.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise Unreadable("it is a folder, not a file." if file.is_dir() else "it is not a regular file.")
+        if reason := unsupported(file):
+            raise Unreadable(reason)
+        if status.st_size > MOST_BYTES:
+            size = status.st_size / 1e6
+            raise Unreadable(f"it is too large: {size:,.1f} MB, and the limit is {MOST_BYTES // 10**6} MB. Split it.")
+        data = file.read_bytes()
+    except FileNotFoundError:
+        siblings = (path.name for path in file.parent.glob("*") if path != file)
+        raise Unreadable(f"there is no such file.{did_you_mean(file.name, siblings)}") from None
+    except (OSError, ValueError) as error:
+        raise Unreadable(f"{str(getattr(error, 'strerror', None) or error).lower()}.") from None
+    if not data:
+        raise Unreadable("it is empty.")
+    return data
+
+
+def _normalised(content: Content) -> Content:
+    """With each accented letter as one character, however the program that saved it chose to write them."""
+    bounds = pairwise([*(content.pages or [0]), len(content.text)])
+    pages = [unicodedata.normalize("NFC", content.text[start:end]) for start, end in bounds]
+    starts = tuple(accumulate(map(len, pages[:-1]), initial=0)) if content.pages else ()
+    return Content("".join(pages), starts, content.warnings)
+
+
+def _checked(content: Content) -> Content:
+    if len(content.text) > MOST_CHARACTERS:
+        raise too_much_text()
+    if not content.text.strip():
+        raise Unreadable(" Also: ".join(["it is empty: there is no text in it.", *content.warnings]))
+    try:
+        content.text.encode()
+    except UnicodeEncodeError as error:
+        raise Unreadable(f"character {error.start:,} is half of a surrogate pair, which is not text.") from None
+    return content
