@@ -1,0 +1,1 @@
+"""Pure questions about the graph: status, what-if and why. Nothing here does I/O."""

@@ -1,0 +1,51 @@
+"""Why a judgment is flagged, and what it rests on."""
+
+from collections.abc import Collection
+
+from axon_nb.lineage.graph import JUNCTION
+from axon_nb.lineage.standing import Reach, Standing
+from axon_nb.records import SOURCE, Edge, Rank, Role
+
+
+def path(reach: Reach, judgment: str) -> list[str]:
+    """From what fell (a source's `@name`, or a judgment) to the flagged judgment, without junctions."""
+    steps = [judgment]
+    while (cause := reach.flagged.get(steps[-1], steps[-1])) != steps[-1]:
+        steps.append(cause)
+    return [step for step in reversed(steps) if step[0] != JUNCTION]
+
+
+def rank(standing: Standing, reach: Reach, judgment: str, off: Collection[str] = ()) -> Rank:
+    if reach.flagged.get(judgment) == judgment:
+        return Rank.CITED  # it is itself what fell
+    roles = {
+        role
+        for on, role, version in standing.edges(judgment)
+        if on[0] == SOURCE and (on[1:] in off or not standing.state.stands(on[1:], version))
+    }
+    if Role.CITED in roles:
+        return Rank.CITED
+    return Rank.SHOWN if Role.SHOWN in roles or Role.ASSUMED in roles else Rank.DOWNSTREAM
+
+
+def direct_grounds(standing: Standing, judgment: str) -> list[Edge]:
+    """Its edges with the junctions opened; what was behind one keeps the role of the edge that led there."""
+    found: dict[Edge, None] = {}
+    opened: set[str] = set()
+    queue = sorted(standing.edges(judgment))
+    for edge in queue:
+        if edge.on[0] != JUNCTION:
+            found[edge] = None
+        elif edge.on not in opened:
+            opened.add(edge.on)
+            queue += [
+                inner if inner.role == Role.ABSENT else inner._replace(role=edge.role)
+                for inner in sorted(standing.edges(edge.on))
+            ]
+    return list(found)
+
+
+def resting_on(standing: Standing, source: str) -> list[str]:
+    """The current judgments that would need review without this source."""
+    already = standing.now.flagged
+    return [v for v in standing.reach([source]).flagged if v[0] != JUNCTION and v not in already]

@@ -1,0 +1,158 @@
+"""Status and what-if: which judgments a fallen source or judgment reaches."""
+
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from axon_nb.lineage.graph import JUNCTION, SOFT, UNKNOWN, Graph
+from axon_nb.lineage.state import Ground, State
+from axon_nb.records import SOURCE, Edge, Role, Status
+
+ABSENT, RANGE, VIA = Role.ABSENT.value, Role.RANGE.value, Role.VIA.value
+
+
+class Reach(NamedTuple):
+    """`flagged` maps each vertex to the one it was reached from, a source's `@name`, or itself."""
+
+    flagged: dict[str, str]
+    upheld: set[str]  # reached, but standing on other grounds, or on a judgment that does
+    held: set[str]  # those of `upheld` that have the other grounds themselves
+
+
+class Standing:
+    """The statuses under one state. Make a new one after anything is recorded."""
+
+    def __init__(self, graph: Graph, state: State, imported: Collection[str], today: str) -> None:
+        self.graph, self.state, self.today = graph, state, today
+        self._imported = imported  # judgments used outside the run that made them
+
+    def edges(self, vertex: str) -> Collection[Edge]:
+        return self.state.regrounded.get(vertex) or self.graph.grounds[vertex]
+
+    def placed(self, vertex: str) -> bool:
+        """Whether a run that still counts made it."""
+        return not self.state.active.isdisjoint(self.graph.runs[vertex])
+
+    def live(self, judgment: str) -> bool:
+        state = self.state
+        if judgment in state.corrected:
+            return False
+        if not state.active.isdisjoint(self.graph.runs[judgment]):
+            return True
+        return judgment not in state.overruled and any(map(self.placed, state.about.get(judgment, ())))
+
+    def adopted(self, judgment: str) -> bool:
+        """False for a judgment that only an unapplied repair has made."""
+        state = self.state
+        runs = self.graph.runs[judgment]
+        return judgment in state.about or any(run in state.active or run in state.successor for run in runs)
+
+    def judgments(self) -> list[str]:
+        return [v for v in self.graph.vertices() if v[0] != JUNCTION and self.adopted(v)]
+
+    def live_judgments(self) -> list[str]:
+        return [v for v in self.graph.vertices() if v[0] != JUNCTION and self.live(v)]
+
+    def status(self, judgment: str) -> Status:
+        if not self.live(judgment):
+            return Status.SUPERSEDED
+        return Status.NEEDS_REVIEW if judgment in self.now.flagged else Status.CURRENT
+
+    @cached_property
+    def lapsed(self) -> dict[str, str]:
+        """Judgments whose acceptance has run out, with the reason."""
+        return {
+            judgment: reason
+            for (judgment, _), decision in self.state.acceptances.items()
+            if decision.data["outcome"] == "accepted" and (reason := self.state.lapse(decision, self.today))
+        }
+
+    @cached_property
+    def now(self) -> Reach:
+        return self.reach()
+
+    @cached_property
+    def stale(self) -> Reach:
+        """What a repair can mend. A lapsed acceptance needs a new decision instead."""
+        return self.reach(policies=False) if self.lapsed else self.now
+
+    @cached_property
+    def untracked(self) -> set[str]:
+        return set(self.walk([(vertex, UNKNOWN) for vertex, _, _ in self.graph.dependents[UNKNOWN]]))
+
+    @cached_property
+    def tainted(self) -> set[str]:
+        """Judgments, superseded ones too, whose value may carry the text of a withdrawn source."""
+        seeds = [seed for name in self.state.withdrawn for seed in self._hits(name, off=True)]
+        return set(self.walk(seeds, self.now.held, everything=True))
+
+    def reach(self, sources: Collection[str] = (), judgments: Collection[str] = (), *, policies: bool = True) -> Reach:
+        """What needs review if these sources and judgments fall too."""
+        state = self.state
+        seeds = [seed for name in sources for seed in self._hits(name, off=True)]
+        for name in state.touched:
+            seeds += self._hits(name, off=name in state.withdrawn)
+        fallen = [*judgments, *state.rejected, *(self.lapsed if policies else ())]
+        seeds += [(judgment, judgment) for judgment in fallen]
+        for judgment in (*fallen, *state.corrected):
+            seeds += self._consumers(judgment, via=True)
+        for judgment in self._imported:
+            if not self.live(judgment):
+                seeds += self._consumers(judgment, via=False)
+
+        everything = flagged = self.walk(seeds)
+        held: set[str] = set()
+        # Start from all that is reached and let judgments out, so that two cannot uphold each other.
+        while more := {
+            judgment
+            for judgment, grounds in state.alternatives.items()
+            if judgment in flagged
+            and judgment not in fallen
+            and any(self._holds(ground, flagged, sources) for ground in grounds)
+        }:
+            held |= more
+            flagged = self.walk(seeds, held)
+        return Reach(flagged, everything.keys() - flagged.keys() if held else set(), held)
+
+    def walk(
+        self, seeds: Iterable[tuple[str, str]], blocked: Collection[str] = (), *, everything: bool = False
+    ) -> dict[str, str]:
+        """Breadth first along `dependents`, so each vertex is reached by a shortest path."""
+        dependents, live = self.graph.dependents, self.live
+        reached: dict[str, str] = {}
+        queue = list(seeds)
+        for vertex, cause in queue:
+            if vertex in reached or vertex in blocked or not (everything or vertex[0] == JUNCTION or live(vertex)):
+                continue
+            reached[vertex] = cause
+            for dependent, role, _ in dependents[vertex]:
+                if role != VIA:
+                    queue.append((dependent, vertex))
+        return reached
+
+    def _hits(self, name: str, *, off: bool) -> list[tuple[str, str]]:
+        """The vertices that a source flags directly."""
+        on, current = SOURCE + name, self.state.versions.get(name)
+        dependents = self.graph.dependents[on]
+        if off:
+            return [(vertex, on) for vertex, role, _ in dependents if role != RANGE and role != ABSENT]
+        return [
+            (vertex, on)
+            for vertex, role, version in dependents
+            if version != current and self._in_force(vertex, Edge(on, role, version))
+        ]
+
+    def _consumers(self, judgment: str, *, via: bool) -> list[tuple[str, str]]:
+        return [
+            (vertex, judgment)
+            for vertex, role, version in self.graph.dependents[judgment]
+            if role != VIA or (via and self._in_force(vertex, Edge(judgment, role, version)))
+        ]
+
+    def _in_force(self, vertex: str, edge: Edge) -> bool:
+        return edge.role not in SOFT or edge in self.edges(vertex)
+
+    def _holds(self, ground: Ground, flagged: Collection[str], off: Collection[str]) -> bool:
+        return all(self.live(other) and other not in flagged for other in ground.on) and all(
+            name not in off and self.state.stands(name, version) for name, version in ground.quotes
+        )

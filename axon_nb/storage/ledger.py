@@ -1,0 +1,247 @@
+"""The record in memory, indexed. On its own it is a store that lasts as long as the process."""
+
+import json
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any
+
+from axon_nb.errors import StoreError
+from axon_nb.lineage.graph import Archive, Graph
+from axon_nb.lineage.standing import Standing
+from axon_nb.lineage.state import UNORDERED, Event, State
+from axon_nb.records import Edge, Evidence, Outcome, Passage, digest
+from axon_nb.storage.rows import LARGE, JudgmentRow, NodeRow, ReplyRow, Row, RunRow, SourceRow, TextRow
+
+RUNNING = Outcome.RUNNING.value
+
+
+def new_id() -> str:
+    return os.urandom(6).hex()
+
+
+def moment(micros: int) -> datetime:
+    return datetime.fromtimestamp(micros / 1e6, UTC)
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self.writer = new_id()
+        self.lock = threading.RLock()
+        self.listeners: list[Callable[[Sequence[Row]], None]] = []
+        self.stamp = 0  # grows with every change
+        self.read: dict[tuple[str, int], Evidence] = {}  # evidence whose text Python read outside any call
+        self._clock = 0
+        self._reset(None)
+
+    def _reset(self, archive: Archive | None) -> None:
+        self.graph = Graph(archive)
+        self.state = State()
+        self.events: dict[str, Event] = {}
+        self.runs: dict[str, RunRow] = {}
+        self.runs_by_key: dict[str, list[str]] = {}
+        self.unfinished: set[str] = set()
+        self.sources: dict[tuple[str, int], SourceRow] = {}
+        self.imported: set[str] = set()
+        self._texts: dict[str, str] = {}
+        self._judgments: dict[str, JudgmentRow] = {}
+        self._replies: dict[str, ReplyRow] = {}
+        self._newest: dict[str, tuple[int, str]] = {}  # request key -> time and id of its newest reusable reply
+        self._nodes: dict[str, dict[str, NodeRow]] = {}
+        self._evidence: dict[tuple[str, int], Evidence] = {}
+        self._standing: Standing | None = None
+        self._last_event = 0
+        self.stamp += 1
+
+    # What a store on disk overrides.
+
+    def _write(self, rows: Sequence[Row], durable: bool) -> None:
+        pass
+
+    def _recall(self, table: str, keys: Sequence[str]) -> None:
+        """Bring rows that are not in memory into it."""
+
+    def sync(self) -> None:
+        """Take in what other kernels have recorded."""
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        """Check and then write, with no other writer of events in between."""
+        with self.lock:
+            yield
+
+    def settle(self) -> None:
+        """A quiet moment: bring the file up to date, if that is due."""
+
+    def close(self) -> None:
+        pass
+
+    # Writing
+
+    def now(self) -> int:
+        """The time, but always after everything seen so far, even if the clock is set back."""
+        self._clock = now = max(time.time_ns() // 1000, self._clock + 1)
+        return now
+
+    def event(self, kind: str, subject: str, reason: str = "", /, **data: Any) -> Event:
+        return Event(new_id(), self.now(), kind, subject, reason, data)
+
+    def keep(self, text: str, rows: list[Row]) -> str:
+        """The id of a text in `texts`; adds the row to `rows` if it is new."""
+        id = digest(text)
+        if id not in self._texts:
+            rows.append(TextRow(id, text))
+        return id
+
+    def piece(self, text: str, rows: list[Row]) -> str:
+        return "=" + text if len(text) < LARGE else "#" + self.keep(text, rows)
+
+    def append(self, rows: Sequence[Row], *, durable: bool = False) -> None:
+        """Record all of the rows or none. `durable` also waits for the disk."""
+        with self.lock:
+            self._write(rows, durable)
+            self._take(rows)
+        for listener in self.listeners:
+            listener(rows)
+
+    def _take(self, rows: Iterable[Row]) -> None:
+        """Index rows. One may come twice, from a journal and from the file, and counts once."""
+        replay = False
+        for row in rows:
+            if type(row) is NodeRow:
+                self._cache_node(row)
+                if row.judgment:
+                    self.graph.place(row.judgment, row.run)
+                if row.uses:
+                    self.imported.update(row.uses)
+            elif type(row) is JudgmentRow:
+                if row.id not in self.graph:
+                    self.graph.add(row.id, row.edges)
+                    self._judgments[row.id] = row
+            elif type(row) is ReplyRow:
+                self._replies[row.id] = row
+                if row.reusable:
+                    self._offer(row.key, row.time, row.id)
+            elif type(row) is TextRow:
+                self._texts[row.id] = row.text
+            elif type(row) is SourceRow:
+                self.sources[row.name, row.version] = row
+            elif type(row) is RunRow:
+                self._take_run(row)
+            elif type(row) is Event and row.id not in self.events:
+                replay |= row.time < self._last_event and row.kind not in UNORDERED
+                self._take_event(row)
+        if replay:
+            self.state = State(self.history())
+        self.stamp += 1
+        self._standing = None
+
+    def _cache_node(self, row: NodeRow) -> None:
+        nodes = self._nodes.setdefault(row.run, {})
+        if row.status != RUNNING or row.id not in nodes:
+            nodes[row.id] = row
+
+    def _offer(self, key: str, time: int, reply: str) -> None:
+        if time > self._newest.get(key, (0, ""))[0]:
+            self._newest[key] = (time, reply)
+
+    def _take_run(self, row: RunRow) -> None:
+        if row.id not in self.runs:
+            self.runs_by_key.setdefault(row.key, []).append(row.id)
+        elif row.status == RUNNING:
+            return
+        self.runs[row.id] = row
+        (self.unfinished.add if row.status == RUNNING else self.unfinished.discard)(row.id)
+
+    def _take_event(self, event: Event) -> None:
+        self.events[event.id] = event
+        self._clock = max(self._clock, event.time)
+        if event.kind not in UNORDERED:
+            self._last_event = max(self._last_event, event.time)
+        if event.kind == "regrounded":
+            self.graph.link(event.subject, [Edge(*edge) for edge in event.data["edges"]])
+        self.state.apply(event)
+
+    # Reading
+
+    def history(self) -> list[Event]:
+        with self.lock:
+            return sorted(self.events.values(), key=lambda event: event.time)
+
+    @property
+    def standing(self) -> Standing:
+        today = time.strftime("%Y-%m-%d")
+        standing = self._standing
+        if standing is None or standing.today != today:
+            standing = self._standing = Standing(self.graph, self.state, tuple(self.imported), today)
+        return standing
+
+    def standing_at(self, micros: int) -> Standing:
+        state = State(event for event in self.history() if event.time <= micros)
+        return Standing(self.graph, state, tuple(self.imported), moment(micros).astimezone().date().isoformat())
+
+    def _get(self, table: str, cache: dict[str, Any], id: str) -> Any:
+        if id not in cache:
+            self._recall(table, [id])
+            if id not in cache:
+                raise StoreError(f"The store holds no {id!r} among its {table}. It may have been pruned or purged.")
+        return cache[id]
+
+    def text(self, id: str) -> str:
+        text: str = self._get("texts", self._texts, id)
+        return text
+
+    def unpiece(self, piece: str) -> str:
+        return piece[1:] if piece[0] == "=" else self.text(piece[1:])
+
+    def judgment(self, id: str) -> JudgmentRow:
+        row: JudgmentRow = self._get("judgments", self._judgments, id)
+        return row
+
+    def judgments(self, ids: Sequence[str]) -> list[JudgmentRow]:
+        """Many rows in one visit to the file."""
+        if missing := [id for id in ids if id not in self._judgments]:
+            self._recall("judgments", missing)
+        return [self.judgment(id) for id in ids]
+
+    def value(self, row: JudgmentRow) -> str:
+        """A judgment's value as JSON."""
+        return self.text(row.value_text) if row.value_text else row.value or "null"
+
+    def reply(self, id: str) -> ReplyRow:
+        row: ReplyRow = self._get("replies", self._replies, id)
+        return row
+
+    def reusable(self, key: str) -> ReplyRow | None:
+        newest = self._newest.get(key)
+        return self.reply(newest[1]) if newest else None
+
+    def prompt(self, reply: ReplyRow) -> str:
+        return "".join(map(self.unpiece, reply.prompt))
+
+    def nodes(self, *runs: str) -> list[NodeRow]:
+        """The nodes of each run, in the order they started."""
+        self._recall("nodes", runs)
+        with self.lock:
+            return [
+                node for run in runs for node in sorted(self._nodes.get(run, {}).values(), key=lambda n: n.position)
+            ]
+
+    def evidence(self, name: str, version: int | None = None) -> Evidence:
+        key = (name, version or self.state.versions[name])
+        if key not in self._evidence:
+            if key not in self.sources:
+                raise StoreError(f"Version {key[1]} of {name!r} is not in this store.")
+            row = self.sources[key]
+            spans = tuple((start, end) for start, end in json.loads(row.spans))
+            self._evidence[key] = Evidence(
+                *key, self.text(row.text), spans, tuple(json.loads(row.pages)), row.path, self._note_read
+            )
+        return self._evidence[key]
+
+    def _note_read(self, read: Evidence | Passage) -> None:
+        evidence = read.evidence if isinstance(read, Passage) else read
+        self.read[evidence.name, evidence.version] = evidence

@@ -1,0 +1,148 @@
+"""The rows of the store. Fields stand in the order of the table's columns, in the journal too."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from axon_nb.lineage.state import Event
+from axon_nb.records import Edge
+
+FORMAT = 1
+LARGE = 1000  # a text this long is stored once, in `texts`, and referred to by its id
+
+
+class Cite(NamedTuple):
+    source: str
+    version: int
+    start: int
+    end: int
+    how: str
+
+
+class TextRow(NamedTuple):
+    id: str
+    text: str
+
+
+class SourceRow(NamedTuple):
+    id: str
+    time: int
+    name: str
+    version: int
+    text: str  # an id in `texts`
+    spans: str  # JSON: the passages' offsets
+    pages: str  # JSON
+    path: str | None
+    encoding: str | None
+
+
+class JudgmentRow(NamedTuple):
+    """A judgment, or a junction. The id is a digest of slot, question, kind, value and edges."""
+
+    id: str
+    time: int
+    run: str  # the first run that made it
+    slot: str  # its place in a run, the same in a re-run: flow, steps and loop elements
+    flow: str
+    step: str
+    kind: str
+    outcome: str
+    value: str | None  # JSON, unless it is large
+    value_text: str | None  # then, an id in `texts`
+    question: str  # a digest of what was asked; a person's verdict is bound to it
+    confidence: float | None
+    calls: int  # model calls that redoing it may take; -1 where that has no bound
+    edges: Sequence[Edge]
+    citations: Sequence[Cite]
+
+
+class NodeRow(NamedTuple):
+    """One call in a run's tree. It is written when the call starts, and again when it ends."""
+
+    id: str
+    run: str
+    position: int
+    parent: str | None
+    kind: str
+    name: str
+    slot: str
+    status: str
+    started: int
+    ended: int | None
+    judgment: str | None
+    reply: str | None
+    reused: bool
+    uses: Sequence[str]  # judgments of other runs that it depends on
+    detail: dict[str, Any]
+
+
+class ReplyRow(NamedTuple):
+    """One exchange with a model, or one cached tool result."""
+
+    id: str
+    time: int
+    run: str
+    key: str  # a digest of the whole request
+    asked: str  # the same without the model
+    model: str
+    reusable: bool
+    prompt: Sequence[str]  # pieces: "=" and a text, or "#" and an id in `texts`
+    raw: str  # one such piece
+    answer: str  # one such piece, of JSON: value, cites, confidence, abstain
+    problem: str | None
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: float | None
+    seconds: float
+
+
+class RunRow(NamedTuple):
+    """Written when the run starts, and again when it ends."""
+
+    id: str
+    flow: str
+    kind: str  # flow, function or import
+    key: str  # runs with one key supersede each other
+    notebook: str
+    writer: str
+    model: str
+    revision: str | None  # the repair that made it
+    status: str
+    started: int
+    ended: int | None
+    result: str | None
+    model_calls: int
+    error: str | None
+    program: str | None  # an id in `texts`: the definitions it ran
+    arguments: str  # a piece, of JSON
+    options: dict[str, Any]
+
+
+Row = TextRow | SourceRow | JudgmentRow | NodeRow | ReplyRow | RunRow | Event
+
+TABLES: dict[type, str] = {
+    TextRow: "texts",
+    SourceRow: "sources",
+    JudgmentRow: "judgments",
+    NodeRow: "nodes",
+    ReplyRow: "replies",
+    RunRow: "runs",
+    Event: "events",
+}
+TYPES: dict[str, Any] = {table: kind for kind, table in TABLES.items()}
+
+
+def load(table: str, values: Sequence[Any]) -> Any:
+    """The row that a journal line or a DuckDB result describes."""
+    if table == "judgments":
+        *head, edges, citations = values
+        return JudgmentRow._make(
+            (
+                *head,
+                [Edge(on, role, int(version)) for on, role, version in edges],
+                [Cite(name, int(version), int(start), int(end), how) for name, version, start, end, how in citations],
+            )
+        )
+    if table in ("nodes", "runs", "events") and isinstance(values[-1], str):
+        values = [*values[:-1], json.loads(values[-1])]
+    return TYPES[table]._make(values)

@@ -1,0 +1,64 @@
+"""A table of results, with a text and an HTML form."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+from axon_nb.records import shorten
+
+if TYPE_CHECKING:
+    import pandas
+
+SHOWN = 50  # rows
+
+
+class Table:
+    """Rows that are already fetched, so that nothing holds the store."""
+
+    def __init__(self, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+        self.columns = list(columns)
+        self._rows = [tuple(row) for row in rows]
+
+    def fetchall(self) -> list[tuple[Any, ...]]:
+        return list(self._rows)
+
+    def fetchone(self) -> tuple[Any, ...] | None:
+        """The first row."""
+        return self._rows[0] if self._rows else None
+
+    def df(self) -> "pandas.DataFrame":
+        import pandas
+
+        return pandas.DataFrame(self._rows, columns=self.columns)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        return iter(self._rows)
+
+    def _cells(self, width: int) -> list[list[str]]:
+        return [["" if cell is None else shorten(str(cell), width) for cell in row] for row in self._rows[:SHOWN]]
+
+    def _footer(self) -> str:
+        if not self._rows:
+            return "No rows."
+        return f"{SHOWN} of {len(self):,} rows shown." if len(self) > SHOWN else ""
+
+    def __repr__(self) -> str:
+        lines = [self.columns, *self._cells(70)]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        text = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
+        return "\n".join([*text, self._footer()]).rstrip()
+
+    def _repr_html_(self) -> str:
+        def row(tag: str, cells: Sequence[str]) -> str:
+            return "<tr>" + "".join(f'<{tag} style="text-align:left">{escape(c)}</{tag}>' for c in cells) + "</tr>"
+
+        head, body = row("th", self.columns), "".join(row("td", cells) for cells in self._cells(240))
+        # The classes keep MathJax from reading prices as formulas.
+        table = f'<table class="tex2jax_ignore mathjax_ignore"><thead>{head}</thead><tbody>{body}</tbody></table>'
+        return table + (f"<small>{self._footer()}</small>" if self._footer() else "")
+
+
+Parameters = Sequence[Any] | Mapping[str, Any] | None
