@@ -9,6 +9,8 @@ from typing import NamedTuple
 # `$name`, `${name}` or `${name.field}` inside a string.
 INTERPOLATION = re.compile(r"\$\{\s*([^\W\d]\w*(?:\.\w+)*)\s*\}|\$([^\W\d]\w*)")
 
+HOLE = "…"  # also the name of a type or a parameter that a sketch leaves open
+
 
 class Span(NamedTuple):
     """`line` and `column` count from 1; `start` and `end` are offsets into the source."""
@@ -22,6 +24,21 @@ class Span(NamedTuple):
 @dataclass(frozen=True)
 class Node:
     span: Span = field(default=Span(), compare=False, repr=False, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Declared(Node):
+    """A node that remembers the cell or file it came from, so that a later message can point into it."""
+
+    source: str = field(default="", compare=False, repr=False, kw_only=True)
+    path: str | None = field(default=None, compare=False, repr=False, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Configured(Declared):
+    """A declaration made of `name: value` settings. It is a `sketch` if a hole stands among them."""
+
+    sketch: bool = field(default=False, repr=False, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -117,7 +134,7 @@ class Step(Node):
 
 
 @dataclass(frozen=True)
-class Let(Node):
+class Let(Declared):
     name: str
     value: Expression
     type: TypeRef | None = None
@@ -219,7 +236,7 @@ class Recall(Node):
 
 
 @dataclass(frozen=True)
-class Run(Node):
+class Run(Declared):
     """At the top level, or inside a flow, where it binds `Flow_result`."""
 
     flow: Name
@@ -236,7 +253,7 @@ class Run(Node):
 
 @dataclass(frozen=True)
 class Unsupported(Node):
-    """A statement outside the core, and whatever follows it in its flow."""
+    """A statement outside the core, with the text of the rest of its block. The rest of its flow is skipped."""
 
     keyword: str
     text: str = ""
@@ -258,15 +275,17 @@ class Parameter(Node):
 
 
 @dataclass(frozen=True)
-class TypeDef(Node):
+class TypeDef(Declared):
     name: str
     fields: tuple[Parameter, ...] = ()
     range: tuple[float, float] | None = None
     where: str | None = None
+    compliance: tuple[str, ...] = ()
+    identifier: str | None = None
 
 
 @dataclass(frozen=True)
-class Persona(Node):
+class Persona(Configured):
     name: str
     domain: tuple[str, ...] = ()
     tone: str | None = None
@@ -278,7 +297,7 @@ class Persona(Node):
 
 
 @dataclass(frozen=True)
-class Context(Node):
+class Context(Configured):
     name: str
     memory: str | None = None
     depth: str | None = None
@@ -290,7 +309,7 @@ class Context(Node):
 
 
 @dataclass(frozen=True)
-class Anchor(Node):
+class Anchor(Configured):
     name: str
     require: str | None = None
     enforce: str | None = None
@@ -304,7 +323,7 @@ class Anchor(Node):
 
 
 @dataclass(frozen=True)
-class Memory(Node):
+class Memory(Configured):
     name: str
     store: str | None = None
     backend: str | None = None
@@ -313,7 +332,7 @@ class Memory(Node):
 
 
 @dataclass(frozen=True)
-class Intent(Node):
+class Intent(Configured):
     """A named question. `apply:` and `run` take it as a flow of one step."""
 
     name: str
@@ -324,7 +343,7 @@ class Intent(Node):
 
 
 @dataclass(frozen=True)
-class Tool(Node):
+class Tool(Configured):
     """The signature of a Python function of the same name. Its `provider` starts nothing."""
 
     name: str
@@ -336,7 +355,7 @@ class Tool(Node):
 
 
 @dataclass(frozen=True)
-class Flow(Node):
+class Flow(Declared):
     name: str
     parameters: tuple[Parameter, ...] = ()
     returns: TypeRef | None = None
@@ -345,7 +364,7 @@ class Flow(Node):
 
 
 @dataclass(frozen=True)
-class Infrastructure(Node):
+class Infrastructure(Declared):
     """A declaration outside the core, kept by name with its source text."""
 
     name: str
@@ -356,7 +375,7 @@ class Infrastructure(Node):
 
 
 @dataclass(frozen=True)
-class Import(Node):
+class Import(Declared):
     module: tuple[str, ...]
     names: tuple[Name, ...] = ()
 

@@ -1,0 +1,138 @@
+"""Put a syntax error into words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from unicodedata import name as character_name
+
+from axon_nb.errors import did_you_mean
+from axon_nb.language import keywords, limits
+from axon_nb.language.syntax import Span
+from axon_nb.language.tokens import OPENERS, Mistake, Source, Token
+from axon_nb.records import shorten
+
+_TYPOGRAPHIC = frozenset("“”„‟‘’‚«»＂「」")
+_HABITS = {
+    "'": 'Put strings in double quotes: "text".',
+    "`": 'Put strings in double quotes: "text".',
+    ";": "Leave it out: statements need no separator.",
+    "&&": "Write `and`.",
+    "||": "Write `or`.",
+    "!": "Write `not`.",
+    "$": "Write the bare name. `${name}` works only inside a string.",
+    "→": "Write `->`.",
+    "–": "Write a plain `-`.",
+    "—": "Write a plain `-`.",
+    "*": "If this ends a comment, note that `/* */` comments do not nest.",
+}
+_KINDS = {
+    "NAME": "a name",
+    "KEY": "a `name:` field",
+    "STRING": "a string",
+    "NUMBER": "a number",
+    "BLOCK": "`{`",
+    "RUN_ARGUMENTS": "`(`",
+}
+_STEP_FIELDS = "given:, ask:, output:, apply:, confidence_floor:, requires_context: and now:"
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """`did_you_mean`, except for a name too long to be a slip, which would be slow to compare."""
+    return did_you_mean(name, known) if len(name) <= 60 else ""
+
+
+def too_deep(span: Span) -> Mistake:
+    return Mistake(
+        f"This is nested too deeply. The limits are {limits.BLOCK_DEPTH} levels of blocks, "
+        f"{limits.EXPRESSION_DEPTH} of an expression and {limits.TYPE_DEPTH} of a type.",
+        span,
+        "Name the inner parts with `let`, or move them into a flow of their own.",
+        "limit",
+    )
+
+
+def unclosed(opener: Token) -> Mistake:
+    last = opener.source.tokens[-2]
+    if last.kind == "UNCLOSED":  # it swallowed the bracket
+        return _unreadable(last)
+    return Mistake(f"This `{opener.text}` is never closed.", opener.span, f"Add the missing `{OPENERS[opener.kind]}`.")
+
+
+def stray(token: Token, where: str, fix: str = "") -> Mistake:
+    """A token that cannot stand here. A character that is no part of the language explains itself."""
+    if token.kind == "UNCLOSED" or token.text in _TYPOGRAPHIC:
+        return _unreadable(token)
+    if token.kind == "END":
+        found = "end of the source"
+    elif token.kind == token.text and not (token.text.isascii() and token.text.isprintable()):
+        found = f"character U+{ord(token.text[0]):04X} ({character_name(token.text[0], 'unnamed').lower()})"
+    else:
+        found = f"`{shorten(token.text, 40)}`"
+    return Mistake(f"Unexpected {found}{where}", token.span, _HABITS.get(token.kind, fix))
+
+
+def unexpected(source: Source, at: int, expected: set[str], opened: list[Token]) -> Mistake:
+    """`expected` holds the spellings that could have stood at `at`; `opened` the tokens of unfinished rules."""
+    token = source.tokens[at]
+    gives_up = token.kind == "END" or (source.starts_declaration(at) and token.span.column == 1)
+    dangling = [opener for opener in opened if opener.kind in OPENERS and not opener.partner]
+    if gives_up and dangling:
+        return unclosed(dangling[-1])
+    hint = ""
+    if token.kind in ("NAME", "KEY"):
+        words = {text for text in expected if text[0].islower()}
+        hint = suggest(token.text, words | keywords.INFRASTRUCTURE if "import" in expected else words)
+    previous = source.tokens[at - 1] if at else token
+    return stray(token, f": expected {_describe(expected)}.{hint}", _fix(token, previous, expected))
+
+
+def _unreadable(token: Token) -> Mistake:
+    span = token.source.span(token.start, token.start + 1)
+    if token.kind != "UNCLOSED":
+        return Mistake(
+            f"{token.text} is a typographic quote, as word processors make them.",
+            span,
+            'Put strings in straight double quotes: "text".',
+        )
+    if token.text.startswith("/*"):
+        return Mistake("This comment is never closed.", span, "End it with `*/`.")
+    if _TYPOGRAPHIC.intersection(token.text.partition("\n")[0]):
+        return Mistake("This string is never closed: a typographic quote does not end it.", span, 'End it with ".')
+    return Mistake("This string is never closed.", span, 'End it with ", or look for a missing " further up.')
+
+
+def _describe(expected: set[str]) -> str:
+    if "import" in expected:
+        return "a declaration, such as `flow`, `type`, `persona` or `run`"
+    if "step" in expected:
+        return "a statement, such as `step`, `let` or `return`, or `}`"
+    if "ask:" in expected:
+        return "a field of the step, or `}`"
+    if "true" in expected:
+        return "a value"
+    if expected == {"NAME", "HOLE", "["}:
+        return "a type"
+    if "or" in expected:  # what may continue an expression is rarely what is missing
+        expected = {text for text in expected if text in ("{", "}", ")", "]", ",", "->", "KEY")}
+    named = sorted({_KINDS.get(text, f"`{text}`") for text in expected if text in _KINDS or not text.isupper()})
+    return " or ".join(filter(None, [", ".join(named[:-1]), *named[-1:]])) or "nothing more"
+
+
+def _fix(token: Token, previous: Token, expected: set[str]) -> str:
+    if token.kind == "=" and "==" in expected:
+        return "Compare with `==`."
+    if token.kind == "(" and previous.kind == "NAME" and "." in expected:
+        return "There are no free functions. Use a method such as `x.length`, or call a tool with `use`."
+    if token.kind == "," and ">" in expected:
+        return "A generic type takes one argument. Declare a type with two fields."
+    if previous.text == "return":
+        return "`return` needs a value."
+    if "ask:" in expected:
+        if token.text == "use":
+            return "In a step, write `use_tool T with k: v`, or move `use` out into the flow."
+        return f"A step's fields are {_STEP_FIELDS}."
+    if "step" in expected and token.text in keywords.DECLARATIONS:
+        return "Declarations stand at the top level, outside any flow."
+    if "import" in expected and token.text in keywords.STATEMENTS:
+        return "Statements stand inside a flow."
+    return ""
