@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 ENGLISH = "Xenova/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-FLOOR = 0.2
+FLOOR = 0.175  # docs/evidence.md shows what a higher or lower one costs
 
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx", "model.safetensors")
 _CHOSEN_WEIGHTS = {ENGLISH: ("onnx/model_quantized.onnx",), MULTILINGUAL: ("model.safetensors",)}

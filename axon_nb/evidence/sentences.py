@@ -17,6 +17,7 @@ _ITEM = re.compile(
     rf"(?:[-*+•◦▪●·–]|{_NUMBERING})\s|[（(][\d一二三四五六七八九十]{{1,3}}[）)]|[\d一二三四五六七八九十]{{1,3}}、"
 )
 _LABEL = re.compile(rf"(?:[#>*_-]+\s*)?(?:(?:article|section|clause|art[ií]culo)\s+)?(?:{_NUMBERING})", re.IGNORECASE)
+_AMOUNT = re.compile(r"\d[\d.]*\d\)?\s+[a-z€%]")
 _FIELD = re.compile(r"[^\W\d][\w ()/'-]{0,30}(?::\**\s|：)")
 _CLOSERS = "\"'”’»)]*_」』）》"
 _STOP = re.compile(rf"(?:[.!?…]+|(?P<wide>[。！？]+))[{re.escape(_CLOSERS)}]*(?P<gap>\s*)")
@@ -76,7 +77,7 @@ def _kind(line: str) -> str:
 
 def _continues(previous: str, line: str, kind: str) -> bool:
     """Whether the break between two lines is only where the page or the editor wrapped them."""
-    if kind != "text" and not (kind == "item" and line[0].isdigit() and _wrapped_before_number(previous, line)):
+    if kind != "text" and not (kind == "item" and _wrapped_before_number(previous, line)):
         return False
     if _FIELD.match(line) and (_FIELD.match(previous) or not line[0].islower()):
         return False
@@ -90,7 +91,7 @@ def _continues(previous: str, line: str, kind: str) -> bool:
 
 def _wrapped_before_number(previous: str, line: str) -> bool:
     """Whether a line such as "12.50 euros a tonne" only looks like a numbered item."""
-    return not _ITEM.match(previous) and previous[-1].isalpha() and line.split()[1][0].islower() and len(previous) >= 45
+    return not _ITEM.match(previous) and len(previous) >= 45 and previous[-1].isalpha() and bool(_AMOUNT.match(line))
 
 
 def sentences(text: str, start: int, end: int) -> Iterator[Span]:

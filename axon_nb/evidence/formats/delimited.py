@@ -13,11 +13,12 @@ from axon_nb.evidence.formats import tables
 from axon_nb.evidence.formats.plain import decode
 
 _SEPARATORS = "\t;|,"  # the comma loses a tie, since it also turns up in numbers and prose
+_FENCE = re.compile(r"\A```\w*$|^```\s*\Z", re.MULTILINE)  # around a table copied from a chat
 _DECLARED = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)  # Excel's optional first line
 
 
 def read_csv(data: bytes, encoding: str | None) -> Content:
-    text = decode(data, encoding)
+    text = _FENCE.sub("", decode(data, encoding))
     if declared := _DECLARED.match(text):
         text, separator = text[declared.end() - 1 :], declared[1]
     else:

@@ -9,6 +9,7 @@ from axon_nb.evidence.content import Content, Unreadable
 from axon_nb.evidence.formats import tables
 
 _BINARY = re.compile(r"[\x00-\x06\x0e-\x19\x1c-\x1f]")
+_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")  # in output saved from a terminal
 _TABLE_RULE = re.compile(r"-:? *\||\| *:?-")
 
 
@@ -31,6 +32,7 @@ def decode(data: bytes, encoding: str | None) -> str:
             "it holds binary data, not text. If it is UTF-16 or UTF-32 text, save it as UTF-8 or name its encoding, "
             'such as encoding="utf-16-le".'
         )
+    text = _COLOUR.sub("", text)
     # DOS ends a file with Ctrl-Z, and joined files have byte-order marks inside.
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "").removesuffix("\x1a")
 

@@ -1,6 +1,7 @@
 """JSON, JSON Lines and DataFrames: one line of named values for each record."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,8 @@ from axon_nb.evidence.formats import tables
 from axon_nb.evidence.formats.plain import decode
 
 Field = tuple[str, str]
+
+_NAMING = re.compile(r"(?:^|[._ ])(?:name|title|id)$", re.IGNORECASE)
 
 
 def read_json(data: bytes, encoding: str | None) -> Content:
@@ -55,13 +58,14 @@ def _parse(text: str, first_line: int) -> Any:
 
 
 def _lines(value: Any, path: str, owners: list[Field]) -> Iterator[str]:
-    """`owners` holds the first field of each enclosing object, so that an order's lines name the order."""
+    """`owners` holds the field that names each enclosing object, so that an order's lines name the order."""
     if isinstance(value, tuple):
         members = [(f"{path}.{key}" if path else key, member) for key, member in value]
         fields = [(name, text) for name, member in members if _is_flat(member) and (text := _scalar(member))]
         if fields:
             yield from tables.record(owners + fields)
-        lead = [field for field in fields[:1] if len(field[1]) <= 80]
+        short = [field for field in fields if len(field[1]) <= 80]
+        lead = sorted(short, key=lambda field: (not _NAMING.search(field[0]), not _is_word(field[1])))[:1]
         for name, member in members:
             if not _is_flat(member):
                 yield from _lines(member, name, owners + lead)
@@ -75,6 +79,10 @@ def _lines(value: Any, path: str, owners: list[Field]) -> Iterator[str]:
         yield from tables.record([*owners, (path, _scalar(value))])
 
 
+def _is_word(text: str) -> bool:
+    return text[0].isalpha() and text not in ("true", "false", "null")
+
+
 def _is_flat(value: Any) -> bool:
     if isinstance(value, list):
         return not any(isinstance(item, list | tuple) for item in value)
@@ -84,4 +92,4 @@ def _is_flat(value: Any) -> bool:
 def _scalar(value: Any) -> str:
     if isinstance(value, list):
         return "; ".join(map(_scalar, value))
-    return " ".join(value.split()) if isinstance(value, str) else json.dumps(value)
+    return " ".join(value.replace("\0", " ").split()) if isinstance(value, str) else json.dumps(value)

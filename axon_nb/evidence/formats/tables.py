@@ -1,22 +1,15 @@
 """Tables as text in which each row stands on its own: `item: steel | price: 840`."""
 
-import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, time
 from decimal import Decimal
-from itertools import pairwise, zip_longest
-from statistics import median_high
+from itertools import zip_longest
 
 from axon_nb.evidence.content import MOST_CHARACTERS, Unreadable, too_much_text
+from axon_nb.evidence.formats.headers import Row, filled, find_tables
 from axon_nb.evidence.passages import LONGEST
 from axon_nb.evidence.sentences import CELL
-
-Row = list[str]
-
-_NUMBER = re.compile(r"[-+−(]?[$€£¥]? ?-?\d[\d.,' :/-]*[%$€£¥)]?")
-_PERIOD = re.compile(r"(?:19|20)\d\d(?:[-/]\d\d){0,2}")  # years and dates often head columns
-_MISSING = {"n/a", "na", "nan", "null", "none", "tbd", "tbc", "unknown", "-", "–", "—", "?", "#n/a"}
 
 
 def render(rows: Iterable[Sequence[str]], *, header: bool | None = None, strict: bool = False) -> str:
@@ -78,10 +71,6 @@ def show(value: object) -> str:
     return str(value)
 
 
-def is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell))
-
-
 def _body(names: Row, rows: list[Row]) -> Iterator[str]:
     if not any(map(any, rows)):
         yield from _bare(names)
@@ -90,85 +79,18 @@ def _body(names: Row, rows: list[Row]) -> Iterator[str]:
 
 
 def _bare(row: Row) -> Iterator[str]:
-    merged = _filled(row) == 1
+    merged = filled(row) == 1
     return record([("", cell) for cell in (dict.fromkeys(row) if merged else row)])
 
 
 def _sheet(rows: list[Row], strict: bool) -> Iterator[str]:
-    """A sheet holds one table or several, each perhaps under titles."""
-    starts = [0]
-    last: Row = []
-    gap = None
-    for at, row in enumerate(rows):
-        if not any(row):
-            gap = at if gap is None else gap
-        elif _filled(row) > 1:
-            if gap is not None and at + 1 < len(rows) and any(rows[at + 1]) and _heads_new_table(row, last):
-                starts.append(gap)
-            last, gap = row, None
-    for start, end in pairwise([*starts, len(rows)]):
-        yield from _table(rows[start:end], start, strict)
-
-
-def _heads_new_table(row: Row, last: Row) -> bool:
-    """Whether a row has words wherever the last one had numbers."""
-    under = [cell for above, cell in zip(last, row, strict=False) if cell and is_number(above)]
-    return (
-        bool(under)
-        and _can_head(row)
-        and not any(re.search(r"\d", cell) or cell.lower() in _MISSING for cell in under)
-        and not all(_PERIOD.fullmatch(cell) for cell in last if is_number(cell))
-    )
-
-
-def _table(rows: list[Row], offset: int, strict: bool) -> Iterator[str]:
-    width = median_high([count for count in map(_filled, rows) if count > 1] or [1])
-    top = next((at for at in range(len(rows)) if not _is_title(rows, at, width)), len(rows))
-    if top == len(rows) or not _can_head(rows[top]):
-        yield from _body([], rows)
-        return
-    names, first = rows[top], top + 1
-    if first + 1 < len(rows) and any(a and a == b for a, b in pairwise(names)) and _subheads(names, rows[first]):
-        names = [" ".join(dict.fromkeys(pair)).strip() for pair in zip_longest(names, rows[first], fillvalue="")]
-        first += 1
-    for number, row in enumerate(rows[first:], offset + first + 1):
-        if strict and any(row[len(names) :]):
-            raise Unreadable(
-                f"row {number} has {len(row)} cells and the header has {len(names)}. "
-                "Put quotes around any value that holds the separator."
-            )
-    for title in rows[:top]:
-        yield from _bare(title)
-    yield from _body(names, [row for row in rows[first:] if row != names])
-
-
-def _subheads(names: Row, row: Row) -> bool:
-    """Whether a row is the lower half of a header with merged cells: it only adds to the names that span."""
-    return _can_head(row) and all(
-        names.count(name) > 1 or cell in ("", name) or not name for name, cell in zip(names, row, strict=False)
-    )
-
-
-def _is_title(rows: list[Row], at: int, width: int) -> bool:
-    row, filled = rows[at], _filled(rows[at])
-    if filled >= width:
-        return False
-    if not filled or any(cell.endswith(":") for cell in row[:1]):
-        return True
-    below = rows[at + 1] if at + 1 < len(rows) else []
-    if filled == width - 1 and not row[0] and below and below[0] and not _can_head(below):
-        return False  # a header with no name over the column of row labels
-    following = next((later for later in rows[at + 1 : at + 10] if any(later)), [])
-    return filled == 1 or ((filled * 2 <= width or not any(below)) and _can_head(following))
-
-
-def _filled(row: Row) -> int:
-    """How many cells hold something. One cell merged across the row counts once."""
-    cells = [cell for cell in row if cell]
-    return 1 if len(set(cells)) == 1 and not is_number(cells[0]) else len(cells)
-
-
-def _can_head(row: Row) -> bool:
-    """Whether a row could be names. A run of years or dates can be, but one date among words is data."""
-    numbers = [cell for cell in row if is_number(cell)]
-    return all(map(_PERIOD.fullmatch, numbers)) and len(numbers) != 1
+    for titles, names, data, first in find_tables(rows):
+        for number, row in enumerate(data, first):
+            if strict and names and any(row[len(names) :]):
+                raise Unreadable(
+                    f"row {number} has {len(row)} cells and the header has {len(names)}. "
+                    "Put quotes around any value that holds the separator."
+                )
+        for title in titles:
+            yield from _bare(title)
+        yield from _body(names, [row for row in data if row != names])

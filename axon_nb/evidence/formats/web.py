@@ -8,6 +8,7 @@ from lxml import etree
 
 from axon_nb.evidence.content import Content, Unreadable
 from axon_nb.evidence.formats import tables
+from axon_nb.evidence.formats.headers import is_number
 from axon_nb.evidence.formats.plain import decode
 
 _DECLARED = re.compile(rb"""<(?:meta[^<>]+charset|\?xml[^<>]+encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
@@ -85,7 +86,7 @@ def _table(table: Any) -> str:
     header: bool | None = None
     if len(cells[0]) > 1 and all(cell.tag == "th" and not cell.get("colspan") for cell in cells[0]):
         header = True
-    elif max(map(len, grid)) == 2 and not all(tables.is_number(row[-1]) for row in grid[1:] if row):
+    elif max(map(len, grid)) == 2 and not all(is_number(row[-1]) for row in grid[1:] if row):
         header = False  # two unmarked columns are usually a form: a label, then its value
     elif all(row[0].tag == "th" and row[-1].tag == "td" for row in cells if row):
         header = False

@@ -1,0 +1,167 @@
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from axon_nb import downloads
+from axon_nb.errors import AxonError, ModelError
+from axon_nb.evidence import Finder, split
+from axon_nb.records import Evidence, Passage
+
+# Written and labelled by a language model.
+SUPPLIER = json.loads(Path(__file__).with_name("supplier.json").read_bytes())
+
+
+def source(name, text, version=1):
+    return Evidence(name, version, text, split(text))
+
+
+PASSAGES = [passage for name, text in SUPPLIER["sources"].items() for passage in source(name, text).passages]
+QUOTE = PASSAGES[0].evidence
+
+
+@pytest.fixture(scope="module")
+def finder():
+    return Finder()
+
+
+def without(name):
+    return [passage for passage in PASSAGES if passage.evidence.name != name]
+
+
+def test_short_queries_find_their_sentence_and_the_floor_costs_none(finder):
+    def missed(floor):
+        return {
+            query
+            for query, answer in SUPPLIER["questions"].items()
+            if not any(answer in passage.text for passage in finder.find(query, PASSAGES, floor=floor))
+        }
+
+    assert "840 euros" in finder.find("price per tonne", PASSAGES)[0].text
+    assert missed(0) <= {"turnover", "lead time"}
+    # These two score within the quantised model's difference between processors of the floor.
+    assert missed(None) <= {"turnover", "lead time", "headcount"}
+
+
+def test_the_floor_keeps_out_unrelated_passages(finder):
+    assert finder.find("violin sonata", PASSAGES) == []
+    assert len(finder.find("violin sonata", PASSAGES, floor=0)) == 5
+
+
+@pytest.mark.parametrize("floor", [None, 0])
+def test_removing_a_source_only_ever_removes_its_own_picks(finder, floor):
+    unpicked = 0
+    for query in SUPPLIER["questions"]:
+        before = finder.find(query, PASSAGES, k=3, floor=floor)
+        for name in SUPPLIER["sources"]:
+            after = finder.find(query, without(name), k=3, floor=floor)
+            kept = [passage for passage in before if passage.evidence.name != name]
+            assert after[: len(kept)] == kept
+            if kept == before:
+                assert after == before
+                unpicked += 1
+    assert unpicked >= 50
+
+
+def test_the_order_owes_nothing_to_what_was_searched_before_or_beside(finder):
+    everything = finder.find("delivery time", PASSAGES, k=99, floor=0)
+    some = PASSAGES[::-2]
+    assert Finder().find("delivery time", some, k=99, floor=0) == [found for found in everything if found in some]
+
+
+def test_ties_go_by_name_and_a_repeated_passage_is_picked_once(finder):
+    a, b = (source(name, "The price is 840 euros.").passages for name in "ab")
+    assert finder.find("price", b + a + b) == a + b
+
+
+def test_a_source_is_not_punished_for_being_all_about_the_query(finder):
+    rows = "\n\n".join(f"item: {item} | price: 900" for item in ["tin", "zinc", "lead", "copper", "nickel"])
+    (best,) = finder.find("price of zinc", PASSAGES + source("list", rows).passages, k=1)
+    assert best.text == "item: zinc | price: 900"
+
+
+def test_any_span_can_be_searched_to_its_end(finder):
+    long = Evidence("notes", 0, "and so on, " * 150 + "a violin sonata")
+    spans = [Passage(long, 0, 1650), Passage(long, 0, len(long.text))]
+    assert finder.find("violin sonata", spans, k=1, floor=0) == spans[1:]
+
+
+def test_searching_does_not_count_as_reading(finder):
+    read = []
+    evidence = Evidence("a", 1, "The price is 840.", ((0, 17),), _on_read=read.append)
+    assert finder.find("price", evidence.passages)
+    assert read == []
+
+
+def test_threads_share_a_finder(finder):
+    shared, queries = Finder(), list(SUPPLIER["questions"])[:8]
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda query: shared.find(query, PASSAGES), queries))
+    assert found == [finder.find(query, PASSAGES) for query in queries]
+
+
+def test_the_cache_is_reused_mended_and_purged(finder, tmp_path):
+    folder = tmp_path / "new" / "vectors"
+    expected = finder.find("price", QUOTE.passages)
+    assert Finder(cache=folder).find("price", QUOTE.passages) == expected
+    (file,) = folder.iterdir()
+    written = file.stat().st_ino, file.read_bytes()
+    assert Finder(cache=folder).find("price", QUOTE.passages) == expected
+    assert file.stat().st_ino == written[0]
+
+    file.write_bytes(written[1][:2000] + bytes(500) + written[1][2500:])
+    mender = Finder(cache=folder)
+    assert mender.find("price", QUOTE.passages) == expected
+    assert bytes(500) not in file.read_bytes()
+
+    mender.find("price", source("derived", "The price is 840.", version=0).passages)
+    Finder(cache=folder).forget(QUOTE)
+    assert list(folder.iterdir()) == []
+
+
+def test_a_cache_that_cannot_be_written_is_only_a_miss(finder, write):
+    blocked = Finder(cache=write("file", "not a folder") / "vectors")
+    assert blocked.find("price", QUOTE.passages) == finder.find("price", QUOTE.passages)
+
+
+@pytest.mark.parametrize(("query", "k"), [(" ", 5), (None, 5), ("price", 0), ("price", 2.5), ("price", True)])
+def test_bad_arguments_are_refused(finder, query, k):
+    with pytest.raises(AxonError, match="Find"):
+        finder.find(query, PASSAGES, k=k)
+
+
+def test_a_model_in_a_folder(finder, tmp_path):
+    original = downloads.fetch(finder.name, ["tokenizer.json", "onnx/model_quantized.onnx"])
+    shutil.copy(original / "tokenizer.json", tmp_path)
+    with pytest.raises(ModelError, match="has none of"):
+        Finder(str(tmp_path)).prefetch()
+    (tmp_path / "model.onnx").write_text("not a model")
+    with pytest.raises(ModelError, match="Cannot load"):
+        Finder(str(tmp_path)).find("price", PASSAGES)
+    shutil.copy(original / "onnx/model_quantized.onnx", tmp_path / "model.onnx")
+    assert Finder(str(tmp_path)).find("price", PASSAGES) == finder.find("price", PASSAGES)
+
+
+SPANISH = source("es", "La fábrica emplea a 212 personas. El precio es de 840 euros por tonelada. Enviamos por tren.")
+CHINESE = source("zh", "工厂有212名员工。价格为每吨840欧元。我们通过铁路发货。")
+
+
+def test_the_default_model_matches_other_languages_word_for_word(finder):
+    assert "840" in finder.find("precio por tonelada", SPANISH.passages)[0].text
+    assert "840" in finder.find("价格", CHINESE.passages)[0].text
+    assert "铁路" in finder.find("铁路", CHINESE.passages)[0].text
+
+
+def test_the_multilingual_model_matches_meaning_across_languages():
+    multilingual = Finder("multilingual")
+    questions = [
+        ("How many workers are there?", "¿Cuántos trabajadores hay?", "有多少工人？"),
+        ("What does it cost?", "¿Cuánto cuesta?", "多少钱？"),
+        ("means of transport", "medio de transporte", "运输方式"),
+    ]
+    for evidence in (SPANISH, CHINESE):
+        for answer, queries in zip(evidence.passages, questions, strict=True):
+            for query in queries:
+                assert multilingual.find(query, evidence.passages, k=1) == [answer], query

@@ -1,0 +1,48 @@
+import pytest
+
+from axon_nb.evidence import expand
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def names(*patterns):
+    found, problems = expand(patterns)
+    assert problems == []
+    return [name for name, _ in found]
+
+
+def test_folders_and_globs_are_sorted_and_pass_over_clutter(write):
+    for name in ["b.md", "a.TXT", "deep/c.pdf", ".hidden.md", ".ipynb_checkpoints/b.md", "__MACOSX/b.md", "~$d.docx"]:
+        write(f"docs/{name}", "text")
+    assert names("docs") == names("docs/**") == names("docs/*") == ["a", "b", "c"]
+    assert names("docs/**/*.md") == ["b"]
+    assert names("docs/b.md", "docs") == ["b", "a", "c"]
+    assert names("docs/.hidden.md") == [".hidden"]
+
+
+def test_glob_characters_in_a_real_name_are_literal(write):
+    write("bids [2025]/quote [final].md", "text")
+    assert names("bids [2025]/quote [final].md") == names("bids [2025]/*.md") == ["quote [final]"]
+
+
+def test_home_is_expanded_and_names_are_composed(write, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    write("an\u0303o.md", "text")
+    assert names("~/*.md") == ["año"]
+
+
+def test_each_problem_is_named_and_the_other_files_stay(write, tmp_path):
+    for name in ["docs/quote.md", "docs/quote.pdf", "docs/old.doc", "docs/logo.png"]:
+        write(name, "text")
+    (tmp_path / "bare").mkdir()
+    found, (logo, old, twice, typo, folder, bare) = expand(["docs", "docs/qoute.md", "dcos/*.md", "bare"])
+    assert [(name, path.as_posix()) for name, path in found] == [("quote", "docs/quote.md")]
+    assert ".png files are not supported" in logo
+    assert "Save it as .docx" in old
+    assert "quote.pdf would both be named 'quote'" in twice
+    assert "Did you mean 'quote.md'?" in typo
+    assert "Did you mean 'docs'?" in folder
+    assert "no files in bare" in bare
