@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 from axon_nb.language import limits
 from axon_nb.language.builder import Builder, Group
 from axon_nb.language.diagnostics import Diagnostic, Severity, diagnose, errors, in_order, refusal
+from axon_nb.language.grammar import Grammar, build
 from axon_nb.language.mistakes import stray, too_deep
-from axon_nb.language.reader import Grammar, Reader
+from axon_nb.language.reader import Reader
 from axon_nb.language.syntax import Flow, Let, Program, Run, Span, Statement
 from axon_nb.language.tokens import Mistake, Source, Stretch
 from axon_nb.language.tree import blocks, expressions, operands
@@ -59,19 +60,7 @@ def read_program(text: str, path: str | None = None) -> Parsed:
 
 @cache
 def _grammar() -> Grammar:
-    from lark import Lark
-
-    lark = Lark.open_from_package(
-        __package__,
-        "grammar.lark",
-        parser="lalr",
-        lexer="basic",  # unused: `Reader` supplies the tokens
-        start=["declaration", "argument", "expression", "expressions", "type", "fields"],
-        transformer=Builder(_parse_part),
-        keep_all_tokens=True,
-        maybe_placeholders=False,
-    )
-    return Grammar.of(lark)
+    return build(Builder(_parse_part))
 
 
 def _parse_part(rule: str, text: Stretch) -> Any:
