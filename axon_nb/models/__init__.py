@@ -8,8 +8,9 @@ from typing import Any, cast
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.models.base import Answer, Model, Reply, Request
 from axon_nb.models.embedded import EmbeddedModel
-from axon_nb.models.endpoints import PROVIDERS
+from axon_nb.models.endpoints import PROVIDERS, locate
 from axon_nb.models.function import CallableModel
+from axon_nb.models.remote import RemoteModel
 
 __all__ = ["Answer", "Model", "Reply", "Request", "prefetch", "resolve"]
 
@@ -38,6 +39,8 @@ def _named(name: str) -> Model:
     provider, colon, rest = name.partition(":")
     if provider == "local":
         return EmbeddedModel(rest)
+    if provider in PROVIDERS:
+        return RemoteModel(locate(provider, rest))
     if provider == "callable":
         raise AxonError(f"{name!r} was a Python callable, which a name cannot bring back. Pass it as model= again.")
     if provider in ("http", "https"):

@@ -16,7 +16,7 @@ class Provider:
     url: str
     url_variables: tuple[str, ...]
     key_variables: tuple[str, ...]
-    needs_key: bool = True
+    hosted: bool = True
 
 
 PROVIDERS = {
@@ -42,9 +42,14 @@ class Endpoint:
 
     @property
     def official(self) -> bool:
-        """Whether this is the hosted service itself, whose prices and limits are known."""
+        """Whether this is the hosted service itself."""
         provider = PROVIDERS[self.provider]
-        return provider.needs_key and self.url == provider.url
+        return provider.hosted and self.url == provider.url
+
+    @property
+    def foreign(self) -> bool:
+        """Whether this server merely speaks the provider's protocol, so that none of its settings apply."""
+        return self.in_name and not self.official
 
     @property
     def address(self) -> str:
@@ -59,7 +64,7 @@ class Endpoint:
     @property
     def key_variables(self) -> tuple[str, ...]:
         """A provider's key goes only to its own service, or to where its own base-URL variable points."""
-        return (URL_KEY,) if self.in_name and not self.official else PROVIDERS[self.provider].key_variables
+        return (URL_KEY,) if self.foreign else PROVIDERS[self.provider].key_variables
 
     def key(self) -> str | None:
         """Read for each request, so that a key set in a later cell is found."""

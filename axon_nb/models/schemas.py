@@ -60,10 +60,16 @@ def closed(schema: Schema) -> Schema:
     """The schema with no room for undeclared fields, unless it asks for them."""
 
     def close(node: Schema) -> Schema:
-        return {"additionalProperties": False, **node} if node.get("properties") else node
+        declared = node.get("properties")
+        if declared and set(node.get("required", ())) <= declared.keys():
+            node.setdefault("additionalProperties", False)
+        return node
 
-    # The parts of an `allOf` each declare only some of the fields.
-    return schema if uses(schema, lambda node: len(node.get("allOf", ())) > 1) else rewrite(schema, close)
+    def in_parts(node: Schema) -> bool:  # each part then declares only some of the fields
+        combines = not node.keys().isdisjoint({"allOf", "anyOf", "oneOf", "$ref", "if"})
+        return len(node.get("allOf", ())) > 1 or (combines and "properties" in node)
+
+    return schema if uses(schema, in_parts) else rewrite(schema, close)
 
 
 def uses(schema: Schema, test: Callable[[Schema], bool]) -> bool:
@@ -81,3 +87,25 @@ def uses(schema: Schema, test: Callable[[Schema], bool]) -> bool:
 def is_text(schema: Schema) -> bool:
     """Whether any string will do."""
     return schema.get("type") == "string" and schema.keys() <= {"type", "title", "description"}
+
+
+def is_open_ended(node: Schema) -> bool:
+    """Whether this subschema is an object whose keys the model chooses, or allows anything at all."""
+    if node.get("type") == "object":
+        return node.get("additionalProperties") is not False
+    return node.keys() <= {"title", "description", "default"}
+
+
+def admits_null(node: Any, definitions: Schema) -> bool:
+    """Whether null may be a value of this schema. When in doubt, it may."""
+    if not isinstance(node, dict):
+        return bool(node)
+    if "type" in node:
+        return "null" in node["type"]
+    if "enum" in node or "const" in node:
+        return None in node.get("enum", [node.get("const")])
+    if branches := node.get("anyOf") or node.get("oneOf"):
+        return any(admits_null(branch, definitions) for branch in branches)
+    name = node.get("$ref", "").removeprefix("#/$defs/")
+    others = {other: schema for other, schema in definitions.items() if other != name}  # so that a cycle ends
+    return admits_null(definitions.get(name, True), others)

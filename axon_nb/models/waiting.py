@@ -25,13 +25,14 @@ def wait(start: Callable[[Callable[[str], None]], Awaitable[T]], on_text: Callab
     What it passes to `emit` reaches `on_text` on the calling thread, where a notebook expects output.
     """
     pieces: SimpleQueue[str | None] = SimpleQueue()
-    exits: list[BaseException] = []
+    raised: list[BaseException] = []
 
     async def run() -> T:
         try:
             return await start(pieces.put)
-        except (KeyboardInterrupt, SystemExit) as error:  # asyncio would stop the shared loop for these
-            exits.append(error)
+        except BaseException as error:
+            # Carried past asyncio, which would copy a TimeoutError and stop the shared loop for a SystemExit.
+            raised.append(error)
             raise asyncio.CancelledError from None
 
     future = asyncio.run_coroutine_threadsafe(run(), _loop())
@@ -47,8 +48,8 @@ def wait(start: Callable[[Callable[[str], None]], Awaitable[T]], on_text: Callab
                 on_text(piece)
     finally:
         future.cancel()
-    if exits:
-        raise exits[0]
+    if raised:
+        raise raised[0]
     return future.result()
 
 

@@ -36,7 +36,8 @@ def main(folder: str) -> None:
     try:
         from mistralrs import ModelDType, Runner, Which
 
-        runner = Runner(which=Which.Plain(model_id=folder, dtype=ModelDType.F32), token_source="none")
+        which: Any = Which.Plain(model_id=folder, dtype=ModelDType.F32)
+        runner = Runner(which=which, token_source="none")
     except Exception as error:
         send({"error": str(error)})
         return

@@ -1,0 +1,94 @@
+"""The JSON object in which a provider's model gives its value, quotes its grounds, or abstains."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from pydantic_core import from_json
+
+from axon_nb.models import schemas
+from axon_nb.models.base import Reply, Request
+from axon_nb.records import digest
+
+_OPENING = "Reply with one JSON object and nothing else. Its fields:"
+_QUOTES = '"quotes": the sentences of the input that your answer rests on, each copied exactly.'
+_VALUE = '"value": your answer, or null if the input is not enough to answer. Do not guess.'
+_NULLABLE_VALUE = '"value": your answer.'
+_ABSTAIN = '"abstain": true only if the input is not enough to answer, and then "value" is null. Do not guess.'
+_CONFIDENCE = '"confidence": how sure you are of the answer, from 0 to 1.'
+_CLOSING = "It follows this JSON Schema:"
+WORDING = digest(_OPENING + _QUOTES + _VALUE + _NULLABLE_VALUE + _ABSTAIN + _CONFIDENCE + _CLOSING)
+
+_FIELDS = {"quotes", "value", "abstain", "confidence"}
+_FENCE = re.compile(r"```(?:json)?(.*?)```", re.DOTALL | re.IGNORECASE)
+
+
+class Envelope:
+    def __init__(self, request: Request) -> None:
+        value, definitions = schemas.detach(request.schema)
+        # Null is the simplest way to abstain. Only a type that admits null needs a field for it.
+        self._null_abstains = not schemas.admits_null(value, definitions)
+        fields: list[tuple[str, schemas.Schema, str]] = []
+        if request.passages:  # first, so that the model finds its grounds before it answers
+            fields.append(("quotes", {"type": "array", "items": {"type": "string"}}, _QUOTES))
+        if self._null_abstains:
+            fields.append(("value", {"anyOf": [value, {"type": "null"}]}, _VALUE))
+        else:
+            fields += [("abstain", {"type": "boolean"}, _ABSTAIN), ("value", value, _NULLABLE_VALUE)]
+        if request.needs_confidence:
+            fields.append(("confidence", {"type": "number"}, _CONFIDENCE))
+        self.schema = schemas.closed(schemas.record({name: schema for name, schema, _ in fields}, definitions))
+        # The schema is spelled out as well as enforced, because some servers drop it without a word.
+        self.instructions = "\n".join(
+            [_OPENING, *(f"- {line}" for _, _, line in fields), _CLOSING, json.dumps(self.schema, ensure_ascii=False)]
+        )
+
+    def open(self, text: str) -> Reply | None:
+        """The reply in what a model wrote, or None if it holds no JSON."""
+        found = list(_json_in(text))
+        data = next((item for item in found if _is_envelope(item)), None)
+        if data is None:
+            # A model that was not held to the schema may give the value alone. Validation decides.
+            return Reply(found[0]) if found else None
+        value, quotes, confidence = data.get("value"), data.get("quotes"), data.get("confidence")
+        if data.get("abstain") is True or (value is None and self._null_abstains):
+            return Reply(abstain=True)
+        quotes = quotes if isinstance(quotes, list) else [quotes]
+        return Reply(
+            value,
+            cites=tuple(dict.fromkeys(quote for quote in quotes if isinstance(quote, str) and quote.strip())),
+            confidence=float(confidence) if type(confidence) in (int, float) and 0 <= confidence <= 1 else None,
+        )
+
+
+def text_so_far(unfinished: str) -> str:
+    """As much of a text value as an envelope that is still arriving holds."""
+    with suppress(ValueError):
+        data = from_json(unfinished[unfinished.index("{") :], allow_partial="trailing-strings")
+        if isinstance(value := data.get("value"), str):
+            return value
+    return ""
+
+
+def _is_envelope(data: Any) -> Any:
+    if not isinstance(data, dict):
+        return False
+    return data.keys() >= {"quotes", "value"} or (data.keys() <= _FIELDS and data.keys() & {"value", "abstain"})
+
+
+def _json_in(text: str) -> Iterator[Any]:
+    """The whole text as JSON; else each fenced block, and an envelope with words around it."""
+    decoder = json.JSONDecoder(parse_constant=int, strict=False)  # int refuses NaN and Infinity
+    with suppress(ValueError, RecursionError):
+        yield decoder.decode(text)
+        return
+    for block in _FENCE.findall(text):
+        with suppress(ValueError, RecursionError):
+            yield decoder.decode(block)
+    with suppress(ValueError, RecursionError):
+        if _is_envelope(data := decoder.raw_decode(text, text.index("{"))[0]):
+            yield data

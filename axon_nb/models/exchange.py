@@ -1,0 +1,208 @@
+"""One request to a provider, from its first attempt to an Answer. Importing this loads pydantic-ai."""
+
+from __future__ import annotations
+
+import asyncio
+import math
+import os
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, cast
+
+import httpx2
+from pydantic_ai import direct
+from pydantic_ai.exceptions import ModelAPIError
+from pydantic_ai.messages import ModelRequest, ModelResponse, SystemPromptPart, UserPromptPart
+from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.output import OutputObjectDefinition
+from pydantic_ai.settings import ModelSettings
+
+from axon_nb.errors import ModelError
+from axon_nb.models import clients, faults, schemas
+from axon_nb.models.base import Answer, Reply, Request
+from axon_nb.models.endpoints import Endpoint
+from axon_nb.models.envelope import Envelope, text_so_far
+
+TIMEOUT = 300.0
+
+# Every request carries a temperature, and reasoning models take none. The user has nothing to fix.
+warnings.filterwarnings("ignore", r"Sampling parameters \['temperature'\]", UserWarning, "pydantic_ai")
+
+
+class Exchange:
+    def __init__(self, endpoint: Endpoint, key: str | None, request: Request, emit: Callable[[str], None]) -> None:
+        self._endpoint = endpoint
+        self._key = key
+        self._request = request
+        self._emit = emit
+        self._envelope = Envelope(request)
+        system = f"{request.system}\n\n{self._envelope.instructions}".lstrip()
+        # Half a surrogate pair cannot be sent as UTF-8.
+        self._texts = [text.encode(errors="replace").decode() for text in (system, request.content)]
+        self._settings = ModelSettings(temperature=request.temperature, request_timeout=_timeout(), max_retries=0)
+        if request.max_tokens:
+            self._settings["max_tokens"] = request.max_tokens
+        if request.effort:
+            self._settings["thinking"] = cast(Any, request.effort)
+        self._retries: list[str] = []
+        self._waits = 0
+        self._received = ""  # of a streamed envelope
+        self._emitted = ""  # of the text inside it
+
+    async def run(self) -> Answer:
+        try:
+            async with clients.http_client(self._endpoint, self._key, self._settings["request_timeout"]) as http:
+                return await self._converse(clients.connect(self._endpoint, self._key, http), http)
+        except ModelError as error:
+            message = str(error)
+        except Exception as error:
+            message = faults.explain(error, self._endpoint, self._waits)
+        # Raised out here so that it chains to nothing: the libraries' errors hold the request and its key.
+        raise ModelError(self._endpoint.redact(message))
+
+    async def _converse(self, model: Model, http: httpx2.AsyncClient) -> Answer:
+        if self._listed:
+            self._check_window(model.context_window)
+        try:
+            response = await self._persist(model)
+        except ModelAPIError as error:
+            if not self._emitted:
+                raise
+            problem = f"the reply broke off ({faults.describe(error, self._endpoint)})"
+            return self._answer(self._received, problem)
+        if not self._endpoint.official:
+            await self._check_nothing_was_cut(response, http)
+        if response.finish_reason == "content_filter":
+            raise ModelError(f"{self._endpoint.name} declined to answer step {self._request.step}.")
+        problems = {
+            "length": f"the reply was cut off after {response.usage.output_tokens:,} tokens",
+            "error": "the provider ended the reply with an error",
+        }
+        return self._answer(response.text or "", problems.get(response.finish_reason or ""), response)
+
+    async def _persist(self, model: Model) -> ModelResponse:
+        """Ask until there is a response: wait out faults, and do without what the server rejects."""
+        parameters = self._structured(model)
+        while True:
+            try:
+                return await self._attempt(model, parameters)
+            except ModelAPIError as error:
+                if self._emitted:  # starting again would repeat text that the user has seen
+                    raise
+                fault = faults.describe(error, self._endpoint)
+                if parameters.output_object and faults.rejects_schema(error):
+                    parameters = ModelRequestParameters()
+                    self._retries.append(f"{fault}; asked again with the schema in the prompt only")
+                elif "temperature" in self._settings and faults.rejects_temperature(error):
+                    del self._settings["temperature"]
+                    self._retries.append(f"{fault}; asked again without a temperature")
+                elif (delay := faults.delay(error, self._waits)) is not None:
+                    self._waits += 1
+                    self._retries.append(f"{fault}; waited {delay:.1f} s")
+                    await asyncio.sleep(delay)
+                else:
+                    raise
+
+    def _structured(self, model: Model) -> ModelRequestParameters:
+        """Have the provider enforce the schema, where it can do so faithfully."""
+        schema = self._envelope.schema
+        # Strict modes close every object, which would leave a free-form one always empty.
+        if model.profile.get("supports_json_schema_output") and not schemas.uses(schema, schemas.is_open_ended):
+            parameters = ModelRequestParameters(
+                output_mode="native",
+                output_object=OutputObjectDefinition(schema, name="reply"),
+                prompted_output_template=False,
+            )
+            with suppress(Exception):  # each SDK has its own way to refuse a schema that it cannot express
+                model.prepare_request(None, parameters)
+                return parameters
+        return ModelRequestParameters()
+
+    async def _attempt(self, model: Model, parameters: ModelRequestParameters) -> ModelResponse:
+        messages = [ModelRequest([SystemPromptPart(self._texts[0]), UserPromptPart(self._texts[1])])]
+        options: dict[str, Any] = {"model_settings": self._settings, "model_request_parameters": parameters}
+        if not self._request.stream:
+            return await direct.model_request(model, messages, instrument=False, **options)
+        async with direct.model_request_stream(model, messages, instrument=False, **options) as stream:
+            async for _ in stream:
+                self._received = stream.get().text or ""
+                self._show(text_so_far(self._endpoint.redact(self._received)))
+            return stream.get()
+
+    def _show(self, text: str) -> None:
+        if len(text) > len(self._emitted) and text.startswith(self._emitted):
+            self._emit(text[len(self._emitted) :])
+            self._emitted = text
+
+    def _answer(self, text: str, problem: str | None, response: ModelResponse | None = None) -> Answer:
+        raw = self._endpoint.redact(text)
+        reply = None if problem else self._envelope.open(raw)
+        if reply is None:
+            problem = problem or ("the reply is not JSON" if raw.strip() else "the reply is empty")
+        elif self._request.stream and isinstance(reply.value, str):
+            self._show(reply.value)
+        counted = response if response and response.usage.input_tokens else None
+        return Answer(
+            reply or Reply(),
+            raw=raw,
+            problem=problem,
+            sent=self._envelope.instructions,
+            input_tokens=counted.usage.input_tokens if counted else None,
+            output_tokens=counted.usage.output_tokens if counted else None,
+            cost=self._cost(counted) if counted else None,
+            retries=self._retries,
+        )
+
+    @property
+    def _listed(self) -> bool:
+        """Whether the provider's published prices and context sizes apply."""
+        return self._endpoint.provider != "ollama" and not self._endpoint.foreign
+
+    def _cost(self, response: ModelResponse) -> float | None:
+        with suppress(LookupError, ValueError):
+            return float(response.cost().total_price) if self._listed else None
+        return None
+
+    def _check_window(self, window: int | None) -> None:
+        needed = self._request.needs_context
+        if window and needed and needed > window:
+            raise ModelError(
+                f"Step {self._request.step} requires a context of {needed:,} tokens, "
+                f"and {self._endpoint.name} has {window:,}.\nName a model with a larger context."
+            )
+
+    async def _check_nothing_was_cut(self, response: ModelResponse, http: httpx2.AsyncClient) -> None:
+        """Some servers drop what does not fit and answer 200. Lineage must not list text the model never saw."""
+        read, written = response.usage.input_tokens, response.usage.output_tokens
+        advice = faults.NARROW
+        # A word is at least one token, so a count well below the words means that text went missing.
+        cut = 0 < read < 0.8 * sum(len(text.split()) for text in self._texts) - 100
+        # Ollama cuts a prompt to its window exactly, so a round count hints at Ollama under another name.
+        provider = self._endpoint.provider
+        if provider == "ollama" or (provider == "openai" and read and read % 256 == 0):
+            window = await self._ollama_window(http)
+            self._check_window(window)
+            if window and read + written > window:  # it also drops input to make room for a long reply
+                cut, advice = True, f"{advice} Ollama runs it with {window:,} tokens; see OLLAMA_CONTEXT_LENGTH."
+        if cut:
+            raise ModelError(
+                f"Step {self._request.step} is too long for {self._endpoint.name}: the server dropped part of the "
+                f"input (it read {read:,} tokens and wrote {written:,}), so the reply is not used.\n{advice}"
+            )
+
+    async def _ollama_window(self, http: httpx2.AsyncClient) -> int | None:
+        """The context that the running model was given, which is often far below what it could take."""
+        names = {self._endpoint.model.lower(), f"{self._endpoint.model.lower()}:latest"}
+        with suppress(httpx2.HTTPError, ValueError, LookupError, TypeError):
+            running = (await http.get(self._endpoint.url.removesuffix("/v1") + "/api/ps", timeout=5)).json()["models"]
+            return next((int(model["context_length"]) for model in running if model["name"].lower() in names), None)
+        return None
+
+
+def _timeout() -> float:
+    given = os.environ.get(faults.TIMEOUT_VARIABLE)
+    with suppress(ValueError):
+        if 0 < (seconds := float(given or TIMEOUT)) < math.inf:
+            return seconds
+    raise ModelError(f"{faults.TIMEOUT_VARIABLE} is {given!r}. It should be a number of seconds above 0.")
