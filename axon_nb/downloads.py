@@ -68,8 +68,9 @@ def _download(repo: str, files: Sequence[str], patterns: list[str]) -> Path:
         with tqdm(desc=f"Downloading {repo}", total=size, unit="B", unit_scale=True, file=sys.stderr) as bar:
             # One file after another on this thread, because the client's thread pool would sit out an interrupt.
             for file in plan:
-                hf_hub_download(repo, file.filename, tqdm_class=_feeder(bar))
-        return Path(snapshot_download(repo, allow_patterns=patterns, local_files_only=True))
+                hf_hub_download(repo, file.filename, revision=file.commit_hash, tqdm_class=_feeder(bar))
+        # Only this last call records the listing and points the branch at the files, which marks them complete.
+        return Path(snapshot_download(repo, allow_patterns=patterns, tqdm_class=_feeder(None)))
     except ModelError:
         raise
     except Exception as error:
