@@ -6,6 +6,7 @@ import heapq
 import sys
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from threading import RLock
 from typing import TYPE_CHECKING
@@ -143,8 +144,22 @@ class Finder:
     def _files(self) -> tuple[Path, Path]:
         """The model's weights and tokenizer. Only the first build that it offers is downloaded."""
         builds = _CHOSEN_WEIGHTS.get(self.name, _WEIGHTS)
-        for build in builds:
-            folder = downloads.fetch(self.name, ["tokenizer.json"], optional=["config.json", build])
-            if (folder / build).is_file():
+        for build in sorted(builds, key=lambda build: not _is_downloaded(self.name, build)):
+            beside = ["tokenizer.json", "config.json"] if build.endswith(".safetensors") else ["tokenizer.json"]
+            try:
+                folder = downloads.fetch(self.name, [build, *beside])
+            except ModelError as error:
+                if f"has no {build}" not in str(error):
+                    raise
+            else:
                 return folder / build, folder / "tokenizer.json"
         raise ModelError(f"The embedding model {self.name} has none of {', '.join(builds)}.")
+
+
+def _is_downloaded(model: str, file: str) -> bool:
+    """Asked first, so that a model at hand needs no network to rule out the builds that it lacks."""
+    from huggingface_hub import try_to_load_from_cache
+
+    with suppress(ValueError):  # a folder, or no Hub id
+        return isinstance(try_to_load_from_cache(model, file), str)
+    return False

@@ -109,6 +109,8 @@ def _ends_sentence(text: str, start: int, stop: re.Match[str]) -> bool:
         return True
     if not stop["gap"] or following.islower():
         return False
+    if following == "." or text.endswith(". ", start, stop.start()):  # the dots in a table of contents
+        return False
     if stop[0].rstrip() != ".":
         return True
     at = stop.start()

@@ -42,6 +42,10 @@ def test_pdf_passages_know_their_page(write):
     assert "a.pdf: little or no text on pages 2, 4 of 4" in warning
 
 
+def test_a_word_broken_over_two_lines_is_joined(passages_of):
+    assert passages_of("a.pdf", pdf(["Delivery is free. Late deliv-", "ery is not."]))[1] == "Late delivery is not."
+
+
 def test_a_chinese_pdf(passages_of):
     pdfmetrics.registerFont(UnicodeCIDFont("STSong-Light"))
     assert passages_of("a.pdf", pdf(["价格为每吨840欧元。谢谢。"], font="STSong-Light")) == [

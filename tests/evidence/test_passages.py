@@ -23,6 +23,7 @@ def passages(text):
         ("\n", ["The terms below apply to every order placed after March", "1、付款"]),
         ("\n", ["条款：", "一、三十天内付款", "（二）退还托盘"]),
         ("\n", ["Supplier: Nordic Alloys of Gdansk, a maker of ingots", "Price: 840 euros", "lead time: 12 days"]),
+        ("\n", ["1 Introduction . . . . . . . . 3"]),
         ("\n", ["Nordic Alloys", "Price list"]),
         ("\n", ["We offer recycled aluminium, delivered to the plant of\nNordic Alloys, at 840 euros.", "Thank you."]),
         ("\r\n", ["We offer recycled aluminium, delivered to the plant, at\r\n840.50 euros a tonne.", "Thank you."]),

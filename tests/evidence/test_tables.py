@@ -47,6 +47,7 @@ def test_csv_reads_the_same_however_it_was_saved(passages_of, data):
         (",price\nsteel,840\n", ["steel | price: 840"]),
         ("code,land\nA007,NA\n007,\n", ["code: A007 | land: NA", "code: 007"]),
         ('item,note\nsteel,"Good. Late,\ntwice."\n', ["item: steel | note: Good. Late, twice."]),
+        ("Seller,Acme\nPrice,840\nPort,Vigo\n", ["Seller | Acme", "Price | 840", "Port | Vigo"]),
         ("price\n840\n900\n", ["price: 840", "price: 900"]),
     ],
 )

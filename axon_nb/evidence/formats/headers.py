@@ -9,6 +9,7 @@ from typing import NamedTuple
 Row = list[str]
 
 _NUMBER = re.compile(r"[-+−(]?[$€£¥]? ?-?\d[\d.,' :/-]*[%$€£¥)]?")
+_AMOUNT = re.compile(r"\W*\d")
 _PERIOD = re.compile(r"(?:19|20)\d\d(?:[-/]\d\d){0,2}")
 _MISSING = {"n/a", "na", "nan", "null", "none", "tbd", "tbc", "unknown", "-", "–", "—", "?", "#n/a"}
 _MOST_TITLES = 30
@@ -72,7 +73,16 @@ def _header_row(rows: list[Row]) -> int | None:
         apart = max(map(filled, above)) < filled(rows[at]) or (not any(above[-1]) and len(above[0]) <= len(rows[at]))
         if apart and all(filled(row) <= 2 for row in above) and _heads(rows[at], rows[at + 1]):
             return at
-    return top if _can_head(rows[top]) else None
+    return top if _can_head(rows[top]) and not _is_form(rows[top:]) else None
+
+
+def _is_form(rows: list[Row]) -> bool:
+    """Whether each row is a label and its value. A column under a header would hold one kind of thing."""
+    pairs = [[cell for cell in row if cell] for row in rows if filled(row) > 1]
+    if len(pairs) < 2 or any(len(pair) > 2 for pair in pairs):
+        return False
+    numeric = [bool(_AMOUNT.match(value)) for _, value in pairs[1:] if value.lower() not in _MISSING]
+    return all(label.endswith(":") for label, _ in pairs) or 0 < sum(numeric) * 3 <= len(numeric) * 2
 
 
 def _is_title(rows: list[Row], at: int, width: int) -> bool:
@@ -102,7 +112,7 @@ def _heads(row: Row, data: Row) -> bool:
 
 def _starts_table(row: Row, last: Row) -> bool:
     """Whether a row after a gap is a new header, not one more row of data or the first under a header of years."""
-    return _heads(row, last) and not _can_head(last) and not any(re.match(r"\W*\d", cell) for cell in row)
+    return _heads(row, last) and not _can_head(last) and not any(_AMOUNT.match(cell) for cell in row)
 
 
 def _is_lower_header(names: Row, row: Row) -> bool:

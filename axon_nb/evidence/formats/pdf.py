@@ -13,6 +13,7 @@ from axon_nb.evidence.content import MOST_CHARACTERS, Content, Unreadable, liste
 _one_at_a_time = Lock()  # PDFium is not thread-safe, even across documents
 _UNMAPPED = re.compile(r"[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
+_WRAPPED = "\ufffe"  # how PDFium marks a hyphen at the end of a line
 _BETWEEN_PAGES = "\n\n"
 
 
@@ -50,14 +51,24 @@ def _pages(data: bytes) -> tuple[list[str], list[str]]:
             size += len(pages[-1])
             if size > MOST_CHARACTERS:
                 raise too_much_text()
-    return pages, scanned
+    return _unwrapped(pages), scanned
+
+
+def _unwrapped(pages: list[str]) -> list[str]:
+    """A word broken over two lines is joined if the document has it whole. Otherwise the hyphen may be its own."""
+    words = {word for page in pages for word in re.findall(r"[^\W\d]+", page.lower())}
+
+    def mend(broken: re.Match[str]) -> str:
+        whole = broken[0].replace(_WRAPPED, "")
+        return whole if whole.lower() in words else broken[0]
+
+    return [re.sub(rf"\b\w+{_WRAPPED}\w+", mend, page).replace(_WRAPPED, "-") for page in pages]
 
 
 def _text(page: Any) -> str:
     with closing(page.get_textpage()) as layer:
         text: str = layer.get_text_range()
-    # PDFium marks a hyphen at the end of a line. It stays a hyphen, since "non-" and "10-" are not ours to drop.
-    text = text.replace("\r\n", "\n").replace("\ufffe", "-").replace("\x02", "-").translate(_LIGATURES)
+    text = text.replace("\r\n", "\n").replace("\r", "").replace("\x02", _WRAPPED).translate(_LIGATURES)
     legible = _UNMAPPED.sub("\ufffd", re.sub(r"(?m)^[\ue000-\uf8ff](?= )", "•", text)).strip()
     # Mostly unknown characters mean a font that does not say which letters it draws.
     return "" if legible.count("\ufffd") * 4 > len(legible) else legible
