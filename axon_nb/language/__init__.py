@@ -2,23 +2,42 @@
 
 from axon_nb.language.analysis import Analysis, analyse, check_run
 from axon_nb.language.diagnostics import Diagnostic, Severity, point
+from axon_nb.language.drawing import structure
+from axon_nb.language.explanation import Explanation, explain
 from axon_nb.language.findings import Signature
+from axon_nb.language.inlining import inline
+from axon_nb.language.lifting import lift
 from axon_nb.language.parser import parse
 from axon_nb.language.printer import unparse
+from axon_nb.language.rewrite import Rewrite
 from axon_nb.language.tree import bound, reachable, walk, written
 
 __all__ = [
     "Analysis",
     "Diagnostic",
+    "Explanation",
+    "Rewrite",
     "Severity",
     "Signature",
     "analyse",
     "bound",
     "check_run",
+    "explain",
+    "highlight_html",
+    "inline",
+    "lift",
     "parse",
     "point",
     "reachable",
+    "structure",
     "unparse",
     "walk",
     "written",
 ]
+
+
+def highlight_html(source: str) -> str:
+    """`source` as a coloured `<pre>`, legible on light and dark pages."""
+    from axon_nb.language import lexer  # Pygments is loaded only when something is shown
+
+    return lexer.highlight_html(source)

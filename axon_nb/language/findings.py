@@ -37,7 +37,7 @@ class Findings:
     definitions: Mapping[str, ast.Definition]
     python: Mapping[str, Signature] = field(default_factory=dict)
     running: bool = False
-    unreadable: frozenset[str] = frozenset()  # names whose declaration has a syntax error of its own
+    unreadable: frozenset[str] = frozenset()  # names whose declaration or import is already reported
     diagnostics: list[Diagnostic] = field(default_factory=list)
     _suggested: int = 0
 

@@ -41,7 +41,7 @@ def build(builder: object) -> Grammar:
         maybe_placeholders=False,
     )
     setups = {start: lark.parse_interactive(start=start).parser_state.parse_conf for start in _STARTS}
-    setup = setups[_STARTS[0]]
+    setup: Any = setups[_STARTS[0]]
     # Lark's own loop hashes a rule at each reduction, and calls back even for those that build nothing.
     reductions = {}
     for rule, callback in setup.callbacks.items():

@@ -40,8 +40,12 @@ class Gatherer:
         if path:
             self._modules[path] = definitions  # first, so that an import cycle ends here
         for item in program.items:
-            if isinstance(item, ast.Import) and (module := self._module(item, depth)) is not None:
+            if not isinstance(item, ast.Import):
+                continue
+            if (module := self._module(item, depth)) is not None:
                 self._take(item, module, definitions)
+            else:
+                self._findings.unreadable |= {name.name for name in item.names}
         return definitions
 
     def _own(self, program: ast.Program, known: Mapping[str, ast.Definition]) -> Definitions:

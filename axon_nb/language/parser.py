@@ -6,10 +6,11 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from axon_nb.language import limits
-from axon_nb.language.builder import Builder, Group
+from axon_nb.language.builder import Builder
 from axon_nb.language.diagnostics import Diagnostic, Severity, diagnose, errors, in_order, refusal
 from axon_nb.language.grammar import Grammar, build
 from axon_nb.language.mistakes import stray, too_deep
+from axon_nb.language.phrases import Group
 from axon_nb.language.reader import Reader
 from axon_nb.language.syntax import Flow, Let, Program, Run, Span, Statement
 from axon_nb.language.tokens import Mistake, Source, Stretch

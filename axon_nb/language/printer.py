@@ -230,7 +230,7 @@ def _declaration(node: ast.Node) -> list[str]:
             header = f"type {node.name}"
             header += f"({_literal(node.range[0])}..{_literal(node.range[1])})" if node.range else ""
             header += f" compliance {_list(map(_word, node.compliance))}" if node.compliance else ""
-            header += f" identifier {node.identifier}" if node.identifier else ""
+            header += f" identifier {_word(node.identifier)}" if node.identifier else ""
             header += f" where {node.where}" if node.where else ""
             return _block(header, list(map(_parameter, node.fields))) if node.fields else [header]
         case ast.Persona() | ast.Context() | ast.Anchor() | ast.Memory() | ast.Intent() | ast.Tool():

@@ -110,7 +110,7 @@ class Reader:
         if following == "=":
             return ("NAME",)
         if following == "(" and token.text not in self._grammar.readings:
-            return ("NAME", "AGENT_CALL")
+            return ("AGENT_CALL", "NAME")
         if token.text == "for" and following == "[":
             return ("PROBE_FOR", "NAME")
         if token.text == "if" and [ahead.text for ahead in tokens[at + 4 : at + 7]] == ["->", "refine", "("]:

@@ -1,0 +1,160 @@
+"""Move steps out of a flow into a flow of their own, such that the model is asked the same questions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from axon_nb.errors import AxonError
+from axon_nb.language import syntax as ast
+from axon_nb.language.composition import listed
+from axon_nb.language.editing import Edit, FlowText, given, in_mode, reindent
+from axon_nb.language.findings import kind_of
+from axon_nb.language.parser import read_program
+from axon_nb.language.printer import INDENT, is_name, signature, unparse
+from axon_nb.language.rewrite import (
+    Level,
+    Rewrite,
+    anchors_on,
+    certain,
+    checked,
+    implicit_input,
+    opening_steps,
+    refuse,
+    rewritable,
+    route,
+    step_named,
+)
+from axon_nb.language.scopes import places
+from axon_nb.language.syntax import Definition, Statement, TypeRef
+from axon_nb.language.tree import blocks, bound, read, walk, written
+
+
+def lift(
+    flow: str,
+    steps: Iterable[str],
+    new_name: str,
+    definitions: Mapping[str, Definition],
+    *,
+    runs: Iterable[ast.Run] = (),
+) -> Rewrite:
+    """Replace `steps` by one step that applies the flow `new_name`. Raises `AxonError` if the meaning would change.
+
+    The new step takes the name of the last lifted one, so whatever follows reads it as before.
+    """
+    outer = rewritable(flow, definitions)
+    names = list(dict.fromkeys(steps))
+    if not names:
+        raise AxonError(f"Name at least one step of {flow} to lift.")
+    if not is_name(new_name) or new_name == "Find":
+        raise AxonError(f"{new_name!r} cannot name a flow. Use a word of letters, digits and _ other than Find.")
+    levels, group = _group(outer, names)
+    last = group[-1]
+    if not isinstance(last, ast.Step):
+        raise refuse("A lifted group ends with a step, which gives its result. This block does not.", last, outer)
+    _check_closed(outer, levels, group, last)
+
+    implicit = [(step, implicit_input(outer, step)) for step in opening_steps(group, outer)]
+    inputs = _inputs(outer, levels, group, [name for _, seen in implicit for name in seen], definitions)
+    # A step's value becomes a parameter, which has no `.output`.
+    outputs = {each.name for each in walk(outer.body) if isinstance(each, ast.Step)}.intersection(inputs)
+
+    text = FlowText(outer)
+    edits = text.renaming(group, {f"{name}.output": name for name in outputs})
+    edits += [text.giving(step, seen) for step, seen in implicit if seen != list(inputs) or step is not group[0]]
+    start, end = text.extent(group[0], last)
+    body = reindent(text.edited(start, end, edits), text.margin(start), INDENT)
+    parameters = tuple(ast.Parameter(name, type_ or TypeRef("Any")) for name, type_ in inputs.items())
+    header = signature(ast.Flow(new_name, parameters, last.output))
+    lifted = in_mode(f"flow {header} {{\n{INDENT}{body}\n}}", outer.mode) + "\n\n"
+    if new_name in definitions:
+        if read_program(lifted).program.items != (definitions[new_name],):
+            raise AxonError(
+                f"{new_name} is already {kind_of(definitions[new_name])}, and differs. Choose another name."
+            )
+        lifted = ""  # the same steps were lifted from another flow
+
+    fields = [f"apply: {new_name}", given([f"{name}.output" if name in outputs else name for name in inputs])]
+    fields += [f"output: {unparse(last.output)}"] if last.output else []
+    call = Edit(start, end, f"step {last.name} {{ {'  '.join(fields)} }}")
+    warnings = []
+    if anchors := anchors_on(outer, definitions, runs):
+        warnings.append(
+            f"{anchors} will stop applying to {listed(names)}: a sub-flow's steps are not bound by its caller's "
+            f"anchors. Only the value that {new_name} hands back is checked."
+        )
+    return checked(Rewrite(text.whole(), lifted + text.whole([call]), tuple(warnings)), definitions)
+
+
+def _group(flow: ast.Flow, names: list[str]) -> tuple[list[Level], tuple[Statement, ...]]:
+    """The route to the shortest run of statements that holds all the named steps, and that run."""
+    routes = [route(flow, step_named(flow, name)) for name in names]
+    depth = 0
+    while all(len(each) > depth + 1 and each[depth + 1].block is routes[0][depth + 1].block for each in routes):
+        depth += 1
+    while isinstance(routes[0][depth].owner, ast.Par) and len({each[depth].at for each in routes}) > 1:
+        depth -= 1  # several branches move only with their `par`
+    first = min(routes, key=lambda each: each[depth].at)[: depth + 1]
+    group = first[-1].block[first[-1].at : max(each[depth].at for each in routes) + 1]
+    for statement in walk(group, into_steps=False):
+        if isinstance(statement, ast.Step) and statement.name not in names:
+            raise refuse(f"Step {statement.name} stands among those steps. Lift it too, or move it.", statement, flow)
+    return first, group
+
+
+def _check_closed(flow: ast.Flow, levels: list[Level], group: Sequence[Statement], last: ast.Step) -> None:
+    """Refuse unless the last step's value is all that leaves the group."""
+    inside = {id(statement) for statement in walk(group)}
+    looped = {id(each) for loop in walk(group) if isinstance(loop, ast.For) for each in walk(loop.body)}
+    for statement in walk(group):
+        if isinstance(statement, ast.Return) or (
+            isinstance(statement, ast.Break | ast.Continue) and id(statement) not in looped
+        ):
+            word = type(statement).__name__.lower()
+            raise refuse(f"This `{word}` would act on the new flow, not on {flow.name}.", statement, flow)
+    hidden = {name for statement in group for name in written(statement)} - {last.name}
+    loop = next((level.owner for level in levels if isinstance(level.owner, ast.For)), None)
+    for statement in walk(flow.body):
+        # In a loop, what stands before the group runs after it too.
+        if id(statement) not in inside and statement.span.start > (loop or last).span.start:
+            for name in hidden.intersection(read(statement)):
+                reason = f"{name} is used here, but the new flow would hand back only {last.name}."
+                raise refuse(f"{reason} Lift more steps, or fewer.", statement, flow)
+    for name in hidden.intersection(_free(group, set())) if loop else ():
+        raise refuse(
+            f"{name} is carried from one turn of this loop to the next, and would be lost.", loop or last, flow
+        )
+
+
+def _free(block: Sequence[Statement], known: set[str]) -> list[str]:
+    """The names that `block` may read before it binds them."""
+    names, known = [], set(known)
+    for statement in block:
+        names += [name for name in read(statement) if name not in known]
+        inner = [(branch,) for branch in statement.branches] if isinstance(statement, ast.Par) else blocks(statement)
+        for each in inner:
+            names += _free(each, known | {statement.variable} if isinstance(statement, ast.For) else known)
+        known |= certain([statement])
+    return names
+
+
+def _inputs(
+    flow: ast.Flow,
+    levels: list[Level],
+    group: Sequence[Statement],
+    implicit: list[str],
+    definitions: Mapping[str, Definition],
+) -> dict[str, TypeRef | None]:
+    """The flow's variables that the group reads, with their types."""
+    scope = next(dict(place.scope) for place in places(flow, definitions) if place.statement is group[0])
+    sure = {parameter.name for parameter in flow.parameters}
+    for owner, block, at in levels:
+        sure |= {owner.variable} if isinstance(owner, ast.For) else set()
+        sure |= set() if isinstance(owner, ast.Par) else certain(block[:at])
+    inputs = {name: scope[name] for name in [*implicit, *_free(group, set())] if name in scope}
+    for name in inputs:
+        if name not in sure:
+            raise refuse(f"{name} is bound only on some paths to here, so it cannot be a parameter.", group[0], flow)
+    for statement in walk(flow.body, into_steps=False):
+        if isinstance(statement, ast.Validate) and bound(statement) in inputs and statement not in walk(group):
+            raise refuse(f"What `validate` adds to {bound(statement)} would not reach the new flow.", statement, flow)
+    return inputs
