@@ -8,7 +8,7 @@ from typing import Any
 from axon_nb.language import keywords, limits, settings
 from axon_nb.language import syntax as ast
 from axon_nb.language.diagnostics import Severity
-from axon_nb.language.mistakes import stray, too_deep
+from axon_nb.language.mistakes import NESTED, UNNEST, stray, too_deep
 from axon_nb.language.phrases import Children, Group, Part, PhraseBuilder, cover, name_of, nodes_of, word_of, words_of
 from axon_nb.language.syntax import HOLE
 from axon_nb.language.tokens import Mistake, Stretch, Token
@@ -73,14 +73,13 @@ class Builder(PhraseBuilder):
     def flow(self, children: Children) -> Group:
         keyword, *header, body = children
         if not header or not isinstance(header[0], Token):
-            fix = "Name it, at the top level, and call it from a step with `apply: Name`."
-            raise Mistake(
-                "This flow has no name. A sub-flow is named and top-level.", keyword.span, fix, "anonymous-flow"
-            )
+            message = "This flow has no name. A sub-flow is named and top-level."
+            keyword.source.report("anonymous-flow", message, keyword.span, UNNEST)
+            return Group((), cover(children))
         parameters = next((part.items for part in header if isinstance(part, Group)), ())
         returns = header[-1].value if isinstance(header[-1], Part) else None
         flow = ast.Flow(header[0].text, parameters, returns, body.items, **_origin(children))
-        return Group((flow, *body.hoisted), flow.span)
+        return Group((flow, *body.hoisted), flow.span, keyword=keyword)
 
     def parameter(self, children: Children) -> ast.Parameter:
         if len(children) == 1:
@@ -135,13 +134,9 @@ class Builder(PhraseBuilder):
         return Group((), children[0].span, children[0].items)
 
     def nested_flow(self, children: Children) -> Group:
-        flow = children[0].items[0]
-        raise Mistake(
-            f"Flow {flow.name} is nested in another flow. A sub-flow is named and top-level.",
-            flow.span,
-            f"Move it to the top level, and call it from a step with `apply: {flow.name}`.",
-            "anonymous-flow",
-        )
+        if keyword := children[0].keyword:  # one without a name is already reported
+            keyword.source.report("anonymous-flow", NESTED, children[0].span, UNNEST)
+        return self.hoisted(children)
 
     def step(self, children: Children) -> Any:
         source, name = children[0].source, children[1].text

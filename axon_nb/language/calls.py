@@ -60,8 +60,8 @@ def check_call(findings: Findings, flow: ast.Flow, place: Place, name: ast.Name)
         and not place.in_step
         and any(argument.name for argument in statement.arguments)
     )
-    for message, node in counts + types:
-        is_count = (message, node) in counts
+    for at, (message, node) in enumerate(counts + types):
+        is_count = at < len(counts)
         is_certain = is_count or isinstance(node, ast.Literal)
         if applies_flow or (names_arguments and is_certain) or (findings.running and is_count):
             findings.add(Severity.ERROR, "signature-mismatch", message, node, flow, fix)

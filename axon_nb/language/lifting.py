@@ -67,7 +67,7 @@ def lift(
     header = signature(ast.Flow(new_name, parameters, last.output))
     lifted = in_mode(f"flow {header} {{\n{INDENT}{body}\n}}", outer.mode) + "\n\n"
     if new_name in definitions:
-        if read_program(lifted).program.items != (definitions[new_name],):
+        if new_name == flow or read_program(lifted).program.items != (definitions[new_name],):
             raise AxonError(
                 f"{new_name} is already {kind_of(definitions[new_name])}, and differs. Choose another name."
             )

@@ -33,6 +33,8 @@ _KINDS = {
     "BLOCK": "`{`",
     "RUN_ARGUMENTS": "`(`",
 }
+NESTED = "This flow stands inside another. A sub-flow is named and top-level."
+UNNEST = "Declare it by name at the top level, and call it from a step with `apply: Name`."
 _STEP_FIELDS = "given:, ask:, output:, apply:, confidence_floor:, requires_context: and now:"
 
 
@@ -78,11 +80,16 @@ def unexpected(source: Source, at: int, expected: set[str], opened: list[Token])
     dangling = [opener for opener in opened if opener.kind in OPENERS and not opener.partner]
     if gives_up and dangling:
         return unclosed(dangling[-1])
+    previous = source.tokens[at - 1] if at else token
+    if any(opener.type == "FLOW" for opener in opened) and any(opener.kind == "{" for opener in opened):
+        if token.text == "flow" or (previous.text, token.kind) == ("apply:", "{"):
+            return Mistake(NESTED, token.span, UNNEST, "anonymous-flow")
+        if previous.text == "flow" and previous.type == "NAME" and token.kind in ("{", "(", "NAME"):
+            return Mistake(NESTED, previous.span, UNNEST, "anonymous-flow")
     hint = ""
     if token.kind in ("NAME", "KEY"):
         words = {text for text in expected if text[0].islower()}
         hint = suggest(token.text, words | keywords.INFRASTRUCTURE if "import" in expected else words)
-    previous = source.tokens[at - 1] if at else token
     return stray(token, f": expected {_describe(expected)}.{hint}", _fix(token, previous, expected))
 
 

@@ -40,7 +40,7 @@ def read_program(text: str, path: str | None = None) -> Parsed:
     source = Source(text, path)
     items: list[Any] = []
     broken: list[str] = []
-    at, stop = 0, len(source.tokens) - 1
+    at, mistakes, stop = 0, 0, len(source.tokens) - 1
     while at < stop:
         reader = Reader(_grammar(), source, "declaration", at, stop)
         try:
@@ -51,11 +51,12 @@ def read_program(text: str, path: str | None = None) -> Parsed:
             at = reader.at
         except Mistake as mistake:
             source.report(mistake.code, mistake.message, mistake.span, mistake.fix)
-            broken.append(source.tokens[at + 1].text)
-            if len(broken) >= limits.SYNTAX_ERRORS:
-                source.report("limit", f"Reading stopped here, after {len(broken)} errors.", mistake.span)
+            mistakes += 1
+            if mistakes >= limits.SYNTAX_ERRORS:
+                source.report("limit", f"Reading stopped here, after {mistakes} errors.", mistake.span)
                 break
-            at = _resume(source, at, reader.at)
+            first, at = at, _resume(source, at, reader.at)
+            broken += [source.tokens[index + 1].word for index in range(first, at) if source.starts_declaration(index)]
     return Parsed(Program(tuple(items), span=Span(end=len(text))), source.diagnostics, frozenset(broken))
 
 

@@ -20,6 +20,7 @@ class Group(NamedTuple):
     items: tuple[Any, ...]
     span: Span
     hoisted: tuple[Any, ...] = ()
+    keyword: Token | None = None  # of a flow
 
 
 class Part(NamedTuple):
