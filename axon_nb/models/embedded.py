@@ -34,6 +34,11 @@ EXAMPLES = (
         503,
     ),
     (
+        "There were 40 polling stations.\n\nTurnout was 61.5 percent.\n\nWhat was the turnout in percent?",
+        "percent",
+        61.5,
+    ),
+    (
         "The ferry takes 55 minutes.\n\nIt sails to Tallinn twice a day.\n\nWhere does the ferry sail to?",
         "destination",
         "Tallinn",
@@ -103,7 +108,7 @@ class EmbeddedModel:
             except ValueError:
                 problem = "the reply is not JSON"
         return Answer(
-            Reply(value),
+            Reply(abstain=True) if _from_examples(value, request.prompt) else Reply(value),
             raw=output.text,
             problem=problem,
             attach=True,
@@ -177,6 +182,17 @@ def _examples(wrapped: bool) -> list[dict[str, str]]:
             {"role": "assistant", "content": json.dumps({"answer" if wrapped else field: value})},
         )
     ]
+
+
+def _from_examples(value: Any, prompt: str) -> bool:
+    """Whether the model, finding no answer in its input, took one from our examples. That must not pass as fact."""
+    if isinstance(value, dict | list):
+        return any(_from_examples(part, prompt) for part in (value.values() if isinstance(value, dict) else value))
+    return any(value == ours and _letters(str(ours)) not in _letters(prompt) for _, _, ours in EXAMPLES)
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
 
 
 def _grammar(schema: schemas.Schema, wrapped: bool) -> str:

@@ -75,14 +75,16 @@ class Endpoint:
             raise ModelError(f"{variable} holds a space or a character that no key has. Set it again.")
         return key or None
 
-    def redact(self, text: str) -> str:
-        """The text without any credential that a request to this endpoint carries."""
+    def redact(self, text: str, shortest: int = 8) -> str:
+        """The text without any credential that a request to this endpoint carries.
+
+        By default a placeholder such as "ollama" or "none" is left, because replacing it would damage replies.
+        """
         secrets = [_first_set(self.key_variables)[1]]
         secrets += [value for name, value in self.query if name not in _PUBLIC_PARAMETERS]
         if self.login:
             secrets += [self.login[1] or self.login[0], b64encode(":".join(self.login).encode()).decode()]
-        # A placeholder such as "ollama" or "none" is no secret, and replacing it would damage replies.
-        forms = {form for s in secrets if len(s) >= 8 for form in (s, quote(s, safe=""), quote_plus(s))}
+        forms = {form for s in secrets if len(s) >= shortest for form in (s, quote(s, safe=""), quote_plus(s))}
         for form in sorted(forms, key=len, reverse=True):
             text = text.replace(form, "[key]")
         return text

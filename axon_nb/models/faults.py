@@ -50,7 +50,7 @@ def rejects_temperature(error: Exception) -> bool:
 def describe(error: Exception, endpoint: Endpoint) -> str:
     """One line, without keys. They go before it is shortened, so that no half of one is left."""
     said = _message(getattr(error, "body", None)) or str(error) or type(error).__name__
-    said = shorten(endpoint.redact(said), 300)
+    said = shorten(endpoint.redact(said, shortest=3), 300)
     return f"HTTP {status}: {said}" if (status := _status(error)) else said
 
 

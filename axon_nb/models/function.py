@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from inspect import isawaitable
 from types import BuiltinMethodType, MethodType
 from typing import Any
 
@@ -27,7 +26,7 @@ class CallableModel:
 
     def ask(self, request: Request, on_text: Callable[[str], None] | None = None) -> Answer:
         result = self.function(request)
-        if isawaitable(result):
+        if hasattr(result, "__await__"):
             pending = result
             result = wait(lambda _: pending)
         reply = result if isinstance(result, Reply) else Reply(result)

@@ -91,7 +91,7 @@ def is_text(schema: Schema) -> bool:
 
 def is_open_ended(node: Schema) -> bool:
     """Whether this subschema is an object whose keys the model chooses, or allows anything at all."""
-    if node.get("type") == "object":
+    if "object" in node.get("type", ()):
         return node.get("additionalProperties") is not False
     return node.keys() <= {"title", "description", "default"}
 

@@ -28,6 +28,8 @@ def ask(model, passages, question, field, schema):
     if field:
         schema = {"type": "object", "properties": {field: schema}, "required": [field]}
     answer = model.ask(Request("Step", "", "\n\n".join([*passages, question]), schema))
+    if answer.reply.abstain:
+        return None
     return answer.problem or (answer.reply.value[field] if field else answer.reply.value)
 
 
@@ -41,7 +43,7 @@ def measure(model, cases, wording):
             kind = "string" if isinstance(expected, str) else "number"
             schema = {"type": [kind, "null"] if abstains else kind}
             trials = [("record", passages, field, expected), ("bare", passages, None, expected)]
-            if abstains:
+            if wording != "no-examples":  # the same question without the passage that answers it
                 trials.append(("abstained", passages[:where] + passages[where + 1 :], field, None))
             for form, shown, name, right in trials:
                 value = ask(model, shown, question, name, schema)

@@ -63,9 +63,6 @@ TUNING = [
         ],
         [("What is the price per tonne?", "euros_per_tonne", 1120, 1)],
     ),
-]
-
-HELD_OUT = [
     (
         [
             "This offer replaces our letter of 4 May.",
@@ -116,6 +113,62 @@ HELD_OUT = [
             ("How many minutes did the outage last?", "minutes", 47, 0),
             ("What percentage of requests was affected?", "percent", 6.5, 1),
             ("Which service failed?", "service", "Redis", 2),
+        ],
+    ),
+]
+
+# Written after the wording was settled.
+HELD_OUT = [
+    (
+        [
+            "Thank you for your enquiry about 60 tonnes of copper sulphate.",
+            "We can supply it for 1,975 euros per tonne.",
+            "Bags weigh 25 kilograms each.",
+            "The goods leave our warehouse in Antwerp.",
+        ],
+        [
+            ("What is the price per tonne?", "euros_per_tonne", 1975, 1),
+            ("How many kilograms does a bag weigh?", "kilograms", 25, 2),
+            ("In which city is the warehouse?", "city", "Antwerp", 3),
+        ],
+    ),
+    (
+        [
+            "Revenue rose to 48 million dollars.",
+            "The operating margin was 12.5 percent.",
+            "The company opened 6 shops and now has 131.",
+            "It reports from its head office in Leeds.",
+            "The next report is due in 3 months.",
+        ],
+        [
+            ("What was the operating margin in percent?", "percent", 12.5, 1),
+            ("How many shops did the company open?", "shops_opened", 6, 2),
+            ("Where is the head office?", "city", "Leeds", 3),
+        ],
+    ),
+    (
+        [
+            "The pump delivers 320 litres a minute.",
+            "Its housing is made of bronze.",
+            "The warranty lasts 24 months.",
+            "Service it every 2,000 hours.",
+        ],
+        [
+            ("How many months does the warranty last?", "months", 24, 2),
+            ("After how many hours is a service due?", "hours", 2000, 3),
+            ("What is the housing made of?", "material", "bronze", 1),
+        ],
+    ),
+    (
+        [
+            "The survey went to 900 households, and 354 replied.",
+            "The median commute was 28 minutes.",
+            "The fieldwork was done in Portugal.",
+        ],
+        [
+            ("How many households replied?", "replies", 354, 0),
+            ("What was the median commute in minutes?", "minutes", 28, 1),
+            ("In which country was the fieldwork done?", "country", "Portugal", 2),
         ],
     ),
 ]

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from axon_nb.errors import ModelError
-from axon_nb.models import embedded, resolve
+from axon_nb.models import Reply, embedded, resolve
 from tests.models.asking import OFFER, question
 
 SMALL = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -48,6 +48,12 @@ def test_obeys_references_and_enums_and_ignores_keywords_it_lacks():
         "$defs": {"Level": {"enum": ["low", "high"]}},
     }
     assert resolve(SMALL).ask(question(schema=schema)).reply.value in (["low"], ["high"])
+
+
+@pytest.mark.parametrize(("shown", "reply"), [("Gdansk", Reply(abstain=True)), ("TALLINN", Reply("Tallinn"))])
+def test_an_answer_taken_from_the_examples_is_an_abstention(shown, reply):
+    request = question(content=f"It ships from {shown}.\n\nFrom where?", schema={"const": "Tallinn"})
+    assert resolve(SMALL).ask(request).reply == reply
 
 
 def test_streams_text_and_notices_a_cut():

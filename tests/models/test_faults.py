@@ -121,6 +121,13 @@ def test_a_key_that_the_server_misses_is_named(stub, monkeypatch):
     assert "Set OPENAI_API_KEY." in failure(resolve("openai:small"))
 
 
+def test_a_short_key_is_hidden_in_errors_and_leaves_replies_alone(stub, monkeypatch):
+    monkeypatch.setenv("OLLAMA_API_KEY", "flake")
+    stub.script = [Says({"value": "PET flake"}), Fails(401, "flake is not a key")]
+    assert resolve("ollama:small").ask(question(schema={"type": "string"})).reply.value == "PET flake"
+    assert "[key] is not a key" in failure(resolve("ollama:small"))
+
+
 def test_a_malformed_key_is_not_repeated(stub, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "first-half\nsecond-half")
     message = failure(resolve("openai:small"))
