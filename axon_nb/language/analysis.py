@@ -14,6 +14,7 @@ from axon_nb.language.diagnostics import Diagnostic, Severity, errors, in_order
 from axon_nb.language.findings import Findings, Signature
 from axon_nb.language.imports import Gatherer, Load
 from axon_nb.language.parser import read_program
+from axon_nb.language.shapes import cycles
 from axon_nb.language.tree import needs, reachable
 
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
@@ -85,10 +86,19 @@ def check_run(
     reached = reachable(needs(run, definitions), definitions)
     for item in (run, *reached.values()):
         Checker(findings, item, dry=dry).check()
+    _check_constants(findings, {name: item for name, item in reached.items() if isinstance(item, ast.Let)})
     findings.diagnostics = errors(findings.diagnostics)
     for definition in definitions.values():
         _warn_of_guards(findings, definition, reached)
     return in_order(findings.diagnostics)
+
+
+def _check_constants(findings: Findings, constants: Mapping[str, ast.Let]) -> None:
+    for names in cycles({name: needs(constant, constants) for name, constant in constants.items()}):
+        constant = constants[min(names)]
+        message = f"The constant {constant.name} is defined in terms of itself."
+        fix = "Give the new value a name of its own."
+        findings.add(Severity.ERROR, "invalid-value", message, constant, constant, fix)
 
 
 def _warn_of_guards(findings: Findings, item: ast.Definition, reached: Mapping[str, ast.Definition]) -> None:

@@ -12,7 +12,7 @@ from axon_nb.language.findings import Findings, kind_of
 from axon_nb.language.keywords import METHODS
 from axon_nb.language.scopes import Place, places
 from axon_nb.language.syntax import HOLE, INTERPOLATION
-from axon_nb.language.tree import bound, callee, expressions, needs, parts, walk
+from axon_nb.language.tree import bound, callee, expressions, parts, walk
 
 _CALLABLE = (ast.Flow, ast.Intent, ast.Tool)
 _KINDS = {"persona": ast.Persona, "context": ast.Context, "anchor": ast.Anchor}
@@ -36,7 +36,6 @@ class Checker:
                 self._expressions(Place(item, {}), with_variables=False)
             case ast.Let():
                 self._expressions(Place(item, {}))
-                self._constant(item)
             case ast.TypeDef():
                 self._parameters(item.fields, "field")
             case ast.Tool():
@@ -152,8 +151,16 @@ class Checker:
 
     def _expressions(self, place: Place, with_variables: bool = True) -> None:
         statement = place.statement
-        for part in parts(each for each in expressions(statement) if not _may_be_text(each, statement)):
+        words: set[int] = set()
+        for part in parts(_to_resolve(statement)):
             match part:
+                case ast.Binary(operator="==" | "!="):
+                    words.add(id(part.right))
+                case ast.Name() if id(part) in words:
+                    if with_variables and not self._in_sight(part.name, place):
+                        hint = self._findings.suggest(part.name, place.scope)
+                        message = f"There is no variable named {part.name!r}, so it is compared as text.{hint}"
+                        self._add(Severity.WARNING, "unknown-name", message, part, "Put text in double quotes.")
                 case ast.Name() if with_variables and not self._in_sight(part.name, place):
                     known = chain(place.scope, self._findings.names(ast.Let))
                     fix = "Name a parameter, an earlier step or a `let`. Text goes in double quotes."
@@ -230,27 +237,14 @@ class Checker:
                     fix = "Put each operation in a step of its own, or take one out of the `par`."
                     self._add(self._findings.until_run, "par-conflict", message, statement, fix)
 
-    def _constant(self, constant: ast.Let) -> None:
-        if not self._findings.running:
-            return
-        seen: set[str] = set()
-        pending = needs(constant, self._definitions)
-        while pending and constant.name not in seen:
-            name = pending.pop()
-            if name not in seen and isinstance(self._definitions[name], ast.Let):
-                seen.add(name)
-                pending += needs(self._definitions[name], self._definitions)
-        if constant.name in seen:
-            message = f"The constant {constant.name} is defined in terms of itself."
-            self._add(Severity.ERROR, "invalid-value", message, constant, "Give the new value a name of its own.")
 
-
-def _may_be_text(expression: ast.Expression, statement: ast.Statement) -> bool:
-    """Whether this is a bare word in a place where one that names no variable stands for itself."""
-    if not isinstance(expression, ast.Name):
-        return False
-    if isinstance(statement, ast.Reason):
-        return expression is statement.target
-    if isinstance(statement, ast.Use):
-        return len(statement.arguments) == 1 and statement.arguments[0].name is None
-    return isinstance(statement, ast.Probe | ast.Validate | ast.Refine | ast.Weave | ast.Remember)
+def _to_resolve(statement: ast.Statement) -> Iterable[ast.Expression]:
+    """A statement's expressions, without the bare words that stand for themselves if they name no variable."""
+    match statement:
+        case ast.Reason(target=ast.Name()):
+            return statement.given
+        case ast.Use():
+            return (each.value for each in statement.arguments if each.name or not isinstance(each.value, ast.Name))
+        case ast.Probe() | ast.Validate() | ast.Refine() | ast.Weave() | ast.Remember():
+            return (each for each in expressions(statement) if not isinstance(each, ast.Name))
+    return expressions(statement)

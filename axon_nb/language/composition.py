@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from axon_nb.language import shapes
@@ -96,8 +97,9 @@ class Composition:
     def reaches(self) -> dict[str, list[shapes.Reach]]:
         """How each flow is reached by the runs."""
         found = defaultdict(list)
-        for run in dict.fromkeys(self._runs):
-            for reach in shapes.reaches(run, self._definitions):
+        seen: dict[ast.Name | None, set[str]] = defaultdict(set)  # only the persona reaches a sub-flow
+        for run in dict.fromkeys(replace(run, arguments=()) for run in self._runs):
+            for reach in shapes.reaches(run, self._definitions, seen[run.persona]):
                 found[reach.flow.name].append(reach)
         return dict(found)
 
@@ -176,10 +178,12 @@ class Composition:
         links = {flow.name: target.name for flow in self._flows if (target := shapes.hands_on(flow))}
         own = {flow.name: flow for flow in self._own_flows}
         inner = set(links.values())
+        followed: set[str] = set()
         for head in (name for name in links if name not in inner):
-            chain = {head: None}  # an ordered set
-            while (last := links[next(reversed(chain))]) in links and last not in chain:
-                chain[last] = None
+            chain = [head]
+            while (last := links[chain[-1]]) in links and chain[-1] not in followed:
+                followed.add(chain[-1])
+                chain.append(last)
             flow = next((own[name] for name in chain if name in own), None)
             if flow and len(chain) > 1:
                 message = f"These flows only hand their input on: {listed([*chain, last], ' -> ')}."

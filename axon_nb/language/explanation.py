@@ -151,7 +151,7 @@ def _reach(runs: list[ast.Run], definitions: Mapping[str, Definition]) -> tuple[
     bound: dict[tuple[str, str], dict[str, bool]] = {}
     captions: dict[str, dict[str, None]] = {}
     for run in dict.fromkeys(runs):
-        for flow, _, entered in shapes.reaches(run, definitions):
+        for flow, _, entered in shapes.reaches(run, definitions, set()):
             anchors = ", ".join(anchor.name for anchor in run.anchors)
             terms = [f"as {run.persona.name}"] if run.persona else []
             terms += [f"constrained by {anchors}" if entered else f"not bound by {anchors}"] if anchors else []

@@ -8,23 +8,24 @@ from itertools import count
 from axon_nb.language import shapes
 from axon_nb.language import syntax as ast
 from axon_nb.language.editing import Edit, FlowText, reindent
-from axon_nb.language.fitting import Scope, type_of
+from axon_nb.language.fitting import type_of
 from axon_nb.language.printer import unparse
 from axon_nb.language.rewrite import (
     Rewrite,
     anchors_on,
     checked,
+    free,
     implicit_input,
     opening_steps,
     refuse,
     rewritable,
     route,
+    scope_at,
     step_named,
 )
-from axon_nb.language.scopes import places
 from axon_nb.language.syntax import Definition, Expression, Statement, TypeRef
 from axon_nb.language.tokens import Source
-from axon_nb.language.tree import bound, read, root_name, walk
+from axon_nb.language.tree import bound, read, root_name, steps, walk
 
 
 def inline(flow: str, step: str, definitions: Mapping[str, Definition], *, runs: Iterable[ast.Run] = ()) -> Rewrite:
@@ -40,8 +41,7 @@ def inline(flow: str, step: str, definitions: Mapping[str, Definition], *, runs:
     inner = rewritable(applied.name, definitions)
     body, last = _body(inner)
     _check_terms(outer, call, inner, last)
-    scope = next(dict(place.scope) for place in places(outer, definitions) if place.statement is call)
-    arguments = _arguments(outer, call, inner, scope, definitions)
+    arguments = _arguments(outer, call, inner)
     paths, lets = _substitution(outer, call, inner, last, arguments, definitions)
     if isinstance(route(outer, call)[-1].owner, ast.Par) and (lets or len(body) > 1):
         raise refuse(f"In this `par`, the statements of {inner.name} would no longer run in order.", call, outer)
@@ -50,7 +50,7 @@ def inline(flow: str, step: str, definitions: Mapping[str, Definition], *, runs:
     seen = {
         id(each): [paths.get(name, name) for name in implicit_input(inner, each)] for each in opening_steps(body, inner)
     }
-    if call.given is None and not lets and len(arguments) == len(inner.parameters):
+    if call.given is None and not lets and len(arguments) == len(inner.parameters) > 0:
         seen.pop(id(body[0]), None)  # it is handed what the call was
     margin = text.margin(call.span.start)
     lines = [*text.comments(call.span.start, call.span.end), *lets, _copy(inner, body, paths, seen, margin)]
@@ -96,10 +96,10 @@ def _check_terms(outer: ast.Flow, call: ast.Step, inner: ast.Flow, last: ast.Ste
             raise refuse(f"{reason} Make the types the same first.", call, outer)
 
 
-def _arguments(
-    outer: ast.Flow, call: ast.Step, inner: ast.Flow, scope: Scope, definitions: Mapping[str, Definition]
-) -> dict[str, Expression]:
-    values = call.given if call.given is not None else tuple(map(ast.Name, implicit_input(outer, call)))
+def _arguments(outer: ast.Flow, call: ast.Step, inner: ast.Flow) -> dict[str, Expression]:
+    values = call.given or ()
+    if call.given is None and inner.parameters:
+        values = tuple(map(ast.Name, implicit_input(outer, call)))
     if len(values) > len(inner.parameters):
         raise refuse(f"Step {call.name} is handed more values than {inner.name} takes.", call, outer)
     used = {name for statement in walk(inner.body) for name in read(statement)}
@@ -107,15 +107,11 @@ def _arguments(
         if parameter.name in used or opening_steps(inner.body, inner):
             raise refuse(f"`{parameter.name}` is left out here, and there is no way to write that inline.", call, outer)
     for parameter, value in zip(inner.parameters, values, strict=False):
-        actual = type_of(value, scope, definitions)
-        if actual and parameter.type.name != "Any" and _plain(actual) != _plain(parameter.type):
-            reason = f"The call turns {unparse(actual)} into {unparse(parameter.type)} for `{parameter.name}`."
-            raise refuse(f"{reason} Make the types the same first.", call, outer)
+        is_sure = isinstance(value, ast.Literal) or root_name(value) not in _binders(outer)
+        if parameter.type.optional and not is_sure:
+            reason = f"`{parameter.name}` is optional: {inner.name} goes on without it, and inline steps would not."
+            raise refuse(reason, call, outer)
     return {parameter.name: value for parameter, value in zip(inner.parameters, values, strict=False)}
-
-
-def _plain(type_: TypeRef) -> TypeRef:
-    return TypeRef(type_.name, type_.argument)
 
 
 def _substitution(
@@ -131,8 +127,14 @@ def _substitution(
     taken = theirs | {name for statement in walk(outer.body) for name in read(statement)}
     binders = _binders(inner)
     reads = {name for statement in walk(inner.body) for name in read(statement)}
-    for name in (reads - set(binders) - set(arguments)) & theirs:
-        raise refuse(f"In {inner.name}, {name} is not a variable, but here it would be one. Rename it.", call, outer)
+    is_repeated = any(isinstance(level.owner, ast.For) for level in route(outer, call))
+    for name in free(inner.body, set(arguments)):
+        if name not in binders and name in theirs:
+            raise refuse(
+                f"In {inner.name}, {name} is not a variable, but here it would be one. Rename it.", call, outer
+            )
+        if name in binders and (is_repeated or name in taken):
+            raise refuse(f"{inner.name} may read {name} before binding it, and would find another value.", call, outer)
     occupied = taken | reads | set(binders) | set(arguments)
     occupied |= {name for name, each in definitions.items() if isinstance(each, ast.Let)}
 
@@ -147,19 +149,25 @@ def _substitution(
         paths[name] = call.name if name == last.name else fresh(name)
         if paths[name] != name and not all(_can_rename(each, name in arguments, statements) for each in statements):
             raise refuse(f"Both flows use the name {name}, which cannot be changed here.", call, outer)
-    for name, value in arguments.items():
+    scope = scope_at(outer, call, definitions)
+    for parameter in inner.parameters[: len(arguments)]:
+        name, value = parameter.name, arguments[parameter.name]
+        # A typed `let` converts a value just as the call did.
+        is_converted = parameter.type not in (TypeRef("Any"), type_of(value, scope, definitions))
         is_overwritten = root_name(value) == call.name and len(binders[last.name]) > 1
-        if name in binders or not _is_path(value) or is_overwritten:
+        if name in binders or is_converted or is_overwritten or not _is_path(value):
             paths[name] = paths.get(name) or fresh(name)
-            lets.append(f"let {paths[name]} = {unparse(value)}")
+            lets.append(unparse(ast.Let(paths[name], value, parameter.type if is_converted else None)))
         else:
-            paths[name] = unparse(value)
+            is_step = isinstance(value, ast.Name) and any(step.name == value.name for step in steps(outer))
+            paths[name] = unparse(value) + ".output" * is_step
     return {name: path for name, path in paths.items() if name != path}, lets
 
 
 def _binders(flow: ast.Flow) -> dict[str, list[Statement]]:
     found: dict[str, list[Statement]] = {}
-    for statement in walk(flow.body, into_steps=False):
+    validations = [each for each in walk(flow.body) if isinstance(each, ast.Validate)]  # in a step too
+    for statement in [*walk(flow.body, into_steps=False), *validations]:
         if name := statement.variable if isinstance(statement, ast.For) else bound(statement):
             found.setdefault(name, []).append(statement)
     return found

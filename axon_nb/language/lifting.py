@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from axon_nb.errors import AxonError
@@ -17,16 +18,17 @@ from axon_nb.language.rewrite import (
     anchors_on,
     certain,
     checked,
+    free,
     implicit_input,
     opening_steps,
     refuse,
     rewritable,
     route,
+    scope_at,
     step_named,
 )
-from axon_nb.language.scopes import places
 from axon_nb.language.syntax import Definition, Statement, TypeRef
-from axon_nb.language.tree import blocks, bound, read, walk, written
+from axon_nb.language.tree import bound, read, walk, written
 
 
 def lift(
@@ -52,6 +54,7 @@ def lift(
     if not isinstance(last, ast.Step):
         raise refuse("A lifted group ends with a step, which gives its result. This block does not.", last, outer)
     _check_closed(outer, levels, group, last)
+    _check_verdicts(outer, group)
 
     implicit = [(step, implicit_input(outer, step)) for step in opening_steps(group, outer)]
     inputs = _inputs(outer, levels, group, [name for _, seen in implicit for name in seen], definitions)
@@ -119,22 +122,10 @@ def _check_closed(flow: ast.Flow, levels: list[Level], group: Sequence[Statement
             for name in hidden.intersection(read(statement)):
                 reason = f"{name} is used here, but the new flow would hand back only {last.name}."
                 raise refuse(f"{reason} Lift more steps, or fewer.", statement, flow)
-    for name in hidden.intersection(_free(group, set())) if loop else ():
+    for name in hidden.intersection(free(group)) if loop else ():
         raise refuse(
             f"{name} is carried from one turn of this loop to the next, and would be lost.", loop or last, flow
         )
-
-
-def _free(block: Sequence[Statement], known: set[str]) -> list[str]:
-    """The names that `block` may read before it binds them."""
-    names, known = [], set(known)
-    for statement in block:
-        names += [name for name in read(statement) if name not in known]
-        inner = [(branch,) for branch in statement.branches] if isinstance(statement, ast.Par) else blocks(statement)
-        for each in inner:
-            names += _free(each, known | {statement.variable} if isinstance(statement, ast.For) else known)
-        known |= certain([statement])
-    return names
 
 
 def _inputs(
@@ -145,16 +136,27 @@ def _inputs(
     definitions: Mapping[str, Definition],
 ) -> dict[str, TypeRef | None]:
     """The flow's variables that the group reads, with their types."""
-    scope = next(dict(place.scope) for place in places(flow, definitions) if place.statement is group[0])
+    scope = scope_at(flow, group[0], definitions)
     sure = {parameter.name for parameter in flow.parameters}
     for owner, block, at in levels:
         sure |= {owner.variable} if isinstance(owner, ast.For) else set()
         sure |= set() if isinstance(owner, ast.Par) else certain(block[:at])
-    inputs = {name: scope[name] for name in [*implicit, *_free(group, set())] if name in scope}
+    inputs = {name: scope[name] for name in [*implicit, *free(group)] if name in scope}
     for name in inputs:
         if name not in sure:
             raise refuse(f"{name} is bound only on some paths to here, so it cannot be a parameter.", group[0], flow)
-    for statement in walk(flow.body, into_steps=False):
-        if isinstance(statement, ast.Validate) and bound(statement) in inputs and statement not in walk(group):
-            raise refuse(f"What `validate` adds to {bound(statement)} would not reach the new flow.", statement, flow)
-    return inputs
+    # An optional parameter would turn a step's "no answer" into a null, and the model would be asked about that.
+    kept = {parameter.name for parameter in flow.parameters}.difference(*map(written, flow.body))
+    return {name: None if type_ and type_.optional and name not in kept else type_ for name, type_ in inputs.items()}
+
+
+def _check_verdicts(flow: ast.Flow, group: Sequence[Statement]) -> None:
+    """What `validate` adds to a name stays in its flow, so it must be read on the same side of the cut."""
+    start, end = group[0].span.start, group[-1].span.end
+    for statement in walk(flow.body):
+        if isinstance(statement, ast.Validate):
+            name, is_inside = bound(statement) or "", start <= statement.span.start < end
+            outside = flow.source[flow.span.start : start] + flow.source[end : flow.span.end]
+            verdict = rf"\b{name}\s*\.\s*(passed|confidence|violations|validate)\b"
+            if re.search(verdict, outside if is_inside else flow.source[start:end]):
+                raise refuse(f"What `validate` adds to {name} would not cross into the other flow.", statement, flow)

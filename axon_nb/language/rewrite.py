@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from difflib import unified_diff
 from html import escape
@@ -13,15 +13,17 @@ from axon_nb.language import syntax as ast
 from axon_nb.language.analysis import analyse
 from axon_nb.language.diagnostics import errors, point
 from axon_nb.language.explanation import flow_named
+from axon_nb.language.fitting import STRING
 from axon_nb.language.mistakes import suggest
 from axon_nb.language.parser import parse
 from axon_nb.language.printer import unparse
+from axon_nb.language.scopes import places
 from axon_nb.language.shapes import inner_runs
-from axon_nb.language.syntax import Definition, Statement
-from axon_nb.language.tree import blocks, bound, steps, walk, written
+from axon_nb.language.syntax import Definition, Statement, TypeRef
+from axon_nb.language.tree import blocks, bound, expressions, read, steps, walk, written
 
 _TINTS = {"+": "background:rgba(46,160,67,.2)", "-": "background:rgba(248,81,73,.2)", "@": "opacity:.6"}
-_SILENT = (ast.Let, ast.Remember, ast.Recall)  # these make no output that a next step could be handed
+_PRODUCING = (ast.Step, ast.Use, ast.Run, ast.Probe, ast.Reason, ast.Refine, ast.Weave)  # each makes an output
 
 
 @dataclass(frozen=True, repr=False)
@@ -97,23 +99,25 @@ def route(flow: ast.Flow, statement: Statement) -> list[Level]:
 
 
 def implicit_input(flow: ast.Flow, step: ast.Step) -> list[str]:
-    """The variables that a step without `given` sees. Refuses if they depend on the path taken."""
-    unclear = refuse(
-        f"What step {step.name} is handed depends on what ran before it. Give it a `given:` first.", step, flow
-    )
-    names = [parameter.name for parameter in flow.parameters]
+    """The variables that a step without `given` sees. Refuses if no variable is sure to hold that."""
+    reason = f"What step {step.name} is handed depends on what ran before it. Give it a `given:` first."
+    names = None
     rebound: set[str] = set()
     for owner, block, at in reversed(route(flow, step)):
         for earlier in () if isinstance(owner, ast.Par) else reversed(block[:at]):
-            if isinstance(earlier, ast.Step) and earlier.name not in rebound:
-                return [earlier.name]
-            if not all(isinstance(each, (*_SILENT, ast.If, ast.For, ast.Return)) for each in walk([earlier])):
-                raise unclear
+            if isinstance(earlier, _PRODUCING):
+                names = [bound(earlier) or ""]
+                break
+            if any(isinstance(each, _PRODUCING) for each in walk([earlier])):
+                raise refuse(reason, step, flow)
             rebound |= written(earlier)
-        if isinstance(owner, ast.For):
-            raise unclear
+        if names:
+            break
+        if isinstance(owner, ast.For):  # every turn starts from what came before the loop
+            rebound |= {owner.variable, *written(owner)}
+    names = names or [parameter.name for parameter in flow.parameters]
     if rebound.intersection(names):
-        raise unclear
+        raise refuse(reason, step, flow)
     return names
 
 
@@ -122,31 +126,63 @@ def opening_steps(block: Sequence[Statement], flow: ast.Flow) -> list[ast.Step]:
     found = []
     for statement in block:
         for inner in walk([statement], into_steps=False):
-            if isinstance(inner, ast.Step) and inner.given is None:
-                if inner is statement or not _follows_step(inner, flow, statement):
-                    found.append(inner)
-            elif _has_no_input(inner):
-                raise refuse("This operation names no input, so it depends on where it stands.", inner, flow)
-        if isinstance(statement, ast.Step):
+            if not _leans(inner) or (inner is not statement and _follows_output(inner, flow, statement)):
+                continue
+            if not isinstance(inner, ast.Step) or not _takes_given(inner):
+                raise refuse("This names no input, so what it sees depends on where it stands.", inner, flow)
+            found.append(inner)
+        if isinstance(statement, _PRODUCING):
             break
     return found
 
 
-def _has_no_input(statement: Statement) -> bool:
-    if isinstance(statement, ast.Reason):
-        return statement.target is None and not statement.given
-    return isinstance(statement, ast.Weave) and not statement.sources
+def _leans(statement: Statement) -> bool:
+    """Whether a statement may work on the output before it."""
+    if isinstance(statement, ast.Reason | ast.Weave):
+        return not expressions(statement)
+    if not isinstance(statement, ast.Step):
+        return False
+    if any(isinstance(each, ast.Step) and each.given is None for each in walk(statement.body)):
+        return True
+    has_own_inputs = any(isinstance(each, ast.Use) or expressions(each) for each in statement.body)
+    return statement.given is None and bool(statement.ask or statement.apply or not has_own_inputs)
 
 
-def _follows_step(step: ast.Step, flow: ast.Flow, within: Statement) -> bool:
+def _takes_given(step: ast.Step) -> bool:
+    """Whether writing its implicit input as `given` leaves a step's question as it is."""
+    return not step.body or (bool(step.ask or step.apply) and not any(isinstance(each, ast.Par) for each in step.body))
+
+
+def _follows_output(statement: Statement, flow: ast.Flow, within: Statement) -> bool:
     return any(
-        owner
-        and owner.span.start >= within.span.start
-        and not isinstance(owner, ast.Par)
-        and isinstance(each, ast.Step)
-        for owner, block, at in route(flow, step)
-        for each in block[:at]
+        owner and owner.span.start >= within.span.start and not isinstance(owner, ast.Par)
+        for owner, block, at in route(flow, statement)
+        if any(isinstance(each, _PRODUCING) for each in block[:at])
     )
+
+
+def scope_at(flow: ast.Flow, statement: Statement, definitions: Mapping[str, Definition]) -> dict[str, TypeRef | None]:
+    """The variables in sight. Unlike the checker, this takes a plain step without `output` for the text it is."""
+    scope = next(dict(place.scope) for place in places(flow, definitions) if place.statement is statement)
+    texts: dict[str | None, bool] = {parameter.name: False for parameter in flow.parameters}
+    for each in walk(flow.body, into_steps=False):
+        is_text = isinstance(each, ast.Step) and not (each.output or each.apply or each.body)
+        name = each.variable if isinstance(each, ast.For) else bound(each)
+        texts[name] = is_text and texts.get(name, True)
+    return {name: type_ or (STRING if texts.get(name) else None) for name, type_ in scope.items()}
+
+
+def free(block: Sequence[Statement], known: Set[str] = frozenset()) -> list[str]:
+    """The names that `block` may read before it binds them."""
+    names = []
+    known = set(known)
+    for statement in block:
+        names += [name for name in read(statement) if name not in known]
+        inner = [(branch,) for branch in statement.branches] if isinstance(statement, ast.Par) else blocks(statement)
+        for each in inner:
+            names += free(each, known | {statement.variable} if isinstance(statement, ast.For) else known)
+        known |= certain([statement])
+    return names
 
 
 def certain(statements: Iterable[Statement]) -> set[str]:
@@ -159,7 +195,7 @@ def certain(statements: Iterable[Statement]) -> set[str]:
             names |= certain(statement.branches)
         elif isinstance(statement, ast.For):  # each step is a list afterwards, if an empty one
             names |= {each.name for each in statement.body if isinstance(each, ast.Step)}
-        elif name := bound(statement):
+        elif (name := bound(statement)) and not isinstance(statement, ast.Validate):
             names.add(name)
     return names
 

@@ -62,11 +62,13 @@ def hands_on(flow: ast.Flow) -> ast.Name | None:
     return step.apply if step.given in (None, unchanged) and not (step.ask and step.apply == ast.Name("Find")) else None
 
 
-def reaches(run: ast.Run, definitions: Mapping[str, Definition]) -> list[Reach]:
-    """The flow of `run` and those it applies. A `run` inside a flow starts afresh, and is not followed."""
+def reaches(run: ast.Run, definitions: Mapping[str, Definition], seen: set[str]) -> list[Reach]:
+    """The flow of `run` and those it applies, unless they are in `seen`, to which they are added.
+
+    A `run` inside a flow starts afresh, and is not followed.
+    """
     flow = sub_flow(run, definitions)
     found = [Reach(flow, run, True)] if flow else []
-    seen = {run.flow.name}
     for reach in found:  # grows as it goes
         for step in steps(reach.flow):
             if (applied := sub_flow(step, definitions)) and applied.name not in seen:

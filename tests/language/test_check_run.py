@@ -53,7 +53,7 @@ def test_loads_but_does_not_run(source, code, words):
 def test_every_way_to_bind_a_name():
     source = """let top = 1 flow G() { } flow Broken() { return nope }
     flow F(xs: T) {
-        if top { let a = 1 } else { step B { ask: "${unresolved}" } }
+        if top == word_for_itself { let a = 1 } else { step B { ask: "${unresolved}" } }
         for x in xs { if x { let c = later } let later = x }
         par { use T(x = a) run G() }
         recall y from Undeclared probe word validate other refine third reason fourth remember fifth use T on sixth

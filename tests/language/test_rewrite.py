@@ -103,6 +103,8 @@ def test_a_par_moves_whole_and_keeps_its_mode():
         ("if x { let n = 1 } step B { given: n }", "B", "only on some paths"),
         ("step A { } if x { step B { } }", "A B", "ends with a step"),
         ("validate x step A { given: x.passed }", "A", "`validate` adds"),
+        ("step A { validate A } return A.passed", "A", "`validate` adds"),
+        ("step A { } step B { reason }", "B", "names no input"),
         ("if x { step A { } } else { step A { } }", "A", "2 steps named A"),
         ("step Alpha { }", "Alpah", "Did you mean 'Alpha'"),
         ("step A { }", "", "at least one step"),
@@ -123,17 +125,22 @@ def test_lift_refuses_a_bad_name(name):
 def test_inline_renames_what_would_clash():
     source = """flow G(a: T, n: Integer) { step A { given: a ask: "$a $n" } for v in a { let n = n + 1 }
         step Z { given: [A.output, n] ask: "${A.output.f}" } }
-        flow F(v: T) { step A { } if v -> step C { apply: G given: [A.output, 2] } return A }"""
+        flow F(v: T) { step A { output: T } if v -> step C { apply: G given: [A.output, 2] } return A }"""
     assert parse(inlined(source).after) == parse(
-        """flow F(v: T) { step A { } if v { let n = 2 step A2 { given: A.output ask: "${A.output} $n" }
+        """flow F(v: T) { step A { output: T } if v { let n = 2 step A2 { given: A.output ask: "${A.output} $n" }
         for v2 in A.output { let n = n + 1 } step C { given: [A2.output, n] ask: "${A2.output.f}" } } return A }"""
     )
+
+
+def test_inline_converts_an_argument_as_the_call_did():
+    after = inlined("flow G(a: Float) { step Z { } } flow F(n: Integer) { step C { apply: G } }").after
+    assert parse(after) == parse("flow F(n: Integer) { let a: Float = n step C { given: a } }")
 
 
 def test_an_inlined_comment_swallows_nothing():
     after = inlined("flow G() { step Z { } // last\n} flow F() { step C { apply: G } step D { } }").after
     assert "// last" in after
-    assert parse(after) == parse("flow F() { step C { } step D { } }")
+    assert parse(after) == parse("flow F() { step C { given: [] } step D { } }")
 
 
 @pytest.mark.parametrize(
@@ -146,7 +153,8 @@ def test_an_inlined_comment_swallows_nothing():
         ("doubt { flow G(a: T) { step Z { } } }", "step C { apply: G }", "`doubt` block"),
         ("flow G(a: T) { step Z { } }", "step C use P { apply: G }", "settings of its own"),
         ("flow G(a: T) -> Float { step Z { output: Integer } }", "step C { apply: G }", "read as Float"),
-        ("flow G(a: Float) { step Z { } }", "step C { apply: G given: 1 }", "turns Integer into Float"),
+        ("flow G(a: T?) { step Z { } }", "step A { } step C { apply: G }", "`a` is optional"),
+        ("flow G(a: T) { if a { let n = 1 } step Z { given: n } }", "for v in x { step C { apply: G } }", "may read n"),
         ("flow G(a: T, b: T?) { step Z { } }", "step C { apply: G given: x }", "`b` is left out"),
         ('flow G(a: T) { step Z { ask: "$x" } }', "step C { apply: G }", "x is not a variable"),
         ("flow G(a: T) { use U() step Z { given: a } }", "use U() step C { apply: G given: x }", "U_result"),
