@@ -323,7 +323,7 @@ class Store(Ledger):
     def _derived_statuses(self) -> dict[str, str]:
         standing, state = self.standing, self.state
         special = (*standing.now.flagged, *state.about, *state.corrected)
-        return {id: standing.status(id).value for id in special if id[0] != JUNCTION}
+        return {id: standing.status(id).value for id in special if id[0] != JUNCTION and standing.adopted(id)}
 
     # The rest of the interface
 

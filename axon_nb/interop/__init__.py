@@ -1,0 +1,1 @@
+"""Traces from other frameworks in; Parquet, PROV and graphs out."""

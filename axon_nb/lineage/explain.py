@@ -20,7 +20,7 @@ def rank(standing: Standing, reach: Reach, judgment: str, off: Collection[str] =
         return Rank.CITED  # it is itself what fell
     roles = {
         role
-        for on, role, version in standing.edges(judgment)
+        for on, role, version in direct_grounds(standing, judgment, through=Role.ASSUMED)
         if on[0] == SOURCE and (on[1:] in off or not standing.state.stands(on[1:], version))
     }
     if Role.CITED in roles:
@@ -28,15 +28,15 @@ def rank(standing: Standing, reach: Reach, judgment: str, off: Collection[str] =
     return Rank.SHOWN if Role.SHOWN in roles or Role.ASSUMED in roles else Rank.DOWNSTREAM
 
 
-def direct_grounds(standing: Standing, judgment: str) -> list[Edge]:
-    """Its edges with the junctions opened; what was behind one keeps the role of the edge that led there."""
+def direct_grounds(standing: Standing, judgment: str, through: Role | None = None) -> list[Edge]:
+    """Its edges, with junctions opened: all, or those it reaches in one role. What is inside takes that role."""
     found: dict[Edge, None] = {}
     opened: set[str] = set()
     queue = sorted(standing.edges(judgment))
     for edge in queue:
         if edge.on[0] != JUNCTION:
             found[edge] = None
-        elif edge.on not in opened:
+        elif edge.on not in opened and through in (None, edge.role):
             opened.add(edge.on)
             queue += [
                 inner if inner.role == Role.ABSENT else inner._replace(role=edge.role)

@@ -44,8 +44,11 @@ class Standing:
     def adopted(self, judgment: str) -> bool:
         """False for a judgment that only an unapplied repair has made."""
         state = self.state
-        runs = self.graph.runs[judgment]
-        return judgment in state.about or any(run in state.active or run in state.successor for run in runs)
+        return any(
+            run in state.active or run in state.successor
+            for subject in (judgment, *state.about.get(judgment, ()))
+            for run in self.graph.runs[subject]
+        )
 
     def judgments(self) -> list[str]:
         return [v for v in self.graph.vertices() if v[0] != JUNCTION and self.adopted(v)]

@@ -31,6 +31,7 @@ UNORDERED = frozenset({"started", "superseded"})
 class State:
     def __init__(self, events: Iterable[Event] = ()) -> None:
         self.versions: dict[str, int] = {}
+        self.moved: dict[tuple[str, int], str] = {}  # a version that was added again from another path
         self.withdrawn: dict[str, str] = {}  # source -> reason
         self.touched: dict[str, None] = {}  # sources that were ever withdrawn or revised
 
@@ -70,6 +71,8 @@ class State:
                 self.versions[subject] = data["version"]
                 if data["version"] > 1:
                     self._touch(subject)
+            case "moved":
+                self.moved[subject, data["version"]] = data["path"]
             case "withdrawn":
                 self.withdrawn[subject] = event.reason
                 self._touch(subject)

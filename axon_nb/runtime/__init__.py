@@ -1,0 +1,1 @@
+"""Running flows and Python functions, and recording what each step was shown."""

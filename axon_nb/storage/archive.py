@@ -53,7 +53,9 @@ class ArrayArchive:
         self._names += self._others
         size = len(self._names)
         order = np.argsort(vertex, kind="stable")  # a join's order is arbitrary; ours is oldest first
-        vertex, target, role, version = (np.asarray(c)[order] for c in (vertex, target, edges["role"], edges["version"]))
+        vertex, target, role, version = (
+            np.asarray(c)[order] for c in (vertex, target, edges["role"], edges["version"])
+        )
         self._grounds = Grouped(vertex, size, target, role, version)
         self._dependents = Grouped(target, size, vertex, role, version)
 
@@ -70,7 +72,9 @@ class ArrayArchive:
         db.execute("DROP TABLE numbered")
 
     def grounds(self, vertex: str) -> list[Edge]:
-        return [Edge(self._names[on], ROLES[role], version) for on, role, version in self._grounds[self.ids.get(vertex)]]
+        return [
+            Edge(self._names[on], ROLES[role], version) for on, role, version in self._grounds[self.ids.get(vertex)]
+        ]
 
     def dependents(self, on: str) -> list[Dependent]:
         rows = self._dependents[self.ids.get(on, self._others.get(on))]

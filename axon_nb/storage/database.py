@@ -142,7 +142,9 @@ class Database:
     def _explain(self, error: duckdb.Error) -> StoreError:
         text = str(error).split(". See also")[0]
         if "file handle conflict" in text:
-            locked = Locked(f"{self.path} is open in a DuckDB connection of this process (PID {os.getpid()}). Close it.")
+            locked = Locked(
+                f"{self.path} is open in a DuckDB connection of this process (PID {os.getpid()}). Close it."
+            )
             locked.here = True
             return locked
         if holder := re.search(r"(?:lock is held in|already open in)\s+(.*?\(PID \d+\))", text, re.DOTALL):

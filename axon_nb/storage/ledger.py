@@ -245,3 +245,16 @@ class Ledger:
     def _note_read(self, read: Evidence | Passage) -> None:
         evidence = read.evidence if isinstance(read, Passage) else read
         self.read[evidence.name, evidence.version] = evidence
+
+
+class Scratch(Ledger):
+    """Another ledger's evidence and nothing else of it, for a run that is not to be kept."""
+
+    def __init__(self, real: Ledger) -> None:
+        super().__init__()
+        self._real = real
+        about_sources = [event for event in real.history() if event.kind in ("added", "withdrawn", "restored")]
+        self._take([*real.sources.values(), *about_sources])
+
+    def evidence(self, name: str, version: int | None = None) -> Evidence:
+        return self._real.evidence(name, version)

@@ -15,7 +15,8 @@ SHOWN = 50  # rows
 class Table:
     """Rows that are already fetched, so that nothing holds the store."""
 
-    def __init__(self, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    def __init__(self, columns: Sequence[str], rows: Sequence[Sequence[Any]], *, total: int = 0) -> None:
+        self._total = total or len(rows)  # for display: how many rows there would be
         self.columns = list(columns)
         self._rows = [tuple(row) for row in rows]
 
@@ -43,7 +44,7 @@ class Table:
     def _footer(self) -> str:
         if not self._rows:
             return "No rows."
-        return f"{SHOWN} of {len(self):,} rows shown." if len(self) > SHOWN else ""
+        return f"{SHOWN} of {self._total:,} rows shown." if self._total > SHOWN else ""
 
     def __repr__(self) -> str:
         lines = [self.columns, *self._cells(70)]

@@ -1,0 +1,136 @@
+"""Two runs, judgment by judgment: old beside new."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from html import escape
+
+from axon_nb.lineage.graph import JUNCTION
+from axon_nb.records import Citation, Kind, Outcome, shorten
+from axon_nb.runtime.engine import Engine
+from axon_nb.runtime.results import PLAIN, Judgment
+from axon_nb.storage.rows import NodeRow
+from axon_nb.storage.table import SHOWN, Table
+
+
+@dataclass(frozen=True)
+class Change:
+    """One place in a run where the judgment differs. `old` or `new` is None if only one run has it."""
+
+    old: Judgment | None
+    new: Judgment | None
+    reused: bool = False  # its reply or tool result came from the record
+    note: str = ""
+
+    @property
+    def _either(self) -> Judgment:
+        either = self.new or self.old
+        assert either
+        return either
+
+    @property
+    def step(self) -> str:
+        return self._either.step
+
+    @property
+    def kind(self) -> str:
+        """added, removed, insufficient, changed, or same value."""
+        if not (self.old and self.new):
+            return "added" if self.new else "removed"
+        old, new = self.old._row, self.new._row
+        if (old.outcome, old.value, old.value_text) == (new.outcome, new.value, new.value_text):
+            return "same value"
+        if new.outcome == Outcome.INSUFFICIENT:
+            return "insufficient"
+        return "same value" if old.kind == Kind.QUOTE and _texts(self.old) == _texts(self.new) else "changed"
+
+    @property
+    def new_grounds(self) -> bool:
+        """It has a value, but has lost everything that it cited. A person should compare the passages."""
+        if not (self.old and self.new and self.old.citations) or self.new.outcome != Outcome.COMPLETED:
+            return False
+        if self.new.kind == Kind.HUMAN:
+            return False
+        old, new = _texts(self.old), _texts(self.new)
+        if any(citation.how == "attached" for citation in self.old.citations) and self.kind == "changed":
+            return not old <= new  # we cannot tell which attached passage it relied on
+        return not any(name == other and (a in b or b in a) for name, a in old for other, b in new)
+
+    def _remark(self) -> str:
+        remarks = [self.kind, *["NEW GROUNDS"] * self.new_grounds, *["reused"] * self.reused]
+        return ", ".join(remarks) + f": {self.note}" * bool(self.note)
+
+    def __repr__(self) -> str:
+        return f"<Change {self._either._label}: {_value(self.old)} → {_value(self.new)} ({self._remark()})>"
+
+    def _repr_html_(self) -> str:
+        return Changes([self])._repr_html_()
+
+
+def _texts(judgment: Judgment) -> set[tuple[str, str]]:
+    return {(citation.evidence.name, citation._text) for citation in judgment.citations}
+
+
+def _value(judgment: Judgment | None, width: int = 60) -> str:
+    return judgment._summary(width) if judgment else "—"
+
+
+def _quoted(change: Change, judgment: Judgment | None) -> list[Citation]:
+    """The passages to compare: where a model's own answer moved to new grounds."""
+    return judgment.citations[:3] if judgment and change.new_grounds and judgment.kind == Kind.INFERENCE else []
+
+
+class Changes(list[Change]):
+    def __repr__(self) -> str:
+        rows = [(c._either._label, _value(c.old, 40), _value(c.new, 40), c._remark()) for c in self[:SHOWN]]
+        lines = [repr(Table(("step", "old", "new", ""), rows, total=len(self)))]
+        for change in self[:SHOWN]:
+            for side, judgment in (("old", change.old), ("new", change.new)):
+                for citation in _quoted(change, judgment):
+                    lines.append(
+                        f"{change._either._label}, {side}: “{shorten(citation._text, 200)}” ({citation.place})"
+                    )
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        def cell(html: str, tag: str = "td") -> str:
+            return f'<{tag} style="text-align:left;vertical-align:top">{html}</{tag}>'
+
+        def side(change: Change, judgment: Judgment | None) -> str:
+            quotes = (
+                f"<br><small>“{escape(shorten(c._text, 300))}” ({escape(c.place)})</small>"
+                for c in _quoted(change, judgment)
+            )
+            return cell(escape(_value(judgment, 300)) + "".join(quotes))
+
+        head = "".join(cell(title, "th") for title in ("step", "old", "new", ""))
+        body = "".join(
+            f"<tr>{cell(escape(c._either._label))}{side(c, c.old)}{side(c, c.new)}"
+            + cell(escape(shorten(c._remark(), 200)).replace("NEW GROUNDS", "<b>⚠ new grounds</b>", c.new_grounds))
+            + "</tr>"
+            for c in self[:SHOWN]
+        )
+        more = f"<small>{SHOWN} of {len(self):,} changes shown.</small>" * (len(self) > SHOWN)
+        return f"<table {PLAIN}><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{more}"
+
+
+def by_slot(engine: Engine, run: str) -> dict[str, NodeRow]:
+    """A run's nodes that have judgments, in the order they ended. The root's own name is left out of the slot."""
+    nodes = [node for node in engine.ledger.nodes(run) if node.judgment and node.judgment[0] != JUNCTION]
+    engine.ledger.judgments([node.judgment or "" for node in nodes])
+    return {node.slot.partition("/")[2]: node for node in sorted(nodes, key=lambda node: node.ended or 0)}
+
+
+def between(engine: Engine, old_run: str, new_run: str) -> tuple[list[Change], list[Judgment]]:
+    """What differs, and the judgments that both runs have."""
+    old, new = by_slot(engine, old_run), by_slot(engine, new_run)
+    changes, kept = [], []
+    for slot in {**old, **new}:
+        before, after = (engine.judgment(n.judgment or "") if (n := side.get(slot)) else None for side in (old, new))
+        if after and before == after:
+            kept.append(after)
+        elif node := new.get(slot):
+            changes.append(Change(before, after, node.reused, node.detail.get("note", "")))
+        else:
+            changes.append(Change(before, None))
+    return changes, kept

@@ -1,0 +1,163 @@
+"""Why a judgment holds, down to quoted passages, and how much rests on each source."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from html import escape
+
+from axon_nb.lineage import explain
+from axon_nb.lineage.graph import UNKNOWN
+from axon_nb.records import SOURCE, Citation, Evidence, Role, shorten
+from axon_nb.review.impact import reason
+from axon_nb.runtime.engine import Engine
+from axon_nb.runtime.results import PLAIN, Judgment, Judgments
+from axon_nb.storage.table import Table
+
+LINES = 200
+
+_WORDING = {
+    Role.CITED: "cited",
+    Role.SHOWN: "was shown",
+    Role.CONTROL: "ran because of",
+    Role.ASSUMED: "is assumed to rest on",
+    Role.ABSENT: "was made without",
+    Role.RANGE: "also searched",
+    Role.VIA: "took its element from",
+}
+
+
+class Why:
+    """A judgment's grounds."""
+
+    def __init__(self, engine: Engine, id: str) -> None:
+        self._engine, self.judgment = engine, engine.judgment(id)
+
+    def _beneath(self, id: str) -> list[tuple[str, str]]:
+        """The judgments directly under one, each with its relation to it."""
+        standing = self._engine.ledger.standing
+        found = {
+            edge.on: "" if edge.role == Role.SHOWN else _WORDING[Role(edge.role)]
+            for edge in explain.direct_grounds(standing, id)
+            if edge.on[0] not in (SOURCE, UNKNOWN)
+        }
+        alternatives = standing.state.alternatives.get(id, ())
+        found |= {other: "also stands on" for ground in alternatives for other in ground.on if standing.live(other)}
+        return sorted(found.items(), key=lambda pair: self._engine.ledger.judgment(pair[0]).time)
+
+    @property
+    def grounds(self) -> list[Why]:
+        """The same for each judgment directly under this one."""
+        return [Why(self._engine, id) for id, _ in self._beneath(self.judgment.id)]
+
+    @property
+    def judgments(self) -> Judgments:
+        """Every judgment that it rests on, nearest first."""
+        queue, seen = [self.judgment.id], {self.judgment.id}
+        for id in queue:
+            queue += [other for other, _ in self._beneath(id) if other not in seen and not seen.add(other)]  # type: ignore[func-returns-value]
+        return Judgments(map(self._engine.judgment, queue[1:]))
+
+    @property
+    def passages(self) -> list[Citation]:
+        """What it and the judgments under it cite."""
+        cited = [citation for judgment in (self.judgment, *self.judgments) for citation in judgment.citations]
+        return list({citation.place: citation for citation in reversed(cited)}.values())[::-1]
+
+    @property
+    def sources(self) -> list[Evidence]:
+        """The versions that it rests on."""
+        ledger = self._engine.ledger
+        found = {
+            (edge.on[1:], edge.version): None
+            for judgment in (self.judgment, *self.judgments)
+            for edge in explain.direct_grounds(ledger.standing, judgment.id)
+            if edge.on[0] == SOURCE and edge.role not in (Role.ABSENT, Role.RANGE)
+        }
+        return [ledger.evidence(*key) for key in found]
+
+    def _lines(self) -> Iterator[tuple[int, str, str, str]]:
+        """Depth, then a line's plain start, its stressed middle and its plain end."""
+        engine, standing = self._engine, self._engine.ledger.standing
+        stack, seen, quoted = [(self.judgment.id, "", 0)], set(), set()
+        while stack:
+            id, relation, depth = stack.pop()
+            judgment, relation = engine.judgment(id), f"{relation} " * bool(relation)
+            if id in seen:
+                yield depth, relation, judgment._label, " (see above)"
+                continue
+            seen.add(id)
+            status = standing.status(id).replace("_", " ")
+            yield depth, relation, judgment._label, f": {judgment._summary()} ({judgment.kind}, {status})"
+            if not depth and id in standing.now.flagged:
+                yield 1, reason(engine, standing, standing.now, id), "", ""
+            beneath = self._beneath(id)
+            for citation in judgment.citations:
+                if citation.place not in quoted and (citation.how != "inherited" or not beneath):
+                    quoted.add(citation.place)
+                    how = ", attached by the runtime" if citation.how == "attached" else ""
+                    yield depth + 1, f"“{shorten(citation._text, 240)}” ", "", f"({citation.place}{how})"
+            by_role: dict[str, list[str]] = {}
+            for on, role, version in explain.direct_grounds(standing, id):
+                if on[0] == SOURCE and role != Role.CITED:
+                    by_role.setdefault(_WORDING[Role(role)], []).append(on[1:] + f" v{version}" * bool(version))
+                elif on == UNKNOWN:
+                    by_role["was handed"] = ["text of unknown origin"]
+            for wording, names in by_role.items():
+                yield depth + 1, f"{wording} {shorten(', '.join(names), 160)}", "", ""
+            stack += [(other, relation, depth + 1) for other, relation in reversed(beneath)]
+
+    def _shown(self) -> list[tuple[int, str, str, str]]:
+        lines = [line for line, _ in zip(self._lines(), range(LINES + 1), strict=False)]
+        return lines if len(lines) <= LINES else [*lines[:LINES], (0, "… `.judgments` lists the rest.", "", "")]
+
+    def __repr__(self) -> str:
+        return "\n".join("  " * min(depth, 30) + "".join(parts) for depth, *parts in self._shown())
+
+    def _repr_html_(self) -> str:
+        lines = "".join(
+            f'<div style="margin-left:{min(depth, 20) * 1.3:.1f}em;{"" if stressed else "opacity:.75"}">'
+            f"{escape(start)}<b>{escape(stressed)}</b>{escape(end)}</div>"
+            for depth, start, stressed, end in self._shown()
+        )
+        return f"<div {PLAIN}>{lines}</div>"
+
+
+@dataclass(frozen=True)
+class Reliance:
+    source: Evidence
+    judgments: Judgments  # the current ones that would need review without it
+    alone: Judgments  # those of them that rest on no other source
+
+
+class Ranking(list[Reliance]):
+    """Sources, by how much rests on each."""
+
+    def __init__(self, engine: Engine) -> None:
+        ledger = engine.ledger
+        ledger.sync()
+        names = [name for name in ledger.state.versions if name not in ledger.state.withdrawn]
+        resting = {name: explain.resting_on(ledger.standing, name) for name in names}
+        sources_of = Counter(id for ids in resting.values() for id in ids)
+        super().__init__(
+            Reliance(
+                ledger.evidence(name),
+                Judgments(map(engine.judgment, ids)),
+                Judgments(Judgment(engine, id) for id in ids if sources_of[id] == 1),
+            )
+            for name, ids in sorted(resting.items(), key=lambda pair: (-len(pair[1]), pair[0]))
+        )
+
+    def _table(self) -> Table:
+        rows = [
+            (r.source.name, len(r.judgments), len(r.alone), ", ".join(judgment._label for judgment in r.alone[:12]))
+            for r in self
+        ]
+        return Table(("source", "judgments resting on it", "on it alone", "which"), rows)
+
+    def __repr__(self) -> str:
+        return repr(self._table())
+
+    def _repr_html_(self) -> str:
+        return self._table()._repr_html_()

@@ -1,0 +1,224 @@
+"""The what-if: which judgments would need review, and why. It stores nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from html import escape
+from typing import Any
+
+from axon_nb.errors import AxonError, did_you_mean
+from axon_nb.lineage import explain
+from axon_nb.lineage.graph import JUNCTION
+from axon_nb.lineage.standing import Reach, Standing
+from axon_nb.records import SOURCE, Evidence, Rank
+from axon_nb.runtime import codec
+from axon_nb.runtime.engine import Engine
+from axon_nb.runtime.results import PLAIN, Judgment, Judgments, Run
+from axon_nb.storage.table import SHOWN, Table
+
+
+def judgment_id(engine: Engine, target: Judgment | Run | str) -> str:
+    """From a judgment, a run's result, an id or the start of one, or the name of a step."""
+    ledger = engine.ledger
+    ledger.sync()
+    if isinstance(target, Run):
+        if target.result is None:
+            raise AxonError(f"That run of {target.flow} ended {target.status} with no result.")
+        target = target.result
+    name = target.id if isinstance(target, Judgment) else target
+    if not isinstance(name, str) or not name:
+        raise AxonError(f"Expected a judgment, its id or its step's name, not {codec.describe(target)}.")
+    if name in ledger.graph and name[0] != JUNCTION:
+        return name
+    standing = ledger.standing
+    rows = ledger.judgments(standing.live_judgments())
+    # A confirmation or rejection has its subject's name, and is not what the name means.
+    rows = [row for row in rows if standing.placed(row.id) or row.id in ledger.state.corrected.values()]
+    found = [row.id for row in rows if name in (row.step, f"{row.flow}.{row.step}", row.slot)]
+    found = found or [row.id for row in rows if name == engine.judgment(row.id)._label and "[" in name]
+    found = found or [id for id in standing.judgments() if len(name) >= 4 and id.startswith(name)]
+    if not found:
+        raise AxonError(f"No judgment is called {name!r}.{did_you_mean(name, {row.step for row in rows})}")
+    if len(found) > 1:
+        listed = "".join(
+            f"\n  {id}  {ledger.judgment(id).slot}: {engine.judgment(id)._summary(50)}" for id in found[:10]
+        )
+        raise AxonError(f"{len(found)} judgments are called {name!r}. Give the id of one:{listed}")
+    return found[0]
+
+
+def fallen(engine: Engine, standing: Standing, first: str, sources: Collection[str], judgments: Collection[str]) -> str:
+    """What happened to the source or judgment at the start of a path."""
+    state = standing.state
+    if first[0] == SOURCE:
+        name = first[1:]
+        if name in state.withdrawn:
+            return f"{name} is withdrawn" + f" ({state.withdrawn[name]})" * bool(state.withdrawn[name])
+        return f"{name} is switched off" if name in sources else f"{name} was revised or restored"
+    step = engine.judgment(first)._label
+    if first in judgments:
+        return f"{step} is switched off"
+    if first in state.rejected:
+        return f"{step} was rejected" + f" ({state.rejected[first]})" * bool(state.rejected[first])
+    if first in standing.lapsed:
+        return f"{step} needs a new acceptance: {standing.lapsed[first]}"
+    return f"{step} was {'corrected' if first in state.corrected else 'superseded'}"
+
+
+def reason(
+    engine: Engine,
+    standing: Standing,
+    reach: Reach,
+    id: str,
+    sources: Collection[str] = (),
+    judgments: Collection[str] = (),
+) -> str:
+    """One sentence on why a judgment is flagged."""
+    path = explain.path(reach, id)
+    cause = fallen(engine, standing, path[0], sources, judgments)
+    if len(path) == 1:
+        return cause + "."
+    rank = explain.rank(standing, reach, id, sources)
+    if rank != Rank.DOWNSTREAM and len(path) == 2:
+        return f"It {'cited' if rank == Rank.CITED else 'was shown'} {path[0][1:]}, and {cause}."
+    between = [engine.judgment(step)._label for step in (path[1:-1] if len(path) < 8 else [*path[1:3], *path[-3:-1]])]
+    between[2:2] = ["…"] * (len(path) >= 8)
+    return cause + (
+        f", and it depends on that through {' → '.join(between)}." if between else ", and it depends on that."
+    )
+
+
+def estimate(engine: Engine, standing: Standing, vertices: Iterable[str]) -> tuple[int, bool]:
+    """The model calls that redoing these would take, and whether that is an upper bound."""
+    rows = engine.ledger.judgments([vertex for vertex in vertices if standing.placed(vertex)])
+    return sum(max(row.calls, 0) for row in rows), all(row.calls >= 0 for row in rows)
+
+
+class Flagged(Judgment):
+    """A judgment that a what-if reaches."""
+
+    __slots__ = ("_impact",)
+
+    def __init__(self, impact: Impact, id: str) -> None:
+        self._engine, self.id, self._then, self._impact = impact._engine, id, None, impact
+
+    @property
+    def rank(self) -> Rank:
+        """It cited what is switched off, was shown it, or is downstream of a judgment that did."""
+        return explain.rank(self._impact._standing, self._impact._reach, self.id, self._impact.sources)
+
+    @property
+    def path(self) -> list[Evidence | Judgment]:
+        """A shortest chain from what is switched off to this judgment."""
+        steps = explain.path(self._impact._reach, self.id)
+        return [self._engine.ledger.evidence(s[1:]) if s[0] == SOURCE else self._engine.judgment(s) for s in steps]
+
+    @property
+    def reason(self) -> str:
+        impact = self._impact
+        return reason(self._engine, impact._standing, impact._reach, self.id, impact.sources, impact._judgments)
+
+
+class Impact:
+    """Each judgment that is current stands in exactly one of the four lists, as of the moment of asking."""
+
+    def __init__(self, engine: Engine, off: Any) -> None:
+        ledger = engine.ledger
+        ledger.sync()
+        self._engine, self._heading = engine, "Preview"
+        self.sources: list[str] = []
+        self._judgments: list[str] = []
+        for target in [off] if isinstance(off, str | Evidence | Judgment | Run) else off:
+            name = target.name if isinstance(target, Evidence) else target
+            if isinstance(name, str) and name in ledger.state.versions:
+                self.sources.append(name)
+            else:
+                self._judgments.append(self._judgment(target))
+        with ledger.lock:
+            self._asked, self._stamp, self._size = ledger.now(), ledger.stamp, len(ledger.graph)
+            standing = ledger.standing
+            self._already = standing.now.flagged
+            self._reach = standing.reach(self.sources, self._judgments)
+        self._new = [vertex for vertex in self._reach.flagged if vertex not in self._already]
+        self.needs_review = Judgments([Flagged(self, id) for id in self._new if id[0] != JUNCTION])
+
+    def _judgment(self, target: Any) -> str:
+        try:
+            return judgment_id(self._engine, target.name if isinstance(target, Evidence) else target)
+        except AxonError as error:
+            if not str(error).startswith("No judgment"):
+                raise
+            name = target.name if isinstance(target, Evidence) else str(getattr(target, "id", target))
+            hint = did_you_mean(name, self._engine.ledger.state.versions) or str(error).partition("'.")[2]
+            raise AxonError(f"No source or judgment is called {name!r}.{hint}") from None
+
+    @property
+    def _standing(self) -> Standing:
+        ledger = self._engine.ledger
+        return ledger.standing if ledger.stamp == self._stamp else self._back_then
+
+    @cached_property
+    def _back_then(self) -> Standing:
+        return self._engine.ledger.standing_at(self._asked)
+
+    def _list(self, ids: Iterable[str]) -> Judgments:
+        flagged = self._reach.flagged
+        return Judgments(
+            Judgment(self._engine, id)
+            for id in ids
+            if id[0] != JUNCTION and id not in flagged and id not in self._already
+        )
+
+    @cached_property
+    def upheld(self) -> Judgments:
+        """Reached, but standing on other grounds or on a judgment that does."""
+        return self._list(sorted(self._reach.upheld))
+
+    @cached_property
+    def untracked(self) -> Judgments:
+        """Made from text whose origin is unknown, so nothing can be promised of them."""
+        return self._list(sorted(self._standing.untracked - self._reach.upheld))
+
+    @cached_property
+    def unaffected(self) -> Judgments:
+        """A fresh run without what is switched off would ask these exactly the same question."""
+        standing = self._standing
+        aside = standing.untracked | self._reach.upheld
+        return self._list(v for v in standing.graph.vertices()[: self._size] if v not in aside and standing.live(v))
+
+    @cached_property
+    def _estimate(self) -> tuple[int, bool]:
+        return estimate(self._engine, self._standing, self._new)
+
+    @property
+    def model_calls(self) -> int:
+        """What the repair would take at most, retries aside. Where `bounded` is false, it is only an estimate."""
+        return self._estimate[0]
+
+    @property
+    def bounded(self) -> bool:
+        """False if a Python function, an early exit or a list that a model makes could lead to more calls."""
+        return self._estimate[1]
+
+    def _headline(self) -> str:
+        flagged, stand = len(self.needs_review), len(self.unaffected) + len(self.upheld)
+        off = ", ".join([*self.sources, *(self._engine.judgment(id)._label for id in self._judgments)]) or "nothing"
+        parts = [f"{flagged} of {flagged + stand + len(self.untracked)} need review", f"{stand} stand"]
+        parts[1] += f" ({len(self.upheld)} upheld)" * bool(self.upheld)
+        parts += [f"{len(self.untracked)} untracked"] * bool(self.untracked)
+        calls = f"{self.model_calls} model call{'s' * (self.model_calls != 1)}"
+        parts += [f"{'at most' if self.bounded else 'about'} {calls} to repair"] * bool(flagged)
+        ending = " Nothing has changed yet." if self._heading == "Preview" else ""
+        return f"{self._heading} without {off}: {', '.join(parts)}.{ending}"
+
+    def _table(self) -> Table:
+        flagged = [judgment for judgment in self.needs_review if isinstance(judgment, Flagged)]
+        rows = [(j._label, j._summary(50), j.rank, j.reason) for j in flagged[:SHOWN]]
+        return Table(("step", "value", "rank", "why"), rows, total=len(flagged))
+
+    def __repr__(self) -> str:
+        return self._headline() + (f"\n{self._table()!r}" if self.needs_review else "")
+
+    def _repr_html_(self) -> str:
+        return f"<p {PLAIN}>{escape(self._headline())}</p>" + (self._table()._repr_html_() if self.needs_review else "")

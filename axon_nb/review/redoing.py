@@ -1,0 +1,122 @@
+"""Running a recorded run again, with its own definitions, replies, tool results and clock."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from functools import lru_cache
+from typing import Any
+
+from axon_nb.errors import AxonError
+from axon_nb.language import parse
+from axon_nb.language import syntax as ast
+from axon_nb.models.base import Model
+from axon_nb.records import Evidence, Kind, Outcome
+from axon_nb.runtime import codec, functions, launching
+from axon_nb.runtime.engine import Engine
+from axon_nb.runtime.held import INSUFFICIENT, Held
+from axon_nb.runtime.job import Modifiers, Redo, pins
+from axon_nb.runtime.library import Library
+from axon_nb.runtime.recorder import Prior
+from axon_nb.runtime.results import Judgment, Run, judgments_of
+from axon_nb.storage.ledger import Ledger
+from axon_nb.storage.rows import RunRow
+
+
+def library_of(engine: Engine, run: RunRow) -> Library:
+    return _library(engine.ledger.text(run.program or ""))
+
+
+@lru_cache(maxsize=32)
+def _library(text: str) -> Library:
+    return Library({item.name: item for item in parse(text).items if not isinstance(item, ast.Import | ast.Run)})
+
+
+def consent(effects: bool | Collection[str]) -> Callable[[str], bool]:
+    names = [effects] if isinstance(effects, str) else effects
+    return lambda tool: names if isinstance(names, bool) else tool in names
+
+
+def prior_of(ledger: Ledger, run: RunRow) -> Prior:
+    prior = Prior(pins=pins(ledger, [run.id]), recalled=run.options.get("recalled"))
+    nodes = [node for node in ledger.nodes(run.id) if node.judgment]
+    ledger.judgments(judgments_of(nodes))
+    for node in nodes:
+        if node.reply:
+            asked = ledger.reply(node.reply).asked
+            prior.replies[node.slot + asked] = prior.replies[asked] = node.reply
+        elif (question := node.detail.get("question")) and node.detail.get("replayable", True):
+            made = ledger.judgment(node.judgment or "")
+            if made.outcome == Outcome.COMPLETED and made.kind == Kind.COMPUTED:
+                prior.tools[node.slot + question] = prior.tools[question] = made.id
+    return prior
+
+
+def successor(ledger: Ledger, judgment: str, latest: Callable[[str], str]) -> str | None:
+    """The judgment that stands in this one's place, given where each run has gone."""
+    state = ledger.state
+    subjects = [judgment, *sorted(state.about.get(judgment, ()))]
+    made = [
+        (run, id) for id in subjects for run in ledger.graph.runs[id] if run in state.active or run in state.successor
+    ]
+    if not made:
+        return judgment
+    run, id = next((pair for pair in reversed(made) if pair[0] in state.active), made[-1])
+    if (now := latest(run)) == run:
+        return state.latest_correction(judgment)
+    if ledger.runs[run].result == id:
+        found = ledger.runs[now].result
+    else:
+        slot = ledger.judgment(id).slot
+        found = next((node.judgment for node in ledger.nodes(now) if node.slot == slot), None)
+    return found and state.latest_correction(found)
+
+
+def again(
+    engine: Engine, redo: Redo, *, model: Model | None = None, replace: Mapping[str, Evidence] | None = None
+) -> Run:
+    ledger, run = engine.ledger, redo.of
+    if run.kind not in ("flow", "function"):
+        raise AxonError("It was recorded by another framework. Run it there again.")
+    model = model or engine.model_of(run.model, run.options["identity"])
+    function, kept = engine.unstored.get(run.key, (None, {}))
+    text = ledger.unpiece(run.arguments)
+
+    def followed(id: str) -> Judgment | Held:
+        found = redo.follow(id)
+        note = f"{ledger.judgment(id).step} is no longer made"
+        return engine.judgment(found) if found else Held(None, missing=INSUFFICIENT, note=note)
+
+    values = codec.decode(text, ledger.evidence, followed)
+    if replace:
+        stored = _replaced(codec.decode(text, ledger.evidence, engine.judgment), replace)
+        if codec.encode(stored) != text:
+            values, redo.arguments, redo.key = _replaced(values, replace), codec.encode(stored), ""
+    for name, value in values.items():
+        if lost := next((leaf for leaf in codec.leaves(value) if isinstance(leaf, codec.Opaque)), None):
+            if name not in kept:
+                raise AxonError(f"Its argument {name} held {lost}, which could not be stored. Run its cell again.")
+            values[name] = kept[name]
+    if run.kind == "flow":
+        modifiers = Modifiers(**run.options["modifiers"])
+        library = library_of(engine, run)
+        return launching.run_flow(
+            engine, run.flow, list(values.items()), modifiers, model=model, redo=redo, library=library
+        )
+    function = function or functions.by_address.get(run.options["function"]) or engine.require(run.flow, again=True)
+    return launching.run_function(engine, function, values, model=model, redo=redo)
+
+
+def _replaced(value: Any, replace: Mapping[str, Evidence]) -> Any:
+    if isinstance(value, Evidence):
+        return replace.get(value.name, value)
+    if type(value) is dict:
+        return {key: _replaced(item, replace) for key, item in value.items()}
+    if type(value) not in (list, tuple):
+        return value
+    # A replacement that the list already holds is not put into it twice.
+    present = {item.name for item in value if isinstance(item, Evidence)}
+    return type(value)(
+        _replaced(item, replace)
+        for item in value
+        if not (isinstance(item, Evidence) and item.name in replace and replace[item.name].name in present)
+    )

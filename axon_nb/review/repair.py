@@ -1,0 +1,193 @@
+"""A repair: the runs that need review are redone apart from the current state, and applied all at once."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from html import escape
+
+from axon_nb.errors import AxonError, StoreError
+from axon_nb.models.base import Model
+from axon_nb.records import Evidence
+from axon_nb.review import redoing, verdicts
+from axon_nb.review.changes import Change, Changes, between
+from axon_nb.runtime import codec
+from axon_nb.runtime.engine import Engine
+from axon_nb.runtime.job import NeedsConsent, Redo
+from axon_nb.runtime.recorder import FAILED, remembered
+from axon_nb.runtime.results import PLAIN, Judgment, Judgments, Run
+from axon_nb.storage.ledger import RUNNING, new_id
+from axon_nb.storage.rows import Row, RunRow
+
+
+class Skipped(Exception):
+    """A run that this one needs could not be repaired."""
+
+
+class Revision:
+    """A candidate. No status changes until `apply()`."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        only: Collection[str] | None,
+        replace: Mapping[str, Evidence],
+        effects: bool | Collection[str],
+        model: Model | None,
+    ) -> None:
+        self._engine, self._ledger = engine, engine.ledger
+        self._only, self._replace, self._effects, self._model = only, replace, effects, model
+        self.state = "pending"  # then applied or discarded
+        self.model_calls = 0
+        self._build()
+
+    def _build(self) -> None:
+        ledger = self._ledger
+        ledger.sync()
+        self.id, self._stamp = new_id(), ledger.state.changes
+        self.skipped: dict[Run, str] = {}  # runs that stay as they are, with the reason
+        self.needs_consent: list[str] = []  # tools with effects that the repair did not call
+        self._new: dict[str, str] = {}
+        self._errors: list[Exception] = []
+        self._due = {run.id: run for run in sorted(self._stale(), key=lambda run: run.options.get("order", 0))}
+        try:
+            while self._due:
+                self._redo(self._due[next(iter(self._due))])
+        finally:
+            made = [run for run in ledger.runs.values() if run.revision == self.id]
+            self.model_calls += sum(run.model_calls for run in made)
+            ledger.settle()
+        if self._errors and not self._new:
+            raise self._errors[0]
+        compared = [between(self._engine, old, new) for old, new in self._new.items()]
+        self.changes = Changes({(c.old, c.new): c for changes, _ in compared for c in changes}.values())
+        self.kept = Judgments({judgment: None for _, kept in compared for judgment in kept})
+        self.calls_saved = sum(run.reused for run in self.runs)
+
+    def _stale(self) -> list[RunRow]:
+        ledger, state = self._ledger, self._ledger.state
+        fallen = (*ledger.standing.stale.flagged, *state.corrected)
+        ids = {run for vertex in fallen for run in ledger.graph.runs[vertex]}
+        for id in state.active if self._replace else ():
+            given = codec.decode(ledger.unpiece(ledger.runs[id].arguments), ledger.evidence)
+            if any(isinstance(leaf, Evidence) and leaf.name in self._replace for leaf in codec.leaves(given)):
+                ids.add(id)
+        ids &= state.active
+        runs = [ledger.runs[id] for id in ids if self._only is None or id in self._only]
+        return [run for run in runs if run.status != RUNNING]
+
+    def _latest(self, id: str) -> str:
+        """Where a run has gone, once it has been repaired if that is due."""
+        id = self._ledger.state.latest_run(id)
+        if id in self._due:
+            self._redo(self._due[id])
+        if self._engine.run_of(id) in self.skipped:
+            raise Skipped(f"It waits for the repair of {self._ledger.runs[id].flow}.")
+        return self._new.get(id, id)
+
+    def _redo(self, run: RunRow) -> None:
+        engine, ledger = self._engine, self._ledger
+        del self._due[run.id]
+        redo = Redo(
+            *(run, redoing.prior_of(ledger, run), self.id),
+            overrides=run.options.get("overrides", {}),
+            consents=redoing.consent(self._effects),
+            follow=lambda judgment: redoing.successor(ledger, judgment, self._latest),
+        )
+        try:
+            new = redoing.again(engine, redo, model=self._model, replace=self._replace)
+            if new.status in FAILED and run.status not in FAILED:
+                raise AxonError(new.error or "It failed.")
+            self._new[run.id] = new.id
+        except StoreError:
+            raise
+        except NeedsConsent as waiting:
+            self.needs_consent += [waiting.tool] * (waiting.tool not in self.needs_consent)
+            self.skipped[engine.run_of(run.id)] = f'{waiting}. To allow the call: repair(effects=["{waiting.tool}"]).'
+        except Skipped as waiting:
+            self.skipped[engine.run_of(run.id)] = str(waiting)
+        except Exception as error:
+            tried = ledger.runs[ledger.runs_by_key[run.key][-1]]
+            if run.status in FAILED and tried.revision == self.id and tried.error == run.error:
+                self._new[run.id] = tried.id  # it fails as it did before, now without what has fallen
+                return
+            self.skipped[engine.run_of(run.id)] = str(error) if isinstance(error, AxonError) else repr(error)
+            if type(error) is AxonError:
+                error.args = (f"Could not repair {run.flow}. {error}",)
+            if run.kind in ("flow", "function"):
+                self._errors.append(error)
+
+    @property
+    def runs(self) -> list[Run]:
+        """The runs that take the place of the old ones."""
+        return [self._engine.run_of(id) for id in self._new.values()]
+
+    def mark_insufficient(self, target: Change | Judgment | str, reason: str = "") -> Revision:
+        """Say that a repaired judgment's new grounds do not support it. What follows from it is redone."""
+        self._require_pending()
+        name = target.new.id if isinstance(target, Change) and target.new else getattr(target, "id", target)
+        found = [c.new for c in self.changes if c.new and name in (c.new.id, c.new.step, c.new._label)]
+        if len(found) != 1:
+            raise AxonError(f"{len(found)} of this repair's new judgments are called {name!r}. Pass one of `.changes`.")
+        self._require_unchanged()
+        verdicts.correct(self._engine, found[0].id, None, reason, insufficient=True)
+        self._build()
+        return self
+
+    def _require_pending(self) -> None:
+        if self.state != "pending":
+            raise AxonError(f"This repair was already {self.state}.")
+
+    def _require_unchanged(self) -> None:
+        self._ledger.sync()
+        state = self._ledger.state
+        if state.changes != self._stamp or not state.active.issuperset(self._new):
+            raise AxonError(
+                "The evidence or the judgments have changed since this repair was made, so it was not applied. "
+                "Repair again: its replies will be reused."
+            )
+
+    def apply(self) -> Revision:
+        """Make it the current state, all at once."""
+        ledger = self._ledger
+        with ledger.exclusive():
+            if self.state == "applied":
+                return self
+            self._require_pending()
+            self._require_unchanged()
+            rows: list[Row] = []
+            for old, new in self._new.items():
+                run = ledger.runs[new]
+                rows += [
+                    ledger.event("started", new),
+                    ledger.event("superseded", old, by=new),
+                    *remembered(ledger, run),
+                ]
+                rows += [ledger.event("regrounded", id, edges=edges) for id, edges in run.options["regrounded"].items()]
+            if rows:
+                ledger.append([*rows, ledger.event("applied", self.id, runs=self._new)], durable=True)
+            self.state = "applied"
+        ledger.settle()
+        return self
+
+    def discard(self) -> None:
+        """Drop it. Its replies stay in the store for reuse."""
+        if self.state != "discarded":
+            self._require_pending()
+            self._ledger.append([self._ledger.event("discarded", self.id)])
+            self.state = "discarded"
+
+    def _lines(self) -> Sequence[str]:
+        skipped = [f"{run.flow} was not repaired. {why}" for run, why in self.skipped.items()]
+        if not self._new:
+            return skipped or ["Nothing needs repair."]
+        redone = f"{len(self.changes)} judgment{'s' * (len(self.changes) != 1)} redone, {len(self.kept)} kept"
+        calls = f"{self.model_calls} model call{'s' * (self.model_calls != 1)} made, {self.calls_saved} saved"
+        ending = " Nothing has changed yet: apply it or discard it." if self.state == "pending" else ""
+        return [f"Repair ({self.state}): {redone}; {calls}.{ending}", *skipped]
+
+    def __repr__(self) -> str:
+        return "\n".join([*self._lines(), *([repr(self.changes)] if self.changes else [])])
+
+    def _repr_html_(self) -> str:
+        lines = "".join(f'<p {PLAIN} style="white-space:pre-wrap">{escape(line)}</p>' for line in self._lines())
+        return lines + (self.changes._repr_html_() if self.changes else "")

@@ -1,0 +1,246 @@
+"""Values as JSON and back. Nothing is pickled: what JSON cannot hold is recorded by description."""
+
+import dataclasses
+import datetime
+import enum
+import json
+import math
+import reprlib
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from pathlib import Path, PurePath
+from typing import Any
+
+from pydantic import BaseModel, create_model
+
+from axon_nb.records import Evidence, Passage, shorten
+from axon_nb.storage.journal import encode as dumps
+
+DEPTH = 40
+OPAQUE = '{"$opaque":'
+
+Lookup = Callable[[str, int], Evidence]
+
+_SCALARS: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
+    "$float": (float, repr, float),
+    "$datetime": (datetime.datetime, datetime.datetime.isoformat, datetime.datetime.fromisoformat),
+    "$date": (datetime.date, datetime.date.isoformat, datetime.date.fromisoformat),
+    "$decimal": (Decimal, str, Decimal),
+    "$path": (PurePath, str, Path),
+    "$bytes": (bytes, bytes.hex, bytes.fromhex),
+}
+_COLLECTIONS: dict[str, type] = {"$tuple": tuple, "$set": set, "$frozenset": frozenset}
+
+# The class last seen for each name and list of fields, so that a stored record comes back as its own type.
+_classes: dict[tuple[str, ...], type] = {}
+
+
+@dataclasses.dataclass(frozen=True)
+class Opaque:
+    """Stands for a value that could not be stored."""
+
+    description: str
+
+    def __repr__(self) -> str:
+        return self.description
+
+
+def register(cls: type[BaseModel]) -> None:
+    _classes[(cls.__name__, *cls.model_fields)] = cls
+
+
+def fields(value: Any) -> dict[str, Any] | None:
+    """The fields of a pydantic model or a dataclass."""
+    if isinstance(value, BaseModel):
+        return dict(value)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type | Evidence | Passage | Opaque):
+        return {field.name: getattr(value, field.name, None) for field in dataclasses.fields(value)}
+    return None
+
+
+def encode(value: Any) -> str:
+    return dumps(_flatten(value, ()))
+
+
+def _flatten(value: Any, within: tuple[int, ...]) -> Any:
+    kind = type(value)
+    if value is None or kind is str or kind is bool or (kind is float and math.isfinite(value)):
+        return value
+    if kind is int:
+        return value if value.bit_length() < 10_000 else {"$opaque": f"<an integer of {value.bit_length()} bits>"}
+    if kind is Evidence:
+        return {"$evidence": value.name, "version": value.version}
+    if isinstance(value, Passage):
+        name, version = value.evidence.name, value.evidence.version
+        return {"$passage": name, "version": version, "start": value.start, "end": value.end}
+    if id(value) in within or len(within) > DEPTH:
+        return {"$opaque": f"<a {kind.__name__} that contains itself, or is nested too deeply>"}
+    within = (*within, id(value))
+    if isinstance(value, list):
+        return [_flatten(item, within) for item in value]
+    if isinstance(value, dict):
+        if all(type(key) is str and not key.startswith("$") for key in value):
+            return {key: _flatten(item, within) for key, item in value.items()}
+        return {"$dict": [[_flatten(key, within), _flatten(item, within)] for key, item in value.items()]}
+    if (named := fields(value)) is not None:
+        _classes[(kind.__name__, *named)] = kind
+        module = {} if kind.__module__ == __name__ else {"$module": kind.__module__}
+        return {"$type": kind.__name__, **module, **{key: _flatten(item, within) for key, item in named.items()}}
+    if isinstance(value, enum.Enum):
+        _classes[(kind.__name__,)] = kind
+        return {"$enum": kind.__name__, "$module": kind.__module__, "value": _flatten(value.value, within)}
+    for tag, collection in _COLLECTIONS.items():
+        if isinstance(value, collection):
+            items = [_flatten(item, within) for item in value]  # type: ignore[attr-defined]
+            return {tag: items if collection is tuple else sorted(items, key=dumps)}
+    if kind.__module__ == "numpy" and getattr(value, "ndim", None) == 0:
+        return _flatten(value.item(), within)
+    if isinstance(value, str):
+        return str.__str__(value)
+    for tag, (scalar, write, _) in _SCALARS.items():
+        if isinstance(value, scalar):
+            return {tag: write(value)}
+    if (stored := getattr(kind, "_stored_as", None)) is not None:
+        return stored(value)
+    return {"$opaque": describe(value)}
+
+
+def describe(value: Any) -> str:
+    if isinstance(value, Opaque):
+        return value.description
+    if type(value).__repr__ is object.__repr__ or callable(value):
+        # The default form holds an address, which would make equal runs look different.
+        return f"<{getattr(value, '__qualname__', type(value).__qualname__)}>"
+    brief = reprlib.Repr()  # it also survives a __repr__ that raises
+    brief.maxother = 200
+    return shorten(brief.repr(value), 200)
+
+
+def decode(text: str, evidence: Lookup, judgment: Callable[[str], Any] = Opaque) -> Any:
+    """A new copy each time, so that changing a result cannot change the record."""
+
+    def revive(data: dict[str, Any]) -> Any:
+        tag = next(iter(data), "")
+        if not tag.startswith("$"):
+            return data
+        held = data.pop(tag)
+        if tag == "$evidence":
+            return evidence(held, data["version"])
+        if tag == "$passage":
+            return Passage(evidence(held, data["version"]), data["start"], data["end"])
+        if tag == "$type":
+            return _record(held, data.pop("$module", None), data)
+        if tag == "$enum":
+            found = _find_class(held, data["$module"], ())
+            return found(data["value"]) if found and issubclass(found, enum.Enum) else data["value"]
+        if tag == "$dict":
+            return dict(held)
+        if tag == "$judgment":
+            return judgment(held)
+        if tag in _COLLECTIONS:
+            return _COLLECTIONS[tag](held)
+        return _SCALARS[tag][2](held) if tag in _SCALARS else Opaque(held)
+
+    return json.loads(text, object_hook=revive)
+
+
+def _find_class(name: str, module: str | None, keys: tuple[str, ...]) -> type | None:
+    # Only among what is already imported: reading a store never runs code.
+    found = _classes.get((name, *keys)) or vars(sys.modules.get(module or "", sys)).get(name)
+    return found if isinstance(found, type) else None
+
+
+def _record(name: str, module: str | None, data: dict[str, Any]) -> Any:
+    cls = _find_class(name, module, tuple(data))
+    if cls and dataclasses.is_dataclass(cls):
+        record = object.__new__(cls)
+        for key, item in data.items():
+            object.__setattr__(record, key, item)
+        return record
+    if not (cls and issubclass(cls, BaseModel)):
+        if any(key.startswith("_") for key in data):
+            return data
+        cls = record_class(name, dict.fromkeys(data, (Any, None)))
+    return cls.model_construct(**data)
+
+
+def record_class(name: str, annotations: dict[str, Any]) -> type[BaseModel]:
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # a field may be called `json` or `schema`
+        cls: type[BaseModel] = create_model(name, __module__=__name__, **annotations)
+    register(cls)
+    return cls
+
+
+def leaves(value: Any, depth: int = 0) -> Iterator[Any]:
+    """Everything inside a value that is not itself a list, mapping or record."""
+    if value is None or isinstance(value, str | int | float | Evidence | Passage) or depth > DEPTH:
+        yield value
+        return
+    inner = value if isinstance(value, dict) else fields(value)
+    if inner is None and not isinstance(value, list | tuple | set | frozenset):
+        yield value
+        return
+    for item in value if inner is None else inner.values():
+        if item is not value:
+            yield from leaves(item, depth + 1)
+
+
+def quoted(value: Any) -> list[Passage]:
+    """The evidence that a value holds; a whole source is one passage."""
+    return [
+        leaf if isinstance(leaf, Passage) else Passage(leaf, 0, len(leaf._text))
+        for leaf in leaves(value)
+        if isinstance(leaf, Evidence | Passage)
+    ]
+
+
+def plain(value: Any) -> Any:
+    """The value as a reader would want it in JSON: records as objects, evidence as its text."""
+    return _untag(_flatten(_texts(value, 0), ()))
+
+
+def _texts(value: Any, depth: int) -> Any:
+    if isinstance(value, Evidence | Passage):
+        return value._text
+    if depth > DEPTH:
+        return describe(value)
+    if isinstance(value, list | tuple):
+        return [_texts(item, depth + 1) for item in value]
+    inner = value if isinstance(value, dict) else fields(value)
+    return value if inner is None else {str(key): _texts(item, depth + 1) for key, item in inner.items()}
+
+
+def _untag(data: Any) -> Any:
+    if isinstance(data, list):
+        return [_untag(item) for item in data]
+    if not isinstance(data, dict):
+        return data
+    tag = next(iter(data), "")
+    if tag == "$dict":
+        return {key: _untag(item) for key, item in data[tag]}
+    if tag.startswith("$"):
+        return _untag(data.get("value", data[tag]))
+    return {key: _untag(item) for key, item in data.items()}
+
+
+def as_text(value: Any) -> str:
+    """What a value reads as, in a prompt or on screen."""
+    if type(value) is str:
+        return value
+    data = plain(value)
+    return data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
+
+
+def detach(value: Any) -> Any:
+    """A copy for a Python function to change as it likes. Other objects are shared."""
+    if type(value) is list:
+        return [detach(item) for item in value]
+    if type(value) is dict:
+        return {key: detach(item) for key, item in value.items()}
+    if isinstance(value, BaseModel):
+        return value.model_copy(update={key: detach(item) for key, item in value})
+    return value

@@ -1,0 +1,108 @@
+"""`@tool` and `@agentic_function`."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar, cast, overload
+
+from axon_nb.errors import AxonError
+from axon_nb.runtime import launching
+from axon_nb.runtime.engine import active_engine
+from axon_nb.runtime.frames import Frame, running
+from axon_nb.runtime.functions import RUNTIME, Function
+from axon_nb.runtime.held import Held
+from axon_nb.runtime.python_runtime import Runtime
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@overload
+def tool(function: F, /) -> F: ...
+@overload
+def tool(
+    *, name: str | None = None, effects: bool | Sequence[str] = False, cache: bool = False
+) -> Callable[[F], F]: ...
+def tool(
+    function: F | None = None, /, *, name: str | None = None, effects: bool | Sequence[str] = False, cache: bool = False
+) -> F | Callable[[F], F]:
+    """Let flows call a function by its name, with `apply:` or `use`.
+
+    It runs every time, unless `cache=True`. One with `effects` is not called again in a repair without consent.
+    """
+
+    def decorate(body: F) -> F:
+        return _wrap(body, Function(_callable(body), name=name, effects=bool(effects), cache=cache))
+
+    return decorate if function is None else decorate(function)
+
+
+@overload
+def agentic_function(function: F, /) -> F: ...
+@overload
+def agentic_function(*, input: Mapping[str, Mapping[str, Any]] | None = None) -> Callable[[F], F]: ...
+def agentic_function(
+    function: F | None = None, /, *, input: Mapping[str, Mapping[str, Any]] | None = None
+) -> F | Callable[[F], F]:
+    """Record each call of a function, and fill in its `runtime` parameter.
+
+    Its docstring is the instruction for each `runtime.exec`. `input` describes its parameters to a model
+    that may choose to call it.
+    """
+
+    def decorate(body: F) -> F:
+        return _wrap(body, Function(_callable(body), agentic=True, inputs=input))
+
+    return decorate if function is None else decorate(function)
+
+
+def _callable(body: Any) -> Callable[..., Any]:
+    if not callable(body) or isinstance(body, classmethod | staticmethod):
+        raise AxonError(
+            f"Expected a function, not {body!r}. Put the decorator right above `def`, with options by name."
+        )
+    return cast(Callable[..., Any], body)
+
+
+def _wrap(body: F, function: Function) -> F:
+    def unrecorded() -> bool:
+        return not function.agentic and running() is None  # a tool on its own is just a function
+
+    @functools.wraps(body)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if unrecorded():
+            return body(*args, **kwargs)
+        with _entered(function, args, kwargs) as (frame, hand_back):
+            return hand_back(frame.run())
+
+    @functools.wraps(body)
+    async def call_async(*args: Any, **kwargs: Any) -> Any:
+        if unrecorded():
+            return await body(*args, **kwargs)
+        with _entered(function, args, kwargs) as (frame, hand_back):
+            return hand_back(await frame.run_async())
+
+    wrapper = call_async if function.is_async else call
+    wrapper._axon = function  # type: ignore[union-attr]
+    function.register()
+    return cast(F, wrapper)
+
+
+@contextmanager
+def _entered(
+    function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> Iterator[tuple[Frame, Callable[[Held], Any]]]:
+    values = function.bind_call(args, kwargs)
+    handed = values.pop(RUNTIME, None) if function.takes_runtime else None
+    caller = running() or (handed._frame if isinstance(handed, Runtime) and handed._frame.call.open else None)
+    if caller is None:
+        with launching.top_level_call(active_engine(), function, values) as frame:
+            yield frame, functools.partial(launching.hand_out, frame)
+        return
+    frame = caller.child(function, values)
+    try:
+        yield frame, caller.receive
+    finally:
+        if frame.result is None:  # it raised, and the caller can read the exception
+            caller.see(Held(None, frame.edges()))

@@ -1,0 +1,364 @@
+"""The one facade. It checks arguments and delegates."""
+
+from __future__ import annotations
+
+import inspect
+import os
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from datetime import datetime
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from axon_nb.errors import AxonError, did_you_mean
+from axon_nb.interop import lineage_export, parquet
+from axon_nb.language import Diagnostic
+from axon_nb.records import Evidence, Status
+from axon_nb.review import acceptance, debugging, publishing, removal, screening, verdicts
+from axon_nb.review.debugging import UNSET, Comparison
+from axon_nb.review.grounds import Ranking, Why
+from axon_nb.review.impact import Impact, judgment_id
+from axon_nb.review.repair import Revision
+from axon_nb.runtime import engine, functions, launching
+from axon_nb.runtime.engine import CONCURRENCY, MAX_CALLS, Engine
+from axon_nb.runtime.job import Modifiers
+from axon_nb.runtime.results import Judgment, Judgments, Run, Runs
+from axon_nb.runtime.sources import Sources
+from axon_nb.storage.table import Parameters, Table
+from axon_nb.store import Store
+
+if TYPE_CHECKING:
+    import networkx
+
+    from axon_nb.review.acceptance import Acceptance, Policy
+    from axon_nb.review.publishing import PendingChange
+    from axon_nb.review.removal import Removal
+    from axon_nb.review.screening import Screening
+    from axon_nb.widgets import Explorer
+
+Target = Judgment | Run | str  # a judgment, a run's result, an id, or the name of a step
+
+
+def check(
+    source: str, strict: bool = False, explain: bool = False, path: str | os.PathLike[str] | None = None
+) -> list[Diagnostic]:
+    """Every problem in AXON source. `strict` makes warnings errors, `explain` adds hints, `path` resolves imports."""
+    return engine.examine(source, path, python=engine.signatures(), strict=strict, explain=explain).diagnostics
+
+
+class Session:
+    """A store, a model and the definitions made so far.
+
+    `store` is a DuckDB file, or ":memory:" to keep nothing; the default is AXON_STORE, else "axon.duckdb".
+    `model` is "local", "local:<hub id or folder>", "<provider>:<model>" or a callable; the default is AXON_MODEL,
+    else "local". `embedding` is the model of `Find`. Runs of one `notebook` supersede each other.
+    """
+
+    def __init__(
+        self,
+        store: str | os.PathLike[str] | None = None,
+        model: Any = None,
+        *,
+        embedding: str | None = None,
+        notebook: str | None = None,
+        max_calls: int = MAX_CALLS,
+        concurrency: int = CONCURRENCY,
+    ) -> None:
+        self._engine = Engine(
+            store, model, embedding=embedding, notebook=notebook, max_calls=max_calls, concurrency=concurrency
+        )
+        self.evidence = Sources(self._engine)
+        self.widgets = os.environ.get("AXON_WIDGETS", "1").lower() not in ("0", "false", "no", "off")
+        engine.opened.append(self._engine)
+
+    def __enter__(self) -> Session:
+        engine.entered.append(self._engine)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._engine.close()
+
+    @property
+    def path(self) -> Path | None:
+        ledger = self._engine.ledger
+        return ledger.path if isinstance(ledger, Store) else None
+
+    @property
+    def model(self) -> str:
+        """The name of the default model. Assign a name or a callable to change it."""
+        return self._engine.model.name
+
+    @model.setter
+    def model(self, model: Any) -> None:
+        self._engine.model = self._engine.model_named(model)
+
+    @property
+    def _store(self) -> Store:
+        if not isinstance(self._engine.ledger, Store):
+            raise AxonError('This needs a store on disk, and the session\'s is ":memory:".')
+        return self._engine.ledger
+
+    # Defining and running
+
+    def define(
+        self, source: str, *, path: str | os.PathLike[str] | None = None, strict: bool = False
+    ) -> list[Diagnostic]:
+        """Add the definitions in `source`, or none of them if it has an error. Its `run` statements are not run."""
+        analysis = self._engine.analyse(source, path, strict=strict)
+        self._engine.adopt(analysis)
+        return analysis.diagnostics
+
+    def forget(self, name: str) -> None:
+        """Drop a definition. What it made stays in the store."""
+        self._engine.forget(name)
+
+    def run(
+        self,
+        flow: str | Callable[..., Any],
+        arguments: Mapping[str, Any] | None = None,
+        *,
+        persona: str | None = None,
+        context: str | None = None,
+        anchors: Sequence[str] = (),
+        effort: str | None = None,
+        model: Any = None,
+        fresh: bool = False,
+        dry: bool = False,
+    ) -> Run:
+        """Run a flow, by its name, or an agentic function. `fresh` reuses no reply; `dry` calls and records nothing."""
+        if arguments is not None and not isinstance(arguments, Mapping):
+            raise AxonError('The arguments of a run are a mapping by name, such as {"docs": [...]}.')
+        if effort not in (None, "low", "medium", "high", "max"):
+            raise AxonError(f"effort is low, medium, high or max, not {effort!r}.")
+        values = {name: value.result if isinstance(value, Run) else value for name, value in (arguments or {}).items()}
+        chosen = None if model is None else self._engine.model_named(model)
+        modifiers = Modifiers(
+            persona, context, (anchors,) if isinstance(anchors, str) else tuple(anchors or ()), effort
+        )
+        if isinstance(flow, str) and (flow in self._engine.definitions or not self._engine.function(flow)):
+            return launching.run_flow(
+                self._engine, flow, list(values.items()), modifiers, model=chosen, fresh=fresh, dry=dry
+            )
+        function = self._engine.function(flow) if isinstance(flow, str) else functions.of(flow)
+        if function is None:
+            raise AxonError(
+                f"Expected the name of a flow, or a function decorated with @agentic_function, not {flow!r}."
+            )
+        if dry or modifiers.stored():
+            raise AxonError(
+                f"{function.name} is a Python function. Only a flow takes `dry`, a persona, a context or anchors."
+            )
+        try:
+            values = function.bind([flow.__self__] if inspect.ismethod(flow) else [], values)
+        except TypeError as error:
+            raise AxonError(f"Cannot call {function}: {error}.") from None
+        return launching.run_function(self._engine, function, values, model=chosen, fresh=fresh)
+
+    # Looking
+
+    def runs(self, *, superseded: bool = False) -> Runs:
+        """The runs in the store, oldest first."""
+        ledger = self._engine.ledger
+        ledger.sync()
+        ids = ledger.state.active | (ledger.state.successor.keys() if superseded else set())
+        return Runs(self._engine.run_of(id) for id in sorted(ids, key=lambda id: ledger.runs[id].started))
+
+    def judgments(self, status: str | None = None, *, as_of: datetime | str | None = None) -> Judgments:
+        """The judgments in the whole store. With `as_of`, those of that moment, with the status each had then."""
+        if status is not None and status not in list(Status):
+            raise AxonError(
+                f"A status is one of {', '.join(Status)}, not {status!r}.{did_you_mean(str(status), Status)}"
+            )
+        ledger = self._engine.ledger
+        ledger.sync()
+        then = None if as_of is None else ledger.standing_at(micros := _micros(as_of))
+        standing = then or ledger.standing
+        ids = standing.judgments()
+        if then:
+            ids = [row.id for row in ledger.judgments(ids) if row.time <= micros]
+        return Judgments(Judgment(self._engine, id, then) for id in ids if status in (None, standing.status(id)))
+
+    def judgment(self, name: Target) -> Judgment:
+        """One judgment, by its id or its step's name."""
+        return self._engine.judgment(judgment_id(self._engine, name))
+
+    def what_if(self, off: Iterable[Evidence | Target] | Evidence | Target = ()) -> Impact:
+        """Which judgments would need review without these sources or judgments. Nothing is stored."""
+        return Impact(self._engine, off)
+
+    def why(self, judgment: Target) -> Why:
+        """A judgment's grounds, down to quoted passages."""
+        return Why(self._engine, judgment_id(self._engine, judgment))
+
+    def reliance(self) -> Ranking:
+        """The sources by how much rests on each, with the judgments that rest on that one alone."""
+        return Ranking(self._engine)
+
+    def sql(self, query: str, params: Parameters = None) -> Table:
+        """One read-only SELECT over the store's views."""
+        return self._store.sql(query, params)
+
+    def explore(self, run: Run | str | None = None) -> Explorer:
+        """The widget, on the whole store or on one run."""
+        from axon_nb.widgets import Explorer
+
+        return Explorer(self, run)
+
+    def export_html(self, path: str | os.PathLike[str], *, run: Run | str | None = None, text: bool = True) -> Path:
+        """The explorer as one offline file. `text=False` leaves out source text, prompts and replies."""
+        from axon_nb.widgets import export_html
+
+        return export_html(self, path, run, text)
+
+    # Revising
+
+    def withdraw(self, source: Evidence | str, reason: str = "") -> Impact:
+        """Withdraw a source from every notebook on this store. Returns what now needs review because of it."""
+        with self._engine.ledger.exclusive():
+            impact = Impact(self._engine, self.evidence._name(source))
+            self.evidence._switch(source, reason, off=True)
+        impact._heading = "Now"
+        self._engine.ledger.settle()
+        return impact
+
+    def restore(self, source: Evidence | str, reason: str = "") -> None:
+        """Undo a withdrawal. What was made without the source then needs review."""
+        self.evidence._switch(source, reason, off=False)
+        self._engine.ledger.settle()
+
+    def confirm(self, judgment: Target, reason: str = "") -> Judgment:
+        """Vouch for a judgment, which then stays current even if its sources fall."""
+        return verdicts.confirm(self._engine, judgment_id(self._engine, judgment), reason)
+
+    def reject(self, judgment: Target, reason: str = "") -> Judgment:
+        """Rule an answer out. It and what rests on it need review, and it does not come back."""
+        return verdicts.reject(self._engine, judgment_id(self._engine, judgment), reason)
+
+    def correct(self, judgment: Target, value: Any, reason: str = "") -> Judgment:
+        """Put a value in a judgment's place, in later runs too. What rests on the old one needs review."""
+        return verdicts.correct(self._engine, judgment_id(self._engine, judgment), value, reason)
+
+    def uphold(self, judgment: Target, by: Target | Iterable[Target], reason: str = "") -> None:
+        """Give a judgment independent other grounds. It stays current while all of `by` is."""
+        others = [by] if isinstance(by, Judgment | Run | str) else by
+        ids = [judgment_id(self._engine, other) for other in others]
+        verdicts.uphold(self._engine, judgment_id(self._engine, judgment), ids, reason)
+
+    def repair(
+        self,
+        *runs: Run | str,
+        replace: Mapping[str, Evidence | str] | None = None,
+        effects: bool | Collection[str] = False,
+        model: Any = None,
+    ) -> Revision:
+        """Redo what needs review, in these runs or in all, as a candidate to apply or discard.
+
+        `replace` puts other sources in the place of named ones. `effects` names the tools with effects that may
+        be called again. `model` answers the new questions, in place of each run's own.
+        """
+        state = self._engine.ledger.state
+        only = {state.latest_run(debugging.run_row(self._engine, run).id) for run in runs} or None
+        swaps = {
+            self.evidence._name(old): self.evidence[self.evidence._name(new)] for old, new in (replace or {}).items()
+        }
+        return Revision(self._engine, only, swaps, effects, None if model is None else self._engine.model_named(model))
+
+    # Debugging
+
+    def fork(
+        self,
+        run: Run | str,
+        step: Judgment | str,
+        *,
+        value: Any = UNSET,
+        ask: str | None = None,
+        model: Any = None,
+        effects: bool | Collection[str] = False,
+    ) -> Run:
+        """A new run beside `run`, with another value, question or model at one step. Only its dependents run again."""
+        return debugging.fork(self._engine, debugging.run_row(self._engine, run), step, value, ask, model, effects)
+
+    def resume(self, run: Run | str | None = None) -> Run:
+        """Go on with a run that failed or was cancelled, by default the latest. Finished steps are not done again."""
+        return debugging.resume(self._engine, debugging.run_row(self._engine, run))
+
+    def compare(self, left: Run | str, right: Run | str) -> Comparison:
+        """Two runs side by side, from the first difference."""
+        return Comparison(self._engine, debugging.run_row(self._engine, left), debugging.run_row(self._engine, right))
+
+    # Accepting and publishing
+
+    def declare(self, policy: Policy) -> None:
+        """Make this the policy of its name. If it has changed, what it accepted before needs review."""
+        acceptance.declare(self._engine, policy)
+
+    def screen(self, sources: Iterable[Evidence | str], policy: Policy | str) -> Screening:
+        """Review evidence under a policy. Generate from `.allowed`; `.undecided` waits for a person."""
+        return screening.screen(self._engine, [self.evidence[self.evidence._name(one)] for one in sources], policy)
+
+    def accept(self, judgment: Target, policy: Policy | str) -> Acceptance:
+        """Put a judgment to a policy's checks, and record the outcome."""
+        return acceptance.accept(self._engine, judgment_id(self._engine, judgment), policy)
+
+    def prepare(self, accepted: Any, target: Any = None, *, title: str | None = None) -> PendingChange:
+        """Render accepted judgments as a Markdown report, without writing it.
+
+        Give one or more acceptances and one or more paths, or a mapping from each path to its acceptances.
+        """
+        return publishing.prepare(self._engine, accepted, target, title)
+
+    # Other frameworks, and the store as a whole
+
+    def span_processor(self) -> Any:
+        """An OpenTelemetry span processor that brings OpenInference traces into the graph."""
+        from axon_nb.interop.otel import AxonSpanProcessor
+
+        return AxonSpanProcessor(self._engine)
+
+    def import_otlp(self, path: str | os.PathLike[str]) -> Runs:
+        """Bring in the OpenInference traces of an OTLP JSON file, a run for each."""
+        from axon_nb.interop.otlp import import_otlp
+
+        return import_otlp(self._engine, path)
+
+    def export_lineage(self, path: str | os.PathLike[str]) -> Path:
+        """Write the lineage as W3C PROV-JSON (.json), DOT (.dot) or SVG (.svg)."""
+        return lineage_export.write(self._engine, path)
+
+    def to_networkx(self) -> networkx.MultiDiGraph:
+        """The lineage, with an edge from each ground to what rests on it."""
+        return lineage_export.to_networkx(self._engine)
+
+    def export_parquet(self, folder: str | os.PathLike[str]) -> Path:
+        """Write the whole store as Parquet files."""
+        return parquet.export(self._store, folder)
+
+    def import_parquet(self, folder: str | os.PathLike[str]) -> None:
+        """Fill this store, which must be empty, from `export_parquet`."""
+        parquet.load(self._store, folder)
+
+    def prune(self, before: datetime | str | None = None) -> Removal:
+        """Delete superseded runs and unapplied repairs that started before a moment, by default all of them."""
+        return removal.prune(self._engine, None if before is None else _micros(before))
+
+    def purge(self, source: Evidence | str, reason: str = "") -> Removal:
+        """Withdraw a source, and erase its text and everything that quotes it. This cannot be undone."""
+        return removal.purge(self._engine, self.evidence._name(source), reason)
+
+    def __repr__(self) -> str:
+        state = self._engine.ledger.state
+        store = self.path.name if self.path else engine.MEMORY
+        return f"<Session on {store} with {self.model}: {len(state.versions)} sources, {len(state.active)} runs>"
+
+    def _repr_html_(self) -> str:
+        return f"<code>{escape(repr(self)[1:-1])}</code>"
+
+
+def _micros(when: datetime | str) -> int:
+    try:
+        return round((datetime.fromisoformat(when) if isinstance(when, str) else when).timestamp() * 1e6)
+    except (ValueError, AttributeError):
+        raise AxonError(f'A moment is a datetime, or a text such as "2026-03-01 14:30", not {when!r}.') from None
