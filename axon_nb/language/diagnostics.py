@@ -70,6 +70,7 @@ class Diagnostic:
 def diagnose(
     code: str, severity: Severity, message: str, span: Span, source: str, path: str | None, fix: str = ""
 ) -> Diagnostic:
+    message = _UNPRINTABLE.sub(" ", message)  # it may quote the source
     return Diagnostic(code, severity, span.line, span.column, message, fix, path, *_excerpt(source, span))
 
 

@@ -150,12 +150,16 @@ def _substitution(
         if paths[name] != name and not all(_can_rename(each, name in arguments, statements) for each in statements):
             raise refuse(f"Both flows use the name {name}, which cannot be changed here.", call, outer)
     scope = scope_at(outer, call, definitions)
+    operated_on = {name for step in steps(inner) for operation in walk(step.body) for name in read(operation)}
     for parameter in inner.parameters[: len(arguments)]:
         name, value = parameter.name, arguments[parameter.name]
         # A typed `let` converts a value just as the call did.
         is_converted = parameter.type not in (TypeRef("Any"), type_of(value, scope, definitions))
         is_overwritten = root_name(value) == call.name and len(binders[last.name]) > 1
-        if name in binders or is_converted or is_overwritten or not _is_path(value):
+        # A step shows a variable once even if its operations name it again, but a field or a constant each time.
+        root = root_name(value) or ""
+        is_doubled = name in operated_on and not (root in scope and shapes.is_output_of(value, root))
+        if name in binders or is_converted or is_overwritten or is_doubled or not _is_path(value):
             paths[name] = paths.get(name) or fresh(name)
             lets.append(unparse(ast.Let(paths[name], value, parameter.type if is_converted else None)))
         else:

@@ -172,6 +172,11 @@ def test_at_the_limits():
     assert parse(unparse(analysis.program)) == analysis.program
 
 
+def test_a_message_quotes_only_what_can_be_printed():
+    (found,) = analyse('type "\ud800\x1b[2J"').diagnostics
+    assert all(line.isprintable() for line in str(found).splitlines())
+
+
 def test_errors_are_capped():
     assert len(analyse("type A { ; }" * 500).diagnostics) == limits.SYNTAX_ERRORS + 1
 

@@ -137,6 +137,11 @@ def test_inline_converts_an_argument_as_the_call_did():
     assert parse(after) == parse("flow F(n: Integer) { let a: Float = n step C { given: a } }")
 
 
+def test_inline_shows_an_operation_its_input_once():
+    source = 'flow G(a: Any) { step Z { ask: "q" probe a } } flow F(x: T) { step C { apply: G given: x.part } }'
+    assert parse(inlined(source).after) == parse('flow F(x: T) { let a = x.part step C { given: a ask: "q" probe a } }')
+
+
 def test_an_inlined_comment_swallows_nothing():
     after = inlined("flow G() { step Z { } // last\n} flow F() { step C { apply: G } step D { } }").after
     assert "// last" in after
