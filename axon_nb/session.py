@@ -10,6 +10,7 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from axon_nb import ambient
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.interop import lineage_export, parquet
 from axon_nb.language import Diagnostic
@@ -20,7 +21,7 @@ from axon_nb.review.grounds import Ranking, Why
 from axon_nb.review.impact import Impact, judgment_id
 from axon_nb.review.repair import Revision
 from axon_nb.runtime import engine, functions, launching
-from axon_nb.runtime.engine import CONCURRENCY, MAX_CALLS, Engine
+from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.job import Modifiers
 from axon_nb.runtime.results import Judgment, Judgments, Run, Runs
 from axon_nb.runtime.sources import Sources
@@ -61,18 +62,18 @@ class Session:
         *,
         embedding: str | None = None,
         notebook: str | None = None,
-        max_calls: int = MAX_CALLS,
-        concurrency: int = CONCURRENCY,
+        max_calls: int = ambient.MAX_CALLS,
+        concurrency: int = ambient.CONCURRENCY,
     ) -> None:
         self._engine = Engine(
             store, model, embedding=embedding, notebook=notebook, max_calls=max_calls, concurrency=concurrency
         )
         self.evidence = Sources(self._engine)
         self.widgets = os.environ.get("AXON_WIDGETS", "1").lower() not in ("0", "false", "no", "off")
-        engine.opened.append(self._engine)
+        ambient.opened.append(self._engine)
 
     def __enter__(self) -> Session:
-        engine.entered.append(self._engine)
+        ambient.entered.append(self._engine)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -100,6 +101,10 @@ class Session:
         if not isinstance(self._engine.ledger, Store):
             raise AxonError('This needs a store on disk, and the session\'s is ":memory:".')
         return self._engine.ledger
+
+    def _flush(self) -> None:
+        if self.path and not self._engine.closed:
+            self._store.flush()
 
     # Defining and running
 

@@ -81,11 +81,11 @@ def reason(
         return cause + "."
     rank = explain.rank(standing, reach, id, sources)
     if rank != Rank.DOWNSTREAM and len(path) == 2:
-        return f"It {'cited' if rank == Rank.CITED else 'was shown'} {path[0][1:]}, and {cause}."
+        return f"{cause}, and this {'cited' if rank == Rank.CITED else 'was shown'} it."
     between = [engine.judgment(step)._label for step in (path[1:-1] if len(path) < 8 else [*path[1:3], *path[-3:-1]])]
     between[2:2] = ["…"] * (len(path) >= 8)
     return cause + (
-        f", and it depends on that through {' → '.join(between)}." if between else ", and it depends on that."
+        f", and this depends on it through {' → '.join(between)}." if between else ", and this depends on it."
     )
 
 

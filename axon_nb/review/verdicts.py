@@ -149,7 +149,7 @@ def _typed(engine: Engine, row: JudgmentRow, value: Any) -> Any:
             if declared:
                 return library.shapes.fit(value, declared)
         old = engine.judgment(row.id)._value
-        return shape_of(type(old)).validate(value) if codec.fields(old) is not None else value
+        return shape_of(old.__class__).validate(value) if codec.fields(old) is not None else value
     except Mismatch as mismatch:
         raise AxonError(f"That does not fit the type of {row.step}: {mismatch}.") from None
 

@@ -39,6 +39,8 @@ def bind(
     signature = f"{name}({', '.join(parameters)})"
     if unknown := [key for key in named if key not in parameters]:
         raise fail(f"{signature} has no parameter {unknown[0]!r}.{did_you_mean(str(unknown[0]), parameters)}")
+    if len(named) + len(unnamed) < len(arguments):
+        raise fail(f"{signature} was given one argument twice.")
     if len(unnamed) > len(free):
         raise fail(f"{signature} was given {len(arguments)} argument{'s' * (len(arguments) > 1)}.")
     named |= dict(zip(free, unnamed, strict=False))

@@ -66,9 +66,8 @@ class Option(NamedTuple):
 
     @staticmethod
     def of(target: Callable[..., Any]) -> Option:
-        args, keywords = (), {}
-        if isinstance(target, functools.partial):
-            target, args, keywords = target.func, target.args, target.keywords
+        partial = target if isinstance(target, functools.partial) else functools.partial(target)
+        target, args, keywords = partial.func, partial.args, partial.keywords
         function = functions.of(target)
         if function and inspect.ismethod(target):
             args = (target.__self__, *args)
@@ -108,19 +107,23 @@ class Option(NamedTuple):
         return "\n".join(lines)
 
 
+def _exactly(name: str) -> Any:
+    return Literal[name]
+
+
 class Decision(Shape):
     """`{"call": name, "arguments": {...}}`, or `{"answer": ...}` where the model may also answer."""
 
     def __init__(self, options: dict[str, Option], answer: Shape | None) -> None:
         forms = [
-            create_model(f"call_{name}", call=(Literal[name], ...), arguments=(option.arguments.annotation, ...))
+            create_model(f"call_{name}", call=(_exactly(name), ...), arguments=(option.arguments.annotation, ...))
             for name, option in options.items()
         ]
         if answer:
             forms.append(
                 create_model("answer", answer=(Any if isinstance(answer, SchemaShape) else answer.annotation, ...))
             )
-        super().__init__(functools.reduce(operator.or_, forms))  # type: ignore[arg-type]
+        super().__init__(functools.reduce(operator.or_, forms))
         if isinstance(answer, SchemaShape):
             self.schema["$defs"]["answer"]["properties"]["answer"] = answer.schema
         self._options, self._answer = options, answer

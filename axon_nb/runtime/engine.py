@@ -8,9 +8,9 @@ import threading
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
-from axon_nb import models
+from axon_nb import ambient, models
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.language import Analysis, Diagnostic, Signature, analyse
 from axon_nb.language import syntax as ast
@@ -31,8 +31,6 @@ if TYPE_CHECKING:
     from axon_nb.evidence import Finder
     from axon_nb.runtime.job import Job
 
-MAX_CALLS = 10_000
-CONCURRENCY = 32
 MEMORY = ":memory:"
 
 
@@ -83,8 +81,8 @@ class Engine:
         *,
         embedding: str | None = None,
         notebook: str | None = None,
-        max_calls: int = MAX_CALLS,
-        concurrency: int = CONCURRENCY,
+        max_calls: int = ambient.MAX_CALLS,
+        concurrency: int = ambient.CONCURRENCY,
     ) -> None:
         for name, limit in (("max_calls", max_calls), ("concurrency", concurrency)):
             if not isinstance(limit, int) or limit < 1:
@@ -105,6 +103,7 @@ class Engine:
         self.unstored: dict[str, tuple[Function | None, dict[str, Any]]] = {}  # by run key: what only this process has
         self.launched: dict[str, str] = {}  # a digest of a call's name and arguments -> its latest run
         self.policies: dict[str, Any] = {}  # by name: the Policy objects that this process has declared
+        self.closed = False
         self.on_text: list[Callable[[str, str], None]] = []  # told the node and each piece of a streamed reply
 
     # Definitions
@@ -198,22 +197,15 @@ class Engine:
             self.ledger.settle()
 
     def close(self) -> None:
-        for engines in (opened, entered):
+        for engines in (ambient.opened, ambient.entered):
             engines[:] = [engine for engine in engines if engine is not self]
+        self.closed = True
         self.ledger.close()
 
 
-# Where a function that is called directly is recorded: in the last of the first list that has any.
-entered: list[Engine] = []  # by `with Session(...)`
-of_notebook: list[Callable[[], Engine]] = []  # it opens on first use
-opened: list[Engine] = []
-
-
 def active_engine() -> Engine:
-    if entered:
-        return entered[-1]
-    if of_notebook:
-        return of_notebook[-1]()
-    if not opened:
-        opened.append(Engine())
-    return opened[-1]
+    if ambient.of_notebook and not ambient.entered:
+        return cast(Engine, ambient.of_notebook[-1]())
+    if not (ambient.entered or ambient.opened):
+        ambient.opened.append(Engine())
+    return cast(Engine, (ambient.entered or ambient.opened)[-1])

@@ -15,7 +15,7 @@ from axon_nb.models.base import Answer, Model, Reply, Request
 from axon_nb.records import Kind, Outcome, digest
 from axon_nb.runtime import codec, memory, origins
 from axon_nb.runtime.arguments import Admission, identity, place_of
-from axon_nb.runtime.binding import bind, flow_arguments
+from axon_nb.runtime.binding import Fail, bind, flow_arguments
 from axon_nb.runtime.engine import Engine, signatures
 from axon_nb.runtime.failures import guarded, write_output
 from axon_nb.runtime.frames import Frame, running
@@ -127,11 +127,11 @@ def run_flow(
     fresh: bool = False,
     dry: bool = False,
     node: ast.Run | None = None,
-    literal: Collection[int] = (),
+    literal: Sequence[Any] = (),
     redo: Redo | None = None,
     library: Library | None = None,
 ) -> Run:
-    """`literal` holds the positions of values that were written in the source, and so came from nowhere."""
+    """`literal` holds the values that were written in the source, and so came from nowhere."""
     engine.ledger.sync()
     library, diagnostics = (library, []) if library else library_for(engine, name, modifiers, dry, node)
 
@@ -142,11 +142,7 @@ def run_flow(
         raise fail(f"{name} is not a flow.")
     if library.block(flow.body).least > MAX_STEPS:
         raise fail(f"{name} would take more than the limit of {MAX_STEPS:,} steps.")
-    parameters = {parameter.name: parameter.type for parameter in flow.parameters}
-    places = bind(name, list(parameters), (), [(key, Held(n)) for n, (key, _) in enumerate(values)], fail)
-    given = {
-        key: _by_name(engine, values[places[key].value][1], parameters[key]) for key in parameters if key in places
-    }
+    given = by_parameter(engine, flow, values, fail)
 
     frame = running()
     if frame and frame.job.engine is engine and not dry:
@@ -154,7 +150,7 @@ def run_flow(
         named = flow_arguments(library.shapes, flow, traced, fail, dry=False)
         return _run_inside(frame, library, flow, named, modifiers, diagnostics, model, fresh)
 
-    spelled = [key for key in given if places[key].value in literal]
+    spelled = [key for key, value in given.items() if any(value is written for written in literal)]
     admitted = Admitted(engine, name, given, redo, for_flow=True, literal=spelled)
     named = flow_arguments(library.shapes, flow, list(admitted.held.items()), fail, dry=dry)
     if dry:
@@ -188,9 +184,15 @@ def run_flow(
     return Run(engine, job.recorder.id, dry=dry)
 
 
+def by_parameter(engine: Engine, flow: ast.Flow, values: Values, fail: Fail) -> dict[str, Any]:
+    types = {parameter.name: parameter.type for parameter in flow.parameters}
+    named = bind(flow.name, list(types), (), [(key, Held(value)) for key, value in values], fail)
+    return {key: _by_name(engine, named[key].value, type) for key, type in types.items() if key in named}
+
+
 def _by_name(engine: Engine, value: Any, type: ast.TypeRef) -> Any:
     """Where a source is expected, its name will do."""
-    if type.name == "List" and type.argument and isinstance(value, list | tuple):
+    if type.name == "List" and type.argument and type.argument.name == "Document" and isinstance(value, list | tuple):
         return [_by_name(engine, item, type.argument) for item in value]
     named = type.name == "Document" and isinstance(value, str) and value in engine.ledger.state.versions
     return engine.ledger.evidence(value) if named else value

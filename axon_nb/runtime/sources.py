@@ -6,6 +6,7 @@ import json
 import os
 import warnings
 from collections.abc import Iterator, Sequence
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -24,9 +25,17 @@ from axon_nb.store import Store
 class Loaded(list[Evidence]):
     """The sources that were read. `problems` names each file that was not, or only in part, with the cause."""
 
-    def __init__(self) -> None:
+    def __init__(self, sources: Sources) -> None:
         super().__init__()
+        self._sources = sources
         self.problems: list[str] = []
+
+    def __repr__(self) -> str:
+        return "\n".join([repr(self._sources._table(self)) if self else "No source is new.", *self.problems])
+
+    def _repr_html_(self) -> str:
+        problems = "".join(f"<div>⚠ {escape(problem)}</div>" for problem in self.problems)
+        return (self._sources._table(self)._repr_html_() if self else "No source is new.") + problems
 
 
 class Sources:
@@ -66,7 +75,7 @@ class Sources:
         return loaded
 
     def _load(self, patterns: Sequence[str | os.PathLike[str]], encoding: str | None, replace: bool) -> Loaded:
-        loaded = Loaded()
+        loaded = Loaded(self)
         files, loaded.problems = expand(patterns)
         for name, path in files:
             self._read_into(loaded, name, path, encoding, replace)
@@ -86,7 +95,7 @@ class Sources:
 
     def refresh(self) -> Loaded:
         """Read every source that came from a file again. Returns the new versions of those that changed."""
-        read, changed = Loaded(), Loaded()
+        read, changed = Loaded(self), Loaded(self)
         before = {name: self[name].version for name in self.names}
         for name, version in before.items():
             if path := self._path(name):
@@ -108,7 +117,8 @@ class Sources:
         ledger = self._ledger
         file = Path(path).expanduser().resolve() if path else None
         # Beside the store, a path is relative, so that a project can be moved or shared.
-        stored = file and (file.relative_to(self._home) if file.is_relative_to(self._home) else file).as_posix()
+        inside = file and file.is_relative_to(self._home)
+        stored = (file.relative_to(self._home) if inside else file).as_posix() if file else None
         with ledger.exclusive():
             version = ledger.state.versions.get(name, 0)
             if version and ledger.sources[name, version].text == digest(content.text):

@@ -8,6 +8,8 @@ from axon_nb.language import point, unparse
 from axon_nb.language import syntax as ast
 from axon_nb.models.base import Model
 from axon_nb.runtime import codec, launching
+from axon_nb.runtime.arguments import Admission
+from axon_nb.runtime.binding import flow_arguments
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.failures import modifiers_of
 from axon_nb.runtime.results import Run
@@ -17,10 +19,21 @@ _ABSENT: Any = object()
 
 def prepare(engine: Engine, run: ast.Run, variables: Mapping[str, Any], dry: bool) -> launching.Values:
     """Check the statement and look its arguments up, without running anything."""
+    library = None
     if run.flow.name in engine.definitions or not engine.function(run.flow.name):
-        launching.library_for(engine, run.flow.name, modifiers_of(run), dry, run)
+        library, _ = launching.library_for(engine, run.flow.name, modifiers_of(run), dry, run)
     values = [(argument.name, _value(engine, run, argument.value, variables, dry)) for argument in run.arguments]
-    return [(name, f"‹{n + 1}›" if value is _ABSENT else value) for n, (name, value) in enumerate(values)]
+    if not library or not (flow := library.flow(run.flow.name)):
+        return values
+
+    def fail(message: str) -> AxonError:
+        return AxonError(point(message, run, run))
+
+    given = launching.by_parameter(engine, flow, values, fail)
+    known = {name: value for name, value in given.items() if value is not _ABSENT}
+    admission = Admission(engine.ledger, unwrap=True)
+    flow_arguments(library.shapes, flow, [(name, admission(value)) for name, value in known.items()], fail, dry=dry)
+    return list(known.items()) if dry else values
 
 
 def execute(engine: Engine, run: ast.Run, values: launching.Values, model: Model | None, fresh: bool, dry: bool) -> Run:
@@ -31,7 +44,8 @@ def execute(engine: Engine, run: ast.Run, values: launching.Values, model: Model
         except TypeError as error:
             raise AxonError(point(f"Cannot call {function}: {error}.", run, run)) from None
         return launching.run_function(engine, function, bound, model=model, fresh=fresh)
-    literal = [n for n, argument in enumerate(run.arguments) if _is_literal(argument.value)]
+    written = [argument.value for argument in run.arguments]
+    literal = [value for (_, value), source in zip(values, written, strict=False) if _is_literal(source)]
     return launching.run_flow(
         engine, name, values, modifiers_of(run), model=model, fresh=fresh, dry=dry, node=run, literal=literal
     )

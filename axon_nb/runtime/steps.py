@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from axon_nb.errors import AxonError, Insufficient
 from axon_nb.language import syntax as ast
@@ -101,7 +102,7 @@ def _with_body(scope: Scope, call: Call, step: ast.Step, asking: Asking) -> Held
     for part in step.body:
         members = list(walk([part], into_steps=False)) if isinstance(part, ast.Par) else [part]
         uses = [member for member in members if isinstance(member, ast.Use | ast.Step)]
-        works = [lambda use=use, n=n: _member(scope, call.alias(str(n)), use) for n, use in enumerate(uses)]
+        works = [partial(_member, scope, call.alias(str(n)), use) for n, use in enumerate(uses)]
         results += threads.concurrently(works, scope.job.engine.concurrency) if uses[1:] else [w() for w in works]
         for member in members:
             if isinstance(member, ast.Validate):

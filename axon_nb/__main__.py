@@ -1,0 +1,5 @@
+import sys
+
+from axon_nb.cli import main
+
+sys.exit(main())

@@ -1,0 +1,165 @@
+"""The `axon-nb` command."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from axon_nb.errors import AxonError
+
+FAILED, UNREADABLE, INTERRUPTED = 1, 2, 130
+
+
+def parser() -> argparse.ArgumentParser:
+    root = argparse.ArgumentParser("axon-nb", description="See which conclusions need review when a source is wrong.")
+    root.add_argument("--version", action="version", version=f"axon-nb {version('axon-nb')}")
+    commands = root.add_subparsers(dest="command", required=True)
+
+    def command(name: str, help: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=help, description=help)
+
+    model = "by default AXON_MODEL, else local"
+    demo = command("demo", "Vet a supplier, preview one withdrawal, and write the explorer page in this folder.")
+    demo.add_argument("--model", help=model)
+
+    prefetch = command("prefetch", "Download the embedded models, so that nothing needs the network later.")
+    prefetch.add_argument("--model", help=model)
+    prefetch.add_argument("--embedding", help="the model of Find; by default AXON_EMBEDDING, else the English one")
+
+    check = command("check", "Check AXON files. Exits with 1 if any has an error, and 2 if one cannot be read.")
+    check.add_argument("files", nargs="+", metavar="FILE")
+    check.add_argument("--strict", action="store_true", help="treat warnings as errors")
+    check.add_argument("--explain", action="store_true", help="add hints on composition")
+    check.add_argument("--format", choices=["text", "json"], default="text")
+
+    run = command("run", "Carry out the `run` statements of an AXON file.")
+    run.add_argument("file", metavar="FILE")
+    run.add_argument("--evidence", nargs="+", default=[], metavar="PATH", help="sources; `docs` names all of them")
+    run.add_argument("--tools", nargs="+", default=[], metavar="FILE", help="Python files that define the tools")
+    run.add_argument("--model", help=model)
+    run.add_argument("--store", help="by default AXON_STORE, else axon.duckdb")
+    run.add_argument("--fresh", action="store_true", help="ask the model again, reusing no reply")
+    run.add_argument("--dry", action="store_true", help="print the prompts, and call no model")
+    run.add_argument("--format", choices=["text", "json"], default="text")
+    return root
+
+
+class Unreadable(AxonError):
+    pass
+
+
+def read(path: str) -> str:
+    from axon_nb.runtime.engine import load
+
+    try:
+        source = load(path)
+    except AxonError as error:
+        raise Unreadable(str(error)) from None
+    if source is None:
+        raise Unreadable(f"Cannot read {path}: there is no such file.")
+    return source
+
+
+def check(options: argparse.Namespace) -> int:
+    from axon_nb import session
+
+    code, reports = 0, list[dict[str, Any]]()
+    for path in options.files:
+        try:
+            found = session.check(read(path), options.strict, options.explain, path)
+        except Unreadable as error:
+            code = UNREADABLE
+            print(error, file=sys.stderr)
+            reports.append(
+                {
+                    "path": path,
+                    "line": 1,
+                    "column": 1,
+                    "code": "unreadable",
+                    "severity": "error",
+                    "message": str(error),
+                    "fix": "",
+                }
+            )
+            continue
+        code = max(code, FAILED * any(diagnostic.severity == "error" for diagnostic in found))
+        keys = ("path", "line", "column", "code", "severity", "message", "fix")
+        reports += [{key: getattr(diagnostic, key) for key in keys} for diagnostic in found]
+        if options.format == "text":
+            print("\n".join(map(str, found)) or f"{path}: no problems")
+    if options.format == "json":
+        print(json.dumps(reports, indent=2))
+    return code
+
+
+def run(options: argparse.Namespace) -> int:
+    import runpy
+
+    from axon_nb.runtime import codec, statements
+    from axon_nb.session import Session
+
+    source = read(options.file)
+    with Session(options.store, options.model, notebook=str(Path(options.file).resolve())) as session:
+        engine, variables = session._engine, dict[str, Any]()
+        for path in options.tools:
+            read(path)
+            variables |= runpy.run_path(path)
+        analysis = engine.analyse(source, options.file)
+        engine.adopt(analysis)
+        if not analysis.runs:
+            raise AxonError(f"{options.file} has no `run` statement.")
+        notes = [str(diagnostic) for diagnostic in analysis.diagnostics]
+        if options.evidence:
+            variables["docs"] = session.evidence._load(options.evidence, None, False)
+            notes += variables["docs"].problems
+        for note in notes:
+            print(note, file=sys.stderr)
+        prepared = [(one, statements.prepare(engine, one, variables, options.dry)) for one in analysis.runs]
+        for statement, values in prepared:
+            done = statements.execute(engine, statement, values, None, options.fresh, options.dry)
+            if options.format == "json":
+                facts = {"flow": done.flow, "status": done.status, "model_calls": done.model_calls}
+                print(json.dumps({**facts, "value": codec.plain(done.value), "warnings": done.warnings}))
+                continue
+            print(done, done.tree(), sep="\n")
+            if options.dry:
+                print(*(f"--- {step}\n{prompt}" for step, prompt in done.prompts), sep="\n")
+            elif done.value is not None:
+                print(codec.as_text(done.value))
+    return 0
+
+
+def prefetch(options: argparse.Namespace) -> int:
+    from axon_nb import models
+    from axon_nb.runtime.engine import MEMORY, Engine
+
+    engine = Engine(MEMORY, options.model, embedding=options.embedding)
+    models.prefetch(engine.model)
+    engine.finder.prefetch()
+    print(f"Ready to work offline with {engine.model.name} and {engine.finder.name}.")
+    return 0
+
+
+def demo(options: argparse.Namespace) -> int:
+    from axon_nb.example import main
+
+    main(options.model)
+    return 0
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = parser().parse_args(arguments)
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="replace")  # a console that lacks "✓" still shows the rest
+    try:
+        return {"check": check, "run": run, "prefetch": prefetch, "demo": demo}[options.command](options)
+    except AxonError as error:
+        print(error, file=sys.stderr)
+        return UNREADABLE if isinstance(error, Unreadable) else FAILED
+    except KeyboardInterrupt:
+        return INTERRUPTED

@@ -1,0 +1,184 @@
+"""The arguments and help of `%axon` and `%%axon`."""
+
+import argparse
+import keyword
+import shlex
+from typing import Any, NoReturn
+
+from axon_nb.errors import AxonError, did_you_mean
+
+
+class HelpShown(Exception):
+    pass
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, prog: str, description: str) -> None:
+        super().__init__(prog, description=description, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        raise AxonError(f"{message[0].upper()}{message[1:]}\n{self.format_usage().strip()}")
+
+    def exit(self, status: int = 0, message: str | None = None) -> NoReturn:
+        raise HelpShown
+
+    def takes(self, *names: str, **options: Any) -> "Parser":
+        self.add_argument(*names, **options)
+        return self
+
+    def flag(self, name: str, help: str) -> "Parser":
+        return self.takes(name, action="store_true", help=help)
+
+    def reason(self) -> "Parser":
+        return self.takes("--reason", default="", help="why, for the record")
+
+    def read(self, line: str) -> argparse.Namespace:
+        words = shlex.shlex(line, posix=True)
+        words.whitespace_split, words.commenters, words.escape = True, "", ""  # a backslash is part of a path
+        try:
+            return self.parse_intermixed_args(list(words))
+        except ValueError:
+            self.error("a quotation mark is not closed")
+
+
+def variable(name: str) -> str:
+    if not name.isidentifier() or keyword.iskeyword(name):
+        raise argparse.ArgumentTypeError(f"{name!r} cannot name a Python variable")
+    return name
+
+
+def cell_parser() -> Parser:
+    return (
+        Parser("%%axon", "Define the cell's AXON declarations, and carry out its `run` statements.")
+        .takes("--into", type=variable, metavar="NAME", help="bind the run, or a list of them if there are several")
+        .takes("--model", help="a model's name, or a variable that holds a callable")
+        .flag("--fresh", "ask the model again, reusing no reply")
+        .flag("--dry", "walk the flow with placeholders: no model, nothing recorded")
+        .flag("--check", "only check and draw; nothing is defined or run")
+        .flag("--explain", "add hints, and draw each step's verdict and the reach of personas and anchors")
+        .flag("--strict", "treat warnings as errors")
+    )
+
+
+def line_parsers() -> dict[str, Parser]:
+    parsers: dict[str, Parser] = {}
+
+    def command(name: str, description: str) -> Parser:
+        parsers[name] = Parser(f"%axon {name}", description)
+        return parsers[name].takes("--into", type=variable, metavar="NAME", help="bind the result to a variable")
+
+    judgment = "a variable that holds a judgment or a run, a step's name, or an id"
+    run = "a variable that holds a run, a flow's name, or an id"
+    effects = {"nargs": "+", "default": [], "metavar": "TOOL", "help": "tools with effects that may be called again"}
+    (
+        command("evidence", "Add files, folders or globs as sources. Without any, list the sources.")
+        .takes("paths", nargs="*", metavar="PATH")
+        .takes("--name", help="the name for a single file, in place of its stem")
+        .takes("--encoding", help="of text files that are not UTF-8")
+        .flag("--replace", "let a different file become the next version of a name that is taken")
+    )
+    command("refresh", "Read the sources' files again, and make a new version of each that changed.")
+    command("explore", "Open the explorer on the whole store, or on one run.").takes("run", nargs="?", help=run)
+    (
+        command("whatif", "Preview which judgments would need review. Nothing is stored.")
+        .takes("off", nargs="+", metavar="SOURCE", help="sources, or judgments")
+    )  # fmt: skip
+    command("why", "Show a judgment's grounds, down to quoted passages.").takes("judgment", help=judgment)
+    command("reliance", "Rank the sources by how much rests on each.")
+    command("withdraw", "Withdraw a source from every notebook on this store.").takes("source").reason()
+    command("restore", "Undo a withdrawal.").takes("source").reason()
+    (
+        command("repair", "Redo what needs review, and show old beside new.")
+        .takes("runs", nargs="*", metavar="RUN", help="only these runs")
+        .flag("--apply", "make the repair just shown, or a new one, the current state")
+        .flag("--discard", "drop the repair just shown")
+        .takes("--replace", nargs="+", default=[], metavar="OLD=NEW", help="put one source in another's place")
+        .takes("--insufficient", nargs="+", default=[], metavar="STEP", help="its new grounds do not support it")
+        .takes("--effects", **effects)
+    )
+    command("confirm", "Vouch for a judgment.").takes("judgment", help=judgment).reason()
+    command("reject", "Rule a judgment's answer out.").takes("judgment", help=judgment).reason()
+    (
+        command("correct", "Put a value in a judgment's place.")
+        .takes("judgment", help=judgment)
+        .takes("value", help="JSON, a variable, or text")
+        .reason()
+    )
+    (
+        command("judgments", "List the judgments in the store.")
+        .takes("status", nargs="?", help="current, needs_review or superseded")
+        .takes("--as-of", metavar="MOMENT", help='such as "2026-03-01 14:30"')
+    )
+    command("runs", "List the runs in the store.").flag("--all", "superseded ones too")
+    command("trace", "Print a run's call tree, by default the latest's.").takes("run", nargs="?", help=run)
+    (
+        command("fork", "Run again with one step changed. Only its dependents are redone.")
+        .takes("run", help=run)
+        .takes("step")
+        .takes("--value", help="JSON, a variable, or text")
+        .takes("--ask")
+        .takes("--model")
+        .takes("--effects", **effects)
+    )
+    command("compare", "Show two runs side by side.").takes("runs", nargs=2, metavar="RUN", help=run)
+    command("resume", "Go on with a run that failed or was interrupted.").takes("run", nargs="?", help=run)
+    (
+        command("screen", "Review sources under a policy, by default all of them.")
+        .takes("sources", nargs="*", metavar="SOURCE")
+        .takes("--policy", required=True, help="a variable that holds a Policy")
+    )
+    (
+        command("accept", "Put a judgment to a policy's checks.")
+        .takes("judgment", help=judgment)
+        .takes("--policy", required=True, help="a variable that holds a Policy")
+    )
+    (
+        command("prepare", "Render accepted judgments as a Markdown report, and show the diff. Nothing is written.")
+        .takes("judgments", nargs="+", metavar="JUDGMENT", help=judgment)
+        .takes("--to", nargs="+", required=True, metavar="PATH")
+        .takes("--title")
+    )
+    command("commit", "Write a prepared change, by default the latest.").takes("change", nargs="?", help="a variable")
+    (
+        command("lift", "Move steps into a flow of their own, and offer the new source as the next cell.")
+        .takes("flow")
+        .takes("steps", nargs="+", metavar="STEP")
+        .takes("--as", dest="name", required=True)
+    )
+    command("inline", "Put an applied flow's steps in the place of its call.").takes("flow").takes("step")
+    command("forget", "Drop a definition.").takes("name")
+    command("sql", "Run one SELECT over the store's views.").takes("query", nargs="+", help="the rest of the line")
+    (
+        command("export", "Write the explorer (.html), or the lineage (.json, .dot, .svg).")
+        .takes("path")
+        .flag("--no-text", "leave source text and prompts out of the page")
+    )
+    command("session", "Return the notebook's Session.")
+    return parsers
+
+
+def overview(parsers: dict[str, Parser]) -> str:
+    lines = [f"  {name:<10} {parser.description}" for name, parser in parsers.items()]
+    return "\n".join(["%axon COMMAND [ARGUMENTS]", "", *lines, "", "More: %axon COMMAND --help, and %%axon --help."])
+
+
+def read_line(line: str) -> tuple[str, argparse.Namespace]:
+    """Raises HelpShown once it has printed help."""
+    parsers = line_parsers()
+    name, rest = [*line.split(maxsplit=1), "", ""][:2]
+    if name == "help" and rest:
+        name, rest = rest.strip(), "--help"
+    if name in ("", "help", "-h", "--help"):
+        print(overview(parsers))
+        raise HelpShown
+    if name not in parsers:
+        raise AxonError(f"%axon has no command {name!r}.{did_you_mean(name, parsers)} `%axon help` lists them.")
+    if name != "sql" or rest.strip() in ("", "-h", "--help"):
+        return name, parsers[name].read(rest)
+    # SQL has quotes and comments of its own, so it is not split into words.
+    first, last = rest.split(maxsplit=2), rest.rsplit(maxsplit=2)
+    if len(first) == 3 and first[0] == "--into":
+        return name, parsers[name].parse_args(["--into", first[1], "--", first[2]])
+    if len(last) == 3 and last[1] == "--into":
+        return name, parsers[name].parse_args(["--into", last[2], "--", last[0]])
+    return name, parsers[name].parse_args(["--", rest])

@@ -1,0 +1,118 @@
+"""`%%axon`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+from IPython.display import display
+
+from axon_nb.commands.showing import Folded, Progress, Shown, show
+from axon_nb.errors import AxonError
+from axon_nb.language import Analysis, explain, highlight_html, structure
+from axon_nb.language import syntax as ast
+from axon_nb.language.diagnostics import refusal
+from axon_nb.language.tree import callee, walk
+from axon_nb.runtime import statements
+from axon_nb.runtime.launching import Values
+from axon_nb.runtime.results import Run
+from axon_nb.session import Session
+
+
+def model_of(name: str | None, variables: dict[str, Any]) -> Any:
+    return variables[name] if name and name != "local" and name in variables else name
+
+
+def run_cell(session: Session, shell: Any, options: Namespace, cell: str) -> None:
+    engine, variables = session._engine, shell.user_ns
+    model = engine.model_named(model_of(options.model, variables)) if options.model else None
+    # The blank line stands for the magic's own, so that line numbers are the editor's.
+    analysis = engine.analyse("\n" + cell, strict=options.strict, explain=options.explain)
+    if options.check and options.into:
+        variables[options.into] = analysis.diagnostics
+    if not analysis.ok:
+        if others := [found for found in analysis.diagnostics if found.severity != "error"]:
+            show(*others)
+        raise refusal(analysis.diagnostics)
+    if options.into and not (analysis.runs or options.check):
+        raise AxonError(f"--into {options.into} needs a `run` statement in the cell.")
+    if options.check:
+        _describe(session, analysis, cell, options)
+        return
+
+    before = engine.definitions, dict(engine.statements)
+    engine.adopt(analysis)
+    try:
+        prepared = [(run, statements.prepare(engine, run, variables, options.dry)) for run in analysis.runs]
+    except AxonError:
+        engine.definitions, engine.statements = before
+        engine.libraries.clear()
+        raise
+    _describe(session, analysis, cell, options)
+    if prepared:
+        _run(session, shell, options, prepared, model)
+
+
+def _describe(session: Session, analysis: Analysis, cell: str, options: Namespace) -> None:
+    names = ", ".join(analysis.definitions)
+    if options.check:
+        summary = "No problems found." if not analysis.diagnostics else "No errors."
+    else:
+        summary = f"Defined {names}" if names else "Source"
+    show(Folded(summary, highlight_html(cell.strip("\n")), open=options.check), *analysis.diagnostics)
+    if not (options.check or options.explain or options.dry):
+        return
+    from axon_nb.widgets import draw
+
+    engine = session._engine
+    definitions = {**engine.definitions, **analysis.definitions}
+    runs = [run for run in analysis.runs if isinstance(definitions.get(run.flow.name), ast.Flow)]
+    flows = [found for found in analysis.definitions.values() if isinstance(found, ast.Flow)]
+    applied = {name.name for flow in flows for statement in walk(flow.body) if (name := callee(statement))}
+    # Without a run, the flows that nothing in the cell applies; in a cycle, any.
+    outermost = [flow.name for flow in flows if flow.name not in applied] or [flow.name for flow in flows[:1]]
+    if options.explain:
+        targets: Sequence[ast.Run | str] = runs or outermost
+        for target in targets:
+            explanation = explain(target, definitions, runs=[*engine.statements.values(), *runs])
+            display(draw(explanation.dot), Shown(explanation))  # type: ignore[no-untyped-call]
+    elif roots := [run.flow.name for run in runs] + outermost * options.check:
+        display(draw(structure(dict.fromkeys(roots), definitions)))  # type: ignore[no-untyped-call]
+
+
+def _run(session: Session, shell: Any, options: Namespace, prepared: list[tuple[ast.Run, Values]], model: Any) -> None:
+    engine, in_kernel = session._engine, getattr(shell, "kernel", None) is not None
+    progress = Progress(engine, live=in_kernel and not options.dry)
+    known, runs, explorer = len(engine.ledger.runs), [], None
+    try:
+        if in_kernel and not options.dry:
+            from axon_nb.widgets import Explorer
+
+            explorer = Explorer(session, follow=True)
+            display(explorer)  # type: ignore[no-untyped-call]
+        for statement, values in prepared:
+            runs.append(statements.execute(engine, statement, values, model, options.fresh, options.dry))
+    except BaseException:
+        mine = [run for run in list(engine.ledger.runs.values())[known:] if run.writer == engine.ledger.writer]
+        runs += [engine.run_of(run.id) for run in mine[len(runs) :]]
+        raise
+    finally:
+        if options.into and runs:
+            shell.user_ns[options.into] = runs[-1] if len(prepared) == 1 else runs
+        progress.finish(*(part for run in runs for part in report(run)))
+        if explorer:
+            explorer.finish()
+
+
+def report(run: Run) -> list[Any]:
+    if run.status in ("error", "cancelled") and not (run.error and run.error in " ".join(run.warnings)):
+        return [f"{run.flow}: {run._facts()}. Finished steps are kept; `%axon trace` shows where it stopped."]
+    if not run.dry:
+        return [run]
+    prompts = [
+        Folded(f"Prompt of {step}", f"<pre>{escape(prompt)}</pre>", text=f"--- {step}\n{prompt}")
+        for step, prompt in run.prompts[:100]
+    ]
+    return [run, run.tree(), *prompts]

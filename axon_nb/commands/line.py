@@ -1,0 +1,244 @@
+"""`%axon COMMAND`. Each method is one command, and returns what the cell shows or `--into` binds."""
+
+from __future__ import annotations
+
+import json
+from argparse import Namespace
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from axon_nb import language
+from axon_nb.commands.cell import model_of
+from axon_nb.commands.showing import Progress, show
+from axon_nb.errors import AxonError, did_you_mean
+from axon_nb.evidence import expand
+from axon_nb.records import Evidence
+from axon_nb.review.debugging import UNSET, run_row
+from axon_nb.review.repair import Revision
+from axon_nb.runtime.results import Judgment, Run
+from axon_nb.runtime.sources import Loaded
+from axon_nb.session import Session
+
+
+class Commands:
+    def __init__(self, session: Session, shell: Any) -> None:
+        self._session, self._shell, self._engine = session, shell, session._engine
+        self._revision: Revision | None = None
+        self._change: Any = None
+
+    def _named(self, word: str, *kinds: type) -> Any:
+        """A notebook variable of one of these kinds, or `variable.result`, or else the word itself."""
+        name, _, attribute = word.partition(".")
+        found = self._shell.user_ns.get(name)
+        if isinstance(found, Run) and attribute in ("result", "latest", "latest.result") and Run in kinds:
+            return found.latest if attribute.startswith("latest") else found
+        return found if isinstance(found, kinds) and not attribute else word
+
+    def _judgment(self, word: str) -> Any:
+        return self._named(word, Judgment, Run)
+
+    def _run(self, word: str | None) -> Any:
+        return word and self._named(word, Run)
+
+    def _sources(self, words: Iterable[str], *kinds: type) -> list[Any]:
+        """A source's name wins over a variable's. A variable may hold a list."""
+        found = [
+            word if word in self._session.evidence else self._named(word, Evidence, list, *kinds) for word in words
+        ]
+        return [item for one in found for item in (one if isinstance(one, list) else [one])]
+
+    def _variable(self, name: str) -> Any:
+        if name not in self._shell.user_ns:
+            raise AxonError(f"There is no variable {name!r}.{did_you_mean(name, self._shell.user_ns)}")
+        return self._shell.user_ns[name]
+
+    def _value(self, word: str) -> Any:
+        try:
+            return json.loads(word)
+        except ValueError:
+            return self._shell.user_ns.get(word, word)
+
+    def _with_progress(self, work: Any) -> Any:
+        progress = Progress(self._engine, live=getattr(self._shell, "kernel", None) is not None)
+        try:
+            return work()
+        finally:
+            progress.finish()
+
+    # Evidence
+
+    def evidence(self, options: Namespace) -> Any:
+        sources = self._session.evidence
+        if not options.paths:
+            return list(sources) if options.into else sources
+        if options.name:
+            if len(options.paths) > 1:
+                raise AxonError("--name goes with a single file.")
+            loaded = Loaded(sources)
+            sources._read_into(loaded, options.name, Path(options.paths[0]), options.encoding, options.replace)
+            if not loaded:
+                raise AxonError(loaded.problems[0])
+            return loaded
+        # A path that names nothing is a typing mistake. One unreadable file among others is not.
+        unmatched = [problems[0] for files, problems in (expand([path]) for path in options.paths) if not files]
+        if unmatched := [problem for problem in unmatched if not problem.startswith("Cannot read")]:
+            raise AxonError("\n".join(unmatched))
+        return sources._load(options.paths, options.encoding, options.replace)
+
+    def refresh(self, options: Namespace) -> Any:
+        changed = self._session.evidence.refresh()
+        if changed:
+            self._count_flagged()
+        return changed
+
+    def _count_flagged(self, done: str = "") -> None:
+        count = len(self._session.judgments("needs_review"))
+        flagged = (
+            f"{count} judgment{' needs' if count == 1 else 's need'} review."
+            + " `%axon repair` redoes them." * bool(count)
+        )
+        show(f"{done} {flagged}".strip())
+
+    def withdraw(self, options: Namespace) -> Any:
+        return self._session.withdraw(self._named_source(options.source), options.reason)
+
+    def restore(self, options: Namespace) -> None:
+        self._session.restore(self._named_source(options.source), options.reason)
+        self._count_flagged(f"Restored {options.source}.")
+
+    def _named_source(self, word: str) -> Any:
+        return word if word in self._session.evidence else self._named(word, Evidence)
+
+    # Looking
+
+    def explore(self, options: Namespace) -> Any:
+        return self._session.explore(self._run(options.run))
+
+    def whatif(self, options: Namespace) -> Any:
+        return self._session.what_if(self._sources(options.off, Judgment, Run))
+
+    def why(self, options: Namespace) -> Any:
+        return self._session.why(self._judgment(options.judgment))
+
+    def reliance(self, options: Namespace) -> Any:
+        return self._session.reliance()
+
+    def judgments(self, options: Namespace) -> Any:
+        return self._session.judgments(options.status, as_of=options.as_of)
+
+    def runs(self, options: Namespace) -> Any:
+        return self._session.runs(superseded=options.all)
+
+    def trace(self, options: Namespace) -> Any:
+        run = self._run(options.run)
+        return (run if isinstance(run, Run) else self._engine.run_of(run_row(self._engine, run).id)).tree()
+
+    def sql(self, options: Namespace) -> Any:
+        return self._session.sql(options.query[0])
+
+    def export(self, options: Namespace) -> Any:
+        if Path(options.path).suffix.lower() in (".html", ".htm"):
+            self._session.export_html(options.path, text=not options.no_text)
+        else:
+            self._session.export_lineage(options.path)
+        show(f"Wrote {options.path}.")
+
+    def session(self, options: Namespace) -> Any:
+        return self._session
+
+    # Revising
+
+    def repair(self, options: Namespace) -> Any:
+        revision = self._revision if self._revision and self._revision.state == "pending" else None
+        if options.discard:
+            if revision is None:
+                raise AxonError("No repair is waiting.")
+            revision.discard()
+            return revision
+        if any("=" not in pair for pair in options.replace):
+            raise AxonError("Write a replacement as OLD=NEW.")
+        anew = options.runs or options.replace or options.effects
+        if revision is None or anew or not (options.apply or options.insufficient):
+            replace = dict(pair.split("=", 1) for pair in options.replace)
+            runs = [self._run(word) for word in options.runs]
+            revision = self._with_progress(
+                lambda: self._session.repair(*runs, replace=replace, effects=options.effects)
+            )
+        assert revision
+        self._revision = None  # one that cannot be applied is not offered again
+        for step in options.insufficient:
+            revision.mark_insufficient(step)
+        self._revision = revision.apply() if options.apply else revision
+        return revision
+
+    def confirm(self, options: Namespace) -> Any:
+        return self._session.confirm(self._judgment(options.judgment), options.reason)
+
+    def reject(self, options: Namespace) -> Any:
+        return self._session.reject(self._judgment(options.judgment), options.reason)
+
+    def correct(self, options: Namespace) -> Any:
+        return self._session.correct(self._judgment(options.judgment), self._value(options.value), options.reason)
+
+    # Debugging
+
+    def fork(self, options: Namespace) -> Any:
+        value = UNSET if options.value is None else self._value(options.value)
+        model, run = model_of(options.model, self._shell.user_ns), self._run(options.run)
+        return self._with_progress(
+            lambda: self._session.fork(
+                run, options.step, value=value, ask=options.ask, model=model, effects=options.effects
+            )
+        )
+
+    def compare(self, options: Namespace) -> Any:
+        return self._session.compare(*map(self._run, options.runs))
+
+    def resume(self, options: Namespace) -> Any:
+        return self._with_progress(lambda: self._session.resume(self._run(options.run)))
+
+    # Accepting and publishing
+
+    def _policy(self, word: str) -> Any:
+        return word if word in self._engine.policies and word not in self._shell.user_ns else self._variable(word)
+
+    def screen(self, options: Namespace) -> Any:
+        sources = self._sources(options.sources) or self._session.evidence
+        return self._session.screen(sources, self._policy(options.policy))
+
+    def accept(self, options: Namespace) -> Any:
+        return self._session.accept(self._judgment(options.judgment), self._policy(options.policy))
+
+    def prepare(self, options: Namespace) -> Any:
+        from axon_nb.review.acceptance import Acceptance
+
+        named = [self._named(word, Judgment, Run, Acceptance, list) for word in options.judgments]
+        accepted = [self._session.judgment(one) if isinstance(one, str | Run) else one for one in named]
+        accepted = [item for one in accepted for item in (one if isinstance(one, list) else [one])]
+        self._change = self._session.prepare(accepted, options.to, title=options.title)
+        return self._change
+
+    def commit(self, options: Namespace) -> Any:
+        change = self._variable(options.change) if options.change else self._change
+        if not hasattr(change, "commit"):
+            raise AxonError("There is no prepared change to commit. Make one with `%axon prepare`.")
+        return change.commit()
+
+    # Definitions
+
+    def lift(self, options: Namespace) -> Any:
+        definitions, runs = self._engine.definitions, self._engine.statements.values()
+        return self._offer(language.lift(options.flow, options.steps, options.name, definitions, runs=runs))
+
+    def inline(self, options: Namespace) -> Any:
+        definitions, runs = self._engine.definitions, self._engine.statements.values()
+        return self._offer(language.inline(options.flow, options.step, definitions, runs=runs))
+
+    def _offer(self, rewrite: language.Rewrite) -> language.Rewrite:
+        self._shell.set_next_input(f"%%axon\n{rewrite.after.strip()}")
+        return rewrite
+
+    def forget(self, options: Namespace) -> None:
+        self._session.forget(options.name)
+        show(f"Forgot {options.name}.")
