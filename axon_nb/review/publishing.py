@@ -1,0 +1,316 @@
+"""From accepted judgments to a pending change, and from a what-if to the paragraphs that it reaches."""
+
+from __future__ import annotations
+
+import difflib
+import os
+from collections.abc import Callable, Collection, Iterable, Mapping
+from html import escape
+from pathlib import Path
+from typing import Any
+
+from axon_nb.errors import AxonError
+from axon_nb.lineage.state import Event
+from axon_nb.records import digest
+from axon_nb.review import acceptance, committing, policies, report, targets
+from axon_nb.review.acceptance import Acceptance
+from axon_nb.review.book import book_of
+from axon_nb.review.committing import Commit, Target, home, landed, shown, targets_of
+from axon_nb.review.impact import judgment_id
+from axon_nb.runtime import codec
+from axon_nb.runtime.engine import Engine
+from axon_nb.runtime.results import PLAIN, Judgment, Run
+from axon_nb.storage.ledger import Ledger, new_id
+from axon_nb.storage.rows import Row
+from axon_nb.store import Store
+
+_TINTS = {"+": "rgba(46,160,67,.18)", "-": "rgba(248,81,73,.18)"}
+
+
+class Paragraph:
+    """One paragraph of a report, with the judgment that it states."""
+
+    def __init__(self, engine: Engine, target: Target, number: int) -> None:
+        self._engine, self._target, self._data = engine, target, target.paragraphs[number - 1]
+        self.number = number  # counted from 1
+        self.path = home(engine.ledger) / target.path
+        self.judgment = engine.judgment(self._data["judgment"])
+        self.policy: str = self._data["policy"]
+
+    @property
+    def text(self) -> str:
+        """Its Markdown."""
+        start, end = self._data["span"]
+        return self._engine.ledger.text(self._target.text)[start:end]
+
+    def _rests_on(self, judgments: Collection[str], sources: Collection[str]) -> bool:
+        # A judgment that a person upheld is not flagged, but its footnote would still quote the source.
+        return self.judgment.id in judgments or any(name in sources for name, _ in self._data["quotes"])
+
+    def __repr__(self) -> str:
+        return f"{shown(self.path)}, paragraph {self.number} ({self._data['label']})"
+
+    def _repr_html_(self) -> str:
+        return f"<span {PLAIN}>{escape(repr(self))}</span>"
+
+
+def _paragraphs(engine: Engine, files: Iterable[Target]) -> list[Paragraph]:
+    return [Paragraph(engine, target, at + 1) for target in files for at in range(len(target.paragraphs))]
+
+
+class PendingChange:
+    """Reports that are ready to be written. It is kept in the store, so it outlives the kernel."""
+
+    def __init__(self, engine: Engine, event: Event, before: Mapping[str, bytes | None] | None = None) -> None:
+        self._engine, self._event, self._targets = engine, event, targets_of(event)
+        self._before = before or {}  # a user's file is never copied into the store
+        self.id = event.subject
+
+    @property
+    def paths(self) -> list[Path]:
+        return [home(self._engine.ledger) / target.path for target in self._targets]
+
+    @property
+    def paragraphs(self) -> list[Paragraph]:
+        return _paragraphs(self._engine, self._targets)
+
+    @property
+    def diff(self) -> str:
+        """A unified diff from each file as it was when prepared, or, after a restart, as it is."""
+        lines: list[str] = []
+        for target, path in zip(self._targets, self.paths, strict=True):
+            old = self._before[target.path] if target.path in self._before else _read(path)
+            new = self._engine.ledger.text(target.text)
+            name, old_lines = shown(path), (old or b"").decode(errors="replace").splitlines(keepends=True)
+            note = "(edited since the last commit: the edit would be lost)" * target.edited
+            old_name = "/dev/null" if old is None else name
+            lines += difflib.unified_diff(old_lines, new.splitlines(keepends=True), old_name, name, note)
+        return "".join(line if line.endswith("\n") else line + "\n" for line in lines)
+
+    def commit(self, authorize: Callable[[PendingChange], bool] | None = None, *, overwrite: bool = False) -> Commit:
+        """Check the permission, the evidence and each file now, and write. Calling it again is safe.
+
+        `overwrite` gives up an edit that the diff shows. One made since the change was prepared is never given up.
+        """
+        if authorize is not None and not callable(authorize):
+            raise AxonError("authorize is a function that takes the change and returns True or False.")
+        self._engine.ledger.sync()
+        # It is asked first and outside the lock, since it may wait for a person. All else is checked after it.
+        allowed = authorize is None or (bool(self._left()) and policies.truth(authorize(self), "authorize") is True)
+        return committing.commit(self._engine, self._event, authorized=allowed, overwrite=overwrite)
+
+    def discard(self) -> None:
+        """Drop it. Nothing more of it will be written."""
+        ledger = self._engine.ledger
+        with ledger.exclusive():
+            if not self._left():
+                raise AxonError("This change was already committed.")
+            if self.id not in book_of(ledger).dropped:
+                ledger.append([ledger.event("dropped", self.id)], durable=True)
+            committing.remove_drafts(ledger, self._event)
+
+    def _left(self) -> list[Target]:
+        return [target for target in self._targets if not landed(self._engine.ledger, self.id, target)]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, PendingChange) and other.id == self.id
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
+    def __str__(self) -> str:
+        count = len(self.paragraphs)
+        return f"change {self.id} to {', '.join(map(shown, self.paths))} ({count} paragraph{'s' * (count != 1)})"
+
+    def _view(self) -> tuple[list[str], str]:
+        """The lines above the diff, and the diff."""
+        ledger = self._engine.ledger
+        ledger.sync()
+        if not (left := self._left()):
+            return [f"Committed {self}."], ""
+        if why := committing.staleness(self._engine, self._event, left):
+            return [f"Stale {self}. {why}"], ""
+        written = "Nothing has been written yet." if left == self._targets else "Only some of it is written."
+        lines = [f"Pending {self}. {written}"]
+        for target in left:
+            name = shown(home(ledger) / target.path)
+            if target.before == target.text:
+                lines.append(f"{name} already reads like this.")
+            elif target.edited:
+                lines.append(f"{name} was edited after the last commit. Only commit(overwrite=True) replaces it.")
+            elif target.before and target.before not in _history(ledger, target.path):
+                lines.append(f"{name} exists, and was not written from this store. Committing replaces all of it.")
+        return lines, self.diff
+
+    def __repr__(self) -> str:
+        lines, diff = self._view()
+        return "\n".join([*lines, diff]).rstrip()
+
+    def _repr_html_(self) -> str:
+        lines, diff = self._view()
+        rows = "".join(
+            f'<div style="background:{_TINTS.get(line[:1], "none")}">{escape(line)}</div>' for line in diff.splitlines()
+        )
+        head = "".join(f"<p>{escape(line)}</p>" for line in lines)
+        return f'<div {PLAIN}>{head}<div style="font-family:monospace;white-space:pre-wrap">{rows}</div></div>'
+
+
+def _read(path: Path) -> bytes | None:
+    try:
+        return targets.read(path)
+    except OSError as error:
+        raise AxonError(f"Cannot prepare a report for {shown(path)}: {error.strerror or error}.") from None
+
+
+def _history(ledger: Ledger, path: str) -> set[str | None]:
+    """The versions of a file that hold no edit. There are none if no report was ever written to it."""
+    book = book_of(ledger)
+    ours: set[str | None] = set()
+    for (change, written), event in book.writes.items():
+        if written == path and change in book.changes:
+            target = next(target for target in targets_of(book.changes[change]) if target.path == path)
+            # An attempt that was cut short may have left the file as it was.
+            ours |= {target.text, target.before} if event.kind == "writing" and not target.edited else {target.text}
+    return ours
+
+
+def _several(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping) else [value]
+
+
+def _path(ledger: Ledger, target: Any) -> Path:
+    if not isinstance(target, str | os.PathLike) or not str(target).strip() or "\0" in str(target):
+        raise AxonError(f'Name the file to write, such as "report.md", not {codec.describe(target)}.')
+    path = Path(os.path.realpath(Path(target).expanduser()))
+    if isinstance(ledger, Store) and (path == ledger.path or path.is_relative_to(ledger.journal.folder)):
+        raise AxonError(f"{shown(path)} belongs to the store. Name another file.")
+    for row in ledger.sources.values():
+        if row.path and home(ledger) / row.path == path:
+            raise AxonError(f"{shown(path)} is the file of the source {row.name!r}. Name another file.")
+    return path
+
+
+def _decision(engine: Engine, item: Any) -> Event:
+    """The acceptance in this store that an item stands for, if it holds."""
+    ledger = engine.ledger
+    if isinstance(item, Acceptance):
+        if item._id not in ledger.events:
+            raise AxonError("That acceptance is not in this store. Accept the judgment in this session.")
+        ids = [item._id]
+    elif isinstance(item, Judgment | Run | str):
+        id = judgment_id(engine, item)
+        if not (ids := [one._id for one in acceptance.acceptances(engine, id)]):
+            raise AxonError(f"{engine.judgment(id)._label} has not been accepted under any policy. Accept it first.")
+    else:
+        raise AxonError(f"Expected an acceptance or an accepted judgment, not {codec.describe(item)}.")
+    events = sorted((ledger.events[id] for id in ids), key=lambda event: -event.time)
+    if holding := next((event for event in events if not acceptance.problem(engine, event.id)), None):
+        return holding
+    subject = events[0].subject
+    label = engine.judgment(subject)._label if subject in ledger.graph else "that judgment"
+    raise AxonError(f"Cannot publish {label}: {acceptance.problem(engine, events[0].id)}.")
+
+
+def _target(engine: Engine, path: Path, old: bytes | None, items: Any, title: str | None, rows: list[Row]) -> Target:
+    ledger = engine.ledger
+    decisions = {event.subject: event for event in (_decision(engine, item) for item in _several(items))}
+    if not decisions:
+        raise AxonError(f"There is no accepted judgment to write to {shown(path)}.")
+    entries = []
+    for id, event in decisions.items():
+        judgment = engine.judgment(id)
+        cited = [c for c in judgment.citations if ledger.state.stands(c.evidence.name, c.evidence.version)]
+        policy = event.data["policy"], event.data["policy_version"]
+        entries.append(report.Entry(id, judgment._label, judgment._value, cited, *policy))
+    text, spans = report.render(entries, title)
+    paragraphs = [
+        {
+            "judgment": entry.judgment,
+            "decision": decisions[entry.judgment].id,
+            "policy": entry.policy,
+            "label": entry.label,
+            "span": list(span),
+            "quotes": [list(key) for key in sorted({(c.evidence.name, c.evidence.version) for c in entry.citations})],
+        }
+        for entry, span in zip(entries, spans, strict=True)
+    ]
+    stored = (path.relative_to(home(ledger)) if path.is_relative_to(home(ledger)) else path).as_posix()
+    before, after = None if old is None else digest(old), ledger.keep(text, rows)
+    ours = _history(ledger, stored)
+    return Target(stored, before, after, bool(ours) and before not in (None, after, *ours), paragraphs)
+
+
+def prepare(engine: Engine, accepted: Any, target: Any = None, title: str | None = None) -> PendingChange:
+    ledger = engine.ledger
+    if title is not None and not isinstance(title, str):
+        raise AxonError(f"A title is text, not {codec.describe(title)}.")
+    if isinstance(accepted, Mapping) and target is None:
+        wanted = [(name, _several(items)) for name, items in accepted.items()]
+    else:
+        items = _several(accepted)
+        wanted = [(name, items) for name in _several(target)]
+    plan: dict[Path, list[Any]] = {}
+    for name, items in wanted:
+        plan.setdefault(_path(ledger, name), []).extend(items)
+    if not plan:
+        raise AxonError('Name the file to write, such as "report.md".')
+    with ledger.exclusive():
+        rows: list[Row] = []
+        old = {path: _read(path) for path in plan}
+        if binary := next((path for path, data in old.items() if data and b"\0" in data), None):
+            raise AxonError(f"{shown(binary)} is not a text file, so no diff could show what would be lost.")
+        files = [_target(engine, path, old[path], items, title, rows) for path, items in plan.items()]
+        # Running the cell again gives the same change, not one more.
+        event = next((c._event for c in pending(engine) if c._targets == files), None)
+        if event is None:
+            paragraphs = [paragraph for file in files for paragraph in file.paragraphs]
+            event = ledger.event(
+                "prepared",
+                new_id(),
+                targets=[file._asdict() for file in files],
+                texts=sorted({file.text for file in files}),
+                judgments=sorted({paragraph["judgment"] for paragraph in paragraphs}),
+                sources=sorted({name for paragraph in paragraphs for name, _ in paragraph["quotes"]}),
+            )
+            ledger.append([*dict.fromkeys(rows), event], durable=True)
+    return PendingChange(engine, event, {file.path: data for file, data in zip(files, old.values(), strict=True)})
+
+
+def _latest(ledger: Ledger) -> dict[str, tuple[int, Target]]:
+    """For each file, when a report was last written to it, and which."""
+    book = book_of(ledger)
+    latest: dict[str, tuple[int, Target]] = {}
+    for change, path in book.writes:
+        for target in targets_of(book.changes[change]) if change in book.changes else ():
+            event = landed(ledger, change, target) if target.path == path else None
+            if event and event.time > latest.get(path, (0,))[0]:
+                latest[path] = (event.time, target)
+    return latest
+
+
+def pending(engine: Engine) -> list[PendingChange]:
+    """The changes that are not written, discarded or overtaken by a later commit, oldest first."""
+    ledger = engine.ledger
+    ledger.sync()
+    book, latest = book_of(ledger), _latest(ledger)
+    changes = [PendingChange(engine, event) for id, event in book.changes.items() if id not in book.dropped]
+    return [c for c in changes if any(latest.get(t.path, (0,))[0] < c._event.time for t in c._left())]
+
+
+def published(engine: Engine) -> list[Paragraph]:
+    """The paragraphs of the report that was last committed to each file."""
+    engine.ledger.sync()
+    return _paragraphs(engine, [target for _, target in _latest(engine.ledger).values()])
+
+
+def reached(
+    engine: Engine, flagged: Collection[str], sources: Collection[str] = ()
+) -> tuple[list[Paragraph], list[PendingChange]]:
+    """The published paragraphs and pending changes that state one of these judgments, or quote one of the sources."""
+    if not engine.ledger.state.policies:
+        return [], []
+    ids = flagged if isinstance(flagged, set | frozenset | Mapping) else set(flagged)
+    return (
+        [paragraph for paragraph in published(engine) if paragraph._rests_on(ids, sources)],
+        [c for c in pending(engine) if any(p._rests_on(ids, sources) for p in _paragraphs(engine, c._left()))],
+    )

@@ -1,0 +1,183 @@
+"""Writing a prepared change: checked at that moment, atomic, and once.
+
+Each file takes three durable steps: a `writing` event, the swap, a `written` event. After a crash between the
+first and the last, the file's content tells whether the swap took place.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import StrEnum
+from html import escape
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from axon_nb.lineage.state import Event
+from axon_nb.review import acceptance, targets
+from axon_nb.review.book import book_of
+from axon_nb.runtime.engine import Engine
+from axon_nb.runtime.results import PLAIN
+from axon_nb.storage.ledger import Ledger
+from axon_nb.store import Store
+
+
+class CommitOutcome(StrEnum):
+    COMMITTED = "committed"
+    ALREADY_COMMITTED = "already_committed"
+    CONFLICT = "conflict"
+    STALE = "stale"
+    DENIED = "denied"
+    PARTIAL = "partial"
+
+
+Refusal = tuple[CommitOutcome, str]
+
+
+class Target(NamedTuple):
+    """One file of a change, as the `prepared` event holds it."""
+
+    path: str  # relative to the store's folder if it is inside it, so that a project can be moved
+    before: str | None  # a digest of the file when the change was prepared
+    text: str  # an id in `texts`, which is also the digest of the file once it is written
+    edited: bool  # the file had been changed since a report was last committed to it
+    paragraphs: list[dict[str, Any]]
+
+
+def targets_of(change: Event) -> list[Target]:
+    return [Target(**target) for target in change.data["targets"]]
+
+
+def home(ledger: Ledger) -> Path:
+    return ledger.path.parent if isinstance(ledger, Store) else Path("/")
+
+
+def shown(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def landed(ledger: Ledger, change: str, target: Target) -> Event | None:
+    """The event that wrote this file, if it was written."""
+    event = book_of(ledger).writes.get((change, target.path))
+    if event and event.kind == "writing":
+        with suppress(OSError):
+            return event if targets.version(home(ledger) / target.path) == target.text else None
+        return None
+    return event
+
+
+@dataclass(frozen=True, repr=False)
+class Commit:
+    """`written` and `unwritten` are the change's files, whichever attempt wrote them."""
+
+    outcome: CommitOutcome
+    written: list[Path]
+    unwritten: list[Path]
+    reason: str = ""
+
+    def __repr__(self) -> str:
+        lists = (("Written", self.written), ("Not written", self.unwritten))
+        files = [f"{word}: {', '.join(map(shown, paths))}." for word, paths in lists if paths]
+        return " ".join([f"{self.outcome.replace('_', ' ').capitalize()}.", *files, self.reason]).rstrip()
+
+    def _repr_html_(self) -> str:
+        return f"<p {PLAIN}>{escape(repr(self))}</p>"
+
+
+def staleness(engine: Engine, change: Event, files: Sequence[Target]) -> str | None:
+    ledger = engine.ledger
+    if change.subject in book_of(ledger).dropped:
+        return "The change was discarded."
+    for paragraph in (paragraph for target in files for paragraph in target.paragraphs):
+        why = acceptance.problem(engine, paragraph["decision"])
+        fallen = [name for name, version in paragraph["quotes"] if not ledger.state.stands(name, version)]
+        if why or fallen:
+            return f"{paragraph['label']}: {why or f'it quotes {fallen[0]!r}, which is withdrawn or revised'}."
+    return None
+
+
+def _changed(path: Path) -> Refusal:
+    return CommitOutcome.CONFLICT, f"{shown(path)} has changed since this was prepared. Prepare it again to see how."
+
+
+def _refused(path: Path, error: OSError) -> Refusal:
+    return CommitOutcome.DENIED, f"Cannot write {shown(path)}: {error.strerror or error}."
+
+
+def _obstacle(path: Path, target: Target, overwrite: bool) -> Refusal | None:
+    try:
+        now = targets.version(path)
+        if now == target.text:
+            return None
+        targets.require_writable(path)
+    except OSError as error:
+        return _refused(path, error)
+    if now != target.before:
+        return _changed(path)
+    if target.edited and not overwrite:
+        return CommitOutcome.CONFLICT, (
+            f"{shown(path)} was edited after the last commit, and the diff shows what would be lost. "
+            "Move the file aside, or commit(overwrite=True)."
+        )
+    return None
+
+
+def _write(ledger: Ledger, change: str, files: Sequence[Target]) -> tuple[int, Refusal | None]:
+    """Every draft is made before any file is touched, so that a full disk leaves them all as they were."""
+    paths = {target.path: home(ledger) / target.path for target in files}
+    swapped = 0
+    try:
+        due = []
+        for target in files:
+            path = paths[target.path]
+            if targets.version(path) != target.text:
+                targets.stage(path, targets.draft_of(path, change), ledger.text(target.text).encode())
+                due.append(target)
+        for target in files:
+            path = paths[target.path]
+            if target in due:
+                ledger.append([ledger.event("writing", change, path=target.path)], durable=True)
+                if not targets.swap(path, targets.draft_of(path, change), target.before):
+                    return swapped, _changed(path)
+                swapped += 1
+            ledger.append([ledger.event("written", change, path=target.path)], durable=True)
+    except OSError as error:
+        return swapped, _refused(path, error)
+    return swapped, None
+
+
+def remove_drafts(ledger: Ledger, change: Event) -> None:
+    for target in targets_of(change):
+        targets.remove(targets.draft_of(home(ledger) / target.path, change.subject))
+
+
+def commit(engine: Engine, change: Event, *, authorized: bool, overwrite: bool) -> Commit:
+    ledger, id, files = engine.ledger, change.subject, targets_of(change)
+    swapped = 0
+    refusal: Refusal | None = None
+    # Under the lock, no kernel can withdraw a source or commit between these checks and the write.
+    with ledger.exclusive():
+        for target in files:
+            if (event := landed(ledger, id, target)) and event.kind == "writing":
+                ledger.append([ledger.event("written", id, path=target.path)], durable=True)
+        left = [target for target in files if not landed(ledger, id, target)]
+        try:
+            if left and not authorized:
+                refusal = CommitOutcome.DENIED, "`authorize` did not allow it."
+            elif left and (why := staleness(engine, change, left)):
+                refusal = CommitOutcome.STALE, why
+            elif obstacles := [found for t in left if (found := _obstacle(home(ledger) / t.path, t, overwrite))]:
+                refusal = obstacles[0][0], " ".join(reason for _, reason in obstacles)
+            else:
+                swapped, refusal = _write(ledger, id, left)
+        finally:
+            remove_drafts(ledger, change)
+        written = [home(ledger) / target.path for target in files if landed(ledger, id, target)]
+        unwritten = [path for target in files if (path := home(ledger) / target.path) not in written]
+        if refusal:
+            ledger.append([ledger.event("declined", id, outcome=refusal[0].value)])
+    ledger.settle()
+    if refusal:
+        return Commit(CommitOutcome.PARTIAL if written else refusal[0], written, unwritten, refusal[1])
+    return Commit(CommitOutcome.COMMITTED if swapped else CommitOutcome.ALREADY_COMMITTED, written, unwritten)
