@@ -2,8 +2,8 @@
 
 import dis
 import functools
-import inspect
 import re
+import sys
 import sysconfig
 from collections.abc import Iterator
 from datetime import date, timedelta
@@ -80,13 +80,11 @@ class Describer:
         return self((kind, vars(kind).get("__call__"), *state), within)
 
 
-def _is_library(thing: Any) -> bool:
-    if (thing.__module__ or "").partition(".")[0] in ("axon_nb", "builtins"):
+def _is_library(kind: type) -> bool:
+    if kind.__module__.partition(".")[0] in ("axon_nb", "builtins"):
         return True
-    try:
-        return inspect.getfile(thing).startswith(_INSTALLED)
-    except (TypeError, OSError):  # a class of the notebook has no file
-        return False
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
+    return kind.__module__ != "__main__" and file.startswith(_INSTALLED)
 
 
 def _function(function: FunctionType) -> list[Any]:
