@@ -1,0 +1,1 @@
+"""The control: the same application on LangGraph, DSPy and SQLite."""

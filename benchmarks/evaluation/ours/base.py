@@ -1,0 +1,16 @@
+"""What every workflow needs: the session, and the policies."""
+
+from axon_nb import Policy, Session, checks
+from benchmarks.evaluation import task
+
+SOURCES = Policy("sources", [lambda source: task.signed_contract(source.text)])
+CHECKS = [checks.citation_exists, checks.quotes_in_source, checks.numbers_in_grounds, checks.source_allowed(SOURCES)]
+GROUNDED = Policy("grounded", CHECKS)
+
+
+def open_session(folder, model):
+    return Session(folder / "axon.duckdb", model, notebook="contracts", concurrency=1)
+
+
+def supported(judge):
+    return Policy("supported", [*CHECKS, checks.ask_model(task.SUPPORTED, judge)])
