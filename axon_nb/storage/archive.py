@@ -1,4 +1,4 @@
-"""The graph as it was on disk at opening, in arrays: a million judgments load in the time of one query."""
+"""The graph as it was on disk at opening, in arrays: a million judgments load in the time of a few queries."""
 
 from typing import Any
 
@@ -6,79 +6,86 @@ import numpy as np
 
 from axon_nb.lineage.graph import Dependent
 from axon_nb.records import Edge, Role
-from axon_nb.storage.database import Connection
+from axon_nb.storage.schema import Connection
 
 ROLES = [role.value for role in Role]
 
+# Judgments are numbered by their place in the table, which is the order they were made in.
+_NUMBERED = "(SELECT id, rowid::INTEGER AS n FROM log.judgments)"
 
-class Grouped:
-    """Rows of integers, found by their key."""
 
-    def __init__(self, keys: Any, size: int, *columns: Any) -> None:
-        self._rows = np.column_stack(columns).astype(np.int32)[np.argsort(keys, kind="stable")]
-        self._starts = np.concatenate(([0], np.cumsum(np.bincount(keys, minlength=size))))
-
-    def __getitem__(self, key: int | None) -> list[list[int]]:
-        if key is None:
-            return []
-        rows: list[list[int]] = self._rows[self._starts[key] : self._starts[key + 1]].tolist()
-        return rows
+def _grouped(keys: Any, size: int, *columns: Any) -> tuple[Any, ...]:
+    """Where each key's rows start, then the columns sorted by key. Python indexes a memoryview faster than an array."""
+    order = np.argsort(keys, kind="stable")
+    starts = np.concatenate(([0], np.cumsum(np.bincount(keys, minlength=size))))
+    return tuple(array.astype(np.int32).data for array in (starts, *(column[order] for column in columns)))
 
 
 class ArrayArchive:
     def __init__(self, db: Connection) -> None:
-        db.execute("""
-            CREATE OR REPLACE TEMP TABLE numbered AS
-            SELECT id, (row_number() OVER () - 1)::INTEGER AS n FROM log.judgments
-        """)
-        self._names: list[str] = db.execute("SELECT id FROM numbered").fetchnumpy()["id"].tolist()
+        # A judgment is never deleted from a file, so the row ids have no gaps.
+        self._names: list[str] = db.execute("SELECT id FROM log.judgments").fetchnumpy()["id"].tolist()
         self.ids = dict(zip(self._names, range(len(self._names)), strict=True))
+        self._others: dict[str, int] = {}  # sources, and judgments that are gone, numbered after the judgments
+        self._load_edges(db)
 
-        # Sources, and judgments that were pruned, are numbered after the judgments.
+        self._run_ids = [run for (run,) in db.execute("SELECT id FROM log.runs ORDER BY started, id").fetchall()]
+        placed = db.execute(f"""
+            SELECT n, r FROM log.nodes JOIN {_NUMBERED} j ON j.id = judgment
+            JOIN (SELECT id AS run, (row_number() OVER (ORDER BY started, id) - 1)::INTEGER AS r FROM log.runs)
+            USING (run)
+        """).fetchnumpy()
+        vertex, run = np.asarray(placed["n"]), np.asarray(placed["r"])
+        order = np.argsort(run, kind="stable")
+        self._runs = _grouped(vertex[order], len(self._names), run[order])
+
+    def _load_edges(self, db: Connection) -> None:
         edges = db.execute(
-            """
-            SELECT a.n AS vertex, coalesce(b.n, -1) AS target, CASE WHEN b.n IS NULL THEN e[1] END AS other,
-                list_position(?, e[2])::INTEGER - 1 AS role, e[3]::INTEGER AS version
-            FROM (SELECT id, unnest(edges) AS e FROM log.judgments) j
-            JOIN numbered a USING (id) LEFT JOIN numbered b ON b.id = e[1]
+            f"""
+            SELECT a.n AS vertex, coalesce(b.n, -1) AS target, CASE WHEN b.n IS NULL THEN a.on END AS other,
+                role, version
+            FROM (
+                SELECT n, e[1] AS on, list_position(?, e[2])::INTEGER - 1 AS role, e[3]::INTEGER AS version
+                FROM (SELECT rowid::INTEGER AS n, unnest(edges) AS e FROM log.judgments)
+            ) a LEFT JOIN {_NUMBERED} b ON b.id = a.on
             """,
             [ROLES],
         ).fetchnumpy()
-        self._others: dict[str, int] = {}
-        vertex, target = np.asarray(edges["vertex"]), np.array(edges["target"])
+        target = np.array(edges["target"])
         outside, first = target < 0, len(self._names)
         target[outside] = [
             self._others.setdefault(name, first + len(self._others)) for name in np.asarray(edges["other"])[outside]
         ]
         self._names += self._others
-        size = len(self._names)
-        order = np.argsort(vertex, kind="stable")  # a join's order is arbitrary; ours is oldest first
+        order = np.argsort(edges["vertex"], kind="stable")  # a join's order is arbitrary; ours is oldest first
         vertex, target, role, version = (
-            np.asarray(c)[order] for c in (vertex, target, edges["role"], edges["version"])
+            np.asarray(column)[order] for column in (edges["vertex"], target, edges["role"], edges["version"])
         )
-        self._grounds = Grouped(vertex, size, target, role, version)
-        self._dependents = Grouped(target, size, vertex, role, version)
-
-        runs = db.execute("SELECT id FROM log.runs GROUP BY id ORDER BY min(started), id").fetchall()
-        self._run_ids = [run for (run,) in runs]
-        placed = db.execute(
-            """
-            SELECT n, r FROM log.nodes JOIN numbered ON numbered.id = judgment
-            JOIN (SELECT id AS run, (row_number() OVER (ORDER BY min(started), id) - 1)::INTEGER AS r
-                  FROM log.runs GROUP BY id) USING (run)
-            """
-        ).fetchnumpy()
-        self._runs = Grouped(np.asarray(placed["n"]), size, placed["r"])
-        db.execute("DROP TABLE numbered")
+        self._grounds = _grouped(vertex, len(self._names), target, role, version)
+        self._dependents = _grouped(target, len(self._names), vertex, role, version)
 
     def grounds(self, vertex: str) -> list[Edge]:
-        return [
-            Edge(self._names[on], ROLES[role], version) for on, role, version in self._grounds[self.ids.get(vertex)]
-        ]
+        if (n := self.ids.get(vertex)) is None:
+            return []
+        starts, on, role, version = self._grounds
+        return [Edge(self._names[on[at]], ROLES[role[at]], version[at]) for at in range(starts[n], starts[n + 1])]
+
+    # A preview calls the next two for every judgment that it reaches, and most have one row.
 
     def dependents(self, on: str) -> list[Dependent]:
-        rows = self._dependents[self.ids.get(on, self._others.get(on))]
-        return [(self._names[vertex], ROLES[role], version) for vertex, role, version in rows]
+        if (n := self.ids.get(on)) is None and (n := self._others.get(on)) is None:
+            return []
+        starts, vertex, role, version = self._dependents
+        first, end = starts[n], starts[n + 1]
+        if end - first == 1:
+            return [(self._names[vertex[first]], ROLES[role[first]], version[first])]
+        return [(self._names[vertex[at]], ROLES[role[at]], version[at]) for at in range(first, end)]
 
     def runs(self, vertex: str) -> list[str]:
-        return [self._run_ids[run] for (run,) in sorted(self._runs[self.ids.get(vertex)])]
+        if (n := self.ids.get(vertex)) is None:
+            return []
+        starts, run = self._runs
+        first, end = starts[n], starts[n + 1]
+        if end - first == 1:
+            return [self._run_ids[run[first]]]
+        return [self._run_ids[number] for number in run[first:end]]

@@ -3,138 +3,205 @@
 import os
 import re
 import shutil
-import tempfile
+import subprocess
+import sys
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from importlib import resources
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import duckdb
 
 from axon_nb.errors import StoreError
-from axon_nb.storage.journal import encode
-from axon_nb.storage.rows import FORMAT
+from axon_nb.storage import interrupts, schema
+from axon_nb.storage.journal import sync_folder
+from axon_nb.storage.schema import Connection, literal
 
-Connection = duckdb.DuckDBPyConnection
+# A fold rewrites the last block of every column, so small blocks keep a small store small.
+_NEW = "READ_WRITE, BLOCK_SIZE 32768"
+_LATER = "Runs go on, and are written once it lets go."
+_COPY = "import shutil, sys; shutil.copyfile(*sys.argv[1:])"
 
 
 class Locked(StoreError):
-    """A program other than axon-nb has the file open."""
-
-    here = False  # the holder is this very process
+    """The file is in other hands for now."""
 
 
-def connect() -> Connection:
-    # Without these, DuckDB would download an extension to read a file that is not its own.
-    connection = duckdb.connect(config={"autoinstall_known_extensions": False, "autoload_known_extensions": False})
-    connection.execute("SET enable_progress_bar = false")
+def connect(spill: Path | None = None) -> Connection:
+    connection = duckdb.connect(
+        config={
+            # Without these two, DuckDB would download an extension to read a file that is not its own.
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "temp_directory": str(spill or ""),
+        }
+    )
+    connection.execute("SET enable_progress_bar = false; SET python_enable_replacements = false")
     return connection
 
 
-def literal(text: str | Path) -> str:
-    return "'" + str(text).replace("'", "''") + "'"
-
-
-def migrations() -> list[str]:
-    """The scripts in order: the first brings an empty file to format 1."""
-    folder = resources.files("axon_nb.storage") / "migrations"
-    return [file.read_text("utf-8") for file in sorted(folder.iterdir(), key=lambda file: file.name)]
-
-
 class Database:
-    """The caller holds the store's lock around every use."""
+    """The caller holds the store's lock around every use. `folder` takes drafts and copies."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._connection = connect()
-        self._columns: dict[str, list[str]] = {}
+    def __init__(self, path: Path, folder: Path) -> None:
+        self.path, self._folder = path, folder
+        self._log = Path(f"{path}.wal")
+        self._connection: Connection | None = None
 
     def close(self) -> None:
-        self._connection.close()
+        connection, self._connection = self._connection, None
+        if connection:
+            connection.close()
+
+    def abandon(self) -> None:
+        """In a forked child. Closing the connection would wait for threads that only the parent has."""
+        import ctypes
+
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._connection))
+        self._connection = None
+
+    # Making the file
+
+    @property
+    def missing(self) -> bool:
+        return not self.path.exists() or self.path.stat().st_size == 0
 
     def create(self) -> None:
-        """Build the file aside, so that a kill leaves no half-made store."""
-        draft = self.path.with_name(self.path.name + ".journal") / "new.duckdb"
-        for leftover in (draft, draft.with_name(draft.name + ".wal")):
-            leftover.unlink(missing_ok=True)
-        with self._attached(draft, "READ_WRITE") as db:
-            db.execute("CREATE SCHEMA log; CREATE TABLE log.migrations (number INTEGER, applied TIMESTAMP)")
-            migrate(db, 0)
-        os.replace(draft, self.path)
+        self._log.unlink(missing_ok=True)  # of a store that was deleted
+        self._build(lambda db: schema.migrate(db, 0))
 
-    def upgrade(self) -> None:
-        """Check that the file is a store of ours, without writing to it, then migrate it if it is older."""
+    def check(self) -> int:
+        """The file's format, if it is a store that we can read. Nothing is written."""
         with self.reading() as db:
-            ours = "SELECT 1 FROM duckdb_tables() WHERE schema_name = 'log' AND table_name IN ('migrations', 'folds')"
-            if len(db.execute(ours).fetchall()) < 2:
-                raise StoreError(f"{self.path} is a DuckDB database, but not an axon-nb store. Choose another path.")
-            [(found,)] = db.execute("SELECT max(number) FROM log.migrations").fetchall()
-        if found > FORMAT:
+            found = schema.format_of(db)
+        if found is None:
+            raise StoreError(f"{self.path} is a DuckDB database, but not an axon-nb store. Choose another path.")
+        if found > (known := len(schema.migrations())):
             raise StoreError(
-                f"{self.path} was written by a newer axon-nb (format {found}; this one reads up to {FORMAT}). "
+                f"{self.path} was written by a newer axon-nb (format {found}; this one reads up to {known}). "
                 "Upgrade to open it."
             )
-        if found < FORMAT:
-            with self.open(write=True) as db:
-                migrate(db, found)
+        return found
+
+    def upgrade(self, found: int) -> None:
+        def fill(db: Connection) -> None:
+            db.execute("COPY FROM DATABASE old TO store")
+            schema.migrate(db, found)
+
+        self.rebuild(fill)
+
+    def rebuild(self, fill: Callable[[Connection], None]) -> None:
+        """Put a new file in its place. `fill` gets an empty database, with the present one attached as `old`."""
+        with self.open(write=True, patience=2.0) as db:
+            db.execute("CHECKPOINT store")  # the old file's log must not be replayed on the new one
+
+        def beside_old(db: Connection) -> None:
+            db.execute(f"ATTACH {literal(self.path)} AS old (TYPE duckdb, READ_ONLY)")
+            fill(db)
+            db.execute("DETACH old")
+
+        self._build(beside_old)
+
+    def _build(self, fill: Callable[[Connection], None]) -> None:
+        """Aside, so that a kill leaves the old file or the new one, and never DDL in a write-ahead log."""
+        draft = self._folder / "draft.duckdb"
+        self.drop_copies()
+        try:
+            with self._attached(draft, _NEW) as db:
+                fill(db)
+                db.execute("CHECKPOINT store")
+            with suppress(FileNotFoundError):
+                shutil.copymode(self.path, draft)
+            os.replace(draft, self.path)
+            sync_folder(self.path.parent)
+        finally:
+            self.drop_copies()
+
+    def drop_copies(self) -> None:
+        for pattern in ("draft.duckdb*", "copy.*", "spill/*"):
+            for leftover in self._folder.glob(pattern):
+                leftover.unlink()
+
+    # Using it
 
     @contextmanager
-    def open(self, *, write: bool = False, patience: float = 0.0) -> Iterator[Connection]:
-        if not self.path.exists():
-            raise StoreError(f"The store {self.path} was moved or deleted while it was open.")
-        with self._attached(self.path, "READ_WRITE" if write else "READ_ONLY", patience) as db:
-            yield db
+    def open(self, *, write: bool = False, patience: float = 0.0, db: Connection | None = None) -> Iterator[Connection]:
+        """`db` is a connection to use once, in place of the store's own. It is closed afterwards."""
+        deadline = time.monotonic() + patience
+        with ExitStack() as stack:
+            if db:
+                stack.callback(db.close)
+            if not self.path.exists():
+                raise StoreError(f"The store {self.path} was moved or deleted while it was open.")
+            if _open_here(self.path):
+                raise Locked(
+                    f"{self.path} is open in a DuckDB connection of this process (PID {os.getpid()}). {_LATER}"
+                )
+            while True:
+                try:
+                    opened = stack.enter_context(self._attached(self.path, "READ_WRITE" if write else "READ_ONLY", db))
+                    break
+                except Locked:
+                    if time.monotonic() >= deadline:
+                        raise
+                time.sleep(0.05)
+                interrupts.check()
+            yield opened
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """Read the file, or a copy while another program holds it, so that runs can go on."""
-        try:
-            with self.open() as db:
-                yield db
-            return
-        except Locked as error:
-            if error.here:  # closing the copy's source would drop this process's own lock on it
-                raise
-            locked = error
-        with tempfile.TemporaryDirectory() as folder:
-            copy = Path(folder, "copy.duckdb")
+        with ExitStack() as stack:
             try:
-                shutil.copyfile(self.path, copy)
-                with suppress(FileNotFoundError):
-                    shutil.copyfile(f"{self.path}.wal", f"{copy}.wal")
-                with self._attached(copy, "READ_ONLY") as db:
-                    yield db
-            except (OSError, StoreError):
-                raise locked from None
+                db = stack.enter_context(self.open())
+            except Locked as locked:
+                try:
+                    db = stack.enter_context(self._attached(self._copy(), "READ_ONLY"))
+                except (OSError, StoreError, subprocess.CalledProcessError):
+                    raise locked from None
+            yield db
+
+    def _copy(self) -> Path:
+        """One copy serves every kernel until the file changes."""
+        copy, label = self._folder / "copy.duckdb", self._folder / "copy.of"
+        before = self._version()
+        if not (label.exists() and label.read_text() == before):
+            self.drop_copies()
+            # In another process: closing any handle on a file drops the locks that this one has on it.
+            subprocess.run([sys.executable, "-I", "-S", "-c", _COPY, self.path, copy], check=True, capture_output=True)
+            with suppress(FileNotFoundError):
+                shutil.copyfile(self._log, f"{copy}.wal")
+            if self._version() != before:
+                raise StoreError("It changed as it was copied.")
+            label.write_text(before)
+        return copy
+
+    def _version(self) -> str:
+        files = [path.stat() for path in (self.path, self._log) if path.exists()]
+        return str([(file.st_ino, file.st_size, file.st_mtime_ns) for file in files])
 
     @contextmanager
-    def _attached(self, path: Path, mode: str, patience: float = 0.0) -> Iterator[Connection]:
-        db = self._connection
-        deadline = time.monotonic() + patience
+    def _attached(self, path: Path, mode: str, other: Connection | None = None) -> Iterator[Connection]:
+        db = other or self._connection
+        if db is None:
+            db = self._connection = connect(self._folder / "spill")
         try:
-            while True:
-                try:
-                    db.execute(f"ATTACH {literal(path)} AS store (TYPE duckdb, {mode}); USE store")
-                    break
-                except duckdb.Error as error:
-                    if not isinstance(self._explain(error), Locked) or time.monotonic() >= deadline:
-                        raise
-                    time.sleep(0.1)
-            try:
-                yield db
-            except BaseException:
-                with suppress(duckdb.Error):
-                    db.execute("ROLLBACK")
-                raise
-            db.execute("USE memory; DETACH store")
+            db.execute(f"ATTACH {literal(path)} AS store (TYPE duckdb, {mode})")
+        except duckdb.Error as error:
+            if not isinstance(explained := self._explain(error), Locked):
+                self.close()
+            raise explained from None
+        except BaseException:
+            self.close()
+            raise
+        try:
+            db.execute("USE store")
+            yield db
+            if not other:
+                db.execute("USE memory; DETACH store")
         except BaseException as error:
-            try:
-                db.execute("USE memory; DETACH DATABASE IF EXISTS store")
-            except duckdb.Error:  # a failed write can invalidate the whole connection
-                db.close()
-                self._connection = connect()
+            # That rolls back and lets go of the file, even if a failed write has invalidated the connection.
+            self.close()
             if isinstance(error, duckdb.Error):
                 raise self._explain(error) from None
             raise
@@ -142,41 +209,31 @@ class Database:
     def _explain(self, error: duckdb.Error) -> StoreError:
         text = str(error).split(". See also")[0]
         if "file handle conflict" in text:
-            locked = Locked(
-                f"{self.path} is open in a DuckDB connection of this process (PID {os.getpid()}). Close it."
-            )
-            locked.here = True
-            return locked
+            return Locked(f"{self.path} is open in a DuckDB connection of this process (PID {os.getpid()}). {_LATER}")
         if holder := re.search(r"(?:lock is held in|already open in)\s+(.*?\(PID \d+\))", text, re.DOTALL):
-            return Locked(f"{self.path} is locked by {holder[1]}. Runs go on, and are written once it lets go.")
+            return Locked(f"{self.path} is locked by {holder[1]}. {_LATER}")
         if "Could not set lock" in text:
-            return Locked(f"{self.path} is locked by another program. Runs go on, and are written once it lets go.")
+            return Locked(f"{self.path} is locked by another program. {_LATER}")
+        if cause := re.search("No space left on device|File too large|Permission denied|Read-only file system", text):
+            return StoreError(f"Could not write to the store {self.path}: {cause[0]}.")
         if "not a valid DuckDB database" in text:
             return StoreError(f"{self.path} is not a DuckDB file, or it is corrupt. It was left as it is.")
+        if "version number" in text:
+            return StoreError(f"{self.path} was written by another version of DuckDB, and was left as it is.\n{text}")
         if isinstance(error, duckdb.SerializationException) or re.search("(?i)corrupt|checksum|enough bytes", text):
             return StoreError(f"{self.path} is corrupt, and was left as it is. Restore a copy of it.\n{text}")
         return StoreError(f"Could not use the store {self.path}.\n{text}")
 
-    def insert(self, db: Connection, table: str, rows: Sequence[Sequence[Any]]) -> None:
-        """Insert rows, each ending in its batch, as one JSON text: a hundred times faster than one by one."""
-        if table not in self._columns:
-            types = [str(column[1]) for column in db.execute(f"FROM log.{table} LIMIT 0").description]
-            self._columns[table] = [
-                f"r[{n}]::JSON::{kind}" if kind.endswith("]") else f"r[{n}]::{kind}" for n, kind in enumerate(types, 1)
-            ]
-        # Two kernels can make the same text or judgment.
-        new = f"WHERE r[1] NOT IN (SELECT id FROM log.{table})" if table in ("texts", "judgments") else ""
-        columns = ", ".join(self._columns[table])
-        for first in range(0, len(rows), 20_000):
-            db.execute(
-                f"""INSERT INTO log.{table} SELECT {columns}
-                    FROM (SELECT unnest(from_json(?, '[["VARCHAR"]]')) AS r) {new}""",
-                [encode(rows[first : first + 20_000])],
-            )
 
-
-def migrate(db: Connection, found: int) -> None:
-    for number, script in enumerate(migrations()[found:], found + 1):
-        db.execute(f"BEGIN; {script}; INSERT INTO log.migrations VALUES ({number}, now()); COMMIT")
-    # A file whose write-ahead log holds DDL may not open after a crash.
-    db.execute("CHECKPOINT store")
+def _open_here(path: Path) -> bool:
+    """DuckDB would let us read beside a reader in this process, and letting go would drop that reader's lock."""
+    try:
+        handles = os.listdir("/dev/fd")
+    except OSError:
+        return False
+    file = path.stat()
+    for handle in handles:
+        with suppress(OSError):
+            if os.path.samestat(os.fstat(int(handle)), file):
+                return True
+    return False

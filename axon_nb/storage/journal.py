@@ -2,20 +2,26 @@
 
 import json
 import os
+import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
-from filelock import FileLock, Timeout
+from pydantic_core import from_json
 
 from axon_nb.errors import StoreError
-from axon_nb.storage.rows import FORMAT, TABLES, TYPES, Row
+from axon_nb.storage.locks import FileLock
+from axon_nb.storage.rows import FORMAT, TABLES, Row
 
-Entry = tuple[str, Sequence[Any]]  # a table's name, and a row's values
+Entry = tuple[str, list[Any]]  # a table's name, and a row's values
 
 encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+
+_LINE = b'["%08x",%b]\n'  # the checksum, then the entries
+_ENTRIES = slice(len('["12345678",'), -len("]\n"))
 
 
 class Journal:
@@ -23,41 +29,51 @@ class Journal:
 
     def __init__(self, folder: Path, writer: str) -> None:
         self.folder, self.writer = folder, writer
-        self._alive = self._life(writer)
+        self._alive = FileLock(folder / f"{writer}.alive")
         self._file: int | None = None
         self._number = 0
+        self._listed = False  # whether the folder's entry for the segment is known to be on the disk
         self.segment = ""  # the one being written
         self.size = 0
 
-    def _life(self, writer: str) -> FileLock:
-        # The operating system lets go of this lock however the process ends.
-        return FileLock(self.folder / f"{writer}.lock", timeout=0, thread_local=False)
+    def __del__(self) -> None:
+        self.seal()
+
+    # Writing
 
     def append(self, rows: Sequence[Row], durable: bool) -> None:
-        line = (encode([(TABLES[type(row)], row) for row in rows]) + "\n").encode("utf-8", "replace")
+        """After a failure, call `mend`."""
+        entries = encode([(TABLES[type(row)], row) for row in rows]).encode("utf-8", "replace")
+        line = _LINE % (crc32(entries), entries)
         file = self._open() if self._file is None else self._file
-        try:
-            written = os.write(file, line)
-            while written < len(line):
-                written += os.write(file, line[written:])
-            if durable:
-                os.fsync(file)
-        except BaseException:
-            # Take back the part that was written. If even that fails, the segment ends in a torn line.
-            with suppress(OSError):
-                os.ftruncate(file, self.size)
-            self.seal()
-            raise
-        self.size += len(line)
+        written = os.write(file, line)
+        while written < len(line):
+            written += os.write(file, line[written:])
+        self.size += written
+        if durable:
+            os.fsync(file)
+            if not self._listed:
+                sync_folder(self.folder)
+                self._listed = True
 
     def _open(self) -> int:
-        if not self._alive.is_locked:
-            self._alive.acquire(timeout=10)
         self._number += 1
-        self.segment, self.size = f"{FORMAT}-{self.writer}-{self._number:06}.jsonl", 0
+        self.segment, self.size, self._listed = f"{FORMAT}-{self.writer}-{self._number:06}.jsonl", 0, False
         flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
         self._file = os.open(self.folder / self.segment, flags, 0o666)
         return self._file
+
+    def mend(self) -> None:
+        """Take back a part of a line. A whole one stays, because another kernel may have read it already."""
+        if self._file is None:
+            return
+        try:
+            with open(self.folder / self.segment, "rb") as file:
+                file.seek(self.size)
+                self.size += file.read().rfind(b"\n") + 1
+            os.ftruncate(self._file, self.size)
+        except OSError:
+            self.seal()  # it ends in a torn line, so nothing may follow
 
     def seal(self) -> None:
         """End the segment; the next row starts a new one."""
@@ -65,69 +81,112 @@ class Journal:
         if file is not None:
             os.close(file)
 
-    def close(self) -> None:
-        self.seal()
-        if self._alive.is_locked:
-            self._alive.release()
-            self.bury(self.writer)
+    @property
+    def lost(self) -> bool:
+        """Whether someone has removed the segment that is being written."""
+        return self._file is not None and not (self.folder / self.segment).exists()
 
-    def segments(self) -> dict[str, int]:
-        """Each segment's name and size."""
-        sizes = {}
-        for entry in os.scandir(self.folder):
-            if entry.name.endswith(".jsonl") and entry.name.partition("-")[0].isdigit():
-                if int(entry.name.partition("-")[0]) > FORMAT:
-                    raise StoreError(f"{entry.path} was written by a newer axon-nb. Upgrade to open this store.")
-                with suppress(FileNotFoundError):
-                    sizes[entry.name] = entry.stat().st_size
-        return dict(sorted(sizes.items()))
+    # Who is alive. `announce` and `bury` need the store's lock, so that a writer is never buried as it starts.
+
+    def announce(self) -> None:
+        if not (self._alive.held and self._alive.path.exists()):
+            self._alive.release()
+            self._alive.acquire(patience=10)
 
     def is_dead(self, writer: str) -> bool:
         if writer == self.writer:
             return False
+        probe = FileLock(self.folder / f"{writer}.alive")
         try:
-            with self._life(writer):
-                pass
-        except Timeout:
-            return False
-        self.bury(writer)
-        return True
+            return not probe.path.exists() or probe.acquire()
+        finally:
+            probe.release()
 
-    def bury(self, writer: str) -> None:
-        with suppress(OSError):
-            (self.folder / f"{writer}.lock").unlink()
+    def bury(self) -> None:
+        for path in self.folder.glob("*.alive"):
+            if self.is_dead(path.stem):
+                with suppress(OSError):
+                    path.unlink()
 
-    def read(self, segment: str, offset: int) -> tuple[list[Entry], int, bool]:
-        """The whole lines from `offset` on, the offset after them, and whether any was damaged."""
-        try:
-            with open(self.folder / segment, "rb") as file:
-                file.seek(offset)
-                data = file.read()
-        except FileNotFoundError:  # folded by another kernel just now
-            return [], offset, False
-        end = data.rfind(b"\n") + 1
-        entries: list[Entry] = []
-        damaged = False
-        for line in data[:end].split(b"\n")[:-1]:
-            try:
-                transaction = json.loads(line)
-                if any(len(values) != len(TYPES[table]._fields) for table, values in transaction):
-                    raise ValueError(line)
-            except (ValueError, KeyError, TypeError):
-                damaged = True
-            else:
-                entries += transaction
-        return entries, offset + end, damaged
+    def close(self) -> None:
+        self.seal()
+        if self._alive.held:
+            self._alive.release()
+            with suppress(OSError):
+                self._alive.path.unlink()
 
-    def set_aside(self, segment: str, problem: str) -> None:
-        """Keep a copy of a segment that could not be read whole, and say so."""
+    # Reading
+
+    def segments(self) -> dict[str, int]:
+        """Each segment's name and size."""
+        sizes = {}
+        for name in sorted(os.listdir(self.folder)):
+            if name.endswith(".jsonl") and name.count("-") == 2 and (format := name.partition("-")[0]).isdecimal():
+                if int(format) > FORMAT:
+                    raise StoreError(f"{self.folder / name} was written by a newer axon-nb. Upgrade to open the store.")
+                with suppress(FileNotFoundError):
+                    sizes[name] = os.stat(f"{self.folder}/{name}").st_size
+        return sizes
+
+    def read(self, segment: str, start: int, end: int) -> Iterator[tuple[list[Entry] | None, int]]:
+        """Each whole line between two offsets, with the offset after it. A damaged line is None."""
+        # Another kernel may have folded the segment just now.
+        with suppress(FileNotFoundError), open(self.folder / segment, "rb") as file:
+            file.seek(start)
+            for line in file:
+                start += len(line)
+                if start > end or not line.endswith(b"\n"):
+                    return
+                entries = line[_ENTRIES]
+                yield _parse(entries) if line == _LINE % (crc32(entries), entries) else None, start
+
+    # What must not be folded, or not be kept
+
+    def set_aside(self, segment: str) -> Path:
+        """Keep a copy of a segment that could not be read whole."""
         copy = self.folder / f"{segment}.damaged"
         copy.write_bytes((self.folder / segment).read_bytes())
-        warnings.warn(
-            f"The store's journal had {problem}. Every whole line was recovered, and the original is kept as {copy}.",
-            stacklevel=2,
-        )
+        return copy
+
+    def orphan(self) -> None:
+        """The file is gone, and its journal must not be taken for the start of a new store."""
+        if orphans := [segment for segment, size in self.segments().items() if size]:
+            for segment in orphans:
+                os.replace(self.folder / segment, self.folder / f"{segment}.damaged")
+            warnings.warn(
+                f"{self.folder} held rows of a store that is gone. They are kept there as *.damaged.", stacklevel=2
+            )
+
+    def blank(self, folded: dict[str, int]) -> None:
+        """Overwrite what is folded. Other kernels go on appending to their segments, so those cannot be deleted."""
+        for segment in self.segments():
+            with open(self.folder / segment, "r+b") as file:
+                for start in range(0, end := folded.get(segment, 0), 2**20):
+                    file.write(b" " * min(2**20, end - start))
+                file.flush()
+                os.fsync(file.fileno())
+        for copy in self.folder.glob("*.damaged"):
+            copy.unlink()
+
+
+def _parse(entries: bytes) -> list[Entry]:
+    try:
+        parsed: list[Entry] = from_json(entries)
+    except ValueError:  # nested more deeply than the quick parser goes
+        parsed = json.loads(entries)
+    return parsed
 
 
 def writer_of(segment: str) -> str:
     return segment.split("-")[1]
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a new or renamed file survive a power cut."""
+    if sys.platform != "win32":
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            with suppress(OSError):  # some network file systems cannot
+                os.fsync(handle)
+        finally:
+            os.close(handle)

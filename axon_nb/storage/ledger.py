@@ -14,7 +14,7 @@ from axon_nb.lineage.graph import Archive, Graph
 from axon_nb.lineage.standing import Standing
 from axon_nb.lineage.state import UNORDERED, Event, State
 from axon_nb.records import Edge, Evidence, Outcome, Passage, digest
-from axon_nb.storage.rows import LARGE, JudgmentRow, NodeRow, ReplyRow, Row, RunRow, SourceRow, TextRow
+from axon_nb.storage.rows import LARGE, JudgmentRow, NodeRow, ReplyRow, Row, RunRow, SourceRow, TextRow, replaces
 
 RUNNING = Outcome.RUNNING.value
 
@@ -27,13 +27,24 @@ def moment(micros: int) -> datetime:
     return datetime.fromtimestamp(micros / 1e6, UTC)
 
 
+class UnknownRun(StoreError, KeyError):
+    __str__ = StoreError.__str__
+
+
+class _Runs(dict[str, RunRow]):
+    def __missing__(self, id: str) -> RunRow:
+        raise UnknownRun(f"The store holds no run {id!r}. It may have been pruned.")
+
+
 class Ledger:
     def __init__(self) -> None:
         self.writer = new_id()
         self.lock = threading.RLock()
         self.listeners: list[Callable[[Sequence[Row]], None]] = []
+        self.on_purge: list[Callable[[Evidence], None]] = []  # told each version, just before its text is erased
         self.stamp = 0  # grows with every change
         self.read: dict[tuple[str, int], Evidence] = {}  # evidence whose text Python read outside any call
+        self._evidence: dict[tuple[str, int], Evidence] = {}
         self._clock = 0
         self._reset(None)
 
@@ -41,7 +52,7 @@ class Ledger:
         self.graph = Graph(archive)
         self.state = State()
         self.events: dict[str, Event] = {}
-        self.runs: dict[str, RunRow] = {}
+        self.runs: dict[str, RunRow] = _Runs()
         self.runs_by_key: dict[str, list[str]] = {}
         self.unfinished: set[str] = set()
         self.sources: dict[tuple[str, int], SourceRow] = {}
@@ -51,15 +62,18 @@ class Ledger:
         self._replies: dict[str, ReplyRow] = {}
         self._newest: dict[str, tuple[int, str]] = {}  # request key -> time and id of its newest reusable reply
         self._nodes: dict[str, dict[str, NodeRow]] = {}
-        self._evidence: dict[tuple[str, int], Evidence] = {}
         self._standing: Standing | None = None
         self._last_event = 0
         self.stamp += 1
 
     # What a store on disk overrides.
 
-    def _write(self, rows: Sequence[Row], durable: bool) -> None:
-        pass
+    def _record(self, rows: Sequence[Row], durable: bool) -> None:
+        try:
+            self._take(rows)
+        except BaseException:
+            self._take_again(rows)
+            raise
 
     def _recall(self, table: str, keys: Sequence[str]) -> None:
         """Bring rows that are not in memory into it."""
@@ -102,9 +116,12 @@ class Ledger:
     def append(self, rows: Sequence[Row], *, durable: bool = False) -> None:
         """Record all of the rows or none. `durable` also waits for the disk."""
         with self.lock:
-            self._write(rows, durable)
-            self._take(rows)
-        for listener in self.listeners:
+            self._record(rows, durable)
+        if self.listeners:
+            self._tell(rows)
+
+    def _tell(self, rows: Sequence[Row]) -> None:
+        for listener in tuple(self.listeners):
             listener(rows)
 
     def _take(self, rows: Iterable[Row]) -> None:
@@ -119,8 +136,8 @@ class Ledger:
                     self.imported.update(row.uses)
             elif type(row) is JudgmentRow:
                 if row.id not in self.graph:
-                    self.graph.add(row.id, row.edges)
                     self._judgments[row.id] = row
+                    self.graph.add(row.id, row.edges)
             elif type(row) is ReplyRow:
                 self._replies[row.id] = row
                 if row.reusable:
@@ -132,16 +149,43 @@ class Ledger:
             elif type(row) is RunRow:
                 self._take_run(row)
             elif type(row) is Event and row.id not in self.events:
-                replay |= row.time < self._last_event and row.kind not in UNORDERED
+                replay |= row.time <= self._last_event and row.kind not in UNORDERED
                 self._take_event(row)
         if replay:
             self.state = State(self.history())
         self.stamp += 1
         self._standing = None
 
+    def _take_again(self, rows: Sequence[Row]) -> None:
+        """Finish a `_take` that an interrupt cut short anywhere."""
+        for row in rows:
+            if type(row) is JudgmentRow and self._judgments.get(row.id) is row:
+                self.graph.add(row.id, row.edges)
+            elif type(row) is Event:
+                self._take_event(row)
+        self._take(rows)
+        if any(type(row) is Event for row in rows):
+            self.state = State(self.history())
+
+    def _drop_erased(self) -> None:
+        """Empty the Evidence objects of purged sources in place, because a notebook still holds them."""
+        for key, evidence in list(self._evidence.items()):
+            row = self.sources.get(key)
+            if row and row.text == digest(evidence._text):
+                continue
+            self.read.pop(key, None)
+            if row and row.text == digest(""):
+                for listener in self.on_purge:
+                    listener(evidence)
+                for field, empty in (("_text", ""), ("spans", ()), ("pages", ()), ("path", None)):
+                    object.__setattr__(evidence, field, empty)
+            else:
+                del self._evidence[key]
+
     def _cache_node(self, row: NodeRow) -> None:
         nodes = self._nodes.setdefault(row.run, {})
-        if row.status != RUNNING or row.id not in nodes:
+        earlier = nodes.get(row.id)
+        if earlier is None or replaces(row.status, earlier.status):
             nodes[row.id] = row
 
     def _offer(self, key: str, time: int, reply: str) -> None:
@@ -150,9 +194,11 @@ class Ledger:
 
     def _take_run(self, row: RunRow) -> None:
         if row.id not in self.runs:
-            self.runs_by_key.setdefault(row.key, []).append(row.id)
-        elif row.status == RUNNING:
-            return
+            same = self.runs_by_key.setdefault(row.key, [])
+            if row.id not in same[-1:]:
+                same.append(row.id)
+        elif not replaces(row.status, self.runs[row.id].status):
+            row = self.runs[row.id]
         self.runs[row.id] = row
         (self.unfinished.add if row.status == RUNNING else self.unfinished.discard)(row.id)
 
@@ -169,7 +215,7 @@ class Ledger:
 
     def history(self) -> list[Event]:
         with self.lock:
-            return sorted(self.events.values(), key=lambda event: event.time)
+            return sorted(self.events.values(), key=lambda event: (event.time, event.id))
 
     @property
     def standing(self) -> Standing:

@@ -132,6 +132,17 @@ TABLES: dict[type, str] = {
 TYPES: dict[str, Any] = {table: kind for kind, table in TABLES.items()}
 
 
+_FINALITY = {"running": 0, "cancelled": 1}
+
+
+def replaces(status: str, earlier: str) -> bool:
+    """Whether a node's or run's row takes the place of one with the same id.
+
+    An interrupt just after a step was recorded ends it a second time, as cancelled. The step stays finished.
+    """
+    return status != "running" and _FINALITY.get(status, 2) >= _FINALITY.get(earlier, 2)
+
+
 def load(table: str, values: Sequence[Any]) -> Any:
     """The row that a journal line or a DuckDB result describes."""
     if table == "judgments":

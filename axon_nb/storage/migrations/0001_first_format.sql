@@ -1,7 +1,8 @@
--- The tables in `log` are append-only and private; the views in `main` are the public interface.
+-- The tables in `log` are private, and hold each id once; the views in `main` are the public interface.
 -- `batch` says which fold brought a row in. Times are microseconds since 1970, UTC.
 
-CREATE TABLE log.folds (batch BIGINT, segment VARCHAR, upto BIGINT);
+-- How far each segment of the journal is folded, and a digest of `log.statuses` after that fold.
+CREATE TABLE log.folds (batch BIGINT, segment VARCHAR, upto BIGINT, statuses VARCHAR);
 
 CREATE TABLE log.texts (id VARCHAR, text VARCHAR, batch BIGINT);
 
@@ -46,20 +47,20 @@ SELECT subject AS run, max(data ->> 'by') AS superseded_by
 FROM log.events WHERE kind IN ('started', 'superseded') GROUP BY subject;
 
 CREATE VIEW main.events AS
-SELECT id, make_timestamp(time) AS time, kind, subject, reason, data::JSON AS data FROM log.events ORDER BY time;
+SELECT id, make_timestamptz(time) AS time, kind, subject, reason, data::JSON AS data FROM log.events ORDER BY time;
 
 CREATE VIEW main.runs AS
 SELECT r.id, r.flow, r.kind, r.status, c.superseded_by, c.run IS NOT NULL AS adopted, r.revision, r.notebook, r.model,
     coalesce(t.text, r.arguments[2:])::JSON AS arguments, r.result, r.model_calls, r.error,
-    make_timestamp(r.started) AS started, make_timestamp(r.ended) AS ended
-FROM (SELECT * FROM log.runs QUALIFY row_number() OVER (PARTITION BY id ORDER BY ended NULLS LAST) = 1) r
+    make_timestamptz(r.started) AS started, make_timestamptz(r.ended) AS ended
+FROM log.runs r
 LEFT JOIN log.counted_runs c ON c.run = r.id
 LEFT JOIN log.texts t ON '#' || t.id = r.arguments
 ORDER BY r.started;
 
 CREATE VIEW main.replies AS
 SELECT r.id, r.run, r.model, p.prompt, coalesce(t.text, r.raw[2:]) AS raw, r.reusable, r.problem,
-    r.input_tokens, r.output_tokens, r.cost, r.seconds, make_timestamp(r.time) AS time
+    r.input_tokens, r.output_tokens, r.cost, r.seconds, make_timestamptz(r.time) AS time
 FROM log.replies r
 LEFT JOIN log.texts t ON '#' || t.id = r.raw
 LEFT JOIN (
@@ -72,15 +73,14 @@ LEFT JOIN (
 CREATE VIEW main.nodes AS
 SELECT id, run, position, parent, kind, name, status, CASE WHEN judgment NOT LIKE '~%' THEN judgment END AS judgment,
     reply, reused, detail ->> 'error' AS error, detail::JSON AS detail,
-    make_timestamp(started) AS started, make_timestamp(ended) AS ended, (ended - started) / 1e6 AS seconds
-FROM log.nodes n
-WHERE ended IS NOT NULL OR id NOT IN (SELECT id FROM log.nodes WHERE ended IS NOT NULL);
+    make_timestamptz(started) AS started, make_timestamptz(ended) AS ended, (ended - started) / 1e6 AS seconds
+FROM log.nodes;
 
 CREATE VIEW main.judgments AS
 SELECT j.id, j.flow, j.step, j.kind,
     coalesce(s.status, CASE WHEN placed.live THEN 'current' ELSE 'superseded' END) AS status,
     j.outcome, coalesce(t.text, j.value)::JSON AS value, j.confidence AS self_reported_confidence, j.run,
-    make_timestamp(j.time) AS time
+    make_timestamptz(j.time) AS time
 FROM log.judgments j
 LEFT JOIN log.statuses s ON s.id = j.id
 LEFT JOIN log.texts t ON t.id = j.value_text
@@ -97,7 +97,7 @@ SELECT s.name, s.version,
         WHEN e.kind = 'withdrawn' THEN 'withdrawn'
         ELSE 'current'
     END AS status,
-    CASE WHEN e.kind = 'withdrawn' THEN e.reason END AS reason, s.path, t.text, make_timestamp(s.time) AS time
+    CASE WHEN e.kind = 'withdrawn' THEN e.reason END AS reason, s.path, t.text, make_timestamptz(s.time) AS time
 FROM log.sources s
 LEFT JOIN log.texts t ON t.id = s.text
 LEFT JOIN (
@@ -114,13 +114,14 @@ WITH again AS (
     FROM log.judgments j LEFT JOIN again USING (id)
     WHERE j.kind = 'junction' OR j.id IN (SELECT id FROM main.judgments)
 )
-SELECT 'depends_on' AS kind, id AS source, CASE WHEN edge[1] LIKE '@%' THEN edge[1][2:] ELSE edge[1] END AS target,
+SELECT 'depends_on' AS kind, id AS source, CASE WHEN id LIKE '~%' THEN 'junction' ELSE 'judgment' END AS source_kind,
+    CASE WHEN edge[1] LIKE '@%' THEN edge[1][2:] ELSE edge[1] END AS target,
     CASE edge[1][1] WHEN '@' THEN 'evidence' WHEN '~' THEN 'junction' WHEN '?' THEN 'unknown' ELSE 'judgment' END
         AS target_kind,
     edge[2] AS role, nullif(edge[3]::INTEGER, 0) AS version
 FROM listed
 UNION ALL
-SELECT 'called', parent, id, 'node', NULL, NULL FROM main.nodes WHERE parent IS NOT NULL;
+SELECT 'called', parent, 'node', id, 'node', NULL, NULL FROM log.nodes WHERE parent IS NOT NULL;
 
 CREATE VIEW main.citations AS
 SELECT c.judgment, c.evidence, c.version, c.start, c."end",

@@ -1,0 +1,48 @@
+"""A user's SQL. It runs in a database of its own, which can read the store and nothing else."""
+
+import duckdb
+
+from axon_nb.errors import AxonError
+from axon_nb.storage import interrupts
+from axon_nb.storage.database import Database, connect
+from axon_nb.storage.schema import Connection
+from axon_nb.storage.table import Parameters, Table
+
+_READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
+_READ_ONLY = "The store is read-only to SQL: give one SELECT statement."
+
+
+def run(database: Database, query: str, parameters: Parameters) -> Table:
+    if not isinstance(query, str):
+        raise AxonError(f"A query is text, not {type(query).__name__}.")
+    with database.open(patience=2.0, db=connect()) as db:
+        # The kind of a statement proves nothing: a SELECT can hold a COPY, or switch on logging to a file.
+        db.execute("SET enable_external_access = false; SET lock_configuration = true")
+        try:
+            with interrupts.allowed():
+                return _answer(db, query, parameters)
+        except duckdb.PermissionException as error:
+            raise AxonError(f"SQL can read the store, and no other file.\n{error}") from None
+        except duckdb.Error as error:
+            if isinstance(error, duckdb.IOException | duckdb.SerializationException | duckdb.FatalException):
+                raise
+            raise AxonError(_READ_ONLY if "read-only mode" in str(error) else str(error)) from None
+        except RuntimeError as error:  # how DuckDB reports Ctrl-C
+            if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt) or "interrupted" in str(error):
+                db.interrupt()
+                raise KeyboardInterrupt from None
+            raise
+
+
+def _answer(db: Connection, query: str, parameters: Parameters) -> Table:
+    statements = db.extract_statements(query)
+    # DuckDB makes a PIVOT into several statements, and gives that a kind of its own.
+    if len(statements) != 1 or not (statements[0].type in _READING or statements[0].type.name == "MULTI"):
+        raise AxonError(_READ_ONLY)
+    result = db.execute(query, parameters)
+    columns = [column[0] for column in result.description]
+    try:
+        return Table(columns, result.fetchall())
+    except (duckdb.ConversionException, duckdb.InvalidInputException, ArithmeticError, LookupError, ValueError):
+        # A value that Python has no form for, such as a very long interval: show everything as text.
+        return Table(columns, db.sql(query, params=parameters).project("COLUMNS(*)::VARCHAR").fetchall())

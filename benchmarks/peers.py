@@ -1,0 +1,111 @@
+"""The same work in other libraries, each used as its documentation shows.
+
+Each function sets the work up and yields a trial. A trial is timed as a whole, unless it returns its own seconds.
+"""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from itertools import count, pairwise
+from pathlib import Path
+from time import perf_counter
+from typing import Any, TypedDict
+
+from benchmarks.workloads import CONE, Trial, answer, expected, module_from
+
+
+class Chain(TypedDict):
+    text: str
+
+
+@contextmanager
+def langgraph_chain(folder: Path, steps: int) -> Iterator[Trial]:
+    from langgraph.checkpoint.sqlite import SqliteSaver
+    from langgraph.graph import END, START, StateGraph
+
+    def step(n: int) -> Callable[[Chain], Chain]:
+        return lambda state: {"text": answer(f"{state['text']}\n\nStep {n}")}
+
+    builder: Any = StateGraph(Chain)
+    for n in range(steps):
+        builder.add_node(f"s{n}", step(n))
+    for before, after in pairwise([START, *(f"s{n}" for n in range(steps)), END]):
+        builder.add_edge(before, after)
+    with closing(sqlite3.connect(folder / "checkpoints.sqlite", check_same_thread=False)) as connection:
+        graph, seeds = builder.compile(checkpointer=SqliteSaver(connection)), count()
+
+        def trial() -> float:
+            seed = str(next(seeds))
+            config = {"configurable": {"thread_id": seed}, "recursion_limit": steps + 10}
+            start = perf_counter()
+            text = graph.invoke({"text": seed}, config)["text"]
+            seconds = perf_counter() - start
+            assert text == expected(seed, steps)
+            return seconds
+
+        yield trial
+
+
+@contextmanager
+def hamilton_chain(folder: Path, steps: int) -> Iterator[Trial]:
+    from hamilton import driver
+
+    source = "from benchmarks.workloads import answer\n" + "".join(
+        f'\ndef s{n + 1}(s{n}: str) -> str:\n    return answer(f"{{s{n}}}\\n\\nStep {n}")\n' for n in range(steps)
+    )
+    flow = driver.Builder().with_modules(module_from(folder, source)).with_cache(path=str(folder / "cache")).build()
+    seeds = count()
+
+    def trial() -> float:
+        seed = str(next(seeds))  # a new input, so every step is a miss and is stored
+        start = perf_counter()
+        text = flow.execute([f"s{steps}"], inputs={"s0": seed})[f"s{steps}"]
+        seconds = perf_counter() - start
+        assert text == expected(seed, steps)
+        return seconds
+
+    yield trial
+
+
+@contextmanager
+def corollary_retract(folder: Path, judgments: int) -> Iterator[Trial]:
+    from corollary import BeliefBase
+
+    beliefs = BeliefBase()
+    for source in range(judgments // CONE):
+        beliefs.assert_(f"s{source}:0", "text")
+        for n in range(CONE):
+            beliefs.justify(f"s{source}:{n + 1}", "text", antecedents=[f"s{source}:{n}"], source="model:instant")
+    sources = count()
+
+    def trial() -> float:
+        beliefs.changes()
+        source = next(sources)  # a retraction is for good, so each trial takes another source
+        start = perf_counter()
+        beliefs.retract(f"s{source}:0")
+        seconds = perf_counter() - start
+        assert len(beliefs.changes()) == CONE + 1
+        return seconds
+
+    yield trial
+
+
+@contextmanager
+def reasons_what_if(folder: Path, judgments: int) -> Iterator[Trial]:
+    from reasons import Justification, api
+    from reasons.network import Network
+    from reasons.storage import Storage
+
+    network, path = Network(), str(folder / "reasons.db")
+    for source in range(judgments // CONE):
+        network.add_node(f"s{source}-0", "text")
+        for n in range(CONE):
+            network.add_node(f"s{source}-{n + 1}", "text", [Justification("SL", [f"s{source}-{n}"])])
+    with closing(Storage(path)) as storage:
+        storage.save(network)
+    sources = count()
+
+    def trial() -> None:
+        assert len(api.what_if_retract(f"s{next(sources)}-0", db_path=path)["retracted"]) == CONE
+
+    yield trial

@@ -1,0 +1,240 @@
+"""How fast recording and previews are, beside other libraries. Prints the tables of docs/performance.md.
+
+Run: python benchmarks/speed.py [ROW ...]. The peers are in the `bench` extra.
+"""
+
+import argparse
+import gc
+import json
+import os
+import platform
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
+from importlib.metadata import version
+from pathlib import Path
+from statistics import median
+from time import perf_counter
+
+ROOT = Path(__file__).resolve().parent.parent
+sys.path.insert(0, str(ROOT))
+
+from benchmarks import peers, workloads  # noqa: E402
+from benchmarks.workloads import SLEEP, Trial  # noqa: E402
+
+PACKAGES = ("duckdb", "langgraph", "langgraph-checkpoint-sqlite", "apache-hamilton", "corollary", "ftl-reasons")
+
+# Each runs in a new process, and sets `seconds`. Memory is the peak of that whole process.
+PEAK = """
+import json, resource, sys
+from pathlib import Path
+status = Path("/proc/self/status")  # on Linux, getrusage starts from the parent's peak
+peak = (int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024 if status.exists()
+        else resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+print(json.dumps([seconds, peak]))
+"""
+OPEN = """
+import sys, time
+start = time.perf_counter()
+from axon_nb import Session
+assert len(Session(sys.argv[1], str).what_if(["s0"]).needs_review) == 200
+seconds = time.perf_counter() - start
+"""
+LOAD = """
+import time
+from IPython import InteractiveShell
+shell = InteractiveShell.instance()
+start = time.perf_counter()
+shell.run_line_magic("load_ext", "axon_nb")
+seconds = time.perf_counter() - start
+assert shell.find_cell_magic("axon")
+"""
+GROW = """
+import pathlib, statistics, sys, time
+from benchmarks import workloads
+folder, kind, size = pathlib.Path(sys.argv[1]), sys.argv[2], int(sys.argv[3])
+work = workloads.parallel(folder, size) if kind == "par" else workloads.chain(folder, size, python=kind == "python")
+with work as trial:
+    times = []
+    for _ in range(4):
+        start = time.perf_counter()
+        times.append(trial() or time.perf_counter() - start)
+seconds = statistics.median(times[1:])
+"""
+
+
+def side_by_side(repeats: int, *works: AbstractContextManager[Trial]) -> list[float]:
+    """Medians after one warm-up. The trials take turns, so that a busy moment falls on all of them."""
+    times: list[list[float]] = [[] for _ in works]
+    with ExitStack() as stack:
+        trials = [stack.enter_context(work) for work in works]
+        for _ in range(repeats + 1):
+            for trial, taken in zip(trials, times, strict=True):
+                gc.collect()  # none pays for another's garbage
+                start = perf_counter()
+                taken.append(trial() or perf_counter() - start)
+    return [median(taken[1:]) for taken in times]
+
+
+def in_new_process(code: str, *arguments: object, repeats: int = 1) -> tuple[float, float]:
+    """Median seconds and peak bytes. With repeats, one more warms the disk's cache."""
+    command = [sys.executable, "-c", code + PEAK, *map(str, arguments)]
+    outputs = [subprocess.check_output(command, cwd=ROOT) for _ in range(repeats + (repeats > 1))]
+    seconds, peaks = zip(*(json.loads(output) for output in outputs[-repeats:]), strict=True)
+    return median(seconds), median(peaks)
+
+
+def shown(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
+
+
+def megabytes(size: float) -> str:
+    return f"{size / 1e6:,.0f} MB"
+
+
+def line(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def header(*cells: str) -> None:
+    print()
+    line(*cells)
+    line(*["---"] * len(cells))
+
+
+def verdict(met: bool) -> str:
+    return "met" if met else "**missed**"
+
+
+def race(work: str, ours: float, others: dict[str, float], times: int | None) -> None:
+    """`times` is the target; a row without one is there to explain another."""
+    beside = "; ".join(f"{name} {shown(seconds)} ({seconds / ours:,.1f}×)" for name, seconds in others.items())
+    target = [f"{times}× faster", verdict(min(others.values()) / ours >= times)] if times else ["", ""]
+    line(work, shown(ours), beside, *target)
+
+
+class Bench:
+    def __init__(self, folder: Path, largest: int) -> None:
+        self._root, self._largest = folder, largest
+        self._opened: dict[int, tuple[float, float]] = {}
+
+    def _folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self._root))
+
+    def _store(self, judgments: int) -> Path:
+        if not (path := self._root / f"{judgments}.duckdb").exists():
+            build = "import sys, pathlib; from benchmarks.workloads import build_store as build\n"
+            in_new_process(build + "seconds = build(pathlib.Path(sys.argv[1]), int(sys.argv[2])) or 0", path, judgments)
+        return path
+
+    def _open(self, judgments: int) -> tuple[float, float]:
+        if judgments not in self._opened:
+            repeats = 3 if judgments <= 1_000_000 else 1
+            self._opened[judgments] = in_new_process(OPEN, self._store(judgments), repeats=repeats)
+        return self._opened[judgments]
+
+    def long_chain(self) -> None:
+        ours, langgraph = side_by_side(
+            5, workloads.chain(self._folder(), 1000, until="queried"), peers.langgraph_chain(self._folder(), 1000)
+        )
+        race("1,000-step flow, folded and queried", ours, {"LangGraph": langgraph}, 10)
+
+    def short_chain(self) -> None:
+        ways = [(python, until) for until in ("returned", "folded") for python in (False, True)]
+        *ours, langgraph, hamilton = side_by_side(
+            11,
+            *(workloads.chain(self._folder(), 100, python=python, until=until) for python, until in ways),
+            peers.langgraph_chain(self._folder(), 100),
+            peers.hamilton_chain(self._folder(), 100),
+        )
+        for (python, until), seconds in zip(ways, ours, strict=True):
+            work = "100 Python functions" if python else "100-step flow"
+            race(f"{work}, {until}", seconds, {"LangGraph": langgraph, "Hamilton": hamilton}, 5)
+
+    def what_if(self) -> None:
+        first, again, corollary, reasons = side_by_side(
+            11,
+            workloads.what_if(self._store(10_000)),
+            workloads.what_if(self._store(10_000), again=True),
+            peers.corollary_retract(self._folder(), 10_000),
+            peers.reasons_what_if(self._folder(), 10_000),
+        )
+        others = {"Corollary": corollary, "ftl-reasons": reasons}
+        race("What-if, 200 of 10,000 judgments, first on that source", first, others, 10)
+        race("The same, asked again", again, others, 10)
+
+    def million(self) -> None:
+        small, large = side_by_side(21, *(workloads.what_if(self._store(size)) for size in (10_000, 1_000_000)))
+        beside = f"{large / small:.2f}× the time among 10,000"
+        line("First what-if, 200 of 1,000,000", shown(large), beside, "at most 2×", verdict(large <= 2 * small))
+
+    def opening(self) -> None:
+        seconds, peak = self._open(1_000_000)
+        work, met = "Import, open 1,000,000 judgments, first preview", seconds <= 3 and peak <= 1e9
+        line(work, f"{shown(seconds)}, {megabytes(peak)}", "", "3 s, 1 GB", verdict(met))
+
+    def par(self) -> None:
+        ways = ("returned", "folded")
+        times = side_by_side(9, *(workloads.parallel(self._folder(), 32, until=until) for until in ways))
+        for until, seconds in zip(ways, times, strict=True):
+            work, ratio = f"32 steps in `par`, a 200 ms model, {until}", seconds / SLEEP
+            line(work, shown(seconds), f"{ratio:.2f}× the sleep", "at most 1.2×", verdict(ratio <= 1.2))
+
+    def load_ext(self) -> None:
+        seconds, _ = in_new_process(LOAD, repeats=5)
+        line("`%load_ext axon_nb`", shown(seconds), "", "0.5 s", verdict(seconds <= 0.5))
+
+    def growth(self) -> None:
+        header("Work", "Size", "Time", "Peak memory", "Growth in time", "Growth in memory")
+
+        def grow(work: str, sizes: list[int], measure: Callable[[int], tuple[float, float]]) -> None:
+            before = None
+            for size in sizes:
+                seconds, peak = measure(size)
+                growth = [f"{seconds / before[0]:.1f}×", f"{peak / before[1]:.1f}×"] if before else ["", ""]
+                line(work, f"{size:,}", shown(seconds), megabytes(peak), *growth)
+                before = seconds, peak
+
+        def run(kind: str) -> Callable[[int], tuple[float, float]]:
+            return lambda size: in_new_process(GROW, self._folder(), kind, size)
+
+        grow("Flow, folded", [100, 1_000, 10_000], run("flow"))
+        grow("Python functions, folded", [100, 1_000, 10_000], run("python"))
+        grow("Steps in `par`, folded", [32, 320], run("par"))
+        grow("Open and preview", [10**n for n in range(4, 8) if 10**n <= self._largest], self._open)
+
+
+ROWS = [name for name in vars(Bench) if not name.startswith("_")]
+
+
+def processor() -> str:
+    info = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return named[1] if named else platform.processor() or platform.machine()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)}; by default all")
+    parser.add_argument("--ten-million", action="store_true", help="also open 10,000,000 judgments; takes minutes")
+    options = parser.parse_args()
+    if unknown := set(options.rows) - set(ROWS):
+        parser.error(f"no row is called {unknown.pop()}")
+    rows = [row for row in ROWS if row in (options.rows or ROWS)]
+
+    print(f"{processor()}, {os.cpu_count()} cores, {platform.system()}, Python {platform.python_version()}.")
+    print(f"Load average at the start: {os.getloadavg()[0]:.1f}.")
+    print(", ".join(f"{name} {version(name)}" for name in PACKAGES) + ".")
+    if rows != ["growth"]:
+        header("Work", "axon-nb", "Beside it", "Target", "Result")
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(Path(folder), 10_000_000 if options.ten_million else 1_000_000)
+        for row in rows:
+            getattr(bench, row)()
+
+
+if __name__ == "__main__":
+    main()
