@@ -42,6 +42,7 @@ class Admission:
         self.ledger, self.other = ledger, other
         self.unwrap = unwrap  # a flow gets a judgment's value; a Python function gets the judgment
         self.uses: list[str] = []
+        self._within: set[int] = set()  # a container may hold itself
 
     def __call__(self, value: Any) -> Held:
         if isinstance(value, Held):
@@ -54,14 +55,22 @@ class Admission:
             self.uses.append(value.id)
             held = import_judgment(self.ledger, value.id)
             return held if self.unwrap or held.missing else held._replace(value=value)
-        if not any(isinstance(leaf, TRACKED) for leaf in codec.leaves(value)):
+        if id(value) in self._within or not any(isinstance(leaf, TRACKED) for leaf in codec.leaves(value)):
             return self.other(value)
+        self._within.add(id(value))
+        try:
+            return self._container(value)
+        finally:
+            self._within.remove(id(value))
+
+    def _container(self, value: Any) -> Held:
         if isinstance(value, list | tuple | set | frozenset):
             ordered = value if isinstance(value, list | tuple) else sorted(value, key=codec.encode)
             elements = [self(item) for item in ordered]
             whole = listed(elements)
-            if self.unwrap or type(value) is list:
+            if self.unwrap:
                 return whole
+            # A function gets the very object, so that its changes to it reach the caller as in plain Python.
             return whole._replace(value=value if _same(ordered, whole.value) else _like(value, whole.value))
         named = {
             key: self(item) for key, item in (value if isinstance(value, dict) else codec.fields(value) or {}).items()

@@ -19,7 +19,8 @@ def fitted(shapes: Shapes, held: Held, type: ast.TypeRef | None) -> Held:
         return held
     if held.items is None or not isinstance(value, list):
         return held._replace(value=value, items=None, judgment=None)
-    items = tuple(item._replace(value=new, items=None) for item, new in zip(held.items, value, strict=True))
+    values = iter(value)
+    items = tuple(item if item.missing else item._replace(value=next(values), items=None) for item in held.items)
     return held._replace(value=value, items=items, judgment=None)
 
 

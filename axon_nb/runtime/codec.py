@@ -8,8 +8,9 @@ import math
 import reprlib
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from decimal import Decimal
+from json.encoder import encode_basestring
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -61,7 +62,7 @@ def fields(value: Any) -> dict[str, Any] | None:
 
 
 def encode(value: Any) -> str:
-    return dumps(_flatten(value, ()))
+    return encode_basestring(value) if type(value) is str else dumps(_flatten(value, ()))
 
 
 def _flatten(value: Any, within: tuple[int, ...]) -> Any:
@@ -175,22 +176,27 @@ def record_class(name: str, annotations: dict[str, Any]) -> type[BaseModel]:
     return cls
 
 
-def leaves(value: Any, depth: int = 0) -> Iterator[Any]:
+def leaves(value: Any) -> list[Any]:
     """Everything inside a value that is not itself a list, mapping or record."""
-    if value is None or isinstance(value, str | int | float | Evidence | Passage) or depth > DEPTH:
-        yield value
-        return
-    inner = value if isinstance(value, dict) else fields(value)
-    if inner is None and not isinstance(value, list | tuple | set | frozenset):
-        yield value
-        return
-    for item in value if inner is None else inner.values():
-        if item is not value:
-            yield from leaves(item, depth + 1)
+    if type(value) is str:
+        return [value]
+    found, stack, opened = [], [value], set()
+    while stack:
+        part = stack.pop()
+        atom = part is None or isinstance(part, str | int | float | Evidence | Passage)
+        inner = None if atom else part if isinstance(part, dict) else fields(part)
+        if inner is None and (atom or not isinstance(part, list | tuple | set | frozenset)):
+            found.append(part)
+        elif id(part) not in opened:
+            opened.add(id(part))
+            stack += reversed(list(part if inner is None else inner.values()))
+    return found
 
 
 def quoted(value: Any) -> list[Passage]:
     """The evidence that a value holds; a whole source is one passage."""
+    if type(value) is str:
+        return []
     return [
         leaf if isinstance(leaf, Passage) else Passage(leaf, 0, len(leaf._text))
         for leaf in leaves(value)
@@ -200,18 +206,19 @@ def quoted(value: Any) -> list[Passage]:
 
 def plain(value: Any) -> Any:
     """The value as a reader would want it in JSON: records as objects, evidence as its text."""
-    return _untag(_flatten(_texts(value, 0), ()))
+    return _untag(_flatten(_texts(value, ()), ()))
 
 
-def _texts(value: Any, depth: int) -> Any:
+def _texts(value: Any, within: tuple[int, ...]) -> Any:
     if isinstance(value, Evidence | Passage):
         return value._text
-    if depth > DEPTH:
-        return describe(value)
+    if len(within) > DEPTH or id(value) in within:
+        return "…"
+    within = (*within, id(value))
     if isinstance(value, list | tuple):
-        return [_texts(item, depth + 1) for item in value]
+        return [_texts(item, within) for item in value]
     inner = value if isinstance(value, dict) else fields(value)
-    return value if inner is None else {str(key): _texts(item, depth + 1) for key, item in inner.items()}
+    return value if inner is None else {str(key): _texts(item, within) for key, item in inner.items()}
 
 
 def _untag(data: Any) -> Any:
@@ -235,12 +242,15 @@ def as_text(value: Any) -> str:
     return data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
 
 
-def detach(value: Any) -> Any:
+def detach(value: Any, within: tuple[int, ...] = ()) -> Any:
     """A copy for a Python function to change as it likes. Other objects are shared."""
+    if len(within) > DEPTH or id(value) in within:
+        return value
+    within = (*within, id(value))
     if type(value) is list:
-        return [detach(item) for item in value]
+        return [detach(item, within) for item in value]
     if type(value) is dict:
-        return {key: detach(item) for key, item in value.items()}
+        return {key: detach(item, within) for key, item in value.items()}
     if isinstance(value, BaseModel):
-        return value.model_copy(update={key: detach(item) for key, item in value})
+        return value.model_copy(update={key: detach(item, within) for key, item in value})
     return value

@@ -68,7 +68,7 @@ def lookup(scope: Scope, name: str) -> Held | None:
     if constant is None:
         return None
     if scope.depth > 200:
-        raise AxonError(f"The constant {name} is defined by way of itself, or of too many others.")
+        raise AxonError(f"The constant {name} is defined by way of too many others.")
     outside = Scope(scope.job, scope.library, scope.flow, scope.setting, scope.call, {}, {}, depth=scope.depth + 10)
     return evaluate(outside, constant.value)
 
@@ -193,7 +193,7 @@ def _index(of: Held, index: Held) -> Held:
         )
     if of.items is None:
         return derive(of.value[index.value], of, index)
-    return of.items[index.value].under(of.each | decided)
+    return [item for item in of.items if not item.missing][index.value].under(of.each | decided)
 
 
 def truth(value: Any) -> bool:

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from axon_nb.errors import Insufficient
-from axon_nb.records import Evidence, Kind, Passage, digest
+from axon_nb.records import Evidence, Kind, Passage, digest, shorten
 from axon_nb.runtime import codec, threads
 from axon_nb.runtime.arguments import Admission, import_judgment, place_of
 from axon_nb.runtime.carrying import Inside, current
@@ -35,7 +35,7 @@ from axon_nb.runtime.results import Judgment
 from axon_nb.storage.ledger import new_id
 from axon_nb.storage.rows import ReplyRow, Row
 
-FEW = 8  # more things seen than this become one junction, so edges grow linearly in a long loop
+FEW = 5  # more things seen than this become one junction, so edges grow linearly in a long loop
 
 
 def running() -> Frame | None:
@@ -46,16 +46,17 @@ def running() -> Frame | None:
     return frame if frame and frame.call.open else None
 
 
-def label(job: Job, function: Function, arguments: Mapping[str, Held]) -> str:
+def label(job: Job, name: str, arguments: Iterable[Held]) -> str:
     """A call's place under its caller. Naming its evidence keeps it in place when a sibling drops out."""
     keys = [
         held.identity()
         if not isinstance(held.value, Judgment)
         else "#" + digest(place_of(job.ledger, held.value.id))[:8]
-        for held in arguments.values()
+        for held in arguments
         if isinstance(held.value, Evidence | Passage | Judgment) or held.key.startswith("@")
     ]
-    return f"{function.name}[{','.join(key.removeprefix('@') for key in keys)}]" if keys else function.name
+    names = dict.fromkeys(key.removeprefix("@") for key in keys)
+    return f"{name}[{shorten(','.join(names), 200)}]" if names else name
 
 
 class Frame:
@@ -145,29 +146,34 @@ class Frame:
                 self._fresh = set()
             return Held(None, self._context)
 
+    def _known(self, value: Any, results: bool) -> Held | None:
+        """The grounds of an object that it was given and has not changed."""
+        found = self._parameters.get(id(value)) or (self._results.get(id(value)) if results else None)
+        # Small numbers, flags and single characters are shared objects, so identity says nothing of them.
+        if not found or value is None or isinstance(value, int) or (isinstance(value, str) and len(value) < 2):
+            return None
+        _, encoded, held = found
+        unchanged = type(value) is str or (codec.OPAQUE not in encoded and codec.encode(value) == encoded)
+        return held._replace(value=value) if unchanged else None
+
     def trace(self, values: Iterable[Any], *, results: bool = False, unwrap: bool = False) -> list[Held]:
         """The grounds of what it hands to a call. With `results`, it names its earlier results on purpose."""
 
-        def known(value: Any) -> Held | None:
-            # Small numbers, flags and single characters are shared objects, so identity says nothing of them.
-            if value is None or isinstance(value, int) or (isinstance(value, str) and len(value) < 2):
-                return None
-            for table in (self._parameters, self._results) if results else (self._parameters,):
-                if found := table.get(id(value)):
-                    _, encoded, held = found
-                    if codec.OPAQUE not in encoded and codec.encode(value) == encoded:
-                        return held._replace(value=value)
-            return None
+        def plain(value: Any) -> Held:
+            return self._known(value, results) or Held(value, self.everything().edges)
 
-        admission = Admission(self.job.ledger, lambda v: known(v) or self.everything()._replace(value=v), unwrap=unwrap)
         traced = []
         for value in values:
+            if isinstance(value, str | int | float):
+                traced.append(plain(value))
+                continue
+            admission = Admission(self.job.ledger, plain, unwrap=unwrap)
             held = admission(value)
+            self.job.recorder.use(admission.uses)
             # A list or a passage that was handed on keeps the grounds it came with, such as a source's absence.
-            if not isinstance(value, Judgment) and not held.missing and (before := known(value)):
+            if not isinstance(value, Judgment) and not held.missing and (before := self._known(value, results)):
                 held = before if codec.encode(held.value) == codec.encode(value) else held.under(before.edges)
             traced.append(held)
-        self.job.recorder.use(admission.uses)
         return traced
 
     # Running it
@@ -185,7 +191,7 @@ class Frame:
         **detail: Any,
     ) -> Frame:
         kind, name = "function" if function.agentic else "tool", function.name
-        call = job.recorder.start(parent, kind, name, label=label(job, function, arguments), flow=name, **detail)
+        call = job.recorder.start(parent, kind, name, label=label(job, name, arguments.values()), flow=name, **detail)
         return Frame(job, call, function, arguments, control, memory, detach=detach)
 
     def child(self, function: Function, values: Mapping[str, Any]) -> Frame:
@@ -235,10 +241,8 @@ class Frame:
         return held
 
     def _call(self) -> Any:
-        from axon_nb.runtime.python_runtime import Runtime
-
         return self.function.call(
-            {**self.values, RUNTIME: Runtime(self)} if self.function.takes_runtime else {**self.values}
+            {**self.values, RUNTIME: python_runtime.Runtime(self)} if self.function.takes_runtime else {**self.values}
         )
 
     def _invoke(self) -> Any:
@@ -306,3 +310,6 @@ class Frame:
         return self.job.recorder.pass_over(
             self.call, Held(None, missing=INSUFFICIENT, note=note), self.edges(), calls=calls
         )
+
+
+from axon_nb.runtime import python_runtime  # noqa: E402  a frame hands out a runtime, which makes frames

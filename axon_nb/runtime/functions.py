@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from itertools import takewhile
 from types import CodeType
 from typing import Any
 
@@ -48,6 +49,11 @@ class Function:
         needed = tuple(p.name for p in named if p.default is _P.empty)
         self.signature = Signature(tuple(p.name for p in named), needed, len(named) < len(own))
         self._by_keyword = all(p.kind not in (_P.POSITIONAL_ONLY, _P.VAR_POSITIONAL) for p in own)
+        # How many positional arguments bind without the general machinery, which is slow.
+        leading = takewhile(lambda p: p.kind is _P.POSITIONAL_OR_KEYWORD and p in own, self.full.parameters.values())
+        self._simple = range(len(needed), len(list(leading)) + 1)
+        if any(p.kind is _P.KEYWORD_ONLY and p.name in needed for p in own):
+            self._simple = range(0)
         if inspect.isgeneratorfunction(body) or inspect.isasyncgenfunction(body):
             raise AxonError(f"{self.name} is a generator, whose work happens after it has returned. Return a list.")
         for key in self.inputs:
@@ -66,6 +72,8 @@ class Function:
 
     def bind_call(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         """For Python's own call. Raises TypeError."""
+        if not kwargs and len(args) in self._simple:
+            return dict(zip(self.signature.parameters, args, strict=False))
         if self.takes_runtime and RUNTIME not in kwargs and len(args) <= list(self.full.parameters).index(RUNTIME):
             kwargs = {**kwargs, RUNTIME: None}
         try:

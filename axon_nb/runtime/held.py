@@ -26,11 +26,11 @@ class Held(NamedTuple):
     note: str = ""  # why it is missing
 
     # A list may know its elements' own grounds, so that one turn of a loop depends on its element alone.
-    items: tuple[Held, ...] | None = None
+    items: tuple[Held, ...] | None = None  # one that dropped out keeps its place here, and only here
     each: Edges = NONE  # what every element depends on besides
-    gaps: Edges = NONE  # what could put an element into it
+    gaps: Edges = NONE  # what could put another element into it, at any place
     emptied: bool = False  # it is empty for lack of evidence
-    bounded: bool = False  # no withdrawal can make it longer
+    bounded: bool = False  # no withdrawal can make it longer, or add an element before its end
     key: str = ""  # its identity as an element
 
     judgment: str | None = None  # the judgment that is exactly this
@@ -59,7 +59,8 @@ class Held(NamedTuple):
         if isinstance(value, Evidence):
             return value.name
         if isinstance(value, Passage):
-            return f"{value.evidence.name}:{value.start}"
+            whole = value.end - value.start == len(value.evidence._text)
+            return value.evidence.name if whole else f"{value.evidence.name}:{value.start}"
         return "#" + digest(encode(value))[:8]
 
 
@@ -111,15 +112,14 @@ def derive(value: Any, *inputs: Held) -> Held:
 
 
 def listed(elements: Sequence[Held], gaps: Edges = NONE, *, emptied: bool = False) -> Held:
-    """A list of those elements that have a value. The others leave a gap."""
-    items = tuple(held for held in elements if not held.missing)
-    gaps = gaps | control(union(held for held in elements if held.missing))
+    """A list of those elements that have a value."""
+    present = [held for held in elements if not held.missing]
     return Held(
-        [held.value for held in items],
-        union(items) | gaps,
-        inherit(items),
-        items=items,
+        [held.value for held in present],
+        union(present) | gaps | control(union(held for held in elements if held.missing)),
+        inherit(present),
+        items=tuple(elements),
         gaps=gaps,
-        emptied=not items and (emptied or any(held.missing for held in elements)),
-        vouched=any(held.vouched for held in items),
+        emptied=not present and (emptied or bool(elements)),
+        vouched=any(held.vouched for held in present),
     )

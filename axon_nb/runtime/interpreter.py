@@ -8,10 +8,10 @@ from functools import partial
 
 from axon_nb.language import syntax as ast
 from axon_nb.language import unparse
-from axon_nb.runtime import codec, memory, threads
+from axon_nb.runtime import codec, memory, steps, threads
 from axon_nb.runtime.binding import fitted, required
 from axon_nb.runtime.expressions import evaluate, truth, word
-from axon_nb.runtime.held import CONTROL, INSUFFICIENT, NONE, SHOWN, Edges, Held, control, listed
+from axon_nb.runtime.held import CONTROL, INSUFFICIENT, NONE, SHOWN, Edges, Held, control, listed, union
 from axon_nb.runtime.library import MAX_DEPTH, UNBOUNDED, Facts, memory_name, total
 from axon_nb.runtime.recorder import Call
 from axon_nb.runtime.scope import NOTHING, Scope, Setting
@@ -148,7 +148,7 @@ def _if(scope: Scope, statement: ast.If) -> Exit:
         return None
     taken = not condition.missing and truth(condition.value)
     # The node is a marker, not a parent, so that a step keeps its place whichever way the branch goes.
-    call = scope.job.recorder.start(scope.call, "branch", "if", condition=unparse(statement.condition))
+    call = scope.start(statement, "branch", condition=unparse(statement.condition))
     call.detail["taken"] = None if condition.missing else taken
     other = facts if condition.missing else library.block(statement.otherwise if taken else statement.then)
     spare = UNBOUNDED if facts.exits and library.block(scope.flow.body).calls else other.calls
@@ -182,14 +182,13 @@ def _for(scope: Scope, statement: ast.For) -> Exit:
                 statement.over,
             )
         over = over._replace(value=[over.value])
-    with scope.job.recorder.start(
-        scope.call, "loop", f"for {statement.variable}", over=unparse(statement.over)
-    ) as call:
+    with scope.start(statement, "loop", over=unparse(statement.over)) as call:
         if over.missing:
             _spare(scope, call, control(over.edges), facts.calls, over.missing)
             return _abandon(scope, facts, control(over.edges), over)
         gaps = control(over.edges if over.items is None else over.gaps)
         exit = _turns(scope, statement, call, over, gaps, body)
+        gaps |= control(union(item for item in over.items or () if item.missing))
         if over.bounded and not body.exits:
             _spare(scope, call, gaps, total([body.calls] * len(over.value)))
         else:
@@ -203,7 +202,8 @@ def _turns(scope: Scope, statement: ast.For, call: Call, over: Held, gaps: Edges
     carried = Facts(names=body.names, memories=body.memories)
     # After a `break` or `return` no later turn runs, so each turn depends on all those before it.
     stops = bool(body.exits & {ast.Break, ast.Return})
-    bundled = scope.bundle(gaps)
+    # A withdrawal can add to what Find picked only at its end, which no earlier turn observes.
+    bundled = NONE if over.bounded else scope.bundle(gaps)
     so_far = before | bundled if stops else before
     outputs: dict[str, list[Held]] = {name: [] for name in body.steps}
     lasts: list[Held] = []
@@ -215,8 +215,11 @@ def _turns(scope: Scope, statement: ast.For, call: Call, over: Held, gaps: Edges
         scope.names[statement.variable] = element
         scope.previous, scope.last = previous, _skipped("the turn")
         scope.control = so_far | control(element.edges)
-        with scope.job.recorder.start(call, "turn", _caption(element), label=key) as scope.call:
-            exit = block(scope, statement.body)
+        if element.missing:  # a turn that is not taken still decides what the others find
+            scope.names.update(dict.fromkeys(body.steps, element))
+        else:
+            with scope.job.recorder.start(call, "turn", _caption(element), label=key) as scope.call:
+                exit = block(scope, statement.body)
         decided = scope.control - before
         _decide(scope, carried, decided | bundled)
         for name, made in outputs.items():
@@ -226,6 +229,10 @@ def _turns(scope: Scope, statement: ast.For, call: Call, over: Held, gaps: Edges
             so_far = scope.bundle(scope.control)
         if exit in (ast.Break, ast.Return):
             break
+
+    if over.bounded:
+        _decide(scope, carried, gaps)
+        so_far |= gaps if stops else NONE
 
     def collect(made: Iterable[Held]) -> Held:
         whole = listed(list(made), gaps | (so_far - before), emptied=over.emptied)
@@ -249,12 +256,8 @@ def _caption(element: Held) -> str:
 
 
 def _par(scope: Scope, statement: ast.Par) -> Exit:
-    parent = scope.call
-    with scope.job.recorder.start(parent, "par", "par") as call:
-        branches = [scope.branch() for _ in statement.branches]
-        for number, (branch, part) in enumerate(zip(branches, statement.branches, strict=True)):
-            # Each branch numbers its own unnamed nodes, since their order across threads is chance.
-            branch.call = call if isinstance(part, ast.Step) else call.alias(str(number))
+    with scope.start(statement, "par") as call:
+        branches = [scope.branch(call) for _ in statement.branches]
         works = [partial(block, branch, (part,)) for branch, part in zip(branches, statement.branches, strict=True)]
         exits = threads.concurrently(works, scope.job.engine.concurrency)
     for branch, part, exit in zip(branches, statement.branches, exits, strict=True):
@@ -267,6 +270,3 @@ def _par(scope: Scope, statement: ast.Par) -> Exit:
         if exit is ast.Return and scope.returned is None:
             scope.returned = branch.returned
     return next((exit for exit in (ast.Return, ast.Break, ast.Continue) if exit in exits), None)
-
-
-from axon_nb.runtime import steps  # noqa: E402  steps apply flows, and flows hold steps

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple, TypeVar
@@ -57,6 +58,16 @@ class Library:
         self._facts: dict[int, Facts] = {}  # by the id of a block or statement, which `definitions` keeps alive
         self._flows = {name: flow for name, found in definitions.items() if (flow := _as_flow(found))}
         self._entered: set[str] = set()
+        self._labels: dict[int, str] = {}
+        for flow in self._flows.values():
+            seen = Counter[str]()
+            for statement in walk(flow.body):
+                seen[name := _name(statement)] += 1
+                self._labels[id(statement)] = name if seen[name] == 1 else f"{name}~{seen[name]}"
+
+    def label(self, statement: ast.Statement) -> str:
+        """Its place in its flow. Namesakes are numbered as written, so a skipped branch renumbers nothing."""
+        return self._labels[id(statement)]
 
     @cached_property
     def text(self) -> str:
@@ -125,6 +136,17 @@ class Library:
     def _memories(self, name: str) -> frozenset[str]:
         flows = [found for found in reachable([name], self.definitions).values() if isinstance(found, ast.Flow)]
         return frozenset(memory_name(s) for flow in flows for s in walk(flow.body) if isinstance(s, ast.Remember))
+
+
+def _name(statement: ast.Statement) -> str:
+    if isinstance(statement, ast.Step):
+        return statement.name
+    if isinstance(statement, ast.For):
+        return f"for {statement.variable}"
+    if called := callee(statement):
+        return called.name
+    verb, name = type(statement).__name__.lower(), bound(statement)
+    return verb if name in (None, verb) else f"{verb} {name}"
 
 
 def _as_flow(definition: ast.Definition) -> ast.Flow | None:

@@ -29,11 +29,10 @@ def contents(scope: Scope, name: str) -> Held:
     if not (lifetime := _lifetime(scope, name)) or job.dry:
         return Held(f"‹{name}›") if job.dry else empty
     if name not in job.recalled:
-        recalled = job.recorder.prior.recalled
-        if job.redo and recalled is not None and name in recalled:
-            judgment = (earlier := recalled[name]) and job.redo.follow(earlier)
-        else:
-            judgment = _latest(scope, name, lifetime)
+        recalled = job.recorder.prior.recalled or {}
+        judgment = recalled[name] if name in recalled else _latest(scope, name, lifetime)
+        if judgment and job.redo:
+            judgment = job.redo.follow(judgment)
         if judgment:
             judgment = job.ledger.state.latest_correction(judgment)
             job.recorder.use([judgment])

@@ -69,8 +69,8 @@ def question_of(scope: Scope, operation: Operation) -> Asking:
 
 
 def operate(scope: Scope, operation: Operation) -> None:
-    name, verb = bound(operation) or "", type(operation).__name__.lower()
-    with scope.job.recorder.start(scope.call, "ask", name if name == verb else f"{verb} {name}", step=name) as call:
+    name = bound(operation) or ""
+    with scope.start(operation, "ask", step=name) as call:
         asking = question_of(scope, operation)
         scope.produce(name, ask(scope, call, operation, asking._replace(inputs=asking.inputs or scope.previous)))
 
@@ -79,7 +79,7 @@ def validate(scope: Scope, parent: Call, statement: ast.Validate, target: Held) 
     """Binds the verdict as `x.validate`, and returns the value, refined if that was asked for and helped."""
     recorder, name = scope.job.recorder, bound(statement) or ""
     if statement.against is None:
-        with recorder.start(parent, "ask", f"validate {name}") as call:
+        with scope.start(statement, "ask", parent=parent) as call:
             text = "Check the input for errors and contradictions. Say whether it passes, and list what is wrong."
             # The verdict is about the value. The anchors are for the flow's own values.
             verdict = ask(_unanchored(scope), call, statement, Asking([target], [text], shape=shape_of(Validation)))
@@ -91,14 +91,14 @@ def validate(scope: Scope, parent: Call, statement: ast.Validate, target: Held) 
     for attempt in range(statement.attempts):
         if target.missing or found.confidence >= (statement.floor or 1):
             break
-        with recorder.start(parent, "ask", f"refine {name}") as call:
+        with recorder.start(parent, "ask", f"refine {name}", label=f"{scope.library.label(statement)} refine") as call:
             text = f"Rewrite the input as a {spell(statement.against)}. Attempt {attempt + 1}. It fails thus: "
             refined = ask(scope, call, statement, Asking([best], [text + "; ".join(found.violations)], shape=shape))
         if refined.missing:
             best = best.under(control(refined.edges))
         else:
             best, found = refined, _conformance(shape, refined)
-    with recorder.start(parent, "computed", f"validate {name}") as call:
+    with scope.start(statement, "computed", parent=parent) as call:
         edges = best.edges | scope.control
         if best.missing:
             verdict = recorder.pass_over(call, best, edges)

@@ -12,7 +12,7 @@ from pydantic import PydanticUserError
 from axon_nb.errors import AxonError
 from axon_nb.records import Evidence, Passage
 from axon_nb.runtime import choosing, codec, prompts, threads
-from axon_nb.runtime.frames import Frame, running
+from axon_nb.runtime.frames import Frame, label, running
 from axon_nb.runtime.held import Held
 from axon_nb.runtime.results import Judgment
 from axon_nb.runtime.shapes import SchemaShape, Shape, shape_of
@@ -93,7 +93,9 @@ class Runtime:
         if tools or choices:
             return partial(choosing.choose, exchange, tools or choices, max_rounds if tools else 0)
         # Started now, so that calls gathered together keep the order they were made in.
-        call = job.recorder.start(frame.call, "exec", "exec", step=frame.function.name)
+        call = job.recorder.start(
+            frame.call, "exec", "exec", label=label(job, "exec", exchange.inputs), step=frame.function.name
+        )
         return lambda: frame.receive(choosing.ask(exchange, call))
 
 

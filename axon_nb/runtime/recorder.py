@@ -50,10 +50,6 @@ class Call:
         self.reused = False
         self.open = True
 
-    def alias(self, label: str) -> Call:
-        """The same parent, with a slot of its own for what starts under it."""
-        return Call(self.recorder, self.row._replace(slot=f"{self.row.slot}/{label}"), self.flow, self.step)
-
     def __enter__(self) -> Call:
         return self
 

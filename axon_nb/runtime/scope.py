@@ -65,8 +65,16 @@ class Scope:
     depth: int = 0
     returned: Held | None = None
 
-    def branch(self) -> Scope:
-        return replace(self, names=dict(self.names), memory=dict(self.memory))
+    def start(
+        self, statement: ast.Statement, kind: str, name: str = "", parent: Call | None = None, **detail: Any
+    ) -> Call:
+        label = self.library.label(statement)
+        return self.job.recorder.start(
+            parent or self.call, kind, name or label.partition("~")[0], label=label, **detail
+        )
+
+    def branch(self, call: Call) -> Scope:
+        return replace(self, call=call, names=dict(self.names), memory=dict(self.memory))
 
     def produce(self, name: str, held: Held) -> None:
         self.names[name] = self.last = held

@@ -51,11 +51,10 @@ def _kind(scope: Scope, name: str) -> str:
 
 
 def _step(scope: Scope, step: ast.Step) -> Held:
-    recorder = scope.job.recorder
     if step.apply:
-        call = recorder.start(scope.call, _kind(scope, step.apply.name), step.name, applies=step.apply.name)
+        call = scope.start(step, _kind(scope, step.apply.name), applies=step.apply.name)
     else:
-        call = recorder.start(scope.call, "ask", step.name)
+        call = scope.start(step, "ask")
     with call:
         inputs = list(scope.previous) if step.given is None else [evaluate(scope, given) for given in step.given]
         override = scope.job.override(call)
@@ -102,7 +101,7 @@ def _with_body(scope: Scope, call: Call, step: ast.Step, asking: Asking) -> Held
     for part in step.body:
         members = list(walk([part], into_steps=False)) if isinstance(part, ast.Par) else [part]
         uses = [member for member in members if isinstance(member, ast.Use | ast.Step)]
-        works = [partial(_member, scope, call.alias(str(n)), use) for n, use in enumerate(uses)]
+        works = [partial(_member, scope, call, use) for use in uses]
         results += threads.concurrently(works, scope.job.engine.concurrency) if uses[1:] else [w() for w in works]
         for member in members:
             if isinstance(member, ast.Validate):
@@ -137,7 +136,7 @@ def _member(scope: Scope, parent: Call, member: ast.Use | ast.Step) -> Held:
 
 def _use(scope: Scope, parent: Call, use: ast.Use) -> Held:
     name = use.tool.name
-    with scope.job.recorder.start(parent, _kind(scope, name), name) as call:
+    with scope.start(use, _kind(scope, name), parent=parent) as call:
         arguments = [(a.name, (evaluate if a.name else word)(scope, a.value)) for a in use.arguments]
         if call.row.kind == "find":
             return _find(scope, call, use, bind(FIND, FIND_PARAMETERS, FIND_PARAMETERS[:2], arguments, scope.at(use)))
@@ -146,7 +145,7 @@ def _use(scope: Scope, parent: Call, use: ast.Use) -> Held:
 
 def _run(scope: Scope, run: ast.Run) -> Held:
     modifiers, name = modifiers_of(run), run.flow.name
-    with scope.job.recorder.start(scope.call, _kind(scope, name), name) as call:
+    with scope.start(run, _kind(scope, name)) as call:
         arguments = [(argument.name, evaluate(scope, argument.value)) for argument in run.arguments]
         if not (flow := scope.library.flow(name)):
             return _apply(scope, call, run, run.flow, arguments, None)

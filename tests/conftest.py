@@ -1,0 +1,46 @@
+import os
+
+import pytest
+
+from axon_nb import Session, ambient
+from axon_nb.runtime import functions
+from tests.support import Model
+
+# The embedded model crawls when its threads compete with another process for a core.
+os.environ.setdefault("RAYON_NUM_THREADS", "1")
+for name in ("AXON_MODEL", "AXON_STORE", "AXON_EMBEDDING", "AXON_WIDGETS"):
+    os.environ.pop(name, None)
+
+
+@pytest.fixture(autouse=True)
+def isolated():
+    """A test sees none of the tools or sessions that earlier ones left."""
+    tables = (functions.by_name, functions.by_address)
+    saved, lists = [dict(table) for table in tables], (ambient.entered, ambient.opened, ambient.of_notebook)
+    before = [list(engines) for engines in lists]
+    yield
+    for table, entries in zip(tables, saved, strict=True):
+        table.update(entries)
+        for name in [name for name, found in table.items() if name not in entries and "<locals>" in found.address]:
+            del table[name]
+    for engines, earlier in zip(lists, before, strict=True):
+        engines[:] = [engine for engine in engines if engine in earlier]
+
+
+@pytest.fixture
+def fake():
+    return Model()
+
+
+@pytest.fixture
+def s(tmp_path, fake):
+    """A session on a real store, with a model that answers as told."""
+    with Session(tmp_path / "axon.duckdb", fake) as session:
+        yield session
+
+
+@pytest.fixture
+def m(fake):
+    """The same in memory, for tests of what a run does."""
+    with Session(":memory:", fake) as session:
+        yield session
