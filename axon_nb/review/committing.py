@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from axon_nb.lineage.state import Event
+from axon_nb.records import digest
 from axon_nb.review import acceptance, targets
 from axon_nb.review.book import book_of
 from axon_nb.runtime.engine import Engine
@@ -123,6 +124,21 @@ def _obstacle(path: Path, target: Target, overwrite: bool) -> Refusal | None:
     return None
 
 
+def _draft(ledger: Ledger, path: Path) -> Path:
+    """One name for each store and file, so that the next commit clears away what a crash has left."""
+    owner = ledger.path if isinstance(ledger, Store) else ledger.writer
+    return path.with_name(f".{digest(f'{owner} {path.name}')}.draft")
+
+
+def _recover(ledger: Ledger) -> None:
+    """Record each swap that a crash kept from being recorded, while the file still shows it."""
+    book = book_of(ledger)
+    for (id, path), event in book.writes.items():
+        files = targets_of(book.changes[id]) if event.kind == "writing" and id in book.changes else ()
+        if any(target.path == path and landed(ledger, id, target) for target in files):
+            ledger.append([ledger.event("written", id, path=path)], durable=True)
+
+
 def _write(ledger: Ledger, change: str, files: Sequence[Target]) -> tuple[int, Refusal | None]:
     """Every draft is made before any file is touched, so that a full disk leaves them all as they were."""
     paths = {target.path: home(ledger) / target.path for target in files}
@@ -132,13 +148,13 @@ def _write(ledger: Ledger, change: str, files: Sequence[Target]) -> tuple[int, R
         for target in files:
             path = paths[target.path]
             if targets.version(path) != target.text:
-                targets.stage(path, targets.draft_of(path, change), ledger.text(target.text).encode())
+                targets.stage(path, _draft(ledger, path), ledger.text(target.text).encode())
                 due.append(target)
         for target in files:
             path = paths[target.path]
             if target in due:
                 ledger.append([ledger.event("writing", change, path=target.path)], durable=True)
-                if not targets.swap(path, targets.draft_of(path, change), target.before):
+                if not targets.swap(path, _draft(ledger, path), target.before):
                     return swapped, _changed(path)
                 swapped += 1
             ledger.append([ledger.event("written", change, path=target.path)], durable=True)
@@ -149,7 +165,7 @@ def _write(ledger: Ledger, change: str, files: Sequence[Target]) -> tuple[int, R
 
 def remove_drafts(ledger: Ledger, change: Event) -> None:
     for target in targets_of(change):
-        targets.remove(targets.draft_of(home(ledger) / target.path, change.subject))
+        targets.remove(_draft(ledger, home(ledger) / target.path))
 
 
 def commit(engine: Engine, change: Event, *, authorized: bool, overwrite: bool) -> Commit:
@@ -158,9 +174,7 @@ def commit(engine: Engine, change: Event, *, authorized: bool, overwrite: bool) 
     refusal: Refusal | None = None
     # Under the lock, no kernel can withdraw a source or commit between these checks and the write.
     with ledger.exclusive():
-        for target in files:
-            if (event := landed(ledger, id, target)) and event.kind == "writing":
-                ledger.append([ledger.event("written", id, path=target.path)], durable=True)
+        _recover(ledger)
         left = [target for target in files if not landed(ledger, id, target)]
         try:
             if left and not authorized:

@@ -35,10 +35,6 @@ def require_writable(path: Path) -> None:
             raise PermissionError(errno.EACCES, f"{place.name or place} is read-only")
 
 
-def draft_of(path: Path, change: str) -> Path:
-    return path.with_name(f".{digest(path.name)[:8]}.{change}.draft")
-
-
 def stage(path: Path, draft: Path, data: bytes) -> None:
     """Put the new content on the disk beside the file, with the file's permissions."""
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -264,3 +264,15 @@ def test_a_kill_and_a_retry_write_once(s, out, moment, outcome):
     assert (out.stat().st_ino == after_kill) == (moment == "after")
     assert out.read_text().count("**Budget**") == 1 and os.listdir(out.parent) == ["report.md"]
     assert s.sql("select count(*) from events where kind = 'written'").fetchone() == (1,)
+
+
+def test_running_the_cells_again_after_a_crash_leaves_no_draft(m, ok, out, monkeypatch):
+    change, swap = m.prepare(ok, out), targets.swap
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(targets, "swap", lambda *arguments: (swap(*arguments), sys.exit()))
+        patch.setattr(targets, "remove", lambda draft: None)
+        change.commit()
+    assert len(os.listdir(out.parent)) == 2
+    assert m.prepare(ok, out).commit().outcome == "already_committed" and os.listdir(out.parent) == ["report.md"]
+    out.unlink()
+    assert change.commit().outcome == "already_committed" and not out.exists()
