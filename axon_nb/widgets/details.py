@@ -1,0 +1,231 @@
+"""The detail pane's content for one judgment, node or source."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+
+from axon_nb.errors import AxonError
+from axon_nb.lineage import explain
+from axon_nb.lineage.graph import JUNCTION, UNKNOWN
+from axon_nb.records import SOURCE, Citation, Kind
+from axon_nb.runtime import codec
+from axon_nb.storage.rows import JudgmentRow, NodeRow
+from axon_nb.widgets import folding, publications
+from axon_nb.widgets.folding import Data
+from axon_nb.widgets.outline import Item, Outline
+
+LONGEST = 100_000  # characters of one text
+CONTEXT = 160  # characters on each side of a cited span
+LINKS = 30
+EARLIER_RUNS = 5
+
+_RELATIONS = {
+    "cited": "cited",
+    "shown": "was shown",
+    "control": "ran because of",
+    "assumed": "is assumed to rest on",
+    "via": "took its element from",
+    "absent": "was made without",
+    "range": "also searched",
+}
+
+
+def _clip(text: str) -> str:
+    return text if len(text) <= LONGEST else f"{text[:LONGEST]}\n… and {len(text) - LONGEST:,} more characters"
+
+
+def passage(citation: Citation) -> Data:
+    text, start, end = citation.evidence._text, citation.start, citation.end
+    return {
+        "source": citation.evidence.name,
+        "place": citation.place,
+        "how": citation.how,
+        "before": "…" * (start > CONTEXT) + text[max(0, start - CONTEXT) : start].lstrip(),
+        "text": _clip(text[start:end]),
+        "after": text[end : end + CONTEXT].rstrip() + "…" * (end + CONTEXT < len(text)),
+    }
+
+
+class Details:
+    def __init__(self, outline: Outline) -> None:
+        self._outline, self._ledger, self._engine = outline, outline.ledger, outline.engine
+        self._slots: dict[str, dict[str, str | None]] = {}  # of earlier runs
+        self._earlier: dict[str, list[str]] = {}
+        for old, new in self._ledger.state.successor.items():
+            self._earlier.setdefault(new, []).append(old)
+        self._paragraphs = publications.paragraphs(outline)
+        self._verdicts: dict[str, list[Data]] = {}
+        for event in self._ledger.history():
+            if event.kind in ("confirmed", "rejected", "corrected", "grounded"):
+                verdict = {"kind": event.kind, "reason": event.reason * outline.text, "time": event.time / 1000}
+                for id in {event.subject, event.data.get("by", event.subject)}:
+                    self._verdicts.setdefault(id, []).append(verdict)
+
+    def of(self, id: str) -> Data:
+        if id.startswith(SOURCE) and id[1:] in self._ledger.state.versions:
+            return self._source(id[1:])
+        if not (item := self._outline.find(id)):
+            raise AxonError("That is no longer in this graph.")
+        found: Data = {"id": id, "title": folding.title(self._outline, item), "kind": item.kind, "facts": []}
+        node = item.node
+        judgment = item.judgment or (node and node.judgment)
+        if judgment and judgment[0] != JUNCTION:
+            self._describe_judgment(found, self._ledger.judgment(judgment), item)
+        if item.children:
+            found["facts"].append(["Holds", f"{item.size:,} nodes, {item.last - item.first:,} judgments"])
+        if node:
+            self._describe_node(found, node)
+        return found
+
+    def _source(self, name: str) -> Data:
+        ledger, state = self._ledger, self._ledger.state
+        evidence = ledger.evidence(name)
+        readers = [v for v, role, _ in ledger.graph.dependents[SOURCE + name] if role in ("cited", "shown", "assumed")]
+        readers = [id for id in dict.fromkeys(readers) if self._outline.place(id) is not None]
+        found: Data = {
+            "id": SOURCE + name,
+            "title": name,
+            "kind": "source",
+            "facts": [
+                ["Version", str(evidence.version)],
+                ["Size", f"{len(evidence._text):,} characters, {len(evidence.spans):,} passages"],
+                *([["File", evidence.path.rpartition("/")[2]]] if evidence.path else []),
+            ],
+            "usedBy": self._links((id, "") for id in readers),
+            "versions": [
+                {"text": f"Version {version}", "time": ledger.sources[name, version].time / 1000}
+                for version in range(evidence.version - 1, 0, -1)
+                if (name, version) in ledger.sources
+            ],
+        }
+        if self._outline.text:
+            cites = {cite for row in ledger.judgments(readers[:200]) for cite in row.citations}
+            spans = sorted((c.start, c.end) for c in cites if (c.source, c.version) == (name, evidence.version))
+            found["document"] = _marked(_clip(evidence._text), spans)
+            found["note"] = f"Withdrawn: {state.withdrawn[name]}" if state.withdrawn.get(name) else None
+        return found
+
+    def _links(self, pairs: Iterable[tuple[str, str]]) -> list[Data]:
+        listed = list(pairs)
+        links = []
+        for id, relation in listed[:LINKS]:
+            if id == UNKNOWN:
+                links.append({"label": "text of unknown origin", "relation": "was handed"})
+            else:
+                label = id[1:] if id[0] == SOURCE else self._engine.judgment(id)._label
+                links.append({"id": id, "label": label, "relation": relation})
+        return links + [{"label": f"and {len(listed) - LINKS:,} more", "relation": ""}] * (len(listed) > LINKS)
+
+    def _describe_judgment(self, found: Data, row: JudgmentRow, item: Item) -> None:
+        outline, standing, judgment = self._outline, self._outline.standing, self._engine.judgment(row.id)
+        order = list(_RELATIONS)
+        grounds: dict[str, str] = {}
+        for edge in sorted(explain.direct_grounds(standing, row.id), key=lambda edge: order.index(edge.role)):
+            if edge.on[0] in (SOURCE, UNKNOWN) or edge.on in standing.graph:
+                grounds.setdefault(edge.on, _RELATIONS[edge.role])
+        for ground in standing.state.alternatives.get(row.id, ()):
+            grounds |= {on: "also stands on" for on in ground.on if standing.live(on)}
+        users = dict.fromkeys(v for v, _, _ in standing.graph.dependents[row.id] if outline.place(v) is not None)
+        found |= {
+            "judgment": row.id,
+            "title": judgment._label,
+            "outcome": row.outcome,
+            "grounds": self._links(grounds.items()),
+            "usedBy": self._links((id, "") for id in users),
+            "verdicts": self._verdicts.get(row.id, []),
+            "versions": self._versions(row, item.node),
+            "acceptances": publications.acceptances(outline, row.id),
+            "policies": list(self._engine.policies),
+            "publishedIn": list(dict.fromkeys(p["name"] for p in self._paragraphs if p["judgment"] == row.id)),
+        }
+        found["facts"] += [["Scope", row.slot.replace("/", " › ")], ["Kind", row.kind], ["Id", row.id]]
+        if row.confidence is not None:
+            found["facts"].append(["Confidence", f"{row.confidence:g}, self-reported"])
+        if outline.text:
+            value = judgment._value
+            data = codec.plain(value)
+            text = data if isinstance(data, str) else json.dumps(data, ensure_ascii=False, indent=2)
+            found["passages"] = [passage(citation) for citation in judgment.citations[:LINKS]]
+            if row.kind == Kind.QUOTE:
+                found["claim"] = judgment._summary()
+            elif value is not None or row.outcome == "completed":
+                short = judgment._summary(121)
+                found["claim"] = short if len(short) <= 120 and not isinstance(data, str) else _clip(text)
+            if row.kind != Kind.QUOTE and len(text) <= LONGEST:
+                found["draft"] = "" if value is None else text
+
+    def _versions(self, row: JudgmentRow, node: NodeRow | None) -> list[Data]:
+        """What stood in the same place in the runs that this one superseded, newest first."""
+        runs = list(self._earlier.get(node.run, ())) if node else []
+        for run in runs:
+            if len(runs) < EARLIER_RUNS:
+                runs += self._earlier.get(run, ())
+        versions = {}
+        for run in runs[:EARLIER_RUNS]:
+            if run not in self._slots:
+                self._slots[run] = {each.slot: each.judgment for each in self._ledger.nodes(run)}
+            if (id := self._slots[run].get(row.slot)) and id != row.id and id[0] != JUNCTION:
+                versions[id] = {
+                    "text": folding.summary(self._outline, id),
+                    "time": self._ledger.judgment(id).time / 1000,
+                }
+        return list(versions.values())
+
+    def _describe_node(self, found: Data, node: NodeRow) -> None:
+        ledger, detail, facts, text = self._ledger, node.detail, found["facts"], self._outline.text
+        found["outcome"] = node.status
+        if "judgment" not in found:
+            facts.append(["Scope", node.slot.replace("/", " › ")])
+        if "applies" in detail:
+            facts.append(["Applies", detail["applies"]])
+        if detail.get("taken") is not None:
+            found["claim"] = str(detail["taken"]).lower()
+        if node.kind in ("function", "tool") and node.parent:
+            facts.append(["Called", "because the model chose it" if detail.get("chosen") else "as the code fixed"])
+        if not node.parent:
+            facts += [["Run", node.run], ["Model calls", f"{ledger.runs[node.run].model_calls:,}"]]
+        if node.ended:
+            facts.append(["Time", _duration((node.ended - node.started) / 1e6)])
+        replies = [ledger.reply(id) for id in (*detail.get("retries", ()), node.reply) if id]
+        if node.reused or replies:
+            facts.append(["Reused", "yes, from the record" if node.reused else "no"])
+        if replies:
+            facts.append(["Model", replies[-1].model])
+            tokens = [sum(reply.input_tokens or 0 for reply in replies), sum(r.output_tokens or 0 for r in replies)]
+            facts += [["Tokens", "{:,} in, {:,} out".format(*tokens)]] * any(tokens)
+            if cost := sum(reply.cost or 0 for reply in replies):
+                facts.append(["Cost", f"${cost:.4g}"])
+        found["checks"] = [[*check[:3], check[3] if text else ""] for check in detail.get("checks", ())]
+        if retries := len(detail.get("retries", ())) + len(detail.get("failures", ())) + len(detail.get("waited", ())):
+            facts.append(["Retries", str(retries)])
+        if not text:
+            return
+        found |= {key: _clip(str(detail[key])) for key in ("note", "error", "traceback") if detail.get(key)}
+        facts += [["Query", detail["query"]]] if "query" in detail else []
+        found["mishaps"] = [
+            *(f"Failed, and was tried again: {failure}" for failure in detail.get("failures", ())),
+            *(f"Waited, and asked again: {wait}" for wait in detail.get("waited", ())),
+            *(f"Cites what it was not shown: {cite}" for cite in detail.get("false_citations", ())),
+            *(() if node.parent else ledger.runs[node.run].options.get("warnings", ())),
+        ]
+        found["exchanges"] = [
+            {"prompt": _clip(ledger.prompt(reply)), "raw": _clip(ledger.unpiece(reply.raw)), "problem": reply.problem}
+            for reply in replies
+        ]
+        if "sent" in detail:
+            found["sent"] = _clip(ledger.unpiece(detail["sent"]))
+
+
+def _marked(text: str, spans: list[tuple[int, int]]) -> list[str]:
+    """The text in pieces, of which every second one is cited. Offsets would not do: JavaScript counts otherwise."""
+    pieces, done = [], 0
+    for start, end in spans:
+        if end > done:
+            pieces += [text[done : max(start, done)], text[max(start, done) : end]]
+            done = end
+    return [*pieces, text[done:]]
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1000:.{int(seconds < 0.01)}f} ms"

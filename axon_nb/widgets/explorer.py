@@ -1,0 +1,291 @@
+"""The widget: it keeps a scene up to date, and answers the browser's requests."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import anywidget
+import traitlets
+from IPython.display import DisplayHandle, display
+
+from axon_nb.errors import AxonError, did_you_mean
+from axon_nb.records import SOURCE, Evidence
+from axon_nb.review.debugging import run_row
+from axon_nb.review.impact import judgment_id
+from axon_nb.runtime.results import Run
+from axon_nb.storage.ledger import new_id
+from axon_nb.widgets import assets, folding, picture, scene, watching
+from axon_nb.widgets.actions import Actions
+from axon_nb.widgets.details import Details
+from axon_nb.widgets.folding import Data
+from axon_nb.widgets.outline import Item, Outline
+from axon_nb.widgets.portable import portable
+from axon_nb.widgets.preview import Preview, resting
+
+if TYPE_CHECKING:
+    from axon_nb.session import Session
+
+PORTABLE = 3000  # vertices; a larger lineage stays in the kernel, which then answers each switch
+UNANSWERED = 60  # scenes sent to a browser that has not been heard from, as when its tab was closed
+ACTIONS = frozenset(name for name in vars(Actions) if not name.startswith("_"))
+
+
+class Explorer(anywidget.AnyWidget):
+    """The graph of a run, or of the whole store, with a switch for each source.
+
+    `off` lists the sources and judgments that are switched off, and `selected` is a judgment's id, a node's id,
+    `@` and a source's name, or None. With `follow` it shows the runs that this kernel starts until `finish()`.
+    """
+
+    _esm = assets.script("widget.js")
+    _css = assets.styles()
+    _scene = traitlets.Unicode("").tag(sync=True)
+    off: Any = traitlets.Any([]).tag(sync=True)
+    selected: Any = traitlets.Any(None).tag(sync=True)
+
+    def __init__(self, session: Session, run: Run | str | None = None, *, follow: bool = False) -> None:
+        self._session, self._engine = session, session._engine
+        ledger = self._engine.ledger
+        ledger.sync()
+        self._runs = [run_row(self._engine, run).id] if run is not None else [] if follow else None
+        self._since = ledger.now() if follow else None
+        self._live, self._key = session.widgets, new_id()
+        self._busy = threading.RLock()  # the watcher's thread and the kernel's both refresh
+        self._choices: dict[str, bool] = {}
+        self._everything: bool | None = None
+        self._data: Data = {}
+        self._seen: object = None
+        self._failed: str | None = None
+        self._credit = 0
+        self._pictures: list[Any] = []
+        self._drawn: dict[str, str] = {}
+        self._actions = Actions(session, self._repairable, lambda text: self.send({"progress": text}))
+        self._rebuild()
+        super().__init__(_scene=scene.encode(self._data), off=[], selected=self._failed)
+        self.on_msg(self._receive)
+        self._subscribe()
+
+    # What Python sees
+
+    @traitlets.validate("off")
+    def _named_off(self, proposal: Any) -> list[str]:
+        given, versions = proposal["value"], self._engine.ledger.state.versions
+        names = []
+        for target in given if isinstance(given, list | tuple | set | frozenset) else [given]:
+            name = target.name if isinstance(target, Evidence) else target
+            names.append(name if isinstance(name, str) and name in versions else self._judgment(name))
+        return list(dict.fromkeys(names))
+
+    @traitlets.validate("selected")
+    def _named_selection(self, proposal: Any) -> str | None:
+        target, versions = proposal["value"], self._engine.ledger.state.versions
+        name = target.name if isinstance(target, Evidence) else target
+        if name is None or (isinstance(name, str) and (self._outline.find(name) or name.startswith(SOURCE))):
+            return name
+        return SOURCE + name if isinstance(name, str) and name in versions else self._judgment(name)
+
+    def _judgment(self, target: Any) -> str:
+        if isinstance(target, str):  # a step's name means the one in this graph, if there is just one
+            here = [id for id in self._outline.judgments if target in (id, self._outline.homes[id].name)]
+            if len(here) == 1:
+                return here[0]
+        try:
+            return judgment_id(self._engine, target)
+        except AxonError as error:
+            hint = did_you_mean(str(target), self._engine.ledger.state.versions)
+            raise (AxonError(f"No source is called {target!r}.{hint}") if hint else error) from None
+
+    @traitlets.observe("selected")
+    def _bring_into_sight(self, change: Any) -> None:
+        with self._busy:
+            item = self._outline.find(change["new"] or "")
+            if item and not self._open.issuperset(item.ancestors()):
+                self._reveal(item)
+                self._redraw()
+                self._publish()
+
+    def finish(self) -> None:
+        """Stop following. It stays on the runs that it has seen, and its static picture is brought up to date."""
+        with self._busy:
+            self._scope()
+            self._since = self._seen = None
+            self._refresh()
+            self._subscribe()
+
+    def open(self) -> None:
+        if self._live:
+            super().open()
+
+    def close(self) -> None:
+        if hasattr(self, "_engine"):
+            watching.unwatch(self._engine, self)
+        super().close()
+
+    def __repr__(self) -> str:
+        with self._busy:
+            self._refresh()
+            return f"<Explorer of {picture.headline(self._data, self._data['preview']['counts'], ())}>"
+
+    def _ipython_display_(self) -> None:
+        with self._busy:
+            self._refresh()
+            if self.comm is not None:
+                data, metadata = super()._repr_mimebundle_() or ({}, {})
+                display({**data, "text/plain": ""}, metadata=metadata, raw=True)  # type: ignore[no-untyped-call]
+            handle = DisplayHandle()  # type: ignore[no-untyped-call]
+            self._drawn = self._picture()
+            handle.display(self._drawn, raw=True)  # type: ignore[no-untyped-call]
+            self._pictures.append(handle)
+
+    def _picture(self) -> dict[str, str]:
+        with self._engine.ledger.lock:
+            preview = Preview(self._outline, self.off).of(self._data["view"]["rows"])
+            versions = self._engine.ledger.state.versions
+            off = [name if name in versions else self._engine.judgment(name)._label for name in self.off]
+        return picture.bundle(self._data, preview, off, self._key)
+
+    # Keeping the scene
+
+    def _scope(self) -> list[str] | None:
+        ledger = self._engine.ledger
+        if self._runs is None:
+            return None
+        with ledger.lock:
+            if self._since is not None:
+                mine = (run for run in ledger.runs.values() if run.writer == ledger.writer and not run.revision)
+                self._runs = list(dict.fromkeys([*self._runs, *(run.id for run in mine if run.started > self._since)]))
+            return [id for id in dict.fromkeys(map(ledger.state.latest_run, self._runs)) if id in ledger.runs]
+
+    def _repairable(self) -> list[str]:
+        nodes = (item.node for item in self._outline.items.values())
+        return [] if self._runs is None else sorted({node.run for node in nodes if node})
+
+    def _signature(self) -> object:
+        """It changes whenever the scene could have. Another run's steps leave it alone."""
+        ledger, watcher = self._engine.ledger, watching.watcher_of(self._engine)
+        runs = self._scope()
+        with ledger.lock:
+            running = ledger.unfinished & (ledger.state.active if runs is None else set(runs))
+            growth = running and (ledger.stamp, watcher and watcher.pieces)
+            return id(ledger.graph), len(ledger.events), runs, growth, ledger.standing.today
+
+    def _rebuild(self) -> None:
+        with self._engine.ledger.lock:
+            self._seen = self._signature()
+            outline = self._outline = Outline(self._engine, self._scope())
+            self._details: Details | None = None
+            lineage = portable(outline) if len(outline.vertices) <= PORTABLE else None
+            self._data = {**self._data, **scene.heading(outline), "key": self._key, "lineage": lineage}
+            self._data["events"] = len(outline.ledger.events)  # a detail may have changed though the graph has not
+            self._data["following"] = self._since is not None
+        if outline.failed and not outline.whole and outline.failed.id != self._failed:
+            self._failed = outline.failed.id
+            self._reveal(outline.failed)
+        self._redraw()
+
+    def _reveal(self, item: Item) -> None:
+        self._choices |= {self._outline.key(above): True for above in item.ancestors()}
+
+    def _redraw(self) -> None:
+        outline, watcher = self._outline, watching.watcher_of(self._engine)
+        self._open = folding.opened(outline, self._choices, self._everything)
+        direction = self._data.get("view", {}).get("direction", "LR")
+        view = scene.view(outline, self._open, direction, dict(watcher.streamed) if watcher else None)
+        with outline.ledger.lock:
+            self._data |= {"view": view, "preview": Preview(outline, ()).of(view["rows"])}
+
+    def _publish(self) -> None:
+        self._scene = scene.encode(self._data)
+
+    def _refresh(self) -> None:
+        with self._busy:
+            if self._seen == self._signature():
+                return
+            failed = self._failed
+            self._rebuild()
+            withdrawn, outline = self._engine.ledger.state.withdrawn, self._outline
+            off = [name for name in self.off if name not in withdrawn]
+            with self.hold_sync():
+                self._publish()
+                self.off = [name for name in off if name in outline.sources or name in outline.homes]
+                if self._failed != failed:
+                    self.selected = self._failed
+                elif self.selected and not self.selected.startswith(SOURCE) and not outline.find(self.selected):
+                    self.selected = None
+            self._credit -= 1
+            if self._pictures and self._since is None and not self._data["running"]:
+                drawn, self._drawn = self._drawn, self._picture()
+                for handle in self._pictures if drawn != self._drawn else ():
+                    handle.update(self._drawn, raw=True)
+
+    def _subscribe(self) -> None:
+        wanted = self.comm is not None and (self._since is not None or self._credit > 0)
+        (watching.watch if wanted else watching.unwatch)(self._engine, self)
+
+    def _catch_up(self) -> None:
+        """Called by the watcher."""
+        try:
+            self._refresh()
+        except AxonError:  # the session was closed
+            self._since, self._credit = None, 0
+        with self._busy:
+            self._subscribe()
+
+    # Answering the browser
+
+    def _receive(self, _: object, message: Data, buffers: object) -> None:
+        try:
+            reply = {"answer": scene.encode(self._answer(message["ask"], message["with"]))}
+        except AxonError as error:
+            reply = {"error": str(error)}
+        except (Exception, KeyboardInterrupt) as error:  # from the user's own Python, during a repair
+            reply = {"error": f"{type(error).__name__}: {error}".removesuffix(": ")}
+        self.send({"to": message.get("id"), **reply})
+
+    def _answer(self, ask: str, given: Data) -> Any:
+        if ask in ACTIONS:
+            try:
+                return getattr(self._actions, ask)(**given)
+            finally:
+                self._refresh()
+        questions: dict[str, Callable[..., Any]] = {
+            "sight": self._sight,
+            "fold": self._fold,
+            "detail": self._detail,
+            "preview": lambda off, wanted: Preview(self._outline, off).of(self._data["view"]["rows"], wanted),
+            "beyond": lambda off: Preview(self._outline, off).beyond(),
+            "search": lambda off, **terms: Preview(self._outline, off).search(rows=self._data["view"]["rows"], **terms),
+            "resting": lambda names: resting(self._outline, names),
+        }
+        if ask not in questions:
+            raise AxonError(f"The explorer has no request called {ask!r}.")
+        with self._busy:
+            if ask == "sight":
+                return self._sight(**given)
+            self._refresh()
+            with self._engine.ledger.lock:
+                return questions[ask](**given)
+
+    def _sight(self, visible: bool) -> None:
+        self._credit = UNANSWERED if visible else 0
+        if visible:
+            self._engine.ledger.sync()
+            self._refresh()
+        self._subscribe()
+
+    def _fold(self, id: str | None, open: bool) -> None:
+        """One group, or with no id all of them."""
+        if id is None:
+            self._choices, self._everything = {}, open
+        elif item := self._outline.items.get(id):
+            if open and len(self._data["view"]["cards"]) + len(item.children) > folding.MOST:
+                raise AxonError(f"That would draw more than {folding.MOST:,} nodes. Fold another group first.")
+            self._choices[self._outline.key(item)] = open
+        self._redraw()
+        self._publish()
+
+    def _detail(self, id: str) -> Data:
+        self._details = self._details or Details(self._outline)
+        return self._details.of(id)

@@ -1,0 +1,105 @@
+"""The explorer as one file that needs no kernel and no network."""
+
+from __future__ import annotations
+
+import os
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from axon_nb.errors import AxonError
+from axon_nb.records import SOURCE
+from axon_nb.review.debugging import run_row
+from axon_nb.runtime.results import Run
+from axon_nb.widgets import assets, folding, scene
+from axon_nb.widgets.details import Details
+from axon_nb.widgets.folding import Data
+from axon_nb.widgets.outline import Outline
+from axon_nb.widgets.portable import portable
+
+if TYPE_CHECKING:
+    from axon_nb.session import Session
+
+DETAILS = 5000  # nodes and sources whose detail a page holds
+LAID_OUT = 6000  # cards, over all the ways of folding that a page holds
+
+_PAGE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'unsafe-inline'; \
+style-src 'unsafe-inline'; img-src data:">
+<link rel="icon" href="data:,">
+<title>{title}</title>
+<style>{styles}</style>
+<body class="axon-page">
+<main id="explorer"></main>
+<footer>{notice}</footer>
+<script type="application/json" id="record">{record}</script>
+<script type="module">{script}</script>
+</html>
+"""
+
+
+def _views(outline: Outline, choices: dict[str, bool]) -> dict[str, Data]:
+    """A page has no Graphviz, so it holds layouts: the first, all open, all folded, and each group toggled."""
+    first = folding.opened(outline, choices)
+    views = {"first": scene.view(outline, first)}
+    direction = views["first"]["direction"]
+    for name, everything in (("open", True), ("folded", False)):
+        if (open := folding.opened(outline, {}, everything)) != first:
+            views[name] = scene.view(outline, open, direction)
+    queue, cards = list(outline.root.children), 0
+    for item in queue:
+        if item.children and cards < LAID_OUT:
+            open = first - {item} if item in first else {*first, item, *item.ancestors()}
+            views[item.id] = scene.view(outline, open, direction)
+            cards += len(views[item.id]["cards"])
+            queue += item.children
+    return views
+
+
+def export_html(
+    session: Session, path: str | os.PathLike[str], run: Run | str | None = None, text: bool = True
+) -> Path:
+    """Write the page. Without `text` it holds names, statuses and structure, but no source text, prompt or value."""
+    engine, ledger = session._engine, session._engine.ledger
+    ledger.sync()
+    runs = None if run is None else [ledger.state.latest_run(run_row(engine, run).id)]
+    with ledger.lock:
+        outline = Outline(engine, runs, text=text)
+        failed = None if outline.whole else outline.failed
+        views = _views(outline, {outline.key(above): True for above in failed.ancestors()} if failed else {})
+        in_sight = (outline.items[row["id"]] for view in views.values() for row in view["rows"])
+        ids = [SOURCE + name for name in outline.sources[: DETAILS // 2]]
+        ids += [item.judgment or item.id for item in (*in_sight, *outline.items.values())]
+        ids = list(dict.fromkeys(ids))
+        details = Details(outline)
+        heading = scene.heading(outline)
+        record = {
+            "scene": {**heading, "lineage": portable(outline)},
+            "views": views,
+            "details": {id: details.of(id) for id in ids[:DETAILS]},
+            "selected": failed and (failed.judgment or failed.id),
+        }
+    notice = (
+        "This page contains source text, prompts and model replies."
+        if text
+        else "Source text, prompts, model replies and values were left out of this page."
+    )
+    if len(ids) > DETAILS:
+        notice += f" It holds the details of {DETAILS:,} of its {len(ids):,} nodes and sources."
+    page = _PAGE.format(
+        title=escape(f"{heading['title']} · axon-nb"),
+        styles=assets.styles(),
+        notice=notice + " A switch only previews: nothing here changes the store.",
+        record=scene.encode(record).replace("<", "\\u003c"),
+        script=assets.script("page.js"),
+    )
+    target = Path(path).expanduser()
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_text(page, encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise AxonError(f"Cannot write {target}: {error.strerror}.") from None
+    return target

@@ -1,0 +1,143 @@
+"""Which groups are open, and the rows of the tree that are then in sight."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from axon_nb.lineage.graph import JUNCTION
+from axon_nb.records import shorten
+from axon_nb.runtime import tree
+from axon_nb.widgets.outline import Item, Outline
+
+SMALL = 70  # a graph of up to this many cards opens unfolded
+FIRST_SIGHT = 40  # a larger one opens with at most about this many
+MOST = 1000  # cards; beyond that the layout takes seconds
+
+Data = dict[str, Any]
+
+
+def cards_unfolded(outline: Outline) -> int:
+    """About how many cards it takes to draw everything."""
+    if len(outline.judgments) > MOST:
+        return len(outline.judgments)
+    return sum(1 for item in outline.items.values() if item.judgment or not item.children)
+
+
+def opened(outline: Outline, choices: Mapping[str, bool], everything: bool | None = None) -> set[Item]:
+    """The open groups: as the user chose, else as `everything` says, else level by level while they fit."""
+    cards = cards_unfolded(outline)
+    if everything is None and cards <= SMALL:
+        everything = True
+    elif everything and cards > MOST:
+        everything = None
+    found, level = {outline.root}, outline.root.children
+    drawn, fitting = len(level), everything is None
+    while level := [item for item in level if item.children]:
+        more = sum(len(item.children) - (not item.judgment) for item in level)
+        lone = drawn == 1  # one folded card would say nothing
+        fitting = fitting and drawn + more <= FIRST_SIGHT
+        default = bool(everything) or fitting or lone
+        level = [item for item in level if choices.get(outline.key(item), default)]
+        found.update(level)
+        drawn += sum(len(item.children) - (not item.judgment) for item in level)
+        level = [child for item in level for child in item.children]
+    return found
+
+
+def in_sight(outline: Outline, open: set[Item]) -> list[Item]:
+    """Depth first."""
+    found, stack = [], outline.root.children[::-1]
+    while stack:
+        found.append(item := stack.pop())
+        if item in open:
+            stack += item.children[::-1]
+    return found
+
+
+def title(outline: Outline, item: Item) -> str:
+    node = item.node
+    if node is None:
+        return item.name
+    if node.kind == "turn" and not outline.text:
+        key = node.slot.rpartition("/")[2]
+        return "turn" if "#" in key else key
+    if node.kind == "exec":
+        return next((above.name for above in item.ancestors() if above.kind in ("function", "tool")), node.name)
+    if node.kind == "function" and node.slot.endswith("]") and "#" not in (given := node.slot.rpartition("[")[2]):
+        return shorten(f"{node.name} [{given}", 120)
+    return shorten(tree.title(node) if node.kind in ("branch", "loop") else node.name, 120)
+
+
+def summary(outline: Outline, judgment: str, width: int = 140) -> str:
+    if outline.text:
+        return outline.engine.judgment(judgment)._summary(width)
+    outcome = outline.ledger.judgment(judgment).outcome
+    return "(left out)" if outcome == "completed" else f"({outcome})"
+
+
+def _text(outline: Outline, item: Item, streamed: Mapping[str, str]) -> str:
+    node = item.node
+    judgment = item.judgment or (node and node.judgment)
+    if judgment and judgment[0] != JUNCTION:
+        return summary(outline, judgment)
+    if node is None:
+        return ""
+    if node.status == "running":
+        return "…" + " ".join(streamed[node.id].split())[-24:] if node.id in streamed else "running…"
+    if node.status != "completed":
+        return shorten((outline.text and node.detail.get("error")) or f"({node.status})", 140)
+    if node.detail.get("taken") is not None:
+        return str(node.detail["taken"]).lower()
+    result = None if node.parent else outline.ledger.runs[node.run].result
+    return summary(outline, result) if result else ""
+
+
+def _edge_node(item: Item, end: int) -> Item:
+    while not item.node and item.children:
+        item = item.children[end]
+    return item
+
+
+def _outcome(item: Item) -> str:
+    if item.node:
+        return item.node.status
+    # A group of ours has the worst outcome of what it holds.
+    outcomes = {_outcome(child) for child in item.children}
+    return next((worst for worst in ("error", "running", "cancelled") if worst in outcomes), "completed")
+
+
+def rows(outline: Outline, items: list[Item], open: set[Item], streamed: Mapping[str, str]) -> list[Data]:
+    ledger = outline.ledger
+    results = [ledger.runs[item.node.run].result for item in items if item.node and not item.node.parent]
+    made = [item.judgment or (item.node and item.node.judgment) for item in items]
+    ledger.judgments([id for id in (*made, *results) if id and id[0] != JUNCTION])
+    depths = {outline.root: -1}
+    found = []
+    for item in items:
+        assert item.parent
+        depths[item] = depths[item.parent] + 1
+        node, first, last = item.node, _edge_node(item, 0).node, _edge_node(item, -1).node
+        row: Data = {
+            "id": item.id,
+            "depth": depths[item],
+            "kind": item.kind,
+            "title": title(outline, item),
+            "text": _text(outline, item, streamed),
+            "outcome": _outcome(item),
+            "first": item.first,
+            "last": item.last,
+        }
+        optional = {
+            "judgment": item.judgment,
+            "group": bool(item.children),
+            "open": item in open,
+            "size": item.children and item.size,
+            "started": first and first.started / 1000,
+            "ended": last and last.ended and last.ended / 1000,
+            "applies": node and node.detail.get("applies"),
+            "chosen": node and node.detail.get("chosen"),
+            "reused": node and node.reused,
+        }
+        found.append(row | {key: value for key, value in optional.items() if value})
+    return found

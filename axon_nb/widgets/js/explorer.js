@@ -1,0 +1,92 @@
+// The frame: a toolbar, the bar, and three panes.
+
+import { statusBar } from "./bar.js";
+import { detailPane } from "./detail.js";
+import { figure, fill, h, icon, put } from "./dom.js";
+import { Graph } from "./graph.js";
+import { callTree, judgmentTable } from "./lists.js";
+import { repairPanel } from "./repair.js";
+import { sourcesPane } from "./sources.js";
+
+/** @import { State } from "./state.js" */
+
+const FILTERS = { "": "Any status", needs_review: "Needs review", current: "Current", superseded: "Superseded" };
+
+/** @param {State} state */
+function searchControls(state) {
+  const search = h("input", {
+    type: "search",
+    class: "ax-input",
+    "aria-label": "Search judgments",
+    placeholder: "Search",
+  });
+  const options = Object.entries(FILTERS).map(([value, name]) => new Option(name, value));
+  const filter = h("select", { class: "ax-input", "aria-label": "Filter by status" }, options);
+  const count = h("span", "ax-found");
+  let typing = 0;
+  search.addEventListener("input", () => {
+    state.query = search.value;
+    clearTimeout(typing);
+    if (state.lineage) state.search();
+    else typing = setTimeout(() => state.search(), 200);
+  });
+  // Enter steps through the matches.
+  search.addEventListener("keydown", ({ key }) => {
+    const ids = state.found?.found.map((judgment) => judgment.id) ?? [];
+    if (key === "Enter" && ids.length) state.select(ids[(ids.indexOf(state.selected ?? "") + 1) % ids.length]);
+  });
+  filter.addEventListener("change", () => {
+    state.status = filter.value;
+    state.search();
+  });
+  state.on(["found"], () => fill(count, state.found && state.matching() && figure(state.found.total)));
+  return [h("div", "ax-search", icon("find"), search, count), filter];
+}
+
+/** @param {HTMLElement} parent @param {State} state */
+export function mount(parent, state) {
+  const graph = new Graph(state);
+  const views = { Lineage: graph, Calls: callTree(state), Judgments: judgmentTable(state) };
+  const stage = h("div", { class: "ax-stage", role: "tabpanel" });
+  const tabs = Object.entries(views).map(([name, view]) => {
+    const show = () => {
+      for (const tab of tabs) put(tab, "aria-selected", String(tab.textContent === name));
+      put(stage, "aria-label", name);
+      fill(stage, view.element);
+      state.listing = name === "Judgments";
+      state.search();
+      if (view !== graph) view.draw();
+      view.showSelected();
+    };
+    return h("button", { type: "button", role: "tab", class: "ax-tab", onclick: show }, name);
+  });
+  const title = h("div", "ax-title");
+  const repair = repairPanel(state);
+  const root = h(
+    "div",
+    {
+      class: "axon tex2jax_ignore mathjax_ignore",
+      role: "group",
+      "aria-label": "Explorer",
+      "data-lm-suppress-shortcuts": "true", // or JupyterLab takes the keys for its own
+      onkeydown: (/** @type {KeyboardEvent} */ { key, target }) => {
+        if (key === "Escape" && !(target instanceof HTMLInputElement)) state.select(null);
+      },
+    },
+    h("div", "ax-toolbar", title, h("div", { class: "ax-tabs", role: "tablist" }, tabs), searchControls(state)),
+    statusBar(state, repair.start),
+    repair.element,
+    h("div", "ax-panes", sourcesPane(state), stage, detailPane(state)),
+  );
+  state.on(["scene"], () => {
+    const { view, running } = state.scene;
+    title.textContent = title.title = state.scene.title || "Explorer";
+    // The graph pane is as tall as its graph needs, and while a run grows it never shrinks.
+    const least = running ? Number.parseInt(root.style.getPropertyValue("--graph"), 10) || 0 : 0;
+    root.style.setProperty("--graph", `${Math.max(least, view.height + 44)}px`);
+  });
+  parent.append(root);
+  tabs[0].click();
+  state.start();
+  return { root, progress: repair.progress, dispose: () => graph.viewport.observer.disconnect() };
+}

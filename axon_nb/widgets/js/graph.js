@@ -1,0 +1,223 @@
+// The lineage view. Graphviz has placed everything; a switch only changes attributes, so nothing moves.
+
+import { groupBox, sourceChip, stepCard } from "./cards.js";
+import { button, figure, h, iconButton, put, refill, svg } from "./dom.js";
+import { isFlagged, paintRow, tag } from "./marks.js";
+import { Viewport } from "./viewport.js";
+
+/** @import { State } from "./state.js" */
+
+/** @type {Record<string, [number, number]>} */
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+const LOOSE = ["range", "order", "verdict"]; // lines that no flag travels along
+
+export class Graph {
+  /** @param {State} state */
+  constructor(state) {
+    this.state = state;
+    this.world = h("div", "ax-world");
+    this.viewport = new Viewport(this.world);
+    /** @type {Map<string, {element: HTMLElement, label: HTMLElement, card: Card, row?: Row}>} */
+    this.cards = new Map();
+    /** @type {(Line & {element: Element})[]} */
+    this.lines = [];
+    this.drawn = "";
+    this.marker = `ax${Math.random().toString(36).slice(2)}`; // ids are page-wide
+    this.unfold = button("Unfold all", () => this.foldAll(true), "quiet");
+    this.fold = button("Fold all", () => this.foldAll(false), "quiet");
+    const legend = h("div", "ax-legend", tag("cited"), tag("shown"), tag("downstream"));
+    legend.title = "It cited what is switched off, was shown it, or is downstream of a judgment that did.";
+    const footer = h(
+      "div",
+      "ax-graph-foot",
+      legend,
+      this.unfold,
+      this.fold,
+      iconButton("minus", "Zoom out", () => this.viewport.zoom(1 / 1.3)),
+      iconButton("plus", "Zoom in", () => this.viewport.zoom(1.3)),
+      iconButton("fit", "Fit", () => this.viewport.fit()),
+    );
+    this.element = h("div", "ax-graph", this.viewport.element, footer);
+    this.world.addEventListener("keydown", (event) => this.key(event));
+    this.world.addEventListener("focusin", (event) => this.focused(event));
+    state.on(["scene"], () => this.draw());
+    state.on(["preview", "off"], () => this.paint());
+    state.on(["selected", "found", "focus"], () => this.highlight());
+    state.on(["selected"], () => this.showSelected());
+  }
+
+  /** @param {boolean} open */
+  foldAll(open) {
+    this.viewport.moved = false;
+    this.state.act("fold", { id: null, open });
+  }
+
+  draw() {
+    const { state, viewport } = this;
+    const { view, unfoldable, sources } = state.scene;
+    this.unfold.hidden = !unfoldable || !view.rows.some((row) => row.group && !row.open);
+    this.fold.hidden = !view.rows.some((row) => row.open && (row.depth || state.scene.runs > 1));
+    const drawn = JSON.stringify([view, sources.length]);
+    if (drawn === this.drawn) return;
+    this.drawn = drawn;
+    const rows = new Map(view.rows.map((row) => [row.id, row]));
+    const before = this.cards;
+    this.cards = new Map(
+      view.cards.map((card) => {
+        const row = rows.get(card.id);
+        const made = row ? stepCard(state, card, row, rows.get(card.turn ?? "")) : sourceChip(state, card);
+        return [card.id, { ...made, card, row }];
+      }),
+    );
+    this.lines = view.edges.map((line) => ({
+      ...line,
+      element: svg("path", { d: line.path, "data-style": line.style }),
+    }));
+    const markers = ["plain", "flagged", "near"].map((name) => {
+      const size = { viewBox: "0 0 7 7", markerWidth: 7, markerHeight: 7, markerUnits: "userSpaceOnUse" };
+      const attributes = {
+        id: `${this.marker}${name}`,
+        "data-head": name,
+        refX: 0.5,
+        refY: 3.5,
+        orient: "auto",
+        ...size,
+      };
+      this.world.style.setProperty(`--head-${name}`, `url(#${attributes.id})`);
+      return svg("marker", attributes, svg("polygon", { points: "0,0 7,3.5 0,7" }));
+    });
+    const canvas = { class: "ax-edges", width: view.width, height: view.height, "aria-hidden": "true" };
+    refill(
+      this.world,
+      view.boxes.map((box) => groupBox(state, box, /** @type {Row} */ (rows.get(box.id)))),
+      svg("svg", canvas, ...markers, ...this.lines.map((line) => line.element)),
+      [...this.cards.values()].map((card) => card.element),
+    );
+    if (!this.world.querySelector(":focus")) this.world.querySelector(".ax-face")?.setAttribute("tabindex", "0");
+    viewport.size = { width: view.width, height: view.height };
+    const steps = [...this.cards.values()].filter((each) => each.row);
+    const opened = before.size ? steps.find(({ card }) => !before.has(card.id)) : undefined;
+    const running = steps.findLast(({ row }) => row?.outcome === "running");
+    viewport.start = (running ?? opened ?? this.selectedCard() ?? steps[0])?.card;
+    viewport.settle();
+    if (opened && !state.scene.running) viewport.reveal(opened.card);
+    this.highlight();
+  }
+
+  paint() {
+    const { scene, off, preview } = this.state;
+    const withdrawn = new Set(scene.sources.flatMap((source) => (source.withdrawn === undefined ? [] : source.name)));
+    /** @type {Set<string>} */
+    const down = new Set();
+    for (const [id, { element, label, row }] of this.cards) {
+      if (row) {
+        if (isFlagged(paintRow(element, label, row, preview))) down.add(id);
+        continue;
+      }
+      const name = id.slice(1);
+      const count = id === "@" ? scene.sources.filter((source) => off.includes(source.name)).length : 0;
+      const words = withdrawn.has(name)
+        ? "withdrawn"
+        : off.includes(name)
+          ? "off"
+          : count
+            ? `${figure(count)} off`
+            : "";
+      put(element, "data-off", Boolean(name && words));
+      put(label, "data-tone", words && "off");
+      label.textContent = words;
+      if (words) down.add(id);
+    }
+    // An `if` is no judgment, but what decided it is passed on through it.
+    for (const { from, to } of this.lines)
+      if (down.has(from) && this.cards.get(to)?.card.shape === "pill") down.add(to);
+    for (const { element, from, to, style } of this.lines) {
+      put(element, "data-flagged", down.has(from) && down.has(to) && !LOOSE.includes(style));
+    }
+    put(this.element, "data-flagged", preview.counts.flagged + preview.counts.already > 0);
+    this.viewport.paintMap(scene.view.cards, down);
+  }
+
+  selectedCard() {
+    const { state } = this;
+    return [...this.cards.values()].find(({ card, row }) => (row ? state.isSelected(row) : state.selected === card.id));
+  }
+
+  showSelected() {
+    const selected = this.selectedCard();
+    if (selected) this.viewport.reveal(selected.card);
+  }
+
+  /** The cards that a card rests on, or those that rest on it. @param {string} id @param {boolean} upward */
+  cone(id, upward) {
+    /** @type {Map<string, string[]>} */
+    const next = new Map();
+    for (const { from, to, style } of this.lines) {
+      const [near, far] = upward ? [to, from] : [from, to];
+      if (!LOOSE.includes(style)) next.set(near, [...(next.get(near) ?? []), far]);
+    }
+    const found = new Set([id]);
+    for (const each of found) for (const other of next.get(each) ?? []) found.add(other);
+    return found;
+  }
+
+  highlight() {
+    const { focus } = this.state;
+    const selected = this.selectedCard()?.card.id;
+    const cone = focus && selected ? this.cone(selected, focus === "ancestors") : null;
+    const matching = this.state.matching();
+    /** @param {string} id */
+    const dim = (id) => Boolean((cone && !cone.has(id)) || (matching && !matching.has(id) && this.cards.get(id)?.row));
+    for (const [id, { element }] of this.cards) {
+      put(element, "data-selected", id === selected);
+      put(element, "data-dim", dim(id));
+    }
+    for (const { element, from, to } of this.lines) {
+      put(element, "data-near", from === selected || to === selected);
+      put(element, "data-dim", dim(from) || dim(to));
+    }
+  }
+
+  /** @param {FocusEvent} event */
+  focused({ target }) {
+    if (!(target instanceof HTMLElement)) return;
+    for (const stop of this.world.querySelectorAll('[tabindex="0"]')) stop.setAttribute("tabindex", "-1");
+    target.tabIndex = 0;
+    const frame = target.closest(".ax-card, .ax-box");
+    if (frame instanceof HTMLElement && target.matches(":focus-visible")) {
+      this.viewport.reveal({ id: "", x: frame.offsetLeft, y: frame.offsetTop, w: 172, h: 50 });
+    }
+  }
+
+  /** @param {KeyboardEvent} event */
+  key(event) {
+    const { key, target } = event;
+    if (event.ctrlKey || event.metaKey || event.altKey || !(target instanceof HTMLElement)) return;
+    if (key === "+" || key === "=") this.viewport.zoom(1.3);
+    else if (key === "-") this.viewport.zoom(1 / 1.3);
+    else if (key === "0") this.viewport.fit();
+    else if (key in ARROWS)
+      nearest(target, [...this.world.querySelectorAll("button")], ARROWS[key])?.focus({ preventScroll: true });
+    else return;
+    event.preventDefault();
+  }
+}
+
+/** @param {HTMLElement} from @param {HTMLElement[]} others @param {[number, number]} direction */
+function nearest(from, others, [dx, dy]) {
+  /** @param {HTMLElement} element */
+  const centre = (element) => {
+    const box = element.getBoundingClientRect();
+    return [box.left + box.width / 2, box.top + box.height / 2];
+  };
+  const [x, y] = centre(from);
+  let best = null;
+  let least = Number.POSITIVE_INFINITY;
+  for (const other of others) {
+    const [ox, oy] = centre(other);
+    const ahead = (ox - x) * dx + (oy - y) * dy;
+    const distance = ahead + 3 * Math.abs((ox - x) * dy + (oy - y) * dx);
+    if (ahead > 1 && distance < least) [best, least] = [other, distance];
+  }
+  return best;
+}

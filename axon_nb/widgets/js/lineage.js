@@ -1,0 +1,209 @@
+// The what-if in the browser. It mirrors lineage/standing.py and preview.py, and a test holds them equal.
+
+const LISTED = 30;
+const FOUND = 200;
+/** @type {Rank[]} */
+const RANKS = ["downstream", "shown", "cited"];
+
+/** @typedef {{flagged: Map<number, number>, upheld: Set<number>, sources: Set<string>, judgments: Set<number>}} Reach */
+
+export class Lineage {
+  /** @param {Portable} graph @param {Source[]} sources */
+  constructor(graph, sources) {
+    this.graph = graph;
+    this.sources = sources;
+    this.size = graph.judgments.length;
+    this.numbers = new Map(graph.judgments.map((judgment, number) => [judgment.id, number]));
+    this.sourceNumbers = new Map(sources.map((source, number) => [source.name, number]));
+    this.superseded = new Set(graph.superseded);
+    this.untracked = new Set(graph.untracked);
+    this.already = this.reach([]).flagged;
+  }
+
+  /** Breadth first, so that each vertex is reached by a shortest path.
+   * @param {[number, number][]} seeds @param {Set<number>} blocked */
+  walk(seeds, blocked) {
+    /** @type {Map<number, number>} */
+    const reached = new Map();
+    const queue = [...seeds];
+    for (const [vertex, cause] of queue) {
+      if (reached.has(vertex) || blocked.has(vertex) || this.superseded.has(vertex)) continue;
+      reached.set(vertex, cause);
+      for (const dependent of this.graph.dependents[vertex]) queue.push([dependent, vertex]);
+    }
+    return reached;
+  }
+
+  /** @param {string[]} off @returns {Reach} */
+  reach(off) {
+    const { graph } = this;
+    const sources = new Set(off.filter((name) => this.sourceNumbers.has(name)));
+    const judgments = new Set(off.flatMap((id) => (sources.has(id) ? [] : (this.numbers.get(id) ?? []))));
+    /** @type {[number, number][]} */
+    const seeds = [];
+    for (const name of sources) {
+      const number = this.sourceNumbers.get(name) ?? 0;
+      for (const vertex of graph.hits[number]) seeds.push([vertex, -1 - number]);
+    }
+    for (const seed of graph.seeds) seeds.push(seed);
+    for (const judgment of judgments) seeds.push([judgment, judgment]);
+    for (const judgment of judgments) {
+      for (const vertex of [...graph.dependents[judgment], ...(graph.elements[judgment] ?? [])]) {
+        seeds.push([vertex, judgment]);
+      }
+    }
+    const fallen = new Set([...judgments, ...graph.fallen]);
+    /** @type {Set<number>} */
+    const held = new Set();
+    const everything = this.walk(seeds, held);
+    let flagged = everything;
+    // Start from all that is reached and let judgments out, so that two cannot uphold each other.
+    for (;;) {
+      const more = graph.alternatives.filter(
+        (ground) =>
+          flagged.has(ground.for) &&
+          !fallen.has(ground.for) &&
+          !ground.on.some((other) => flagged.has(other)) &&
+          !ground.quotes.some((name) => sources.has(name)),
+      );
+      if (!more.length) break;
+      for (const ground of more) held.add(ground.for);
+      flagged = this.walk(seeds, held);
+    }
+    const upheld = new Set(held.size ? [...everything.keys()].filter((vertex) => !flagged.has(vertex)) : []);
+    return { flagged, upheld, sources, judgments };
+  }
+
+  /** @param {Reach} reach @returns {(vertex: number, explained?: boolean) => Mark} */
+  marker(reach) {
+    const { reads, dependents } = this.graph;
+    /** @type {Set<number>} the junctions with a fallen source in them */
+    const tainted = new Set();
+    /** @param {number} vertex */
+    const closeness = (vertex) => {
+      let closest = 0;
+      for (const [on, close, fallen] of reads[vertex]) {
+        const down = on < 0 ? fallen || reach.sources.has(this.sources[-1 - on].name) : tainted.has(on);
+        if (down) closest = Math.max(closest, close);
+      }
+      return closest;
+    };
+    for (let junction = this.size; junction < reads.length; junction++) if (closeness(junction)) tainted.add(junction);
+    for (const junction of tainted) {
+      for (const outer of dependents[junction]) if (outer >= this.size && closeness(outer)) tainted.add(outer);
+    }
+    return (vertex, explained = false) => {
+      if (this.superseded.has(vertex)) return { status: "superseded" };
+      if (reach.flagged.has(vertex)) {
+        const rank = reach.flagged.get(vertex) === vertex ? "cited" : RANKS[closeness(vertex)];
+        const reason = explained ? this.reason(reach, vertex, rank) : undefined;
+        return { status: "needs_review", rank, fresh: !this.already.has(vertex), reason };
+      }
+      if (reach.upheld.has(vertex)) return { status: "current", upheld: true };
+      return this.untracked.has(vertex) ? { status: "current", untracked: true } : { status: "current" };
+    };
+  }
+
+  /** @param {Reach} reach @param {number} vertex @param {Rank} rank */
+  reason(reach, vertex, rank) {
+    const steps = [vertex];
+    for (let at = vertex, cause = reach.flagged.get(at); cause !== undefined && cause !== at; ) {
+      steps.push(cause);
+      at = cause;
+      cause = reach.flagged.get(at);
+    }
+    const path = steps.filter((step) => step < this.size).reverse();
+    /** @param {number} step */
+    const name = (step) => (step < 0 ? this.sources[-1 - step].name : this.graph.judgments[step].label);
+    const [first] = path;
+    const off = first < 0 ? reach.sources.has(name(first)) : reach.judgments.has(first);
+    const withdrawn = first < 0 && this.sources[-1 - first].withdrawn !== undefined;
+    const cause = off && !withdrawn ? `${name(first)} is switched off` : this.graph.causes[first];
+    if (path.length === 1) return `${cause}.`;
+    if (rank !== "downstream" && path.length === 2) {
+      return `${cause}, and this ${rank === "cited" ? "cited" : "was shown"} it.`;
+    }
+    const inner = path.slice(1, -1);
+    const between =
+      path.length < 8 ? inner.map(name) : [...inner.slice(0, 2).map(name), "…", ...inner.slice(-2).map(name)];
+    return `${cause}, and this depends on it${between.length ? ` through ${between.join(" → ")}` : ""}.`;
+  }
+
+  /** @param {string[]} off @param {Row[]} rows @param {string[]} wanted @returns {Preview} */
+  preview(off, rows, wanted) {
+    const { graph, already, size } = this;
+    const reach = this.reach(off);
+    const mark = this.marker(reach);
+    const flagged = [...reach.flagged.keys()].filter((vertex) => vertex < size);
+    const fresh = flagged.filter((vertex) => !already.has(vertex));
+    const costs = [...reach.flagged.keys()].filter((vertex) => !already.has(vertex)).map((v) => graph.calls[v]);
+    /** @param {number} vertex */
+    const stands = (vertex) => vertex < size && !reach.flagged.has(vertex) && !already.has(vertex);
+    const before = [...already.keys()].filter((vertex) => vertex < size).length;
+    const listed = [...fresh, ...flagged.filter((vertex) => already.has(vertex))].slice(0, LISTED);
+
+    /** @type {Record<string, Mark>} */
+    const marks = {};
+    for (const row of rows) if (row.judgment) marks[row.judgment] = mark(row.last - 1);
+    for (const vertex of [...listed, ...wanted.flatMap((id) => this.numbers.get(id) ?? [])]) {
+      marks[graph.judgments[vertex].id] = mark(vertex, true);
+    }
+    const upTo = runningCount(flagged, size);
+    /** @type {Record<string, number>} */
+    const tallies = {};
+    for (const row of rows)
+      if (row.group && upTo[row.last] > upTo[row.first]) tallies[row.id] = upTo[row.last] - upTo[row.first];
+    const publications = graph.publications.filter((each) => {
+      const vertex = this.numbers.get(each.judgment) ?? -1;
+      return (reach.flagged.has(vertex) && !already.has(vertex)) || each.quotes.some((name) => reach.sources.has(name));
+    });
+    return {
+      counts: {
+        total: size - this.superseded.size - before,
+        flagged: fresh.length,
+        upheld: [...reach.upheld].filter(stands).length,
+        untracked: graph.untracked.filter((vertex) => stands(vertex) && !reach.upheld.has(vertex)).length,
+        already: before,
+        calls: costs.reduce((sum, calls) => sum + Math.max(calls, 0), 0),
+        bounded: costs.every((calls) => calls >= 0),
+      },
+      marks,
+      tallies,
+      listed: listed.map((vertex) => graph.judgments[vertex]),
+      elsewhere: 0,
+      publications: [...new Set(publications.map((each) => each.name))],
+    };
+  }
+
+  /** @param {string[]} off @param {string} query @param {string} status @param {Row[]} rows @returns {Found} */
+  search(off, query, status, rows) {
+    const { judgments } = this.graph;
+    const mark = this.marker(this.reach(off));
+    const words = query.trim().toLowerCase();
+    const places = [...judgments.keys()].filter((vertex) => {
+      const { id, label, text } = judgments[vertex];
+      return (!status || mark(vertex).status === status) && `${id} ${label} ${text}`.toLowerCase().includes(words);
+    });
+    const upTo = runningCount(places, this.size);
+    /** @param {Row} row */
+    const start = (row) => (row.open ? row.last - (row.judgment ? 1 : 0) : row.first);
+    return {
+      total: places.length,
+      found: places.slice(0, FOUND).map((vertex) => ({ ...judgments[vertex], mark: mark(vertex, true) })),
+      rows: rows.filter((row) => upTo[row.last] > upTo[start(row)]).map((row) => row.id),
+    };
+  }
+
+  /** How many current judgments would need review without it. @param {string} source */
+  resting(source) {
+    return [...this.reach([source]).flagged.keys()].filter((v) => v < this.size && !this.already.has(v)).length;
+  }
+}
+
+/** For each place, how many of `places` lie before it. @param {number[]} places @param {number} size */
+function runningCount(places, size) {
+  const counts = new Int32Array(size + 1);
+  for (const place of places) counts[place + 1] = 1;
+  for (let at = 0; at < size; at++) counts[at + 1] += counts[at];
+  return counts;
+}

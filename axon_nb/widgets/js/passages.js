@@ -1,0 +1,33 @@
+// Pieces that the detail pane and the repair share.
+
+import { h } from "./dom.js";
+
+/** @type {Record<string, string>} */
+const HOW = { attached: " · attached: the model was shown it, and cannot cite", inherited: " · cited by an input" };
+
+/** A cited span, highlighted in its surroundings. @param {Passage} passage */
+export function quotation(passage) {
+  return h(
+    "figure",
+    "ax-quote",
+    h("blockquote", "", passage.before, h("mark", "", passage.text), passage.after),
+    h("figcaption", "", passage.place, HOW[passage.how]),
+  );
+}
+
+/** @param {string} title @param {Child[]} content */
+export function section(title, ...content) {
+  return h("div", "ax-section", h("div", "ax-heading", title), content);
+}
+
+/** @param {Check[]} checks */
+export function checkList(checks) {
+  return checks.map(([name, by, result, note]) =>
+    h(
+      "div",
+      { class: "ax-check", "data-result": result },
+      h("span", "ax-check-result", result),
+      h("span", "ax-wrap", h("b", "", name), " ", h("span", "ax-muted", by, note && `: ${note}`)),
+    ),
+  );
+}

@@ -1,0 +1,73 @@
+// The explorer in a notebook, with a kernel behind it.
+
+import { h } from "./dom.js";
+import { mount } from "./explorer.js";
+import { State } from "./state.js";
+
+const SIGN_OF_LIFE = 5000; // milliseconds; the kernel stops sending to a browser that it does not hear from
+
+/** @param {{model: Model, el: HTMLElement}} context */
+function render({ model, el }) {
+  /** @type {Map<string, {resolve: (answer: never) => void, reject: (error: Error) => void}>} */
+  const waiting = new Map();
+  /** @type {Host} */
+  const host = {
+    live: true,
+    ask: (ask, given) =>
+      new Promise((resolve, reject) => {
+        const id = Math.random().toString(36).slice(2); // every view of this widget hears every answer
+        waiting.set(id, { resolve, reject });
+        model.send({ id, ask, with: given });
+      }),
+    share(trait, value) {
+      model.set(trait, value);
+      model.save_changes();
+    },
+  };
+  const state = new State(host, JSON.parse(model.get("_scene")), model.get("off"), model.get("selected"));
+  const explorer = mount(el, state);
+  const picture = `.axon-picture-${state.scene.key}`;
+  el.append(h("style", "", `${picture}, .jp-OutputArea-child:has(${picture}) { display: none !important }`));
+
+  let visible = false;
+  let reported = 0;
+  const report = () => {
+    reported = Date.now();
+    host.ask("sight", { visible }).catch(() => {}); // a closed session has no news to send
+  };
+  const sight = new IntersectionObserver((entries) => {
+    if (visible === entries.at(-1)?.isIntersecting) return;
+    visible = !visible;
+    report();
+  });
+  sight.observe(explorer.root);
+
+  /** @type {Record<string, (message: Message) => void>} */
+  const listeners = {
+    "change:_scene": () => {
+      state.show(JSON.parse(model.get("_scene")));
+      if (visible && Date.now() - reported > SIGN_OF_LIFE) report();
+    },
+    "change:off": () => state.switchOff(model.get("off"), false),
+    "change:selected": () => state.select(model.get("selected"), false),
+    "msg:custom": ({ to = "", answer = "null", error, progress }) => {
+      if (progress !== undefined) explorer.progress(progress);
+      else if (error === undefined) waiting.get(to)?.resolve(/** @type {never} */ (JSON.parse(answer)));
+      else waiting.get(to)?.reject(new Error(error));
+      waiting.delete(to);
+    },
+  };
+  for (const [event, listener] of Object.entries(listeners)) model.on(event, listener);
+  return () => {
+    for (const [event, listener] of Object.entries(listeners)) model.off(event, listener);
+    sight.disconnect();
+    explorer.dispose();
+    try {
+      model.send({ ask: "sight", with: { visible: false } });
+    } catch {
+      // The view may be going because its kernel has gone.
+    }
+  };
+}
+
+export default { render };

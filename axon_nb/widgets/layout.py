@@ -1,0 +1,131 @@
+"""Graphviz, through the library in pygraphviz's wheel: no `dot` binary is needed."""
+
+from __future__ import annotations
+
+import json
+import threading
+from base64 import b64encode
+from dataclasses import dataclass
+from functools import lru_cache
+from html import escape
+from typing import Any
+
+import pygraphviz
+
+from axon_nb.errors import AxonError
+from axon_nb.widgets.sketch import Sketch
+
+SIZES = {"card": (172, 50), "pill": (150, 28), "source": (132, 30)}
+PANE = (700, 470)  # a usual size of the graph pane, for choosing the direction
+TRY_BOTH = 120  # cards; a larger graph is laid out left to right only
+MARGIN = 14
+
+_graphviz = threading.Lock()  # it keeps global state
+
+
+def _render(dot: str, format: str) -> str:
+    with _graphviz:
+        rendered: bytes = pygraphviz.AGraph(string=dot).draw(format=format, prog="dot")
+    return rendered.decode()
+
+
+def image(svg: str, description: str) -> str:
+    """An SVG inside HTML. An untrusted notebook refuses an SVG output, but shows an image."""
+    data = b64encode(svg.encode(errors="replace")).decode()
+    return f'<img alt="{escape(description)}" style="max-width:100%" src="data:image/svg+xml;base64,{data}">'
+
+
+@dataclass(frozen=True, repr=False)
+class Drawing:
+    svg: str
+
+    def _repr_svg_(self) -> str:
+        return self.svg
+
+    def _repr_html_(self) -> str:
+        return image(self.svg, "A drawing of the flows")
+
+    def __repr__(self) -> str:
+        return "<Drawing: it shows as a picture in a notebook>"
+
+
+def draw(dot: str) -> Drawing:
+    """DOT source as a picture."""
+    try:
+        svg = _render(dot, "svg")
+    except ValueError as error:
+        raise AxonError(f"Graphviz could not read that drawing: {error}") from None
+    return Drawing(svg[svg.index("<svg") :])
+
+
+def _dot(sketch: Sketch, direction: str) -> str:
+    """Only numbers and sizes go to Graphviz. Text is put into the cards afterwards, and so stays text."""
+    number = {id: n for n, id in enumerate(sketch.cards)}
+    within: dict[str | None, list[str]] = {}
+    for id, shape in sketch.cards.items():
+        width, height = SIZES[shape]
+        within.setdefault(sketch.inside.get(id), []).append(f"n{number[id]} [width={width / 72} height={height / 72}]")
+    for n, id in reversed(list(enumerate(sketch.boxes))):
+        box = f'subgraph cluster_{n} {{ label=" " fontsize=13 margin=11 {" ".join(within.get(id, ()))} }}'
+        within.setdefault(sketch.inside.get("box " + id), []).insert(0, box)
+    edges = [
+        f"n{number[tail]} -> n{number[head]} [id={n} weight={1 if tail[0] in '@?' else 4}]"
+        for n, (tail, head) in enumerate(sketch.edges)
+    ]
+    gaps = "nodesep=0.24 ranksep=0.55" if direction == "LR" else "nodesep=0.22 ranksep=0.42"
+    # A dense graph gets a bounded effort: the default can take minutes.
+    effort = "nslimit=2 nslimit1=2 mclimit=0.3 splines=line" if len(edges) > 2 * len(number) + 200 else ""
+    head = f'digraph {{ rankdir={direction} {gaps} {effort} node [shape=box fixedsize=true label=""]'
+    return "\n".join([head, "edge [arrowsize=0.6]", *within.get(None, ()), *edges, "}"])
+
+
+@lru_cache(maxsize=64)
+def _laid_out(dot: str) -> dict[str, Any]:
+    found: dict[str, Any] = json.loads(_render(dot, "json0"))
+    return found
+
+
+def _numbers(text: str) -> list[float]:
+    return [float(part) for part in text.split(",")]
+
+
+def _zoom(found: dict[str, Any]) -> float:
+    _, _, width, height = _numbers(found["bb"])
+    return min(PANE[0] / width, PANE[1] / height, 1.0)
+
+
+def geometry(sketch: Sketch, direction: str = "LR") -> dict[str, Any]:
+    """Places for everything, in pixels from the top left. `direction` is kept unless the other fits much better."""
+    if not sketch.cards:
+        return {"direction": direction, "width": 0, "height": 0, "cards": [], "boxes": [], "edges": []}
+    if len(sketch.cards) > TRY_BOTH:
+        direction = "LR"
+    found = _laid_out(_dot(sketch, direction))
+    if len(sketch.cards) <= TRY_BOTH and _zoom(found) < 0.9:
+        other = "TB" if direction == "LR" else "LR"
+        if _zoom(turned := _laid_out(_dot(sketch, other))) > 1.12 * _zoom(found):
+            direction, found = other, turned
+    _, _, width, height = _numbers(found["bb"])
+
+    def at(x: float, y: float) -> tuple[int, int]:
+        return round(x + MARGIN), round(height - y + MARGIN)
+
+    objects = {each["name"]: each for each in found["objects"]}
+    cards = []
+    for n, (id, shape) in enumerate(sketch.cards.items()):
+        (x, y), (w, h) = at(*_numbers(objects[f"n{n}"]["pos"])), SIZES[shape]
+        caption = {"turn": sketch.captions[id]} if id in sketch.captions else {}
+        cards.append({"id": id, "shape": shape, "x": x - w // 2, "y": y - h // 2, "w": w, "h": h, **caption})
+    boxes = []
+    for n, id in enumerate(sketch.boxes):
+        left, bottom, right, top = _numbers(objects[f"cluster_{n}"]["bb"])
+        x, y = at(left, top)
+        boxes.append({"id": id, "x": x, "y": y, "w": round(right - left), "h": round(top - bottom)})
+    splines = {int(edge["id"]): edge["pos"].split(";")[0].split() for edge in found.get("edges", ()) if "pos" in edge}
+    edges = []
+    for n, ((tail, head), style) in enumerate(sketch.edges.items()):
+        if spline := splines.get(n):
+            start, *rest = ("{} {}".format(*at(*_numbers(point))) for point in spline if point[0] not in "es")
+            edges.append({"from": tail, "to": head, "style": style, "path": f"M{start}C{' '.join(rest)}"})
+    size = {"width": round(width + 2 * MARGIN), "height": round(height + 2 * MARGIN)}
+    return {"direction": direction, **size, "cards": cards, "boxes": boxes, "edges": edges}

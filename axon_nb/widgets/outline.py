@@ -1,0 +1,222 @@
+"""What one explorer covers, as a tree: its runs, what they rest on in other runs, and people's verdicts."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from axon_nb.lineage.graph import JUNCTION
+from axon_nb.records import SOURCE
+from axon_nb.runtime.engine import Engine
+from axon_nb.storage.rows import NodeRow
+
+WIDEST = 64  # a node with more children than this gets pages of them
+MANY_RUNS = 24  # more are grouped by flow
+
+
+class Item:
+    """A node of a run, or a group that only the explorer makes. Its judgments are `outline.judgments[first:last]`."""
+
+    __slots__ = ("children", "first", "id", "judgment", "kind", "last", "name", "node", "parent", "size")
+
+    def __init__(self, id: str, kind: str, name: str, node: NodeRow | None = None) -> None:
+        self.id, self.kind, self.name, self.node = id, kind, name, node
+        self.parent: Item | None = None
+        self.children: list[Item] = []
+        self.judgment: str | None = None  # a judgment that several runs share belongs to the first
+        self.first = self.last = 0
+        self.size = 1  # the nodes in it
+
+    def ancestors(self) -> Iterator[Item]:
+        item = self.parent
+        while item and item.parent:
+            yield item
+            item = item.parent
+
+
+class Outline:
+    """Make it, and read it, under the ledger's lock."""
+
+    def __init__(self, engine: Engine, runs: Sequence[str] | None, *, text: bool = True) -> None:
+        """`runs` is None for the whole store. Without `text`, nothing is shown that could quote a source."""
+        ledger = engine.ledger
+        self.engine, self.ledger, self.text = engine, ledger, text
+        self.standing = ledger.standing
+        self.whole = runs is None
+        self.runs = sorted(ledger.state.active if runs is None else runs, key=lambda id: ledger.runs[id].started)
+        self.root = Item("", "root", "")
+        self.items: dict[str, Item] = {}
+        self.homes: dict[str, Item] = {}  # by judgment or junction
+        self.failed: Item | None = None
+        self._add(ledger.nodes(*self.runs))
+        self._own = len(self.homes)
+        self.vertices, reached = self._closure()
+        self._add_outsiders()
+        named = ledger.state.versions.keys() if self.whole else reached | self._arguments()
+        self.sources = [name for name in ledger.state.versions if name in named]
+        self._group_runs()
+        self.judgments: list[str] = []
+        self._number()
+
+    def _add(self, nodes: Sequence[NodeRow]) -> None:
+        items, homes, root = self.items, self.homes, self.root
+        for node in nodes:
+            if node.id in items:
+                continue
+            item = items[node.id] = Item(node.id, node.kind, node.name, node)
+            item.parent = parent = items.get(node.parent or "", root)
+            parent.children.append(item)
+            if (vertex := node.judgment) and vertex not in homes:
+                homes[vertex] = item
+                if vertex[0] != JUNCTION:
+                    item.judgment = vertex
+            if node.status == "error" and node.detail.get("failed_here") and self.ledger.runs[node.run].error:
+                self.failed = item
+
+    def _closure(self) -> tuple[list[str], set[str]]:
+        """Every vertex that can decide a status here, and the sources that they touch."""
+        standing, state, graph = self.standing, self.ledger.state, self.ledger.graph
+        beside: dict[str, list[str]] = {}
+        for human, subjects in state.about.items():
+            for subject in subjects if standing.live(human) else ():
+                beside.setdefault(subject, []).append(human)
+        for judgment, grounds in state.alternatives.items():
+            for ground in grounds:
+                beside.setdefault(judgment, []).extend([*ground.on, *(SOURCE + name for name, _ in ground.quotes)])
+        queue = list(self.homes)
+        seen, edges = set(queue), standing.edges
+        for vertex in queue:
+            for on in [edge[0] for edge in edges(vertex)] + beside.get(vertex, []):
+                if on not in seen:
+                    seen.add(on)
+                    if on in graph:
+                        queue.append(on)
+        return queue, {on[1:] for on in seen if on[0] == SOURCE}
+
+    def _add_outsiders(self) -> None:
+        ledger, state = self.ledger, self.ledger.state
+        by_run: dict[str, set[str]] = {}
+        unplaced = []
+        for vertex in self.vertices[self._own :]:
+            if vertex[0] != JUNCTION:
+                runs = ledger.graph.runs[vertex]
+                counted = [run for run in runs if run in state.active] or [r for r in runs if r in state.successor]
+                if counted:
+                    by_run.setdefault(counted[-1], set()).add(vertex)
+                else:
+                    unplaced.append(vertex)
+        own = len(self.root.children)
+        for run in sorted(by_run, key=lambda id: ledger.runs[id].started):
+            nodes, needed = ledger.nodes(run), set[str | None]()
+            for node in reversed(nodes):
+                if node.judgment in by_run[run] or node.id in needed:
+                    needed.update((node.id, node.parent))
+            self._add([node for node in nodes if node.id in needed])
+        self.root.children = self.root.children[own:] + self.root.children[:own]
+        for row in ledger.judgments(unplaced):
+            subject = next((self.homes[id] for id in sorted(state.about.get(row.id, ())) if id in self.homes), None)
+            item = self.items[row.id] = self.homes[row.id] = Item(row.id, "person", row.step)
+            item.judgment = row.id
+            item.parent = parent = (subject and subject.parent) or self.root
+            parent.children.insert(parent.children.index(subject) + 1 if subject else len(parent.children), item)
+
+    def _arguments(self) -> set[str]:
+        """The sources that the runs were given, even if no step has looked at them yet."""
+        names: set[str] = set()
+
+        def note(data: dict[str, Any]) -> None:
+            names.update(data[tag] for tag in ("$evidence", "$passage") if isinstance(data.get(tag), str))
+
+        for run in self.runs:
+            json.loads(self.ledger.unpiece(self.ledger.runs[run].arguments) or "null", object_hook=note)
+        return names
+
+    def _group_runs(self) -> None:
+        if len(self.root.children) <= MANY_RUNS:
+            return
+        by_flow: dict[str, list[Item]] = {}
+        for item in self.root.children:
+            by_flow.setdefault(item.name, []).append(item)
+        if len(by_flow) > 1:
+            self.root.children = [
+                self._wrap(self.root, f"runs:{number}", "runs", name, items) if len(items) > 1 else items[0]
+                for number, (name, items) in enumerate(by_flow.items())
+            ]
+
+    def _wrap(self, parent: Item, id: str, kind: str, name: str, children: list[Item]) -> Item:
+        group = self.items[id] = Item(id, kind, name)
+        group.parent, group.children = parent, children
+        for child in children:
+            child.parent = group
+        return group
+
+    def _page(self, item: Item) -> None:
+        children = item.children
+        noun = "Turns" if item.kind == "loop" else "Runs" if item.kind in ("root", "runs") else "Steps"
+
+        def pages(parent: Item, start: int, end: int) -> list[Item]:
+            if end - start <= WIDEST:
+                for child in children[start:end]:
+                    child.parent = parent
+                return children[start:end]
+            sizes = (step * 10**power for power in range(1, 9) for step in (2, 5, 10))
+            size = next(size for size in sizes if end - start <= size * 12)
+            made = []
+            for first in range(start, end, size):
+                last = min(first + size, end)
+                page = self._wrap(parent, f"{item.id}:{first}:{size}", "page", f"{noun} {first + 1:,}–{last:,}", [])
+                page.children = pages(page, first, last)
+                made.append(page)
+            return made
+
+        item.children = pages(item, 0, len(children))
+
+    def _number(self) -> None:
+        """List the judgments depth first, a group's own last, so that every item holds a slice of them."""
+        judgments, nodes = self.judgments, 0
+        stack = [(self.root, False)]
+        while stack:
+            item, leaving = stack.pop()
+            if not leaving:
+                item.first, item.size = len(judgments), nodes
+                if item.children:
+                    if len(item.children) > WIDEST:
+                        self._page(item)
+                    stack.append((item, True))
+                    stack += [(child, False) for child in reversed(item.children)]
+                    continue
+            if item.judgment:
+                judgments.append(item.judgment)
+            nodes += item.node is not None
+            item.last, item.size = len(judgments), nodes - item.size
+
+    @cached_property
+    def live(self) -> int:
+        """How many of the judgments are not superseded."""
+        state, placed = self.ledger.state, self.ledger.state.active.issuperset(self.runs)
+        doubtful = {*self.vertices[self._own :], *state.corrected} if placed else self.judgments
+        return len(self.judgments) - sum(self.place(id) is not None and not self.standing.live(id) for id in doubtful)
+
+    @cached_property
+    def haystack(self) -> list[str]:
+        """For each judgment, the text that a search looks in."""
+        ledger = self.ledger
+        return [f"{row.id} {row.slot} {row.step} {row.value or ''}".lower() for row in ledger.judgments(self.judgments)]
+
+    def place(self, judgment: str) -> int | None:
+        """Where a judgment stands in `judgments`."""
+        item = self.homes.get(judgment)
+        return item.last - 1 if item and item.judgment else None
+
+    def find(self, id: str) -> Item | None:
+        """By a node's id or a judgment's."""
+        return self.items.get(id) or self.homes.get(id)
+
+    def key(self, item: Item) -> str:
+        """The same for an item and its counterpart after a repair, so that it stays folded or open."""
+        if item.node:
+            return f"{self.ledger.runs[item.node.run].key} {item.node.slot}"
+        owner, _, page = item.id.partition(":")
+        return f"{self.key(self.items[owner])} {page}" if page and owner in self.items else item.id

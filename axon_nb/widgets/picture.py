@@ -1,0 +1,129 @@
+"""The static picture, for a reopened notebook, nbconvert and GitHub."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from html import escape
+from unicodedata import east_asian_width
+
+from axon_nb.widgets.folding import Data
+from axon_nb.widgets.layout import image
+
+WIDEST = 960  # pixels on the page; a wider graph is scaled down
+TALLEST = 900
+HEAD = 34
+
+_STYLE = """text{font:12px system-ui,-apple-system,'Segoe UI',Helvetica,Arial,sans-serif;fill:#1c2330}
+.b{font-weight:600}.m{fill:#5b6577}.s{font-size:10px;font-weight:600}
+rect{fill:#fff;stroke:#c5ccd8}.box{fill:#5b657708;stroke:#d9dee7}.source{fill:#eaf1ff;stroke:#9db9f2}
+.off{fill:#fff;stroke-dasharray:4 3}.flag{fill:#fff4dc;stroke:#c77700}.error{fill:#fdecec;stroke:#cf3030}
+.tag{fill:#ffdf9e;stroke:#c77700}path{fill:none;stroke:#98a2b3;stroke-width:1.2;marker-end:url(#a)}
+.assumed{stroke-dasharray:6 4}.control,.range,.order,.verdict{stroke-dasharray:2 3}""".replace("\n", "")
+
+# The picture follows the widget's output. While the widget is mounted it hides the picture, and a dead widget is
+# hidden in its turn. An untrusted notebook drops this, but does not try to show widgets either.
+_DEAD = "<style>.jp-OutputArea-child:has(+ .jp-OutputArea-child .axon-picture-{key}):not(:has(.axon)){{display:none}}</style>"
+
+
+def headline(scene: Data, counts: Data, off: Collection[str]) -> str:
+    total = counts["total"] + counts["already"]
+    if off:
+        return f"Preview without {', '.join(off)}: {counts['flagged']:,} of {counts['total']:,} need review"
+    facts = [
+        f"{total:,} judgment{'s' * (total != 1)}",
+        f"{len(scene['sources']):,} source{'s' * (len(scene['sources']) != 1)}",
+    ]
+    facts += [f"{counts['already']:,} need{'s' * (counts['already'] == 1)} review"] * bool(counts["already"])
+    facts += ["running"] * scene["running"] + [f"{scene['failed']:,} failed"] * bool(scene["failed"])
+    return f"{scene['title'] or 'No run yet'}: {', '.join(facts)}"
+
+
+def bundle(scene: Data, preview: Data, off: Collection[str], key: str) -> dict[str, str]:
+    line = headline(scene, preview["counts"], off)
+    svg = _svg(scene, preview, off, line)
+    html = f'{_DEAD.format(key=key)}<div class="axon-picture axon-picture-{key}">{image(svg, line)}</div>'
+    return {"text/html": html, "image/svg+xml": svg, "text/plain": line.encode(errors="replace").decode()}
+
+
+def _width(char: str) -> float:
+    return 12.0 if east_asian_width(char) in "WF" else 10.5 if char in "mwMW@" else 8.4 if char.isupper() else 6.4
+
+
+def _text(x: float, y: float, text: str, room: float, style: str = "") -> str:
+    shown, used = "", 0.0
+    for char in text:
+        used += _width(char) * (1.08 if style == "b" else 0.9 if style == "s" else 1)
+        if used > room:
+            shown = shown[:-1] + "…"
+            break
+        shown += char if char.isprintable() else " "  # XML has no way to write some characters
+    return f'<text x="{x:g}" y="{y:g}" class="{style}">{escape(shown)}</text>'
+
+
+def _rect(place: Data, style: str, radius: int = 8) -> str:
+    return '<rect x="{x}" y="{y}" width="{w}" height="{h}" rx="{r}" class="{s}"/>'.format(**place, r=radius, s=style)
+
+
+def _source(card: Data, scene: Data, off: Collection[str]) -> str:
+    name = card["id"][1:]
+    gone = name in off or any(source["name"] == name and "withdrawn" in source for source in scene["sources"])
+    label = "unknown origin" if card["id"] == "?" else "⊘ " * gone + name or f"{len(scene['sources']):,} sources"
+    shape = _rect(card, "source off" if gone else "source", 15)
+    return shape + _text(card["x"] + 13, card["y"] + 19, label, card["w"] - 22, "b")
+
+
+def _card(card: Data, rows: dict[str, Data], preview: Data) -> str:
+    row, x, y, room = rows[card["id"]], card["x"], card["y"], card["w"] - 18
+    if card["shape"] == "pill":
+        return _rect(card, "", 14) + _text(x + 10, y + 18, f"{row['title']} → {row['text']}", room, "m")
+    folded = row.get("group") and not row.get("open")
+    mark = preview["marks"].get(row.get("judgment"), {})
+    count = preview["tallies"].get(row["id"]) if folded else None
+    tag = f"▲ {count:,} to review" if count else f"▲ {mark['rank']}" if "rank" in mark else ""
+    title = row["title"] + (f" · {rows[card['turn']]['title']}" if "turn" in card else "")
+    text = row["text"] or (f"{row['size']:,} nodes" if folded else "")
+    parts = [
+        _rect({**card, "x": x + 3, "y": y + 3}, "") if folded else "",
+        _rect(card, "error" if row["outcome"] == "error" else "flag" if tag else ""),
+        _text(x + 10, y + 21, title + " (chosen)" * ("chosen" in row), room, "b"),
+        _text(x + 10, y + 38, text, room, "m"),
+    ]
+    if tag:
+        width = len(tag) * 6 + 14
+        place = {"x": x + card["w"] - width - 8, "y": y - 8, "w": width, "h": 16}
+        parts += [_rect(place, "tag"), _text(place["x"] + 7, y + 3.5, tag, 200, "s")]
+    return "".join(parts)
+
+
+def _svg(scene: Data, preview: Data, off: Collection[str], line: str) -> str:
+    view = scene["view"]
+    rows = {row["id"]: row for row in view["rows"]}
+    scale = min(1, (WIDEST - 2) / max(view["width"], 1), TALLEST / max(view["height"], 1))
+    width, height = max(round(view["width"] * scale), 440), round(view["height"] * scale) + HEAD
+    parts = []
+    for box in view["boxes"]:
+        parts += [
+            _rect(box, "box", 12),
+            _text(box["x"] + 11, box["y"] + 17, rows[box["id"]]["title"], box["w"] - 20, "m"),
+        ]
+    parts += [f'<path d="{edge["path"]}" class="{edge["style"]}"/>' for edge in view["edges"]]
+    for card in view["cards"]:
+        parts.append(_source(card, scene, off) if card["shape"] == "source" else _card(card, rows, preview))
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" class="axon-still" width="{width}" height="{height}" '
+        f'viewBox="0 0 {width} {height}"><style>{_scoped(_STYLE)}</style>'
+        '<marker id="a" viewBox="0 0 6 6" refX="0" refY="3" markerWidth="6" markerHeight="6" orient="auto" '
+        'markerUnits="userSpaceOnUse"><polygon points="0,0 6,3 0,6" fill="#98a2b3"/></marker>'
+        f'<rect x=".5" y=".5" width="{width - 1}" height="{height - 1}" rx="10"/>'
+        f'{_text(14, 22, line, width - 24, "b")}<g transform="translate(0 {HEAD}) scale({scale:.4f})">'
+        f"{''.join(parts)}</g></svg>"
+    )
+
+
+def _scoped(style: str) -> str:
+    """Some front ends put the SVG into the page itself, where bare selectors would restyle other pictures."""
+    rules = (rule.partition("{") for rule in style.split("}") if rule)
+    return "".join(
+        ",".join(f".axon-still {selector}" for selector in selectors.split(",")) + "{" + body + "}"
+        for selectors, _, body in rules
+    )

@@ -1,0 +1,54 @@
+"""Acceptances, published paragraphs and pending changes, as the explorer shows them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from axon_nb.review import acceptance, publishing
+from axon_nb.review.committing import shown
+from axon_nb.review.publishing import Paragraph
+from axon_nb.widgets.folding import Data
+from axon_nb.widgets.outline import Outline
+
+
+def _entry(outline: Outline, paragraph: Paragraph, name: str) -> Data:
+    quotes = [source for source in outline.ledger.state.versions if paragraph._rests_on((), (source,))]
+    return {"name": name, "judgment": paragraph.judgment.id, "quotes": quotes}
+
+
+def paragraphs(outline: Outline) -> list[Data]:
+    """Each with the judgment that it states and the sources that its footnotes quote."""
+    if not outline.ledger.state.policies:
+        return []
+    engine = outline.engine
+    found = [_entry(outline, p, f"{p.path.name}, paragraph {p.number}") for p in publishing.published(engine)]
+    for change in publishing.pending(engine):
+        found += [_entry(outline, p, f"the pending change to {p.path.name}") for p in change.paragraphs]
+    return found
+
+
+def reached(outline: Outline, judgments: Collection[str], sources: Collection[str]) -> list[str]:
+    names = (
+        each["name"]
+        for each in (paragraphs(outline) if judgments or sources else ())
+        if each["judgment"] in judgments or any(name in sources for name in each["quotes"])
+    )
+    return list(dict.fromkeys(names))
+
+
+def acceptances(outline: Outline, judgment: str) -> list[Data]:
+    text = outline.text  # what a check says may quote the judgment
+    return [
+        {
+            "policy": each.policy,
+            "outcome": each.outcome,
+            "problem": (problem := each.problem) and (problem if text else "the reason was left out"),
+            "waiting": each.waiting,
+            "findings": [[f.check, f.by, f.result, f.note * text] for f in each.findings],
+        }
+        for each in (acceptance.acceptances(outline.engine, judgment) if outline.ledger.state.policies else ())
+    ]
+
+
+def described(change: publishing.PendingChange) -> Data:
+    return {"id": change.id, "paths": [shown(path) for path in change.paths], "diff": change.diff}

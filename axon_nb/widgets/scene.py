@@ -1,0 +1,50 @@
+"""Everything the browser needs to draw an outline. js/types.d.ts describes the shapes."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from axon_nb.widgets import folding, layout
+from axon_nb.widgets.folding import Data
+from axon_nb.widgets.outline import Item, Outline
+from axon_nb.widgets.sketch import sketch
+
+
+def view(outline: Outline, open: set[Item], direction: str = "LR", streamed: Mapping[str, str] | None = None) -> Data:
+    """The rows in sight, and where each is drawn."""
+    with outline.ledger.lock:
+        items = folding.in_sight(outline, open)
+        rows = folding.rows(outline, items, open, streamed or {})
+        drawn = sketch(outline, items, open)
+    return {"rows": rows, **layout.geometry(drawn, direction)}
+
+
+def heading(outline: Outline) -> Data:
+    """What does not depend on how the graph is folded."""
+    ledger, state = outline.ledger, outline.ledger.state
+    runs = [ledger.runs[id] for id in outline.runs]
+    flows = list(dict.fromkeys(run.flow for run in runs))
+    sources = []
+    for name in outline.sources:
+        source: Data = {"name": name, "version": state.versions[name]}
+        if name in state.withdrawn:
+            source["withdrawn"] = state.withdrawn[name] if outline.text else ""
+        sources.append(source)
+    return {
+        "title": "All runs" if outline.whole else ", ".join(flows[:3]) + ", …" * (len(flows) > 3),
+        "whole": outline.whole,
+        "runs": len(runs),
+        "nodes": outline.root.size,
+        "running": any(run.status == "running" for run in runs),
+        "failed": sum(run.status == "error" for run in runs),
+        "modelCalls": sum(run.model_calls for run in runs),
+        "unfoldable": folding.cards_unfolded(outline) <= folding.MOST,
+        "sources": sources,
+    }
+
+
+def encode(data: Any) -> str:
+    """JSON in ASCII, which a lone surrogate in a model's reply cannot break."""
+    return json.dumps(data, separators=(",", ":"))
