@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import base64
+import gc
 import json
 import os
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -33,6 +35,19 @@ _STATUSES = {
 }
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A large file makes millions of objects that all stay alive, and Python would search them again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_collector_paused()
 def import_otlp(engine: Engine, path: str | os.PathLike[str]) -> Runs:
     """A run for each OpenInference trace in the file, oldest first. The whole file is checked first."""
     if not isinstance(path, str | os.PathLike):

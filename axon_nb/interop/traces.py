@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any
 
 from axon_nb.errors import StoreError
+from axon_nb.interop.batching import batched
 from axon_nb.interop.joining import Live
 from axon_nb.interop.recognition import UUID, Recogniser
 from axon_nb.interop.redaction import Redactor, secrets_in
@@ -56,13 +57,16 @@ class Importer:
         with ledger.exclusive():
             self._update()
             earlier = self._by_trace.get(spans[0].trace, [])
-            # A run without "grounds" is what a failed attempt to record the trace left behind.
-            held = {id: self._spans_of(id) for id in earlier if "grounds" in ledger.runs[id].options}
-            ids = {span.id for span in spans if span.kind and not span.run}
+            active = [id for id in earlier if id in ledger.state.active]
+            for id in active:  # the usual way to be a repeat, which needs no visit to the file
+                if ledger.runs[id].options.get("spans") == _fingerprint(spans):
+                    return id
+            # A run without "spans" is what a failed attempt to record the trace left behind.
+            held = {id: self._spans_of(id) for id in earlier if "spans" in ledger.runs[id].options}
+            ids = _ids(spans)
             if not ids.difference(*held.values()):
                 return next(id for id in reversed(held) if held[id] & ids)
-            active = [id for id in earlier if id in ledger.state.active]
-            parts = [id for id in active if not held.get(id, set()) <= ids]
+            parts = [id for id in active if id in held and not held[id] <= ids]
             known = set[str]().union(*(held[id] for id in parts))
             fresh = [span for span in spans if span.id not in known]
             return self._write(fresh, live, parts, replaces=[id for id in active if id not in parts])
@@ -78,7 +82,7 @@ class Importer:
         session = next((digest(str(id)) for span in spans if (id := span.attributes.get("session.id"))), "")
         turns = {id for run in replaces for id in ledger.runs[run].options["after"]} if replaces else None
         after = sorted({*parts, *(self._last_turns.get(session, ()) if turns is None else turns)} & ledger.runs.keys())
-        key = digest(f"{root.span.trace} {len(parts)}")
+        key = digest(f"{root.span.trace} {_fingerprint(spans)}")
         if live and not (session or parts):
             key = self._repeat_key(root, given, live) or key
         repeats = [id for id in ledger.runs_by_key.get(key, ()) if id in ledger.state.active]
@@ -105,13 +109,16 @@ class Importer:
 
             before = self._using(recorder, NONE.union(*map(self._grounds, after))) | results_in(given, outermost=True)
             exact = live.exact if live else lambda value: False
-            replay = Replay(recorder, self.recogniser, redactor, results_in, exact)
-            grounds = replay.play(root, before | (live.before if live else NONE))
+            with batched(recorder):
+                replay = Replay(recorder, self.recogniser, redactor, results_in, exact)
+                grounds = replay.play(root, before | (live.before if live else NONE))
             recorder.row = recorder.row._replace(model=", ".join(replay.models))
             outcome = root.span.outcome
             error = redactor.text(root.span.error) if outcome == Outcome.ERROR else None
             calls = live.enclosed if live else []
-            recorder.close(outcome.value, replay.result, error, grounds=sorted(grounds), calls=calls)
+            recorder.close(
+                outcome.value, replay.result, error, grounds=sorted(grounds), calls=calls, spans=_fingerprint(spans)
+            )
         except BaseException as error:
             with suppress(StoreError):  # the first failure is the one to report
                 recorder.row = recorder.row._replace(key=new_id())
@@ -156,3 +163,11 @@ class Importer:
             calls = [id for id in calls if id not in needed]
         if gone := [id for id in (*replaces, *calls) if id in state.active]:
             ledger.append([ledger.event("superseded", id, by=run) for id in gone])
+
+
+def _ids(spans: Sequence[Span]) -> set[str]:
+    return {span.id for span in spans if span.kind and not span.run}
+
+
+def _fingerprint(spans: Sequence[Span]) -> str:
+    return digest(" ".join(sorted(_ids(spans))))

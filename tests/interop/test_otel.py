@@ -103,7 +103,7 @@ def test_a_span_that_outlives_its_trace_still_depends_on_it(m, otel):
     assert "late" in flagged(m, named(m, QUOTE))
 
 
-@pytest.mark.parametrize("writes", [0, 3, 6])
+@pytest.mark.parametrize("writes", [0, 1, 2])
 def test_a_recording_failure_is_reported_and_can_be_retried(s, monkeypatch, writes):
     otel, journal = Framework(s), s._store.journal
     append, left = journal.append, iter(range(writes))
