@@ -20,7 +20,7 @@ from axon_nb.storage.folding import Fold
 from axon_nb.storage.journal import writer_of
 from axon_nb.storage.ledger import RUNNING, new_id
 from axon_nb.storage.replica import LOCK_WAIT, Marker, Replica
-from axon_nb.storage.rows import ReplyRow, Row, RunRow, TextRow
+from axon_nb.storage.rows import NodeRow, ReplyRow, Row, RunRow, TextRow
 from axon_nb.storage.schema import Connection
 from axon_nb.storage.table import Parameters, Table
 
@@ -34,6 +34,8 @@ class Store(Replica):
         super().__init__(Path(path).expanduser().resolve())
         if os.path.isdir(self.path):
             raise StoreError(f"{self.path} is a folder. Name a file, such as {self.path / 'axon.duckdb'}.")
+        if "?" in str(self.path.relative_to(self.path.anchor)):  # DuckDB would look for its log in another place
+            raise StoreError(f"The path of a store cannot hold a question mark, as {self.path} does.")
         self._unsaved: list[Row] = []
         self._stated: tuple[Marker | None, dict[str, str]] | None = None  # the statuses in the file, and as of when
         self._wait = FOLD_AFTER
@@ -114,6 +116,8 @@ class Store(Replica):
                 kept += [*(text for text in rows if type(text) is TextRow), row]
             elif type(row) is RunRow and row.status != RUNNING:
                 kept += self._ending(row, Outcome.ERROR, str(error))
+            elif type(row) is NodeRow and row.status != RUNNING and not row.parent and row.run in self.unfinished:
+                kept += self._ending(self.runs[row.run], Outcome.ERROR, str(error))  # it may not get to try that
         self._unsaved += kept
         self._take(kept)
 

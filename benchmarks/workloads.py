@@ -67,7 +67,7 @@ def chain_functions(steps: int) -> str:
 
 @contextmanager
 def chain(folder: Path, steps: int, *, python: bool = False, until: str = "folded") -> Iterator[Trial]:
-    """`until` is "returned" (every row is in the journal), "folded" (into the DuckDB file) or "queried" (SQL has counted the run's replies)."""
+    """`until` is "returned" (every row is in the journal), "folded" (into DuckDB), or "queried" by SQL as well."""
     with Session(folder / "axon.duckdb", instant, max_calls=steps) as session:
         flow: Any = module_from(folder, chain_functions(steps)).chain if python else "Chain"
         if not python:

@@ -1,0 +1,82 @@
+"""Taking things out of the store: old runs, or a source's text with everything that may quote it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+
+from axon_nb.errors import AxonError
+from axon_nb.review import committing
+from axon_nb.review.pruning import Pruning
+from axon_nb.review.purging import Purging
+from axon_nb.runtime.engine import Engine
+from axon_nb.runtime.origins import Origins
+from axon_nb.runtime.results import PLAIN
+from axon_nb.store import Store
+
+
+@dataclass(frozen=True, repr=False)
+class Removal:
+    """How many of each were deleted by a prune, or had text erased by a purge."""
+
+    source: str | None  # the one that was purged
+    runs: int
+    judgments: int
+    replies: int
+    notes: Sequence[str] = ()  # what was left, and why
+
+    def _lines(self) -> list[str]:
+        runs = f"{self.runs:,} run{'s' * (self.runs != 1)}"
+        judgments = f"{self.judgments:,} judgment{'s' * (self.judgments != 1)}"
+        replies = f"{self.replies:,} {'reply' if self.replies == 1 else 'replies'}"
+        if self.source is not None:
+            return [f"Purged {self.source}: erased its text, {judgments} and {replies} in {runs}.", *self.notes]
+        return [f"Pruned {runs}, {judgments} and {replies}." if self.runs else "Nothing to prune.", *self.notes]
+
+    def __repr__(self) -> str:
+        return "\n".join(self._lines())
+
+    def _repr_html_(self) -> str:
+        return "".join(f"<p {PLAIN}>{escape(line)}</p>" for line in self._lines())
+
+
+def _store(engine: Engine) -> Store:
+    if not isinstance(engine.ledger, Store):
+        raise AxonError('This needs a store on disk, and the session\'s is ":memory:".')
+    return engine.ledger
+
+
+def prune(engine: Engine, before: int | None) -> Removal:
+    store = _store(engine)
+    with store.whole():
+        store.require_idle()
+        with store.database.open(patience=2.0) as db:
+            plan = Pruning(store, db, before)
+        runs, judgments, replies = (len(plan.rewrite.dropped[table]) for table in ("runs", "judgments", "replies"))
+        if runs:
+            store.rebuild(plan.rewrite.fill)
+    return Removal(None, runs, judgments, replies, plan.notes)
+
+
+def purge(engine: Engine, name: str, reason: str) -> Removal:
+    store = _store(engine)
+    with store.whole():
+        store.require_idle()
+        # First, so that a purge which is cut short still leaves the source withdrawn.
+        if name not in store.state.withdrawn:
+            store.append([store.event("withdrawn", name, str(reason) or "purged")], durable=True)
+            store.fold(patience=2.0)
+        sources = [store.evidence(*key) for key in list(store.sources)]
+        with store.database.open(patience=2.0) as db:
+            plan = Purging(store, db, name, sources, str(reason))
+        for evidence in sources:
+            if evidence.name == name:
+                engine.finder.forget(evidence)
+        for change in plan.changes:
+            committing.remove_drafts(store, change)
+        store.rebuild(plan.rewrite.fill)
+    engine.origins = Origins(store)
+    for key in plan.run_keys:
+        engine.unstored.pop(key, None)
+    return Removal(name, len(plan.runs), plan.judgments, len(plan.replies), plan.notes)

@@ -10,9 +10,6 @@ from axon_nb.storage.schema import Connection
 
 ROLES = [role.value for role in Role]
 
-# Judgments are numbered by their place in the table, which is the order they were made in.
-_NUMBERED = "(SELECT id, rowid::INTEGER AS n FROM log.judgments)"
-
 
 def _grouped(keys: Any, size: int, *columns: Any) -> tuple[Any, ...]:
     """Where each key's rows start, then the columns sorted by key. Python indexes a memoryview faster than an array."""
@@ -23,15 +20,18 @@ def _grouped(keys: Any, size: int, *columns: Any) -> tuple[Any, ...]:
 
 class ArrayArchive:
     def __init__(self, db: Connection) -> None:
-        # A judgment is never deleted from a file, so the row ids have no gaps.
         self._names: list[str] = db.execute("SELECT id FROM log.judgments").fetchnumpy()["id"].tolist()
         self.ids = dict(zip(self._names, range(len(self._names)), strict=True))
         self._others: dict[str, int] = {}  # sources, and judgments that are gone, numbered after the judgments
-        self._load_edges(db)
+        # Judgments are numbered by their place in the table. Row ids are quicker, where they have no gaps.
+        [(last,)] = db.execute("SELECT max(rowid) FROM log.judgments").fetchall()
+        place = "rowid" if last + 1 == len(self._names) else "row_number() OVER (ORDER BY rowid) - 1"
+        numbered = f"(SELECT id, edges, ({place})::INTEGER AS n FROM log.judgments)"
+        self._load_edges(db, numbered)
 
         self._run_ids = [run for (run,) in db.execute("SELECT id FROM log.runs ORDER BY started, id").fetchall()]
         placed = db.execute(f"""
-            SELECT n, r FROM log.nodes JOIN {_NUMBERED} j ON j.id = judgment
+            SELECT n, r FROM log.nodes JOIN {numbered} j ON j.id = judgment
             JOIN (SELECT id AS run, (row_number() OVER (ORDER BY started, id) - 1)::INTEGER AS r FROM log.runs)
             USING (run)
         """).fetchnumpy()
@@ -39,15 +39,15 @@ class ArrayArchive:
         order = np.argsort(run, kind="stable")
         self._runs = _grouped(vertex[order], len(self._names), run[order])
 
-    def _load_edges(self, db: Connection) -> None:
+    def _load_edges(self, db: Connection, numbered: str) -> None:
         edges = db.execute(
             f"""
             SELECT a.n AS vertex, coalesce(b.n, -1) AS target, CASE WHEN b.n IS NULL THEN a.on END AS other,
                 role, version
             FROM (
                 SELECT n, e[1] AS on, list_position(?, e[2])::INTEGER - 1 AS role, e[3]::INTEGER AS version
-                FROM (SELECT rowid::INTEGER AS n, unnest(edges) AS e FROM log.judgments)
-            ) a LEFT JOIN {_NUMBERED} b ON b.id = a.on
+                FROM (SELECT n, unnest(edges) AS e FROM {numbered})
+            ) a LEFT JOIN {numbered} b ON b.id = a.on
             """,
             [ROLES],
         ).fetchnumpy()

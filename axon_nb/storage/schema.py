@@ -1,6 +1,6 @@
 """The tables of the file: making and migrating them, and moving rows in and out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -32,7 +32,7 @@ def migrate(db: Connection, found: int, upto: int | None = None) -> None:
     if not found:
         db.execute("CREATE SCHEMA log; CREATE TABLE log.migrations (number INTEGER, applied TIMESTAMPTZ)")
     for number, script in enumerate(migrations()[found:upto], found + 1):
-        db.execute(f"BEGIN;\n{script}\n;INSERT INTO log.migrations VALUES ({number}, now()); COMMIT")
+        db.execute(f"BEGIN;\n{script}\n;INSERT INTO log.migrations (number, applied) VALUES ({number}, now()); COMMIT")
 
 
 def format_of(db: Connection) -> int | None:
@@ -50,7 +50,15 @@ def select(db: Connection, table: str, clause: str = "", parameters: Sequence[An
     return [rows.load(table, values) for values in found]
 
 
-def insert(db: Connection, table: str, values: Sequence[Sequence[Any]]) -> None:
+def scan(db: Connection, table: str) -> Iterator[Any]:
+    """Every row of a table, with only a part of them in memory at once."""
+    [(last,)] = db.execute(f"SELECT coalesce(max(rowid), -1) FROM log.{table}").fetchall()
+    for first in range(0, last + 1, CHUNK):
+        interrupts.check()
+        yield from select(db, table, "WHERE rowid BETWEEN ? AND ?", [first, first + CHUNK - 1])
+
+
+def insert(db: Connection, table: str, values: Sequence[Sequence[Any]], into: str = "") -> None:
     """Insert rows as one JSON text, which is a hundred times faster than one by one."""
     if values and table not in _casts:
         types = [str(column[1]) for column in db.execute(f"FROM log.{table} LIMIT 0").description]
@@ -62,12 +70,7 @@ def insert(db: Connection, table: str, values: Sequence[Sequence[Any]]) -> None:
     for first in range(0, len(values), CHUNK):
         interrupts.check()
         db.execute(
-            f"""INSERT INTO log.{table} SELECT {_casts[table]} FROM unnest(from_json(?, '[["VARCHAR"]]')) AS _(r)""",
+            f"""INSERT INTO {into or "log." + table}
+                SELECT {_casts[table]} FROM unnest(from_json(?, '[["VARCHAR"]]')) AS _(r)""",
             [encode(values[first : first + CHUNK])],
         )
-
-
-def copy(db: Connection, table: str, source: str, without: Iterable[str] = ()) -> None:
-    """Fill a table from another of the same columns."""
-    interrupts.check()
-    db.execute(f"INSERT INTO log.{table} FROM {source} WHERE id NOT IN {LISTED}", [encode(list(without))])

@@ -1,0 +1,335 @@
+"""What a purge erases. Rows keep their place in the graph, so that what is left still shows and repairs.
+
+Two nets catch it. The lineage gives whatever was made from the source, however it is worded. The source's own
+wording gives what the lineage cannot see, such as a pasted sentence or the prompt of a step that failed.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from axon_nb.lineage.graph import JUNCTION
+from axon_nb.lineage.state import Event
+from axon_nb.records import SOURCE, Edge, Evidence, Role, digest
+from axon_nb.review.excerpts import Excerpts
+from axon_nb.runtime.recorder import FAILED
+from axon_nb.storage import rows as tables
+from axon_nb.storage import schema
+from axon_nb.storage.journal import encode
+from axon_nb.storage.rewriting import JUDGMENT_ID, Rewrite, mentioned
+from axon_nb.storage.rows import JudgmentRow, NodeRow, ReplyRow, Row, RunRow, TextRow
+from axon_nb.storage.schema import Connection
+from axon_nb.store import Store
+
+PURGED = "(purged)"
+EMPTY = TextRow(digest(""), "")
+
+_HARMLESS = ("applies", "condition", "over", "taken", "failed_here", "span")  # details that come from the program
+_VERDICTS = ("confirmed", "rejected", "corrected", "grounded")
+_DECISIONS = ("decided", "examined", "screened", "answered")
+
+
+class Purging:
+    def __init__(self, store: Store, db: Connection, name: str, sources: Sequence[Evidence], reason: str) -> None:
+        self._store, self._db, self._name = store, db, name
+        self.rewrite = Rewrite()
+        self.notes: list[str] = []
+        self.runs: set[str] = set()
+        self.replies: set[str] = set()
+        self.changes: list[Event] = []  # prepared reports that are erased
+        self._texts: dict[str, str] = dict(db.execute("SELECT id, text FROM log.texts").fetchall())
+        self._tags = [f'"{tag}":{encode(name)},' for tag in ("$evidence", "$passage")]
+        self._version = max((s.version for s in sources if s.name == name and s._text), default=1)
+
+        self._excerpts = Excerpts([source for source in sources if source.name == name])
+        others = [(f"the source {source.name}", source._text) for source in sources if source.name != name]
+        programs = {run.program: run.flow for run in store.runs.values() if run.program}
+        others += [(f"the definition of {flow}", self._texts.get(id, "")) for id, flow in programs.items()]
+        if shared := self._excerpts.share_with(others):
+            self.notes.append(f"Some of its wording also stands in {', '.join(shared)}, and was left there.")
+        self._quoting = {id for id, text in self._texts.items() if self._excerpts.occur_in(text)}
+
+        self._find_judgments()
+        self.judgments = sum(id[0] != JUNCTION for id in self._erased)
+        self._values: dict[str, Any] = {}  # of the judgments that runs were handed
+        self._erase_judgments()
+        self._erase_nodes_and_replies()
+        for run in store.runs.values():
+            self._put(run, self._without_text(run))
+        for event in store.history():
+            self._erase_event(event)
+        self._erase_source(reason)
+        self.run_keys = {store.runs[run].key for run in self.runs if run in store.runs}
+
+    def _unpiece(self, piece: str) -> str:
+        return piece[1:] if piece[:1] == "=" else self._texts.get(piece[1:], "")
+
+    def _quotes(self, *pieces: str) -> bool:
+        return any(p[1:] in self._quoting if p[:1] == "#" else self._excerpts.occur_in(p) for p in pieces)
+
+    def _holds(self, text: str) -> bool:
+        """Whether a value in JSON holds the source itself, or a passage of it."""
+        return any(tag in text for tag in self._tags)
+
+    def _value(self, row: JudgmentRow) -> str:
+        return self._texts.get(row.value_text, "null") if row.value_text else row.value or "null"
+
+    # Finding the judgments
+
+    def _find_judgments(self) -> None:
+        store, standing = self._store, self._store.standing
+        on = SOURCE + self._name
+        shown = [(v, on) for v, role, _ in store.graph.dependents[on] if role not in (Role.RANGE, Role.ABSENT)]
+        for reply in schema.scan(self._db, "replies"):
+            if self._quotes(*reply.prompt, reply.raw, reply.answer, f"={reply.problem}"):
+                self.replies.add(reply.id)
+        seeds = [
+            row.id
+            for row in schema.scan(self._db, "judgments")
+            if any(cite.source == self._name for cite in row.citations)
+            or self._holds(self._value(row))
+            or self._quotes(f"#{row.value_text}" if row.value_text else f"={row.value}")
+        ]
+        seeds += [n.judgment for n in schema.scan(self._db, "nodes") if n.judgment and n.reply in self.replies]
+
+        self._erased: set[str] = set()
+        pending = [*shown, *((id, id) for id in seeds)]
+        while pending:
+            self._erased.update(standing.walk(pending, self._erased, everything=True))
+            # A verdict copies or replaces its subject's value, so the two go together.
+            groups = ({human, *subjects} for human, subjects in store.state.about.items())
+            pending = [(id, id) for group in groups if group & self._erased for id in group - self._erased]
+
+        # The rest get an edge to the source, or they would stay current with no value. They also get a new id,
+        # or the same question and answer in a later run would be taken for the erased row.
+        followed = standing.walk(shown, store.state.about, everything=True)
+        self._renamed = {id: id[:-16] + digest(f"{id} {store.now()}") for id in self._erased - followed.keys()}
+        self._edge = Edge(on, Role.ASSUMED.value, self._version)
+
+    def _put(self, old: Row, new: Row) -> None:
+        if self._renamed and not self._renamed.keys().isdisjoint(mentioned(new)):
+            new = tables.load(tables.TABLES[type(new)], json.loads(self._rename(encode(new))))
+        if new != old:
+            if new.id != old.id:
+                self.rewrite.drop(old)
+            self.rewrite.put(new)
+
+    def _rename(self, text: str) -> str:
+        return JUDGMENT_ID.sub(lambda id: self._renamed.get(id[0], id[0]), text)
+
+    # Erasing
+
+    def _erase_judgments(self) -> None:
+        handed = {
+            id
+            for run in self._store.runs.values()
+            for origin in run.options.get("origins", {}).values()
+            for id, _ in origin.get("judgments", ())
+        }
+        for old in schema.scan(self._db, "judgments"):
+            row = old
+            if row.id in handed:
+                self._values[row.id] = json.loads(self._value(row))
+            if row.id in self._erased and row.id[0] != JUNCTION:
+                row = row._replace(
+                    value="null" if row.value == "null" else encode(_placeholder(row.id)),
+                    value_text=None,
+                    citations=[cite for cite in row.citations if cite.source != self._name],
+                    edges=[*row.edges, self._edge] if row.id in self._renamed else row.edges,
+                )
+            self._put(old, row)
+
+    def _erase_nodes_and_replies(self) -> None:
+        handed = {run.id for run in self._store.runs.values() if self._was_handed(run)}
+        clean: set[str] = set()  # replies of steps that had nothing of the source
+        for node in schema.scan(self._db, "nodes"):
+            if self._erased.intersection(node.uses):
+                handed.add(node.run)
+            if node.judgment in self._erased or node.reply in self.replies:
+                self.runs.add(node.run)
+            elif node.judgment and node.reply:
+                clean.update((node.reply, *node.detail.get("retries", ())))
+        # A step that failed left no judgment, and so no edge to say what it was shown.
+        failed = f"SELECT DISTINCT run FROM log.nodes WHERE status IN {FAILED}"
+        self.runs |= handed.intersection(run for (run,) in self._db.execute(failed).fetchall())
+        self.runs |= {run for run in handed if self._store.runs[run].status in FAILED}
+
+        doubtful: set[str] = set()
+        for node in schema.scan(self._db, "nodes"):
+            exposed = node.judgment in self._erased or (node.run in self.runs and not node.judgment)
+            if exposed:
+                doubtful.update(filter(None, (node.reply, *node.detail.get("retries", ()))))
+            # A turn of a loop is named after its element.
+            exposed |= node.kind == "turn" and node.run in self.runs
+            quoting = self._quotes(node.detail.get("sent", "="), "=" + encode([node.name, node.detail]))
+            self._put(node, self._without_detail(node) if exposed or quoting else node)
+        for reply in schema.scan(self._db, "replies"):
+            if reply.id in self.replies or (reply.id not in clean and (reply.id in doubtful or reply.run in self.runs)):
+                self.replies.add(reply.id)
+                self.rewrite.put(_blank(reply))
+
+    def _without_detail(self, node: NodeRow) -> NodeRow:
+        detail = {key: value for key, value in node.detail.items() if key in _HARMLESS or key == "retries"}
+        detail |= {"error": PURGED} if "error" in node.detail else {}
+        caption = node.kind == "turn" and not node.slot.endswith("/" + node.name)
+        return node._replace(name=PURGED if caption or self._excerpts.occur_in(node.name) else node.name, detail=detail)
+
+    def _was_handed(self, run: RunRow) -> bool:
+        arguments = self._unpiece(run.arguments)
+        origins = run.options.get("origins", {}).values()
+        return (
+            self._holds(arguments)
+            or self._quotes(run.arguments)
+            or any(name == self._name for origin in origins for name, _ in origin.get("sources", ()))
+            or not self._erased.isdisjoint(mentioned(arguments, run.options))
+        )
+
+    def _without_text(self, run: RunRow) -> RunRow:
+        options = dict(run.options)
+        if run.id in self.runs or self._excerpts.occur_in(run.error, encode(options.get("warnings"))):
+            run, options["warnings"] = run._replace(error=run.error and PURGED), []
+        if "overrides" in options:  # a fork's own value or question
+            options["overrides"] = {
+                slot: override
+                for slot, override in options["overrides"].items()
+                if not self._excerpts.occur_in(encode(override))
+            }
+        if self._was_handed(run):
+            text, origins = self._unpiece(run.arguments), dict(options.get("origins", {}))
+            arguments = json.loads(text)
+            for key, value in arguments.items():
+                arguments[key], origin = self._argument(value, origins.pop(key, {}))
+                origins |= {key: origin} if origin else {}
+            if arguments != json.loads(text):
+                self.runs.add(run.id)
+            options |= {"origins": origins} if origins else {}
+            text = self._rename(encode(arguments))
+            if len(text) >= tables.LARGE:
+                self.rewrite.put(TextRow(digest(text), text))
+            run = run._replace(arguments="#" + digest(text) if len(text) >= tables.LARGE else "=" + text)
+        return run._replace(options=options)
+
+    def _argument(self, value: Any, origin: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        """Erase a plain value so that a repair still knows what to do with it.
+
+        An erased judgment's whole value becomes its placeholder, which a repair swaps for the successor's value.
+        Anything else becomes the empty text, traced to the source, which a repair finds withdrawn.
+        """
+        found = [(id, path) for id, path in origin.get("judgments", ()) if id in self._values]
+        erased = [(id, path) for id, path in found if id in self._erased]
+        clean = [_at(self._values[id], path) for id, path in found if id not in self._erased]
+        traced = bool(erased) or any(name == self._name for name, _ in origin.get("sources", ()))
+        swapped: dict[str, None] = {}
+        emptied = False
+
+        def erase(part: Any) -> Any:
+            nonlocal emptied
+            if whole := next((id for id, path in erased if not path and self._values[id] == part), None):
+                swapped[whole] = None
+                return _placeholder(whole)
+            if isinstance(part, dict) and next(iter(part), "") in ("$evidence", "$passage", "$judgment"):
+                return part
+            if not self._excerpts.occur_in(encode(part)) and (not traced or part in clean):
+                return part
+            if isinstance(part, list):
+                return [erase(item) for item in part]
+            if isinstance(part, dict) and (list(part) == ["$tuple"] or not next(iter(part), "").startswith("$")):
+                return {key: erase(item) for key, item in part.items() if not self._excerpts.occur_in(key)}
+            emptied = True
+            return ""
+
+        value = erase(value)
+        if not (swapped or emptied or erased):
+            return value, origin
+        kept = [[id, path] for id, path in found if id not in self._erased]
+        sources = [pair for pair in origin.get("sources", ()) if pair[0] != self._name]
+        return value, {
+            **origin,
+            "judgments": [*kept, *([id, []] for id in swapped)],
+            "sources": [*sources, *[[self._name, self._version]] * emptied],
+        }
+
+    def _erase_event(self, old: Event) -> None:
+        event, kind, data = old, old.kind, old.data
+        of_source = event.subject == self._name or event.subject.rpartition(" v")[0] == SOURCE + self._name
+        exposed = of_source or event.subject in self._erased
+        quoting = self._quotes("=" + encode(data), *(f"#{id}" for id in mentioned(data)))
+        if (
+            (kind in _VERDICTS and event.subject in self._erased)
+            or (kind == "moved" and of_source)
+            or (kind == "consulted" and (exposed or quoting))
+        ):
+            self.rewrite.drop(event)
+            return
+        if kind in _DECISIONS and (exposed or quoting):
+            findings = {"findings": [[*found[:3], ""] for found in data["findings"]]} if "findings" in data else {}
+            event = event._replace(reason=event.reason and PURGED, data={**data, **findings})
+        elif kind == "regrounded" and event.subject in self._renamed:
+            event = event._replace(data={"edges": [*data["edges"], self._edge]})
+        elif kind == "prepared":
+            event = self._without_reports(event)
+        if self._excerpts.occur_in(event.reason):
+            event = event._replace(reason=PURGED)
+        self._put(old, event)
+
+    def _without_reports(self, event: Event) -> Event:
+        store, targets = self._store, []
+        written = {e.data["path"] for e in self._events("writing", "written") if e.subject == event.subject}
+        for target in event.data["targets"]:
+            if target["text"] in self._quoting or any(
+                paragraph["judgment"] in self._erased or any(name == self._name for name, _ in paragraph["quotes"])
+                for paragraph in target["paragraphs"]
+            ):
+                note = f"The published file {target['path']} may quote it, and was left as it is."
+                self.notes += [note] * (target["path"] in written and note not in self.notes)
+                target = {**target, "text": EMPTY.id}
+            targets.append(target)
+        if targets == event.data["targets"]:
+            return event
+        self.changes.append(event)
+        self.rewrite.put(store.event("dropped", event.subject))  # so that the emptied report is never written
+        texts = sorted({target["text"] for target in targets})
+        return event._replace(data={**event.data, "targets": targets, "texts": texts})
+
+    def _events(self, *kinds: str) -> Iterable[Event]:
+        return (event for event in self._store.events.values() if event.kind in kinds)
+
+    def _erase_source(self, reason: str) -> None:
+        store, name = self._store, self._name
+        latest = store.sources[name, store.state.versions[name]]
+        versions = [row for row in store.sources.values() if row.name == name]
+        if latest.text != EMPTY.id:
+            # One more version, so that restoring the source cannot make an erased judgment current again.
+            added = store.event("added", name, version=latest.version + 1)
+            versions.append(latest._replace(id=added.id, time=added.time, version=latest.version + 1))
+            self.rewrite.put(added)
+        blank = (row._replace(text=EMPTY.id, spans="[]", pages="[]", path=None, encoding=None) for row in versions)
+        reason = PURGED if self._excerpts.occur_in(reason) else reason
+        self.rewrite.put(EMPTY, *blank, store.event("purged", name, reason))
+        if latest.path:
+            self.notes.append(f"Its file {latest.path} was left as it is.")
+
+
+def _placeholder(judgment: str) -> str:
+    """Each differs, because an argument is matched to the judgment it came from by its content."""
+    return f"(purged {judgment[:6]})"
+
+
+def _blank(reply: ReplyRow) -> ReplyRow:
+    """Its tokens, cost and time stay on the record."""
+    piece = "=" + PURGED
+    return reply._replace(
+        key="", asked="", reusable=False, prompt=[piece], raw=piece, answer="={}", problem=reply.problem and PURGED
+    )
+
+
+def _at(value: Any, path: Sequence[str | int]) -> Any:
+    for key in path:
+        inner = value.get("$tuple", value) if isinstance(value, dict) else value
+        try:
+            value = inner[key]
+        except (LookupError, TypeError):
+            return None
+    return value
