@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import traitlets
 from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
+from traitlets.config import Config
 
 from axon_nb import ambient
 from axon_nb.commands import arguments
@@ -51,6 +52,13 @@ class AxonMagics(Magics):
             new._engine.definitions = old._engine.definitions
         self._session, self._commands, self._settings = new, None, settings
         return new
+
+    def update_config(self, config: Config) -> None:
+        # traitlets would copy a callable model, and a copy is neither the same model nor always possible.
+        model = config.get("AxonMagics", {}).pop("model", None)
+        super().update_config(config)
+        if model is not None:
+            self.model = model
 
     @traitlets.validate("model")
     def _use_model(self, proposal: Any) -> Any:
@@ -106,9 +114,12 @@ class AxonMagics(Magics):
         stamp = session._engine.ledger.stamp
         try:
             yield
-        except BaseException:
+        except BaseException as error:
+            from axon_nb.runtime.recorder import users_part
+
             with suppress(StoreError):  # the first failure is the one to report
                 session._flush()
+            error.__traceback__ = users_part(error)
             raise
         if session._engine.ledger.stamp != stamp:
             session._flush()

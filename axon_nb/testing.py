@@ -69,7 +69,7 @@ def try_flow(
     a `Reply`, `InTurn(...)` or a function of the request. A step that has no reply is an error, and so is a reply
     for a step that does not exist.
     """
-    replies, requests = dict(replies or {}), list[Request]()
+    replies, requests = {} if replies is None else replies, list[Request]()
 
     def model(request: Request) -> Any:
         if request.step not in replies:

@@ -37,5 +37,7 @@ if __name__ == "__main__":
             with tempfile.TemporaryDirectory() as folder:
                 copy = scratch_copy(folder)
                 text = nbformat.writes(execute(path, copy))
-            path.write_text(text.replace(f"{copy.resolve()}/", "") + "\n", encoding="utf-8")
+            path.write_text(
+                text.replace(f"{copy.resolve()}/", "").replace(f"{HERE.resolve().parent}/", "") + "\n", encoding="utf-8"
+            )
             print(f"Executed {path.name}")

@@ -44,3 +44,19 @@ def m(fake):
     """The same in memory, for tests of what a run does."""
     with Session(":memory:", fake) as session:
         yield session
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _no_skips_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _no_skips_in_ci((yield))
+
+
+def _no_skips_in_ci(report):
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome, report.longrepr = "failed", f"CI has everything, so nothing may skip: {report.longrepr}"
+    return report

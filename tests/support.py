@@ -52,7 +52,7 @@ def add(session, **texts):
     return [session.evidence.add(name, text=text) for name, text in texts.items()]
 
 
-def vet(session, **more):
+def vet(session, source=VET, /, **more):
     """Run the opening notebook. Returns the run and its documents."""
 
     @tool
@@ -60,7 +60,7 @@ def vet(session, **more):
         return offer.euros_per_tonne <= 900
 
     docs = add(session, quote="The price is 840 euros per tonne.", audit="Fire exits were in good order.", **more)
-    session.define(VET)
+    session.define(source)
     return session.run("Vet", {"docs": docs}, anchors=["Sourced"]), docs
 
 

@@ -112,7 +112,7 @@ def test_the_opening_notebook_and_the_way_on_to_a_repair(kernel):
     assert shown.of("application/vnd.jupyter.widget-view+json")
     assert kernel.value("vetting.value, [doc.name for doc in docs]") == "True ['audit', 'quote']"
     with duckdb.connect(kernel.store, read_only=True) as outside:
-        assert outside.sql("select count(*) from judgments").fetchone() == (4,)
+        assert outside.sql("select count(*) from judgments").fetchall() == [(4,)]
     assert "4 of 4 need review" in kernel.run("%axon whatif quote").text
     assert "“840 euros” (quote v1 [13:22])" in kernel.run("%axon why vetting").text
     assert "Vet" in kernel.run("%axon runs").text
@@ -203,7 +203,8 @@ def test_check_dry_and_explain(kernel):
 
 def test_lift_offers_the_next_cell_and_forget_drops_a_definition(kernel):
     kernel.run(
-        '%%axon\nflow G(x: String) {\n  step A { ask: "a" } # kept\n  step B { ask: "b" }\n  step C { ask: "c" }\n}\nrun G("x")'
+        '%%axon\nflow G(x: String) {\n  step A { ask: "a" } # kept\n'
+        '  step B { ask: "b" }\n  step C { ask: "c" }\n}\nrun G("x")'
     )
     [payload] = kernel.run("%axon lift G A B --as Start").reply["payload"]
     assert "# kept" in payload["text"]
@@ -233,10 +234,10 @@ plain = session.run(later, {"doc": docs[0]}, model=slowly)
 @pytest.mark.parametrize("block", ["", "par"])
 def test_an_interrupt_stops_the_run_and_keeps_finished_steps(kernel, block):
     kernel.run(
-        "import threading; never = threading.Event(); model.replies['Slow'] = lambda request: never.wait(600) and 'late'"
+        "import threading; never = threading.Event(); model.replies['Slow'] = lambda _: never.wait(600) and 'late'"
     )
-    slow = 'step Slow { ask: "slow" }'
-    cell = f'%%axon --into stopped\nflow H() {{ step Quick {{ ask: "q" }} {f"par {{ {slow} }}" if block else slow} }}\nrun H()'
+    slow = 'par { step Slow { ask: "slow" } }' if block else 'step Slow { ask: "slow" }'
+    cell = f'%%axon --into stopped\nflow H() {{ step Quick {{ ask: "q" }} {slow} }}\nrun H()'
     result = kernel.attempt(cell, interrupt_on="Slow…")  # the live progress names the step
     # The model would hold the cell for longer than the time-out, so the interrupt is what ended it.
     assert result.reply["ename"] == "KeyboardInterrupt"

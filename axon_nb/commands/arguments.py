@@ -35,6 +35,7 @@ class Parser(argparse.ArgumentParser):
     def read(self, line: str) -> argparse.Namespace:
         words = shlex.shlex(line, posix=True)
         words.whitespace_split, words.commenters, words.escape = True, "", ""  # a backslash is part of a path
+        self.usage = self.format_usage().removeprefix("usage: ").strip().replace("%", "%%")  # argparse formats it again
         try:
             return self.parse_intermixed_args(list(words))
         except ValueError:

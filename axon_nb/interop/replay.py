@@ -204,15 +204,14 @@ class Replay:
     ) -> str:
         recorder, ledger, at = self._recorder, self._ledger, micros(span.end)
         question = digest(f"import\0{call.row.slot}\0{codec.encode(given)}")
-        calls = int(call.row.kind == "ask")
         if question not in ledger.state.corrections and question not in ledger.state.refused:
-            return recorder.judge(call, value, kind.value, question, edges, cites, calls=calls, at=at).judgment or ""
+            return recorder.judge(call, value, kind.value, question, edges, cites, at=at).judgment or ""
         # The framework went on with its own answer, so a person's cannot stand in. The same id keeps their verdict.
         text = codec.encode(value)
         id = identify(call.row.slot, question, kind.value, text, edges, cites)
         rows: list[Row] = []
         head = (id, ledger.now(), recorder.id, call.row.slot, call.flow, call.step, kind.value, COMPLETED)
-        row = JudgmentRow(*head, *value_columns(ledger, text, rows), question, None, calls, sorted(edges), cites)
+        row = JudgmentRow(*head, *value_columns(ledger, text, rows), question, None, 0, sorted(edges), cites)
         recorder.finish(call, COMPLETED, id, [] if id in ledger.graph else [*rows, row], at)
         return id
 

@@ -117,7 +117,13 @@ class Importer:
             error = redactor.text(root.span.error) if outcome == Outcome.ERROR else None
             calls = live.enclosed if live else []
             recorder.close(
-                outcome.value, replay.result, error, grounds=sorted(grounds), calls=calls, spans=_fingerprint(spans)
+                outcome.value,
+                replay.result,
+                error,
+                at=micros(root.span.end),
+                grounds=sorted(grounds),
+                calls=calls,
+                spans=_fingerprint(spans),
             )
         except BaseException as error:
             with suppress(StoreError):  # the first failure is the one to report

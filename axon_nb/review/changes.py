@@ -81,10 +81,15 @@ def _quoted(change: Change, judgment: Judgment | None) -> list[Citation]:
 
 
 class Changes(list[Change]):
+    @property
+    def _shown(self) -> list[Change]:
+        """Those whose value differs come first."""
+        return sorted(self, key=lambda change: change.kind == "same value" and not change.new_grounds)[:SHOWN]
+
     def __repr__(self) -> str:
-        rows = [(c._either._label, _value(c.old, 40), _value(c.new, 40), c._remark()) for c in self[:SHOWN]]
+        rows = [(c._either._label, _value(c.old, 40), _value(c.new, 40), c._remark()) for c in self._shown]
         lines = [repr(Table(("step", "old", "new", ""), rows, total=len(self)))]
-        for change in self[:SHOWN]:
+        for change in self._shown:
             for side, judgment in (("old", change.old), ("new", change.new)):
                 for citation in _quoted(change, judgment):
                     lines.append(
@@ -108,7 +113,7 @@ class Changes(list[Change]):
             f"<tr>{cell(escape(c._either._label))}{side(c, c.old)}{side(c, c.new)}"
             + cell(escape(shorten(c._remark(), 200)).replace("NEW GROUNDS", "<b>⚠ new grounds</b>", c.new_grounds))
             + "</tr>"
-            for c in self[:SHOWN]
+            for c in self._shown
         )
         more = f"<small>{SHOWN} of {len(self):,} changes shown.</small>" * (len(self) > SHOWN)
         return f"<table {PLAIN}><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{more}"

@@ -127,9 +127,7 @@ class Comparison:
     @staticmethod
     def _prompts(change: Change) -> str:
         old, new = (((judgment and judgment.prompt) or "").splitlines() for judgment in (change.old, change.new))
-        return (
-            "\n".join(list(difflib.unified_diff(old, new, lineterm="", n=1))[2:42]) if change.old and change.new else ""
-        )
+        return "\n".join(list(difflib.unified_diff(old, new, lineterm="", n=1))[2:42]) if old and new else ""
 
     def _parts(self) -> tuple[str, str]:
         names = " and ".join(f"{run.flow} {run.id} ({run.status}, {run.model})" for run in (self.left, self.right))

@@ -12,6 +12,7 @@ from axon_nb.lineage.graph import UNKNOWN
 from axon_nb.records import SOURCE, Citation, Evidence, Role, shorten
 from axon_nb.review.impact import reason
 from axon_nb.runtime.engine import Engine
+from axon_nb.runtime.recorder import CITING
 from axon_nb.runtime.results import PLAIN, Judgment, Judgments
 from axon_nb.storage.table import Table
 
@@ -92,9 +93,9 @@ class Why:
             yield depth, relation, judgment._label, f": {judgment._summary()} ({judgment.kind}, {status})"
             if not depth and id in standing.now.flagged:
                 yield 1, reason(engine, standing, standing.now, id), "", ""
-            beneath = self._beneath(id)
+            beneath, own = self._beneath(id), judgment.kind in CITING
             for citation in judgment.citations:
-                if citation.place not in quoted and (citation.how != "inherited" or not beneath):
+                if citation.place not in quoted and (not beneath or (own and citation.how != "inherited")):
                     quoted.add(citation.place)
                     how = ", attached by the runtime" if citation.how == "attached" else ""
                     yield depth + 1, f"“{shorten(citation._text, 240)}” ", "", f"({citation.place}{how})"

@@ -5,17 +5,22 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.lineage import explain
 from axon_nb.lineage.graph import JUNCTION
 from axon_nb.lineage.standing import Reach, Standing
-from axon_nb.records import SOURCE, Evidence, Rank
+from axon_nb.records import SOURCE, Evidence, Rank, Role
 from axon_nb.runtime import codec
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.results import PLAIN, Judgment, Judgments, Run
 from axon_nb.storage.table import SHOWN, Table
+
+if TYPE_CHECKING:
+    from axon_nb.review.publishing import Paragraph, PendingChange
+
+PREVIEW = "Preview without"
 
 
 def judgment_id(engine: Engine, target: Judgment | Run | str) -> str:
@@ -36,7 +41,8 @@ def judgment_id(engine: Engine, target: Judgment | Run | str) -> str:
     # A confirmation or rejection has its subject's name, and is not what the name means.
     rows = [row for row in rows if standing.placed(row.id) or row.id in ledger.state.corrected.values()]
     found = [row.id for row in rows if name in (row.step, f"{row.flow}.{row.step}", row.slot)]
-    found = found or [row.id for row in rows if name == engine.judgment(row.id)._label and "[" in name]
+    if len(found) != 1:  # as it is displayed, which tells a function from its question, and one turn from another
+        found = [row.id for row in rows if name == engine.judgment(row.id)._label] or found
     found = found or [id for id in standing.judgments() if len(name) >= 4 and id.startswith(name)]
     if not found:
         raise AxonError(f"No judgment is called {name!r}.{did_you_mean(name, {row.step for row in rows})}")
@@ -81,7 +87,8 @@ def reason(
         return cause + "."
     rank = explain.rank(standing, reach, id, sources)
     if rank != Rank.DOWNSTREAM and len(path) == 2:
-        return f"{cause}, and this {'cited' if rank == Rank.CITED else 'was shown'} it."
+        exact = any(edge.on == path[0] and edge.role != Role.ASSUMED for edge in standing.edges(id))
+        return f"{cause}, and this {'cited' if rank == Rank.CITED else 'was shown' if exact else 'may have seen'} it."
     between = [engine.judgment(step)._label for step in (path[1:-1] if len(path) < 8 else [*path[1:3], *path[-3:-1]])]
     between[2:2] = ["…"] * (len(path) >= 8)
     return cause + (
@@ -126,7 +133,7 @@ class Impact:
     def __init__(self, engine: Engine, off: Any) -> None:
         ledger = engine.ledger
         ledger.sync()
-        self._engine, self._heading = engine, "Preview"
+        self._engine, self._heading = engine, PREVIEW
         self.sources: list[str] = []
         self._judgments: list[str] = []
         for target in [off] if isinstance(off, str | Evidence | Judgment | Run) else off:
@@ -188,6 +195,26 @@ class Impact:
         return self._list(v for v in standing.graph.vertices()[: self._size] if v not in aside and standing.live(v))
 
     @cached_property
+    def _published(self) -> tuple[list[Paragraph], list[PendingChange]]:
+        from axon_nb.review.publishing import reached
+
+        return reached(self._engine, set(self._new), self.sources)
+
+    @property
+    def paragraphs(self) -> list[Paragraph]:
+        """The published paragraphs that it reaches."""
+        return self._published[0]
+
+    @property
+    def pending(self) -> list[PendingChange]:
+        """The changes that it reaches which are prepared, and not yet committed."""
+        return self._published[1]
+
+    def _reports(self) -> list[str]:
+        lines = [f"Published: {paragraph}" for paragraph in self.paragraphs[:SHOWN]]
+        return lines + [f"Pending: {str(change).splitlines()[0]}" for change in self.pending[:SHOWN]]
+
+    @cached_property
     def _estimate(self) -> tuple[int, bool]:
         return estimate(self._engine, self._standing, self._new)
 
@@ -208,9 +235,9 @@ class Impact:
         parts[1] += f" ({len(self.upheld)} upheld)" * bool(self.upheld)
         parts += [f"{len(self.untracked)} untracked"] * bool(self.untracked)
         calls = f"{self.model_calls} model call{'s' * (self.model_calls != 1)}"
-        parts += [f"{'at most' if self.bounded else 'about'} {calls} to repair"] * bool(flagged)
-        ending = " Nothing has changed yet." if self._heading == "Preview" else ""
-        return f"{self._heading} without {off}: {', '.join(parts)}.{ending}"
+        parts += [f"{'at most' if self.bounded else 'about'} {calls} to repair"] * bool(self.model_calls)
+        ending = " Nothing has changed yet." if self._heading == PREVIEW else ""
+        return f"{self._heading} {off}: {', '.join(parts)}.{ending}"
 
     def _table(self) -> Table:
         flagged = [judgment for judgment in self.needs_review if isinstance(judgment, Flagged)]
@@ -218,7 +245,8 @@ class Impact:
         return Table(("step", "value", "rank", "why"), rows, total=len(flagged))
 
     def __repr__(self) -> str:
-        return self._headline() + (f"\n{self._table()!r}" if self.needs_review else "")
+        return "\n".join([self._headline(), *([repr(self._table())] if self.needs_review else []), *self._reports()])
 
     def _repr_html_(self) -> str:
-        return f"<p {PLAIN}>{escape(self._headline())}</p>" + (self._table()._repr_html_() if self.needs_review else "")
+        headline, *reports = (f"<p {PLAIN}>{escape(line)}</p>" for line in (self._headline(), *self._reports()))
+        return headline + (self._table()._repr_html_() if self.needs_review else "") + "".join(reports)

@@ -48,6 +48,9 @@ class Revision:
         self.needs_consent: list[str] = []  # tools with effects that the repair did not call
         self._new: dict[str, str] = {}
         self._errors: list[Exception] = []
+        # A call made inside another framework's trace would lose its ties to that trace.
+        imports = (ledger.runs[id] for id in ledger.state.active if ledger.runs[id].kind == "import")
+        self._enclosed = {id for run in imports for id in run.options.get("calls", ())}
         self._due = {run.id: run for run in sorted(self._stale(), key=lambda run: run.options.get("order", 0))}
         try:
             while self._due:
@@ -94,6 +97,8 @@ class Revision:
             follow=lambda judgment: redoing.successor(ledger, judgment, self._latest),
         )
         try:
+            if run.id in self._enclosed:
+                raise Skipped("It was called inside a trace of another framework. Run it there again.")
             new = redoing.again(engine, redo, model=self._model, replace=self._replace)
             if new.status in FAILED and run.status not in FAILED:
                 raise AxonError(new.error or "It failed.")

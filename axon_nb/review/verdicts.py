@@ -162,7 +162,7 @@ def uphold(engine: Engine, id: str, others: Sequence[str], reason: str) -> None:
             raise AxonError("Name the judgments that are its other grounds.")
         for other in others:
             step = _live(ledger, other).step
-            if other == id or id in {judgment.id for judgment in Why(engine, other).judgments}:
+            if other in ledger.standing.walk([(id, id)]):
                 raise AxonError(f"{step} rests on {row.step}, so it is no independent ground for it.")
         quotes = _quotes(engine, row)
         _refuse_fallen_quotes(ledger, row, quotes)

@@ -78,7 +78,9 @@ def assumed(edges: Edges) -> Edges:
 
 
 def inherit(helds: Iterable[Held]) -> tuple[Cite, ...]:
-    return tuple({Cite(*cite[:4], "inherited"): None for held in helds for cite in held.cites})
+    """Their citations. One that the runtime attached stays marked as such."""
+    cites = (cite for held in helds for cite in held.cites)
+    return tuple({cite if cite.how != "cited" else cite._replace(how="inherited"): None for cite in cites})
 
 
 def source_edge(evidence: Evidence, role: str = SHOWN) -> Edge:

@@ -20,7 +20,7 @@ from axon_nb.runtime.engine import Engine, signatures
 from axon_nb.runtime.failures import guarded, write_output
 from axon_nb.runtime.frames import Frame, running
 from axon_nb.runtime.functions import Function
-from axon_nb.runtime.held import COMPLETED, INSUFFICIENT, NONE, Held, union
+from axon_nb.runtime.held import COMPLETED, INSUFFICIENT, NONE, Held, inherit, union
 from axon_nb.runtime.interpreter import call_flow
 from axon_nb.runtime.job import Job, Modifiers, Redo, downstream_of_runs
 from axon_nb.runtime.library import Library
@@ -206,7 +206,9 @@ def _result(job: Job, call: Call, held: Held, *, own_node: bool) -> Held:
     if outcome != COMPLETED and held.note:
         call.detail["note"] = held.note
     question = digest(f"{call.row.slot}\0{codec.encode(held.value)}")
-    return job.recorder.judge(call, held.value, Kind.COMPUTED.value, question, held.edges, held.cites, outcome=outcome)
+    return job.recorder.judge(
+        call, held.value, Kind.COMPUTED.value, question, held.edges, inherit([held]), outcome=outcome
+    )
 
 
 def _run_inside(

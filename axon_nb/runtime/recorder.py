@@ -21,6 +21,7 @@ from axon_nb.storage.ledger import RUNNING, Ledger
 from axon_nb.storage.rows import LARGE, Cite, JudgmentRow, NodeRow, Row, RunRow
 
 HUMAN = Kind.HUMAN.value
+CITING = (Kind.INFERENCE.value, Kind.QUOTE.value)  # the citations of other kinds follow from their edges
 MAX_STEPS = 2_000_000
 
 
@@ -63,8 +64,18 @@ class Call:
                 self.recorder.last_error = error
                 self.detail["failed_here"] = True
                 if not isinstance(error, AxonError):
-                    self.detail["traceback"] = "".join(traceback.format_exception(error))
+                    self.detail["traceback"] = "".join(
+                        traceback.format_exception(type(error), error, users_part(error))
+                    )
         self.recorder.finish(self, COMPLETED if error is None else outcome_of(error).value)
+
+
+def users_part(error: BaseException) -> TracebackType | None:
+    """The traceback from where the user's own code begins. If it never does, the fault is ours, and all is kept."""
+    trace = error.__traceback__
+    while trace and trace.tb_frame.f_globals.get("__name__", "").startswith("axon_nb."):
+        trace = trace.tb_next
+    return trace or error.__traceback__
 
 
 def outcome_of(error: BaseException) -> Outcome:
@@ -80,7 +91,7 @@ def identify(slot: str, question: str, kind: str, value: str, edges: Iterable[Ed
         for on, role, version in edges
         if role != VIA
     }
-    chosen = [str(cite[:4]) for cite in cites if cite.how != "inherited"]
+    chosen = [str(cite[:4]) for cite in cites if kind in CITING and cite.how != "inherited"]
     return digest("\0".join([slot, question, kind, value, *sorted(grounds), *chosen]))
 
 
@@ -218,7 +229,9 @@ class Recorder:
             made = ledger.judgment(correction)
             text, kind, outcome, confidence, value = ledger.value(made), HUMAN, made.outcome, None, ...
             cites = [cite for cite in made.citations if state.stands(cite.source, cite.version)]
-            call.detail["note"] = "A person corrected this."
+            call.detail["note"] = (
+                "A person corrected this." if outcome == COMPLETED else "A person ruled it insufficient."
+            )
         else:
             text = codec.encode(value)
             if question in state.refused and digest(text) in state.refused[question]:
@@ -264,7 +277,9 @@ class Recorder:
         standing = [cite for cite in row.citations if self.ledger.state.stands(cite.source, cite.version)]
         return held_of(self.ledger, row)._replace(cites=tuple(standing), vouched=True)
 
-    def close(self, status: str, result: str | None, error: str | None = None, **options: Any) -> None:
+    def close(
+        self, status: str, result: str | None, error: str | None = None, *, at: int | None = None, **options: Any
+    ) -> None:
         """End the run. Unless it is a repair's, it takes the place of the earlier runs that it repeats."""
         ledger = self.ledger
         with self.lock:
@@ -277,7 +292,12 @@ class Recorder:
         if self.row.revision:
             options["regrounded"] = self.regrounded
         self.row = self.row._replace(
-            status=status, ended=ledger.now(), result=result, model_calls=self.model_calls, error=error, options=options
+            status=status,
+            ended=at or ledger.now(),
+            result=result,
+            model_calls=self.model_calls,
+            error=error,
+            options=options,
         )
         rows: list[Row] = [self.row]
         if not self.row.revision:

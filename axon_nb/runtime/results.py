@@ -132,7 +132,8 @@ class Judgment:
         turns = [part for before, part in pairwise(parts) if before.startswith("for ")]
         turns += [part.partition("[")[2].partition("]")[0] for part in parts if "[" in part][-1:]
         named = [turn for turn in turns if turn and not turn.startswith("#")]
-        return f"{self.step} [{', '.join(named)}]" if named else self.step
+        name = f"{self.step}.exec" if parts[-1].startswith("exec") and self.step == self.flow else self.step
+        return f"{name} [{', '.join(named)}]" if named else name
 
     def _summary(self, width: int = 80) -> str:
         outcome = self._row.outcome

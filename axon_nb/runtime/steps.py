@@ -16,11 +16,11 @@ from axon_nb.runtime.endings import conclude, persist
 from axon_nb.runtime.expressions import evaluate, interpolate, word
 from axon_nb.runtime.failures import guarded, modifiers_of, write_output
 from axon_nb.runtime.frames import Frame
-from axon_nb.runtime.held import VIA, Edges, Held, derive, lacking, listed, union
+from axon_nb.runtime.held import VIA, Edges, Held, derive, inherit, lacking, listed, union
 from axon_nb.runtime.inference import Asking, ask
 from axon_nb.runtime.recorder import Call
 from axon_nb.runtime.scope import NOTHING, Scope, Setting
-from axon_nb.runtime.shapes import Mismatch, spell
+from axon_nb.runtime.shapes import TEXT, Mismatch, spell
 
 FIND = "Find"
 FIND_PARAMETERS = ("over", "query", "k", "floor")
@@ -67,8 +67,9 @@ def _step(scope: Scope, step: ast.Step) -> Held:
 
 
 def _overridden(scope: Scope, call: Call, step: ast.Step, text: str) -> Held:
+    declared = step.output or (None if step.apply or step.body else TEXT)
     try:
-        value = scope.library.shapes.fit(codec.decode(text, scope.job.ledger.evidence), step.output)
+        value = scope.library.shapes.fit(codec.decode(text, scope.job.ledger.evidence), declared)
     except Mismatch as mismatch:
         raise scope.error(f"The value for step {step.name} does not fit its type: {mismatch}.", step) from None
     return scope.job.forked(call, value, scope.control)
@@ -226,6 +227,7 @@ def _hand_back(scope: Scope, call: Call, node: ast.Node, held: Held, output: ast
             if output and not scope.job.dry:
                 scope.job.recorder.warn(f"Step {call.step} declares {spell(output)}, but {mismatch}.")
     question = digest(f"{call.row.slot}\0{codec.encode(held.value)}")
+    held = held._replace(cites=inherit([held]))
     made = conclude(scope, call, node, held, Kind.COMPUTED, question, held.edges | scope.control, output=output)
     made = made._replace(vouched=made.vouched or held.vouched, key=held.key)
     # An anchor that may replace the whole list ties its elements together.

@@ -135,7 +135,8 @@ def test_an_agentic_function_inside_a_node_joins_both_ways(s, fake, wait):
     assert flagged(s, "rules") == {"assess", "review", "report", "report model", "LangGraph"}
     assert not flagged(s, "audit") and not s.what_if(["audit"]).untracked
     s.withdraw("quote")
-    assert function.result.status == "needs_review" and "another framework" in s.repair().skipped[trace]
+    assert function.result.status == "needs_review"
+    assert ["another framework" in s.repair().skipped[run] for run in (trace, function)] == [True, True]
     cell([AUDIT])
     assert function.superseded and len(s.runs()) == 2 and not s.judgments("needs_review")
 

@@ -119,7 +119,7 @@ def test_why_goes_down_to_quoted_passages(m):
     done, _ = vet(m)
     why = m.why(done.result)
     assert [j.step for j in why.judgments] == ["Offer", "Price", "Lines"]
-    assert [(p.text, p.start, p.end) for p in why.passages][0] == ("840 euros", 13, 22)
+    assert [(p.start, p.end) for p in why.passages] == [(13, 22), (0, 33)]
     assert [source.name for source in why.sources] == ["quote"]
     assert "“The price is 840 euros per tonne.” (quote v1 [0:33])" in repr(why)
 

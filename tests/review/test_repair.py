@@ -115,7 +115,9 @@ def test_an_invented_number_ends_insufficient(m, fake):
 
 def test_the_embedded_model_is_not_believed_once_the_source_of_the_price_is_gone(s):
     s.model = SMALL
-    done, _ = vet(s, shop="Small sample bags are sold at a price of 35 euros each.")
+    source, shop = VET.replace("List<Passage>", "Passage"), "Small sample bags are sold at a price of 35 euros each."
+    done, _ = vet(s, source, shop=shop)
+    assert s.judgment("Price").value.euros_per_tonne == 840
     s.withdraw("quote")
     revision = s.repair()
     for change in revision.changes:
@@ -129,7 +131,7 @@ def test_the_embedded_model_is_not_believed_once_the_source_of_the_price_is_gone
     s.repair().apply()
     assert s.judgment("Price").value != wrong
     s.correct("Price", {"euros_per_tonne": 910})
-    again, _ = vet(s, shop="Small sample bags are sold at a price of 35 euros each.")
+    again, _ = vet(s, source, shop=shop)
     assert (again.value, again.model_calls, done.latest) == (False, 0, again)
 
 

@@ -34,7 +34,7 @@ def docs(m):
 
 
 def flagged(session, *off):
-    return sorted(set(labels(session.what_if(off).needs_review)))
+    return sorted({label.replace(".exec", "") for label in labels(session.what_if(off).needs_review)})
 
 
 def test_a_direct_call_returns_its_value_and_records_a_tree(m, fake, docs):

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo lab test lint bench notebooks
+
+# A stamp for each set of extras, so that each is installed once, and again when pyproject.toml changes.
+.venv/base.stamp: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/%.stamp: .venv/base.stamp
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@
+
+demo: .venv/base.stamp
+	$(BIN)/axon-nb demo
+
+lab: .venv/base.stamp
+	$(BIN)/jupyter lab notebooks/01-withdraw-a-source.ipynb
+
+test: .venv/dev.stamp
+	$(BIN)/python -m pytest
+
+lint: .venv/dev.stamp
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/dev.stamp .venv/bench.stamp
+	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.check
+	$(BIN)/python -m benchmarks.explorer
+
+notebooks: .venv/dev.stamp
+	$(BIN)/python notebooks/execute.py

@@ -1,0 +1,44 @@
+"""The demo, from an installed package outside the checkout, with the network off and nothing on the PATH."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from axon_nb.cli import main
+from tests.support import SMALL
+
+ROOT = Path(__file__).parent.parent
+
+
+def sh(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_demo(origin, tmp_path):
+    assert main(["prefetch", "--model", SMALL]) == 0
+    if origin == "wheel":
+        sh(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)  # by way of the source distribution
+        [package] = tmp_path.glob("*.whl")
+    elif (ROOT / ".git").exists():
+        package = f"git+{ROOT.resolve().as_uri()}"
+    else:
+        pytest.skip("this is not a git clone")
+    site, work = tmp_path / "site", tmp_path / "any folder"
+    sh(sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, package)
+    work.mkdir()
+    environment = {**os.environ, "PYTHONPATH": str(site), "PATH": "", "HF_HUB_OFFLINE": "1", "AXON_MODEL": SMALL}
+    where = sh(sys.executable, "-c", "import axon_nb; print(axon_nb.__file__)", cwd=work, env=environment).stdout
+    assert where.startswith(str(site))
+    assert (site / "axon_nb/py.typed").exists()
+    done = sh(sys.executable, site / "bin/axon-nb", "demo", cwd=work, env=environment)
+    assert "euros_per_tonne: 840" in done.stdout
+    assert "5 of 12 need review, 7 stand" in done.stdout
+    assert len(done.stderr.splitlines()) == 2  # what the model is good for, and nothing else
+    assert [file.name for file in work.iterdir()] == ["axon-demo.html"]
+    assert "840 euros per tonne" in (work / "axon-demo.html").read_text("utf-8")

@@ -1,0 +1,96 @@
+from pathlib import Path
+
+import nbformat
+import pytest
+
+from axon_nb.example import HERE as EXAMPLE
+from notebooks import exercises
+from notebooks.execute import HERE, WIDGET, execute, scratch_copy
+from tests.support import SMALL
+
+NOTEBOOKS = sorted(HERE.glob("*.ipynb"))
+# What each must show. The lesson gets a model that does not exist, since it needs none.
+SHOWS = {
+    "01": ["5 of 12 need review, 7 stand", "NEW GROUNDS", "euros_per_tonne: 965"],
+    "02": [
+        "repeated-step",
+        "needs-own-run",
+        "flow OurDuties",
+        "over-lifted",
+        "under-lifted",
+        "pass-through-chain",
+        "apply-cycle",
+        "anchors-not-inherited",
+        "Not yet",
+    ],
+    "03": ["6 of 10 need review, 4 stand", "1 model call, 4 reused", "✗ read_year"],
+    "04": ["◀ failed here", "0 model calls, 2 reused", "first difference is at Weeks"],
+    "05": ["committed", "paragraph"],
+}
+
+
+def code_cells(notebook):
+    return [cell for cell in notebook.cells if cell.cell_type == "code"]
+
+
+def shown(notebook):
+    outputs = [output for cell in code_cells(notebook) for output in cell.outputs]
+    return "\n".join(output.get("text") or output.get("data", {}).get("text/plain", "") for output in outputs)
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.name[:2])
+def test_it_runs(path, tmp_path, monkeypatch):
+    monkeypatch.setenv("AXON_MODEL", "local:./none" if path.name.startswith("02") else SMALL)
+    notebook = execute(path, scratch_copy(tmp_path))
+    assert [text for text in SHOWS[path.name[:2]] if text not in shown(notebook)] == []
+    for cell in code_cells(notebook):
+        failed = any(output.output_type == "error" for output in cell.outputs)
+        assert failed == ("raises-exception" in cell.metadata.get("tags", ()))
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.name[:2])
+def test_it_is_shipped_executed_without_widget_state(path):
+    notebook = nbformat.read(path, as_version=4)
+    assert all(cell.execution_count for cell in code_cells(notebook))
+    assert [text for text in SHOWS[path.name[:2]] if text not in shown(notebook)] == []
+    assert "widgets" not in notebook.metadata
+    assert not any(WIDGET in out.get("data", {}) for cell in code_cells(notebook) for out in cell.outputs)
+
+
+def test_the_demo_is_the_first_notebooks_example():
+    sources = [cell.source for cell in nbformat.read(NOTEBOOKS[0], as_version=4).cells]
+    assert "%%axon --into vetting\n" + (EXAMPLE / "vet.axon").read_text().strip() in sources
+    texts = [
+        {file.name: file.read_text() for file in Path(folder, "supplier").glob("*.md")} for folder in (HERE, EXAMPLE)
+    ]
+    assert texts[0] == texts[1]
+
+
+PARTIES = 'intent Parties { given: doc ask: "List the parties." output: String }'
+BRIEF = 'flow Brief(doc: Document) { step P { apply: Parties given: doc } step T { ask: "Write a brief." } }'
+RISKS = 'flow Risks(doc: Document) { step P { apply: Parties given: doc } step T { ask: "Name the risks." } }'
+REVIEW = 'flow Review(doc: Document) { step A { ask: "Summarise it." } step B { ask: "Rate the summary." } }'
+SOURCED = "anchor Sourced { require: source_citation }"
+STEPS = 'step Draft { given: doc ask: "What?" } step Price { given: [doc, Draft] ask: "Price?" }'
+INNER = f"{SOURCED} flow ReadPrice(doc: Document) {{ {STEPS} }}"
+
+
+@pytest.mark.parametrize(
+    ("exercise", "answer", "solved"),
+    [
+        (exercises.lift_the_repeat, PARTIES + BRIEF + RISKS, True),
+        (exercises.lift_the_repeat, PARTIES + BRIEF, False),
+        (exercises.collapse_the_chain, REVIEW, True),
+        (exercises.collapse_the_chain, REVIEW.replace("Rate", "Grade"), False),
+        (exercises.collapse_the_chain, "flow {", False),
+        (exercises.bind_the_inner_step, f"{SOURCED} flow Quote(doc: Document) {{ {STEPS} }}", True),
+        (
+            exercises.bind_the_inner_step,
+            INNER + "flow Quote(doc: Document) { run ReadPrice(doc) constrained_by [Sourced] }",
+            True,
+        ),
+        (exercises.bind_the_inner_step, INNER + "flow Quote(doc: Document) { run ReadPrice(doc) }", False),
+    ],
+)
+def test_the_exercises_tell_right_from_wrong(exercise, answer, solved):
+    assert exercise(answer) is solved
