@@ -1,6 +1,7 @@
 """The eight experiments. Each takes the lab and one side, and returns its measures: a count, or a count of a total."""
 
 import ast
+import difflib
 import signal
 import subprocess
 import sys
@@ -129,11 +130,13 @@ def interrupt(lab: Lab, side) -> dict:
         written = report.stat().st_ino if report.exists() else None
         with closing(side(app.folder, Meter(lab.larger, lab.tape))) as app:
             outcome = victim.publish(app)
+        text = report.read_text() if report.exists() else ""
+        sys.stderr.writelines(difflib.unified_diff(whole.splitlines(True), text.splitlines(True), "whole", moment))
         total.update(
             finished=finished,
             lost=finished + app.model.calls - calls,
             twice=written is not None and (outcome == "committed" or report.stat().st_ino != written),
-            damaged=not report.exists() or report.read_text() != whole,
+            damaged=text != whole,
         )
     return {
         "finished calls lost": (total["lost"], total["finished"]),

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from markdown_it import MarkdownIt
 
-from axon_nb import AxonError, Policy, Reply, Session
+from axon_nb import AxonError, Policy, Reply, Session, checks
 from axon_nb.review import publishing, targets
 from tests.support import add, run, vet
 
@@ -276,3 +276,17 @@ def test_running_the_cells_again_after_a_crash_leaves_no_draft(m, ok, out, monke
     assert m.prepare(ok, out).commit().outcome == "already_committed" and os.listdir(out.parent) == ["report.md"]
     out.unlink()
     assert change.commit().outcome == "already_committed" and not out.exists()
+
+
+def test_a_purge_takes_the_report_out_of_the_store_and_leaves_the_file(s, out):
+    vet(s)
+    ok = s.accept("Price", Policy("review", [checks.ask_model("Sound?", lambda request: True)]))
+    s.prepare(ok, out).commit()
+    later = s.prepare(ok, out.with_name("later.md"))
+    impact = s.what_if("quote")
+    assert ([p.judgment for p in impact.paragraphs], impact.pending) == ([ok.judgment], [later])
+    quoting = "select count(*) from log.texts where contains(text, '840 euros')"
+    assert s.sql(quoting).fetchone() >= (3,)
+    s.purge("quote")
+    assert s.sql(quoting).fetchone() == (0,) and "840 euros" in out.read_text()
+    assert later.commit().outcome == "stale" and not ok and repr(later).startswith("Stale")
