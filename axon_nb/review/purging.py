@@ -27,7 +27,7 @@ PURGED = "(purged)"
 EMPTY = TextRow(digest(""), "")
 
 _HARMLESS = ("applies", "condition", "over", "taken", "failed_here", "span")  # details that come from the program
-_VERDICTS = ("confirmed", "rejected", "corrected", "grounded")
+_VERDICTS = ("confirmed", "rejected", "corrected")
 _DECISIONS = ("decided", "examined", "screened", "answered")
 
 
@@ -254,10 +254,10 @@ class Purging:
     def _erase_event(self, old: Event) -> None:
         event, kind, data = old, old.kind, old.data
         of_source = event.subject == self._name or event.subject.rpartition(" v")[0] == SOURCE + self._name
-        exposed = of_source or event.subject in self._erased
+        exposed = of_source or event.subject in self._erased or self._name in data.get("sources", ())
         quoting = self._quotes("=" + encode(data), *(f"#{id}" for id in mentioned(data)))
         if (
-            (kind in _VERDICTS and event.subject in self._erased)
+            (kind == "grounded" and event.subject in self._erased)
             or (kind == "moved" and of_source)
             or (kind == "consulted" and (exposed or quoting))
         ):
@@ -266,6 +266,10 @@ class Purging:
         if kind in _DECISIONS and (exposed or quoting):
             findings = {"findings": [[*found[:3], ""] for found in data["findings"]]} if "findings" in data else {}
             event = event._replace(reason=event.reason and PURGED, data={**data, **findings})
+        elif kind in _VERDICTS and event.subject in self._erased:
+            # It still says what took whose place, but answers no question again and upholds nothing.
+            void = {"question": event.id, "answer": "", "freestanding": False, "quotes": [[self._name, self._version]]}
+            event = event._replace(reason=event.reason and PURGED, data={**data, **void})
         elif kind == "regrounded" and event.subject in self._renamed:
             event = event._replace(data={"edges": [*data["edges"], self._edge]})
         elif kind == "prepared":

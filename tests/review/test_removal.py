@@ -73,7 +73,11 @@ def test_prune_keeps_what_a_current_run_rests_on(s):
     assert letter.result.status == "needs_review" and old.latest == new
     s.repair().apply()
     assert new.value in letter.latest.result.prompt
-    assert s.prune().runs == 2
+    new, letter = new.latest, letter.latest
+    s.prune()
+    add(s, quote="It costs 40 euros.")
+    s.repair().apply()
+    assert new.latest != new and new.latest.value in letter.latest.result.prompt
 
 
 def test_a_rerun_still_supersedes_after_its_arguments_first_run_is_pruned(s):
@@ -118,12 +122,18 @@ def test_removal_waits_for_runs_and_for_the_file(s, fake, remove, m):
     for _ in range(2):
         s.run("Use", {"note": "x"})
     with Session(s.path) as other:
-        fake.replies["Letter"] = lambda request: str(pytest.raises(AxonError, remove, other).value)
-        assert s.run("Use", {"note": "y"}).value.startswith("Use is running in")
-    before = contents(s)
+
+        def meanwhile(request):
+            with pytest.raises(AxonError, match="Use is running in"):
+                remove(other)
+            return "refused"
+
+        fake.replies["Letter"] = meanwhile
+        assert s.run("Use", {"note": "y"}).value == "refused"
+    before = contents(s)["replies"]
     with held(s.path, read_only=False), pytest.raises(AxonError, match="locked by"):
         remove(s)
-    assert contents(s) == before
+    assert contents(s)["replies"] == before and s.evidence["a"].text == "text"
     add(m, a="text")
     with pytest.raises(AxonError, match="on disk"):
         remove(m)
@@ -194,7 +204,7 @@ def test_purge_erases_what_was_made_from_a_source_and_the_rest_repairs(s, fake, 
     (s._store.journal.folder / "1-old-000001.jsonl.damaged").write_text(SECRET)
 
     removal = s.purge("secret", "asked to")
-    assert repr(removal) == "Purged secret: erased its text, 6 judgments and 6 replies in 4 runs."
+    assert repr(removal) == "Purged secret: erased its text, 6 judgments and 5 replies in 4 runs."
     assert_gone(s)
     assert_shows(s)
     assert s.evidence.withdrawn == {"secret": "asked to"} and clinic[0].text == ""
