@@ -82,7 +82,7 @@ class Details:
         ledger, state = self._ledger, self._ledger.state
         evidence = ledger.evidence(name)
         readers = [v for v, role, _ in ledger.graph.dependents[SOURCE + name] if role in ("cited", "shown", "assumed")]
-        readers = [id for id in dict.fromkeys(readers) if self._outline.place(id) is not None]
+        readers = [id for id in dict.fromkeys(readers) if id in self._outline.places]
         found: Data = {
             "id": SOURCE + name,
             "title": name,
@@ -126,7 +126,7 @@ class Details:
                 grounds.setdefault(edge.on, _RELATIONS[edge.role])
         for ground in standing.state.alternatives.get(row.id, ()):
             grounds |= {on: "also stands on" for on in ground.on if standing.live(on)}
-        users = dict.fromkeys(v for v, _, _ in standing.graph.dependents[row.id] if outline.place(v) is not None)
+        users = dict.fromkeys(v for v, _, _ in standing.graph.dependents[row.id] if v in outline.places)
         found |= {
             "judgment": row.id,
             "title": judgment._label,

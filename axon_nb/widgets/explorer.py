@@ -20,7 +20,7 @@ from axon_nb.widgets import assets, folding, picture, scene, watching
 from axon_nb.widgets.actions import Actions
 from axon_nb.widgets.details import Details
 from axon_nb.widgets.folding import Data
-from axon_nb.widgets.outline import Item, Outline
+from axon_nb.widgets.outline import Item, Outline, uncollected
 from axon_nb.widgets.portable import portable
 from axon_nb.widgets.preview import Preview, resting
 
@@ -58,6 +58,7 @@ class Explorer(anywidget.AnyWidget):
         self._data: Data = {}
         self._seen: object = None
         self._failed: str | None = None
+        self._views: set[str] = set()  # those on screen
         self._credit = 0
         self._pictures: list[Any] = []
         self._drawn: dict[str, str] = {}
@@ -144,7 +145,7 @@ class Explorer(anywidget.AnyWidget):
             preview = Preview(self._outline, self.off).of(self._data["view"]["rows"])
             versions = self._engine.ledger.state.versions
             off = [name if name in versions else self._engine.judgment(name)._label for name in self.off]
-        return picture.bundle(self._data, preview, off, self._key)
+        return picture.bundle(self._data, preview, off, self._key, after_widget=self._live)
 
     # Keeping the scene
 
@@ -171,11 +172,13 @@ class Explorer(anywidget.AnyWidget):
             growth = running and (ledger.stamp, watcher and watcher.pieces)
             return id(ledger.graph), len(ledger.events), runs, growth, ledger.standing.today
 
+    @uncollected()
     def _rebuild(self) -> None:
         with self._engine.ledger.lock:
             self._seen = self._signature()
             outline = self._outline = Outline(self._engine, self._scope())
             self._details: Details | None = None
+            self._previewed: Preview | None = None
             lineage = portable(outline) if len(outline.vertices) <= PORTABLE else None
             self._data = {**self._data, **scene.heading(outline), "key": self._key, "lineage": lineage}
             self._data["events"] = len(outline.ledger.events)  # a detail may have changed though the graph has not
@@ -205,11 +208,11 @@ class Explorer(anywidget.AnyWidget):
                 return
             failed = self._failed
             self._rebuild()
-            withdrawn, outline = self._engine.ledger.state.withdrawn, self._outline
-            off = [name for name in self.off if name not in withdrawn]
+            state, outline = self._engine.ledger.state, self._outline
+            off = [name for name in self.off if name not in state.withdrawn]
             with self.hold_sync():
                 self._publish()
-                self.off = [name for name in off if name in outline.sources or name in outline.homes]
+                self.off = [name for name in off if name in state.versions or name in outline.homes]
                 if self._failed != failed:
                     self.selected = self._failed
                 elif self.selected and not self.selected.startswith(SOURCE) and not outline.find(self.selected):
@@ -228,8 +231,11 @@ class Explorer(anywidget.AnyWidget):
         """Called by the watcher."""
         try:
             self._refresh()
-        except AxonError:  # the session was closed
-            self._since, self._credit = None, 0
+        except Exception:
+            # The session was closed, most likely. The next request meets the same error, and can show it.
+            self._seen = None
+            watching.unwatch(self._engine, self)
+            return
         with self._busy:
             self._subscribe()
 
@@ -250,26 +256,27 @@ class Explorer(anywidget.AnyWidget):
                 return getattr(self._actions, ask)(**given)
             finally:
                 self._refresh()
+        if ask in ("sight", "fold"):
+            with self._busy:
+                return self._sight(**given) if ask == "sight" else self._fold(**given)
         questions: dict[str, Callable[..., Any]] = {
-            "sight": self._sight,
-            "fold": self._fold,
             "detail": self._detail,
-            "preview": lambda off, wanted: Preview(self._outline, off).of(self._data["view"]["rows"], wanted),
-            "beyond": lambda off: Preview(self._outline, off).beyond(),
-            "search": lambda off, **terms: Preview(self._outline, off).search(rows=self._data["view"]["rows"], **terms),
+            "glance": lambda off: self._preview(off).glance(self._data["view"]["rows"]),
+            "preview": lambda off, wanted: self._preview(off).of(self._data["view"]["rows"], wanted),
+            "beyond": lambda off: self._preview(off).beyond(),
+            "search": lambda off, **terms: self._preview(off).search(rows=self._data["view"]["rows"], **terms),
             "resting": lambda names: resting(self._outline, names),
         }
         if ask not in questions:
             raise AxonError(f"The explorer has no request called {ask!r}.")
         with self._busy:
-            if ask == "sight":
-                return self._sight(**given)
             self._refresh()
-            with self._engine.ledger.lock:
+            with self._engine.ledger.lock, uncollected():
                 return questions[ask](**given)
 
-    def _sight(self, visible: bool) -> None:
-        self._credit = UNANSWERED if visible else 0
+    def _sight(self, view: str, visible: bool) -> None:
+        (self._views.add if visible else self._views.discard)(view)
+        self._credit = UNANSWERED if self._views else 0
         if visible:
             self._engine.ledger.sync()
             self._refresh()
@@ -277,6 +284,7 @@ class Explorer(anywidget.AnyWidget):
 
     def _fold(self, id: str | None, open: bool) -> None:
         """One group, or with no id all of them."""
+        self._refresh()
         if id is None:
             self._choices, self._everything = {}, open
         elif item := self._outline.items.get(id):
@@ -285,6 +293,11 @@ class Explorer(anywidget.AnyWidget):
             self._choices[self._outline.key(item)] = open
         self._redraw()
         self._publish()
+
+    def _preview(self, off: list[str]) -> Preview:
+        if self._previewed is None or self._previewed.off != off or not self._outline.whole:
+            self._previewed = Preview(self._outline, off)
+        return self._previewed
 
     def _detail(self, id: str) -> Data:
         self._details = self._details or Details(self._outline)

@@ -21,13 +21,13 @@ if TYPE_CHECKING:
     from axon_nb.session import Session
 
 DETAILS = 5000  # nodes and sources whose detail a page holds
-LAID_OUT = 6000  # cards, over all the ways of folding that a page holds
+LAID_OUT = 2500  # cards, over all the ways of folding that a page holds
 
 _PAGE = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'unsafe-inline'; \
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; \
 style-src 'unsafe-inline'; img-src data:">
 <link rel="icon" href="data:,">
 <title>{title}</title>

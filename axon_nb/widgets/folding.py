@@ -63,7 +63,8 @@ def title(outline: Outline, item: Item) -> str:
         key = node.slot.rpartition("/")[2]
         return "turn" if "#" in key else key
     if node.kind == "exec":
-        return next((above.name for above in item.ancestors() if above.kind in ("function", "tool")), node.name)
+        caller = next((above.name for above in item.ancestors() if above.kind in ("function", "tool")), "")
+        return f"{caller} · {node.slot.rpartition('/')[2].replace('~', ' ')}" if caller else node.name
     if node.kind == "function" and node.slot.endswith("]") and "#" not in (given := node.slot.rpartition("[")[2]):
         return shorten(f"{node.name} [{given}", 120)
     return shorten(tree.title(node) if node.kind in ("branch", "loop") else node.name, 120)

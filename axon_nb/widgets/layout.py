@@ -15,7 +15,7 @@ import pygraphviz
 from axon_nb.errors import AxonError
 from axon_nb.widgets.sketch import Sketch
 
-SIZES = {"card": (172, 50), "pill": (150, 28), "source": (132, 30)}
+SIZES = {"card": (184, 50), "pill": (184, 28), "source": (132, 30)}
 PANE = (700, 470)  # a usual size of the graph pane, for choosing the direction
 TRY_BOTH = 120  # cards; a larger graph is laid out left to right only
 MARGIN = 14
@@ -58,7 +58,7 @@ def draw(dot: str) -> Drawing:
     return Drawing(svg[svg.index("<svg") :])
 
 
-def _dot(sketch: Sketch, direction: str) -> str:
+def _dot(sketch: Sketch, direction: str, heads: str = "t") -> str:
     """Only numbers and sizes go to Graphviz. Text is put into the cards afterwards, and so stays text."""
     number = {id: n for n, id in enumerate(sketch.cards)}
     within: dict[str | None, list[str]] = {}
@@ -66,7 +66,8 @@ def _dot(sketch: Sketch, direction: str) -> str:
         width, height = SIZES[shape]
         within.setdefault(sketch.inside.get(id), []).append(f"n{number[id]} [width={width / 72} height={height / 72}]")
     for n, id in reversed(list(enumerate(sketch.boxes))):
-        box = f'subgraph cluster_{n} {{ label=" " fontsize=13 margin=11 {" ".join(within.get(id, ()))} }}'
+        content = " ".join(within.get(id, ()))
+        box = f'subgraph cluster_{n} {{ label=" " labelloc={heads} fontsize=13 margin=11 {content} }}'
         within.setdefault(sketch.inside.get("box " + id), []).insert(0, box)
     edges = [
         f"n{number[tail]} -> n{number[head]} [id={n} weight={1 if tail[0] in '@?' else 4}]"
@@ -94,6 +95,20 @@ def _zoom(found: dict[str, Any]) -> float:
     return min(PANE[0] / width, PANE[1] / height, 1.0)
 
 
+def _backwards(sketch: Sketch, found: dict[str, Any], direction: str) -> bool:
+    """Whether most neighbours stand against the order in which they ran. Graphviz is as likely to do either."""
+    places = {each["name"]: _numbers(each["pos"]) for each in found["objects"] if "pos" in each}
+    latest: dict[int, float] = {}  # by rank
+    forwards = 0
+    for n, shape in enumerate(sketch.cards.values()):
+        x, y = places[f"n{n}"]
+        rank, across = (round(x), -y) if direction == "LR" else (round(y), x)
+        if shape != "source":
+            forwards += 0 if rank not in latest else 1 if across > latest[rank] else -1
+            latest[rank] = across
+    return forwards < 0
+
+
 def geometry(sketch: Sketch, direction: str = "LR") -> dict[str, Any]:
     """Places for everything, in pixels from the top left. `direction` is kept unless the other fits much better."""
     if not sketch.cards:
@@ -105,10 +120,14 @@ def geometry(sketch: Sketch, direction: str = "LR") -> dict[str, Any]:
         other = "TB" if direction == "LR" else "LR"
         if _zoom(turned := _laid_out(_dot(sketch, other))) > 1.12 * _zoom(found):
             direction, found = other, turned
+    mirrored = _backwards(sketch, found, direction)
+    if mirrored and direction == "LR":  # the room for a box's name must end up at its top
+        found = _laid_out(_dot(sketch, direction, heads="b"))
     _, _, width, height = _numbers(found["bb"])
 
     def at(x: float, y: float) -> tuple[int, int]:
-        return round(x + MARGIN), round(height - y + MARGIN)
+        x = width - x if mirrored and direction == "TB" else x
+        return round(x + MARGIN), round((y if mirrored and direction == "LR" else height - y) + MARGIN)
 
     objects = {each["name"]: each for each in found["objects"]}
     cards = []
@@ -119,7 +138,7 @@ def geometry(sketch: Sketch, direction: str = "LR") -> dict[str, Any]:
     boxes = []
     for n, id in enumerate(sketch.boxes):
         left, bottom, right, top = _numbers(objects[f"cluster_{n}"]["bb"])
-        x, y = at(left, top)
+        x, y = map(min, at(left, top), at(right, bottom))
         boxes.append({"id": id, "x": x, "y": y, "w": round(right - left), "h": round(top - bottom)})
     splines = {int(edge["id"]): edge["pos"].split(";")[0].split() for edge in found.get("edges", ()) if "pos" in edge}
     edges = []

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +16,18 @@ from axon_nb.storage.rows import NodeRow
 
 WIDEST = 64  # a node with more children than this gets pages of them
 MANY_RUNS = 24  # more are grouped by flow
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """Reading a large store makes a million objects and no garbage. Looking for some would double the time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 class Item:
@@ -59,6 +73,7 @@ class Outline:
         self._group_runs()
         self.judgments: list[str] = []
         self._number()
+        self.places = {id: place for place, id in enumerate(self.judgments)}
 
     def _add(self, nodes: Sequence[NodeRow]) -> None:
         items, homes, root = self.items, self.homes, self.root
@@ -197,18 +212,13 @@ class Outline:
         """How many of the judgments are not superseded."""
         state, placed = self.ledger.state, self.ledger.state.active.issuperset(self.runs)
         doubtful = {*self.vertices[self._own :], *state.corrected} if placed else self.judgments
-        return len(self.judgments) - sum(self.place(id) is not None and not self.standing.live(id) for id in doubtful)
+        return len(self.judgments) - sum(id in self.places and not self.standing.live(id) for id in doubtful)
 
     @cached_property
     def haystack(self) -> list[str]:
         """For each judgment, the text that a search looks in."""
         ledger = self.ledger
         return [f"{row.id} {row.slot} {row.step} {row.value or ''}".lower() for row in ledger.judgments(self.judgments)]
-
-    def place(self, judgment: str) -> int | None:
-        """Where a judgment stands in `judgments`."""
-        item = self.homes.get(judgment)
-        return item.last - 1 if item and item.judgment else None
 
     def find(self, id: str) -> Item | None:
         """By a node's id or a judgment's."""

@@ -10,7 +10,7 @@ from axon_nb.widgets.folding import Data
 from axon_nb.widgets.layout import image
 
 WIDEST = 960  # pixels on the page; a wider graph is scaled down
-TALLEST = 900
+TALLEST = 1400
 HEAD = 34
 
 _STYLE = """text{font:12px system-ui,-apple-system,'Segoe UI',Helvetica,Arial,sans-serif;fill:#1c2330}
@@ -22,7 +22,7 @@ rect{fill:#fff;stroke:#c5ccd8}.box{fill:#5b657708;stroke:#d9dee7}.source{fill:#e
 
 # The picture follows the widget's output. While the widget is mounted it hides the picture, and a dead widget is
 # hidden in its turn. An untrusted notebook drops this, but does not try to show widgets either.
-_DEAD = "<style>.jp-OutputArea-child:has(+ .jp-OutputArea-child .axon-picture-{key}):not(:has(.axon)){{display:none}}</style>"
+_DEAD = "<style>.jp-OutputArea-child:has(+ * .axon-picture-{key}):not(:has(.axon)){{display:none}}</style>"
 
 
 def headline(scene: Data, counts: Data, off: Collection[str]) -> str:
@@ -38,10 +38,12 @@ def headline(scene: Data, counts: Data, off: Collection[str]) -> str:
     return f"{scene['title'] or 'No run yet'}: {', '.join(facts)}"
 
 
-def bundle(scene: Data, preview: Data, off: Collection[str], key: str) -> dict[str, str]:
+def bundle(scene: Data, preview: Data, off: Collection[str], key: str, *, after_widget: bool) -> dict[str, str]:
     line = headline(scene, preview["counts"], off)
     svg = _svg(scene, preview, off, line)
-    html = f'{_DEAD.format(key=key)}<div class="axon-picture axon-picture-{key}">{image(svg, line)}</div>'
+    html = (
+        f'{_DEAD.format(key=key) * after_widget}<div class="axon-picture axon-picture-{key}">{image(svg, line)}</div>'
+    )
     return {"text/html": html, "image/svg+xml": svg, "text/plain": line.encode(errors="replace").decode()}
 
 
@@ -90,7 +92,7 @@ def _card(card: Data, rows: dict[str, Data], preview: Data) -> str:
     ]
     if tag:
         width = len(tag) * 6 + 14
-        place = {"x": x + card["w"] - width - 8, "y": y - 8, "w": width, "h": 16}
+        place = {"x": x + card["w"] - width + 5, "y": y - 8, "w": width, "h": 16}
         parts += [_rect(place, "tag"), _text(place["x"] + 7, y + 3.5, tag, 200, "s")]
     return "".join(parts)
 

@@ -55,6 +55,13 @@ def portable(outline: Outline) -> Data:
         via = [v for v, role, _ in listed if role == Role.VIA and v in number]
         return [number[v] for v in via if Edge(judgment, Role.VIA) in standing.edges(v)]
 
+    def exact(judgment: str) -> list[int] | None:
+        """Where some of its grounds are assumed or bundled, the others."""
+        edges = standing.edges(judgment)
+        if not any(role == Role.ASSUMED or on[0] == JUNCTION for on, role, _ in edges):
+            return None
+        return [number[on] for on, role, _ in edges if role != Role.ASSUMED and on in number]
+
     start = _Seeds(ledger.graph, state, tuple(ledger.imported), standing.today)
     start.reach()
     seeds = [(vertex, cause) for vertex, cause in start.seeds if vertex in number and cause in number]
@@ -63,6 +70,7 @@ def portable(outline: Outline) -> Data:
         "judgments": brief(outline, outline.judgments),
         "dependents": [dependents(vertex, Role.VIA) for vertex in vertices],
         "elements": {number[id]: found for id in outline.judgments if (found := elements(id))},
+        "exact": {number[id]: known for id in outline.judgments if (known := exact(id)) is not None},
         "reads": [reads(vertex) for vertex in vertices],
         "hits": [dependents(SOURCE + name, Role.RANGE, Role.ABSENT) for name in outline.sources],
         "calls": [row.calls if standing.placed(row.id) else 0 for row in ledger.judgments(vertices)],

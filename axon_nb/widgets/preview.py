@@ -32,7 +32,8 @@ def brief(outline: Outline, ids: Sequence[str]) -> list[Data]:
 
 
 class Preview:
-    def __init__(self, outline: Outline, off: Iterable[str]) -> None:
+    def __init__(self, outline: Outline, off: Sequence[str]) -> None:
+        self.off = off
         self._outline, standing = outline, outline.standing
         self._sources = [name for name in off if name in standing.state.versions]
         self._judgments = [id for id in off if id not in self._sources and id in standing.graph]
@@ -54,55 +55,52 @@ class Preview:
         return {"status": Status.CURRENT, **({standing_on: True} if standing_on else {})}
 
     def _here(self, ids: Iterable[str]) -> list[str]:
-        homes = self._outline.homes
-        return [id for id in ids if id in homes and id[0] != JUNCTION]
+        places = self._outline.places
+        return [id for id in ids if id in places]
 
-    def of(self, rows: Sequence[Data], wanted: Collection[str] = ()) -> Data:
-        """The marks of the rows in sight and of the `wanted` judgments, with the totals."""
-        outline, standing, reach = self._outline, self._outline.standing, self._reach
-        flagged = self._here(reach.flagged)
-        fresh = [id for id in flagged if id not in self._already]
-        upheld = [id for id in self._here(reach.upheld) if id not in self._already]
-        untracked = [
-            id
-            for id in self._here(standing.untracked - reach.upheld)
-            if id not in reach.flagged and id not in self._already
-        ]
-        calls, bounded = estimate(
-            outline.engine, standing, (v for v in reach.flagged if v in outline.homes and v not in self._already)
-        )
+    def glance(self, rows: Sequence[Data]) -> Data:
+        """The colours and the counts. They need nothing from the disk, so a large session gets them first."""
+        outline, reach = self._outline, self._reach
+        places = sorted(map(outline.places.__getitem__, self._here(reach.flagged)))
         already = len(self._here(self._already))
-        listed = (fresh + [id for id in flagged if id in self._already])[:LISTED]
-        explained = {*listed, *self._here(wanted)}
-        marked = [row["judgment"] for row in rows if "judgment" in row] + sorted(explained)
-        places = sorted(outline.homes[id].last - 1 for id in flagged)
+        untracked = self._here(outline.standing.untracked - reach.upheld)
         return {
             "counts": {
                 "total": outline.live - already,
-                "flagged": len(fresh),
-                "upheld": len(upheld),
-                "untracked": len(untracked),
+                "flagged": len(places) - already,
+                "upheld": len(self._here(reach.upheld)),
+                "untracked": sum(id not in reach.flagged for id in untracked),
                 "already": already,
-                "calls": calls,
-                "bounded": bounded,
             },
-            "marks": {id: self.mark(id, explained=id in explained) for id in marked},
+            "marks": {
+                row["judgment"]: self.mark(row["judgment"], explained=False) for row in rows if "judgment" in row
+            },
             "tallies": {
                 row["id"]: count
                 for row in rows
                 if row.get("group") and (count := bisect_left(places, row["last"]) - bisect_left(places, row["first"]))
             },
-            "listed": brief(outline, listed),
-            **self.beyond(),
+            "listed": [],
+            "elsewhere": 0,
+            "publications": [],
         }
+
+    def of(self, rows: Sequence[Data], wanted: Collection[str] = ()) -> Data:
+        """All of it, with reasons for the first that are flagged and for the `wanted` judgments."""
+        outline, found = self._outline, self.glance(rows)
+        fresh = [vertex for vertex in self._reach.flagged if vertex not in self._already]
+        calls, bounded = estimate(outline.engine, outline.standing, filter(outline.homes.__contains__, fresh))
+        listed = self._here([*fresh, *filter(self._already.__contains__, self._reach.flagged)])[:LISTED]
+        found |= {"listed": brief(outline, listed), **self.beyond()}
+        found["counts"] |= {"calls": calls, "bounded": bounded}
+        found["marks"] |= {id: self.mark(id) for id in (*listed, *self._here(wanted))}
+        return found
 
     def beyond(self) -> Data:
         """What it reaches outside the graph: judgments of other runs, and reports."""
         fresh = {id for id in self._reach.flagged if id[0] != JUNCTION and id not in self._already}
-        return {
-            "elsewhere": len(fresh) - len(self._here(fresh)),
-            "publications": reached(self._outline, fresh, self._sources),
-        }
+        elsewhere = len(fresh) - len(self._here(fresh))
+        return {"elsewhere": elsewhere, "publications": reached(self._outline, fresh, self._sources)}
 
     def search(self, query: str, status: str, rows: Sequence[Data]) -> Data:
         """The judgments that match, and the rows in sight that hold any."""
@@ -135,7 +133,7 @@ def resting(outline: Outline, names: Iterable[str], seconds: float = 0.03) -> di
     """How many judgments rest on each source: as many as fit the time, so that a switch never waits long."""
     found, deadline = {}, time.perf_counter() + seconds
     for name in names:
-        found[name] = sum(id in outline.homes for id in explain.resting_on(outline.standing, name))
+        found[name] = sum(id in outline.places for id in explain.resting_on(outline.standing, name))
         if time.perf_counter() > deadline:
             break
     return found

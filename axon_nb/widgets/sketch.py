@@ -12,7 +12,7 @@ from axon_nb.widgets.outline import Item, Outline
 # Where several edges join the same two cards, the first of these styles is drawn.
 STYLES = ("cited", "shown", "control", "assumed", "via", "absent", "range")
 FEW_SOURCES = 16
-MANY_SOURCES = 80
+MANY_SOURCES = 400
 BUNDLE = SOURCE  # the card that stands for all sources, where there are too many to draw
 
 
@@ -156,6 +156,8 @@ class _Edges:
                     implied |= ancestors[ground]
                     if cards[ground].kind in ("find", "flow") or inputs["via"] >> ground & 1:
                         passed |= ancestors[ground] & self._sources
+            if cards[number].kind == "function":  # what it returns rests on all that it saw on the way
+                passed = implied
             taken = 0
             for role in STYLES[:5]:
                 mask = inputs[role] & ~taken & ~(passed if role in ("cited", "shown") else implied)

@@ -2,6 +2,8 @@
 
 import { button, figure, fill, form, h, icon, iconButton, plural, put, refill, textField } from "./dom.js";
 
+import { UNANSWERED } from "./state.js";
+
 /** @import { State } from "./state.js" */
 /** @typedef {{mode: string, symbol: string, headline: string, note: string}} Words */
 
@@ -18,7 +20,7 @@ function previewWords({ counts, elsewhere, publications }) {
     `Preview: ${figure(flagged)} of ${figure(total)} ${needs(flagged)}`,
     `${figure(stand)} stand${stand === 1 ? "s" : ""}${upheld ? ` (${figure(upheld)} upheld)` : ""}`,
     untracked && `${figure(untracked)} untracked`,
-    flagged && `${counts.bounded ? "at most" : "about"} ${plural(calls, "model call")}`,
+    flagged && calls !== undefined && `${counts.bounded ? "at most" : "about"} ${plural(calls, "model call")}`,
   ];
   const further = [...publications, ...(elsewhere ? [`${plural(elsewhere, "judgment")} in other runs`] : [])];
   const note = `Nothing has changed yet.${further.length ? ` It also reaches ${further.join("; ")}.` : ""}`;
@@ -134,7 +136,11 @@ export function statusBar(state, repair) {
   state.on(["off"], () => fill(question));
   state.on(["error"], () => {
     const dismiss = iconButton("cross", "Dismiss", () => state.complain(""));
-    fill(alert, state.error && [icon("warn"), h("div", "ax-wrap", state.error), dismiss]);
+    put(alert, "data-waiting", state.error === UNANSWERED);
+    fill(
+      alert,
+      state.error && [icon(state.error === UNANSWERED ? "busy" : "warn"), h("div", "ax-wrap", state.error), dismiss],
+    );
   });
   return [bar, question, alert];
 }

@@ -55,7 +55,10 @@ function prepareForm(state, id, policy, slot) {
       /** @type {{outcome: string, text: string} | undefined} */
       const done = await state.act("commit", { change: change.id });
       if (done)
-        fill(slot, h("div", { class: "ax-callout ax-wrap", role: "status", "data-commit": done.outcome }, done.text));
+        fill(
+          slot,
+          h("div", { class: "ax-callout ax-wrap", "aria-live": "polite", "data-commit": done.outcome }, done.text),
+        );
     };
     const drop = async () => {
       await state.act("drop", { change: change.id });

@@ -4,10 +4,9 @@ import { acceptanceSection, verdictButtons } from "./decisions.js";
 import { button, figure, fill, h, icon, iconButton, plural, put, refill } from "./dom.js";
 import { tag, toneOf } from "./marks.js";
 import { checkList, quotation, section } from "./passages.js";
+import { PATIENCE, UNANSWERED } from "./state.js";
 
 /** @import { State } from "./state.js" */
-
-const PATIENCE = 1500; // milliseconds until it says that the kernel is not answering
 
 /** @type {Record<string, string>} */
 const STANDING = {
@@ -56,7 +55,7 @@ function overview(state) {
       h("span", "ax-count", figure(flagged)),
     ),
     h("div", "ax-flagged-list", entries),
-    rest > 0 && h("div", "ax-empty", `And ${figure(rest)} more, under Judgments.`),
+    rest > 0 && entries.length > 0 && h("div", "ax-empty", `And ${figure(rest)} more, under Judgments.`),
   );
 }
 
@@ -207,7 +206,7 @@ export function detailPane(state) {
         unfinished && tag(unfinished === "error" ? "error" : "plain", unfinished),
         close,
       ),
-      detail.claim && h("div", "ax-claim", detail.claim),
+      detail.claim && h("div", { class: "ax-claim", "data-long": detail.claim.length > 120 }, detail.claim),
       detail.error && h("div", { class: "ax-callout ax-wrap", "data-tone": "error" }, detail.error),
       detail.note && h("div", "ax-muted ax-wrap", detail.note),
       standing,
@@ -246,10 +245,7 @@ export function detailPane(state) {
         ),
       );
     };
-    const waiting = setTimeout(
-      () => shown || say("Waiting for the kernel. If it was restarted, run the cell again."),
-      PATIENCE,
-    );
+    const waiting = setTimeout(() => shown || say(UNANSWERED), PATIENCE);
     put(element, "aria-busy", !shown);
     try {
       const detail = await state.host.ask("detail", { id });

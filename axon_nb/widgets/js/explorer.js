@@ -68,9 +68,10 @@ export function mount(parent, state) {
       class: "axon tex2jax_ignore mathjax_ignore",
       role: "group",
       "aria-label": "Explorer",
-      "data-lm-suppress-shortcuts": "true", // or JupyterLab takes the keys for its own
-      onkeydown: (/** @type {KeyboardEvent} */ { key, target }) => {
-        if (key === "Escape" && !(target instanceof HTMLInputElement)) state.select(null);
+      onkeydown: (/** @type {KeyboardEvent} */ event) => {
+        if (event.ctrlKey || event.metaKey || event.altKey || (event.shiftKey && event.key === "Enter")) return;
+        event.stopPropagation(); // or the notebook takes arrows, Enter and letters for its own commands
+        if (event.key === "Escape" && !(event.target instanceof HTMLInputElement)) state.select(null);
       },
     },
     h("div", "ax-toolbar", title, h("div", { class: "ax-tabs", role: "tablist" }, tabs), searchControls(state)),

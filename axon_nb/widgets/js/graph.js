@@ -185,7 +185,7 @@ export class Graph {
     target.tabIndex = 0;
     const frame = target.closest(".ax-card, .ax-box");
     if (frame instanceof HTMLElement && target.matches(":focus-visible")) {
-      this.viewport.reveal({ id: "", x: frame.offsetLeft, y: frame.offsetTop, w: 172, h: 50 });
+      this.viewport.reveal({ id: "", x: frame.offsetLeft, y: frame.offsetTop, w: 184, h: 50 });
     }
   }
 

@@ -45,13 +45,15 @@ export class Lineage {
       const number = this.sourceNumbers.get(name) ?? 0;
       for (const vertex of graph.hits[number]) seeds.push([vertex, -1 - number]);
     }
-    for (const seed of graph.seeds) seeds.push(seed);
-    for (const judgment of judgments) seeds.push([judgment, judgment]);
+    // In Python's order, since it decides which of two equally short paths gives the reason.
+    for (const seed of graph.seeds) if (seed[1] < 0) seeds.push(seed);
+    for (const judgment of [...judgments, ...graph.fallen]) seeds.push([judgment, judgment]);
     for (const judgment of judgments) {
       for (const vertex of [...graph.dependents[judgment], ...(graph.elements[judgment] ?? [])]) {
         seeds.push([vertex, judgment]);
       }
     }
+    for (const seed of graph.seeds) if (seed[1] >= 0) seeds.push(seed);
     const fallen = new Set([...judgments, ...graph.fallen]);
     /** @type {Set<number>} */
     const held = new Set();
@@ -121,7 +123,8 @@ export class Lineage {
     const cause = off && !withdrawn ? `${name(first)} is switched off` : this.graph.causes[first];
     if (path.length === 1) return `${cause}.`;
     if (rank !== "downstream" && path.length === 2) {
-      return `${cause}, and this ${rank === "cited" ? "cited" : "was shown"} it.`;
+      const exact = this.graph.exact[vertex]?.includes(first) ?? true;
+      return `${cause}, and this ${rank === "cited" ? "cited" : exact ? "was shown" : "may have seen"} it.`;
     }
     const inner = path.slice(1, -1);
     const between =

@@ -22,7 +22,7 @@ function rove(list) {
   });
   list.addEventListener("keydown", (event) => {
     const picks = /** @type {HTMLElement[]} */ ([...list.querySelectorAll(".ax-pick")]);
-    const at = picks.findIndex((pick) => pick === event.target);
+    const at = picks.indexOf(/** @type {HTMLElement} */ (event.target));
     const to = { ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: picks.length - 1 }[event.key];
     if (to === undefined) return;
     event.preventDefault();

@@ -15,7 +15,7 @@ export function repairPanel(state) {
 
   /** @param {string} request @param {Record<string, unknown>} given @param {Revision} [before] */
   async function work(request, given, before) {
-    step.textContent = "";
+    step.textContent = "waiting for the kernel…";
     put(element, "aria-busy", true);
     fill(element, h("div", "ax-repair-head", icon("busy"), h("b", "", "Repairing"), step));
     /** @type {Revision | undefined} */

@@ -4,6 +4,10 @@ import { Lineage } from "./lineage.js";
 
 /** @typedef {"scene" | "off" | "preview" | "selected" | "found" | "focus" | "error"} Topic */
 
+export const PATIENCE = 2500; // milliseconds until it says that the kernel has not answered
+export const UNANSWERED = "Waiting for the kernel, which may be busy. If it was restarted, run this cell again.";
+const OWN_PROGRESS = ["repair", "insufficient"];
+
 export class State {
   /** @param {Host} host @param {Scene} scene @param {string[]} off @param {string | null} selected */
   constructor(host, scene, off, selected) {
@@ -105,11 +109,17 @@ export class State {
     const isLatest = this.turn("preview");
     if (lineage) this.adopt(lineage.preview(off, scene.view.rows, wanted), off);
     else if (!off.length && scene.preview) this.adopt(scene.preview, off);
+    else if (this.previewed !== off) {
+      /** @type {Preview | undefined} */
+      const glance = await this.attempt("glance", { off });
+      if (!glance || !isLatest()) return;
+      this.adopt(glance, off);
+    }
     if (search) this.search();
     if (lineage ? this.host.live && off.length && !scene.whole : off.length || wanted.length) {
       /** @type {Partial<Preview> | undefined} */
-      const answer = await (lineage ? this.attempt("beyond", { off }) : this.attempt("preview", { off, wanted }));
-      if (answer && isLatest()) this.adopt({ ...this.preview, ...answer }, off);
+      const rest = await (lineage ? this.attempt("beyond", { off }) : this.attempt("preview", { off, wanted }));
+      if (rest && isLatest()) this.adopt({ ...this.preview, ...rest }, off);
     }
   }
 
@@ -157,9 +167,14 @@ export class State {
 
   /** The same for what the user asked for, which clears the last error.
    * @template T @param {string} request @param {Record<string, unknown>} given @returns {Promise<T | undefined>} */
-  act(request, given = {}) {
+  async act(request, given = {}) {
     this.complain("");
-    return this.attempt(request, given);
+    const slow = OWN_PROGRESS.includes(request) ? 0 : setTimeout(() => this.complain(UNANSWERED), PATIENCE);
+    /** @type {T | undefined} */
+    const answer = await this.attempt(request, given);
+    clearTimeout(slow);
+    if (this.error === UNANSWERED) this.complain("");
+    return answer;
   }
 
   /** @param {string} error */

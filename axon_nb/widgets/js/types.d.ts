@@ -73,6 +73,7 @@ interface Portable {
   dependents: number[][];
   elements: Record<number, number[]>;
   reads: [on: number, closeness: number, fallen: number][][];
+  exact: Record<number, number[] | undefined>;
   hits: number[][];
   calls: number[];
   superseded: number[];
@@ -99,8 +100,8 @@ interface Counts {
   upheld: number;
   untracked: number;
   already: number;
-  calls: number;
-  bounded: boolean;
+  calls?: number; // the kernel's first answer has no estimate yet
+  bounded?: boolean;
 }
 
 interface Preview {

@@ -29,11 +29,12 @@ function render({ model, el }) {
   const picture = `.axon-picture-${state.scene.key}`;
   el.append(h("style", "", `${picture}, .jp-OutputArea-child:has(${picture}) { display: none !important }`));
 
+  const view = Math.random().toString(36).slice(2);
   let visible = false;
   let reported = 0;
   const report = () => {
     reported = Date.now();
-    host.ask("sight", { visible }).catch(() => {}); // a closed session has no news to send
+    host.ask("sight", { view, visible }).catch(() => {}); // a closed session has no news to send
   };
   const sight = new IntersectionObserver((entries) => {
     if (visible === entries.at(-1)?.isIntersecting) return;
@@ -63,7 +64,7 @@ function render({ model, el }) {
     sight.disconnect();
     explorer.dispose();
     try {
-      model.send({ ask: "sight", with: { visible: false } });
+      model.send({ ask: "sight", with: { view, visible: false } });
     } catch {
       // The view may be going because its kernel has gone.
     }
