@@ -8,17 +8,18 @@ import time
 import warnings
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from axon_nb.errors import AxonError, StoreError
 from axon_nb.lineage.graph import JUNCTION
 from axon_nb.records import Outcome
-from axon_nb.storage import query, schema
-from axon_nb.storage.database import Locked
+from axon_nb.storage import interrupts, query, schema
+from axon_nb.storage.database import Locked, connect
 from axon_nb.storage.folding import Fold
 from axon_nb.storage.journal import writer_of
 from axon_nb.storage.ledger import RUNNING, new_id
+from axon_nb.storage.locks import FileLock
 from axon_nb.storage.replica import LOCK_WAIT, Marker, Replica
 from axon_nb.storage.rows import NodeRow, ReplyRow, Row, RunRow, TextRow
 from axon_nb.storage.schema import Connection
@@ -214,13 +215,30 @@ class Store(Replica):
     # The store as a whole
 
     def sql(self, text: str, parameters: Parameters = None) -> Table:
-        with self.whole():
-            return query.run(self.database, text, parameters)
+        with self._turn(), ExitStack() as stack:
+            with self._locked(), self._explained():
+                self.fold(patience=2.0)
+                db = stack.enter_context(self.database.open(patience=2.0, db=connect()))
+            # Without the store's lock, so that a long query puts off other kernels' folds and not their runs.
+            return query.run(db, text, parameters)
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """Whoever needs a fold to succeed waits here for other kernels' queries."""
+        turn = FileLock(self.journal.folder / "turn.lock")
+        with interrupts.deferred():
+            try:
+                # Waiting with the store's lock in hand could wait for someone who waits for that.
+                if not (self._closed or self._file_lock.held):
+                    self._acquire(turn, LOCK_WAIT)
+                yield
+            finally:
+                turn.release()
 
     @contextmanager
     def whole(self) -> Iterator[None]:
         """Everything is in the file, and no other kernel touches that."""
-        with self._locked(), self._explained():
+        with self._turn(), self._locked(), self._explained():
             self.fold(patience=2.0)
             yield
 

@@ -8,10 +8,9 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from itertools import count, pairwise
 from pathlib import Path
-from time import perf_counter
 from typing import Any, TypedDict
 
-from benchmarks.workloads import CONE, Trial, answer, expected, module_from
+from benchmarks.workloads import CONE, Trial, answer, clock, expected, module_from
 
 
 class Chain(TypedDict):
@@ -37,9 +36,9 @@ def langgraph_chain(folder: Path, steps: int) -> Iterator[Trial]:
         def trial() -> float:
             seed = str(next(seeds))
             config = {"configurable": {"thread_id": seed}, "recursion_limit": steps + 10}
-            start = perf_counter()
+            start = clock()
             text = graph.invoke({"text": seed}, config)["text"]
-            seconds = perf_counter() - start
+            seconds = clock() - start
             assert text == expected(seed, steps)
             return seconds
 
@@ -58,9 +57,9 @@ def hamilton_chain(folder: Path, steps: int) -> Iterator[Trial]:
 
     def trial() -> float:
         seed = str(next(seeds))  # a new input, so every step is a miss and is stored
-        start = perf_counter()
+        start = clock()
         text = flow.execute([f"s{steps}"], inputs={"s0": seed})[f"s{steps}"]
-        seconds = perf_counter() - start
+        seconds = clock() - start
         assert text == expected(seed, steps)
         return seconds
 
@@ -81,9 +80,9 @@ def corollary_retract(folder: Path, judgments: int) -> Iterator[Trial]:
     def trial() -> float:
         beliefs.changes()
         source = next(sources)  # a retraction is for good, so each trial takes another source
-        start = perf_counter()
+        start = clock()
         beliefs.retract(f"s{source}:0")
-        seconds = perf_counter() - start
+        seconds = clock() - start
         assert len(beliefs.changes()) == CONE + 1
         return seconds
 

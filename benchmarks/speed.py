@@ -17,17 +17,20 @@ from contextlib import AbstractContextManager, ExitStack
 from importlib.metadata import version
 from pathlib import Path
 from statistics import median
-from time import perf_counter
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
 from benchmarks import peers, workloads  # noqa: E402
-from benchmarks.workloads import SLEEP, Trial  # noqa: E402
+from benchmarks.workloads import SLEEP, Trial, clock  # noqa: E402
 
 PACKAGES = ("duckdb", "langgraph", "langgraph-checkpoint-sqlite", "apache-hamilton", "corollary", "ftl-reasons")
 
 # Each runs in a new process, and sets `seconds`. Memory is the peak of that whole process.
+CLOCK = """
+import os, time
+clock = time.process_time if os.environ.get("BENCH_CPU") else time.perf_counter
+"""
 PEAK = """
 import json, resource, sys
 from pathlib import Path
@@ -37,31 +40,30 @@ peak = (int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024 if status.e
 print(json.dumps([seconds, peak]))
 """
 OPEN = """
-import sys, time
-start = time.perf_counter()
+import sys
+start = clock()
 from axon_nb import Session
 assert len(Session(sys.argv[1], str).what_if(["s0"]).needs_review) == 200
-seconds = time.perf_counter() - start
+seconds = clock() - start
 """
 LOAD = """
-import time
 from IPython import InteractiveShell
 shell = InteractiveShell.instance()
-start = time.perf_counter()
+start = clock()
 shell.run_line_magic("load_ext", "axon_nb")
-seconds = time.perf_counter() - start
+seconds = clock() - start
 assert shell.find_cell_magic("axon")
 """
 GROW = """
-import pathlib, statistics, sys, time
+import pathlib, statistics, sys
 from benchmarks import workloads
 folder, kind, size = pathlib.Path(sys.argv[1]), sys.argv[2], int(sys.argv[3])
 work = workloads.parallel(folder, size) if kind == "par" else workloads.chain(folder, size, python=kind == "python")
 with work as trial:
     times = []
     for _ in range(4):
-        start = time.perf_counter()
-        times.append(trial() or time.perf_counter() - start)
+        start = clock()
+        times.append(trial() or clock() - start)
 seconds = statistics.median(times[1:])
 """
 
@@ -74,14 +76,14 @@ def side_by_side(repeats: int, *works: AbstractContextManager[Trial]) -> list[fl
         for _ in range(repeats + 1):
             for trial, taken in zip(trials, times, strict=True):
                 gc.collect()  # none pays for another's garbage
-                start = perf_counter()
-                taken.append(trial() or perf_counter() - start)
+                start = clock()
+                taken.append(trial() or clock() - start)
     return [median(taken[1:]) for taken in times]
 
 
 def in_new_process(code: str, *arguments: object, repeats: int = 1) -> tuple[float, float]:
     """Median seconds and peak bytes. With repeats, one more warms the disk's cache."""
-    command = [sys.executable, "-c", code + PEAK, *map(str, arguments)]
+    command = [sys.executable, "-c", CLOCK + code + PEAK, *map(str, arguments)]
     outputs = [subprocess.check_output(command, cwd=ROOT) for _ in range(repeats + (repeats > 1))]
     seconds, peaks = zip(*(json.loads(output) for output in outputs[-repeats:]), strict=True)
     return median(seconds), median(peaks)
@@ -138,7 +140,7 @@ class Bench:
 
     def long_chain(self) -> None:
         ours, langgraph = side_by_side(
-            5, workloads.chain(self._folder(), 1000, until="queried"), peers.langgraph_chain(self._folder(), 1000)
+            3, workloads.chain(self._folder(), 1000, until="queried"), peers.langgraph_chain(self._folder(), 1000)
         )
         race("1,000-step flow, folded and queried", ours, {"LangGraph": langgraph}, 10)
 
@@ -156,7 +158,7 @@ class Bench:
 
     def what_if(self) -> None:
         first, again, corollary, reasons = side_by_side(
-            11,
+            7,
             workloads.what_if(self._store(10_000)),
             workloads.what_if(self._store(10_000), again=True),
             peers.corollary_retract(self._folder(), 10_000),
@@ -220,13 +222,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)}; by default all")
     parser.add_argument("--ten-million", action="store_true", help="also open 10,000,000 judgments; takes minutes")
+    parser.add_argument("--cpu", action="store_true", help="CPU time, for a busy machine; `par` keeps the wall clock")
     options = parser.parse_args()
+    if options.cpu:
+        os.environ["BENCH_CPU"] = "1"
     if unknown := set(options.rows) - set(ROWS):
         parser.error(f"no row is called {unknown.pop()}")
     rows = [row for row in ROWS if row in (options.rows or ROWS)]
 
     print(f"{processor()}, {os.cpu_count()} cores, {platform.system()}, Python {platform.python_version()}.")
-    print(f"Load average at the start: {os.getloadavg()[0]:.1f}.")
+    print(f"{'CPU' if options.cpu else 'Wall-clock'} time. Load average at the start: {os.getloadavg()[0]:.1f}.")
     print(", ".join(f"{name} {version(name)}" for name in PACKAGES) + ".")
     if rows != ["growth"]:
         header("Work", "axon-nb", "Beside it", "Target", "Result")

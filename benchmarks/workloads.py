@@ -4,13 +4,13 @@ Each function sets the work up and yields a trial. A trial is timed as a whole, 
 """
 
 import importlib.util
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
-from time import perf_counter
 from types import ModuleType
 from typing import Any
 from uuid import uuid4
@@ -22,6 +22,10 @@ Trial = Callable[[], float | None]
 
 CONE = 200  # the judgments that rest on each source
 SLEEP = 0.2
+
+
+def clock() -> float:
+    return time.process_time() if os.environ.get("BENCH_CPU") else time.perf_counter()
 
 
 def answer(prompt: str) -> str:
@@ -76,13 +80,13 @@ def chain(folder: Path, steps: int, *, python: bool = False, until: str = "folde
 
         def trial() -> float:
             store.fold()  # so that no trial folds another's rows
-            start = perf_counter()
+            start = clock()
             run = session.run(flow, {"seed": str(next(seeds))})
             if until == "folded":
                 store.fold()
             elif until == "queried":
                 assert session.sql("SELECT count(reply) FROM nodes WHERE run = ?", [run.id]).fetchall() == [(steps,)]
-            seconds = perf_counter() - start
+            seconds = clock() - start
             assert run.model_calls == steps
             return seconds
 
@@ -102,11 +106,11 @@ def parallel(folder: Path, steps: int, *, until: str = "folded") -> Iterator[Tri
 
         def trial() -> float:
             session._store.fold()
-            start = perf_counter()
+            start = time.perf_counter()  # sleeping takes no CPU time
             assert session.run("Wide", {"seed": str(next(seeds))}).model_calls == steps
             if until == "folded":
                 session._store.fold()
-            return perf_counter() - start
+            return time.perf_counter() - start
 
         yield trial
 

@@ -17,8 +17,10 @@ from axon_nb.storage import interrupts, schema
 from axon_nb.storage.journal import sync_folder
 from axon_nb.storage.schema import Connection, literal
 
+# Now and then a fold merges the rows of earlier folds into one group. At the default size that takes seconds.
+_WRITE = "READ_WRITE, ROW_GROUP_SIZE 16384"
 # A fold rewrites the last block of every column, so small blocks keep a small store small.
-_NEW = "READ_WRITE, BLOCK_SIZE 32768"
+_NEW = f"{_WRITE}, BLOCK_SIZE 32768"
 _LATER = "Runs go on, and are written once it lets go."
 _COPY = "import shutil, sys; shutil.copyfile(*sys.argv[1:])"
 
@@ -139,7 +141,7 @@ class Database:
                 )
             while True:
                 try:
-                    opened = stack.enter_context(self._attached(self.path, "READ_WRITE" if write else "READ_ONLY", db))
+                    opened = stack.enter_context(self._attached(self.path, _WRITE if write else "READ_ONLY", db))
                     break
                 except Locked:
                     if time.monotonic() >= deadline:

@@ -4,7 +4,6 @@ import duckdb
 
 from axon_nb.errors import AxonError
 from axon_nb.storage import interrupts
-from axon_nb.storage.database import Database, connect
 from axon_nb.storage.schema import Connection
 from axon_nb.storage.table import Parameters, Table
 
@@ -12,26 +11,26 @@ _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
 _READ_ONLY = "The store is read-only to SQL: give one SELECT statement."
 
 
-def run(database: Database, query: str, parameters: Parameters) -> Table:
+def run(db: Connection, query: str, parameters: Parameters) -> Table:
+    """`db` has the store attached read-only, and is good for nothing else afterwards."""
     if not isinstance(query, str):
         raise AxonError(f"A query is text, not {type(query).__name__}.")
-    with database.open(patience=2.0, db=connect()) as db:
-        # The kind of a statement proves nothing: a SELECT can hold a COPY, or switch on logging to a file.
-        db.execute("SET enable_external_access = false; SET lock_configuration = true")
-        try:
-            with interrupts.allowed():
-                return _answer(db, query, parameters)
-        except duckdb.PermissionException as error:
-            raise AxonError(f"SQL can read the store, and no other file.\n{error}") from None
-        except duckdb.Error as error:
-            if isinstance(error, duckdb.IOException | duckdb.SerializationException | duckdb.FatalException):
-                raise
-            raise AxonError(_READ_ONLY if "read-only mode" in str(error) else str(error)) from None
-        except RuntimeError as error:  # how DuckDB reports Ctrl-C
-            if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt) or "interrupted" in str(error):
-                db.interrupt()
-                raise KeyboardInterrupt from None
+    # The kind of a statement proves nothing: a SELECT can hold a COPY, or switch on logging to a file.
+    db.execute("SET enable_external_access = false; SET lock_configuration = true")
+    try:
+        with interrupts.allowed():
+            return _answer(db, query, parameters)
+    except duckdb.PermissionException as error:
+        raise AxonError(f"SQL can read the store, and no other file.\n{error}") from None
+    except duckdb.Error as error:
+        if isinstance(error, duckdb.IOException | duckdb.SerializationException | duckdb.FatalException):
             raise
+        raise AxonError(_READ_ONLY if "read-only mode" in str(error) else str(error)) from None
+    except RuntimeError as error:  # how DuckDB reports Ctrl-C
+        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt) or "interrupted" in str(error):
+            db.interrupt()
+            raise KeyboardInterrupt from None
+        raise
 
 
 def _answer(db: Connection, query: str, parameters: Parameters) -> Table:

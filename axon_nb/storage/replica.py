@@ -56,16 +56,16 @@ class Replica(Ledger):
             outermost = not self._file_lock.held
             try:
                 if outermost:
-                    self._acquire(patience)
+                    self._acquire(self._file_lock, patience)
                 yield
             finally:
                 if outermost:
                     self._file_lock.release()
                 self.lock.release()
 
-    def _acquire(self, patience: float) -> None:
+    def _acquire(self, lock: FileLock, patience: float) -> None:
         with self._explained():
-            if not self._file_lock.acquire(patience):
+            if not lock.acquire(patience):
                 raise Locked(f"Another kernel has kept {self.path} busy for {patience:.0f} seconds.")
 
     @contextmanager

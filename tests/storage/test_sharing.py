@@ -12,7 +12,7 @@ from jupyter_client.manager import start_new_kernel
 
 from axon_nb import Session
 from axon_nb.errors import StoreError
-from axon_nb.storage import folding
+from axon_nb.storage import folding, query
 from tests.storage.helpers import FLOWS, ROOT, doubled, held, python, statuses
 from tests.support import Model, add
 
@@ -134,6 +134,18 @@ def test_sql_says_who_holds_the_lock(s):
         assert s.sql("FROM runs").fetchall() == []  # nothing waits to be written
     with held(s.path, read_only=False) as pid, pytest.raises(StoreError, match=rf"locked by .*python.*PID {pid}\)"):
         s.sql("FROM runs")
+
+
+def test_a_query_does_not_hold_up_another_kernels_run(s, monkeypatch):
+    def slow_query(db, text, parameters):
+        code = f"import sys, axon_nb; s = axon_nb.Session(sys.argv[1], str); s.define({FLOWS!r})\n"
+        return python(code + "print(s.run('Read', {'doc': s.withdraw('a') and 'a'}).status)", s.path)
+
+    add(s, a="text")
+    with monkeypatch.context() as patch:
+        patch.setattr(query, "run", slow_query)
+        assert s.sql("") == "insufficient\n"
+    assert len(s.sql("FROM runs")) == 1
 
 
 def test_a_run_folds_once_rows_have_waited(s):

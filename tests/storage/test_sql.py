@@ -99,7 +99,7 @@ WRITES = [
 
 def test_no_statement_writes(s):
     add(s, a="text")
-    s._store.fold()
+    s.sql("SELECT 1")
     before = files(s.path.parent)
     for statement in WRITES:
         with pytest.raises(AxonError):
