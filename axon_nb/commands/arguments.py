@@ -95,6 +95,7 @@ def line_parsers() -> dict[str, Parser]:
         .flag("--discard", "drop the repair just shown")
         .takes("--replace", nargs="+", default=[], metavar="OLD=NEW", help="put one source in another's place")
         .takes("--insufficient", nargs="+", default=[], metavar="STEP", help="its new grounds do not support it")
+        .takes("--model", help="for the new questions, in place of each run's own")
         .takes("--effects", **effects)
     )
     command("confirm", "Vouch for a judgment.").takes("judgment", help=judgment).reason()

@@ -158,12 +158,12 @@ class Commands:
             return revision
         if any("=" not in pair for pair in options.replace):
             raise AxonError("Write a replacement as OLD=NEW.")
-        anew = options.runs or options.replace or options.effects
+        anew = options.runs or options.replace or options.effects or options.model
         if revision is None or anew or not (options.apply or options.insufficient):
             replace = dict(pair.split("=", 1) for pair in options.replace)
-            runs = [self._run(word) for word in options.runs]
+            runs, model = [self._run(word) for word in options.runs], model_of(options.model, self._shell.user_ns)
             revision = self._with_progress(
-                lambda: self._session.repair(*runs, replace=replace, effects=options.effects)
+                lambda: self._session.repair(*runs, replace=replace, effects=options.effects, model=model)
             )
         assert revision
         self._revision = None  # one that cannot be applied is not offered again

@@ -91,7 +91,9 @@ class Revision:
         engine, ledger = self._engine, self._ledger
         del self._due[run.id]
         redo = Redo(
-            *(run, redoing.prior_of(ledger, run), self.id),
+            run,
+            redoing.prior_of(ledger, run),
+            self.id,
             overrides=run.options.get("overrides", {}),
             consents=redoing.consent(self._effects),
             follow=lambda judgment: redoing.successor(ledger, judgment, self._latest),

@@ -26,7 +26,7 @@ class Check(NamedTuple):
 def floor(owner: str, limit: float, confidence: float | None) -> Check:
     clause = f"confidence_floor: {limit:g}"
     if confidence is None:
-        return Check(owner, clause, NOT_CHECKED, "the model reported no confidence")
+        return Check(owner, clause, NOT_CHECKED, "no confidence was reported")
     return Check(owner, clause, PASSED if confidence >= limit else FAILED, f"self-reported confidence {confidence:g}")
 
 
@@ -57,7 +57,7 @@ def examine(
     for anchor in anchors:
         if anchor.require == "source_citation":
             checks.append(Check(anchor.name, "require: source_citation", *_citation(ledger, held, false_citations)))
-        if anchor.confidence_floor is not None and (asked or held.confidence is not None):
+        if anchor.confidence_floor is not None:
             checks.append(floor(anchor.name, anchor.confidence_floor, held.confidence))
         if anchor.check:
             verdict = python(anchor.check.name)(detach(held.value))

@@ -102,9 +102,17 @@ def _ask(job: Job, call: Call, question: Question, content: str, key: str, asked
     attempts = ATTEMPTS.get(question.effort, 3)
     for attempt in range(1, attempts + 1):
         request = Request(
-            *(call.step, question.system, content + feedback, question.shape.schema, passages),
-            *(question.temperature, question.max_tokens, question.effort),
-            *(question.needs_confidence, question.needs_context, question.stream),
+            call.step,
+            question.system,
+            content + feedback,
+            question.shape.schema,
+            passages,
+            question.temperature,
+            question.max_tokens,
+            question.effort,
+            question.needs_confidence,
+            question.needs_context,
+            question.stream,
         )
         answer, seconds = _send(job, call, model, request)
         stored, said, problem = _stored(answer, question), None, answer.problem
@@ -123,12 +131,23 @@ def _ask(job: Job, call: Call, question: Question, content: str, key: str, asked
             problem = "its checks did not finish"
             raise
         finally:
-            text = dumps(stored)
+            shown = [question.system, "\n\n" * bool(question.system), *question.pieces, feedback]
             row = ReplyRow(
-                *(new_id(), ledger.now(), job.recorder.id, key, asked, model.name, problem is None),
-                _pieces(ledger, [question.system, "\n\n" * bool(question.system), *question.pieces, feedback], rows),
-                *(ledger.piece(answer.raw or dumps(stored.get("value")), rows), ledger.piece(text, rows), problem),
-                *(answer.input_tokens, answer.output_tokens, answer.cost, seconds),
+                id=new_id(),
+                time=ledger.now(),
+                run=job.recorder.id,
+                key=key,
+                asked=asked,
+                model=model.name,
+                reusable=problem is None,
+                prompt=_pieces(ledger, shown, rows),
+                raw=ledger.piece(answer.raw or dumps(stored.get("value")), rows),
+                answer=ledger.piece(dumps(stored), rows),
+                problem=problem,
+                input_tokens=answer.input_tokens,
+                output_tokens=answer.output_tokens,
+                cost=answer.cost,
+                seconds=seconds,
             )
             if call.reply:
                 call.detail.setdefault("retries", []).append(call.reply)

@@ -18,8 +18,8 @@ from axon_nb.runtime import codec, functions, prompts
 from axon_nb.runtime.asking import Question, consult
 from axon_nb.runtime.frames import Frame
 from axon_nb.runtime.functions import Function
-from axon_nb.runtime.held import INSUFFICIENT, Held, control, derive, source_edge, union
-from axon_nb.runtime.inference import nothing_to_stand_on
+from axon_nb.runtime.held import INSUFFICIENT, Held, control, derive
+from axon_nb.runtime.inference import grounds_of
 from axon_nb.runtime.recorder import Call
 from axon_nb.runtime.shapes import Mismatch, SchemaShape, Shape
 
@@ -34,12 +34,12 @@ class Exchange(NamedTuple):
 
 def ask(exchange: Exchange, call: Call) -> Held:
     frame, inputs = exchange.frame, exchange.inputs
-    job, edges = frame.job, union(inputs) | frame.control
+    job = frame.job
     with call:
-        if lack := nothing_to_stand_on(inputs):
+        edges, shown, lack = grounds_of(job, inputs)
+        edges |= frame.control
+        if lack:
             return job.recorder.pass_over(call, lack, edges, calls=1)
-        shown = list(dict.fromkeys(passage for held in inputs for passage in codec.quoted(held.value)))
-        edges |= {source_edge(passage.evidence) for passage in shown}
         override = job.override(call)
         if "value" in override:
             return job.forked(call, codec.decode(override["value"], job.ledger.evidence), frame.control)
@@ -50,7 +50,12 @@ def ask(exchange: Exchange, call: Call) -> Held:
             call.detail.setdefault("note", "The model abstained.")
         held = said.held or Held(None, missing=INSUFFICIENT)
         return job.recorder.judge(
-            *(call, held.value, Kind.INFERENCE.value, said.key, said.edges(edges), held.cites),
+            call,
+            held.value,
+            Kind.INFERENCE.value,
+            said.key,
+            said.edges(edges),
+            held.cites,
             outcome=held.missing or "completed",
             confidence=held.confidence,
             calls=1,

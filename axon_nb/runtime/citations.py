@@ -31,7 +31,7 @@ def claims(cites: Any, shown: Sequence[Passage]) -> list[Claim]:
         if isinstance(one, Passage):
             found.append([one.evidence.name, one._text])
         elif named := [passage for passage in shown if passage.evidence.name == name]:
-            found += [[name, None if is_whole(passage) else passage._text] for passage in named]
+            found += [[passage.evidence.name, None if is_whole(passage) else passage._text] for passage in named]
         else:
             found.append([one.name, None] if isinstance(one, Evidence) else [None, str(one)])
     return found

@@ -111,7 +111,7 @@ def _flatten(value: Any, within: tuple[int, ...]) -> Any:
 def describe(value: Any) -> str:
     if isinstance(value, Opaque):
         return value.description
-    if type(value).__repr__ is object.__repr__ or callable(value):
+    if value.__class__.__repr__ is object.__repr__ or callable(value):
         # The default form holds an address, which would make equal runs look different.
         return f"<{getattr(value, '__qualname__', type(value).__qualname__)}>"
     brief = reprlib.Repr()  # it also survives a __repr__ that raises

@@ -52,6 +52,11 @@ def conclude(
         call.detail.setdefault("note", held.note)
     if checks is None:
         checks = [] if recorder.decided(call, question) else examine(scope, held, asked=False)
+        if isinstance(node, ast.Step) and node.confidence_floor is not None and outcome == COMPLETED:
+            checks.append(anchors.floor(f"step {node.name}", node.confidence_floor, held.confidence))
+            if checks[-1].result == anchors.FAILED:
+                value, cites, outcome = None, (), INSUFFICIENT
+                call.detail["note"] = f"Under the floor of step {node.name}: {checks[-1].note}."
     if checks:
         call.detail["checks"] = checks
         for check in checks:

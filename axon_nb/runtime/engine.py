@@ -156,8 +156,13 @@ class Engine:
             return self.model
         if known := next((model for model in self._models.values() if model.identity == identity), None):
             return known
-        if not name.startswith("callable:"):
+        if name.partition(":")[0] == "local":
             return self.model_named(name)
+        if not name.startswith("callable:"):
+            # A store may be someone else's, and evidence goes only where this user has said.
+            raise AxonError(
+                f"It ran on {name}, which this session has not named. Make it the session's model, or name another."
+            )
         if not self.model.name.startswith("callable:"):
             raise AxonError(f"The Python definition of its model, {name}, is missing. Pass it as model=.")
         return self.model

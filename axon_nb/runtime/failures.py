@@ -19,7 +19,11 @@ def modifiers_of(run: ast.Run) -> Modifiers:
         run.persona.name if run.persona else None,
         run.context.name if run.context else None,
         tuple(anchor.name for anchor in run.anchors),
-        *(run.effort, run.mode, run.output_to, run.on_failure, run.on_failure_options),
+        run.effort,
+        run.mode,
+        run.output_to,
+        run.on_failure,
+        run.on_failure_options,
     )
 
 

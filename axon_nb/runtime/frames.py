@@ -13,7 +13,7 @@ from typing import Any
 from axon_nb.errors import Insufficient
 from axon_nb.records import Evidence, Kind, Passage, digest, shorten
 from axon_nb.runtime import codec, threads
-from axon_nb.runtime.arguments import Admission, import_judgment, place_of
+from axon_nb.runtime.arguments import TRACKED, Admission, import_judgment, place_of
 from axon_nb.runtime.carrying import Inside, current
 from axon_nb.runtime.functions import RUNTIME, Function
 from axon_nb.runtime.held import (
@@ -291,16 +291,23 @@ class Frame:
             self.call.detail["replayable"] = False
         found = self._results.get(id(value))
         sources = [found[2]] if found and not isinstance(value, int) else self._received
-        quoted = [of_evidence(passage) for passage in codec.quoted(value)]
-        for held in quoted:  # evidence that it fetched itself
-            self.see(held._replace(edges=held.edges - self.own))
+        quoted: list[Held] = []
+        if type(value) is not str and any(isinstance(leaf, TRACKED) for leaf in codec.leaves(value)):
+            # Evidence that it fetched itself is a ground too, and drops out if it is withdrawn.
+            admission = Admission(self.job.ledger, unwrap=False)
+            admitted = admission(value)
+            self.job.recorder.use(admission.uses)
+            self.see(admitted._replace(edges=admitted.edges - self.own))
+            if admitted.missing:
+                raise Insufficient(admitted.note)
+            value, quoted = admitted.value, [admitted]
         return Held(value, self.edges(), inherit(quoted or sources), vouched=any(held.vouched for held in sources))
 
     def _judged(self, value: Any) -> Held:
         held = self.returned(value)
         calls = UNBOUNDED * self.function.agentic  # Python may take another path next time
         made = self.job.recorder.judge(
-            self.call, value, Kind.COMPUTED.value, self.question, held.edges, held.cites, calls=calls
+            self.call, held.value, Kind.COMPUTED.value, self.question, held.edges, held.cites, calls=calls
         )
         return made._replace(vouched=made.vouched or held.vouched)
 

@@ -82,7 +82,7 @@ class Function:
             raise TypeError(f"{self.name}() {error}") from None
 
     def _spread(self, bound: Mapping[str, Any]) -> dict[str, Any]:
-        spread = {}
+        spread: dict[str, Any] = {}
         for name, value in bound.items():
             kind = self.full.parameters[name].kind
             if kind is _P.VAR_POSITIONAL:

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from axon_nb.language import syntax as ast
-from axon_nb.records import Kind
+from axon_nb.records import Kind, Passage
 from axon_nb.runtime import anchors, codec, prompts
 from axon_nb.runtime.anchors import Check
 from axon_nb.runtime.asking import Question, Said, consult
 from axon_nb.runtime.endings import conclude, examine, persist
-from axon_nb.runtime.held import ABSENT, CONTROL, INSUFFICIENT, Held, lacking, source_edge, union
+from axon_nb.runtime.held import ABSENT, CONTROL, INSUFFICIENT, Edges, Held, lacking, source_edge, union
+from axon_nb.runtime.job import Job
 from axon_nb.runtime.recorder import Call
 from axon_nb.runtime.scope import NOTHING, Scope
 from axon_nb.runtime.shapes import Shape
@@ -26,28 +27,32 @@ class Asking(NamedTuple):
     shape: Shape | None = None  # where the step declares no type
 
 
-def nothing_to_stand_on(inputs: Sequence[Held]) -> Held | None:
-    """A required input has no value, or the evidence has run out and only literals are left."""
+def grounds_of(job: Job, inputs: Sequence[Held]) -> tuple[Edges, list[Passage], Held | None]:
+    """A question's edges, the evidence that it shows, and the reason why it cannot be asked, if there is one."""
+    edges = union(inputs)
     if lack := lacking(inputs):
-        return lack
+        return edges, [], lack
     emptied = [held for held in inputs if held.emptied]
-    if emptied and not any(
-        edge.role not in (ABSENT, CONTROL) for held in inputs if not held.emptied for edge in held.edges
-    ):
-        return Held(None, missing=INSUFFICIENT, note=emptied[0].note or "no evidence is left to show it")
-    return None
+    # The evidence has run out, and only literals are left.
+    if emptied and all(edge.role in (ABSENT, CONTROL) for held in inputs if not held.emptied for edge in held.edges):
+        return edges, [], Held(None, missing=INSUFFICIENT, note=emptied[0].note or "no evidence is left to show it")
+    shown = list(dict.fromkeys(passage for held in inputs for passage in codec.quoted(held.value)))
+    if not shown:
+        return edges, shown, None
+    edges |= {source_edge(passage.evidence) for passage in shown}
+    gone = [passage.evidence.name for passage in shown if passage.evidence.name in job.ledger.state.withdrawn]
+    note = f"{gone[0]!r} was withdrawn during the run" if gone else ""
+    return edges, shown, Held(None, missing=INSUFFICIENT, note=note) if gone else None
 
 
 def ask(scope: Scope, call: Call, node: ast.Node, asking: Asking, step: ast.Step = NO_STEP) -> Held:
     job, setting = scope.job, scope.setting
     inputs = [*asking.inputs, *asking.interpolated]
-    edges = union(inputs) | scope.control
-    if lack := nothing_to_stand_on(inputs):
+    edges, shown, lack = grounds_of(job, inputs)
+    edges |= scope.control
+    if lack:
         return job.recorder.pass_over(call, lack, edges, calls=1)
 
-    shown = list(dict.fromkeys(passage for held in inputs for passage in codec.quoted(held.value)))
-    if shown:
-        edges |= {source_edge(passage.evidence) for passage in shown}
     # An input that the question spells out is not shown a second time.
     spelled = {codec.as_text(held.value) for held in asking.interpolated}
     values = [held.value for held in asking.inputs if held.value is not NOTHING and held.value is not None]

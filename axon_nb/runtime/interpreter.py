@@ -26,7 +26,13 @@ def call_flow(caller: Scope, call: Call, flow: ast.Flow, arguments: Mapping[str,
         setting = replace(setting, mode=flow.mode)
     call.flow = flow.name
     scope = Scope(
-        *(caller.job, caller.library, flow, setting, call, dict(arguments), caller.memory),
+        caller.job,
+        caller.library,
+        flow,
+        setting,
+        call,
+        dict(arguments),
+        caller.memory,
         previous=tuple(arguments.values()) or (Held(NOTHING),),
         control=caller.control,
         depth=caller.depth,

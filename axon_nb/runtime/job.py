@@ -103,9 +103,23 @@ class Job:
         options = {"clock": now, "order": now, "identity": model.identity, **options}
         self.clock: int = options["clock"]
         row = RunRow(
-            *(new_id(), name, kind, key, notebook, self.ledger.writer, model.name, redo.revision if redo else None),
-            *(RUNNING, now, None, None, 0, None),
-            *(self.ledger.keep(program, rows) if program else None, self.ledger.piece(arguments, rows), options),
+            id=new_id(),
+            flow=name,
+            kind=kind,
+            key=key,
+            notebook=notebook,
+            writer=self.ledger.writer,
+            model=model.name,
+            revision=redo.revision if redo else None,
+            status=RUNNING,
+            started=now,
+            ended=None,
+            result=None,
+            model_calls=0,
+            error=None,
+            program=self.ledger.keep(program, rows) if program else None,
+            arguments=self.ledger.piece(arguments, rows),
+            options=options,
         )
         self.recorder = Recorder(self.ledger, row, rows, redo.prior if redo else self._pins(row))
 

@@ -159,7 +159,12 @@ def run_flow(
         admitted.uses = []
     stored = modifiers.stored()
     job = Job(
-        *(engine, name, "flow", f"{admitted.identity}{stored}", admitted.encoded, model or engine.model),
+        engine,
+        name,
+        "flow",
+        f"{admitted.identity}{stored}",
+        admitted.encoded,
+        model or engine.model,
         {**admitted.options, "modifiers": stored},
         program=library.text,
         fresh=fresh,
@@ -181,7 +186,7 @@ def run_flow(
             memory.commit(scope)
             write_output(job, modifiers, held)
             job.result = _result(job, root, held, own_node=False)
-    return Run(engine, job.recorder.id, dry=dry)
+    return Run(engine, job.recorder.id, dry=dry, value=job.result and job.result.value)
 
 
 def by_parameter(engine: Engine, flow: ast.Flow, values: Values, fail: Fail) -> dict[str, Any]:
@@ -234,7 +239,7 @@ def _run_inside(
         memory.commit(scope)
         write_output(job, modifiers, held)
         frame.see(_result(job, call, held, own_node=True))
-    return Run(job.engine, job.recorder.id, under=call.row.id)
+    return Run(job.engine, job.recorder.id, under=call.row.id, value=held.value)
 
 
 @contextmanager
@@ -251,7 +256,13 @@ def top_level_call(
     admitted = Admitted(engine, function.address, values, redo, for_flow=False)
     options = {**admitted.options, "function": function.address}
     with Job(
-        *(engine, function.name, "function", admitted.identity, admitted.encoded, model or engine.model, options),
+        engine,
+        function.name,
+        "function",
+        admitted.identity,
+        admitted.encoded,
+        model or engine.model,
+        options,
         fresh=fresh,
         redo=redo,
     ) as job:
@@ -288,7 +299,7 @@ def run_function(
             frame.run()
         finally:
             caller.see(frame.result or Held(None, frame.edges()))
-        return Run(engine, caller.job.recorder.id, under=frame.call.row.id)
+        return Run(engine, caller.job.recorder.id, under=frame.call.row.id, value=frame.result and frame.result.value)
     with top_level_call(engine, function, values, model=model, fresh=fresh, redo=redo) as frame:
         frame.run()
-    return Run(engine, frame.job.recorder.id)
+    return Run(engine, frame.job.recorder.id, value=frame.result and frame.result.value)

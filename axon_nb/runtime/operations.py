@@ -46,7 +46,7 @@ def question_of(scope: Scope, operation: Operation) -> Asking:
             held = word(scope, operation.target)
             typed = isinstance(held.value, BaseModel | int | float)
             text = "Improve the input: correct its errors and make it clearer. Add no facts."
-            return Asking([held], [text], shape=shape_of(type(held.value)) if typed else None)
+            return Asking([held], [text], shape=shape_of(held.value.__class__) if typed else None)
         case ast.Reason():
             targets = (operation.target, *operation.given) if operation.target else operation.given
             pieces, interpolated = interpolate(scope, operation.ask or "Reason about the input and state a conclusion.")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from typing import Any, TypedDict
+from typing import Any, TypedDict, cast
 
 from axon_nb.errors import AxonError
 from axon_nb.lineage.graph import UNKNOWN
@@ -88,14 +88,14 @@ class Origins:
                 queue += inner
             elif self._ledger.read and not isinstance(part, int | float):
                 origin["unknown"] = True
-        return Origin(**{key: found for key, found in origin.items() if found})  # type: ignore[typeddict-item]
+        return cast(Origin, {key: found for key, found in origin.items() if found})
 
     def _matches(self, value: Any, excluded: Callable[[], set[str]]) -> list[tuple[str, Path]]:
         if not self._by_content:
             return []
         encoded, ledger = codec.encode(value), self._ledger
         known = self._by_content.get(str(id(value)) if encoded.startswith(codec.OPAQUE) else digest(encoded), {})
-        found = [place for place in known if place[0] in ledger.graph and place[0] not in excluded()]
+        found = [place for place in list(known) if place[0] in ledger.graph and place[0] not in excluded()]
         if len(found) > 1:
             # The very object is a surer sign than an equal one, and a standing judgment than a fallen one.
             distinct = not isinstance(value, int) and not (isinstance(value, str) and len(value) < 2)
@@ -106,12 +106,12 @@ class Origins:
 
     def _trace_text(self, text: str, origin: Origin, excluded: Callable[[], set[str]]) -> None:
         exact = False
-        for key, evidence in self._ledger.read.items():
+        for key, evidence in list(self._ledger.read.items()):
             whole = evidence._text
             if text == whole or (min(len(text), len(whole)) >= TELLING and (text in whole or whole in text)):
                 origin["sources"].append(key)
                 exact = exact or text in whole
-        for earlier in islice(reversed(self._texts), RECENT):
+        for earlier in list(islice(reversed(self._texts), RECENT)):  # copies, since other threads may be adding
             if earlier in text:
                 origin["judgments"] += self._matches(earlier, excluded)[-TWINS:]
         if self._ledger.read and not exact:

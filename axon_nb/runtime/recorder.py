@@ -157,10 +157,10 @@ class Recorder:
             if position > MAX_STEPS:
                 raise AxonError(f"The run passed the limit of {MAX_STEPS:,} steps.")
             repeat = self._slots[slot] = self._slots.get(slot, 0) + 1
+            id, above, started = f"{self.id}.{position}", parent.row.id if parent else None, at or self.ledger.now()
+            slot = slot if repeat == 1 else f"{slot}~{repeat}"
             row = NodeRow(
-                *(f"{self.id}.{position}", self.id, position, parent.row.id if parent else None, kind, name),
-                *(slot if repeat == 1 else f"{slot}~{repeat}", RUNNING, at or self.ledger.now()),
-                *(None, None, None, False, (), detail),
+                id, self.id, position, above, kind, name, slot, RUNNING, started, None, None, None, False, (), detail
             )
             call = self._open[row.id] = Call(self, row, flow or (parent.flow if parent else name), step or name)
         self.ledger.append((row,))
@@ -239,11 +239,8 @@ class Recorder:
                 call.detail["note"] = "It came out as the answer that a person rejected."
         id = identify(call.row.slot, question, kind, text, edges, cites)
         rows: list[Row] = []
-        row = JudgmentRow(
-            *(id, ledger.now(), self.id, call.row.slot, call.flow, call.step, kind, outcome),
-            *value_columns(ledger, text, rows),
-            *(question, confidence, calls, sorted(edges), cites),
-        )
+        head = (id, ledger.now(), self.id, call.row.slot, call.flow, call.step, kind, outcome)
+        row = JudgmentRow(*head, *value_columns(ledger, text, rows), question, confidence, calls, sorted(edges), cites)
         if id not in ledger.graph:
             rows.append(row)
         elif any(edge.role in SOFT for edge in edges):

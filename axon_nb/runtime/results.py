@@ -195,7 +195,10 @@ def judgments_of(nodes: Iterable[NodeRow]) -> list[str]:
 class Run:
     """One run of a flow or of a Python function."""
 
-    def __init__(self, engine: Engine, id: str, *, under: str | None = None, dry: bool = False) -> None:
+    def __init__(
+        self, engine: Engine, id: str, *, under: str | None = None, dry: bool = False, value: Any = None
+    ) -> None:
+        self._returned = value  # stands in for a value that the store could only describe
         self._engine, self.id, self.dry = engine, id, dry
         self._under = under  # for a flow that a Python function ran: its node in that function's run
 
@@ -235,7 +238,12 @@ class Run:
     @property
     def value(self) -> Any:
         result = self._result
-        return result.value if result and result.outcome != Outcome.UNDETERMINED else None
+        if result is None or result.outcome == Outcome.UNDETERMINED:
+            return None
+        if self._returned is None or codec.OPAQUE not in self._engine.ledger.value(result._row):
+            return result.value
+        self._engine.handed_out(result.id, self._returned)
+        return self._returned
 
     @property
     def judgments(self) -> Judgments:

@@ -57,7 +57,7 @@ class Sources:
 
         A different file under a name that is taken is refused unless `replace`. A withdrawal stays in force.
         """
-        if not isinstance(name, str) or not name.strip() or not name.isprintable():
+        if not isinstance(name, str) or not name.strip() or any(char < " " for char in name):
             raise AxonError(f"A source's name is one line of text, not {name!r}.")
         if (text is None) == (path is None):
             raise AxonError(f"Give the source {name!r} either text= or path=.")

@@ -211,10 +211,10 @@ def _apply(
     if settled := frame.settled():
         return settled
     try:
-        value = persist(scope, call, lambda: frame.call_tool(effects))
+        held = frame.returned(persist(scope, call, lambda: frame.call_tool(effects)))
     except Insufficient as lack:
         return frame.insufficient(lack)
-    held = required(shapes, frame.returned(value), output, f"The result of {name}", fail)
+    held = required(shapes, held, output, f"The result of {name}", fail)
     return conclude(scope, call, node, held, Kind.COMPUTED, frame.question, held.edges, output=output)
 
 

@@ -18,7 +18,7 @@ class Tree(str):
 
     def __new__(cls, nodes: Sequence[NodeRow], summarise: Callable[[str], str]) -> "Tree":
         failed = next((n for n in reversed(nodes) if n.detail.get("failed_here") and nodes[0].status == "error"), None)
-        lines = []
+        lines: list[str] = []
         for node, prefix in _in_order(nodes):
             if len(lines) < SHOWN or node is failed:
                 lines.append(prefix + _line(node, summarise) + "  ◀ failed here" * (node is failed))

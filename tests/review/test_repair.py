@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from axon_nb import AxonError, Reply, Session, agentic_function, tool
+from axon_nb.models import Answer
 from tests.support import SMALL, VET, Model, add, run, steps, vet
 
 EACH = 'for d in docs { step Read { given: d ask: "read" } } step Sum { given: Read ask: "sum" }'
@@ -191,6 +192,7 @@ def test_after_a_restart_it_names_the_missing_python_definition(tmp_path):
         add(session, quote="The price is 950 euros per tonne.")
     script = f"""
 from axon_nb import AxonError, Session, tool
+from axon_nb.models import Answer
 from tests.support import Model
 s = Session({str(tmp_path / "a.duckdb")!r}, Model())
 try:
@@ -219,3 +221,36 @@ def test_refresh_notices_changed_and_missing_files(s, tmp_path):
     assert "gone.md" in changed.problems[0]
     s.repair().apply()
     assert done.latest.value.euros_per_tonne == 950
+
+
+def test_a_remote_model_that_only_the_store_names_is_not_called(tmp_path):
+    class Remote:
+        name = identity = "openai:theirs@http://127.0.0.1:9/v1"
+
+        def ask(self, request, on_text=None):
+            return Answer(Reply("yes"))
+
+    with Session(tmp_path / "a.duckdb", Remote()) as session:
+        run(session, 'step A { ask: "a" }', d=add(session, a="one")[0])
+    with Session(tmp_path / "a.duckdb", model := Model()) as session:
+        add(session, a="private")
+        with pytest.raises(AxonError, match="this session has not named"):
+            session.repair()
+        assert session.repair(model=model).model_calls == 1
+
+
+def test_withdrawn_text_reaches_no_model_through_a_tool_or_in_the_middle_of_a_run(m, fake):
+    docs = add(m, a="hush", b="open")
+
+    @tool
+    def Fetch():
+        return docs
+
+    @tool
+    def Withdraw():
+        m.withdraw("a")
+
+    done = run(m, 'use Fetch let got = Fetch_result use Withdraw step S { given: got ask: "s" }')
+    assert (done.status, fake.requests) == ("insufficient", [])
+    m.repair().apply()
+    assert (fake.prompt("S"), m.judgments("needs_review")) == ("b:\nopen\n\ns", [])

@@ -152,3 +152,14 @@ def test_the_embedded_model_extracts_a_number_and_the_passage_is_attached(s):
         ("quote", "The price is 840 euros per tonne.", "attached")
     ]
     assert s.run("ReadOffer", {"docs": docs}, anchors=["Sourced"]).model_calls == 0
+
+
+@pytest.mark.parametrize(
+    ("confidence", "status", "result"),
+    [(0.9, "completed", "passed"), (0.5, "insufficient", "failed"), (None, "completed", "not checked")],
+)
+def test_a_floor_on_a_step_that_applies_a_flow(m, fake, confidence, status, result):
+    fake.replies["In"] = Reply("x", confidence=confidence)
+    m.define('flow G() { step In { ask: "in" } } flow F() { step S { apply: G confidence_floor: 0.8 } }')
+    done = m.run("F")
+    assert (done.status, done.result.checks[0].result) == (status, result)

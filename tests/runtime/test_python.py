@@ -396,3 +396,17 @@ def test_flows_apply_functions_and_functions_run_flows(m, docs):
     m.withdraw("a")
     assert m.repair().apply().model_calls == 0
     assert done.latest.value == done.value[1:]
+
+
+def test_a_run_hands_back_the_object_that_the_store_could_only_describe(m):
+    array = numpy.zeros(3)
+    done = m.run(agentic_function(lambda: array))
+    assert done.value is array
+    assert repr(done.result.value) == "array([0., 0., 0.])"
+
+
+def test_top_level_calls_on_many_threads_are_separate_runs(s):
+    docs = add(s, **{f"d{n}": f"Document number {n} is about something." for n in range(60)})
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda doc: think(f"So: {summarise(doc)}"), docs))
+    assert (len(s.runs()), len(s.what_if(["d7"]).needs_review)) == (120, 4)
