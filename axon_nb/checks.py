@@ -179,6 +179,6 @@ class _Opinion(_Question):
 def ask_model(question: str, model: Any) -> Check:
     """A model's yes or no, shown the value with what it cites, or the source. The exchange is recorded and reused.
 
-    Name a capable model: the embedded one says yes to nearly everything.
+    Name a capable model: the embedded one is not reliable at a yes or no.
     """
     return _Opinion(question, model)
