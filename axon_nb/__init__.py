@@ -58,6 +58,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("checks", "testing"):
+        return import_module(f"axon_nb.{name}")
     for module, names in _MODULES.items():
         if name in names.split():
             return getattr(import_module(f"axon_nb.{module}"), name)

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     import networkx
 
     from axon_nb.review.acceptance import Acceptance, Policy
-    from axon_nb.review.publishing import PendingChange
+    from axon_nb.review.publishing import Paragraph, PendingChange
     from axon_nb.review.removal import Removal
     from axon_nb.review.screening import Screening
     from axon_nb.widgets import Explorer
@@ -314,6 +314,14 @@ class Session:
         Give one or more acceptances and one or more paths, or a mapping from each path to its acceptances.
         """
         return publishing.prepare(self._engine, accepted, target, title)
+
+    def pending(self) -> list[PendingChange]:
+        """The changes that are prepared and not yet written, oldest first. They outlive the kernel."""
+        return publishing.pending(self._engine)
+
+    def published(self) -> list[Paragraph]:
+        """The paragraphs of the report last committed to each file, each with its judgment."""
+        return publishing.published(self._engine)
 
     # Other frameworks, and the store as a whole
 

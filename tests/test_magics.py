@@ -183,6 +183,37 @@ def test_the_cell_is_never_formatted_and_names_are_variables_then_sources(kernel
     kernel.run("del audit")
 
 
+def test_screen_accept_prepare_and_commit(kernel):
+    kernel.run(RUN)
+    kernel.run("from axon_nb import Policy; review = Policy('review', checks=[lambda subject: True])")
+    kernel.run("%axon screen --policy review --into screened")
+    assert kernel.value("len(screened.allowed)") == "2"
+    assert "accepted under policy 'review'" in kernel.run("%axon accept Price --policy review").text
+    assert "+**Price**" in kernel.run("%axon prepare Price --to report.md").text
+    assert "Pending: " in kernel.run("%axon whatif quote").text
+    assert (kernel.value("len(session.pending())"), (kernel.folder / "report.md").exists()) == ("1", False)
+    kernel.run("%axon commit")
+    assert "840" in (kernel.folder / "report.md").read_text("utf-8")
+    assert "Published: report.md, paragraph 1" in kernel.run("%axon whatif quote").text
+    assert kernel.value("[paragraph.judgment.step for paragraph in session.published()]") == "['Price']"
+
+
+def test_the_other_commands(kernel):
+    kernel.run(RUN)
+    assert "Budget" in kernel.run("%axon reliance").text
+    assert "human" in kernel.run("%axon confirm Offer").text
+    kernel.run("%axon reject Budget --reason 'too kind'")
+    assert "Budget" in kernel.run("%axon judgments needs_review").text
+    assert "No source is new" in kernel.run("%axon refresh").text
+    assert (
+        "Vet: false" in kernel.run("""%axon fork vetting Price --value '{"euros_per_tonne": 999}' --into forked""").text
+    )
+    assert "first difference is at Price" in kernel.run("%axon compare vetting forked").text
+    kernel.run("%axon export page.html --no-text\n%axon export lineage.dot")
+    assert "The price is" not in (kernel.folder / "page.html").read_text("utf-8")
+    assert "Price" in (kernel.folder / "lineage.dot").read_text("utf-8")
+
+
 def test_every_command_has_help(kernel):
     overview = kernel.run("%axon").text
     for name in line_parsers():

@@ -15,6 +15,7 @@ class HelpShown(Exception):
 class Parser(argparse.ArgumentParser):
     def __init__(self, prog: str, description: str) -> None:
         super().__init__(prog, description=description, allow_abbrev=False)
+        self.color = False  # from Python 3.14; the usage also goes into error messages
 
     def error(self, message: str) -> NoReturn:
         raise AxonError(f"{message[0].upper()}{message[1:]}\n{self.format_usage().strip()}")
@@ -140,7 +141,11 @@ def line_parsers() -> dict[str, Parser]:
         .takes("--to", nargs="+", required=True, metavar="PATH")
         .takes("--title")
     )
-    command("commit", "Write a prepared change, by default the latest.").takes("change", nargs="?", help="a variable")
+    (
+        command("commit", "Write a prepared change, by default the latest.")
+        .takes("change", nargs="?", help="a variable that holds one")
+        .flag("--overwrite", "give up the edit that the diff showed")
+    )
     (
         command("lift", "Move steps into a flow of their own, and offer the new source as the next cell.")
         .takes("flow")

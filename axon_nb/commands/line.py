@@ -14,7 +14,9 @@ from axon_nb.commands.showing import Progress, show
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.evidence import expand
 from axon_nb.records import Evidence
+from axon_nb.review.acceptance import Acceptance
 from axon_nb.review.debugging import UNSET, run_row
+from axon_nb.review.publishing import PendingChange
 from axon_nb.review.repair import Revision
 from axon_nb.runtime.results import Judgment, Run
 from axon_nb.runtime.sources import Loaded
@@ -25,7 +27,7 @@ class Commands:
     def __init__(self, session: Session, shell: Any) -> None:
         self._session, self._shell, self._engine = session, shell, session._engine
         self._revision: Revision | None = None
-        self._change: Any = None
+        self._change: PendingChange | None = None
 
     def _named(self, word: str, *kinds: type) -> Any:
         """A notebook variable of one of these kinds, or `variable.result`, or else the word itself."""
@@ -211,8 +213,6 @@ class Commands:
         return self._session.accept(self._judgment(options.judgment), self._policy(options.policy))
 
     def prepare(self, options: Namespace) -> Any:
-        from axon_nb.review.acceptance import Acceptance
-
         named = [self._named(word, Judgment, Run, Acceptance, list) for word in options.judgments]
         accepted = [self._session.judgment(one) if isinstance(one, str | Run) else one for one in named]
         accepted = [item for one in accepted for item in (one if isinstance(one, list) else [one])]
@@ -220,10 +220,11 @@ class Commands:
         return self._change
 
     def commit(self, options: Namespace) -> Any:
-        change = self._variable(options.change) if options.change else self._change
-        if not hasattr(change, "commit"):
+        latest = self._change or next(reversed(self._session.pending()), None)
+        change = self._variable(options.change) if options.change else latest
+        if not isinstance(change, PendingChange):
             raise AxonError("There is no prepared change to commit. Make one with `%axon prepare`.")
-        return change.commit()
+        return change.commit(overwrite=options.overwrite)
 
     # Definitions
 
