@@ -52,7 +52,8 @@ class Change:
         if self.new.kind == Kind.HUMAN:
             return False
         old, new = _texts(self.old), _texts(self.new)
-        if any(citation.how == "attached" for citation in self.old.citations) and self.kind == "changed":
+        attached = self.old.kind == Kind.INFERENCE and any(c.how == "attached" for c in self.old.citations)
+        if attached and self.kind == "changed":
             return not old <= new  # we cannot tell which attached passage it relied on
         return not any(name == other and (a in b or b in a) for name, a in old for other, b in new)
 

@@ -47,10 +47,8 @@ def judgment_id(engine: Engine, target: Judgment | Run | str) -> str:
     if not found:
         raise AxonError(f"No judgment is called {name!r}.{did_you_mean(name, {row.step for row in rows})}")
     if len(found) > 1:
-        listed = "".join(
-            f"\n  {id}  {ledger.judgment(id).slot}: {engine.judgment(id)._summary(50)}" for id in found[:10]
-        )
-        raise AxonError(f"{len(found)} judgments are called {name!r}. Give the id of one:{listed}")
+        listed = "".join(f"\n  {j.id}  {j._label}: {j._summary(50)}" for j in map(engine.judgment, found[:10]))
+        raise AxonError(f"{len(found)} judgments are called {name!r}. Give the id or the full name of one:{listed}")
     return found[0]
 
 

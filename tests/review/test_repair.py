@@ -254,3 +254,19 @@ def test_withdrawn_text_reaches_no_model_through_a_tool_or_in_the_middle_of_a_ru
     assert (done.status, fake.requests) == ("insufficient", [])
     m.repair().apply()
     assert (fake.prompt("S"), m.judgments("needs_review")) == ("b:\nopen\n\ns", [])
+
+
+def test_a_list_that_only_lost_an_element_is_not_on_new_grounds(m):
+    class Attaching:
+        name = identity = "attaching"
+
+        def ask(self, request, on_text=None):
+            return Answer(Reply(request.passages[0].text), attach=True)
+
+    m.model = Attaching()
+    run(m, 'for d in docs { step Read { given: d ask: "read" } }', docs=add(m, a="first", b="second"))
+    m.withdraw("a")
+    assert [(change.kind, change.new_grounds) for change in m.repair().changes] == [
+        ("removed", False),
+        ("changed", False),
+    ]
