@@ -21,6 +21,7 @@ from axon_nb.storage.schema import Connection, literal
 _WRITE = "READ_WRITE, ROW_GROUP_SIZE 16384"
 # A fold rewrites the last block of every column, so small blocks keep a small store small.
 _NEW = f"{_WRITE}, BLOCK_SIZE 32768"
+_SMALL = 20_000_000  # bytes; on a smaller file, a fold takes less CPU time in one thread
 _LATER = "Runs go on, and are written once it lets go."
 _COPY = "import shutil, sys; shutil.copyfile(*sys.argv[1:])"
 
@@ -187,6 +188,8 @@ class Database:
         db = other or self._connection
         if db is None:
             db = self._connection = connect(self._folder / "spill")
+            if not path.exists() or path.stat().st_size < _SMALL:
+                db.execute("SET threads = 1")
         try:
             db.execute(f"ATTACH {literal(path)} AS store (TYPE duckdb, {mode})")
         except duckdb.Error as error:

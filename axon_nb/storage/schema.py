@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+from pydantic_core import to_json
 
 from axon_nb.storage import interrupts, rows
 from axon_nb.storage.journal import encode
@@ -72,5 +73,12 @@ def insert(db: Connection, table: str, values: Sequence[Sequence[Any]], into: st
         db.execute(
             f"""INSERT INTO {into or "log." + table}
                 SELECT {_casts[table]} FROM unnest(from_json(?, '[["VARCHAR"]]')) AS _(r)""",
-            [encode(values[first : first + CHUNK])],
+            [_as_json(values[first : first + CHUNK])],
         )
+
+
+def _as_json(values: Sequence[Sequence[Any]]) -> str:
+    try:
+        return to_json(values).decode()  # several times quicker on plain lists
+    except ValueError:  # nested too deeply for it, or half of a surrogate pair
+        return encode(values).encode("utf-8", "replace").decode()
