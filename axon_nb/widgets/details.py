@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable
 
 from axon_nb.errors import AxonError
@@ -35,15 +36,20 @@ def _clip(text: str) -> str:
     return text if len(text) <= LONGEST else f"{text[:LONGEST]}\n… and {len(text) - LONGEST:,} more characters"
 
 
+def _flowed(text: str) -> str:
+    """A line for each paragraph."""
+    return re.sub(r"\s*\n\s*", lambda gap: "\n" if gap[0].count("\n") > 1 else " ", text)
+
+
 def passage(citation: Citation) -> Data:
     text, start, end = citation.evidence._text, citation.start, citation.end
     return {
         "source": citation.evidence.name,
         "place": citation.place,
         "how": citation.how,
-        "before": "…" * (start > CONTEXT) + text[max(0, start - CONTEXT) : start].lstrip(),
+        "before": "…" * (start > CONTEXT) + _flowed(text[max(0, start - CONTEXT) : start]).lstrip(),
         "text": _clip(text[start:end]),
-        "after": text[end : end + CONTEXT].rstrip() + "…" * (end + CONTEXT < len(text)),
+        "after": _flowed(text[end : end + CONTEXT]).rstrip() + "…" * (end + CONTEXT < len(text)),
     }
 
 

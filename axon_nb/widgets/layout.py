@@ -74,10 +74,11 @@ def _dot(sketch: Sketch, direction: str, heads: str = "t") -> str:
         for n, (tail, head) in enumerate(sketch.edges)
     ]
     gaps = "nodesep=0.24 ranksep=0.55" if direction == "LR" else "nodesep=0.22 ranksep=0.42"
+    ports = "tailport=e headport=w" if direction == "LR" else "tailport=s headport=n"  # clear of the status tags
     # A dense graph gets a bounded effort: the default can take minutes.
     effort = "nslimit=2 nslimit1=2 mclimit=0.3 splines=line" if len(edges) > 2 * len(number) + 200 else ""
     head = f'digraph {{ rankdir={direction} {gaps} {effort} node [shape=box fixedsize=true label=""]'
-    return "\n".join([head, "edge [arrowsize=0.6]", *within.get(None, ()), *edges, "}"])
+    return "\n".join([head, f"edge [arrowsize=0.6 {ports}]", *within.get(None, ()), *edges, "}"])
 
 
 @lru_cache(maxsize=64)

@@ -88,6 +88,20 @@ def test_a_folded_group_shows_what_needs_review_in_it(session, visit, tmp_path):
     expect_flagged(page, "Claim", "Doubt", "Digest")
 
 
+def test_of_a_large_graph_only_what_is_in_sight_is_rendered_and_all_of_it_is_marked(session, visit, tmp_path):
+    survey(session, 40)
+    page = visit(session.export_html(tmp_path / "page.html"))
+    press(page, "Unfold all")
+    switch(page, "paper 30").click()
+    expect_flagged(page, "Claim", "Doubt", "Digest")
+    expect(page.locator('[data-rank="shown"]')).to_be_hidden()
+    page.get_by_label("Detail").get_by_text("Claim [paper 30]").click()
+    expect(page.locator('[data-rank="shown"]')).to_be_in_viewport()
+    press(page, "Fit")
+    page.locator(".ax-far").click()
+    expect(page.locator(".ax-far")).to_be_hidden()
+
+
 def test_it_works_by_keyboard_fits_700_pixels_and_leaves_the_wheel_to_the_page(session, visit, tmp_path):
     vet(session)
     page = visit(session.export_html(tmp_path / "page.html"))
@@ -182,8 +196,7 @@ def random_store(seed, finder):
 
     docs = [add(name, 0) for name in NAMES]
     if seed % 4 == 0:
-        with ThreadPoolExecutor() as pool:  # it calls asyncio.run, and Playwright's loop runs in this thread
-            pool.submit(pipeline(random), docs).result()
+        pipeline(random)(docs)
         agentic_function(lambda text, runtime=None: runtime.exec(text))(docs[0].text[::-1])
     else:
         session.define(FlowWriter(random, branching=True).program())
@@ -211,7 +224,8 @@ def test_on_random_graphs_the_browsers_preview_equals_pythons(browser):
     page, finder, met = browser.new_page(), Finder(), set()
     page.add_script_tag(content=assets.script("lineage.js") + "window.Lineage = Lineage")
     for seed in range(SEEDS):
-        session, random = random_store(seed, finder)
+        with ThreadPoolExecutor() as pool:  # a pipeline calls asyncio.run, and Playwright's loop runs in this thread
+            session, random = pool.submit(random_store, seed, finder).result()
         for runs in (None, [session.runs()[-1].id]):
             outline = Outline(session._engine, runs)
             ids, live = outline.judgments, [j.id for j in session.judgments("current") if j.id in outline.homes]

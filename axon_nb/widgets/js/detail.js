@@ -157,9 +157,18 @@ export function detailPane(state) {
   const report = h("div", "ax-slot");
   /** @type {Detail | null} */
   let shown = null;
+  let listing = 0;
 
   function paint() {
-    if (!state.selected) return refill(element, overview(state));
+    clearTimeout(listing);
+    if (!state.selected) {
+      const list = () => refill(element, overview(state));
+      // A long list waits until the graph has been repainted.
+      if (state.preview.listed.length > 12 || element.querySelector(".ax-flagged:nth-child(13)"))
+        listing = setTimeout(list, 40);
+      else list();
+      return;
+    }
     if (!shown) return;
     const id = shown.judgment;
     const mark = id ? state.preview.marks[id] : undefined;
@@ -181,7 +190,7 @@ export function detailPane(state) {
       views,
       shown.kind !== "source" && narrow("ancestors", "Ancestors"),
       narrow("descendants", "Descendants"),
-      id && tone !== "superseded" && toggle("What if it fell?", state.off.includes(id), () => state.toggle(id)),
+      id && tone !== "superseded" && toggle("Switch off", state.off.includes(id), () => state.toggle(id)),
     );
   }
 

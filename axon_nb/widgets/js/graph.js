@@ -1,9 +1,11 @@
 // The lineage view. Graphviz has placed everything; a switch only changes attributes, so nothing moves.
 
 import { groupBox, sourceChip, stepCard } from "./cards.js";
-import { button, figure, h, iconButton, put, refill, svg } from "./dom.js";
+import { Culling } from "./culling.js";
+import { button, figure, h, iconButton, put, refill } from "./dom.js";
 import { isFlagged, paintRow, tag } from "./marks.js";
 import { Viewport } from "./viewport.js";
+import { Wires } from "./wires.js";
 
 /** @import { State } from "./state.js" */
 
@@ -17,12 +19,15 @@ export class Graph {
     this.state = state;
     this.world = h("div", "ax-world");
     this.viewport = new Viewport(this.world);
+    this.culling = new Culling(this.viewport);
     /** @type {Map<string, {element: HTMLElement, label: HTMLElement, card: Card, row?: Row}>} */
     this.cards = new Map();
-    /** @type {(Line & {element: Element})[]} */
-    this.lines = [];
+    this.wires = new Wires(state.scene.view);
+    /** @type {Set<string>} the cards that are switched off or flagged */
+    this.down = new Set();
+    /** @type {Set<string>} */
+    this.dimmed = new Set();
     this.drawn = "";
-    this.marker = `ax${Math.random().toString(36).slice(2)}`; // ids are page-wide
     this.unfold = button("Unfold all", () => this.foldAll(true), "quiet");
     this.fold = button("Fold all", () => this.foldAll(false), "quiet");
     const legend = h("div", "ax-legend", tag("cited"), tag("shown"), tag("downstream"));
@@ -41,7 +46,8 @@ export class Graph {
     this.world.addEventListener("keydown", (event) => this.key(event));
     this.world.addEventListener("focusin", (event) => this.focused(event));
     state.on(["scene"], () => this.draw());
-    state.on(["preview", "off"], () => this.paint());
+    state.on(["preview"], () => this.paint());
+    state.on(["off"], () => state.lineage || this.paint());
     state.on(["selected", "found", "focus"], () => this.highlight());
     state.on(["selected"], () => this.showSelected());
   }
@@ -69,28 +75,19 @@ export class Graph {
         return [card.id, { ...made, card, row }];
       }),
     );
-    this.lines = view.edges.map((line) => ({
-      ...line,
-      element: svg("path", { d: line.path, "data-style": line.style }),
-    }));
-    const markers = ["plain", "flagged", "near"].map((name) => {
-      const size = { viewBox: "0 0 7 7", markerWidth: 7, markerHeight: 7, markerUnits: "userSpaceOnUse" };
-      const attributes = {
-        id: `${this.marker}${name}`,
-        "data-head": name,
-        refX: 0.5,
-        refY: 3.5,
-        orient: "auto",
-        ...size,
-      };
-      this.world.style.setProperty(`--head-${name}`, `url(#${attributes.id})`);
-      return svg("marker", attributes, svg("polygon", { points: "0,0 7,3.5 0,7" }));
+    this.wires = new Wires(view);
+    const boxes = view.boxes.map((place) => {
+      return { place, element: groupBox(state, place, /** @type {Row} */ (rows.get(place.id))) };
     });
-    const canvas = { class: "ax-edges", width: view.width, height: view.height, "aria-hidden": "true" };
+    this.culling.cards = view.cards;
+    this.culling.placed = [
+      ...boxes,
+      ...[...this.cards.values()].map(({ element, card }) => ({ element, place: card })),
+    ];
     refill(
       this.world,
-      view.boxes.map((box) => groupBox(state, box, /** @type {Row} */ (rows.get(box.id)))),
-      svg("svg", canvas, ...markers, ...this.lines.map((line) => line.element)),
+      boxes.map((box) => box.element),
+      this.wires.element,
       [...this.cards.values()].map((card) => card.element),
     );
     if (!this.world.querySelector(":focus")) this.world.querySelector(".ax-face")?.setAttribute("tabindex", "0");
@@ -129,11 +126,10 @@ export class Graph {
       if (words) down.add(id);
     }
     // An `if` is no judgment, but what decided it is passed on through it.
-    for (const { from, to } of this.lines)
+    for (const { from, to } of this.wires.lines)
       if (down.has(from) && this.cards.get(to)?.card.shape === "pill") down.add(to);
-    for (const { element, from, to, style } of this.lines) {
-      put(element, "data-flagged", down.has(from) && down.has(to) && !LOOSE.includes(style));
-    }
+    this.down = down;
+    this.paintWires();
     put(this.element, "data-flagged", preview.counts.flagged + preview.counts.already > 0);
     this.viewport.paintMap(scene.view.cards, down);
   }
@@ -152,7 +148,7 @@ export class Graph {
   cone(id, upward) {
     /** @type {Map<string, string[]>} */
     const next = new Map();
-    for (const { from, to, style } of this.lines) {
+    for (const { from, to, style } of this.wires.lines) {
       const [near, far] = upward ? [to, from] : [from, to];
       if (!LOOSE.includes(style)) next.set(near, [...(next.get(near) ?? []), far]);
     }
@@ -172,10 +168,19 @@ export class Graph {
       put(element, "data-selected", id === selected);
       put(element, "data-dim", dim(id));
     }
-    for (const { element, from, to } of this.lines) {
-      put(element, "data-near", from === selected || to === selected);
-      put(element, "data-dim", dim(from) || dim(to));
-    }
+    this.dimmed = new Set([...this.cards.keys()].filter(dim));
+    this.paintWires();
+  }
+
+  paintWires() {
+    const { down, dimmed } = this;
+    Object.assign(this.culling, { flagged: down, dimmed }).paint();
+    const selected = this.selectedCard()?.card.id;
+    this.wires.paint(({ from, to, style }) => {
+      if (dimmed.has(from) || dimmed.has(to)) return "dim";
+      if (down.has(from) && down.has(to) && !LOOSE.includes(style)) return "flagged";
+      return from === selected || to === selected ? "near" : "plain";
+    });
   }
 
   /** @param {FocusEvent} event */
@@ -197,15 +202,17 @@ export class Graph {
     else if (key === "-") this.viewport.zoom(1 / 1.3);
     else if (key === "0") this.viewport.fit();
     else if (key in ARROWS)
-      nearest(target, [...this.world.querySelectorAll("button")], ARROWS[key])?.focus({ preventScroll: true });
+      nearest(target, [...this.world.querySelectorAll(":scope > :not([hidden]) button")], ARROWS[key])?.focus({
+        preventScroll: true,
+      });
     else return;
     event.preventDefault();
   }
 }
 
-/** @param {HTMLElement} from @param {HTMLElement[]} others @param {[number, number]} direction */
+/** @param {HTMLElement} from @param {Element[]} others @param {[number, number]} direction */
 function nearest(from, others, [dx, dy]) {
-  /** @param {HTMLElement} element */
+  /** @param {Element} element */
   const centre = (element) => {
     const box = element.getBoundingClientRect();
     return [box.left + box.width / 2, box.top + box.height / 2];
@@ -219,5 +226,5 @@ function nearest(from, others, [dx, dy]) {
     const distance = ahead + 3 * Math.abs((ox - x) * dy + (oy - y) * dx);
     if (ahead > 1 && distance < least) [best, least] = [other, distance];
   }
-  return best;
+  return /** @type {HTMLElement | null} */ (best);
 }

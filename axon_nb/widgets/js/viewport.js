@@ -18,6 +18,7 @@ export class Viewport {
     this.x = 0;
     this.y = 0;
     this.scale = 1;
+    this.onMove = () => {};
     /** Once the user has moved it, it no longer fits itself to what it shows. */
     this.moved = false;
     this.observer = new ResizeObserver(([{ contentRect }]) => {
@@ -63,7 +64,7 @@ export class Viewport {
     this.x = held(this.x, frame.width, size.width * scale);
     this.y = held(this.y, frame.height, size.height * scale);
     this.world.style.transform = `translate(${Math.round(this.x)}px, ${Math.round(this.y)}px) scale(${scale})`;
-    put(this.element, "data-far", scale < 0.35);
+    this.onMove();
     put(this.element, "data-overflows", frame.width > 0 && scale > this.fitting() * 1.01);
     /** @param {number} part @param {number} whole */
     const share = (part, whole) => `${Math.min(100, Math.max(0, (100 * part) / (whole * scale)))}%`;
@@ -139,10 +140,13 @@ export class Viewport {
     const { width, height } = this.size;
     const shrink = MAP.longest / Math.max(width, height, 1);
     const [w, h] = [width, height].map((length) => Math.round(Math.max(MAP.shortest, length * shrink)));
-    Object.assign(this.map, { width: 2 * w, height: 2 * h });
-    Object.assign(this.map.style, { width: `${w}px`, height: `${h}px` });
+    if (this.map.width !== 2 * w || this.map.height !== 2 * h) {
+      Object.assign(this.map, { width: 2 * w, height: 2 * h });
+      Object.assign(this.map.style, { width: `${w}px`, height: `${h}px` });
+    }
     const pen = this.map.getContext("2d");
     if (!pen) return;
+    pen.clearRect(0, 0, 2 * w, 2 * h);
     const [across, down] = [(2 * w) / width, (2 * h) / height];
     for (const loud of [false, true]) {
       pen.fillStyle = loud ? "#f08c00" : "#8b95a777";
