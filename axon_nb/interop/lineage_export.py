@@ -185,7 +185,7 @@ def _dot(engine: Engine) -> bytes:
 
 
 def _svg(engine: Engine) -> bytes:
-    import pygraphviz
+    from axon_nb.dot import render
 
     lineage = collect(engine)
     if len(lineage.vertices) > MOST_DRAWN:
@@ -193,7 +193,7 @@ def _svg(engine: Engine) -> bytes:
             f"The lineage has {len(lineage.vertices):,} nodes, and at most {MOST_DRAWN:,} are drawn. "
             "Export it as .dot or .json, or prune the store."
         )
-    return bytes(pygraphviz.AGraph(string=_source_of(lineage)).draw(format="svg", prog="dot"))
+    return render(_source_of(lineage), "svg").encode()
 
 
 _WRITERS: dict[str, Callable[[Engine], bytes]] = {".json": _prov, ".dot": _dot, ".gv": _dot, ".svg": _svg}

@@ -1,17 +1,15 @@
-"""Graphviz, through the library in pygraphviz's wheel: no `dot` binary is needed."""
+"""Places for the explorer's cards and lines, and drawings of flows."""
 
 from __future__ import annotations
 
 import json
-import threading
 from base64 import b64encode
 from dataclasses import dataclass
 from functools import lru_cache
 from html import escape
 from typing import Any
 
-import pygraphviz
-
+from axon_nb.dot import render
 from axon_nb.errors import AxonError
 from axon_nb.widgets.sketch import Sketch
 
@@ -19,14 +17,6 @@ SIZES = {"card": (184, 50), "pill": (184, 28), "source": (132, 30)}
 PANE = (700, 470)  # a usual size of the graph pane, for choosing the direction
 TRY_BOTH = 120  # cards; a larger graph is laid out left to right only
 MARGIN = 14
-
-_graphviz = threading.Lock()  # it keeps global state
-
-
-def _render(dot: str, format: str) -> str:
-    with _graphviz:
-        rendered: bytes = pygraphviz.AGraph(string=dot).draw(format=format, prog="dot")
-    return rendered.decode()
 
 
 def image(svg: str, description: str) -> str:
@@ -52,7 +42,7 @@ class Drawing:
 def draw(dot: str) -> Drawing:
     """DOT source as a picture."""
     try:
-        svg = _render(dot, "svg")
+        svg = render(dot, "svg")
     except ValueError as error:
         raise AxonError(f"Graphviz could not read that drawing: {error}") from None
     return Drawing(svg[svg.index("<svg") :])
@@ -83,7 +73,7 @@ def _dot(sketch: Sketch, direction: str, heads: str = "t") -> str:
 
 @lru_cache(maxsize=64)
 def _laid_out(dot: str) -> dict[str, Any]:
-    found: dict[str, Any] = json.loads(_render(dot, "json0"))
+    found: dict[str, Any] = json.loads(render(dot, "json0"))
     return found
 
 
