@@ -20,7 +20,7 @@ lab: .venv/base.stamp
 	$(BIN)/jupyter lab notebooks/01-withdraw-a-source.ipynb
 
 test: .venv/dev.stamp
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n 2 --dist loadfile
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check
