@@ -225,7 +225,7 @@ class Session:
         with self._engine.ledger.exclusive():
             impact = Impact(self._engine, self.evidence._name(source))
             self.evidence._switch(source, reason, off=True)
-        impact._heading = "Withdrew"
+            impact._came_true()
         self._engine.ledger.settle()
         return impact
 

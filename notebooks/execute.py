@@ -21,13 +21,18 @@ def scratch_copy(folder):
     return Path(shutil.copytree(HERE, Path(folder) / "notebooks", ignore=ignore))
 
 
+def is_spent(output):
+    """What is left of a progress line."""
+    return output.output_type == "display_data" and not any(output.data.values())
+
+
 def execute(path, folder):
     notebook = nbformat.read(path, as_version=4)
     resources = {"metadata": {"path": str(folder)}}
     NotebookClient(notebook, timeout=900, resources=resources, record_timing=False, store_widget_state=False).execute()
     for cell in notebook.cells:
         if cell.cell_type == "code":
-            cell.outputs = [out for out in cell.outputs if WIDGET not in out.get("data", {})]
+            cell.outputs = [out for out in cell.outputs if WIDGET not in out.get("data", {}) and not is_spent(out)]
     return notebook
 
 

@@ -1,5 +1,6 @@
 """The magics, in a real kernel."""
 
+import re
 import subprocess
 import sys
 from dataclasses import dataclass, field
@@ -282,6 +283,7 @@ def test_an_error_of_the_users_python_keeps_its_traceback(kernel):
     kernel.run("@tool\ndef Broken():\n    return 1 / 0")
     result = kernel.attempt("%%axon\nflow B() { use Broken }\nrun B()")
     assert result.reply["ename"] == "ZeroDivisionError"
+    assert re.search(r"Cell In\[\d+\], line 3, in Broken", kernel.run("%axon trace").text)
     assert "◀ failed here" in kernel.run("%axon trace B").text
 
 

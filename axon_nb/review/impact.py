@@ -122,7 +122,8 @@ class Flagged(Judgment):
     @property
     def reason(self) -> str:
         impact = self._impact
-        return reason(self._engine, impact._standing, impact._reach, self.id, impact.sources, impact._judgments)
+        standing = impact._standing if impact._heading == PREVIEW else impact._afterwards
+        return reason(self._engine, standing, impact._reach, self.id, impact.sources, impact._judgments)
 
 
 class Impact:
@@ -166,6 +167,14 @@ class Impact:
     @cached_property
     def _back_then(self) -> Standing:
         return self._engine.ledger.standing_at(self._asked)
+
+    def _came_true(self) -> None:
+        """The sources have just been withdrawn."""
+        self._heading, self._withdrawn = "Withdrew", self._engine.ledger.now()
+
+    @cached_property
+    def _afterwards(self) -> Standing:
+        return self._engine.ledger.standing_at(self._withdrawn)
 
     def _list(self, ids: Iterable[str]) -> Judgments:
         flagged = self._reach.flagged

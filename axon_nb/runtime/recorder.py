@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import itertools
 import threading
-import traceback
 from asyncio import CancelledError
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -15,7 +14,7 @@ from typing import Any
 from axon_nb.errors import AxonError, Insufficient
 from axon_nb.lineage.graph import JUNCTION, SOFT, UNKNOWN
 from axon_nb.records import SOURCE, Edge, Kind, Outcome, digest
-from axon_nb.runtime import codec
+from axon_nb.runtime import codec, tracebacks
 from axon_nb.runtime.held import CITED, COMPLETED, INSUFFICIENT, RANGE, SHOWN, VIA, Edges, Held
 from axon_nb.storage.ledger import RUNNING, Ledger
 from axon_nb.storage.rows import LARGE, Cite, JudgmentRow, NodeRow, Row, RunRow
@@ -64,18 +63,8 @@ class Call:
                 self.recorder.last_error = error
                 self.detail["failed_here"] = True
                 if not isinstance(error, AxonError):
-                    self.detail["traceback"] = "".join(
-                        traceback.format_exception(type(error), error, users_part(error))
-                    )
+                    self.detail["traceback"] = tracebacks.text(error)
         self.recorder.finish(self, COMPLETED if error is None else outcome_of(error).value)
-
-
-def users_part(error: BaseException) -> TracebackType | None:
-    """The traceback from where the user's own code begins. If it never does, the fault is ours, and all is kept."""
-    trace = error.__traceback__
-    while trace and trace.tb_frame.f_globals.get("__name__", "").startswith("axon_nb."):
-        trace = trace.tb_next
-    return trace or error.__traceback__
 
 
 def outcome_of(error: BaseException) -> Outcome:

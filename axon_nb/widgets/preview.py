@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from axon_nb.lineage import explain
 from axon_nb.lineage.graph import JUNCTION
-from axon_nb.records import Status
+from axon_nb.records import Status, shorten
 from axon_nb.review.impact import estimate, reason
 from axon_nb.widgets.folding import Data, summary
 from axon_nb.widgets.outline import Outline
@@ -18,12 +18,19 @@ LISTED = 30  # flagged judgments that the overview names
 FOUND = 200  # rows of the table
 
 
+def _label(outline: Outline, id: str) -> str:
+    """A turn over plain values is not in a judgment's own label, and a list would show many alike."""
+    label = outline.engine.judgment(id)._label
+    turn = next((item for item in outline.homes[id].ancestors() if item.kind == "turn"), None)
+    return f"{label} [{shorten(turn.name, 40)}]" if turn and outline.text and not label.endswith("]") else label
+
+
 def brief(outline: Outline, ids: Sequence[str]) -> list[Data]:
     """Judgments as the table and the overview list them."""
     return [
         {
             "id": row.id,
-            "label": outline.engine.judgment(row.id)._label,
+            "label": _label(outline, row.id),
             "text": summary(outline, row.id),
             "kind": row.kind,
         }

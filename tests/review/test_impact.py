@@ -89,7 +89,9 @@ def test_a_recalled_value_keeps_its_lineage_and_withdrawn_text_is_not_recalled(m
     """)
     m.run("Put", {"d": secret})
     m.run("Get")
-    assert steps(m.withdraw("secret").needs_review) == ["M", "Tell"]
+    reached = m.withdraw("secret", "leaked").needs_review
+    assert steps(reached) == ["M", "Tell"]
+    assert all(judgment.reason.startswith("secret is withdrawn (leaked), and") for judgment in reached)
     assert m.run("Get").status == "insufficient"
     m.repair().apply()
     assert (fake.asked, m.judgments("needs_review")) == (["Tell"], [])
