@@ -121,16 +121,25 @@ class Standing:
         self, seeds: Iterable[tuple[str, str]], blocked: Collection[str] = (), *, everything: bool = False
     ) -> dict[str, str]:
         """Breadth first along `dependents`, so each vertex is reached by a shortest path."""
-        dependents, live = self.graph.dependents, self.live
+        dependents, runs, unplaced = self.graph.dependents, self.graph.runs, self.state.active.isdisjoint
+        doubtful = {*blocked, *self.state.corrected} if blocked else self.state.corrected
         reached: dict[str, str] = {}
-        queue = list(seeds)
-        for vertex, cause in queue:
-            if vertex in reached or vertex in blocked or not (everything or vertex[0] == JUNCTION or live(vertex)):
+        for vertex, cause in seeds:
+            reached.setdefault(vertex, cause)
+        queue, stopped = list(reached), []
+        for vertex in queue:
+            # The first test is all that most vertices need.
+            if (vertex in doubtful or unplaced(runs[vertex])) and (
+                vertex in blocked or not (everything or vertex[0] == JUNCTION or self.live(vertex))
+            ):
+                stopped.append(vertex)
                 continue
-            reached[vertex] = cause
             for dependent, role, _ in dependents[vertex]:
-                if role != VIA:
-                    queue.append((dependent, vertex))
+                if dependent not in reached and role != VIA:
+                    reached[dependent] = vertex
+                    queue.append(dependent)
+        for vertex in stopped:
+            del reached[vertex]
         return reached
 
     def _hits(self, name: str, *, off: bool) -> list[tuple[str, str]]:

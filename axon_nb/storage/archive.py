@@ -68,7 +68,8 @@ class ArrayArchive:
         if (n := self.ids.get(vertex)) is None:
             return []
         starts, on, role, version = self._grounds
-        return [Edge(self._names[on[at]], ROLES[role[at]], version[at]) for at in range(starts[n], starts[n + 1])]
+        names, new = self._names, tuple.__new__  # twice as quick as calling Edge
+        return [new(Edge, (names[on[at]], ROLES[role[at]], version[at])) for at in range(starts[n], starts[n + 1])]
 
     # A preview calls the next two for every judgment that it reaches, and most have one row.
 

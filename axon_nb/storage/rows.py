@@ -157,3 +157,9 @@ def load(table: str, values: Sequence[Any]) -> Any:
     if table in ("nodes", "runs", "events") and isinstance(values[-1], str):
         values = [*values[:-1], json.loads(values[-1])]
     return TYPES[table]._make(values)
+
+
+def load_nodes(found: Sequence[Sequence[Any]]) -> list[NodeRow]:
+    """As `load`, for a DuckDB result that may have a hundred thousand rows."""
+    details = json.loads(f"[{','.join([values[-1] for values in found])}]")
+    return [tuple.__new__(NodeRow, (*values[:-1], detail)) for values, detail in zip(found, details, strict=True)]

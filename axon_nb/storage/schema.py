@@ -48,7 +48,7 @@ def format_of(db: Connection) -> int | None:
 
 def select(db: Connection, table: str, clause: str = "", parameters: Sequence[Any] = ()) -> list[Any]:
     found = db.execute(f"SELECT * EXCLUDE (batch) FROM log.{table} {clause}", parameters).fetchall()
-    return [rows.load(table, values) for values in found]
+    return rows.load_nodes(found) if table == "nodes" else [rows.load(table, values) for values in found]
 
 
 def scan(db: Connection, table: str) -> Iterator[Any]:

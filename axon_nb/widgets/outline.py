@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from axon_nb.lineage.graph import JUNCTION
-from axon_nb.records import SOURCE
+from axon_nb.records import SOURCE, Edge
 from axon_nb.runtime.engine import Engine
 from axon_nb.storage.rows import NodeRow
 
@@ -26,6 +26,9 @@ def uncollected() -> Iterator[None]:
     try:
         yield
     finally:
+        if gc.get_count()[0] > 100_000:  # straight to the oldest generation, or each younger one would scan them
+            gc.freeze()
+            gc.unfreeze()
         if enabled:
             gc.enable()
 
@@ -93,17 +96,18 @@ class Outline:
     def _closure(self) -> tuple[list[str], set[str]]:
         """Every vertex that can decide a status here, and the sources that they touch."""
         standing, state, graph = self.standing, self.ledger.state, self.ledger.graph
-        beside: dict[str, list[str]] = {}
+        beside: dict[str, list[Edge]] = {}
         for human, subjects in state.about.items():
             for subject in subjects if standing.live(human) else ():
-                beside.setdefault(subject, []).append(human)
+                beside.setdefault(subject, []).append(Edge(human, ""))
         for judgment, grounds in state.alternatives.items():
             for ground in grounds:
-                beside.setdefault(judgment, []).extend([*ground.on, *(SOURCE + name for name, _ in ground.quotes)])
+                others = [*ground.on, *(SOURCE + name for name, _ in ground.quotes)]
+                beside.setdefault(judgment, []).extend(Edge(on, "") for on in others)
         queue = list(self.homes)
         seen, edges = set(queue), standing.edges
         for vertex in queue:
-            for on in [edge[0] for edge in edges(vertex)] + beside.get(vertex, []):
+            for on, _, _ in (*edges(vertex), *beside[vertex]) if vertex in beside else edges(vertex):
                 if on not in seen:
                     seen.add(on)
                     if on in graph:

@@ -68,7 +68,7 @@ class Preview:
     def glance(self, rows: Sequence[Data]) -> Data:
         """The colours and the counts. They need nothing from the disk, so a large session gets them first."""
         outline, reach = self._outline, self._reach
-        places = sorted(map(outline.places.__getitem__, self._here(reach.flagged)))
+        places = sorted([place for place in map(outline.places.get, reach.flagged) if place is not None])
         already = len(self._here(self._already))
         untracked = self._here(outline.standing.untracked - reach.upheld)
         return {

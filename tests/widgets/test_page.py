@@ -97,6 +97,7 @@ def test_of_a_large_graph_only_what_is_in_sight_is_rendered_and_all_of_it_is_mar
     expect(page.locator('[data-rank="shown"]')).to_be_hidden()
     page.get_by_label("Detail").get_by_text("Claim [paper 30]").click()
     expect(page.locator('[data-rank="shown"]')).to_be_in_viewport()
+    expect(page.locator('[data-rank="shown"] .ax-tag')).to_have_text("shown")
     press(page, "Fit")
     page.locator(".ax-far").click()
     expect(page.locator(".ax-far")).to_be_hidden()

@@ -10,9 +10,10 @@ const FAR = 0.4; // zoom
 const NEAR = 130; // pixels around the frame, enough for the arrow keys to find the next card
 
 export class Culling {
-  /** @param {Viewport} viewport */
-  constructor(viewport) {
+  /** @param {Viewport} viewport @param {(id: string) => void} onShown Told of each card that comes into sight. */
+  constructor(viewport, onShown) {
     this.viewport = viewport;
+    this.onShown = onShown;
     this.canvas = h("canvas", { class: "ax-far", hidden: true });
     /** @type {{element: HTMLElement, place: Place}[]} */
     this.placed = [];
@@ -38,7 +39,10 @@ export class Culling {
       const away =
         outside(x + place.x * scale, place.w * scale, frame.width) ||
         outside(y + place.y * scale, place.h * scale, frame.height);
-      put(element, "hidden", (far || away) && !element.contains(stop));
+      const hidden = (far || away) && !element.contains(stop);
+      if (hidden === element.hidden) continue;
+      element.hidden = hidden;
+      if (!hidden) this.onShown(place.id);
     }
     put(this.canvas, "hidden", !far);
     this.paint();

@@ -19,7 +19,10 @@ export class Graph {
     this.state = state;
     this.world = h("div", "ax-world");
     this.viewport = new Viewport(this.world);
-    this.culling = new Culling(this.viewport);
+    this.culling = new Culling(this.viewport, (id) => {
+      const shown = this.cards.get(id);
+      if (shown?.row) paintRow(shown.element, shown.label, shown.row, state.preview);
+    });
     /** @type {Map<string, {element: HTMLElement, label: HTMLElement, card: Card, row?: Row}>} */
     this.cards = new Map();
     this.wires = new Wires(state.scene.view);
@@ -122,7 +125,7 @@ export class Graph {
             : "";
       put(element, "data-off", Boolean(name && words));
       put(label, "data-tone", words && "off");
-      label.textContent = words;
+      if (label.textContent !== words) label.textContent = words;
       if (words) down.add(id);
     }
     // An `if` is no judgment, but what decided it is passed on through it.

@@ -134,6 +134,7 @@ export function judgmentTable(state) {
       h("td", { title: mark.reason }, tag(toneOf(mark))),
     );
     stamp(row, mark);
+    put(row, "data-tone", toneOf(mark));
     return row;
   }
 

@@ -35,8 +35,9 @@ export function paintRow(element, label, row, preview) {
   const tone = count ? "some" : toneOf(mark) || (row.outcome === "error" ? "error" : "");
   const words = count ? `${figure(count)} of ${figure(row.last - row.first)} to review` : (TONE_WORDS[tone] ?? tone);
   stamp(element, mark);
-  put(element, "data-tone", tone);
   put(element, "data-flagged", folded && String(count));
+  if (element.hidden) return tone; // the browser would restyle it all the same
+  put(element, "data-tone", tone);
   put(label, "data-tone", tone);
   if (label.textContent !== words) label.textContent = words;
   return tone;
