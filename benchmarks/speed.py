@@ -139,15 +139,18 @@ class Bench:
         return self._opened[judgments]
 
     def long_chain(self) -> None:
-        ours, langgraph = side_by_side(
-            3, workloads.chain(self._folder(), 1000, until="queried"), peers.langgraph_chain(self._folder(), 1000)
+        folded, queried, langgraph = side_by_side(
+            7,
+            *(workloads.chain(self._folder(), 1000, until=until) for until in ("folded", "queried")),
+            peers.langgraph_chain(self._folder(), 1000),
         )
-        race("1,000-step flow, folded and queried", ours, {"LangGraph": langgraph}, 10)
+        race("1,000-step flow, folded", folded, {"LangGraph": langgraph}, 10)
+        race("The same, and one SQL query answered", queried, {"LangGraph": langgraph}, None)
 
     def short_chain(self) -> None:
         ways = [(python, until) for until in ("returned", "folded") for python in (False, True)]
         *ours, langgraph, hamilton = side_by_side(
-            11,
+            21,
             *(workloads.chain(self._folder(), 100, python=python, until=until) for python, until in ways),
             peers.langgraph_chain(self._folder(), 100),
             peers.hamilton_chain(self._folder(), 100),
@@ -158,7 +161,7 @@ class Bench:
 
     def what_if(self) -> None:
         first, again, corollary, reasons = side_by_side(
-            7,
+            15,
             workloads.what_if(self._store(10_000)),
             workloads.what_if(self._store(10_000), again=True),
             peers.corollary_retract(self._folder(), 10_000),

@@ -18,10 +18,17 @@ from axon_nb.storage.rows import FORMAT, TABLES, Row
 
 Entry = tuple[str, list[Any]]  # a table's name, and a row's values
 
-encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
-
+# `JSONEncoder.encode` makes this anew for each call, which costs as much as encoding a row.
+_chunks = json.encoder.c_make_encoder(  # type: ignore[attr-defined]
+    None, json.JSONEncoder().default, json.encoder.encode_basestring, None, ":", ",", False, False, True
+)
 _LINE = b'["%08x",%b]\n'  # the checksum, then the entries
 _ENTRIES = slice(len('["12345678",'), -len("]\n"))
+
+
+def encode(value: Any) -> str:
+    """Compact JSON that keeps non-ASCII text as it is."""
+    return "".join(_chunks(value, 0))
 
 
 class Journal:
