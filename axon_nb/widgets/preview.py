@@ -18,24 +18,17 @@ LISTED = 30  # flagged judgments that the overview names
 FOUND = 200  # rows of the table
 
 
-def _label(outline: Outline, id: str) -> str:
-    """A turn over plain values is not in a judgment's own label, and a list would show many alike."""
-    label = outline.engine.judgment(id)._label
-    turn = next((item for item in outline.homes[id].ancestors() if item.kind == "turn"), None)
-    return f"{label} [{shorten(turn.name, 40)}]" if turn and outline.text and not label.endswith("]") else label
-
-
 def brief(outline: Outline, ids: Sequence[str]) -> list[Data]:
     """Judgments as the table and the overview list them."""
-    return [
-        {
-            "id": row.id,
-            "label": _label(outline, row.id),
-            "text": summary(outline, row.id),
-            "kind": row.kind,
-        }
-        for row in outline.ledger.judgments(ids)
-    ]
+    found = []
+    for row in outline.ledger.judgments(ids):
+        label = outline.engine.judgment(row.id)._label
+        found.append({"id": row.id, "label": label, "text": summary(outline, row.id), "kind": row.kind})
+        # A label names a turn over evidence, but not one over plain values, and a list would show many alike.
+        turn = next((item for item in outline.homes[row.id].ancestors() if item.kind == "turn"), None)
+        if turn and outline.text and not label.endswith("]"):
+            found[-1]["turn"] = shorten(turn.name, 40)
+    return found
 
 
 class Preview:

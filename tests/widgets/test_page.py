@@ -103,6 +103,14 @@ def test_of_a_large_graph_only_what_is_in_sight_is_rendered_and_all_of_it_is_mar
     expect(page.locator(".ax-far")).to_be_hidden()
 
 
+def test_the_list_tells_turns_over_plain_values_apart(session, visit, tmp_path):
+    session.define('flow Each(doc: Document) { for n in [7, 8] { step Rate { given: doc, n  ask: "Rate." } } }')
+    session.run("Each", {"doc": session.evidence.add("paper", text="A finding.")})
+    page = visit(session.export_html(tmp_path / "page.html"))
+    switch(page, "paper").click()
+    expect(page.locator(".ax-flagged .ax-strong")).to_contain_text(["Rate [7]", "Rate [8]"])
+
+
 def test_it_works_by_keyboard_fits_700_pixels_and_leaves_the_wheel_to_the_page(session, visit, tmp_path):
     vet(session)
     page = visit(session.export_html(tmp_path / "page.html"))

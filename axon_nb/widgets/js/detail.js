@@ -2,7 +2,7 @@
 
 import { acceptanceSection, verdictButtons } from "./decisions.js";
 import { button, figure, fill, h, icon, iconButton, plural, put, refill } from "./dom.js";
-import { tag, toneOf } from "./marks.js";
+import { fullName, tag, toneOf } from "./marks.js";
 import { checkList, quotation, section } from "./passages.js";
 import { PATIENCE, UNANSWERED } from "./state.js";
 
@@ -31,14 +31,16 @@ function overview(state) {
       : "Select a step to see its grounds, prompt and checks.";
     return h("div", "ax-hint", h("div", "", words), h("div", "ax-muted", sizes.join(" · ")));
   }
-  const entries = preview.listed.map(({ id, label, text }) =>
-    h(
+  const entries = preview.listed.map((judgment) => {
+    const { id, text } = judgment;
+    const label = fullName(judgment);
+    return h(
       "button",
       { type: "button", class: "ax-flagged", "data-key": id, onclick: () => state.select(id) },
       h("span", "ax-line", h("span", "ax-strong", label), h("span", "ax-value", text), tag(toneOf(preview.marks[id]))),
       h("span", "ax-muted ax-wrap", preview.marks[id].reason),
-    ),
-  );
+    );
+  });
   const rest = flagged - entries.length;
   return h(
     "div",

@@ -2,7 +2,7 @@
 
 import { foldButton, kindIcon } from "./cards.js";
 import { figure, h, put, refill } from "./dom.js";
-import { paintRow, stamp, tag, toneOf } from "./marks.js";
+import { fullName, paintRow, stamp, tag, toneOf } from "./marks.js";
 
 /** @import { State } from "./state.js" */
 
@@ -124,7 +124,9 @@ export function judgmentTable(state) {
   const element = h("div", "ax-table");
 
   /** @param {Brief & {mark: Mark}} judgment @param {number} at */
-  function tableRow({ id, label, text, kind, mark }, at) {
+  function tableRow(judgment, at) {
+    const { id, text, kind, mark } = judgment;
+    const label = fullName(judgment);
     const row = h(
       "tr",
       { "data-judgment": id, "data-selected": id === state.selected, onclick: () => state.select(id) },

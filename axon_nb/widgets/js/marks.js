@@ -5,6 +5,11 @@ import { figure, h, put } from "./dom.js";
 /** @type {Record<string, string>} */
 const TONE_WORDS = { superseded: "superseded", upheld: "upheld", untracked: "untracked", error: "failed" };
 
+/** @param {Brief} judgment */
+export function fullName({ label, turn }) {
+  return turn ? `${label} [${turn}]` : label;
+}
+
 /** @param {Mark | undefined} mark */
 export function toneOf(mark) {
   if (!mark) return "";

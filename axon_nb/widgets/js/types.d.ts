@@ -63,6 +63,7 @@ interface View {
 interface Brief {
   id: string;
   label: string;
+  turn?: string;
   text: string;
   kind: string;
 }
