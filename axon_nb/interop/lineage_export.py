@@ -13,6 +13,7 @@ from urllib.parse import quote
 from axon_nb.errors import AxonError
 from axon_nb.lineage.graph import JUNCTION, UNKNOWN
 from axon_nb.records import SOURCE, Kind, Role, Status, shorten
+from axon_nb.runtime import outputs
 from axon_nb.runtime.engine import Engine
 from axon_nb.storage.ledger import Ledger, moment
 
@@ -101,7 +102,7 @@ def to_networkx(engine: Engine) -> networkx.MultiDiGraph:
     return graph
 
 
-def _prov(engine: Engine) -> bytes:
+def _prov(engine: Engine) -> str:
     """Sources and judgments are entities, runs are activities, and models and people are agents."""
     lineage, runs = collect(engine), engine.ledger.runs
     document: dict[str, dict[str, Any]] = {"prefix": {"axon": "urn:axon-nb:"}}
@@ -147,7 +148,7 @@ def _prov(engine: Engine) -> bytes:
             quoted = role == Role.CITED and lineage.vertices[id].get("kind") == Kind.QUOTE
             kind = {"type": typed("prov:Quotation")} if quoted else {}
             relate("wasDerivedFrom", generatedEntity=names[id], usedEntity=names[ground], role=role, **kind)
-    return json.dumps(document, ensure_ascii=False, indent=1).encode(errors="replace")
+    return json.dumps(document, ensure_ascii=False, indent=1)
 
 
 def _text(*lines: str) -> str:
@@ -180,11 +181,11 @@ def _source_of(lineage: Lineage) -> str:
     return str(graph.source)
 
 
-def _dot(engine: Engine) -> bytes:
-    return _source_of(collect(engine)).encode()
+def _dot(engine: Engine) -> str:
+    return _source_of(collect(engine))
 
 
-def _svg(engine: Engine) -> bytes:
+def _svg(engine: Engine) -> str:
     from axon_nb.dot import render
 
     lineage = collect(engine)
@@ -193,20 +194,14 @@ def _svg(engine: Engine) -> bytes:
             f"The lineage has {len(lineage.vertices):,} nodes, and at most {MOST_DRAWN:,} are drawn. "
             "Export it as .dot or .json, or prune the store."
         )
-    return render(_source_of(lineage), "svg").encode()
+    return render(_source_of(lineage), "svg")
 
 
-_WRITERS: dict[str, Callable[[Engine], bytes]] = {".json": _prov, ".dot": _dot, ".gv": _dot, ".svg": _svg}
+_WRITERS: dict[str, Callable[[Engine], str]] = {".json": _prov, ".dot": _dot, ".gv": _dot, ".svg": _svg}
 
 
 def write(engine: Engine, path: str | os.PathLike[str]) -> Path:
-    target = Path(path).expanduser().resolve()
+    target = outputs.checked(path)
     if (writer := _WRITERS.get(target.suffix.lower())) is None:
         raise AxonError(f"Cannot tell the format of {target.name}. End it in .json (PROV), .dot or .svg.")
-    data = writer(engine)
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_bytes(data)
-    except OSError as error:
-        raise AxonError(f"Cannot write {target}: {error.strerror}.") from None
-    return target
+    return outputs.write(target, writer(engine))

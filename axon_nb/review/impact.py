@@ -135,12 +135,13 @@ class Impact:
         self._engine, self._heading = engine, PREVIEW
         self.sources: list[str] = []
         self._judgments: list[str] = []
-        for target in [off] if isinstance(off, str | Evidence | Judgment | Run) else off:
+        for target in off if isinstance(off, Iterable) and not isinstance(off, str) else [off]:
             name = target.name if isinstance(target, Evidence) else target
             if isinstance(name, str) and name in ledger.state.versions:
                 self.sources.append(name)
             else:
                 self._judgments.append(self._judgment(target))
+        self.sources, self._judgments = list(dict.fromkeys(self.sources)), list(dict.fromkeys(self._judgments))
         with ledger.lock:
             self._asked, self._stamp, self._size = ledger.now(), ledger.stamp, len(ledger.graph)
             standing = ledger.standing

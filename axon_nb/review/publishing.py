@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import os
 from collections.abc import Callable, Collection, Iterable, Mapping
 from html import escape
 from pathlib import Path
@@ -17,12 +16,11 @@ from axon_nb.review.acceptance import Acceptance
 from axon_nb.review.book import book_of
 from axon_nb.review.committing import Commit, Target, home, landed, shown, targets_of
 from axon_nb.review.impact import judgment_id
-from axon_nb.runtime import codec
+from axon_nb.runtime import codec, outputs
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.results import PLAIN, Judgment, Run
 from axon_nb.storage.ledger import Ledger, new_id
 from axon_nb.storage.rows import Row
-from axon_nb.store import Store
 
 _TINTS = {"+": "rgba(46,160,67,.18)", "-": "rgba(248,81,73,.18)"}
 
@@ -179,11 +177,7 @@ def _several(value: Any) -> list[Any]:
 
 
 def _path(ledger: Ledger, target: Any) -> Path:
-    if not isinstance(target, str | os.PathLike) or not str(target).strip() or "\0" in str(target):
-        raise AxonError(f'Name the file to write, such as "report.md", not {codec.describe(target)}.')
-    path = Path(os.path.realpath(Path(target).expanduser()))
-    if isinstance(ledger, Store) and (path == ledger.path or path.is_relative_to(ledger.journal.folder)):
-        raise AxonError(f"{shown(path)} belongs to the store. Name another file.")
+    path = outputs.checked(target)
     for row in ledger.sources.values():
         if row.path and home(ledger) / row.path == path:
             raise AxonError(f"{shown(path)} is the file of the source {row.name!r}. Name another file.")

@@ -2,11 +2,10 @@
 
 import json
 from collections.abc import Callable
-from pathlib import Path
 
 from axon_nb.errors import AxonError, StoreError
 from axon_nb.language import syntax as ast
-from axon_nb.runtime import codec
+from axon_nb.runtime import codec, outputs
 from axon_nb.runtime.held import UNDETERMINED, Edges, Held
 from axon_nb.runtime.job import Job, Modifiers
 
@@ -50,11 +49,9 @@ def write_output(job: Job, modifiers: Modifiers, held: Held) -> None:
     # A repair is only a candidate, so it writes no file.
     if not modifiers.output_to or held.missing or job.dry or job.redo:
         return
-    data, path = codec.plain(held.value), Path(modifiers.output_to).expanduser()
-    as_is = isinstance(data, str) and path.suffix != ".json"
+    data = codec.plain(held.value)
+    as_is = isinstance(data, str) and not modifiers.output_to.endswith(".json")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(data if as_is else json.dumps(data, ensure_ascii=False, indent=2) + "\n", "utf-8", "replace")
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise AxonError(f"Could not write the result to {path}: {reason}. The steps are recorded.") from None
+        outputs.write(modifiers.output_to, data if as_is else json.dumps(data, ensure_ascii=False, indent=2) + "\n")
+    except AxonError as error:
+        raise AxonError(f"The steps are recorded, but the result was not written. {error}") from None

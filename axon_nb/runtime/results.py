@@ -326,7 +326,10 @@ class Run:
 
     def __repr__(self) -> str:
         result = self._result
-        head = f"<Run {self.flow}: {result._summary(200) if result else 'no value'} ({self._facts()})>"
+        value = (
+            result._summary(200) if result and (result.outcome == Outcome.COMPLETED or result._value) else "no value"
+        )
+        head = f"<Run {self.flow}: {value} ({self._facts()})>"
         return "\n".join([head, *(f"  note: {note}" for note in self._notes())])
 
     def _repr_html_(self) -> str:

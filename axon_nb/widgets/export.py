@@ -7,9 +7,9 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from axon_nb.errors import AxonError
 from axon_nb.records import SOURCE
 from axon_nb.review.debugging import run_row
+from axon_nb.runtime import outputs
 from axon_nb.runtime.results import Run
 from axon_nb.widgets import assets, folding, scene
 from axon_nb.widgets.details import Details
@@ -96,10 +96,4 @@ def export_html(
         record=scene.encode(record).replace("<", "\\u003c"),
         script=assets.script("page.js"),
     )
-    target = Path(path).expanduser()
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_text(page, encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise AxonError(f"Cannot write {target}: {error.strerror}.") from None
-    return target
+    return outputs.write(path, page)

@@ -173,3 +173,11 @@ def test_text_stays_text_in_every_html_form(m, fake):
     for thing in shown:
         assert "<img" not in thing._repr_html_()
         assert " object at 0x" not in repr(thing)
+
+
+def test_a_source_named_twice_counts_once_and_what_is_no_source_is_refused(m):
+    _, docs = vet(m)
+    assert m.what_if(["quote", *docs]).sources.count("quote") == 1
+    for wrong in (None, 3):
+        with pytest.raises(AxonError, match="Expected a judgment"):
+            m.what_if(wrong)
