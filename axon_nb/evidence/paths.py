@@ -10,6 +10,7 @@ from axon_nb.errors import did_you_mean
 from axon_nb.evidence.reading import unsupported
 
 _CLUTTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
+_STORE = (".duckdb", ".duckdb.wal", ".journal")
 
 
 def expand(patterns: Sequence[str | os.PathLike[str]]) -> tuple[list[tuple[str, Path]], list[str]]:
@@ -81,7 +82,8 @@ def _walk(folder: Path, problems: list[str]) -> Iterator[Path]:
 
 
 def _is_clutter(name: str) -> bool:
-    return name in _CLUTTER or name.startswith("~$") or (name.startswith(".") and name != "..")
+    hidden = name.startswith("~$") or (name.startswith(".") and name != "..")
+    return hidden or name in _CLUTTER or name.endswith(_STORE)
 
 
 def _no_match(pattern: str) -> str:

@@ -17,6 +17,8 @@ def names(*patterns):
 def test_folders_and_globs_are_sorted_and_pass_over_clutter(write):
     for name in ["b.md", "a.TXT", "deep/c.pdf", ".hidden.md", ".ipynb_checkpoints/b.md", "__MACOSX/b.md", "~$d.docx"]:
         write(f"docs/{name}", "text")
+    write("docs/axon.duckdb", "a store")
+    write("docs/axon.duckdb.journal/folded", "1 epoch")
     assert names("docs") == names("docs/**") == names("docs/*") == ["a", "b", "c"]
     assert names("docs/**/*.md") == ["b"]
     assert names("docs/b.md", "docs") == ["b", "a", "c"]
