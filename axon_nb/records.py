@@ -113,6 +113,9 @@ class Evidence:
     def passages(self) -> list[Passage]:
         return [Passage(self, start, end) for start, end in self.spans]
 
+    def __format__(self, spec: str) -> str:
+        return format(self.text, spec)
+
     def __deepcopy__(self, memo: object) -> Evidence:
         return self
 
@@ -149,6 +152,9 @@ class Passage:
     def place(self) -> str:
         page = f", page {self.page}" if self.page else ""
         return f"{self.evidence.name} v{self.evidence.version}{page} [{self.start}:{self.end}]"
+
+    def __format__(self, spec: str) -> str:
+        return format(self.text, spec)
 
     def __repr__(self) -> str:
         return f"<Passage {self.place}: {shorten(self._text)!r}>"

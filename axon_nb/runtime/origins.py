@@ -12,6 +12,7 @@ from axon_nb.lineage.graph import UNKNOWN
 from axon_nb.records import Edge, Evidence, Passage, digest
 from axon_nb.runtime import codec
 from axon_nb.runtime.arguments import import_judgment
+from axon_nb.runtime.echoes import Echoes
 from axon_nb.runtime.held import ASSUMED, INSUFFICIENT, Held, absent, inherit, of_evidence
 from axon_nb.runtime.results import Judgment
 from axon_nb.storage.ledger import Ledger
@@ -55,9 +56,12 @@ class Origins:
         self._ledger = ledger
         self._by_content: dict[str, dict[tuple[str, Path], Any]] = {}  # each with the object that was handed out
         self._texts: dict[str, None] = {}
+        self._echoes = Echoes()
 
     def note(self, judgment: str, value: Any) -> None:
         """Python code has been handed this value."""
+        if judgment in self._ledger.graph and self._ledger.graph.grounds[judgment]:
+            self._echoes.note(judgment, value)
         for path, part in islice(_parts(value), 2000):
             if not _blank(part) and not isinstance(part, Evidence | Passage):
                 encoded = codec.encode(part)
@@ -105,7 +109,7 @@ class Origins:
         return [place for place in found if ledger.graph.grounds[place[0]]]
 
     def _trace_text(self, text: str, origin: Origin, excluded: Callable[[], set[str]]) -> None:
-        exact = False
+        exact, rest = False, text
         for key, evidence in list(self._ledger.read.items()):
             whole = evidence._text
             if text == whole or (min(len(text), len(whole)) >= TELLING and (text in whole or whole in text)):
@@ -114,7 +118,9 @@ class Origins:
         for earlier in list(islice(reversed(self._texts), RECENT)):  # copies, since other threads may be adding
             if earlier in text:
                 origin["judgments"] += self._matches(earlier, excluded)[-TWINS:]
-        if self._ledger.read and not exact:
+                rest = rest.replace(earlier, "\n")
+        # What was cut from a result, or formatted around a short one, cannot be made again in a repair.
+        if not exact and (self._ledger.read or any(id not in excluded() for id in self._echoes.of(rest))):
             origin["unknown"] = True
 
 

@@ -222,6 +222,48 @@ def test_text_of_unknown_origin_is_untracked_once_evidence_was_read(m, docs):
     ]
 
 
+@pytest.mark.parametrize(
+    ("reply", "made"),
+    [
+        ("Apples ripen late in the north.", str.upper),
+        ("Apples ripen late in the north.", lambda result: result[:25]),
+        ("- red apples\n- green pears", lambda result: f"Expand on {result.splitlines()[1]}"),
+        ("Acme", lambda result: f"Write to {result}."),
+        ("苹果在北方成熟得很晚。", lambda result: f"翻译{result[2:8]}"),
+        (840.0, lambda result: f"Is {result:.2f} cheap?"),
+        ({"tonnes": 12000}, lambda result: f"Is {result['tonnes']} enough?"),
+    ],
+)
+def test_text_cut_from_a_result_or_formatted_around_one_is_untracked(m, docs, reply, made):
+    @agentic_function
+    def read(doc):
+        return doc.text and reply
+
+    think(made(read(docs[0])))
+    think("Nothing to do with it.")
+    impact = m.what_if(["a"])
+    assert [j.prompt for j in impact.untracked if j.prompt] == [made(reply)]
+    assert [j.prompt for j in impact.unaffected if j.prompt] == ["Nothing to do with it."]
+
+
+def test_a_question_that_a_result_repeats_stays_the_users_own(m, docs):
+    @agentic_function
+    def answer(doc, question):
+        return f"{question} {doc.text[-7:]}"
+
+    for doc in docs * 2:
+        answer(doc, "What is this one about?")
+    think("Translate: " + answer(docs[0], "What is this one about?"))
+    impact = m.what_if(["a"])
+    assert (labels(impact.untracked), labels(impact.unaffected)) == ([], ["answer [b]"])
+
+
+def test_in_an_f_string_evidence_is_its_text_and_counts_as_read(m, fake, docs):
+    think(f"Read {docs[0]} and {docs[1].passages[0]}")
+    assert fake.prompt("think") == "Read The first document is about apples. and The second document is about boats."
+    assert flagged(m, "a") == flagged(m, "b") == ["think"]
+
+
 def test_running_a_chain_again_flags_nothing(m, docs):
     @agentic_function
     def same(text):
