@@ -13,11 +13,14 @@ class _Guard:
 
     def __init__(self, usual: Callable[[int, FrameType | None], Any]) -> None:
         self.usual = usual
-        self.waiting = self.passing = False
+        self.waiting = False
+        self.stop: Callable[[], object] | None = None  # set while work runs that an interrupt may end
 
     def __call__(self, number: int, frame: FrameType | None) -> None:
-        if self.waiting or self.passing:  # a second one does not wait
-            self.waiting = self.passing = False
+        if self.waiting or self.stop:  # a second one does not wait
+            stop, self.stop, self.waiting = self.stop, None, False
+            if stop:
+                stop()
             self.usual(number, frame)
         else:
             self.waiting = True
@@ -51,14 +54,14 @@ def check() -> None:
 
 
 @contextmanager
-def allowed() -> Iterator[None]:
-    """For long work that can stop anywhere."""
+def allowed(stop: Callable[[], object]) -> Iterator[None]:
+    """For long work that can end anywhere. `stop` is called before the interrupt is raised."""
     if not isinstance(guard := _handler(), _Guard):
         yield
         return
     try:
-        guard.passing = True
+        guard.stop = stop
         check()
         yield
     finally:
-        guard.passing = False
+        guard.stop = None

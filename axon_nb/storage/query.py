@@ -18,17 +18,19 @@ def run(db: Connection, query: str, parameters: Parameters) -> Table:
     # The kind of a statement proves nothing: a SELECT can hold a COPY, or switch on logging to a file.
     db.execute("SET enable_external_access = false; SET lock_configuration = true")
     try:
-        with interrupts.allowed():
+        # Left to itself, DuckDB notices Ctrl-C and then waits for any of its threads that is in a long task.
+        with interrupts.allowed(db.interrupt):
             return _answer(db, query, parameters)
     except duckdb.PermissionException as error:
         raise AxonError(f"SQL can read the store, and no other file.\n{error}") from None
+    except duckdb.InterruptException:
+        raise KeyboardInterrupt from None
     except duckdb.Error as error:
         if isinstance(error, duckdb.IOException | duckdb.SerializationException | duckdb.FatalException):
             raise
         raise AxonError(_READ_ONLY if "read-only mode" in str(error) else str(error)) from None
     except RuntimeError as error:  # how DuckDB reports Ctrl-C
         if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt) or "interrupted" in str(error):
-            db.interrupt()
             raise KeyboardInterrupt from None
         raise
 

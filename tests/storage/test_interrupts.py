@@ -100,7 +100,8 @@ def test_while_withdrawing_and_folding(s):
     assert_same_everywhere(s)
 
 
-@pytest.mark.parametrize("waiting_for", ["a lock", "a query"])
+# Chance decides whether a query runs on the main thread or on one of DuckDB's.
+@pytest.mark.parametrize("waiting_for", ["a lock", *["a query"] * 8])
 def test_a_long_wait_can_be_interrupted(s, waiting_for):
     lock = FileLock(s._store.journal.folder / "store.lock")
     if waiting_for == "a lock":
