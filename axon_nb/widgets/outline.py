@@ -126,13 +126,14 @@ class Outline:
                     by_run.setdefault(counted[-1], set()).add(vertex)
                 else:
                     unplaced.append(vertex)
-        own = len(self.root.children)
+        own, vertices = len(self.root.children), set(self.vertices if by_run else ())
         for run in sorted(by_run, key=lambda id: ledger.runs[id].started):
             nodes, needed = ledger.nodes(run), set[str | None]()
             for node in reversed(nodes):
                 if node.judgment in by_run[run] or node.id in needed:
                     needed.update((node.id, node.parent))
-            self._add([node for node in nodes if node.id in needed])
+            # A caller is drawn as a frame only, since what its own judgment rests on is not here.
+            self._add([n if n.judgment in vertices else n._replace(judgment=None) for n in nodes if n.id in needed])
         self.root.children = self.root.children[own:] + self.root.children[:own]
         for row in ledger.judgments(unplaced):
             subject = next((self.homes[id] for id in sorted(state.about.get(row.id, ())) if id in self.homes), None)

@@ -232,7 +232,7 @@ def random_store(seed, finder):
 def test_on_random_graphs_the_browsers_preview_equals_pythons(browser):
     page, finder, met = browser.new_page(), Finder(), set()
     page.add_script_tag(content=assets.script("lineage.js") + "window.Lineage = Lineage")
-    for seed in range(SEEDS):
+    for seed in sorted({*range(SEEDS), 99}):  # 99 rests on a step inside another run, and not on that run's result
         with ThreadPoolExecutor() as pool:  # a pipeline calls asyncio.run, and Playwright's loop runs in this thread
             session, random = pool.submit(random_store, seed, finder).result()
         for runs in (None, [session.runs()[-1].id]):
