@@ -20,8 +20,6 @@ from axon_nb.storage.table import SHOWN, Table
 if TYPE_CHECKING:
     from axon_nb.review.publishing import Paragraph, PendingChange
 
-PREVIEW = "Preview without"
-
 
 def judgment_id(engine: Engine, target: Judgment | Run | str) -> str:
     """From a judgment, a run's result, an id or the start of one, or the name of a step."""
@@ -122,7 +120,7 @@ class Flagged(Judgment):
     @property
     def reason(self) -> str:
         impact = self._impact
-        standing = impact._standing if impact._heading == PREVIEW else impact._afterwards
+        standing = impact._afterwards if impact._withdrawn else impact._standing
         return reason(self._engine, standing, impact._reach, self.id, impact.sources, impact._judgments)
 
 
@@ -132,7 +130,8 @@ class Impact:
     def __init__(self, engine: Engine, off: Any) -> None:
         ledger = engine.ledger
         ledger.sync()
-        self._engine, self._heading = engine, PREVIEW
+        self._engine = engine
+        self._withdrawn = 0  # when the sources were withdrawn, if it is no mere preview
         self.sources: list[str] = []
         self._judgments: list[str] = []
         for target in off if isinstance(off, Iterable) and not isinstance(off, str) else [off]:
@@ -171,7 +170,7 @@ class Impact:
 
     def _came_true(self) -> None:
         """The sources have just been withdrawn."""
-        self._heading, self._withdrawn = "Withdrew", self._engine.ledger.now()
+        self._withdrawn = self._engine.ledger.now()
 
     @cached_property
     def _afterwards(self) -> Standing:
@@ -244,8 +243,8 @@ class Impact:
         parts += [f"{len(self.untracked)} untracked"] * bool(self.untracked)
         calls = f"{self.model_calls} model call{'s' * (self.model_calls != 1)}"
         parts += [f"{'at most' if self.bounded else 'about'} {calls} to repair"] * bool(self.model_calls)
-        ending = " Nothing has changed yet." if self._heading == PREVIEW else ""
-        return f"{self._heading} {off}: {', '.join(parts)}.{ending}"
+        heading, ending = ("Withdrew", "") if self._withdrawn else ("Preview without", " Nothing has changed yet.")
+        return f"{heading} {off}: {', '.join(parts)}.{ending}"
 
     def _table(self) -> Table:
         flagged = [judgment for judgment in self.needs_review if isinstance(judgment, Flagged)]

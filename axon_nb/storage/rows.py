@@ -144,7 +144,7 @@ def replaces(status: str, earlier: str) -> bool:
 
 
 def load(table: str, values: Sequence[Any]) -> Any:
-    """The row that a journal line or a DuckDB result describes."""
+    """The row that a journal line or a DuckDB result describes. Nodes from DuckDB go to `load_nodes`."""
     if table == "judgments":
         *head, edges, citations = values
         return JudgmentRow._make(
@@ -154,12 +154,12 @@ def load(table: str, values: Sequence[Any]) -> Any:
                 [Cite(name, int(version), int(start), int(end), how) for name, version, start, end, how in citations],
             )
         )
-    if table in ("nodes", "runs", "events") and isinstance(values[-1], str):
+    if table in ("runs", "events") and isinstance(values[-1], str):
         values = [*values[:-1], json.loads(values[-1])]
     return TYPES[table]._make(values)
 
 
 def load_nodes(found: Sequence[Sequence[Any]]) -> list[NodeRow]:
-    """As `load`, for a DuckDB result that may have a hundred thousand rows."""
+    """A DuckDB result may have a hundred thousand nodes, so their details are parsed at once."""
     details = json.loads(f"[{','.join([values[-1] for values in found])}]")
     return [tuple.__new__(NodeRow, (*values[:-1], detail)) for values, detail in zip(found, details, strict=True)]
