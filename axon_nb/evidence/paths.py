@@ -8,9 +8,9 @@ from pathlib import Path
 
 from axon_nb.errors import did_you_mean
 from axon_nb.evidence.reading import unsupported
+from axon_nb.storage.journal import belongs_to_store
 
 _CLUTTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
-_STORE = (".duckdb", ".duckdb.wal", ".journal")
 
 
 def expand(patterns: Sequence[str | os.PathLike[str]]) -> tuple[list[tuple[str, Path]], list[str]]:
@@ -51,6 +51,7 @@ def _files(pattern: str, problems: list[str]) -> list[Path]:
         return []
     before = len(problems)
     files = [file for match in matches for file in (_walk(match, problems) if match.is_dir() else [match])]
+    files = [file for file in files if not belongs_to_store(file)]
     if not files and len(problems) == before:
         problems.append(f"There are no files in {pattern}.")
     return sorted(files, key=lambda path: [unicodedata.normalize("NFC", part) for part in path.parts])
@@ -82,8 +83,7 @@ def _walk(folder: Path, problems: list[str]) -> Iterator[Path]:
 
 
 def _is_clutter(name: str) -> bool:
-    hidden = name.startswith("~$") or (name.startswith(".") and name != "..")
-    return hidden or name in _CLUTTER or name.endswith(_STORE)
+    return name in _CLUTTER or name.startswith("~$") or (name.startswith(".") and name != "..")
 
 
 def _no_match(pattern: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from axon_nb.errors import AxonError
 from axon_nb.runtime import codec
+from axon_nb.storage.journal import belongs_to_store
 
 
 def checked(target: Any) -> Path:
@@ -13,8 +14,7 @@ def checked(target: Any) -> Path:
     if not isinstance(target, str | os.PathLike) or not str(target).strip() or "\0" in str(target):
         raise AxonError(f"Name the file to write, not {codec.describe(target)}.")
     path = Path(os.path.realpath(Path(target).expanduser()))
-    journals = [*path.parents, Path(str(path).removesuffix(".wal") + ".journal")]
-    if path.suffix == ".duckdb" or any(f.suffix == ".journal" and os.path.exists(f / "store.lock") for f in journals):
+    if belongs_to_store(path):
         raise AxonError(f"{target} belongs to a store. Name another file.")
     return path
 

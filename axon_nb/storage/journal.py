@@ -184,6 +184,12 @@ def _parse(entries: bytes) -> list[Entry]:
     return parsed
 
 
+def belongs_to_store(path: Path) -> bool:
+    """Whether it is a store's file, its log, or inside its journal."""
+    folders = [*path.parents, Path(str(path).removesuffix(".wal") + ".journal")]
+    return path.suffix == ".duckdb" or any(f.suffix == ".journal" and os.path.exists(f / "store.lock") for f in folders)
+
+
 def writer_of(segment: str) -> str:
     return segment.split("-")[1]
 

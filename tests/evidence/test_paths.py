@@ -1,5 +1,6 @@
 import pytest
 
+from axon_nb import Session
 from axon_nb.evidence import expand
 
 
@@ -17,12 +18,17 @@ def names(*patterns):
 def test_folders_and_globs_are_sorted_and_pass_over_clutter(write):
     for name in ["b.md", "a.TXT", "deep/c.pdf", ".hidden.md", ".ipynb_checkpoints/b.md", "__MACOSX/b.md", "~$d.docx"]:
         write(f"docs/{name}", "text")
-    write("docs/axon.duckdb", "a store")
-    write("docs/axon.duckdb.journal/folded", "1 epoch")
+    for store in ("docs/axon.duckdb", "docs/other.db"):
+        Session(store).close()
     assert names("docs") == names("docs/**") == names("docs/*") == ["a", "b", "c"]
     assert names("docs/**/*.md") == ["b"]
     assert names("docs/b.md", "docs") == ["b", "a", "c"]
     assert names("docs/.hidden.md") == [".hidden"]
+
+
+def test_a_folder_that_is_only_named_like_a_stores_journal_is_read(write):
+    write("docs/lab.journal/monday.md", "text")
+    assert names("docs") == names("docs/**") == ["monday"]
 
 
 def test_glob_characters_in_a_real_name_are_literal(write):
