@@ -8,12 +8,12 @@ if TYPE_CHECKING:
     from axon_nb.language import Diagnostic
     from axon_nb.models.base import Reply, Request
     from axon_nb.records import Citation, Evidence, Kind, Outcome, Passage, Rank, Status
+    from axon_nb.results.views import Judgment, Run
     from axon_nb.review.acceptance import Policy
     from axon_nb.review.impact import Impact
     from axon_nb.review.repair import Revision
     from axon_nb.runtime.decorators import agentic_function, tool
-    from axon_nb.runtime.python_runtime import Runtime
-    from axon_nb.runtime.results import Judgment, Run
+    from axon_nb.runtime.python.exec import Runtime
     from axon_nb.session import Session, check
 
 # Each name is imported when it is first used, so that `%load_ext axon_nb` is quick.
@@ -26,8 +26,8 @@ _MODULES = {
     "review.impact": "Impact",
     "review.repair": "Revision",
     "runtime.decorators": "agentic_function tool",
-    "runtime.python_runtime": "Runtime",
-    "runtime.results": "Judgment Run",
+    "runtime.python.exec": "Runtime",
+    "results.views": "Judgment Run",
     "session": "Session check",
 }
 

@@ -11,14 +11,14 @@ from typing import Any
 from axon_nb import models
 from axon_nb.errors import AxonError
 from axon_nb.records import Evidence, Passage, digest
+from axon_nb.results.views import Judgment
 from axon_nb.review import screening
 from axon_nb.review.book import book_of
 from axon_nb.review.grounds import Why
 from axon_nb.review.policies import PERSON, Check, Decision, Policy, Subject
-from axon_nb.runtime import citations, codec, numbers
 from axon_nb.runtime.engine import Engine
-from axon_nb.runtime.results import Judgment
 from axon_nb.storage.rows import Row
+from axon_nb.values import citations, codec, numbers
 
 __all__ = ["ask_model", "ask_person", "citation_exists", "numbers_in_grounds", "quotes_in_source", "source_allowed"]
 

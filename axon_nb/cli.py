@@ -100,8 +100,9 @@ def check(options: argparse.Namespace) -> int:
 def run(options: argparse.Namespace) -> int:
     import runpy
 
-    from axon_nb.runtime import codec, statements
+    from axon_nb.runtime import run_statement as statements
     from axon_nb.session import Session
+    from axon_nb.values import codec
 
     source = read(options.file)
     with Session(options.store, options.model, notebook=str(Path(options.file).resolve())) as session:

@@ -115,7 +115,7 @@ class AxonMagics(Magics):
         try:
             yield
         except BaseException as error:
-            from axon_nb.runtime.tracebacks import users_part
+            from axon_nb.runtime.record.tracebacks import users_part
 
             with suppress(StoreError):  # the first failure is the one to report
                 session._flush()

@@ -15,15 +15,17 @@ from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.interop import lineage_export, parquet
 from axon_nb.language import Diagnostic
 from axon_nb.records import Evidence, Status
+from axon_nb.results.views import Judgment, Judgments, Run, Runs
 from axon_nb.review import acceptance, debugging, publishing, removal, screening, verdicts
 from axon_nb.review.debugging import UNSET, Comparison
 from axon_nb.review.grounds import Ranking, Why
 from axon_nb.review.impact import Impact, judgment_id
 from axon_nb.review.repair import Revision
-from axon_nb.runtime import engine, functions, launching
+from axon_nb.runtime import engine
+from axon_nb.runtime import launch as launching
 from axon_nb.runtime.engine import Engine
-from axon_nb.runtime.job import Modifiers
-from axon_nb.runtime.results import Judgment, Judgments, Run, Runs
+from axon_nb.runtime.python import functions
+from axon_nb.runtime.record.job import Modifiers
 from axon_nb.runtime.sources import Sources
 from axon_nb.storage.table import Parameters, Table
 from axon_nb.store import Store

@@ -12,8 +12,8 @@ from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.language.tree import bound, walk
 from axon_nb.models.base import Request
 from axon_nb.records import Evidence
+from axon_nb.results.views import Run
 from axon_nb.runtime.engine import active_engine
-from axon_nb.runtime.results import Run
 from axon_nb.session import Session
 
 __all__ = ["InTurn", "Trial", "document", "try_flow"]

@@ -11,8 +11,8 @@ from typing import Any
 from IPython.display import display
 
 from axon_nb.records import shorten
+from axon_nb.results.views import PLAIN
 from axon_nb.runtime.engine import Engine
-from axon_nb.runtime.results import PLAIN
 from axon_nb.storage.rows import NodeRow, Row
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, cast
 
-from axon_nb.runtime.recorder import Recorder
+from axon_nb.runtime.record.recorder import Recorder
 from axon_nb.storage.ledger import Ledger
 from axon_nb.storage.rows import NodeRow, Row
 

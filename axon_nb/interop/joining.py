@@ -7,11 +7,11 @@ from typing import Any
 
 from axon_nb.interop.recognition import Retrieved
 from axon_nb.records import Edge, Evidence, Passage
-from axon_nb.runtime import codec
 from axon_nb.runtime.engine import Engine
-from axon_nb.runtime.frames import running
-from axon_nb.runtime.held import ASSUMED, NONE, Edges, Held
-from axon_nb.runtime.origins import TELLING, Origin, Origins
+from axon_nb.runtime.python.frames import running
+from axon_nb.runtime.python.origins import TELLING, Origin, Origins
+from axon_nb.values import codec
+from axon_nb.values.traced import ASSUMED, NONE, Edges, Held
 
 
 class TraceOrigins(Origins):

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote
 
+from axon_nb import files as outputs
 from axon_nb.errors import AxonError
 from axon_nb.lineage.graph import JUNCTION, UNKNOWN
 from axon_nb.records import SOURCE, Kind, Role, Status, shorten
-from axon_nb.runtime import outputs
 from axon_nb.runtime.engine import Engine
 from axon_nb.storage.ledger import Ledger, moment
 

@@ -18,8 +18,8 @@ from axon_nb.interop.spans import KIND, Span
 from axon_nb.interop.timeline import arrange
 from axon_nb.interop.traces import Importer
 from axon_nb.records import shorten
+from axon_nb.results.views import Runs
 from axon_nb.runtime.engine import Engine
-from axon_nb.runtime.results import Runs
 
 MOST_BYTES = 200_000_000
 MOST_SPANS = 500_000

@@ -13,9 +13,9 @@ from axon_nb.interop.redaction import Redactor
 from axon_nb.interop.spans import Document
 from axon_nb.records import SOURCE, Edge, Passage, digest, shorten
 from axon_nb.runtime.engine import Engine
-from axon_nb.runtime.held import ASSUMED, CITED, Edges, source_edge
-from axon_nb.runtime.origins import TELLING
+from axon_nb.runtime.python.origins import TELLING
 from axon_nb.runtime.sources import Sources
+from axon_nb.values.traced import ASSUMED, CITED, Edges, source_edge
 
 BOILERPLATE = 8  # a sentence that more sources than this share says nothing about which one was read
 

@@ -18,13 +18,13 @@ from axon_nb.interop.spans import CALL, Span
 from axon_nb.interop.timeline import Placed, moments
 from axon_nb.lineage.graph import SOFT, UNKNOWN
 from axon_nb.records import Edge, Kind, Outcome, Passage, digest, shorten
-from axon_nb.runtime import codec
-from axon_nb.runtime.frames import FEW
-from axon_nb.runtime.held import ASSUMED, COMPLETED, NONE, Edges, cite
-from axon_nb.runtime.recorder import Call, Recorder, identify, value_columns
-from axon_nb.runtime.results import judgments_of
+from axon_nb.results.views import judgments_of
+from axon_nb.runtime.python.frames import FEW
+from axon_nb.runtime.record.recorder import Call, Recorder, identify, value_columns
 from axon_nb.storage.ledger import Ledger, new_id
 from axon_nb.storage.rows import Cite, JudgmentRow, ReplyRow, Row
+from axon_nb.values import codec
+from axon_nb.values.traced import ASSUMED, COMPLETED, NONE, Edges, cite
 
 NODE_KINDS = {"RETRIEVER": "find", "RERANKER": "find", "TOOL": "tool", CALL: "call"}
 ASKED_ONCE = ("LLM", "RETRIEVER", "EMBEDDING")  # others may be streaming, and take input until they end

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from axon_nb.interop import reprs
 from axon_nb.interop.redaction import parsed
 from axon_nb.records import Outcome
-from axon_nb.runtime import codec
+from axon_nb.values import codec
 
 KIND = "openinference.span.kind"
 REDACTED = "__REDACTED__"  # what an instrumentor writes for a value that it was told to hide

@@ -18,13 +18,13 @@ from axon_nb.interop.spans import REDACTED, Span
 from axon_nb.interop.timeline import Placed, arrange
 from axon_nb.lineage.graph import JUNCTION, UNKNOWN
 from axon_nb.records import SOURCE, Edge, Outcome, digest
-from axon_nb.runtime import codec
 from axon_nb.runtime.engine import Engine
-from axon_nb.runtime.held import ASSUMED, NONE, Edges
-from axon_nb.runtime.job import downstream_of_runs
-from axon_nb.runtime.recorder import Recorder, outcome_of
+from axon_nb.runtime.record.job import downstream_of_runs
+from axon_nb.runtime.record.recorder import Recorder, outcome_of
 from axon_nb.storage.ledger import RUNNING, new_id
 from axon_nb.storage.rows import Row, RunRow
+from axon_nb.values import codec
+from axon_nb.values.traced import ASSUMED, NONE, Edges
 
 IMPORT = "import"
 

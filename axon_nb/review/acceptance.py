@@ -8,13 +8,13 @@ from html import escape
 from axon_nb.errors import AxonError
 from axon_nb.lineage.state import Event
 from axon_nb.records import Outcome
+from axon_nb.results.views import PLAIN, Judgment
 from axon_nb.review import policies, screening
 from axon_nb.review.book import book_of
 from axon_nb.review.grounds import Why
 from axon_nb.review.impact import reason as why_flagged
 from axon_nb.review.policies import Decision, Finding, Policy, Result, declare
 from axon_nb.runtime.engine import Engine
-from axon_nb.runtime.results import PLAIN, Judgment
 
 __all__ = ["Acceptance", "Decision", "Policy", "accept", "acceptances", "declare", "problem"]
 

@@ -9,14 +9,14 @@ from typing import Any
 
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.records import digest
+from axon_nb.results.views import PLAIN, Judgment, Run
 from axon_nb.review import redoing
 from axon_nb.review.changes import Change, Changes, between
-from axon_nb.runtime import codec
 from axon_nb.runtime.engine import Engine
-from axon_nb.runtime.job import NeedsConsent, Redo
-from axon_nb.runtime.recorder import FAILED
-from axon_nb.runtime.results import PLAIN, Judgment, Run
+from axon_nb.runtime.record.job import NeedsConsent, Redo
+from axon_nb.runtime.record.recorder import FAILED
 from axon_nb.storage.rows import NodeRow, RunRow
+from axon_nb.values import codec
 
 UNSET: Any = object()
 

@@ -14,7 +14,7 @@ from types import BuiltinMethodType, CodeType, FunctionType, MethodType, ModuleT
 from typing import Any
 
 from axon_nb.records import Evidence, Passage
-from axon_nb.runtime.results import Judgment
+from axon_nb.results.views import Judgment
 
 _PLAIN = (type(None), int, float, complex, str, bytes, date, timedelta, Decimal, PurePath, Enum, range)
 _INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})

@@ -12,10 +12,10 @@ from axon_nb.lineage import explain
 from axon_nb.lineage.graph import JUNCTION
 from axon_nb.lineage.standing import Reach, Standing
 from axon_nb.records import SOURCE, Evidence, Rank, Role
-from axon_nb.runtime import codec
+from axon_nb.results.views import PLAIN, Judgment, Judgments, Run
 from axon_nb.runtime.engine import Engine
-from axon_nb.runtime.results import PLAIN, Judgment, Judgments, Run
 from axon_nb.storage.table import SHOWN, Table
+from axon_nb.values import codec
 
 if TYPE_CHECKING:
     from axon_nb.review.publishing import Paragraph, PendingChange

@@ -13,14 +13,14 @@ from typing import Any, NamedTuple
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.lineage.state import Event
 from axon_nb.records import SOURCE, Evidence, digest, reader
+from axon_nb.results.views import PLAIN, Judgment
 from axon_nb.review.book import book_of
 from axon_nb.review.fingerprints import Describer
-from axon_nb.runtime import codec
 from axon_nb.runtime.engine import Engine
-from axon_nb.runtime.results import PLAIN, Judgment
-from axon_nb.runtime.threads import complete
 from axon_nb.storage.ledger import Ledger
 from axon_nb.storage.table import Table
+from axon_nb.threads import complete
+from axon_nb.values import codec
 
 Subject = Judgment | Evidence
 PERSON = "a person"

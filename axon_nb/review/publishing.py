@@ -8,19 +8,20 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+from axon_nb import files as outputs
 from axon_nb.errors import AxonError
 from axon_nb.lineage.state import Event
 from axon_nb.records import digest
+from axon_nb.results.views import PLAIN, Judgment, Run
 from axon_nb.review import acceptance, committing, policies, report, targets
 from axon_nb.review.acceptance import Acceptance
 from axon_nb.review.book import book_of
 from axon_nb.review.committing import Commit, Target, home, landed, shown, targets_of
 from axon_nb.review.impact import judgment_id
-from axon_nb.runtime import codec, outputs
 from axon_nb.runtime.engine import Engine
-from axon_nb.runtime.results import PLAIN, Judgment, Run
 from axon_nb.storage.ledger import Ledger, new_id
 from axon_nb.storage.rows import Row
+from axon_nb.values import codec
 
 _TINTS = {"+": "rgba(46,160,67,.18)", "-": "rgba(248,81,73,.18)"}
 

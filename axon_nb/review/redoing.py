@@ -11,15 +11,17 @@ from axon_nb.language import parse
 from axon_nb.language import syntax as ast
 from axon_nb.models.base import Model
 from axon_nb.records import Evidence, Kind, Outcome
-from axon_nb.runtime import codec, functions, launching
+from axon_nb.results.views import Judgment, Run, judgments_of
+from axon_nb.runtime import launch as launching
 from axon_nb.runtime.engine import Engine
-from axon_nb.runtime.held import INSUFFICIENT, Held
-from axon_nb.runtime.job import Modifiers, Redo, pins
-from axon_nb.runtime.library import Library
-from axon_nb.runtime.recorder import Prior
-from axon_nb.runtime.results import Judgment, Run, judgments_of
+from axon_nb.runtime.flow.program import Library
+from axon_nb.runtime.python import functions
+from axon_nb.runtime.record.job import Modifiers, Redo, pins
+from axon_nb.runtime.record.recorder import Prior
 from axon_nb.storage.ledger import Ledger
 from axon_nb.storage.rows import RunRow
+from axon_nb.values import codec
+from axon_nb.values.traced import INSUFFICIENT, Held
 
 
 def library_of(engine: Engine, run: RunRow) -> Library:

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from html import escape
 
 from axon_nb.errors import AxonError
+from axon_nb.results.views import PLAIN
 from axon_nb.review import committing
 from axon_nb.review.pruning import Pruning
 from axon_nb.review.purging import Purging
 from axon_nb.runtime.engine import Engine
-from axon_nb.runtime.origins import Origins
-from axon_nb.runtime.results import PLAIN
+from axon_nb.runtime.python.origins import Origins
 from axon_nb.store import Store
 
 

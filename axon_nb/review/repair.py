@@ -8,15 +8,15 @@ from html import escape
 from axon_nb.errors import AxonError, StoreError
 from axon_nb.models.base import Model
 from axon_nb.records import Evidence
+from axon_nb.results.views import PLAIN, Judgment, Judgments, Run
 from axon_nb.review import redoing, verdicts
 from axon_nb.review.changes import Change, Changes, between
-from axon_nb.runtime import codec
 from axon_nb.runtime.engine import Engine
-from axon_nb.runtime.job import NeedsConsent, Redo
-from axon_nb.runtime.recorder import FAILED, remembered
-from axon_nb.runtime.results import PLAIN, Judgment, Judgments, Run
+from axon_nb.runtime.record.job import NeedsConsent, Redo
+from axon_nb.runtime.record.recorder import FAILED, remembered
 from axon_nb.storage.ledger import RUNNING, new_id
 from axon_nb.storage.rows import Row, RunRow
+from axon_nb.values import codec
 
 
 class Skipped(Exception):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from axon_nb.records import Citation, Evidence, Passage, shorten
-from axon_nb.runtime import codec
+from axon_nb.values import codec
 
 QUOTE = 800  # characters; a citation may be a whole source
 

@@ -10,15 +10,15 @@ from axon_nb.language import syntax as ast
 from axon_nb.language.tree import steps
 from axon_nb.lineage.graph import JUNCTION, UNKNOWN
 from axon_nb.records import SOURCE, Edge, Kind, Outcome, Role, digest
+from axon_nb.results.views import Judgment
 from axon_nb.review.grounds import Why
 from axon_nb.review.redoing import library_of
-from axon_nb.runtime import codec
 from axon_nb.runtime.engine import Engine
-from axon_nb.runtime.recorder import HUMAN, identify, value_columns
-from axon_nb.runtime.results import Judgment
-from axon_nb.runtime.shapes import Mismatch, shape_of
+from axon_nb.runtime.record.recorder import HUMAN, identify, value_columns
 from axon_nb.storage.ledger import Ledger
 from axon_nb.storage.rows import JudgmentRow, Row
+from axon_nb.values import codec
+from axon_nb.values.types import Mismatch, shape_of
 
 QUOTATION = 40  # characters; a text this long that stands in a source is a quote of it
 

@@ -16,20 +16,20 @@ from axon_nb.language import Analysis, Diagnostic, Signature, analyse
 from axon_nb.language import syntax as ast
 from axon_nb.language.diagnostics import refusal
 from axon_nb.models.base import Model
-from axon_nb.runtime import functions
-from axon_nb.runtime.frames import running
-from axon_nb.runtime.functions import Function
-from axon_nb.runtime.library import Library
-from axon_nb.runtime.origins import Origins
-from axon_nb.runtime.recorder import Call
-from axon_nb.runtime.results import Judgment, Run
-from axon_nb.runtime.threads import complete
+from axon_nb.results.views import Judgment, Run
+from axon_nb.runtime.flow.program import Library
+from axon_nb.runtime.python import functions
+from axon_nb.runtime.python.frames import running
+from axon_nb.runtime.python.functions import Function
+from axon_nb.runtime.python.origins import Origins
+from axon_nb.runtime.record.recorder import Call
 from axon_nb.storage.ledger import Ledger
 from axon_nb.store import Store
+from axon_nb.threads import complete
 
 if TYPE_CHECKING:
     from axon_nb.evidence import Finder
-    from axon_nb.runtime.job import Job
+    from axon_nb.runtime.record.job import Job
 
 MEMORY = ":memory:"
 

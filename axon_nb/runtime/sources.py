@@ -13,13 +13,14 @@ from typing import Any
 from axon_nb.errors import AxonError, StoreError, did_you_mean
 from axon_nb.evidence import Content, expand, read_file, read_value, split
 from axon_nb.records import Evidence, Passage, digest
-from axon_nb.runtime import codec, finding
-from axon_nb.runtime.arguments import Admission
+from axon_nb.runtime.ask import find as finding
 from axon_nb.runtime.engine import Engine
-from axon_nb.runtime.frames import running
+from axon_nb.runtime.python.frames import running
+from axon_nb.runtime.record.admit import Admission
 from axon_nb.storage.rows import Row, SourceRow
 from axon_nb.storage.table import Table
 from axon_nb.store import Store
+from axon_nb.values import codec
 
 
 class Loaded(list[Evidence]):

@@ -10,8 +10,8 @@ from axon_nb.errors import AxonError
 from axon_nb.lineage import explain
 from axon_nb.lineage.graph import JUNCTION, UNKNOWN
 from axon_nb.records import SOURCE, Citation, Kind
-from axon_nb.runtime import codec
 from axon_nb.storage.rows import JudgmentRow, NodeRow
+from axon_nb.values import codec
 from axon_nb.widgets import folding, publications
 from axon_nb.widgets.folding import Data
 from axon_nb.widgets.outline import Item, Outline

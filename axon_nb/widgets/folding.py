@@ -7,7 +7,7 @@ from typing import Any
 
 from axon_nb.lineage.graph import JUNCTION
 from axon_nb.records import shorten
-from axon_nb.runtime import tree
+from axon_nb.results import call_tree as tree
 from axon_nb.widgets.outline import Item, Outline
 
 SMALL = 70  # a graph of up to this many cards opens unfolded

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from axon_nb import Evidence, Passage
 from axon_nb.evidence import Finder, split
-from axon_nb.runtime import citations, numbers
+from axon_nb.values import citations, numbers
 from benchmarks.evaluation.task import K
 
 Quote = tuple[str, str]  # a source's name, and words from it

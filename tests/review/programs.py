@@ -6,7 +6,7 @@ from itertools import count
 
 from axon_nb import Insufficient, Reply, agentic_function, tool
 from axon_nb.records import digest
-from axon_nb.runtime.codec import as_text
+from axon_nb.values.codec import as_text
 
 TOPICS = ["price of steel", "delivery by ship", "defects in welds"]
 

@@ -8,7 +8,8 @@ import pytest
 
 from axon_nb import Session
 from axon_nb.evidence import Finder
-from axon_nb.runtime import codec, interpreter
+from axon_nb.runtime.flow import interpreter
+from axon_nb.values import codec
 from tests.review.programs import TOPICS, FlowWriter, HashModel, pipeline
 
 SEEDS = int(os.environ.get("AXON_TEST_SEEDS", "40"))

@@ -1,0 +1,1 @@
+"""Putting a question to a model, or to `Find`."""

@@ -1,0 +1,239 @@
+"""One question to a model: reuse a reply or ask, validate it, and ask again a bounded number of times."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from axon_nb.errors import AxonError, ModelError
+from axon_nb.models.base import Answer, Model, Request
+from axon_nb.records import SOURCE, Edge, Passage, digest, shorten
+from axon_nb.runtime.record.recorder import Call, Cancelled
+from axon_nb.storage.journal import encode as dumps
+from axon_nb.storage.ledger import Ledger, new_id
+from axon_nb.storage.rows import LARGE, ReplyRow, Row
+from axon_nb.values import citations, codec
+from axon_nb.values.traced import CITED, SHOWN, Edges, Held, inherit
+from axon_nb.values.types import Mismatch, Shape
+
+if TYPE_CHECKING:
+    from axon_nb.runtime.record.job import Job
+
+ATTEMPTS = {None: 3, "low": 1, "medium": 3, "high": 4, "max": 5}
+WORTH_A_SYNC = 0.05  # seconds; a reply that took longer is made to survive a power cut
+
+
+@dataclass(slots=True)
+class Question:
+    model: Model
+    system: str
+    pieces: list[str]
+    shape: Shape
+    inputs: Sequence[Held]
+    shown: Sequence[Passage]
+    temperature: float = 0.0
+    max_tokens: int | None = None
+    effort: str | None = None
+    needs_confidence: bool = False
+    needs_context: int | None = None
+    stream: bool = False
+    unknown_responses: Sequence[str] = ()
+
+
+class Said(NamedTuple):
+    """A validated reply. With `held` None, the model abstained or a person has already settled the question."""
+
+    key: str
+    held: Held | None = None
+    false_citations: Sequence[str] = ()
+    chosen: bool = False  # the citations single out some of what was shown
+
+    def edges(self, edges: Edges) -> Edges:
+        """The step's edges, with the sources that it cited marked."""
+        if not (self.held and self.chosen):
+            return edges
+        cited = {SOURCE + cite.source for cite in self.held.cites}
+        return frozenset(Edge(e.on, CITED, e.version) if e.role == SHOWN and e.on in cited else e for e in edges)
+
+
+# Looks a reply over. Returns what is wrong with it, if it should be asked again and never reused.
+Vet = Callable[[Said], str | None]
+
+
+def consult(job: Job, call: Call, question: Question, vet: Vet | None = None) -> Said:
+    ledger, recorder = job.ledger, call.recorder
+    content = "".join(question.pieces)
+    settings = (question.temperature, question.max_tokens, question.effort, question.needs_confidence)
+    asked = digest(f"{len(question.system)}:{question.system}{content}\0{question.shape.fingerprint}\0{settings}")
+    replayed = recorder.prior.replies.get(call.row.slot + asked)
+    if not (replayed or question.temperature):
+        replayed = recorder.prior.replies.get(asked)
+    # A replayed reply keeps its key, so the judgment keeps its id even under another model.
+    earlier = ledger.reply(replayed) if replayed else None
+    if earlier and "model" in job.override(call):
+        earlier = None
+    sample = job.next_sample(asked) if question.temperature else 0
+    key = earlier.key if earlier else digest(f"{asked}\0{question.model.identity}\0{sample}")
+    if recorder.decided(call, key):
+        return Said(key)
+
+    with job.one_at_a_time(key):
+        for row in (earlier, ledger.reusable(key)):
+            if row and not job.dry and (not job.fresh or row.run == recorder.id):
+                try:
+                    said = _read(ledger, question, key, json.loads(ledger.unpiece(row.answer)))
+                except Mismatch:  # a Python validator has changed
+                    continue
+                # A repair holds recorded replies fixed, even one that its anchors did not let through.
+                objection = vet and said.held and vet(said)
+                if not _refused(ledger, said) and (row is earlier or not objection):
+                    call.reply, call.reused = row.id, True
+                    return said
+        return _ask(job, call, question, content, key, asked, vet)
+
+
+def _ask(job: Job, call: Call, question: Question, content: str, key: str, asked: str, vet: Vet | None) -> Said:
+    ledger, model = job.ledger, question.model
+    passages = tuple(citations.split_up(question.shown))
+    feedback = ""
+    attempts = ATTEMPTS.get(question.effort, 3)
+    for attempt in range(1, attempts + 1):
+        request = Request(
+            call.step,
+            question.system,
+            content + feedback,
+            question.shape.schema,
+            passages,
+            question.temperature,
+            question.max_tokens,
+            question.effort,
+            question.needs_confidence,
+            question.needs_context,
+            question.stream,
+        )
+        answer, seconds = _send(job, call, model, request)
+        stored, said, problem = _stored(answer, question), None, answer.problem
+        rows: list[Row] = []
+        try:
+            if not problem:
+                said = _read(ledger, question, key, stored)
+                problem = vet(said) if vet and said.held else None
+                if _refused(ledger, said):
+                    # Asking once more would bring it back once more.
+                    stored, said, problem = {"abstain": True}, Said(key), None
+                    call.detail["note"] = "The model gave the answer that a person rejected."
+        except Mismatch as mismatch:
+            problem = f"it does not fit the required type ({mismatch})"
+        except BaseException:
+            problem = "its checks did not finish"
+            raise
+        finally:
+            shown = [question.system, "\n\n" * bool(question.system), *question.pieces, feedback]
+            row = ReplyRow(
+                id=new_id(),
+                time=ledger.now(),
+                run=job.recorder.id,
+                key=key,
+                asked=asked,
+                model=model.name,
+                reusable=problem is None,
+                prompt=_pieces(ledger, shown, rows),
+                raw=ledger.piece(answer.raw or dumps(stored.get("value")), rows),
+                answer=ledger.piece(dumps(stored), rows),
+                problem=problem,
+                input_tokens=answer.input_tokens,
+                output_tokens=answer.output_tokens,
+                cost=answer.cost,
+                seconds=seconds,
+            )
+            if call.reply:
+                call.detail.setdefault("retries", []).append(call.reply)
+            if answer.sent:
+                call.detail["sent"] = ledger.piece(answer.sent, rows)
+            if answer.retries:
+                call.detail.setdefault("waited", []).extend(answer.retries)
+            ledger.append([*rows, row], durable=seconds > WORTH_A_SYNC)
+            call.reply = row.id
+        if said and (problem is None or attempt == attempts):
+            return said
+        feedback = f"\n\nYour reply number {attempt} was not accepted: {problem}. Answer again."
+    raise ModelError(
+        f"Step {call.step}: {model.name} gave no valid reply in {attempts} attempt{'s' * (attempts > 1)}: {problem}.\n"
+        f"Its last reply was: {shorten(ledger.unpiece(row.raw), 200)}"
+    )
+
+
+def _send(job: Job, call: Call, model: Model, request: Request) -> tuple[Answer, float]:
+    recorder = call.recorder
+    with job.engine.slots:
+        with recorder.lock:
+            if recorder.closed:
+                raise Cancelled
+            if recorder.model_calls >= job.engine.max_calls:
+                raise AxonError(
+                    f"The run reached its limit of {job.engine.max_calls:,} model calls. Finished steps are kept: "
+                    "run it again to go on, or raise `max_calls`."
+                )
+            recorder.model_calls += 1
+        started = time.perf_counter()
+        answer = model.ask(request, job.engine.streamer(call) if request.stream else None)
+        return answer, time.perf_counter() - started
+
+
+def _pieces(ledger: Ledger, texts: Sequence[str], rows: list[Row]) -> list[str]:
+    pieces = ["="]
+    for text in texts:
+        if len(text) >= LARGE:
+            pieces += ["#" + ledger.keep(text, rows), "="]
+        else:
+            pieces[-1] += text
+    return pieces
+
+
+def _stored(answer: Answer, question: Question) -> dict[str, Any]:
+    reply = answer.reply
+    stored: dict[str, Any] = {"value": reply.value if type(reply.value) is str else codec.plain(reply.value)}
+    if reply.cites:
+        stored["cites"] = citations.claims(reply.cites, question.shown)
+    if reply.confidence is not None:
+        stored["confidence"] = codec.plain(reply.confidence)
+    if reply.abstain:
+        stored["abstain"] = True
+    if answer.attach:
+        stored["attach"] = True
+    elif not question.shown and not question.model.name.startswith("callable:"):
+        stored["inherit"] = True  # it was shown nothing that it could quote
+    return stored
+
+
+def _read(ledger: Ledger, question: Question, key: str, stored: dict[str, Any]) -> Said:
+    value, confidence = stored.get("value"), stored.get("confidence")
+    if stored.get("abstain") or (type(value) is str and value.strip() in question.unknown_responses):
+        return Said(key)
+    if confidence is not None and not (isinstance(confidence, int | float) and 0 <= confidence <= 1):
+        raise Mismatch([f"confidence must be from 0 to 1, not {confidence!r}"])
+    try:
+        value = question.shape.validate(value)
+    except Mismatch:
+        if value is None:
+            return Said(key)
+        raise
+    if stored.get("attach") and question.shown:
+        cites, chosen = citations.attach(value, question.shown)
+        return Said(key, Held(value, cites=tuple(cites), confidence=confidence), chosen=chosen)
+    if stored.get("attach") or stored.get("inherit"):
+        vouched = any(held.vouched for held in question.inputs)
+        return Said(key, Held(value, cites=inherit(question.inputs), confidence=confidence, vouched=vouched))
+    if "cites" not in stored:
+        return Said(key, Held(value, confidence=confidence))
+    behind = [Passage(ledger.evidence(c.source, c.version), c.start, c.end) for c in inherit(question.inputs)]
+    cites, false = citations.locate(stored["cites"], list(dict.fromkeys([*question.shown, *behind])))
+    return Said(key, Held(value, cites=tuple(cites), confidence=confidence), false, chosen=True)
+
+
+def _refused(ledger: Ledger, said: Said) -> bool:
+    refused = ledger.state.refused.get(said.key)
+    return bool(refused and said.held and digest(codec.encode(said.held.value)) in refused)

@@ -1,0 +1,99 @@
+"""`Find` as a step. It depends on what it picked, and on the rest only staying as it is."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from axon_nb.evidence import split
+from axon_nb.records import SOURCE, Edge, Evidence, Kind, Passage, digest
+from axon_nb.runtime.record.job import Job
+from axon_nb.values import codec
+from axon_nb.values.traced import (
+    ABSENT,
+    CITED,
+    NONE,
+    RANGE,
+    SHOWN,
+    VIA,
+    Edges,
+    Held,
+    cite,
+    control,
+    inherit,
+    of_evidence,
+    source_edge,
+    union,
+)
+
+
+class Found(NamedTuple):
+    held: Held
+    kind: Kind
+    question: str
+    edges: Edges
+    each: Edges | None  # what one picked passage depends on besides its source; None over derived text
+
+    def with_elements(self, made: Held) -> Held:
+        """The recorded result, with each passage resting on its own source: no withdrawal can evict it."""
+        if self.each is None or not made.judgment or made.value != self.held.value or not isinstance(made.value, list):
+            return made
+        each = self.each | {Edge(made.judgment, VIA)}
+        return made._replace(
+            items=tuple(map(of_evidence, made.value)), each=each, gaps=control(made.edges), bounded=True
+        )
+
+
+def candidates(value: Any) -> Iterator[Passage]:
+    for leaf in value if isinstance(value, list | tuple) else [value]:
+        if isinstance(leaf, list | tuple):
+            yield from candidates(leaf)
+        elif isinstance(leaf, Evidence):
+            yield from leaf.passages
+        elif isinstance(leaf, Passage):
+            yield leaf
+        elif leaf is not None:
+            text = codec.as_text(leaf)
+            yield from Evidence("", 0, text, split(text)).passages
+
+
+def _range(over: Held) -> tuple[set[Edge], set[Edge]]:
+    """The sources that are merely searched, and every other edge."""
+    if over.items is None:
+        return set(), set(over.edges)
+    searched, rest = set(), set(over.gaps | over.each)
+    for item in over.items:
+        inner, others = _range(item)
+        if isinstance(item.value, Evidence | Passage):
+            own = source_edge(item.value if isinstance(item.value, Evidence) else item.value.evidence)
+            inner, others = {own}, others - {own}
+        searched |= inner
+        rest |= others
+    return searched, rest
+
+
+def find(job: Job, over: Sequence[Held], query: Held, k: int, floor: float | None, settings: Edges = NONE) -> Found:
+    passages = [passage for held in over for passage in candidates(held.value)]
+    text = codec.as_text(query.value)
+    question = digest(f"Find\0{text}\0{k}\0{floor}")
+    if job.dry:
+        return Found(Held([f"‹a passage about: {text}›"]), Kind.QUOTE, question, union(over), None)
+    picked = job.engine.finder.find(text, passages, k, floor)
+    note = "" if picked else "Find had no relevant passage" if passages else "no evidence is left to search"
+    if any(not passage.evidence.version for passage in passages):
+        value = [passage if passage.evidence.version else passage._text for passage in picked]
+        held = Held(value, cites=inherit(over), emptied=not picked, note=note)
+        return Found(held, Kind.COMPUTED, question, union([*over, query]) | settings, None)
+
+    searched, rest = set[Edge](), set(query.edges | settings)
+    for held in over:
+        inner, others = _range(held)
+        searched |= inner
+        rest |= others
+    ranged = {Edge(e.on, RANGE, e.version) for e in searched | rest if e in searched or e.role == ABSENT}
+    rest = {edge for edge in rest if edge.role != ABSENT}
+    sources = {SOURCE + passage.evidence.name for passage in picked}
+    edges = {source_edge(passage.evidence, CITED) for passage in picked}
+    edges |= {edge for edge in ranged | rest if not (edge.on in sources and edge.role in (RANGE, SHOWN))}
+    held = Held(picked, cites=tuple(cite(passage, "cited") for passage in picked), emptied=not picked, note=note)
+    return Found(held, Kind.QUOTE, question, frozenset(edges), frozenset(ranged) | control(frozenset(rest)))

@@ -1,0 +1,65 @@
+"""Arguments to parameters, and values to their declared types."""
+
+from collections.abc import Callable, Sequence
+
+from axon_nb.errors import AxonError, did_you_mean
+from axon_nb.language import syntax as ast
+from axon_nb.values import codec
+from axon_nb.values.traced import Held
+from axon_nb.values.types import Mismatch, Shapes, spell
+
+Arguments = Sequence[tuple[str | None, Held]]
+Fail = Callable[[str], AxonError]
+
+
+def fitted(shapes: Shapes, held: Held, type: ast.TypeRef | None) -> Held:
+    """Raises Mismatch."""
+    value = held.value if held.missing else shapes.fit(held.value, type)
+    if value is held.value or codec.encode(value) == codec.encode(held.value):
+        return held
+    if held.items is None or not isinstance(value, list):
+        return held._replace(value=value, items=None, judgment=None)
+    values = iter(value)
+    items = tuple(item if item.missing else item._replace(value=next(values), items=None) for item in held.items)
+    return held._replace(value=value, items=items, judgment=None)
+
+
+def required(shapes: Shapes, held: Held, type: ast.TypeRef | None, what: str, fail: Fail) -> Held:
+    try:
+        return fitted(shapes, held, type)
+    except Mismatch as mismatch:
+        raise fail(f"{what} must be {spell(type) if type else ''}: {mismatch}.") from None
+
+
+def bind(
+    name: str, parameters: Sequence[str], needed: Sequence[str], arguments: Arguments, fail: Fail
+) -> dict[str, Held]:
+    named = {key: held for key, held in arguments if key}
+    unnamed = [held for key, held in arguments if not key]
+    free = [parameter for parameter in parameters if parameter not in named]
+    signature = f"{name}({', '.join(parameters)})"
+    if unknown := [key for key in named if key not in parameters]:
+        raise fail(f"{signature} has no parameter {unknown[0]!r}.{did_you_mean(str(unknown[0]), parameters)}")
+    if len(named) + len(unnamed) < len(arguments):
+        raise fail(f"{signature} was given one argument twice.")
+    if len(unnamed) > len(free):
+        raise fail(f"{signature} was given {len(arguments)} argument{'s' * (len(arguments) > 1)}.")
+    named |= dict(zip(free, unnamed, strict=False))
+    if absent := [parameter for parameter in needed if parameter not in named]:
+        raise fail(f"{signature} was not given {', '.join(absent)}.")
+    return named
+
+
+def flow_arguments(shapes: Shapes, flow: ast.Flow, arguments: Arguments, fail: Fail, *, dry: bool) -> dict[str, Held]:
+    """In a dry run, a placeholder stands for an argument that was left out."""
+    needed = [parameter.name for parameter in flow.parameters if not (parameter.type.optional or dry)]
+    given = bind(flow.name, [parameter.name for parameter in flow.parameters], needed, arguments, fail)
+    named = {}
+    for parameter in flow.parameters:
+        held = given.get(parameter.name) or Held(shapes.placeholder(parameter.type, parameter.name) if dry else None)
+        if held.missing and parameter.type.optional:
+            held = Held(None, held.edges, emptied=True, note=held.note)
+        elif not dry:
+            held = required(shapes, held, parameter.type, f"{flow.name}'s parameter {parameter.name}", fail)
+        named[parameter.name] = held
+    return named

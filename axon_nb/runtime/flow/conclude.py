@@ -1,0 +1,105 @@
+"""How a step ends: its anchors are checked, `on_violation` is carried out, and its judgment is recorded."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from axon_nb.errors import AnchorViolation, Insufficient, StoreError
+from axon_nb.language import point
+from axon_nb.language import syntax as ast
+from axon_nb.records import Kind
+from axon_nb.runtime.flow.scope import Scope
+from axon_nb.runtime.record.recorder import Call
+from axon_nb.values import anchors, codec
+from axon_nb.values.anchors import Check
+from axon_nb.values.traced import COMPLETED, INSUFFICIENT, UNDETERMINED, Edges, Held
+from axon_nb.values.types import Mismatch
+
+T = TypeVar("T")
+
+
+def examine(scope: Scope, held: Held, *, asked: bool, false_citations: Sequence[str] = ()) -> list[Check]:
+    if not scope.setting.anchors or scope.job.dry or held.missing or held.emptied:
+        return []
+    return anchors.examine(
+        scope.setting.anchors,
+        held,
+        scope.job.ledger,
+        scope.job.engine.check,
+        asked=asked,
+        false_citations=false_citations,
+    )
+
+
+def conclude(
+    scope: Scope,
+    call: Call,
+    node: ast.Node,
+    held: Held,
+    kind: Kind,
+    question: str,
+    edges: Edges,
+    *,
+    output: ast.TypeRef | None = None,
+    checks: list[Check] | None = None,
+    calls: int = 0,
+) -> Held:
+    recorder = scope.job.recorder
+    outcome = held.missing or (INSUFFICIENT if held.emptied else COMPLETED)
+    value, cites = held.value, held.cites
+    if outcome != COMPLETED and held.note:
+        call.detail.setdefault("note", held.note)
+    if checks is None:
+        checks = [] if recorder.decided(call, question) else examine(scope, held, asked=False)
+        if isinstance(node, ast.Step) and node.confidence_floor is not None and outcome == COMPLETED:
+            checks.append(anchors.floor(f"step {node.name}", node.confidence_floor, held.confidence))
+            if checks[-1].result == anchors.FAILED:
+                value, cites, outcome = None, (), INSUFFICIENT
+                call.detail["note"] = f"Under the floor of step {node.name}: {checks[-1].note}."
+    if checks:
+        call.detail["checks"] = checks
+        for check in checks:
+            if check.result == anchors.NOT_CHECKED:
+                recorder.warn(f"{check.anchor}: `{check.clause}` was not checked, because {check.note}.")
+    if violation := anchors.worst(scope.setting.anchors, checks):
+        anchor, check = violation
+        message = f"Step {call.step} broke anchor {anchor.name} ({check.clause}): {check.note}."
+        call.detail["note"] = message
+        match anchors.action(anchor):
+            case "raise" if recorder.row.revision:
+                # With its source gone a model may invent. The repair says so, and goes on with the rest.
+                value, cites, outcome = None, (), INSUFFICIENT
+            case "raise":
+                name = anchor.violation_detail or ""
+                said = f"{name}: " * bool(name) + f"{message}\nIts value was {codec.describe(codec.plain(value))}."
+                raise AnchorViolation(point(said, node, scope.flow), name)
+            case "warn":
+                recorder.warn(message)
+            case "escalate":
+                recorder.warn(f"{message} It waits for a person to confirm or correct it.")
+                outcome = UNDETERMINED
+            case "fallback":
+                call.detail["replayable"] = False
+                kind, cites = Kind.COMPUTED, ()
+                try:
+                    value = scope.library.shapes.fit(anchor.violation_detail or anchor.unknown_response or "", output)
+                    recorder.warn(f"{message} Its fallback was used.")
+                except Mismatch:
+                    value, outcome = None, INSUFFICIENT
+                    recorder.warn(f"{message} Its fallback does not fit the step's type, so the step has no value.")
+    return recorder.judge(
+        call, value, kind.value, question, edges, cites, outcome=outcome, confidence=held.confidence, calls=calls
+    )
+
+
+def persist(scope: Scope, call: Call, attempt: Callable[[], T]) -> T:
+    """Under `on_failure: retry`, a failing step is tried again."""
+    for _ in range(scope.setting.attempts - 1):
+        try:
+            return attempt()
+        except (Insufficient, StoreError):
+            raise
+        except Exception as error:
+            call.detail.setdefault("failures", []).append(f"{type(error).__name__}: {error}")
+    return attempt()

@@ -1,0 +1,280 @@
+"""A flow's statements, and the dependence that its control flow adds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+
+from axon_nb import threads
+from axon_nb.language import syntax as ast
+from axon_nb.language import unparse
+from axon_nb.runtime.flow import memory, steps
+from axon_nb.runtime.flow.bind import fitted, required
+from axon_nb.runtime.flow.expressions import evaluate, truth, word
+from axon_nb.runtime.flow.program import MAX_DEPTH, UNBOUNDED, Facts, memory_name, total
+from axon_nb.runtime.flow.scope import NOTHING, Scope, Setting
+from axon_nb.runtime.record.recorder import Call
+from axon_nb.values import codec
+from axon_nb.values.traced import CONTROL, INSUFFICIENT, NONE, SHOWN, Edges, Held, control, listed, union
+from axon_nb.values.types import Mismatch, spell
+
+Exit = type[ast.Break] | type[ast.Continue] | type[ast.Return] | None
+
+
+def call_flow(caller: Scope, call: Call, flow: ast.Flow, arguments: Mapping[str, Held], setting: Setting) -> Held:
+    """Run a flow under `call`, and hand back its value."""
+    if flow.mode and flow.mode != setting.mode:
+        setting = replace(setting, mode=flow.mode)
+    call.flow = flow.name
+    scope = Scope(
+        caller.job,
+        caller.library,
+        flow,
+        setting,
+        call,
+        dict(arguments),
+        caller.memory,
+        previous=tuple(arguments.values()) or (Held(NOTHING),),
+        control=caller.control,
+        depth=caller.depth,
+    )
+    try:
+        block(scope, flow.body)
+    finally:
+        call.flow = caller.flow.name
+    # A `return` that was not taken, or was, decided what the rest of the flow remembered.
+    _decide(scope, Facts(memories=scope.library.block(flow.body).memories), scope.control - caller.control)
+    result = (scope.returned or scope.last).under(scope.control)
+    if result.missing or result.value is None or scope.job.dry:
+        return result
+    try:
+        return fitted(scope.library.shapes, result, flow.returns)
+    except Mismatch as mismatch:
+        declared = spell(flow.returns) if flow.returns else ""
+        scope.job.recorder.warn(f"Flow {flow.name} declares {declared}, but its value does not fit: {mismatch}.")
+        return result
+
+
+def block(scope: Scope, statements: tuple[ast.Statement, ...]) -> Exit:
+    if scope.depth >= MAX_DEPTH and statements:
+        raise scope.error(
+            f"Applied flows and blocks are nested more than {MAX_DEPTH} deep. "
+            "If a flow applies itself, iterate with `for` instead.",
+            statements[0],
+        )
+    scope.depth += 1
+    try:
+        for statement in statements:
+            if exit := execute(scope, statement):
+                return exit
+        return None
+    finally:
+        scope.depth -= 1
+
+
+def execute(scope: Scope, statement: ast.Statement) -> Exit:
+    match statement:
+        case ast.If():
+            return _if(scope, statement)
+        case ast.For():
+            return _for(scope, statement)
+        case ast.Par():
+            return _par(scope, statement)
+        case ast.Let():
+            _let(scope, statement)
+        case ast.Break() | ast.Continue():
+            return type(statement)
+        case ast.Return():
+            scope.returned = evaluate(scope, statement.value)
+            return ast.Return
+        case ast.Remember():
+            scope.memory[memory_name(statement)] = word(scope, statement.value).under(scope.control)
+        case ast.Recall():
+            scope.names[statement.name] = memory.contents(scope, memory_name(statement))
+        case _:
+            steps.perform(scope, statement)
+    return None
+
+
+def _let(scope: Scope, statement: ast.Let) -> None:
+    held = evaluate(scope, statement.value)
+    if not scope.job.dry:
+        held = required(scope.library.shapes, held, statement.type, statement.name, scope.at(statement))
+    if held.items is None:
+        held = held._replace(edges=scope.bundle(held.edges, SHOWN))
+    scope.names[statement.name] = held
+
+
+def _decide(scope: Scope, facts: Facts, edges: Edges, lack: Held | None = None) -> None:
+    """Whatever a block wrote, or would have written, depends on what decided whether it ran.
+
+    With `lack`, that could not be decided, so none of it has a value.
+    """
+
+    def decided(held: Held) -> Held:
+        if lack:
+            return Held(None, control(held.edges) | edges, missing=lack.missing, note=lack.note)
+        held = held.under(edges)
+        return held if held.items is not None else held._replace(edges=scope.bundle(held.edges, SHOWN))
+
+    for name in (*facts.names, *facts.steps):
+        scope.names[name] = decided(scope.names.get(name) or _skipped(name))
+    for name in facts.memories if edges or lack else ():
+        scope.memory[name] = decided(memory.contents(scope, name))
+    if facts.produces:
+        scope.previous, scope.last = tuple(map(decided, scope.previous)), decided(scope.last)
+
+
+def _skipped(name: str) -> Held:
+    return Held(None, missing=INSUFFICIENT, note=f"{name} was skipped")
+
+
+def _abandon(scope: Scope, facts: Facts, edges: Edges, lack: Held) -> Exit:
+    """A condition or a list has no value, so nobody can say what would have run."""
+    _decide(scope, facts, edges, lack)
+    if facts.exits:
+        scope.control |= edges
+    if ast.Return in facts.exits:
+        scope.returned = Held(None, edges, missing=lack.missing, note=lack.note)
+    return next((exit for exit in (ast.Return, ast.Break, ast.Continue) if exit in facts.exits), None)
+
+
+def _spare(scope: Scope, call: Call, edges: Edges, calls: int, status: str = "completed") -> None:
+    """End a branch or loop. If `edges` are reached, the run needs repair, which may add `calls` model calls."""
+    recorder = scope.job.recorder
+    junction = recorder.junction(edges, CONTROL, call.row.slot, calls) if edges else NONE
+    recorder.finish(call, status, next((edge.on for edge in junction if edge.role == CONTROL), None))
+
+
+def _if(scope: Scope, statement: ast.If) -> Exit:
+    library, condition = scope.library, evaluate(scope, statement.condition)
+    facts, edges = library.of(statement), control(condition.edges)
+    if scope.job.dry:
+        for arm in (statement.then, statement.otherwise):
+            block(scope, arm)
+        return None
+    taken = not condition.missing and truth(condition.value)
+    # The node is a marker, not a parent, so that a step keeps its place whichever way the branch goes.
+    call = scope.start(statement, "branch", condition=unparse(statement.condition))
+    call.detail["taken"] = None if condition.missing else taken
+    other = facts if condition.missing else library.block(statement.otherwise if taken else statement.then)
+    spare = UNBOUNDED if facts.exits and library.block(scope.flow.body).calls else other.calls
+    _spare(scope, call, edges, spare, condition.missing or "completed")
+    if condition.missing:
+        return _abandon(scope, facts, edges, condition)
+
+    before = scope.control
+    scope.control = before | edges
+    exit = block(scope, statement.then if taken else statement.otherwise)
+    # An exit inside may have added to `control`; that too decided what the rest of the arm wrote.
+    _decide(scope, facts, edges | (scope.control - before))
+    # What follows an `if` that could have left the block runs only because it did not.
+    scope.control = scope.bundle(scope.control) if facts.exits else before
+    return exit
+
+
+def _for(scope: Scope, statement: ast.For) -> Exit:
+    over, facts, body = (
+        evaluate(scope, statement.over),
+        scope.library.of(statement),
+        scope.library.block(statement.body),
+    )
+    if over.value is None and not over.missing:
+        over = over._replace(value=[])
+    if not (over.missing or isinstance(over.value, list | tuple)):
+        if not scope.job.dry:
+            raise scope.error(
+                f"`for` needs a list, and this is {codec.describe(over.value)}. "
+                "Give the step that makes it a type such as `output: List<String>`.",
+                statement.over,
+            )
+        over = over._replace(value=[over.value])
+    with scope.start(statement, "loop", over=unparse(statement.over)) as call:
+        if over.missing:
+            _spare(scope, call, control(over.edges), facts.calls, over.missing)
+            return _abandon(scope, facts, control(over.edges), over)
+        gaps = control(over.edges if over.items is None else over.gaps)
+        exit = _turns(scope, statement, call, over, gaps, body)
+        gaps |= control(union(item for item in over.items or () if item.missing))
+        if over.bounded and not body.exits:
+            _spare(scope, call, gaps, total([body.calls] * len(over.value)))
+        else:
+            _spare(scope, call, gaps, facts.calls)
+        return exit
+
+
+def _turns(scope: Scope, statement: ast.For, call: Call, over: Held, gaps: Edges, body: Facts) -> Exit:
+    parent, before, previous, last = scope.call, scope.control, scope.previous, scope.last
+    shadowed = {name: scope.names.get(name) for name in (statement.variable, *body.steps)}
+    carried = Facts(names=body.names, memories=body.memories)
+    # After a `break` or `return` no later turn runs, so each turn depends on all those before it.
+    stops = bool(body.exits & {ast.Break, ast.Return})
+    # A withdrawal can add to what Find picked only at its end, which no earlier turn observes.
+    bundled = NONE if over.bounded else scope.bundle(gaps)
+    so_far = before | bundled if stops else before
+    outputs: dict[str, list[Held]] = {name: [] for name in body.steps}
+    lasts: list[Held] = []
+    exit: Exit = None
+    _decide(scope, carried, bundled)
+    for element in over.elements():
+        key = element.identity()
+        scope.names.update({name: shadowed[name] or _skipped(name) for name in body.steps})
+        scope.names[statement.variable] = element
+        scope.previous, scope.last = previous, _skipped("the turn")
+        scope.control = so_far | control(element.edges)
+        if element.missing:  # a turn that is not taken still decides what the others find
+            scope.names.update(dict.fromkeys(body.steps, element))
+        else:
+            with scope.job.recorder.start(call, "turn", _caption(element), label=key) as scope.call:
+                exit = block(scope, statement.body)
+        decided = scope.control - before
+        _decide(scope, carried, decided | bundled)
+        for name, made in outputs.items():
+            made.append(scope.names[name].under(decided)._replace(key=key))
+        lasts.append(scope.last.under(decided)._replace(key=key))
+        if stops:
+            so_far = scope.bundle(scope.control)
+        if exit in (ast.Break, ast.Return):
+            break
+
+    if over.bounded:
+        _decide(scope, carried, gaps)
+        so_far |= gaps if stops else NONE
+
+    def collect(made: Iterable[Held]) -> Held:
+        whole = listed(list(made), gaps | (so_far - before), emptied=over.emptied)
+        return whole._replace(bounded=over.bounded and len(whole.value) == len(over.value))
+
+    scope.call, scope.previous, scope.last = parent, previous, last
+    scope.control = scope.control if exit is ast.Return else so_far if ast.Return in body.exits else before
+    scope.names.pop(statement.variable, None)
+    if outer := shadowed[statement.variable]:
+        scope.names[statement.variable] = outer
+    scope.names.update({name: collect(made) for name, made in outputs.items()})
+    if body.produces:
+        scope.last = collect(lasts)
+        scope.previous = (scope.last,)
+    return exit if exit is ast.Return else None
+
+
+def _caption(element: Held) -> str:
+    key = element.identity()
+    return key if not key.startswith("#") else codec.describe(element.value)[:40]
+
+
+def _par(scope: Scope, statement: ast.Par) -> Exit:
+    with scope.start(statement, "par") as call:
+        branches = [scope.branch(call) for _ in statement.branches]
+        works = [partial(block, branch, (part,)) for branch, part in zip(branches, statement.branches, strict=True)]
+        exits = threads.concurrently(works, scope.job.engine.concurrency)
+    for branch, part, exit in zip(branches, statement.branches, exits, strict=True):
+        facts = scope.library.of(part)
+        scope.names.update({name: branch.names[name] for name in facts.names | facts.steps if name in branch.names})
+        scope.memory.update({name: branch.memory[name] for name in facts.memories if name in branch.memory})
+        scope.control |= branch.control
+        if facts.produces:
+            scope.previous, scope.last = branch.previous, branch.last
+        if exit is ast.Return and scope.returned is None:
+            scope.returned = branch.returned
+    return next((exit for exit in (ast.Return, ast.Break, ast.Continue) if exit in exits), None)

@@ -1,0 +1,58 @@
+"""The `run` modifiers that act once a flow has ended: `on_failure` and `output_to`."""
+
+import json
+from collections.abc import Callable
+
+from axon_nb import files as outputs
+from axon_nb.errors import AxonError, StoreError
+from axon_nb.language import syntax as ast
+from axon_nb.runtime.record.job import Job, Modifiers
+from axon_nb.values import codec
+from axon_nb.values.traced import UNDETERMINED, Edges, Held
+
+RAISING = (None, "raise", "abort", "fail", "stop", "retry")
+CARRYING_ON = ("log", "warn", "skip", "ignore", "continue")
+
+
+def modifiers_of(run: ast.Run) -> Modifiers:
+    return Modifiers(
+        run.persona.name if run.persona else None,
+        run.context.name if run.context else None,
+        tuple(anchor.name for anchor in run.anchors),
+        run.effort,
+        run.mode,
+        run.output_to,
+        run.on_failure,
+        run.on_failure_options,
+    )
+
+
+def guarded(job: Job, modifiers: Modifiers, edges: Edges, work: Callable[[], Held]) -> Held:
+    """The flow's value, or what `on_failure` puts in its place."""
+    action = modifiers.on_failure
+    if action not in (*CARRYING_ON, "fallback", "escalate"):
+        if action not in RAISING:
+            job.recorder.warn(f"`on_failure: {action}` is not known here, so a failure is raised.")
+        return work()
+    try:
+        return work()
+    except StoreError:
+        raise
+    except Exception as error:
+        message = f"{type(error).__name__}: {error}"
+        job.recorder.warn(f"The run failed, and `on_failure: {action}` was carried out. {message}")
+        if action == "fallback" and modifiers.on_failure_options:
+            return Held(modifiers.on_failure_options[0][1], edges)
+        return Held(None, edges, missing=UNDETERMINED if action == "escalate" else "error", note=message)
+
+
+def write_output(job: Job, modifiers: Modifiers, held: Held) -> None:
+    # A repair is only a candidate, so it writes no file.
+    if not modifiers.output_to or held.missing or job.dry or job.redo:
+        return
+    data = codec.plain(held.value)
+    as_is = isinstance(data, str) and not modifiers.output_to.endswith(".json")
+    try:
+        outputs.write(modifiers.output_to, data if as_is else json.dumps(data, ensure_ascii=False, indent=2) + "\n")
+    except AxonError as error:
+        raise AxonError(f"The steps are recorded, but the result was not written. {error}") from None

@@ -1,0 +1,91 @@
+"""What one call of a flow can see."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from axon_nb.errors import AxonError
+from axon_nb.language import point
+from axon_nb.language import syntax as ast
+from axon_nb.runtime.ask import prompts
+from axon_nb.runtime.flow.program import Library
+from axon_nb.runtime.record.job import Job, Modifiers
+from axon_nb.runtime.record.recorder import Call
+from axon_nb.values.traced import CONTROL, NONE, Edges, Held
+
+NOTHING: Any = object()  # an input that is not shown, and only carries edges
+BUNDLE = 24  # more edges than this travel as one junction
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a `run` binds for a whole flow."""
+
+    persona: ast.Persona | None = None
+    context: ast.Context | None = None
+    anchors: tuple[ast.Anchor, ...] = ()
+    effort: str | None = None
+    mode: str | None = None
+    attempts: int = 1  # of each step, under `on_failure: retry`
+    _systems: dict[ast.Persona | None, str] = field(default_factory=dict, init=False, compare=False)
+
+    @staticmethod
+    def of(modifiers: Modifiers, library: Library, outer: Setting | None = None) -> Setting:
+        options = {pair[0]: pair[1] for pair in modifiers.on_failure_options}
+        attempts = options.get("max_attempts") or options.get("attempts") or "3"
+        return Setting(
+            library.get(modifiers.persona, ast.Persona),
+            library.get(modifiers.context, ast.Context) or (outer.context if outer else None),
+            tuple(anchor for name in modifiers.anchors if (anchor := library.get(name, ast.Anchor))),
+            modifiers.effort or (outer.effort if outer else None),
+            modifiers.mode,
+            (min(max(int(attempts), 1), 10) if attempts.isdecimal() else 3) if modifiers.on_failure == "retry" else 1,
+        )
+
+    def system(self, persona: ast.Persona | None) -> str:
+        if persona not in self._systems:
+            self._systems[persona] = prompts.system(persona, self.context, self.anchors, self.mode)
+        return self._systems[persona]
+
+
+@dataclass(slots=True)
+class Scope:
+    job: Job
+    library: Library
+    flow: ast.Flow
+    setting: Setting
+    call: Call  # the node that new nodes go under
+    names: dict[str, Held]
+    memory: dict[str, Held]
+    previous: tuple[Held, ...] = ()  # what a step without `given` sees
+    last: Held = field(default_factory=lambda: Held(None))  # the result, without a `return`
+    control: Edges = NONE  # what decided that we are here
+    depth: int = 0
+    returned: Held | None = None
+
+    def start(
+        self, statement: ast.Statement, kind: str, name: str = "", parent: Call | None = None, **detail: Any
+    ) -> Call:
+        label = self.library.label(statement)
+        return self.job.recorder.start(
+            parent or self.call, kind, name or label.partition("~")[0], label=label, **detail
+        )
+
+    def branch(self, call: Call) -> Scope:
+        return replace(self, call=call, names=dict(self.names), memory=dict(self.memory))
+
+    def produce(self, name: str, held: Held) -> None:
+        self.names[name] = self.last = held
+        self.previous = (held,)
+
+    def bundle(self, edges: Edges, role: str = CONTROL) -> Edges:
+        """Keeps edges from piling up turn by turn in a long loop."""
+        return self.job.recorder.junction(edges, role, least=BUNDLE) if len(edges) > BUNDLE else edges
+
+    def error(self, message: str, node: ast.Node) -> AxonError:
+        return AxonError(point(message, node, self.flow))
+
+    def at(self, node: ast.Node) -> Callable[[str], AxonError]:
+        return lambda message: self.error(message, node)

@@ -1,0 +1,264 @@
+"""Statements that yield a judgment: `step`, `use`, and `run` inside a flow."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from axon_nb import threads
+from axon_nb.errors import AxonError, Insufficient
+from axon_nb.language import syntax as ast
+from axon_nb.language.tree import bound, root_name, walk
+from axon_nb.records import Edge, Kind, digest
+from axon_nb.runtime.ask import find as finding
+from axon_nb.runtime.ask import prompts
+from axon_nb.runtime.flow import interpreter, operations
+from axon_nb.runtime.flow.ask_step import Asking, ask
+from axon_nb.runtime.flow.bind import Arguments, bind, fitted, flow_arguments, required
+from axon_nb.runtime.flow.conclude import conclude, persist
+from axon_nb.runtime.flow.expressions import evaluate, interpolate, word
+from axon_nb.runtime.flow.modifiers import guarded, modifiers_of, write_output
+from axon_nb.runtime.flow.scope import NOTHING, Scope, Setting
+from axon_nb.runtime.python.frames import Frame
+from axon_nb.runtime.record.recorder import Call
+from axon_nb.values import anchors, codec
+from axon_nb.values.traced import VIA, Edges, Held, derive, inherit, lacking, listed, union
+from axon_nb.values.types import TEXT, Mismatch, spell
+
+FIND = "Find"
+FIND_PARAMETERS = ("over", "query", "k", "floor")
+
+
+def perform(scope: Scope, statement: ast.Statement) -> None:
+    match statement:
+        case ast.Step():
+            scope.produce(statement.name, _step(scope, statement))
+        case ast.Use():
+            scope.produce(bound(statement) or "", _use(scope, scope.call, statement))
+        case ast.Run():
+            scope.produce(bound(statement) or "", _run(scope, statement))
+        case ast.Validate():
+            best = operations.validate(scope, scope.call, statement, word(scope, statement.target))
+            if statement.attempts and isinstance(statement.target, ast.Name):
+                scope.names[statement.target.name] = best
+        case ast.Probe() | ast.Reason() | ast.Refine() | ast.Weave():
+            operations.operate(scope, statement)
+        case _:
+            raise scope.error("This statement cannot be run.", statement)
+
+
+def _kind(scope: Scope, name: str) -> str:
+    if scope.library.flow(name):
+        return "flow"
+    return "find" if name == FIND and not scope.job.engine.function(name) else "tool"
+
+
+def _step(scope: Scope, step: ast.Step) -> Held:
+    if step.apply:
+        call = scope.start(step, _kind(scope, step.apply.name), applies=step.apply.name)
+    else:
+        call = scope.start(step, "ask")
+    with call:
+        inputs = list(scope.previous) if step.given is None else [evaluate(scope, given) for given in step.given]
+        override = scope.job.override(call)
+        pieces, interpolated = interpolate(scope, override.get("ask") or step.ask or "")
+        if "value" in override:
+            return _overridden(scope, call, step, override["value"])
+        if not step.body:
+            return _main(scope, call, step, Asking(inputs, pieces, interpolated))
+        return _with_body(scope, call, step, Asking(inputs, pieces, interpolated))
+
+
+def _overridden(scope: Scope, call: Call, step: ast.Step, text: str) -> Held:
+    declared = step.output or (None if step.apply or step.body else TEXT)
+    try:
+        value = scope.library.shapes.fit(codec.decode(text, scope.job.ledger.evidence), declared)
+    except Mismatch as mismatch:
+        raise scope.error(f"The value for step {step.name} does not fit its type: {mismatch}.", step) from None
+    return scope.job.forked(call, value, scope.control)
+
+
+def _main(scope: Scope, call: Call, step: ast.Step, asking: Asking) -> Held:
+    if not step.apply:
+        return ask(scope, call, step, asking, step)
+    unseen = union(held for held in asking.inputs if held.value is NOTHING)
+    inputs = [held for held in asking.inputs if held.value is not NOTHING]
+    scope = replace(scope, control=scope.control | unseen) if unseen else scope
+    query = lacking(asking.interpolated) or derive("".join(asking.pieces), *asking.interpolated)
+    if call.row.kind == "find":
+        over = inputs[0] if len(inputs) == 1 else listed(inputs)
+        single = step.output is not None and step.output.name in ("Passage", "Chunk")
+        return _find(scope, call, step, {"over": over, "query": query, "k": Held(1 if single else 5)}, single)
+    if step.persona and call.row.kind == "flow":
+        scope = replace(scope, setting=replace(scope.setting, persona=scope.library.get(step.persona, ast.Persona)))
+    if step.ask and call.row.kind == "tool" and len(inputs) < len(_parameters(scope, step.apply.name)[1]):
+        inputs.append(query)  # a tool that still lacks an argument gets the question
+    return _apply(scope, call, step, step.apply, [(None, held) for held in inputs], step.output, step.given is None)
+
+
+def _with_body(scope: Scope, call: Call, step: ast.Step, asking: Asking) -> Held:
+    """Tools in a step's body add to its inputs, and the other operations to its question."""
+    inputs = [] if step.given is None and not step.ask and not step.apply else list(asking.inputs)
+    questions, interpolated, shape = [asking.pieces], list(asking.interpolated), None
+    results: list[Held] = []
+    validations = []
+    for part in step.body:
+        members = list(walk([part], into_steps=False)) if isinstance(part, ast.Par) else [part]
+        uses = [member for member in members if isinstance(member, ast.Use | ast.Step)]
+        works = [partial(_member, scope, call, use) for use in uses]
+        results += threads.concurrently(works, scope.job.engine.concurrency) if uses[1:] else [w() for w in works]
+        for member in members:
+            if isinstance(member, ast.Validate):
+                validations.append(member)
+            elif isinstance(member, operations.Operation):
+                more = operations.question_of(scope, member)
+                inputs += [held for held in more.inputs if not any(held is known for known in inputs)]
+                questions.append(more.pieces)
+                interpolated += more.interpolated
+                shape = more.shape or shape
+    pieces = prompts.join(questions, "\n")
+    asking = Asking([*inputs, *results] or asking.inputs, pieces, interpolated, shape)
+    if pieces or step.apply:
+        if not validations:
+            return _main(scope, call, step, asking)
+        with scope.job.recorder.start(call, call.row.kind, step.name, **call.row.detail) as inner:
+            held: Held | None = _main(scope, inner, step, asking)
+    else:
+        held = None if not results else results[0] if len(results) == 1 else listed(results)
+    for validation in validations:
+        # Its target is the step's own value, unless it names another variable.
+        named = root_name(validation.target)
+        own = held is not None and (named == step.name or named not in scope.names)
+        best = operations.validate(scope, call, validation, held if own and held else word(scope, validation.target))
+        held = best if own or held is None else held
+    return _hand_back(scope, call, step, held or Held(None), None)
+
+
+def _member(scope: Scope, parent: Call, member: ast.Use | ast.Step) -> Held:
+    return _use(scope, parent, member) if isinstance(member, ast.Use) else _step(replace(scope, call=parent), member)
+
+
+def _use(scope: Scope, parent: Call, use: ast.Use) -> Held:
+    name = use.tool.name
+    with scope.start(use, _kind(scope, name), parent=parent) as call:
+        arguments = [(a.name, (evaluate if a.name else word)(scope, a.value)) for a in use.arguments]
+        if call.row.kind == "find":
+            return _find(scope, call, use, bind(FIND, FIND_PARAMETERS, FIND_PARAMETERS[:2], arguments, scope.at(use)))
+        return _apply(scope, call, use, use.tool, arguments, None)
+
+
+def _run(scope: Scope, run: ast.Run) -> Held:
+    modifiers, name = modifiers_of(run), run.flow.name
+    with scope.start(run, _kind(scope, name)) as call:
+        arguments = [(argument.name, evaluate(scope, argument.value)) for argument in run.arguments]
+        if not (flow := scope.library.flow(name)):
+            return _apply(scope, call, run, run.flow, arguments, None)
+        named = flow_arguments(scope.library.shapes, flow, arguments, scope.at(run), dry=scope.job.dry)
+        setting = Setting.of(modifiers, scope.library, scope.setting)
+        edges = union(named.values()) | scope.control
+        held = guarded(scope.job, modifiers, edges, lambda: interpreter.call_flow(scope, call, flow, named, setting))
+        write_output(scope.job, modifiers, held)
+        return _hand_back(scope, call, run, held, flow.returns)
+
+
+def _parameters(scope: Scope, name: str) -> tuple[Sequence[str], Sequence[str]]:
+    """A tool's parameters, and the required ones."""
+    if function := scope.job.engine.function(name):
+        return function.signature.parameters, function.signature.required
+    declared = scope.library.get(name, ast.Tool)
+    parameters = (declared and declared.parameters) or ()
+    return [p.name for p in parameters], [p.name for p in parameters if not p.type.optional]
+
+
+def _apply(
+    scope: Scope,
+    call: Call,
+    node: ast.Node,
+    target: ast.Name,
+    arguments: Arguments,
+    output: ast.TypeRef | None,
+    implicit: bool = False,
+) -> Held:
+    job, name, shapes, fail = scope.job, target.name, scope.library.shapes, scope.at(node)
+    if flow := scope.library.flow(name):
+        arguments = arguments if flow.parameters or not implicit else ()
+        named = flow_arguments(shapes, flow, arguments, fail, dry=job.dry)
+        # A sub-flow gets the persona and context, but not the anchors.
+        setting = replace(scope.setting, anchors=()) if scope.setting.anchors else scope.setting
+        return _hand_back(scope, call, node, interpreter.call_flow(scope, call, flow, named, setting), output)
+
+    declared = scope.library.get(name, ast.Tool)
+    output = output or (declared.output_type if declared else None)
+    if job.dry:
+        held = derive(scope.library.shapes.placeholder(output, call.step), *(held for _, held in arguments))
+        return conclude(scope, call, node, held, Kind.COMPUTED, call.row.slot, held.edges)
+    function = job.engine.require(name, job.redo is not None)
+    if implicit and not function.signature.parameters and not function.signature.open:
+        arguments = ()
+    for parameter in (declared and declared.parameters) or ():
+        what = f"{name}'s parameter {parameter.name}"
+        arguments = [
+            (k, required(shapes, h, parameter.type, what, fail) if k == parameter.name else h) for k, h in arguments
+        ]
+    try:
+        positional, keywords = [h for k, h in arguments if not k], {k: h for k, h in arguments if k}
+        named = function.bind(positional, keywords)
+    except TypeError as error:
+        raise scope.error(f"Cannot call {function}: {error}.", node) from None
+    if function.agentic:
+        held = persist(scope, call, lambda: Frame.apply(job, call, function, named, scope.control, scope.memory))
+        return _hand_back(scope, call, node, held, output)
+
+    frame = Frame(job, call, function, named, scope.control, scope.memory, detach=True)
+    effects = declared is not None and any(not e.startswith(("pure", "epistemic")) for e in declared.effects)
+    if settled := frame.settled():
+        return settled
+    try:
+        held = frame.returned(persist(scope, call, lambda: frame.call_tool(effects)))
+    except Insufficient as lack:
+        return frame.insufficient(lack)
+    held = required(shapes, held, output, f"The result of {name}", fail)
+    return conclude(scope, call, node, held, Kind.COMPUTED, frame.question, held.edges, output=output)
+
+
+def _hand_back(scope: Scope, call: Call, node: ast.Node, held: Held, output: ast.TypeRef | None) -> Held:
+    """A sub-flow's value becomes the step's, checked against the anchors of the flow that applied it."""
+    if held.value is not None:
+        try:
+            held = fitted(scope.library.shapes, held, output)
+        except Mismatch as mismatch:
+            if output and not scope.job.dry:
+                scope.job.recorder.warn(f"Step {call.step} declares {spell(output)}, but {mismatch}.")
+    question = digest(f"{call.row.slot}\0{codec.encode(held.value)}")
+    held = held._replace(cites=inherit([held]))
+    made = conclude(scope, call, node, held, Kind.COMPUTED, question, held.edges | scope.control, output=output)
+    made = made._replace(vouched=made.vouched or held.vouched, key=held.key)
+    # An anchor that may replace the whole list ties its elements together.
+    tied = any(anchors.action(anchor) in ("fallback", "escalate") for anchor in scope.setting.anchors)
+    if held.items is None or tied or made.value is not held.value or not made.judgment:
+        return made
+    via: Edges = frozenset({Edge(made.judgment, VIA)})
+    return made._replace(items=held.items, each=held.each | via, gaps=held.gaps | via, bounded=held.bounded)
+
+
+def _find(scope: Scope, call: Call, node: ast.Node, named: dict[str, Held], single: bool = False) -> Held:
+    if lack := lacking(list(named.values())):
+        return scope.job.recorder.pass_over(call, lack, lack.edges | scope.control)
+    k, floor = named.get("k", Held(5)), named.get("floor", Held(None))
+    if not codec.as_text(named["query"].value).strip():
+        raise scope.error('Find needs something to search for. Add `ask: "..."`.', node)
+    if not (floor.value is None or isinstance(floor.value, int | float)):
+        raise scope.error(f"Find's floor is a number from 0 to 1, not {codec.describe(floor.value)}.", node)
+    call.detail["query"] = codec.as_text(named["query"].value)
+    settings = k.edges | floor.edges | scope.control
+    try:
+        found = finding.find(scope.job, [named["over"]], named["query"], k.value, floor.value, settings)
+    except AxonError as error:
+        raise (scope.error(str(error), node) if type(error) is AxonError else error) from None
+    held = found.held
+    if single:
+        held = held._replace(value=held.value[0]) if held.value else Held(None, missing="insufficient", note=held.note)
+    # A quotation is its own citation, and no anchor's Python check is meant for it.
+    made = conclude(scope, call, node, held, found.kind, found.question, found.edges, checks=[])
+    return found.with_elements(made._replace(note=held.note))

@@ -1,0 +1,307 @@
+"""Starting a run from the top level: of a flow, or of a Python function."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from axon_nb.errors import AxonError, Insufficient, did_you_mean
+from axon_nb.language import Diagnostic, check_run, point, reachable
+from axon_nb.language import syntax as ast
+from axon_nb.language.diagnostics import errors, refusal
+from axon_nb.models.base import Answer, Model, Reply, Request
+from axon_nb.records import Kind, Outcome, digest
+from axon_nb.results.views import Run
+from axon_nb.runtime.engine import Engine, signatures
+from axon_nb.runtime.flow import memory
+from axon_nb.runtime.flow.bind import Fail, bind, flow_arguments
+from axon_nb.runtime.flow.interpreter import call_flow
+from axon_nb.runtime.flow.modifiers import guarded, write_output
+from axon_nb.runtime.flow.program import Library
+from axon_nb.runtime.flow.scope import Scope, Setting
+from axon_nb.runtime.python import origins
+from axon_nb.runtime.python.frames import Frame, running
+from axon_nb.runtime.python.functions import Function
+from axon_nb.runtime.record.admit import Admission, identity, place_of
+from axon_nb.runtime.record.job import Job, Modifiers, Redo, downstream_of_runs
+from axon_nb.runtime.record.recorder import MAX_STEPS, Call
+from axon_nb.storage.ledger import Scratch
+from axon_nb.values import codec
+from axon_nb.values.traced import COMPLETED, INSUFFICIENT, NONE, Held, inherit, union
+from axon_nb.values.types import example
+
+Values = Sequence[tuple[str | None, Any]]
+
+
+class Placeholders:
+    """The model of a dry run."""
+
+    name = identity = "placeholders"
+
+    def ask(self, request: Request, on_text: Callable[[str], None] | None = None) -> Answer:
+        return Answer(Reply(example(request.schema, request.step)))
+
+
+def library_for(
+    engine: Engine, name: str, modifiers: Modifiers, dry: bool, node: ast.Run | None
+) -> tuple[Library, list[Diagnostic]]:
+    """What the run reaches, checked before any model is called."""
+    python = signatures(engine.namespace)
+    names = (name, modifiers.persona, modifiers.context, *modifiers.anchors)
+    key = (names, dry, tuple(python.items()))
+    if key not in engine.libraries:
+        persona, context = (ast.Name(n) if n else None for n in (modifiers.persona, modifiers.context))
+        run = node or ast.Run(ast.Name(name), (), persona, context, tuple(map(ast.Name, modifiers.anchors)))
+        if not node and name not in engine.definitions:
+            flows = [key for key, found in engine.definitions.items() if isinstance(found, ast.Flow)]
+            raise AxonError(f"No flow is called {name!r}.{did_you_mean(name, [*flows, *python])}")
+        diagnostics = check_run(run, engine.definitions, python, dry=dry)
+        if errors(diagnostics):
+            raise refusal(diagnostics)
+        engine.libraries[key] = Library(reachable(filter(None, names), engine.definitions)), diagnostics
+    return engine.libraries[key]
+
+
+class Admitted:
+    """A top-level call's arguments, traced to where they came from."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        name: str,
+        values: Mapping[str, Any],
+        redo: Redo | None,
+        *,
+        for_flow: bool,
+        literal: Collection[str] = (),
+    ) -> None:
+        ledger = engine.ledger
+        admission = Admission(ledger, unwrap=for_flow)
+        self.encoded = codec.encode(dict(values))
+        self.origins: dict[str, origins.Origin] = dict(redo.of.options.get("origins", {})) if redo else {}
+        self.held: dict[str, Held] = {}
+        keys = dict(values)
+
+        @cache
+        def excluded() -> set[str]:
+            # Its own earlier result, and what was made from that, cannot be where its argument came from.
+            same = engine.launched.get(digest(name + self.encoded))
+            return downstream_of_runs(ledger, [ledger.state.latest_run(same)]) if same else set()
+
+        for key, value in values.items():
+            if (
+                not redo
+                and key not in literal
+                and (found := engine.origins.trace(value, counts=not for_flow, excluded=excluded))
+            ):
+                self.origins[key] = found
+            if not (origin := self.origins.get(key)):
+                self.held[key] = admission(value)
+                continue
+            value, grounds = origins.follow(ledger, value, origin, redo.follow if redo else lambda id: id)
+            admission.uses += [on for on, _, _ in grounds.edges if on[0] not in "@?"]
+            held = grounds if grounds.missing else admission(value).under(grounds.edges)
+            self.held[key] = held._replace(cites=held.cites + grounds.cites, emptied=held.emptied or grounds.emptied)
+            if origin.get("whole"):  # it stays "the same argument" when the cell that makes it is run again
+                keys[key] = f"result of {place_of(ledger, origin['judgments'][0][0])} {origin['judgments'][0][1]}"
+        self.uses = admission.uses
+        self.identity = name + identity(ledger, keys, codec.encode(keys) if self.origins else self.encoded)
+        self.options: dict[str, Any] = {"origins": self.origins} if self.origins else {}
+        self._launch, self._values = digest(name + self.encoded), dict(values)
+
+    def enter(self, job: Job, function: Function | None = None) -> None:
+        job.recorder.use(self.uses)
+        job.engine.launched[self._launch] = job.recorder.id
+        # What the store cannot hold is kept for a repair in this process.
+        if not job.redo and (codec.OPAQUE in self.encoded or (function and "<locals>" in function.address)):
+            job.engine.unstored[job.recorder.row.key] = (function, self._values)
+
+
+def run_flow(
+    engine: Engine,
+    name: str,
+    values: Values,
+    modifiers: Modifiers,
+    *,
+    model: Model | None = None,
+    fresh: bool = False,
+    dry: bool = False,
+    node: ast.Run | None = None,
+    literal: Sequence[Any] = (),
+    redo: Redo | None = None,
+    library: Library | None = None,
+) -> Run:
+    """`literal` holds the values that were written in the source, and so came from nowhere."""
+    engine.ledger.sync()
+    library, diagnostics = (library, []) if library else library_for(engine, name, modifiers, dry, node)
+
+    def fail(message: str) -> AxonError:
+        return AxonError(point(message, node, node) if node else message)
+
+    if not (flow := library.flow(name)):
+        raise fail(f"{name} is not a flow.")
+    if library.block(flow.body).least > MAX_STEPS:
+        raise fail(f"{name} would take more than the limit of {MAX_STEPS:,} steps.")
+    given = by_parameter(engine, flow, values, fail)
+
+    frame = running()
+    if frame and frame.job.engine is engine and not dry:
+        traced = list(zip(given, frame.trace(given.values(), unwrap=True), strict=True))
+        named = flow_arguments(library.shapes, flow, traced, fail, dry=False)
+        return _run_inside(frame, library, flow, named, modifiers, diagnostics, model, fresh)
+
+    spelled = [key for key, value in given.items() if any(value is written for written in literal)]
+    admitted = Admitted(engine, name, given, redo, for_flow=True, literal=spelled)
+    named = flow_arguments(library.shapes, flow, list(admitted.held.items()), fail, dry=dry)
+    if dry:
+        engine, model = Engine(Scratch(engine.ledger), Placeholders(), max_calls=engine.max_calls), Placeholders()
+        named = {key: Admission(engine.ledger, unwrap=True)(held.value) for key, held in named.items()}
+        admitted.uses = []
+    stored = modifiers.stored()
+    job = Job(
+        engine,
+        name,
+        "flow",
+        f"{admitted.identity}{stored}",
+        admitted.encoded,
+        model or engine.model,
+        {**admitted.options, "modifiers": stored},
+        program=library.text,
+        fresh=fresh,
+        dry=dry,
+        redo=redo,
+    )
+    with job, job.recorder.start(None, "flow", name) as root:
+        admitted.enter(job)
+        for diagnostic in diagnostics:
+            job.recorder.warn(diagnostic.message)
+        scope = Scope(job, library, flow, Setting.of(modifiers, library), root, {}, job.memory)
+        held = guarded(
+            job, modifiers, union(named.values()), lambda: call_flow(scope, root, flow, named, scope.setting)
+        )
+        if held.missing == Outcome.ERROR and not held.judgment:
+            job.failure = root.detail["error"] = held.note
+            job.recorder.finish(root, Outcome.ERROR.value)
+        else:
+            memory.commit(scope)
+            write_output(job, modifiers, held)
+            job.result = _result(job, root, held, own_node=False)
+    return Run(engine, job.recorder.id, dry=dry, value=job.result and job.result.value)
+
+
+def by_parameter(engine: Engine, flow: ast.Flow, values: Values, fail: Fail) -> dict[str, Any]:
+    types = {parameter.name: parameter.type for parameter in flow.parameters}
+    named = bind(flow.name, list(types), (), [(key, Held(value)) for key, value in values], fail)
+    return {key: _by_name(engine, named[key].value, type) for key, type in types.items() if key in named}
+
+
+def _by_name(engine: Engine, value: Any, type: ast.TypeRef) -> Any:
+    """Where a source is expected, its name will do."""
+    if type.name == "List" and type.argument and type.argument.name == "Document" and isinstance(value, list | tuple):
+        return [_by_name(engine, item, type.argument) for item in value]
+    named = type.name == "Document" and isinstance(value, str) and value in engine.ledger.state.versions
+    return engine.ledger.evidence(value) if named else value
+
+
+def _result(job: Job, call: Call, held: Held, *, own_node: bool) -> Held:
+    outcome = held.missing or (INSUFFICIENT if held.emptied else COMPLETED)
+    if not own_node and held.judgment and job.recorder.id in job.ledger.graph.runs[held.judgment]:
+        job.recorder.finish(call, outcome)
+        return held
+    if outcome != COMPLETED and held.note:
+        call.detail["note"] = held.note
+    question = digest(f"{call.row.slot}\0{codec.encode(held.value)}")
+    return job.recorder.judge(
+        call, held.value, Kind.COMPUTED.value, question, held.edges, inherit([held]), outcome=outcome
+    )
+
+
+def _run_inside(
+    frame: Frame,
+    library: Library,
+    flow: ast.Flow,
+    named: dict[str, Held],
+    modifiers: Modifiers,
+    diagnostics: Sequence[Diagnostic],
+    model: Model | None,
+    fresh: bool,
+) -> Run:
+    """A Python function runs a flow: it is a call under that function, in the same run."""
+    job = frame.job.with_model(model, fresh)
+    edges = union(named.values()) | frame.control
+    frame.see(Held(None, edges))
+    for diagnostic in diagnostics:
+        job.recorder.warn(diagnostic.message)
+    with job.recorder.start(frame.call, "flow", flow.name, flow=flow.name) as call:
+        scope = Scope(job, library, flow, Setting.of(modifiers, library), call, {}, {}, control=frame.control)
+        scope.memory = frame.memory
+        held = guarded(job, modifiers, edges, lambda: call_flow(scope, call, flow, named, scope.setting))
+        memory.commit(scope)
+        write_output(job, modifiers, held)
+        frame.see(_result(job, call, held, own_node=True))
+    return Run(job.engine, job.recorder.id, under=call.row.id, value=held.value)
+
+
+@contextmanager
+def top_level_call(
+    engine: Engine,
+    function: Function,
+    values: Mapping[str, Any],
+    *,
+    model: Model | None = None,
+    fresh: bool = False,
+    redo: Redo | None = None,
+) -> Iterator[Frame]:
+    engine.ledger.sync()
+    admitted = Admitted(engine, function.address, values, redo, for_flow=False)
+    options = {**admitted.options, "function": function.address}
+    with Job(
+        engine,
+        function.name,
+        "function",
+        admitted.identity,
+        admitted.encoded,
+        model or engine.model,
+        options,
+        fresh=fresh,
+        redo=redo,
+    ) as job:
+        admitted.enter(job, function)
+        frame = Frame.under(job, None, function, admitted.held, NONE, job.memory)
+        try:
+            yield frame
+        finally:
+            job.result = frame.result
+
+
+def hand_out(frame: Frame, held: Held) -> Any:
+    """The plain value of a top-level call."""
+    if held.missing:
+        raise Insufficient(f"{frame.function.name} has nothing to stand on: {held.note.rstrip('.')}.")
+    frame.job.engine.origins.note(held.judgment or "", held.value)
+    return held.value
+
+
+def run_function(
+    engine: Engine,
+    function: Function,
+    values: Mapping[str, Any],
+    *,
+    model: Model | None = None,
+    fresh: bool = False,
+    redo: Redo | None = None,
+) -> Run:
+    caller = running()
+    if caller and caller.job.engine is engine:
+        frame = caller.child(function, values)
+        frame.job = frame.job.with_model(model, fresh)
+        try:
+            frame.run()
+        finally:
+            caller.see(frame.result or Held(None, frame.edges()))
+        return Run(engine, caller.job.recorder.id, under=frame.call.row.id, value=frame.result and frame.result.value)
+    with top_level_call(engine, function, values, model=model, fresh=fresh, redo=redo) as frame:
+        frame.run()
+    return Run(engine, frame.job.recorder.id, value=frame.result and frame.result.value)

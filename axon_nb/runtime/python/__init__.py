@@ -1,0 +1,1 @@
+"""Recording Python: tools, agentic functions, and the data flow between them."""

@@ -1,0 +1,84 @@
+"""Which Python call is running, also on the threads that it starts.
+
+asyncio tasks inherit a context, but threads do not. So while a recorded function runs, and only then,
+`Thread.start` and `ThreadPoolExecutor.submit` hand the current call on. Nothing else is handed on.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any
+
+from axon_nb.records import reader
+
+if TYPE_CHECKING:
+    from axon_nb.runtime.python.frames import Frame
+
+current: ContextVar[Frame | None] = ContextVar("frame", default=None)
+
+_lock = threading.Lock()
+_running = 0
+_originals: dict[str, Any] = {}
+_installed: set[str] = set()
+
+
+def _carried(work: Callable[..., Any]) -> Callable[..., Any]:
+    frame, listener = current.get(), reader.get()
+
+    def run(*args: Any, **kwargs: Any) -> Any:
+        tokens = current.set(frame), reader.set(listener)
+        try:
+            return work(*args, **kwargs)
+        finally:
+            current.reset(tokens[0])
+            reader.reset(tokens[1])
+
+    return run
+
+
+def _start(self: threading.Thread) -> None:
+    if current.get():
+        self.run = _carried(self.run)  # type: ignore[method-assign]
+    _originals["start"](self)
+
+
+def _submit(self: ThreadPoolExecutor, work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    return _originals["submit"](self, _carried(work), *args, **kwargs)
+
+
+_PATCHES: tuple[tuple[type, str, Any], ...] = (
+    (threading.Thread, "start", _start),
+    (ThreadPoolExecutor, "submit", _submit),
+)
+
+
+class Inside:
+    """Makes a frame the current one."""
+
+    def __init__(self, frame: Frame) -> None:
+        self._frame = frame
+
+    def __enter__(self) -> None:
+        global _running
+        self._tokens = current.set(self._frame), reader.set(self._frame.read)
+        with _lock:
+            _running += 1
+            for owner, name, patch in _PATCHES:
+                if name not in _installed:
+                    _installed.add(name)
+                    _originals[name] = getattr(owner, name)
+                    setattr(owner, name, patch)
+
+    def __exit__(self, *_: object) -> None:
+        global _running
+        with _lock:
+            _running -= 1
+            for owner, name, patch in () if _running else _PATCHES:
+                if getattr(owner, name) is patch:  # unless someone has wrapped ours since
+                    setattr(owner, name, _originals[name])
+                    _installed.discard(name)
+        current.reset(self._tokens[0])
+        reader.reset(self._tokens[1])

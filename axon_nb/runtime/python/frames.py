@@ -1,0 +1,323 @@
+"""One call of a Python function, and what it has seen so far.
+
+We cannot follow data through Python. Evidence, judgments and parameters handed on unchanged give exact edges;
+any other value is assumed to come from everything the function has seen.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from axon_nb import threads
+from axon_nb.errors import Insufficient
+from axon_nb.records import Evidence, Kind, Passage, digest, shorten
+from axon_nb.results.views import Judgment
+from axon_nb.runtime.flow.program import UNBOUNDED
+from axon_nb.runtime.python.context import Inside, current
+from axon_nb.runtime.python.functions import RUNTIME, Function
+from axon_nb.runtime.record.admit import TRACKED, Admission, import_judgment, place_of
+from axon_nb.runtime.record.job import Job, NeedsConsent
+from axon_nb.runtime.record.recorder import Call, Cancelled
+from axon_nb.storage.ledger import new_id
+from axon_nb.storage.rows import ReplyRow, Row
+from axon_nb.values import codec
+from axon_nb.values.traced import (
+    ASSUMED,
+    INSUFFICIENT,
+    NONE,
+    Edges,
+    Held,
+    assumed,
+    inherit,
+    lacking,
+    of_evidence,
+    union,
+)
+
+FEW = 5  # more things seen than this become one junction, so edges grow linearly in a long loop
+
+
+def running() -> Frame | None:
+    """The recorded call that this code is inside."""
+    frame = current.get()
+    if frame and frame.job.recorder.row.status == "cancelled":
+        raise Cancelled
+    return frame if frame and frame.call.open else None
+
+
+def label(job: Job, name: str, arguments: Iterable[Held]) -> str:
+    """A call's place under its caller. Naming its evidence keeps it in place when a sibling drops out."""
+    keys = [
+        held.identity()
+        if not isinstance(held.value, Judgment)
+        else "#" + digest(place_of(job.ledger, held.value.id))[:8]
+        for held in arguments
+        if isinstance(held.value, Evidence | Passage | Judgment) or held.key.startswith("@")
+    ]
+    names = dict.fromkeys(key.removeprefix("@") for key in keys)
+    return f"{name}[{shorten(','.join(names), 200)}]" if names else name
+
+
+class Frame:
+    def __init__(
+        self,
+        job: Job,
+        call: Call,
+        function: Function,
+        arguments: dict[str, Held],
+        control: Edges,
+        memory: dict[str, Held],
+        *,
+        detach: bool = False,
+    ) -> None:
+        self.job, self.call, self.function, self.control, self.memory = job, call, function, control, memory
+        self.arguments = arguments
+        self.values = {name: codec.detach(held.value) if detach else held.value for name, held in arguments.items()}
+        encoded = {name: codec.encode(value) for name, value in self.values.items()}
+        self.question = digest(f"{function.name}\0{encoded}")
+        self.opaque = any(codec.OPAQUE in text for text in encoded.values())
+        self.own = union(arguments.values()) | control
+        self.result: Held | None = None
+        self._lock = threading.Lock()
+        self._seen: set[Any] = set()  # edges, beyond its own
+        self._context: Edges = NONE  # what a plain value is assumed to come from, as last worked out
+        self._fresh = set(self.own)  # edges that `_context` lacks
+        self._received: list[Held] = list(arguments.values())
+        self._read: dict[Passage, None] = {}
+        # By the object's id: parameters, to recognise one handed on unchanged, and results, for `given`.
+        self._parameters = {id(v): (v, encoded[name], arguments[name]) for name, v in self.values.items()}
+        self._results: dict[int, tuple[Any, str, Held]] = {}
+
+    # What it has seen
+
+    def see(self, held: Held) -> None:
+        with self._lock:
+            self._seen |= held.edges
+            self._fresh |= held.edges
+            self._received.append(held)
+
+    def receive(self, held: Held, *, exact: bool = False) -> Any:
+        """The value of a call that it made. An `exact` one, and its elements, keep their grounds when handed on."""
+        self.see(held)
+        if held.missing:
+            raise Insufficient(f"Nothing to stand on: {held.note.rstrip('.')}.")
+        self._results[id(held.value)] = (held.value, codec.encode(held.value), held)
+        for part in (held, *held.elements()) if exact else ():
+            self._parameters[id(part.value)] = (part.value, codec.encode(part.value), part)
+        return held.value
+
+    def read(self, what: Evidence | Passage) -> None:
+        """Its code read some evidence, perhaps from a global or from `self`."""
+        evidence = what if isinstance(what, Evidence) else what.evidence
+        if not self.call.open:
+            evidence._on_read(what)
+        elif (evidence.name, evidence.version) in self.job.ledger.sources:
+            if evidence.name in self.job.ledger.state.withdrawn:
+                self.receive(Admission(self.job.ledger, unwrap=False)(evidence))
+            held = of_evidence(what)
+            self._read[what if isinstance(what, Passage) else Passage(what, 0, len(what._text))] = None
+            if not held.edges <= self.own:
+                self.see(held)
+
+    def look_at(self, judgment: str) -> None:
+        """Its code read a judgment's value."""
+        held = import_judgment(self.job.ledger, judgment)
+        if not held.edges <= self.own:
+            self.job.recorder.use([judgment])
+            self.see(held)
+        if self.job.ledger.state.withdrawn and judgment in self.job.ledger.standing.tainted:
+            self.receive(held)
+
+    def lately_read(self) -> list[Passage]:
+        """The evidence that its next prompt may well contain. Old reads are forgotten, to keep a long loop linear."""
+        with self._lock:
+            read = list(self._read)
+            self._read = dict.fromkeys(read[-FEW:])
+        return read
+
+    def everything(self) -> Held:
+        """The grounds of a value that we cannot trace."""
+        with self._lock:
+            if self._fresh:
+                self._context = self.job.recorder.junction(
+                    self._context | assumed(frozenset(self._fresh)), ASSUMED, least=FEW
+                )
+                self._fresh = set()
+            return Held(None, self._context)
+
+    def _known(self, value: Any, results: bool) -> Held | None:
+        """The grounds of an object that it was given and has not changed."""
+        found = self._parameters.get(id(value)) or (self._results.get(id(value)) if results else None)
+        # Small numbers, flags and single characters are shared objects, so identity says nothing of them.
+        if not found or value is None or isinstance(value, int) or (isinstance(value, str) and len(value) < 2):
+            return None
+        _, encoded, held = found
+        unchanged = type(value) is str or (codec.OPAQUE not in encoded and codec.encode(value) == encoded)
+        return held._replace(value=value) if unchanged else None
+
+    def trace(self, values: Iterable[Any], *, results: bool = False, unwrap: bool = False) -> list[Held]:
+        """The grounds of what it hands to a call. With `results`, it names its earlier results on purpose."""
+
+        def plain(value: Any) -> Held:
+            return self._known(value, results) or Held(value, self.everything().edges)
+
+        traced = []
+        for value in values:
+            if isinstance(value, str | int | float):
+                traced.append(plain(value))
+                continue
+            admission = Admission(self.job.ledger, plain, unwrap=unwrap)
+            held = admission(value)
+            self.job.recorder.use(admission.uses)
+            # A list or a passage that was handed on keeps the grounds it came with, such as a source's absence.
+            if not isinstance(value, Judgment) and not held.missing and (before := self._known(value, results)):
+                held = before if codec.encode(held.value) == codec.encode(value) else held.under(before.edges)
+            traced.append(held)
+        return traced
+
+    # Running it
+
+    @staticmethod
+    def under(
+        job: Job,
+        parent: Call | None,
+        function: Function,
+        arguments: dict[str, Held],
+        control: Edges,
+        memory: dict[str, Held],
+        *,
+        detach: bool = False,
+        **detail: Any,
+    ) -> Frame:
+        kind, name = "function" if function.agentic else "tool", function.name
+        call = job.recorder.start(parent, kind, name, label=label(job, name, arguments.values()), flow=name, **detail)
+        return Frame(job, call, function, arguments, control, memory, detach=detach)
+
+    def child(self, function: Function, values: Mapping[str, Any]) -> Frame:
+        arguments = dict(zip(values, self.trace(values.values()), strict=True))
+        return Frame.under(self.job, self.call, function, arguments, self.control, self.memory)
+
+    @staticmethod
+    def apply(
+        job: Job, parent: Call, function: Function, named: dict[str, Held], control: Edges, memory: dict[str, Held]
+    ) -> Held:
+        """A flow applies an agentic function."""
+        return Frame.under(job, parent, function, named, control, memory, detach=True).run()
+
+    def settled(self) -> Held | None:
+        """Its result, if there is no need to call it."""
+        recorder, override = self.job.recorder, self.job.override(self.call)
+        if "value" in override:
+            return self.job.forked(self.call, codec.decode(override["value"], self.job.ledger.evidence), self.control)
+        if lack := lacking(list(self.arguments.values())):
+            return recorder.pass_over(self.call, lack, self.own, calls=UNBOUNDED * self.function.agentic)
+        if not self.function.agentic and recorder.decided(self.call, self.question):
+            return recorder.judge(self.call, None, Kind.COMPUTED.value, self.question, self.own)
+        return None
+
+    def run(self) -> Held:
+        with self.call:
+            try:
+                self.result = self.settled() or self._judged(
+                    self._invoke() if self.function.agentic else self.call_tool()
+                )
+            except Insufficient as lack:
+                self.result = self.insufficient(lack)
+        return self.result
+
+    async def run_async(self) -> Held:
+        with self.call:
+            try:
+                if (held := self.settled()) is None:
+                    found, value = (False, None) if self.function.agentic else self._recorded(effects=False)
+                    if not found:
+                        with Inside(self):
+                            value = self._cached(await self._call())
+                    held = self._judged(value)
+            except Insufficient as lack:
+                held = self.insufficient(lack)
+        self.result = held
+        return held
+
+    def _call(self) -> Any:
+        return self.function.call(
+            {**self.values, RUNTIME: python_runtime.Runtime(self)} if self.function.takes_runtime else {**self.values}
+        )
+
+    def _invoke(self) -> Any:
+        with Inside(self):
+            return threads.complete(self._call()) if self.function.is_async else self._call()
+
+    def call_tool(self, effects: bool = False) -> Any:
+        found, value = self._recorded(effects)
+        return value if found else self._cached(self._invoke())
+
+    def _cache_key(self) -> str | None:
+        return digest(self.question + self.function.fingerprint()) if self.function.cache and not self.opaque else None
+
+    def _recorded(self, effects: bool) -> tuple[bool, Any]:
+        """A tool's result from the run being redone, or from its cache."""
+        job, ledger, tools = self.job, self.job.ledger, self.job.recorder.prior.tools
+        self.call.detail["question"] = self.question
+        text = None
+        if not self.opaque and (earlier := tools.get(self.call.row.slot + self.question) or tools.get(self.question)):
+            text = ledger.value(ledger.judgment(earlier))
+        elif not job.fresh and (key := self._cache_key()) and (reply := ledger.reusable(key)):
+            text = ledger.unpiece(reply.answer)
+        if text is not None and codec.OPAQUE not in text:
+            self.call.reused = True
+            return True, codec.decode(text, ledger.evidence, job.engine.judgment)
+        if (effects or self.function.effects) and job.redo and not job.redo.consents(self.function.name):
+            raise NeedsConsent(self.function.name)
+        return False, None
+
+    def _cached(self, value: Any) -> Any:
+        ledger = self.job.ledger
+        if not self._seen and (key := self._cache_key()):
+            rows: list[Row] = []
+            head = (new_id(), ledger.now(), self.job.recorder.id, key, key, f"tool:{self.function.name}", True)
+            answer = ledger.piece(codec.encode(value), rows)
+            ledger.append([*rows, ReplyRow(*head, (), answer, answer, None, None, None, None, 0.0)])
+        return value
+
+    def edges(self) -> Edges:
+        with self._lock:
+            return self.own | self._seen
+
+    def returned(self, value: Any) -> Held:
+        """What it returned depends on all that it saw, and inherits the citations."""
+        if self._seen:  # it made calls or read evidence of its own, so its arguments alone do not fix its result
+            self.call.detail["replayable"] = False
+        found = self._results.get(id(value))
+        sources = [found[2]] if found and not isinstance(value, int) else self._received
+        quoted: list[Held] = []
+        if type(value) is not str and any(isinstance(leaf, TRACKED) for leaf in codec.leaves(value)):
+            # Evidence that it fetched itself is a ground too, and drops out if it is withdrawn.
+            admission = Admission(self.job.ledger, unwrap=False)
+            admitted = admission(value)
+            self.job.recorder.use(admission.uses)
+            self.see(admitted._replace(edges=admitted.edges - self.own))
+            if admitted.missing:
+                raise Insufficient(admitted.note)
+            value, quoted = admitted.value, [admitted]
+        return Held(value, self.edges(), inherit(quoted or sources), vouched=any(held.vouched for held in sources))
+
+    def _judged(self, value: Any) -> Held:
+        held = self.returned(value)
+        calls = UNBOUNDED * self.function.agentic  # Python may take another path next time
+        made = self.job.recorder.judge(
+            self.call, held.value, Kind.COMPUTED.value, self.question, held.edges, held.cites, calls=calls
+        )
+        return made._replace(vouched=made.vouched or held.vouched)
+
+    def insufficient(self, lack: Insufficient) -> Held:
+        note = str(lack).removeprefix("Nothing to stand on: ")
+        calls = UNBOUNDED * self.function.agentic
+        return self.job.recorder.pass_over(
+            self.call, Held(None, missing=INSUFFICIENT, note=note), self.edges(), calls=calls
+        )
+
+
+from axon_nb.runtime.python import exec as python_runtime  # noqa: E402  a frame hands out a runtime, which makes frames

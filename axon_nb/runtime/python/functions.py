@@ -1,0 +1,124 @@
+"""What is known of a Python function that flows may apply."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from itertools import takewhile
+from types import CodeType
+from typing import Any
+
+from axon_nb.errors import AxonError, did_you_mean
+from axon_nb.language import Signature
+from axon_nb.records import digest
+from axon_nb.values import codec
+
+RUNTIME = "runtime"
+
+# The latest definition of a name wins, as with cells.
+by_name: dict[str, Function] = {}
+by_address: dict[str, Function] = {}
+
+_P = inspect.Parameter
+
+
+class Function:
+    """Arguments travel as one mapping. The elements of `*args` are named `*0`, `*1` and so on."""
+
+    def __init__(
+        self,
+        body: Callable[..., Any],
+        *,
+        agentic: bool = False,
+        name: str | None = None,
+        effects: bool = False,
+        cache: bool = False,
+        inputs: Mapping[str, Mapping[str, Any]] | None = None,
+    ) -> None:
+        self.body, self.agentic, self.effects, self.cache, self.inputs = body, agentic, effects, cache, inputs or {}
+        self.name: str = name or getattr(body, "__name__", type(body).__name__)
+        self.address = f"{getattr(body, '__module__', '')}:{getattr(body, '__qualname__', self.name)}"
+        self.instruction = inspect.cleandoc(body.__doc__ or "")
+        self.is_async = inspect.iscoroutinefunction(body)
+        self.full = inspect.signature(body)
+        self.takes_runtime = agentic and RUNTIME in self.full.parameters
+        own = [p for p in self.full.parameters.values() if not (agentic and p.name == RUNTIME)]
+        self._own = self.full.replace(parameters=own)
+        named = [p for p in own if p.kind not in (_P.VAR_POSITIONAL, _P.VAR_KEYWORD)]
+        needed = tuple(p.name for p in named if p.default is _P.empty)
+        self.signature = Signature(tuple(p.name for p in named), needed, len(named) < len(own))
+        self._by_keyword = all(p.kind not in (_P.POSITIONAL_ONLY, _P.VAR_POSITIONAL) for p in own)
+        # How many positional arguments bind without the general machinery, which is slow.
+        leading = takewhile(lambda p: p.kind is _P.POSITIONAL_OR_KEYWORD and p in own, self.full.parameters.values())
+        self._simple = range(len(needed), len(list(leading)) + 1)
+        if any(p.kind is _P.KEYWORD_ONLY and p.name in needed for p in own):
+            self._simple = range(0)
+        if inspect.isgeneratorfunction(body) or inspect.isasyncgenfunction(body):
+            raise AxonError(f"{self.name} is a generator, whose work happens after it has returned. Return a list.")
+        for key in self.inputs:
+            if key not in self.full.parameters:
+                raise AxonError(f"{self.name} has no parameter {key!r}.{did_you_mean(key, self.full.parameters)}")
+
+    def __str__(self) -> str:
+        return f"{self.name}({', '.join(self._own.parameters)})"
+
+    def register(self) -> None:
+        by_name[self.name] = by_address[self.address] = self
+
+    def bind(self, positional: Sequence[Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
+        """For a flow's call, which never passes `runtime`. Raises TypeError."""
+        return self._spread(self._own.bind(*positional, **keywords).arguments)
+
+    def bind_call(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+        """For Python's own call. Raises TypeError."""
+        if not kwargs and len(args) in self._simple:
+            return dict(zip(self.signature.parameters, args, strict=False))
+        if self.takes_runtime and RUNTIME not in kwargs and len(args) <= list(self.full.parameters).index(RUNTIME):
+            kwargs = {**kwargs, RUNTIME: None}
+        try:
+            return self._spread(self.full.bind(*args, **kwargs).arguments)
+        except TypeError as error:
+            raise TypeError(f"{self.name}() {error}") from None
+
+    def _spread(self, bound: Mapping[str, Any]) -> dict[str, Any]:
+        spread: dict[str, Any] = {}
+        for name, value in bound.items():
+            kind = self.full.parameters[name].kind
+            if kind is _P.VAR_POSITIONAL:
+                spread |= {f"*{n}": item for n, item in enumerate(value)}
+            else:
+                spread |= value if kind is _P.VAR_KEYWORD else {name: value}
+        return spread
+
+    def call(self, values: dict[str, Any]) -> Any:
+        if self._by_keyword:
+            return self.body(**values)
+        leading = [p for p in self.full.parameters.values() if p.kind in (_P.POSITIONAL_ONLY, _P.POSITIONAL_OR_KEYWORD)]
+        args = [values.pop(p.name, p.default) for p in leading]
+        args += [values.pop(name) for name in list(values) if name.startswith("*")]
+        return self.body(*args, **values)
+
+    @cached_property
+    def _code(self) -> str:
+        code = getattr(inspect.unwrap(self.body), "__code__", None)
+        return _spell_code(code) if code else f"object {id(self.body)}"
+
+    def fingerprint(self) -> str:
+        """Tells this function from another of its name: its code, defaults and closed-over values."""
+        closed = [cell.cell_contents for cell in getattr(self.body, "__closure__", None) or ()]
+        # What a function changes, such as a list of its calls, is not what it is.
+        constants = [value for value in closed if not isinstance(value, list | dict | set)]
+        defaults = [p.default for p in self.full.parameters.values() if p.default is not _P.empty]
+        return digest(f"{self.address}\0{self._code}\0{codec.encode([constants, defaults])}")
+
+
+def _spell_code(code: CodeType) -> str:
+    constants = [_spell_code(c) if isinstance(c, CodeType) else codec.encode(c) for c in code.co_consts]
+    return f"{code.co_code.hex()} {code.co_names} {constants}"
+
+
+def of(target: Any) -> Function | None:
+    """The Function behind a decorated function or method."""
+    found = getattr(target, "_axon", None) if inspect.isfunction(target) or inspect.ismethod(target) else None
+    return found if isinstance(found, Function) else None

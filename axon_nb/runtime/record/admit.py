@@ -1,0 +1,137 @@
+"""Values that come from Python, with the evidence in them brought up to date."""
+
+from __future__ import annotations
+
+import copy
+import re
+from collections.abc import Callable
+from typing import Any
+
+from axon_nb.errors import AxonError
+from axon_nb.records import SOURCE, Edge, Evidence, Passage
+from axon_nb.results.views import Judgment
+from axon_nb.runtime.record.recorder import held_of
+from axon_nb.storage.ledger import Ledger
+from axon_nb.values import codec
+from axon_nb.values.traced import INSUFFICIENT, RANGE, Held, absent, listed, of_evidence
+
+TRACKED = (Evidence, Passage, Judgment, Held)
+
+
+def import_judgment(ledger: Ledger, id: str) -> Held:
+    """A judgment of another run. One that may carry withdrawn text has no value."""
+    held = held_of(ledger, ledger.judgment(id))
+    if ledger.state.withdrawn and id in ledger.standing.tainted:
+        note = f"{ledger.judgment(id).step} rests on a withdrawn source"
+        return held._replace(value=None, cites=(), missing=INSUFFICIENT, note=note)
+    return held
+
+
+def current(ledger: Ledger, evidence: Evidence) -> Evidence:
+    """The latest version of a source, withdrawn or not."""
+    key = (evidence.name, evidence.version)
+    if key not in ledger.sources or ledger.evidence(*key) != evidence:
+        raise AxonError(f"The evidence {evidence.name!r} belongs to another store. Add it to this session first.")
+    return ledger.evidence(evidence.name)
+
+
+class Admission:
+    """Turns values into what a flow or function may be given. `uses` collects the judgments among them."""
+
+    def __init__(self, ledger: Ledger, other: Callable[[Any], Held] = Held, *, unwrap: bool) -> None:
+        self.ledger, self.other = ledger, other
+        self.unwrap = unwrap  # a flow gets a judgment's value; a Python function gets the judgment
+        self.uses: list[str] = []
+        self._within: set[int] = set()  # a container may hold itself
+
+    def __call__(self, value: Any) -> Held:
+        if isinstance(value, Held):
+            return value
+        if isinstance(value, Evidence | Passage):
+            return self._evidence(value)
+        if isinstance(value, Judgment):
+            if value.id not in self.ledger.graph:
+                raise AxonError(f"The judgment {value.step} belongs to another store.")
+            self.uses.append(value.id)
+            held = import_judgment(self.ledger, value.id)
+            return held if self.unwrap or held.missing else held._replace(value=value)
+        if id(value) in self._within or not any(isinstance(leaf, TRACKED) for leaf in codec.leaves(value)):
+            return self.other(value)
+        self._within.add(id(value))
+        try:
+            return self._container(value)
+        finally:
+            self._within.remove(id(value))
+
+    def _container(self, value: Any) -> Held:
+        if isinstance(value, list | tuple | set | frozenset):
+            ordered = value if isinstance(value, list | tuple) else sorted(value, key=codec.encode)
+            elements = [self(item) for item in ordered]
+            whole = listed(elements)
+            if self.unwrap:
+                return whole
+            # A function gets the very object, so that its changes to it reach the caller as in plain Python.
+            return whole._replace(value=value if _same(ordered, whole.value) else _like(value, whole.value))
+        named = {
+            key: self(item) for key, item in (value if isinstance(value, dict) else codec.fields(value) or {}).items()
+        }
+        whole = listed(list(named.values()))._replace(items=None)
+        if all(held.value is item for held, item in zip(named.values(), _values(value), strict=True)):
+            return whole._replace(value=value)
+        if isinstance(value, dict):
+            return whole._replace(value={key: held.value for key, held in named.items() if not held.missing})
+        if lack := next((held for held in named.values() if held.missing), None):
+            return Held(None, whole.edges, missing=lack.missing, note=lack.note)
+        record = copy.copy(value)
+        for key, held in named.items():
+            object.__setattr__(record, key, held.value)
+        return whole._replace(value=record)
+
+    def _evidence(self, value: Evidence | Passage) -> Held:
+        old = value if isinstance(value, Evidence) else value.evidence
+        new = current(self.ledger, old)
+        if new.name in self.ledger.state.withdrawn:
+            return absent(new.name)
+        if new.version == old.version:
+            return of_evidence(value)
+        if isinstance(value, Evidence):
+            return of_evidence(new)
+        if (start := new._text.find(value._text)) >= 0:
+            return of_evidence(Passage(new, start, start + len(value._text)))
+        note = f"the passage is no longer in {new.name!r}"
+        edges = frozenset({Edge(SOURCE + new.name, RANGE, new.version)})
+        return Held(None, edges, missing=INSUFFICIENT, note=note, key=SOURCE + new.name)
+
+
+def _values(value: Any) -> Any:
+    return (value if isinstance(value, dict) else codec.fields(value) or {}).values()
+
+
+def _same(old: Any, new: list[Any]) -> bool:
+    return len(old) == len(new) and all(a is b for a, b in zip(old, new, strict=True))
+
+
+def _like(old: Any, items: list[Any]) -> Any:
+    if hasattr(old, "_make") and len(items) == len(old):
+        return old._make(items)
+    return tuple(items) if isinstance(old, tuple) else set(items) if isinstance(old, set | frozenset) else items
+
+
+_VERSION = re.compile(r'(\{"\$(?:evidence|passage)":"(?:[^"\\]|\\.)*"),"version":\d+')
+_JUDGMENT = re.compile(r'\{"\$judgment":"(\w+)"\}')
+
+
+def place_of(ledger: Ledger, judgment: str) -> str:
+    """What stays the same when the cell that made a judgment is run again."""
+    row = ledger.judgment(judgment)
+    return f"{ledger.runs[row.run].key if row.run in ledger.runs else ''}:{row.slot}"
+
+
+def identity(ledger: Ledger, value: Any, encoded: str) -> str:
+    """What makes two runs' arguments the same: sources by name, and judgments by their place."""
+    if "$" not in encoded:
+        return encoded
+    text = _JUDGMENT.sub(lambda match: place_of(ledger, match[1]), _VERSION.sub(r"\1", encoded))
+    if codec.OPAQUE in encoded:  # a description does not tell two objects apart
+        text += ledger.writer + str([id(leaf) for leaf in codec.leaves(value) if codec.OPAQUE in codec.encode(leaf)])
+    return text

@@ -1,0 +1,201 @@
+"""One run in progress: its settings, its recorder, and how it begins and ends."""
+
+from __future__ import annotations
+
+import copy
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from types import TracebackType
+from typing import TYPE_CHECKING, Any
+
+from axon_nb.errors import AxonError, StoreError
+from axon_nb.models.base import Model
+from axon_nb.records import Kind, Outcome, digest
+from axon_nb.runtime.record.recorder import Call, Prior, Recorder, outcome_of, repeated
+from axon_nb.storage.ledger import RUNNING, Ledger, new_id
+from axon_nb.storage.rows import Row, RunRow
+from axon_nb.values.traced import Edges, Held
+
+if TYPE_CHECKING:
+    from axon_nb.runtime.engine import Engine
+
+
+@dataclass(frozen=True)
+class Modifiers:
+    """What may follow `run Flow(...)`."""
+
+    persona: str | None = None
+    context: str | None = None
+    anchors: Sequence[str] = ()
+    effort: str | None = None
+    mode: str | None = None
+    output_to: str | None = None
+    on_failure: str | None = None
+    on_failure_options: Sequence[Sequence[str]] = ()
+
+    def stored(self) -> dict[str, Any]:
+        return {f.name: value for f in fields(self) if (value := getattr(self, f.name))}
+
+
+class NeedsConsent(BaseException):
+    """A repair reached a tool with effects. Not an Exception, so that no `except` in the user's code hides it."""
+
+    def __init__(self, tool: str) -> None:
+        super().__init__(f"{tool} declares effects, and its inputs have changed")
+        self.tool = tool
+
+
+@dataclass
+class Redo:
+    """Makes a run the repair, fork or resumption of an earlier one."""
+
+    of: RunRow
+    prior: Prior
+    revision: str | None = None  # set for a repair, whose runs count only once applied
+    key: str | None = None  # None keeps the earlier run's; "" makes it anew, from the new arguments
+    overrides: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # slot -> value, ask or model
+    consents: Callable[[str], bool] = lambda tool: False
+    follow: Callable[[str], str | None] = lambda judgment: judgment  # what has taken a judgment's place
+    arguments: str | None = None  # as JSON; None keeps the earlier run's
+
+
+class Job:
+    """Use it as a context manager: the run is recorded however it ends."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        name: str,
+        kind: str,
+        identity: str,
+        arguments: str,
+        model: Model,
+        options: dict[str, Any],
+        *,
+        program: str | None = None,
+        fresh: bool = False,
+        dry: bool = False,
+        redo: Redo | None = None,
+    ) -> None:
+        self.engine, self.model, self.fresh, self.dry, self.redo = engine, model, fresh, dry, redo
+        self.ledger: Ledger = engine.ledger
+        self.memory: dict[str, Held] = {}
+        self.recalled: dict[str, tuple[str | None, Held]] = {}  # what each memory held when the run first looked
+        self.result: Held | None = None
+        self.extra: dict[str, Any] = {}  # goes into the run's options at its end
+        self.failure: str | None = None  # an error that `on_failure` kept from being raised
+        self._locks: dict[str, threading.Lock] = {}
+        self._samples: dict[str, int] = {}
+        self._overrides = redo.overrides if redo else {}
+
+        now = self.ledger.now()
+        rows: list[Row] = []
+        if redo:
+            # The clock and the place among memory writes are those of the first run.
+            options |= {key: redo.of.options[key] for key in ("clock", "order", "origins") if key in redo.of.options}
+            options |= {"redoes": redo.of.id, **({"overrides": redo.overrides} if redo.overrides else {})}
+            arguments = redo.arguments or self.ledger.unpiece(redo.of.arguments)
+        notebook = redo.of.notebook if redo else engine.notebook
+        key = redo.of.key if redo and redo.key is None else redo and redo.key
+        key = key or digest(f"{notebook}\0{identity}\0{model.identity}")
+        options = {"clock": now, "order": now, "identity": model.identity, **options}
+        self.clock: int = options["clock"]
+        row = RunRow(
+            id=new_id(),
+            flow=name,
+            kind=kind,
+            key=key,
+            notebook=notebook,
+            writer=self.ledger.writer,
+            model=model.name,
+            revision=redo.revision if redo else None,
+            status=RUNNING,
+            started=now,
+            ended=None,
+            result=None,
+            model_calls=0,
+            error=None,
+            program=self.ledger.keep(program, rows) if program else None,
+            arguments=self.ledger.piece(arguments, rows),
+            options=options,
+        )
+        self.recorder = Recorder(self.ledger, row, rows, redo.prior if redo else self._pins(row))
+
+    def _pins(self, row: RunRow) -> Prior | None:
+        """Running a cell again keeps what a person has upheld, unless the definitions have changed."""
+        if not (self.ledger.state.alternatives or self.ledger.state.freestanding):
+            return None
+        same = [id for id in repeated(self.ledger, row) if self.ledger.runs[id].program == row.program]
+        return Prior(pins=pins(self.ledger, same))
+
+    def __enter__(self) -> Job:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        result, message = self.result, self.failure
+        if result is not None:
+            status = result.missing or (Outcome.INSUFFICIENT if result.emptied else Outcome.COMPLETED).value
+        else:
+            status = outcome_of(error).value if error else Outcome.ERROR.value
+            message = f"{type(error).__name__}: {error}" if error and status == Outcome.ERROR else message
+        if self.recalled:
+            self.extra["recalled"] = {name: judgment for name, (judgment, _) in self.recalled.items()}
+        try:
+            self.recorder.close(status, result.judgment if result else None, message, **self.extra)
+        except StoreError:
+            if not isinstance(error, StoreError):
+                raise
+        self.engine.ended(self)
+        if isinstance(error, AxonError):
+            error.run = self.engine.run_of(self.recorder.id)
+
+    def with_model(self, model: Model | None, fresh: bool) -> Job:
+        """The same run, for a part of it that asks another model or asks afresh."""
+        if model is None and not fresh:
+            return self
+        part = copy.copy(self)
+        part.model, part.fresh = model or self.model, self.fresh or (fresh and not self.redo)
+        return part
+
+    def override(self, call: Call) -> Mapping[str, str]:
+        return self._overrides.get(call.row.slot, {})
+
+    def model_at(self, call: Call, usual: Model) -> Model:
+        override = self.override(call)
+        return self.engine.model_of(override["model"], override["identity"]) if "model" in override else usual
+
+    def forked(self, call: Call, value: Any, edges: Edges) -> Held:
+        call.detail["note"] = "The fork set this value."
+        return self.recorder.judge(call, value, Kind.HUMAN.value, digest(f"fork {call.row.slot}"), edges)
+
+    def one_at_a_time(self, key: str) -> threading.Lock:
+        """So that two branches with the same question ask it once."""
+        return self._locks.setdefault(key, threading.Lock())
+
+    def next_sample(self, asked: str) -> int:
+        with self.recorder.lock:
+            self._samples[asked] = sample = self._samples.get(asked, -1) + 1
+        return sample
+
+    @cached_property
+    def displaced(self) -> set[str]:
+        """What the run that this one repeats made, with all that depends on it. This one must not."""
+        return downstream_of_runs(self.ledger, repeated(self.ledger, self.recorder.row))
+
+
+def downstream_of_runs(ledger: Ledger, runs: Sequence[str]) -> set[str]:
+    seeds = [(node.judgment, "") for node in ledger.nodes(*runs) if node.judgment]
+    return set(ledger.standing.walk(seeds)) if seeds else set()
+
+
+def pins(ledger: Ledger, runs: Sequence[str]) -> dict[str, str]:
+    """By slot, the judgments of these runs that stand although their own grounds have fallen."""
+    state, reach = ledger.state, ledger.standing.stale
+    found = {}
+    for node in ledger.nodes(*runs):
+        judgment = state.latest_correction(node.judgment or "")
+        if judgment in reach.held or (judgment in state.freestanding and judgment not in reach.flagged):
+            found[node.slot] = judgment
+    return found

@@ -1,0 +1,318 @@
+"""The one recorder: flows, Python functions and imported traces all write their run through it."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import threading
+from asyncio import CancelledError
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from types import TracebackType
+from typing import Any
+
+from axon_nb.errors import AxonError, Insufficient
+from axon_nb.lineage.graph import JUNCTION, SOFT, UNKNOWN
+from axon_nb.records import SOURCE, Edge, Kind, Outcome, digest
+from axon_nb.runtime.record import tracebacks
+from axon_nb.storage.ledger import RUNNING, Ledger
+from axon_nb.storage.rows import LARGE, Cite, JudgmentRow, NodeRow, Row, RunRow
+from axon_nb.values import codec
+from axon_nb.values.traced import CITED, COMPLETED, INSUFFICIENT, RANGE, SHOWN, VIA, Edges, Held
+
+HUMAN = Kind.HUMAN.value
+CITING = (Kind.INFERENCE.value, Kind.QUOTE.value)  # the citations of other kinds follow from their edges
+MAX_STEPS = 2_000_000
+
+
+class Cancelled(BaseException):
+    """Stops a worker thread whose run has ended."""
+
+
+@dataclass
+class Prior:
+    """What an earlier run lends to the one that redoes it."""
+
+    replies: dict[str, str] = field(default_factory=dict)  # question, alone and after its slot -> reply
+    tools: dict[str, str] = field(default_factory=dict)  # question -> judgment
+    pins: dict[str, str] = field(default_factory=dict)  # slot -> a judgment that stands on other grounds
+    recalled: dict[str, str | None] | None = None  # memory -> the judgment it held
+
+
+class Call:
+    """A node that has started. As a context manager it records a failure and lets it pass."""
+
+    __slots__ = ("detail", "flow", "open", "recorder", "reply", "reused", "row", "step")
+
+    def __init__(self, recorder: Recorder, row: NodeRow, flow: str, step: str) -> None:
+        self.recorder, self.row, self.flow, self.step = recorder, row, flow, step
+        self.detail: dict[str, Any] = dict(row.detail)
+        self.reply: str | None = None
+        self.reused = False
+        self.open = True
+
+    def __enter__(self) -> Call:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        if not self.open:
+            return
+        if error is not None and outcome_of(error) == Outcome.ERROR:
+            self.detail["error"] = f"{type(error).__name__}: {error}"
+            # The traceback goes on the node where it happened, not on each caller too.
+            if error is not self.recorder.last_error:
+                self.recorder.last_error = error
+                self.detail["failed_here"] = True
+                if not isinstance(error, AxonError):
+                    self.detail["traceback"] = tracebacks.text(error)
+        self.recorder.finish(self, COMPLETED if error is None else outcome_of(error).value)
+
+
+def outcome_of(error: BaseException) -> Outcome:
+    if isinstance(error, KeyboardInterrupt | CancelledError | Cancelled | GeneratorExit):
+        return Outcome.CANCELLED
+    return Outcome.INSUFFICIENT if isinstance(error, Insufficient) else Outcome.ERROR
+
+
+def identify(slot: str, question: str, kind: str, value: str, edges: Iterable[Edge], cites: Iterable[Cite]) -> str:
+    """A judgment's id. It leaves out what may differ when the same judgment is made again."""
+    grounds = {
+        f"{on} {SHOWN if role == CITED else role} {0 if role == RANGE else version}"
+        for on, role, version in edges
+        if role != VIA
+    }
+    chosen = [str(cite[:4]) for cite in cites if kind in CITING and cite.how != "inherited"]
+    return digest("\0".join([slot, question, kind, value, *sorted(grounds), *chosen]))
+
+
+def held_of(ledger: Ledger, row: JudgmentRow, value: Any = ...) -> Held:
+    """A judgment as the input of another step."""
+    if value is ...:
+        value = codec.decode(ledger.value(row), ledger.evidence)
+    emptied = row.outcome == INSUFFICIENT and isinstance(value, list)
+    missing = None if row.outcome == COMPLETED or emptied else row.outcome
+    return Held(
+        None if missing else value,
+        frozenset((Edge(row.id, SHOWN),)),
+        tuple(row.citations),
+        missing,
+        f"{row.step} ended {row.outcome}" if missing or emptied else "",
+        emptied=emptied,
+        judgment=row.id,
+        implied=frozenset(row.edges),
+        confidence=row.confidence,
+        vouched=row.kind == HUMAN,
+    )
+
+
+def value_columns(ledger: Ledger, text: str, rows: list[Row]) -> tuple[str | None, str | None]:
+    return (text, None) if len(text) < LARGE else (None, ledger.keep(text, rows))
+
+
+class Recorder:
+    def __init__(self, ledger: Ledger, row: RunRow, rows: Sequence[Row] = (), prior: Prior | None = None) -> None:
+        self.ledger, self.row, self.prior = ledger, row, prior or Prior()
+        self.id = row.id
+        self.model_calls = 0
+        self.warnings: dict[str, None] = {}
+        self.last_error: BaseException | None = None
+        self.regrounded: dict[str, list[Edge]] = {}
+        self.closed = False
+        self.lock = threading.RLock()
+        self._positions = itertools.count()
+        self._slots: dict[str, int] = {}
+        self._open: dict[str, Call] = {}
+        self._uses: list[str] = []
+        started = [] if row.revision else [ledger.event("started", row.id)]  # a repair's run counts once applied
+        ledger.append([*rows, row, *started])
+
+    def start(
+        self,
+        parent: Call | None,
+        kind: str,
+        name: str,
+        *,
+        label: str | None = None,
+        flow: str | None = None,
+        step: str | None = None,
+        at: int | None = None,
+        **detail: Any,
+    ) -> Call:
+        """`label` is the node's place under its parent, the same in every run; `flow` opens a new scope."""
+        slot = f"{parent.row.slot}/{label or name}" if parent else label or name
+        with self.lock:
+            if self.closed:
+                raise Cancelled
+            position = next(self._positions)
+            if position > MAX_STEPS:
+                raise AxonError(f"The run passed the limit of {MAX_STEPS:,} steps.")
+            repeat = self._slots[slot] = self._slots.get(slot, 0) + 1
+            id, above, started = f"{self.id}.{position}", parent.row.id if parent else None, at or self.ledger.now()
+            slot = slot if repeat == 1 else f"{slot}~{repeat}"
+            row = NodeRow(
+                id, self.id, position, above, kind, name, slot, RUNNING, started, None, None, None, False, (), detail
+            )
+            call = self._open[row.id] = Call(self, row, flow or (parent.flow if parent else name), step or name)
+        self.ledger.append((row,))
+        return call
+
+    def finish(
+        self, call: Call, status: str, judgment: str | None = None, rows: Sequence[Row] = (), at: int | None = None
+    ) -> None:
+        with self.lock:
+            if not call.open:
+                raise Cancelled
+            uses, self._uses = self._uses, []
+            ended = (status, call.row.started, at or self.ledger.now(), judgment, call.reply, call.reused, uses)
+            call.open = False
+        try:
+            self.ledger.append([*rows, NodeRow._make((*call.row[:7], *ended, call.detail))])
+        except BaseException:
+            call.open = True
+            self._uses += uses
+            raise
+        self._open.pop(call.row.id, None)
+
+    def use(self, judgments: Iterable[str]) -> None:
+        """Note judgments of other runs that this one depends on, so that it is flagged when they are superseded."""
+        with self.lock:
+            self._uses += judgments
+
+    def warn(self, message: str) -> None:
+        self.warnings[message] = None
+
+    def junction(self, edges: Edges, role: str, slot: str = "", calls: int = 0, least: int = -1) -> Edges:
+        """One edge in place of many, if there are more than `least`."""
+        soft = frozenset(edge for edge in edges if edge.role in SOFT)
+        hard = sorted(edges - soft)
+        if len(hard) <= least:
+            return edges
+        id = JUNCTION + identify(slot, str(calls), "junction", "", hard, ())
+        if id not in self.ledger.graph:
+            blank = ("", "", "junction", COMPLETED, None, None, "", None)
+            self.ledger.append([JudgmentRow(id, self.ledger.now(), self.id, slot, *blank, calls, hard, ())])
+        return soft | {Edge(id, role)}
+
+    def decided(self, call: Call, question: str) -> bool:
+        """Whether a person has settled this already, so that the work can be spared."""
+        return call.row.slot in self.prior.pins or question in self.ledger.state.corrections
+
+    def judge(
+        self,
+        call: Call,
+        value: Any,
+        kind: str,
+        question: str,
+        edges: Edges,
+        cites: Sequence[Cite] = (),
+        *,
+        outcome: str = COMPLETED,
+        confidence: float | None = None,
+        calls: int = 0,
+        at: int | None = None,
+    ) -> Held:
+        """End a call with its judgment, or with what a person put in its place."""
+        ledger, state = self.ledger, self.ledger.state
+        if pinned := self.prior.pins.get(call.row.slot):
+            return self._pin(call, ledger.judgment(pinned))
+        if correction := state.corrections.get(question):
+            made = ledger.judgment(correction)
+            text, kind, outcome, confidence, value = ledger.value(made), HUMAN, made.outcome, None, ...
+            cites = [cite for cite in made.citations if state.stands(cite.source, cite.version)]
+            call.detail["note"] = (
+                "A person corrected this." if outcome == COMPLETED else "A person ruled it insufficient."
+            )
+        else:
+            text = codec.encode(value)
+            if question in state.refused and digest(text) in state.refused[question]:
+                value, text, cites, outcome = None, "null", (), INSUFFICIENT
+                call.detail["note"] = "It came out as the answer that a person rejected."
+        id = identify(call.row.slot, question, kind, text, edges, cites)
+        rows: list[Row] = []
+        head = (id, ledger.now(), self.id, call.row.slot, call.flow, call.step, kind, outcome)
+        row = JudgmentRow(*head, *value_columns(ledger, text, rows), question, confidence, calls, sorted(edges), cites)
+        if id not in ledger.graph:
+            rows.append(row)
+        elif any(edge.role in SOFT for edge in edges):
+            before = state.regrounded.get(id) or ledger.graph.grounds[id]
+            if {e for e in before if e.role in SOFT} != {e for e in edges if e.role in SOFT}:
+                self.regrounded[id] = sorted(edges)
+        self.finish(call, outcome, id, rows, at)
+        held = held_of(ledger, row, value)
+        if outcome != COMPLETED and "note" in call.detail:
+            return held._replace(note=call.detail["note"])
+        return held
+
+    def pass_over(self, call: Call, lack: Held, edges: Edges, *, calls: int = 0) -> Held:
+        """End a call that had nothing to stand on."""
+        call.detail["note"] = lack.note
+        question = identify(call.row.slot, "", "", "", edges, ())
+        outcome = lack.missing or INSUFFICIENT
+        return self.judge(call, None, Kind.COMPUTED.value, question, edges, outcome=outcome, calls=calls)
+
+    def _pin(self, call: Call, row: JudgmentRow) -> Held:
+        call.reused = True
+        call.detail["note"] = "Kept, because it stands on other grounds."
+        seen, queue = set(), [row.id]
+        for vertex in queue:
+            for on, _, _ in self.ledger.graph.grounds[vertex]:
+                if on not in seen and on[0] not in (SOURCE, UNKNOWN):
+                    seen.add(on)
+                    queue += [on] * (on[0] == JUNCTION)
+        self.use(on for on in seen if on[0] != JUNCTION)
+        self.finish(call, row.outcome, row.id)
+        standing = [cite for cite in row.citations if self.ledger.state.stands(cite.source, cite.version)]
+        return held_of(self.ledger, row)._replace(cites=tuple(standing), vouched=True)
+
+    def close(
+        self, status: str, result: str | None, error: str | None = None, *, at: int | None = None, **options: Any
+    ) -> None:
+        """End the run. Unless it is a repair's, it takes the place of the earlier runs that it repeats."""
+        ledger = self.ledger
+        with self.lock:
+            self.closed = True
+            abandoned = [call for call in self._open.values() if call.open]
+        for call in reversed(abandoned):
+            with contextlib.suppress(Cancelled):  # its own thread got there first
+                self.finish(call, Outcome.CANCELLED.value)
+        options = {**self.row.options, **options, "warnings": list(self.warnings)}
+        if self.row.revision:
+            options["regrounded"] = self.regrounded
+        self.row = self.row._replace(
+            status=status,
+            ended=at or ledger.now(),
+            result=result,
+            model_calls=self.model_calls,
+            error=error,
+            options=options,
+        )
+        rows: list[Row] = [self.row]
+        if not self.row.revision:
+            ledger.sync()
+            rows += [ledger.event("regrounded", id, edges=edges) for id, edges in self.regrounded.items()]
+            rows += [ledger.event("superseded", id, by=self.id) for id in repeated(ledger, self.row)]
+            rows += remembered(ledger, self.row)
+        ledger.append(rows)
+
+
+FAILED = (Outcome.ERROR.value, Outcome.CANCELLED.value)
+
+
+def repeated(ledger: Ledger, row: RunRow) -> list[str]:
+    """The earlier runs that this one repeats. A run that failed does not displace one that finished."""
+    earlier = [ledger.runs[id] for id in ledger.runs_by_key.get(row.key, ()) if id in ledger.state.active]
+    return [
+        other.id
+        for other in earlier
+        if other.started < row.started
+        and other.status != RUNNING
+        and (row.status not in FAILED or other.status in FAILED)
+    ]
+
+
+def remembered(ledger: Ledger, row: RunRow) -> list[Row]:
+    """The events that put a run's memories where later runs recall them."""
+    return [
+        ledger.event("remembered", memory, run=row.id, judgment=judgment, session=session, order=row.options["order"])
+        for memory, (judgment, session) in row.options.get("memories", {}).items()
+    ]

@@ -1,0 +1,78 @@
+"""From what a model says it relied on, to spans of the evidence that it was shown."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from axon_nb.records import Evidence, Passage, shorten
+from axon_nb.storage.rows import Cite
+from axon_nb.values import numbers
+from axon_nb.values.codec import leaves
+from axon_nb.values.traced import cite
+
+# [source or None, quotation or None]. It holds no offsets, so a reused reply still finds its place in a new version.
+Claim = Sequence[str | None]
+
+_ALIKE = {**dict.fromkeys("'‘’", "['‘’]"), **dict.fromkeys('"“”', '["“”]'), **dict.fromkeys("-–—", "[-–—]")}
+
+
+def is_whole(passage: Passage) -> bool:
+    return passage.start == 0 and passage.end == len(passage.evidence._text)
+
+
+def split_up(shown: Iterable[Passage]) -> list[Passage]:
+    return [part for one in shown for part in ((one.evidence.passages or [one]) if is_whole(one) else [one])]
+
+
+def claims(cites: Any, shown: Sequence[Passage]) -> list[Claim]:
+    found: list[Claim] = []
+    for one in [cites] if isinstance(cites, str | Evidence | Passage) else cites:
+        name = one.name if isinstance(one, Evidence) else one
+        if isinstance(one, Passage):
+            found.append([one.evidence.name, one._text])
+        elif named := [passage for passage in shown if passage.evidence.name == name]:
+            found += [[passage.evidence.name, None if is_whole(passage) else passage._text] for passage in named]
+        else:
+            found.append([one.name, None] if isinstance(one, Evidence) else [None, str(one)])
+    return found
+
+
+def locate(claimed: Iterable[Claim], shown: Sequence[Passage]) -> tuple[list[Cite], list[str]]:
+    """The citations that hold, and a description of each that does not."""
+    found: dict[Cite, None] = {}
+    false = []
+    for name, quotation in claimed:
+        if quotation is None:
+            places = [passage for passage in shown if passage.evidence.name == name]
+        else:
+            places = _search(quotation, sorted(shown, key=lambda passage: passage.evidence.name != name))
+        found.update({cite(place, "cited"): None for place in places})
+        if not places:
+            false.append(repr(shorten(quotation or name or "")))
+    return list(found), false
+
+
+def _search(quotation: str, shown: Sequence[Passage]) -> list[Passage]:
+    if not quotation.strip():
+        return []
+    for passage in shown:
+        if (start := passage.evidence._text.find(quotation, passage.start, passage.end)) >= 0:
+            return [Passage(passage.evidence, start, start + len(quotation))]
+    # A faithful quotation may still differ in line breaks, case and typographic marks.
+    words = ["".join(_ALIKE.get(c, re.escape(c)) for c in word) for word in quotation.strip("\"“”' \n.…").split()]
+    pattern = re.compile(r"\s+".join(words), re.IGNORECASE)
+    for passage in shown if words else ():
+        if match := pattern.search(passage.evidence._text, passage.start, passage.end):
+            return [Passage(passage.evidence, *match.span())]
+    return []
+
+
+def attach(value: Any, shown: Sequence[Passage]) -> tuple[list[Cite], bool]:
+    """For a model that cannot cite: the passages shown, or only those that hold its answer, if some do."""
+    passages = split_up(shown)
+    claimed = {number for _, readings in numbers.claimed(value) for number in readings}
+    texts = [leaf.casefold().strip(" .") for leaf in leaves(value) if isinstance(leaf, str) and len(leaf) > 3]
+    holding = [p for p in passages if any(text in p._text.casefold() for text in texts)]
+    if numbers.unsupported(value, [passage._text for passage in holding]):
+        holding = [p for p in passages if p in holding or not claimed.isdisjoint(numbers.numbers_in(p._text))]
+    return [cite(passage, "attached") for passage in holding or shown], bool(holding)

@@ -1,0 +1,75 @@
+"""Whether the numbers in a value occur in a text, however either writes them."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+from axon_nb.values.codec import leaves
+
+_NUMBER = re.compile(
+    r"(?P<minus>(?<![\w)%])[-−])?[$€£¥]?"
+    r"(?P<digits>\d{1,3}(?:[ ']\d{3})+(?:[.,]\d+)?(?!\d)|\d+(?:[.,]\d+)*|(?<!\w)\.\d+)"
+    r"(?: ?(?P<scale>%|(?:per ?cent|thousand|million|billion|millones|mil|bn|k|m)\b|[万亿千]))?",
+    re.IGNORECASE,
+)
+_SCALES = {
+    **dict.fromkeys(("%", "percent", "per cent"), 0.01),
+    **dict.fromkeys(("thousand", "k", "mil", "千"), 1e3),
+    **dict.fromkeys(("million", "millones", "m"), 1e6),
+    **dict.fromkeys(("billion", "bn"), 1e9),
+    "万": 1e4,
+    "亿": 1e8,
+}
+_SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"  # noqa: E501
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_WORDS = {word: n for n, word in enumerate(_SMALL.split())} | {w: 20 + 10 * n for n, w in enumerate(_TENS.split())}
+_WORD = re.compile(rf"\b({'|'.join(_WORDS)})(?:-({'|'.join(_SMALL.split()[1:10])}))?\b")
+
+
+def _readings(match: re.Match[str]) -> set[float]:
+    """Each number that the digits could mean: 1,200 is 1200 in English and 1.2 in Spanish."""
+    digits = re.sub("[ ']", "", match["digits"])
+    found = set()
+    for group, point in (",.", ".,"):
+        g, p = re.escape(group), re.escape(point)
+        if re.fullmatch(rf"(\d*|[1-9]\d{{0,2}}({g}\d{{2,3}})*{g}\d{{3}})({p}\d+)?", digits):
+            found.add(float(digits.replace(group, "").replace(point, ".")))
+    # A date, a clause number, or a list without spaces.
+    found = found or {float(part) for part in re.split("[.,]", digits)}
+    if match["scale"]:
+        found |= {number * _SCALES[match["scale"].lower()] for number in found}
+    # A dash before a number may be a bullet.
+    return found | {-number for number in found} if match["minus"] else found
+
+
+def numbers_in(text: str) -> set[float]:
+    text = unicodedata.normalize("NFKC", text)
+    found = {number for match in _NUMBER.finditer(text) for number in _readings(match)}
+    found |= {float(part) for spaced in re.findall(r"\d+(?: \d{3})+", text) for part in spaced.split()}
+    return found | {_WORDS[word] + _WORDS.get(unit, 0) for word, unit in _WORD.findall(text.lower())}
+
+
+def claimed(value: Any) -> list[tuple[str, set[float]]]:
+    """Each number in a value: as it is written, and what it could mean."""
+    found: list[tuple[str, set[float]]] = []
+    for leaf in leaves(value):
+        if isinstance(leaf, str):
+            found += [(m[0].strip(), _readings(m)) for m in _NUMBER.finditer(unicodedata.normalize("NFKC", leaf))]
+        elif isinstance(leaf, int | float) and not isinstance(leaf, bool):
+            found.append((f"{leaf:.12g}", {float(leaf)}))
+    return found
+
+
+def unsupported(value: Any, texts: Iterable[str]) -> list[str]:
+    """The numbers in a value that none of the texts has."""
+    claims = claimed(value)
+    if not claims:
+        return []
+    known = {number for text in texts for number in numbers_in(text)}
+    return [
+        written
+        for written, readings in claims
+        if readings.isdisjoint(known) and not any(math.isclose(a, b) for a in readings for b in known)
+    ]

@@ -1,0 +1,208 @@
+"""AXON's types as pydantic types: a JSON Schema to ask with, and validation of what comes back."""
+
+from collections.abc import Mapping
+from functools import cached_property, lru_cache
+from typing import Annotated, Any, ForwardRef, Optional
+
+from pydantic import BaseModel, Field, JsonValue, TypeAdapter, ValidationError
+
+from axon_nb.errors import AxonError
+from axon_nb.language.syntax import Definition, TypeDef, TypeRef
+from axon_nb.records import Evidence, Passage, shorten
+from axon_nb.values import codec
+
+Number = Annotated[float, Field(allow_inf_nan=False)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+BUILT_IN: dict[str, Any] = {
+    **dict.fromkeys(("String", "Text"), str),
+    **dict.fromkeys(("Integer", "Int", "BigInt"), int),
+    **dict.fromkeys(("Float", "Double", "Number", "Numeric"), Number),
+    **dict.fromkeys(("Boolean", "Bool"), bool),
+    **dict.fromkeys(("Json", "Any"), JsonValue),
+    **dict.fromkeys(("RiskScore", "ConfidenceScore"), Share),
+    "SentimentScore": Annotated[float, Field(ge=-1, le=1)],
+}
+EVIDENCE = ("Document", "Passage", "Chunk")
+TEXT = TypeRef("String")
+
+
+class Mismatch(ValueError):
+    """A value does not fit a type. The message says where and how."""
+
+    def __init__(self, problems: list[str], fields: set[object] | None = None) -> None:
+        super().__init__("; ".join(problems[:5]))
+        self.problems, self.fields = problems, fields or set()
+
+
+class Shape:
+    """What a model's reply must be."""
+
+    def __init__(self, annotation: Any) -> None:
+        self.annotation = annotation
+        self._adapter: TypeAdapter[Any] = TypeAdapter(annotation)
+
+    @cached_property
+    def schema(self) -> dict[str, Any]:
+        return {} if self.annotation is JsonValue else self._adapter.json_schema()
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return codec.encode(self.schema)
+
+    def validate(self, value: Any) -> Any:
+        if self.annotation is str and type(value) is str:
+            return value
+        if type(value) is bool and self.schema.get("type") in ("number", "integer"):
+            raise Mismatch([f"expected a number, got {value}"])
+        try:
+            return self._adapter.validate_python(value, from_attributes=True)
+        except ValidationError as error:
+            found = error.errors()
+            problems = [(".".join(map(str, e["loc"])) + ": ").lstrip(": ") + e["msg"] for e in found]
+            raise Mismatch(problems, {e["loc"][0] if e["loc"] else None for e in found}) from None
+
+
+class SchemaShape(Shape):
+    """A JSON Schema that the user wrote."""
+
+    def __init__(self, schema: dict[str, Any]) -> None:
+        from jsonschema import Draft202012Validator, SchemaError
+        from referencing import Registry
+
+        try:
+            Draft202012Validator.check_schema(schema)
+        except SchemaError as error:
+            raise AxonError(f"response_format is not a valid JSON Schema: {shorten(error.message, 200)}") from None
+        self.annotation, self.schema = None, schema
+        # An empty registry: a `$ref` is never fetched.
+        self._validator = Draft202012Validator(schema, registry=Registry())
+
+    def validate(self, value: Any) -> Any:
+        value = codec.plain(value)
+        errors = list(self._validator.iter_errors(value))
+        if errors:
+            raise Mismatch([(".".join(map(str, e.path)) + ": ").lstrip(": ") + shorten(e.message, 200) for e in errors])
+        return value
+
+
+@lru_cache(maxsize=512)
+def shape_of(annotation: Any) -> Shape:
+    return Shape(annotation)
+
+
+def spell(ref: TypeRef) -> str:
+    return ref.name + (f"<{spell(ref.argument)}>" if ref.argument else "") + "?" * ref.optional
+
+
+class Shapes:
+    """The types of one program."""
+
+    def __init__(self, definitions: Mapping[str, Definition]) -> None:
+        self._declared = {name: found for name, found in definitions.items() if isinstance(found, TypeDef)}
+        self._records = _record_classes(tuple(sorted(self._declared.items())))
+        self._shapes: dict[TypeRef, Shape] = {}
+        for cls in self._records.values():
+            codec.register(cls)
+
+    def shape(self, ref: TypeRef | None) -> Shape:
+        ref = ref or TEXT
+        if ref not in self._shapes:
+            self._shapes[ref] = shape_of(_annotation(ref, self._declared, self._records))
+        return self._shapes[ref]
+
+    def fit(self, value: Any, ref: TypeRef | None) -> Any:
+        """A value that Python supplied, as the type. Unlike a reply, it may hold evidence."""
+        if ref is None or (value is None and ref.optional):
+            return value
+        if ref.name not in self._declared:
+            if ref.name == "List":
+                if not isinstance(value, list | tuple):
+                    raise Mismatch([f"expected a list, got {codec.describe(value)}"])
+                return [self.fit(item, ref.argument) for item in value]
+            if ref.name == "FlowEnvelope":
+                return self.fit(value, ref.argument)
+            if ref.name in EVIDENCE and not isinstance(value, str | Evidence | Passage):
+                raise Mismatch([f"expected evidence or text, got {codec.describe(value)}"])
+            if BUILT_IN.get(ref.name, JsonValue) is JsonValue:
+                return value
+        shape = self.shape(ref)
+        if isinstance(value, Evidence | Passage) and shape.annotation in (str, str | None):
+            return value
+        try:
+            return shape.validate(value)
+        except Mismatch:
+            if not codec.quoted(value):
+                raise
+        return shape.validate(codec.plain(value))  # a record's fields hold text
+
+    def placeholder(self, ref: TypeRef | None, name: str) -> Any:
+        shape = self.shape(ref)
+        return shape.validate(example(shape.schema, name))
+
+
+def example(schema: dict[str, Any], name: str, root: dict[str, Any] | None = None, depth: int = 0) -> Any:
+    """A value that fits a schema, for a dry run."""
+    root = root or schema
+    if depth > 12:
+        return None
+    if "$ref" in schema:
+        return example(root["$defs"][schema["$ref"].rpartition("/")[2]], name, root, depth + 1)
+    if "anyOf" in schema:
+        return example(schema["anyOf"][0 if depth < 6 else -1], name, root, depth + 1)
+    match schema.get("type"):
+        case "object":
+            return {k: example(s, f"{name}.{k}", root, depth + 1) for k, s in schema.get("properties", {}).items()}
+        case "array":
+            return [example(schema.get("items", {}), name, root, depth + 1)] if depth < 6 else []
+        case "number" | "integer":
+            return min(max(1, schema.get("minimum", 1)), schema.get("maximum", float("inf")))
+        case "boolean":
+            return True
+        case "null":
+            return None
+    return f"‹{name}›"
+
+
+def _annotation(ref: TypeRef, declared: Mapping[str, TypeDef], records: Mapping[str, Any]) -> Any:
+    found: Any
+    if definition := declared.get(ref.name):
+        if definition.fields:
+            found = records[ref.name]
+        elif definition.range:
+            low, high = sorted(definition.range)
+            found = Annotated[float, Field(ge=low, le=high)]
+        else:
+            found = BUILT_IN.get(ref.name, str)
+    elif ref.name == "List":
+        found = list[_annotation(ref.argument or TEXT, declared, records)]  # type: ignore[misc]
+    elif ref.name == "FlowEnvelope" and ref.argument:
+        found = _annotation(ref.argument, declared, records)
+    else:
+        found = BUILT_IN.get(ref.name, str)
+    return Optional[found] if ref.optional else found  # noqa: UP045  a ForwardRef has no `|`
+
+
+@lru_cache(maxsize=128)
+def _record_classes(definitions: tuple[tuple[str, TypeDef], ...]) -> dict[str, type[BaseModel]]:
+    declared = dict(definitions)
+    # Types may refer to each other in any order, so each starts as a reference. A name need not be valid Python.
+    aliases = {name: f"record_{n}" for n, (name, definition) in enumerate(definitions) if definition.fields}
+    references = {name: ForwardRef(alias) for name, alias in aliases.items()}
+    classes = {}
+    for name in aliases:
+        annotations = {}
+        for field in declared[name].fields:
+            reserved = field.name.startswith("_") or (
+                field.name.startswith("model_") and hasattr(BaseModel, field.name)
+            )
+            default: Any = None if field.type.optional else ...
+            annotations[f"field_{field.name}" if reserved else field.name] = (
+                _annotation(field.type, declared, references),
+                Field(default, alias=field.name) if reserved else default,
+            )
+        classes[name] = codec.record_class(name, annotations)
+    namespace = {aliases[name]: cls for name, cls in classes.items()}
+    for cls in classes.values():
+        cls.model_rebuild(_types_namespace=namespace)
+    return classes
