@@ -7,11 +7,11 @@ if TYPE_CHECKING:
     from axon_nb.errors import AxonError, Insufficient
     from axon_nb.language import Diagnostic
     from axon_nb.models.base import Reply, Request
+    from axon_nb.publish.accept import Policy
     from axon_nb.records import Citation, Evidence, Kind, Outcome, Passage, Rank, Status
     from axon_nb.results.views import Judgment, Run
-    from axon_nb.review.acceptance import Policy
-    from axon_nb.review.impact import Impact
     from axon_nb.review.repair import Revision
+    from axon_nb.review.what_if import Impact
     from axon_nb.runtime.decorators import agentic_function, tool
     from axon_nb.runtime.python.exec import Runtime
     from axon_nb.session import Session, check
@@ -22,8 +22,8 @@ _MODULES = {
     "language": "Diagnostic",
     "models.base": "Reply Request",
     "records": "Citation Evidence Kind Outcome Passage Rank Status",
-    "review.acceptance": "Policy",
-    "review.impact": "Impact",
+    "publish.accept": "Policy",
+    "review.what_if": "Impact",
     "review.repair": "Revision",
     "runtime.decorators": "agentic_function tool",
     "runtime.python.exec": "Runtime",

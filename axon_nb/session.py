@@ -11,16 +11,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from axon_nb import ambient
+from axon_nb.erase import removal
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.interop import lineage_export, parquet
 from axon_nb.language import Diagnostic
+from axon_nb.publish import accept as acceptance
+from axon_nb.publish import prepare as publishing
+from axon_nb.publish import screen as screening
 from axon_nb.records import Evidence, Status
 from axon_nb.results.views import Judgment, Judgments, Run, Runs
-from axon_nb.review import acceptance, debugging, publishing, removal, screening, verdicts
-from axon_nb.review.debugging import UNSET, Comparison
-from axon_nb.review.grounds import Ranking, Why
-from axon_nb.review.impact import Impact, judgment_id
+from axon_nb.review import fork as debugging
+from axon_nb.review import verdicts
+from axon_nb.review.fork import UNSET, Comparison
 from axon_nb.review.repair import Revision
+from axon_nb.review.what_if import Impact, judgment_id
+from axon_nb.review.why import Ranking, Why
 from axon_nb.runtime import engine
 from axon_nb.runtime import launch as launching
 from axon_nb.runtime.engine import Engine
@@ -33,10 +38,10 @@ from axon_nb.store import Store
 if TYPE_CHECKING:
     import networkx
 
-    from axon_nb.review.acceptance import Acceptance, Policy
-    from axon_nb.review.publishing import Paragraph, PendingChange
-    from axon_nb.review.removal import Removal
-    from axon_nb.review.screening import Screening
+    from axon_nb.erase.removal import Removal
+    from axon_nb.publish.accept import Acceptance, Policy
+    from axon_nb.publish.prepare import Paragraph, PendingChange
+    from axon_nb.publish.screen import Screening
     from axon_nb.widgets import Explorer
 
 Target = Judgment | Run | str  # a judgment, a run's result, an id, or the name of a step

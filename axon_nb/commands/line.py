@@ -13,11 +13,11 @@ from axon_nb.commands.cell import model_of
 from axon_nb.commands.showing import Progress, show
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.evidence import expand
+from axon_nb.publish.accept import Acceptance
+from axon_nb.publish.prepare import PendingChange
 from axon_nb.records import Evidence
 from axon_nb.results.views import Judgment, Run
-from axon_nb.review.acceptance import Acceptance
-from axon_nb.review.debugging import UNSET, run_row
-from axon_nb.review.publishing import PendingChange
+from axon_nb.review.fork import UNSET, run_row
 from axon_nb.review.repair import Revision
 from axon_nb.runtime.sources import Loaded
 from axon_nb.session import Session

@@ -1,1 +1,1 @@
-"""What a person does with judgments: preview, trace, revise, repair, accept and publish."""
+"""Previewing a withdrawal, people's verdicts, repairs and forks."""

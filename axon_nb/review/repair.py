@@ -9,8 +9,9 @@ from axon_nb.errors import AxonError, StoreError
 from axon_nb.models.base import Model
 from axon_nb.records import Evidence
 from axon_nb.results.views import PLAIN, Judgment, Judgments, Run
-from axon_nb.review import redoing, verdicts
-from axon_nb.review.changes import Change, Changes, between
+from axon_nb.review import redo as redoing
+from axon_nb.review import verdicts
+from axon_nb.review.compare import Change, Changes, between
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.record.job import NeedsConsent, Redo
 from axon_nb.runtime.record.recorder import FAILED, remembered

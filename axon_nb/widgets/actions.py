@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from axon_nb.errors import AxonError
+from axon_nb.publish.accept import Acceptance, acceptances
+from axon_nb.publish.prepare import PendingChange
 from axon_nb.records import Kind
 from axon_nb.results.views import Judgment
-from axon_nb.review.acceptance import Acceptance, acceptances
-from axon_nb.review.changes import Change
-from axon_nb.review.publishing import PendingChange
+from axon_nb.review.compare import Change
 from axon_nb.review.repair import Revision
 from axon_nb.storage.rows import NodeRow, Row
 from axon_nb.widgets import publications

@@ -13,8 +13,8 @@ from IPython.display import DisplayHandle, display
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.records import SOURCE, Evidence
 from axon_nb.results.views import Run
-from axon_nb.review.debugging import run_row
-from axon_nb.review.impact import judgment_id
+from axon_nb.review.fork import run_row
+from axon_nb.review.what_if import judgment_id
 from axon_nb.storage.ledger import new_id
 from axon_nb.widgets import assets, folding, picture, scene, watching
 from axon_nb.widgets.actions import Actions

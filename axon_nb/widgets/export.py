@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from axon_nb import files as outputs
 from axon_nb.records import SOURCE
 from axon_nb.results.views import Run
-from axon_nb.review.debugging import run_row
+from axon_nb.review.fork import run_row
 from axon_nb.widgets import assets, folding, scene
 from axon_nb.widgets.details import Details
 from axon_nb.widgets.folding import Data

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Sequence
 from axon_nb.lineage import explain
 from axon_nb.lineage.graph import JUNCTION
 from axon_nb.records import Status, shorten
-from axon_nb.review.impact import estimate, reason
+from axon_nb.review.what_if import estimate, reason
 from axon_nb.widgets.folding import Data, summary
 from axon_nb.widgets.outline import Outline
 from axon_nb.widgets.publications import reached

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from axon_nb.review import acceptance, publishing
-from axon_nb.review.committing import shown
-from axon_nb.review.publishing import Paragraph
+from axon_nb.publish import accept as acceptance
+from axon_nb.publish import prepare as publishing
+from axon_nb.publish.commit import shown
+from axon_nb.publish.prepare import Paragraph
 from axon_nb.widgets.folding import Data
 from axon_nb.widgets.outline import Outline
 

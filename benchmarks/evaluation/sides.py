@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from axon_nb.review.acceptance import acceptances
+from axon_nb.publish.accept import acceptances
 from benchmarks.evaluation import task
 from benchmarks.evaluation.ours import base, clauses, review
 

@@ -18,7 +18,7 @@ from axon_nb.storage.table import SHOWN, Table
 from axon_nb.values import codec
 
 if TYPE_CHECKING:
-    from axon_nb.review.publishing import Paragraph, PendingChange
+    from axon_nb.publish.prepare import Paragraph, PendingChange
 
 
 def judgment_id(engine: Engine, target: Judgment | Run | str) -> str:
@@ -203,7 +203,7 @@ class Impact:
 
     @cached_property
     def _published(self) -> tuple[list[Paragraph], list[PendingChange]]:
-        from axon_nb.review.publishing import reached
+        from axon_nb.publish.prepare import reached
 
         return reached(self._engine, set(self._new), self.sources)
 

@@ -11,13 +11,16 @@ from typing import Any
 from axon_nb import files as outputs
 from axon_nb.errors import AxonError
 from axon_nb.lineage.state import Event
+from axon_nb.publish import accept as acceptance
+from axon_nb.publish import commit as committing
+from axon_nb.publish import markdown as report
+from axon_nb.publish import policies, targets
+from axon_nb.publish.accept import Acceptance
+from axon_nb.publish.commit import Commit, Target, home, landed, shown, targets_of
+from axon_nb.publish.decisions import book_of
 from axon_nb.records import digest
 from axon_nb.results.views import PLAIN, Judgment, Run
-from axon_nb.review import acceptance, committing, policies, report, targets
-from axon_nb.review.acceptance import Acceptance
-from axon_nb.review.book import book_of
-from axon_nb.review.committing import Commit, Target, home, landed, shown, targets_of
-from axon_nb.review.impact import judgment_id
+from axon_nb.review.what_if import judgment_id
 from axon_nb.runtime.engine import Engine
 from axon_nb.storage.ledger import Ledger, new_id
 from axon_nb.storage.rows import Row

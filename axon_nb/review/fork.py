@@ -10,8 +10,8 @@ from typing import Any
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.records import digest
 from axon_nb.results.views import PLAIN, Judgment, Run
-from axon_nb.review import redoing
-from axon_nb.review.changes import Change, Changes, between
+from axon_nb.review import redo as redoing
+from axon_nb.review.compare import Change, Changes, between
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.record.job import NeedsConsent, Redo
 from axon_nb.runtime.record.recorder import FAILED

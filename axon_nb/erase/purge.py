@@ -10,10 +10,10 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from axon_nb.erase.excerpts import Excerpts
 from axon_nb.lineage.graph import JUNCTION
 from axon_nb.lineage.state import Event
 from axon_nb.records import SOURCE, Edge, Evidence, Role, digest
-from axon_nb.review.excerpts import Excerpts
 from axon_nb.runtime.record.recorder import FAILED
 from axon_nb.storage import rows as tables
 from axon_nb.storage import schema

@@ -12,7 +12,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from axon_nb import AxonError, Policy, Reply, Session, checks
-from axon_nb.review import publishing, targets
+from axon_nb.publish import prepare as publishing
+from axon_nb.publish import targets
 from tests.support import add, run, vet
 
 ANY = Policy("review")
@@ -238,7 +239,8 @@ def test_two_kernels_commit_once_and_see_each_other(s, fake, out):
 KILLED = """
 import os, signal, sys
 from axon_nb import Session
-from axon_nb.review import publishing, targets
+from axon_nb.publish import prepare as publishing
+from axon_nb.publish import targets
 
 def swap(*arguments, real=targets.swap):
     if sys.argv[2] == "after":

@@ -11,7 +11,7 @@ from axon_nb.lineage import explain
 from axon_nb.lineage.graph import UNKNOWN
 from axon_nb.records import SOURCE, Citation, Evidence, Role, shorten
 from axon_nb.results.views import PLAIN, Judgment, Judgments
-from axon_nb.review.impact import reason
+from axon_nb.review.what_if import reason
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.record.recorder import CITING
 from axon_nb.storage.table import Table

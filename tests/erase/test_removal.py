@@ -3,7 +3,7 @@ from datetime import datetime
 import pytest
 
 from axon_nb import AxonError, Policy, Session, agentic_function, tool
-from axon_nb.review.excerpts import Excerpts
+from axon_nb.erase.excerpts import Excerpts
 from axon_nb.storage.rewriting import Rewrite
 from tests.storage.helpers import FLOWS, contents, doubled, files, held, populate, statuses
 from tests.support import Model, add, steps, vet

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
+from axon_nb.erase.prune import Pruning
+from axon_nb.erase.purge import Purging
 from axon_nb.errors import AxonError
+from axon_nb.publish import commit as committing
 from axon_nb.results.views import PLAIN
-from axon_nb.review import committing
-from axon_nb.review.pruning import Pruning
-from axon_nb.review.purging import Purging
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.python.origins import Origins
 from axon_nb.store import Store

@@ -6,7 +6,7 @@ import numpy
 import pytest
 
 from axon_nb import AxonError, Policy, Reply, Session, agentic_function, checks
-from axon_nb.review.acceptance import Acceptance, acceptances
+from axon_nb.publish.accept import Acceptance, acceptances
 from tests.support import add, run, steps, vet
 
 

@@ -15,10 +15,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from axon_nb.lineage.state import Event
+from axon_nb.publish import accept as acceptance
+from axon_nb.publish import targets
+from axon_nb.publish.decisions import book_of
 from axon_nb.records import digest
 from axon_nb.results.views import PLAIN
-from axon_nb.review import acceptance, targets
-from axon_nb.review.book import book_of
 from axon_nb.runtime.engine import Engine
 from axon_nb.storage.ledger import Ledger
 from axon_nb.store import Store

@@ -1,0 +1,1 @@
+"""Accepting judgments under a policy, and writing them to files."""
