@@ -11,9 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from axon_nb import ambient
+from axon_nb.display import Parameters, Table
 from axon_nb.erase import removal
 from axon_nb.errors import AxonError, did_you_mean
-from axon_nb.interop import lineage_export, parquet
+from axon_nb.interop.export import lineage as lineage_export
+from axon_nb.interop.export import parquet
 from axon_nb.language import Diagnostic
 from axon_nb.publish import accept as acceptance
 from axon_nb.publish import prepare as publishing
@@ -32,7 +34,6 @@ from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.python import functions
 from axon_nb.runtime.record.job import Modifiers
 from axon_nb.runtime.sources import Sources
-from axon_nb.storage.table import Parameters, Table
 from axon_nb.store import Store
 
 if TYPE_CHECKING:
@@ -334,13 +335,13 @@ class Session:
 
     def span_processor(self) -> Any:
         """An OpenTelemetry span processor that brings OpenInference traces into the graph."""
-        from axon_nb.interop.otel import AxonSpanProcessor
+        from axon_nb.interop.traces.otel import AxonSpanProcessor
 
         return AxonSpanProcessor(self._engine)
 
     def import_otlp(self, path: str | os.PathLike[str]) -> Runs:
         """Bring in the OpenInference traces of an OTLP JSON file, a run for each."""
-        from axon_nb.interop.otlp import import_otlp
+        from axon_nb.interop.traces.otlp import import_otlp
 
         return import_otlp(self._engine, path)
 

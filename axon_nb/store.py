@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from axon_nb.display import Parameters, Table
 from axon_nb.errors import AxonError, StoreError
 from axon_nb.lineage.graph import JUNCTION
 from axon_nb.records import Outcome
@@ -23,7 +24,6 @@ from axon_nb.storage.locks import FileLock
 from axon_nb.storage.replica import LOCK_WAIT, Marker, Replica
 from axon_nb.storage.rows import NodeRow, ReplyRow, Row, RunRow, TextRow
 from axon_nb.storage.schema import Connection
-from axon_nb.storage.table import Parameters, Table
 
 FOLD_AFTER = 1.0  # seconds that a row may wait; a fold costs as much as a few hundred steps
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from axon_nb import ambient
 from axon_nb.errors import AxonError, did_you_mean
-from axon_nb.language.tree import bound, walk
+from axon_nb.language.queries import bound, walk
 from axon_nb.models.base import Request
 from axon_nb.records import Evidence
 from axon_nb.results.views import Run

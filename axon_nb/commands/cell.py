@@ -14,7 +14,7 @@ from axon_nb.errors import AxonError
 from axon_nb.language import Analysis, explain, highlight_html, structure
 from axon_nb.language import syntax as ast
 from axon_nb.language.diagnostics import refusal
-from axon_nb.language.tree import callee, walk
+from axon_nb.language.queries import callee, walk
 from axon_nb.results.views import Run
 from axon_nb.runtime import run_statement as statements
 from axon_nb.runtime.launch import Values

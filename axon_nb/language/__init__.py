@@ -1,16 +1,16 @@
 """The AXON language: parsing, checking and the composition rules. Nothing here reads or writes a file."""
 
-from axon_nb.language.analysis import Analysis, analyse, check_run
+from axon_nb.language.checking.analysis import Analysis, analyse, check_run
+from axon_nb.language.checking.findings import Signature
 from axon_nb.language.diagnostics import Diagnostic, Severity, point
-from axon_nb.language.drawing import structure
-from axon_nb.language.explanation import Explanation, explain
-from axon_nb.language.findings import Signature
-from axon_nb.language.inlining import inline
-from axon_nb.language.lifting import lift
-from axon_nb.language.parser import parse
+from axon_nb.language.explaining.drawing import structure
+from axon_nb.language.explaining.explanation import Explanation, explain
+from axon_nb.language.parsing.parser import parse
 from axon_nb.language.printer import unparse
-from axon_nb.language.rewrite import Rewrite
-from axon_nb.language.tree import bound, reachable, walk, written
+from axon_nb.language.queries import bound, reachable, walk, written
+from axon_nb.language.refactoring.inlining import inline
+from axon_nb.language.refactoring.lifting import lift
+from axon_nb.language.refactoring.rewrite import Rewrite
 
 __all__ = [
     "Analysis",

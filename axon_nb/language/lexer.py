@@ -11,7 +11,7 @@ from pygments.lexer import RegexLexer, bygroups
 from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation, String, Text, Whitespace
 
 from axon_nb.language import keywords
-from axon_nb.language.fitting import BUILT_IN
+from axon_nb.language.checking.fitting import BUILT_IN
 from axon_nb.language.syntax import INTERPOLATION
 from axon_nb.language.tokens import COMMENT, SPACE, WORD
 

@@ -14,7 +14,7 @@ from axon_nb.downloads import fetch, is_folder
 from axon_nb.errors import ModelError
 from axon_nb.models import schemas
 from axon_nb.models.base import Answer, Reply, Request
-from axon_nb.models.engine import Engine
+from axon_nb.models.process import Engine
 from axon_nb.records import digest
 
 DEFAULT = "HuggingFaceTB/SmolLM2-360M-Instruct"

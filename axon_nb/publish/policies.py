@@ -10,6 +10,7 @@ from enum import StrEnum
 from html import escape
 from typing import Any, NamedTuple
 
+from axon_nb.display import Table
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.lineage.state import Event
 from axon_nb.publish.decisions import book_of
@@ -18,7 +19,6 @@ from axon_nb.records import SOURCE, Evidence, digest, reader
 from axon_nb.results.views import PLAIN, Judgment
 from axon_nb.runtime.engine import Engine
 from axon_nb.storage.ledger import Ledger
-from axon_nb.storage.table import Table
 from axon_nb.threads import complete
 from axon_nb.values import codec
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from html import escape
 
+from axon_nb.display import Table
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.lineage.state import Event
 from axon_nb.publish import policies
@@ -14,7 +15,6 @@ from axon_nb.records import Evidence
 from axon_nb.results.views import PLAIN
 from axon_nb.runtime.engine import Engine
 from axon_nb.storage.ledger import Ledger
-from axon_nb.storage.table import Table
 
 _WORDS = {Decision.ACCEPTED: "allowed", Decision.REJECTED: "refused", Decision.UNDETERMINED: "undecided"}
 

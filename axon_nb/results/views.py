@@ -8,13 +8,13 @@ from html import escape
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
+from axon_nb.display import Table
 from axon_nb.lineage.graph import JUNCTION
 from axon_nb.lineage.standing import Standing
 from axon_nb.records import Citation, Evidence, Kind, Outcome, Passage, Status, shorten
 from axon_nb.results.call_tree import Tree
 from axon_nb.storage.ledger import moment
 from axon_nb.storage.rows import JudgmentRow, NodeRow, RunRow
-from axon_nb.storage.table import Table
 from axon_nb.values import codec
 from axon_nb.values.anchors import Check
 

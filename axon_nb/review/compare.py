@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from html import escape
 
+from axon_nb.display import SHOWN, Table
 from axon_nb.lineage.graph import JUNCTION
 from axon_nb.records import Citation, Kind, Outcome, shorten
 from axon_nb.results.views import PLAIN, Judgment
 from axon_nb.runtime.engine import Engine
 from axon_nb.storage.rows import NodeRow
-from axon_nb.storage.table import SHOWN, Table
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 from axon_nb.errors import AxonError
 from axon_nb.language import syntax as ast
-from axon_nb.language.tree import steps
+from axon_nb.language.queries import steps
 from axon_nb.lineage.graph import JUNCTION, UNKNOWN
 from axon_nb.records import SOURCE, Edge, Kind, Outcome, Role, digest
 from axon_nb.results.views import Judgment

@@ -7,6 +7,7 @@ from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any
 
+from axon_nb.display import SHOWN, Table
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.lineage import explain
 from axon_nb.lineage.graph import JUNCTION
@@ -14,7 +15,6 @@ from axon_nb.lineage.standing import Reach, Standing
 from axon_nb.records import SOURCE, Evidence, Rank, Role
 from axon_nb.results.views import PLAIN, Judgment, Judgments, Run
 from axon_nb.runtime.engine import Engine
-from axon_nb.storage.table import SHOWN, Table
 from axon_nb.values import codec
 
 if TYPE_CHECKING:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from html import escape
 
+from axon_nb.display import Table
 from axon_nb.lineage import explain
 from axon_nb.lineage.graph import UNKNOWN
 from axon_nb.records import SOURCE, Citation, Evidence, Role, shorten
@@ -14,7 +15,6 @@ from axon_nb.results.views import PLAIN, Judgment, Judgments
 from axon_nb.review.what_if import reason
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.record.recorder import CITING
-from axon_nb.storage.table import Table
 
 LINES = 200
 

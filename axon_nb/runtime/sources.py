@@ -10,6 +10,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+from axon_nb.display import Table
 from axon_nb.errors import AxonError, StoreError, did_you_mean
 from axon_nb.evidence import Content, expand, read_file, read_value, split
 from axon_nb.records import Evidence, Passage, digest
@@ -18,7 +19,6 @@ from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.python.frames import running
 from axon_nb.runtime.record.admit import Admission
 from axon_nb.storage.rows import Row, SourceRow
-from axon_nb.storage.table import Table
 from axon_nb.store import Store
 from axon_nb.values import codec
 

@@ -2,10 +2,10 @@
 
 import duckdb
 
+from axon_nb.display import Parameters, Table
 from axon_nb.errors import AxonError
 from axon_nb.storage import interrupts
 from axon_nb.storage.schema import Connection
-from axon_nb.storage.table import Parameters, Table
 
 _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
 _READ_ONLY = "The store is read-only to SQL: give one SELECT statement."

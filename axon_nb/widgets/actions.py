@@ -16,8 +16,8 @@ from axon_nb.review.compare import Change
 from axon_nb.review.repair import Revision
 from axon_nb.storage.rows import NodeRow, Row
 from axon_nb.widgets import publications
+from axon_nb.widgets.collapse import Data
 from axon_nb.widgets.details import passage
-from axon_nb.widgets.folding import Data
 
 if TYPE_CHECKING:
     from axon_nb.session import Session

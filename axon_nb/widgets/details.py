@@ -12,8 +12,9 @@ from axon_nb.lineage.graph import JUNCTION, UNKNOWN
 from axon_nb.records import SOURCE, Citation, Kind
 from axon_nb.storage.rows import JudgmentRow, NodeRow
 from axon_nb.values import codec
-from axon_nb.widgets import folding, publications
-from axon_nb.widgets.folding import Data
+from axon_nb.widgets import collapse as folding
+from axon_nb.widgets import publications
+from axon_nb.widgets.collapse import Data
 from axon_nb.widgets.outline import Item, Outline
 
 LONGEST = 100_000  # characters of one text

@@ -16,10 +16,11 @@ from axon_nb.results.views import Run
 from axon_nb.review.fork import run_row
 from axon_nb.review.what_if import judgment_id
 from axon_nb.storage.ledger import new_id
-from axon_nb.widgets import assets, folding, picture, scene, watching
+from axon_nb.widgets import assets, picture, scene, watching
+from axon_nb.widgets import collapse as folding
 from axon_nb.widgets.actions import Actions
+from axon_nb.widgets.collapse import Data
 from axon_nb.widgets.details import Details
-from axon_nb.widgets.folding import Data
 from axon_nb.widgets.outline import Item, Outline, uncollected
 from axon_nb.widgets.portable import portable
 from axon_nb.widgets.preview import Preview, resting

@@ -11,9 +11,10 @@ from axon_nb import files as outputs
 from axon_nb.records import SOURCE
 from axon_nb.results.views import Run
 from axon_nb.review.fork import run_row
-from axon_nb.widgets import assets, folding, scene
+from axon_nb.widgets import assets, scene
+from axon_nb.widgets import collapse as folding
+from axon_nb.widgets.collapse import Data
 from axon_nb.widgets.details import Details
-from axon_nb.widgets.folding import Data
 from axon_nb.widgets.outline import Outline
 from axon_nb.widgets.portable import portable
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from html import escape
 from unicodedata import east_asian_width
 
-from axon_nb.widgets.folding import Data
+from axon_nb.widgets.collapse import Data
 from axon_nb.widgets.layout import image
 
 WIDEST = 960  # pixels on the page; a wider graph is scaled down

@@ -8,7 +8,7 @@ from axon_nb.lineage.graph import JUNCTION
 from axon_nb.lineage.standing import Standing
 from axon_nb.records import SOURCE, Edge, Role
 from axon_nb.review.what_if import fallen
-from axon_nb.widgets.folding import Data
+from axon_nb.widgets.collapse import Data
 from axon_nb.widgets.outline import Outline
 from axon_nb.widgets.preview import brief
 from axon_nb.widgets.publications import paragraphs

@@ -10,7 +10,7 @@ from axon_nb.lineage import explain
 from axon_nb.lineage.graph import JUNCTION
 from axon_nb.records import Status, shorten
 from axon_nb.review.what_if import estimate, reason
-from axon_nb.widgets.folding import Data, summary
+from axon_nb.widgets.collapse import Data, summary
 from axon_nb.widgets.outline import Outline
 from axon_nb.widgets.publications import reached
 

@@ -8,7 +8,7 @@ from axon_nb.publish import accept as acceptance
 from axon_nb.publish import prepare as publishing
 from axon_nb.publish.commit import shown
 from axon_nb.publish.prepare import Paragraph
-from axon_nb.widgets.folding import Data
+from axon_nb.widgets.collapse import Data
 from axon_nb.widgets.outline import Outline
 
 

@@ -6,8 +6,9 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from axon_nb.widgets import folding, layout
-from axon_nb.widgets.folding import Data
+from axon_nb.widgets import collapse as folding
+from axon_nb.widgets import layout
+from axon_nb.widgets.collapse import Data
 from axon_nb.widgets.outline import Item, Outline
 from axon_nb.widgets.sketch import sketch
 

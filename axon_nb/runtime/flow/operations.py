@@ -9,7 +9,7 @@ from dataclasses import replace
 from pydantic import BaseModel
 
 from axon_nb.language import syntax as ast
-from axon_nb.language.tree import bound
+from axon_nb.language.queries import bound
 from axon_nb.records import Kind, digest
 from axon_nb.runtime.flow.ask_step import Asking, ask
 from axon_nb.runtime.flow.expressions import interpolate, word

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 from axon_nb.language import syntax as ast
 from axon_nb.language import unparse
-from axon_nb.language.tree import blocks, bound, callee, reachable, walk
+from axon_nb.language.queries import blocks, bound, callee, reachable, walk
 from axon_nb.values.types import Shapes
 
 UNBOUNDED = -1

@@ -9,7 +9,7 @@ from functools import partial
 from axon_nb import threads
 from axon_nb.errors import AxonError, Insufficient
 from axon_nb.language import syntax as ast
-from axon_nb.language.tree import bound, root_name, walk
+from axon_nb.language.queries import bound, root_name, walk
 from axon_nb.records import Edge, Kind, digest
 from axon_nb.runtime.ask import find as finding
 from axon_nb.runtime.ask import prompts

@@ -1,0 +1,1 @@
+"""The store and its lineage, for other programs."""

@@ -1,0 +1,1 @@
+"""Other frameworks' traces, recorded as runs."""

@@ -1,0 +1,1 @@
+"""Names, types and the composition rules."""

@@ -1,0 +1,1 @@
+"""What a program will do, in words and as a drawing."""

@@ -1,0 +1,112 @@
+"""From source text to a `Program`, going on at the next declaration after a mistake."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any, NamedTuple
+
+from axon_nb.language import limits
+from axon_nb.language.diagnostics import Diagnostic, Severity, diagnose, errors, in_order, refusal
+from axon_nb.language.parsing.builder import Builder
+from axon_nb.language.parsing.grammar import Grammar, build
+from axon_nb.language.parsing.loop import Reader
+from axon_nb.language.parsing.mistakes import stray, too_deep
+from axon_nb.language.parsing.phrases import Group
+from axon_nb.language.queries import blocks, expressions, operands
+from axon_nb.language.syntax import Flow, Let, Program, Run, Span, Statement
+from axon_nb.language.tokens import Mistake, Source, Stretch
+
+
+class Parsed(NamedTuple):
+    program: Program
+    diagnostics: list[Diagnostic]
+    broken: frozenset[str] = frozenset()  # the names of declarations that could not be read
+
+
+def parse(source: str, path: str | None = None) -> Program:
+    """The syntax tree of `source`. Raises `AxonError`, with `.diagnostics`, if it is not well formed."""
+    parsed = read_program(source, path)
+    if errors(parsed.diagnostics):
+        raise refusal(in_order(parsed.diagnostics))
+    return parsed.program
+
+
+def read_program(text: str, path: str | None = None) -> Parsed:
+    """Every declaration that can be read, and what is wrong with the others."""
+    if len(text) > limits.SOURCE_CHARACTERS:
+        message = f"The source has {len(text):,} characters, and the limit is {limits.SOURCE_CHARACTERS:,}."
+        fix = "Split it into files and import them. Long texts belong in evidence."
+        return Parsed(Program(), [diagnose("limit", Severity.ERROR, message, Span(), "", path, fix)])
+    source = Source(text, path)
+    items: list[Any] = []
+    broken: list[str] = []
+    at, mistakes, stop = 0, 0, len(source.tokens) - 1
+    while at < stop:
+        reader = Reader(_grammar(), source, "declaration", at, stop)
+        try:
+            found = reader.read()
+            declarations = found.items if isinstance(found, Group) else (found,)
+            _check_depth(declarations)
+            items += declarations
+            at = reader.at
+        except Mistake as mistake:
+            source.report(mistake.code, mistake.message, mistake.span, mistake.fix)
+            mistakes += 1
+            if mistakes >= limits.SYNTAX_ERRORS:
+                source.report("limit", f"Reading stopped here, after {mistakes} errors.", mistake.span)
+                break
+            first, at = at, _resume(source, at, reader.at)
+            broken += [source.tokens[index + 1].word for index in range(first, at) if source.starts_declaration(index)]
+    return Parsed(Program(tuple(items), span=Span(end=len(text))), source.diagnostics, frozenset(broken))
+
+
+@cache
+def _grammar() -> Grammar:
+    return build(Builder(_parse_part))
+
+
+def _parse_part(rule: str, text: Stretch) -> Any:
+    reader = Reader(_grammar(), text.source, rule, text.first, text.stop)
+    found = reader.read()
+    if reader.at < text.stop:
+        raise stray(text.source.tokens[reader.at], " after this value.")
+    return found
+
+
+def _resume(source: Source, first: int, failed: int) -> int:
+    """The start of the first declaration after the one that began at `first`."""
+    tokens = source.tokens
+    at, lost = source.after(first), False
+    while tokens[at].kind != "END":
+        token = tokens[at]
+        is_step = token.text == "step" and tokens[at + 1].kind == "NAME"
+        if at >= failed and (is_step or source.starts_declaration(at)):
+            # Past a brace that is never closed, only what cannot be a statement is sure to be a declaration.
+            is_statement = is_step or token.text in ("let", "run")
+            if not (lost and is_statement):
+                break
+        lost = lost or (token.kind == "{" and not token.partner)
+        at = source.after(at)
+    return at
+
+
+def _check_depth(declarations: tuple[Any, ...]) -> None:
+    statements: list[tuple[Statement, int]] = []
+    for item in declarations:
+        if isinstance(item, Flow):
+            statements += [(statement, 1) for statement in item.body]
+        elif isinstance(item, Let | Run):
+            statements.append((item, 1))
+    while statements:
+        statement, depth = statements.pop()
+        if depth > limits.BLOCK_DEPTH:
+            raise too_deep(statement.span)
+        statements += [(inner, depth + 1) for block in blocks(statement) for inner in block]
+        for expression in expressions(statement):
+            if expression.span.end - expression.span.start <= limits.EXPRESSION_DEPTH:
+                continue  # each level takes at least one character
+            level = [expression]
+            for _ in range(limits.EXPRESSION_DEPTH):
+                level = [operand for node in level for operand in operands(node)]
+            if level:
+                raise too_deep(expression.span)
