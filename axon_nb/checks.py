@@ -10,7 +10,7 @@ from typing import Any
 
 from axon_nb import models
 from axon_nb.errors import AxonError
-from axon_nb.publish import screen as screening
+from axon_nb.publish import screen
 from axon_nb.publish.decisions import book_of
 from axon_nb.publish.policies import PERSON, Check, Decision, Policy, Subject
 from axon_nb.records import Evidence, Passage, digest
@@ -88,7 +88,7 @@ class _Allowed(Check):
 
     def _one(self, engine: Engine, source: Evidence) -> tuple[Decision, str]:
         if self.screened_by:
-            return screening.verdict(engine.ledger, source, self.screened_by)
+            return screen.verdict(engine.ledger, source, self.screened_by)
         listed = any(source.name == pattern or fnmatchcase(source.name, pattern) for pattern in self._patterns)
         return (Decision.ACCEPTED, "") if listed else (Decision.REJECTED, "it is not on the list")
 
@@ -103,13 +103,13 @@ class _Allowed(Check):
         return True, ""
 
 
-def source_allowed(allowed: Iterable[Evidence | str] | str | Policy | screening.Screening) -> Check:
+def source_allowed(allowed: Iterable[Evidence | str] | str | Policy | screen.Screening) -> Check:
     """Every source that the judgment was shown, cited or not, is allowed.
 
     Give sources, names or patterns such as "audit-*". Or give a screening or its policy: each version must then
     have passed that screening.
     """
-    if isinstance(allowed, Policy | screening.Screening):
+    if isinstance(allowed, Policy | screen.Screening):
         return _Allowed((), allowed.name if isinstance(allowed, Policy) else allowed.policy)
     listed = list(allowed) if isinstance(allowed, Iterable) and not isinstance(allowed, str) else [allowed]
     if not all(isinstance(one, Evidence | str) for one in listed):

@@ -100,7 +100,7 @@ def check(options: argparse.Namespace) -> int:
 def run(options: argparse.Namespace) -> int:
     import runpy
 
-    from axon_nb.runtime import run_statement as statements
+    from axon_nb.runtime import run_statement
     from axon_nb.session import Session
     from axon_nb.values import codec
 
@@ -120,9 +120,9 @@ def run(options: argparse.Namespace) -> int:
             notes += variables["docs"].problems
         for note in notes:
             print(note, file=sys.stderr)
-        prepared = [(one, statements.prepare(engine, one, variables, options.dry)) for one in analysis.runs]
+        prepared = [(one, run_statement.prepare(engine, one, variables, options.dry)) for one in analysis.runs]
         for statement, values in prepared:
-            done = statements.execute(engine, statement, values, None, options.fresh, options.dry)
+            done = run_statement.execute(engine, statement, values, None, options.fresh, options.dry)
             if options.format == "json":
                 facts = {"flow": done.flow, "status": done.status, "model_calls": done.model_calls}
                 print(json.dumps({**facts, "value": codec.plain(done.value), "warnings": done.warnings}))

@@ -28,8 +28,7 @@ from axon_nb.review.fork import UNSET, Comparison
 from axon_nb.review.repair import Revision
 from axon_nb.review.what_if import Impact, judgment_id
 from axon_nb.review.why import Ranking, Why
-from axon_nb.runtime import engine
-from axon_nb.runtime import launch as launching
+from axon_nb.runtime import engine, launch
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.python import functions
 from axon_nb.runtime.record.job import Modifiers
@@ -152,7 +151,7 @@ class Session:
             persona, context, (anchors,) if isinstance(anchors, str) else tuple(anchors or ()), effort
         )
         if isinstance(flow, str) and (flow in self._engine.definitions or not self._engine.function(flow)):
-            return launching.run_flow(
+            return launch.run_flow(
                 self._engine, flow, list(values.items()), modifiers, model=chosen, fresh=fresh, dry=dry
             )
         function = self._engine.function(flow) if isinstance(flow, str) else functions.of(flow)
@@ -168,7 +167,7 @@ class Session:
             values = function.bind([flow.__self__] if inspect.ismethod(flow) else [], values)
         except TypeError as error:
             raise AxonError(f"Cannot call {function}: {error}.") from None
-        return launching.run_function(self._engine, function, values, model=chosen, fresh=fresh)
+        return launch.run_function(self._engine, function, values, model=chosen, fresh=fresh)
 
     # Looking
 

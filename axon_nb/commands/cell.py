@@ -16,7 +16,7 @@ from axon_nb.language import syntax as ast
 from axon_nb.language.diagnostics import refusal
 from axon_nb.language.queries import callee, walk
 from axon_nb.results.views import Run
-from axon_nb.runtime import run_statement as statements
+from axon_nb.runtime import run_statement
 from axon_nb.runtime.launch import Values
 from axon_nb.session import Session
 
@@ -45,7 +45,7 @@ def run_cell(session: Session, shell: Any, options: Namespace, cell: str) -> Non
     before = engine.definitions, dict(engine.statements)
     engine.adopt(analysis)
     try:
-        prepared = [(run, statements.prepare(engine, run, variables, options.dry)) for run in analysis.runs]
+        prepared = [(run, run_statement.prepare(engine, run, variables, options.dry)) for run in analysis.runs]
     except AxonError:
         engine.definitions, engine.statements = before
         engine.libraries.clear()
@@ -93,7 +93,7 @@ def _run(session: Session, shell: Any, options: Namespace, prepared: list[tuple[
             explorer = Explorer(session, follow=True)
             display(explorer)  # type: ignore[no-untyped-call]
         for statement, values in prepared:
-            runs.append(statements.execute(engine, statement, values, model, options.fresh, options.dry))
+            runs.append(run_statement.execute(engine, statement, values, model, options.fresh, options.dry))
     except BaseException:
         mine = [run for run in list(engine.ledger.runs.values())[known:] if run.writer == engine.ledger.writer]
         runs += [engine.run_of(run.id) for run in mine[len(runs) :]]

@@ -9,7 +9,7 @@ from html import escape
 from axon_nb.erase.prune import Pruning
 from axon_nb.erase.purge import Purging
 from axon_nb.errors import AxonError
-from axon_nb.publish import commit as committing
+from axon_nb.publish import commit
 from axon_nb.results.views import PLAIN
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.python.origins import Origins
@@ -74,7 +74,7 @@ def purge(engine: Engine, name: str, reason: str) -> Removal:
             if evidence.name == name:
                 engine.finder.forget(evidence)
         for change in plan.changes:
-            committing.remove_drafts(store, change)
+            commit.remove_drafts(store, change)
         store.rebuild(plan.rewrite.fill)
     engine.origins = Origins(store)
     for key in plan.run_keys:

@@ -15,8 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from axon_nb.lineage.state import Event
-from axon_nb.publish import accept as acceptance
-from axon_nb.publish import targets
+from axon_nb.publish import accept, targets
 from axon_nb.publish.decisions import book_of
 from axon_nb.records import digest
 from axon_nb.results.views import PLAIN
@@ -92,7 +91,7 @@ def staleness(engine: Engine, change: Event, files: Sequence[Target]) -> str | N
     if change.subject in book_of(ledger).dropped:
         return "The change was discarded."
     for paragraph in (paragraph for target in files for paragraph in target.paragraphs):
-        why = acceptance.problem(engine, paragraph["decision"])
+        why = accept.problem(engine, paragraph["decision"])
         fallen = [name for name, version in paragraph["quotes"] if not ledger.state.stands(name, version)]
         if why or fallen:
             return f"{paragraph['label']}: {why or f'it quotes {fallen[0]!r}, which is withdrawn or revised'}."

@@ -11,10 +11,7 @@ from typing import Any
 from axon_nb import files as outputs
 from axon_nb.errors import AxonError
 from axon_nb.lineage.state import Event
-from axon_nb.publish import accept as acceptance
-from axon_nb.publish import commit as committing
-from axon_nb.publish import markdown as report
-from axon_nb.publish import policies, targets
+from axon_nb.publish import accept, commit, markdown, policies, targets
 from axon_nb.publish.accept import Acceptance
 from axon_nb.publish.commit import Commit, Target, home, landed, shown, targets_of
 from axon_nb.publish.decisions import book_of
@@ -99,7 +96,7 @@ class PendingChange:
         self._engine.ledger.sync()
         # It is asked first and outside the lock, since it may wait for a person. All else is checked after it.
         allowed = authorize is None or (bool(self._left()) and policies.truth(authorize(self), "authorize") is True)
-        return committing.commit(self._engine, self._event, authorized=allowed, overwrite=overwrite)
+        return commit.commit(self._engine, self._event, authorized=allowed, overwrite=overwrite)
 
     def discard(self) -> None:
         """Drop it. Nothing more of it will be written."""
@@ -109,7 +106,7 @@ class PendingChange:
                 raise AxonError("This change was already committed.")
             if self.id not in book_of(ledger).dropped:
                 ledger.append([ledger.event("dropped", self.id)], durable=True)
-            committing.remove_drafts(ledger, self._event)
+            commit.remove_drafts(ledger, self._event)
 
     def _left(self) -> list[Target]:
         return [target for target in self._targets if not landed(self._engine.ledger, self.id, target)]
@@ -130,7 +127,7 @@ class PendingChange:
         ledger.sync()
         if not (left := self._left()):
             return [f"Committed {self}."], ""
-        if why := committing.staleness(self._engine, self._event, left):
+        if why := commit.staleness(self._engine, self._event, left):
             return [f"Stale {self}. {why}"], ""
         written = "Nothing has been written yet." if left == self._targets else "Only some of it is written."
         lines = [f"Pending {self}. {written}"]
@@ -197,16 +194,16 @@ def _decision(engine: Engine, item: Any) -> Event:
         ids = [item._id]
     elif isinstance(item, Judgment | Run | str):
         id = judgment_id(engine, item)
-        if not (ids := [one._id for one in acceptance.acceptances(engine, id)]):
+        if not (ids := [one._id for one in accept.acceptances(engine, id)]):
             raise AxonError(f"{engine.judgment(id)._label} has not been accepted under any policy. Accept it first.")
     else:
         raise AxonError(f"Expected an acceptance or an accepted judgment, not {codec.describe(item)}.")
     events = sorted((ledger.events[id] for id in ids), key=lambda event: -event.time)
-    if holding := next((event for event in events if not acceptance.problem(engine, event.id)), None):
+    if holding := next((event for event in events if not accept.problem(engine, event.id)), None):
         return holding
     subject = events[0].subject
     label = engine.judgment(subject)._label if subject in ledger.graph else "that judgment"
-    raise AxonError(f"Cannot publish {label}: {acceptance.problem(engine, events[0].id)}.")
+    raise AxonError(f"Cannot publish {label}: {accept.problem(engine, events[0].id)}.")
 
 
 def _target(engine: Engine, path: Path, old: bytes | None, items: Any, title: str | None, rows: list[Row]) -> Target:
@@ -219,8 +216,8 @@ def _target(engine: Engine, path: Path, old: bytes | None, items: Any, title: st
         judgment = engine.judgment(id)
         cited = [c for c in judgment.citations if ledger.state.stands(c.evidence.name, c.evidence.version)]
         policy = event.data["policy"], event.data["policy_version"]
-        entries.append(report.Entry(id, judgment._label, judgment._value, cited, *policy))
-    text, spans = report.render(entries, title)
+        entries.append(markdown.Entry(id, judgment._label, judgment._value, cited, *policy))
+    text, spans = markdown.render(entries, title)
     paragraphs = [
         {
             "judgment": entry.judgment,

@@ -12,7 +12,7 @@ from axon_nb.language import syntax as ast
 from axon_nb.models.base import Model
 from axon_nb.records import Evidence, Kind, Outcome
 from axon_nb.results.views import Judgment, Run, judgments_of
-from axon_nb.runtime import launch as launching
+from axon_nb.runtime import launch
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.flow.program import Library
 from axon_nb.runtime.python import functions
@@ -101,11 +101,11 @@ def again(
     if run.kind == "flow":
         modifiers = Modifiers(**run.options["modifiers"])
         library = library_of(engine, run)
-        return launching.run_flow(
+        return launch.run_flow(
             engine, run.flow, list(values.items()), modifiers, model=model, redo=redo, library=library
         )
     function = function or functions.by_address.get(run.options["function"]) or engine.require(run.flow, again=True)
-    return launching.run_function(engine, function, values, model=model, redo=redo)
+    return launch.run_function(engine, function, values, model=model, redo=redo)
 
 
 def _replaced(value: Any, replace: Mapping[str, Evidence]) -> Any:

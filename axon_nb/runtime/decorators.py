@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar, cast, overload
 
 from axon_nb.errors import AxonError
-from axon_nb.runtime import launch as launching
+from axon_nb.runtime import launch
 from axon_nb.runtime.engine import active_engine
 from axon_nb.runtime.python.exec import Runtime
 from axon_nb.runtime.python.frames import Frame, running
@@ -97,8 +97,8 @@ def _entered(
     handed = values.pop(RUNTIME, None) if function.takes_runtime else None
     caller = running() or (handed._frame if isinstance(handed, Runtime) and handed._frame.call.open else None)
     if caller is None:
-        with launching.top_level_call(active_engine(), function, values) as frame:
-            yield frame, functools.partial(launching.hand_out, frame)
+        with launch.top_level_call(active_engine(), function, values) as frame:
+            yield frame, functools.partial(launch.hand_out, frame)
         return
     frame = caller.child(function, values)
     try:

@@ -8,7 +8,7 @@ from axon_nb.language import point, unparse
 from axon_nb.language import syntax as ast
 from axon_nb.models.base import Model
 from axon_nb.results.views import Run
-from axon_nb.runtime import launch as launching
+from axon_nb.runtime import launch
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.flow.bind import flow_arguments
 from axon_nb.runtime.flow.modifiers import modifiers_of
@@ -18,11 +18,11 @@ from axon_nb.values import codec
 _ABSENT: Any = object()
 
 
-def prepare(engine: Engine, run: ast.Run, variables: Mapping[str, Any], dry: bool) -> launching.Values:
+def prepare(engine: Engine, run: ast.Run, variables: Mapping[str, Any], dry: bool) -> launch.Values:
     """Check the statement and look its arguments up, without running anything."""
     library = None
     if run.flow.name in engine.definitions or not engine.function(run.flow.name):
-        library, _ = launching.library_for(engine, run.flow.name, modifiers_of(run), dry, run)
+        library, _ = launch.library_for(engine, run.flow.name, modifiers_of(run), dry, run)
     values = [(argument.name, _value(engine, run, argument.value, variables, dry)) for argument in run.arguments]
     if not library or not (flow := library.flow(run.flow.name)):
         return values
@@ -30,24 +30,24 @@ def prepare(engine: Engine, run: ast.Run, variables: Mapping[str, Any], dry: boo
     def fail(message: str) -> AxonError:
         return AxonError(point(message, run, run))
 
-    given = launching.by_parameter(engine, flow, values, fail)
+    given = launch.by_parameter(engine, flow, values, fail)
     known = {name: value for name, value in given.items() if value is not _ABSENT}
     admission = Admission(engine.ledger, unwrap=True)
     flow_arguments(library.shapes, flow, [(name, admission(value)) for name, value in known.items()], fail, dry=dry)
     return list(known.items()) if dry else values
 
 
-def execute(engine: Engine, run: ast.Run, values: launching.Values, model: Model | None, fresh: bool, dry: bool) -> Run:
+def execute(engine: Engine, run: ast.Run, values: launch.Values, model: Model | None, fresh: bool, dry: bool) -> Run:
     name = run.flow.name
     if name not in engine.definitions and (function := engine.function(name)) and not dry:
         try:
             bound = function.bind([v for key, v in values if not key], {key: v for key, v in values if key})
         except TypeError as error:
             raise AxonError(point(f"Cannot call {function}: {error}.", run, run)) from None
-        return launching.run_function(engine, function, bound, model=model, fresh=fresh)
+        return launch.run_function(engine, function, bound, model=model, fresh=fresh)
     written = [argument.value for argument in run.arguments]
     literal = [value for (_, value), source in zip(values, written, strict=False) if _is_literal(source)]
-    return launching.run_flow(
+    return launch.run_flow(
         engine, name, values, modifiers_of(run), model=model, fresh=fresh, dry=dry, node=run, literal=literal
     )
 

@@ -14,7 +14,7 @@ from axon_nb.display import Table
 from axon_nb.errors import AxonError, StoreError, did_you_mean
 from axon_nb.evidence import Content, expand, read_file, read_value, split
 from axon_nb.records import Evidence, Passage, digest
-from axon_nb.runtime.ask import find as finding
+from axon_nb.runtime.ask import find
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.python.frames import running
 from axon_nb.runtime.record.admit import Admission
@@ -172,11 +172,11 @@ class Sources:
         frame = running()
         if frame is None or frame.job.engine is not self._engine:
             standing = Admission(self._ledger, unwrap=True)(list(chosen)).value
-            return self._engine.finder.find(query, list(finding.candidates(standing)), k, floor)
+            return self._engine.finder.find(query, list(find.candidates(standing)), k, floor)
         # Inside a recorded function it is a step of its own.
         with frame.job.recorder.start(frame.call, "find", "Find", query=str(query)) as call:
             searched, asked = frame.trace([chosen if isinstance(chosen, list) else list(chosen), query], unwrap=True)
-            found = finding.find(frame.job, [searched], asked, k, floor, frame.control)
+            found = find.find(frame.job, [searched], asked, k, floor, frame.control)
             held, outcome = found.held, "insufficient" if found.held.emptied else "completed"
             made = frame.job.recorder.judge(
                 call, held.value, found.kind.value, found.question, found.edges, held.cites, outcome=outcome

@@ -7,7 +7,7 @@ from typing import Any
 
 from axon_nb.lineage.graph import JUNCTION
 from axon_nb.records import shorten
-from axon_nb.results import call_tree as tree
+from axon_nb.results import call_tree
 from axon_nb.widgets.outline import Item, Outline
 
 SMALL = 70  # a graph of up to this many cards opens unfolded
@@ -67,7 +67,7 @@ def title(outline: Outline, item: Item) -> str:
         return f"{caller} · {node.slot.rpartition('/')[2].replace('~', ' ')}" if caller else node.name
     if node.kind == "function" and node.slot.endswith("]") and "#" not in (given := node.slot.rpartition("[")[2]):
         return shorten(f"{node.name} [{given}", 120)
-    return shorten(tree.title(node) if node.kind in ("branch", "loop") else node.name, 120)
+    return shorten(call_tree.title(node) if node.kind in ("branch", "loop") else node.name, 120)
 
 
 def summary(outline: Outline, judgment: str, width: int = 140) -> str:

@@ -12,8 +12,7 @@ from axon_nb.lineage.graph import JUNCTION, UNKNOWN
 from axon_nb.records import SOURCE, Citation, Kind
 from axon_nb.storage.rows import JudgmentRow, NodeRow
 from axon_nb.values import codec
-from axon_nb.widgets import collapse as folding
-from axon_nb.widgets import publications
+from axon_nb.widgets import collapse, publications
 from axon_nb.widgets.collapse import Data
 from axon_nb.widgets.outline import Item, Outline
 
@@ -74,7 +73,7 @@ class Details:
             return self._source(id[1:])
         if not (item := self._outline.find(id)):
             raise AxonError("That is no longer in this graph.")
-        found: Data = {"id": id, "title": folding.title(self._outline, item), "kind": item.kind, "facts": []}
+        found: Data = {"id": id, "title": collapse.title(self._outline, item), "kind": item.kind, "facts": []}
         node = item.node
         judgment = item.judgment or (node and node.judgment)
         if judgment and judgment[0] != JUNCTION:
@@ -174,7 +173,7 @@ class Details:
                 self._slots[run] = {each.slot: each.judgment for each in self._ledger.nodes(run)}
             if (id := self._slots[run].get(row.slot)) and id != row.id and id[0] != JUNCTION:
                 versions[id] = {
-                    "text": folding.summary(self._outline, id),
+                    "text": collapse.summary(self._outline, id),
                     "time": self._ledger.judgment(id).time / 1000,
                 }
         return list(versions.values())

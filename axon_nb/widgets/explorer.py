@@ -16,8 +16,7 @@ from axon_nb.results.views import Run
 from axon_nb.review.fork import run_row
 from axon_nb.review.what_if import judgment_id
 from axon_nb.storage.ledger import new_id
-from axon_nb.widgets import assets, picture, scene, watching
-from axon_nb.widgets import collapse as folding
+from axon_nb.widgets import assets, collapse, picture, scene, watching
 from axon_nb.widgets.actions import Actions
 from axon_nb.widgets.collapse import Data
 from axon_nb.widgets.details import Details
@@ -194,7 +193,7 @@ class Explorer(anywidget.AnyWidget):
 
     def _redraw(self) -> None:
         outline, watcher = self._outline, watching.watcher_of(self._engine)
-        self._open = folding.opened(outline, self._choices, self._everything)
+        self._open = collapse.opened(outline, self._choices, self._everything)
         direction = self._data.get("view", {}).get("direction", "LR")
         view = scene.view(outline, self._open, direction, dict(watcher.streamed) if watcher else None)
         with outline.ledger.lock:
@@ -289,8 +288,8 @@ class Explorer(anywidget.AnyWidget):
         if id is None:
             self._choices, self._everything = {}, open
         elif item := self._outline.items.get(id):
-            if open and len(self._data["view"]["cards"]) + len(item.children) > folding.MOST:
-                raise AxonError(f"That would draw more than {folding.MOST:,} nodes. Fold another group first.")
+            if open and len(self._data["view"]["cards"]) + len(item.children) > collapse.MOST:
+                raise AxonError(f"That would draw more than {collapse.MOST:,} nodes. Fold another group first.")
             self._choices[self._outline.key(item)] = open
         self._redraw()
         self._publish()

@@ -7,12 +7,11 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from axon_nb import files as outputs
+from axon_nb import files
 from axon_nb.records import SOURCE
 from axon_nb.results.views import Run
 from axon_nb.review.fork import run_row
-from axon_nb.widgets import assets, scene
-from axon_nb.widgets import collapse as folding
+from axon_nb.widgets import assets, collapse, scene
 from axon_nb.widgets.collapse import Data
 from axon_nb.widgets.details import Details
 from axon_nb.widgets.outline import Outline
@@ -44,11 +43,11 @@ style-src 'unsafe-inline'; img-src data:">
 
 def _views(outline: Outline, choices: dict[str, bool]) -> dict[str, Data]:
     """A page has no Graphviz, so it holds layouts: the first, all open, all folded, and each group toggled."""
-    first = folding.opened(outline, choices)
+    first = collapse.opened(outline, choices)
     views = {"first": scene.view(outline, first)}
     direction = views["first"]["direction"]
     for name, everything in (("open", True), ("folded", False)):
-        if (open := folding.opened(outline, {}, everything)) != first:
+        if (open := collapse.opened(outline, {}, everything)) != first:
             views[name] = scene.view(outline, open, direction)
     queue, cards = list(outline.root.children), 0
     for item in queue:
@@ -97,4 +96,4 @@ def export_html(
         record=scene.encode(record).replace("<", "\\u003c"),
         script=assets.script("page.js"),
     )
-    return outputs.write(path, page)
+    return files.write(path, page)

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from axon_nb.publish import accept as acceptance
-from axon_nb.publish import prepare as publishing
+from axon_nb.publish import accept, prepare
 from axon_nb.publish.commit import shown
 from axon_nb.publish.prepare import Paragraph
 from axon_nb.widgets.collapse import Data
@@ -22,8 +21,8 @@ def paragraphs(outline: Outline) -> list[Data]:
     if not outline.ledger.state.policies:
         return []
     engine = outline.engine
-    found = [_entry(outline, p, f"{p.path.name}, paragraph {p.number}") for p in publishing.published(engine)]
-    for change in publishing.pending(engine):
+    found = [_entry(outline, p, f"{p.path.name}, paragraph {p.number}") for p in prepare.published(engine)]
+    for change in prepare.pending(engine):
         found += [_entry(outline, p, f"the pending change to {p.path.name}") for p in change.paragraphs]
     return found
 
@@ -47,9 +46,9 @@ def acceptances(outline: Outline, judgment: str) -> list[Data]:
             "waiting": each.waiting,
             "findings": [[f.check, f.by, f.result, f.note * text] for f in each.findings],
         }
-        for each in (acceptance.acceptances(outline.engine, judgment) if outline.ledger.state.policies else ())
+        for each in (accept.acceptances(outline.engine, judgment) if outline.ledger.state.policies else ())
     ]
 
 
-def described(change: publishing.PendingChange) -> Data:
+def described(change: prepare.PendingChange) -> Data:
     return {"id": change.id, "paths": [shown(path) for path in change.paths], "diff": change.diff}

@@ -6,8 +6,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from axon_nb.widgets import collapse as folding
-from axon_nb.widgets import layout
+from axon_nb.widgets import collapse, layout
 from axon_nb.widgets.collapse import Data
 from axon_nb.widgets.outline import Item, Outline
 from axon_nb.widgets.sketch import sketch
@@ -16,8 +15,8 @@ from axon_nb.widgets.sketch import sketch
 def view(outline: Outline, open: set[Item], direction: str = "LR", streamed: Mapping[str, str] | None = None) -> Data:
     """The rows in sight, and where each is drawn."""
     with outline.ledger.lock:
-        items = folding.in_sight(outline, open)
-        rows = folding.rows(outline, items, open, streamed or {})
+        items = collapse.in_sight(outline, open)
+        rows = collapse.rows(outline, items, open, streamed or {})
         drawn = sketch(outline, items, open)
     return {"rows": rows, **layout.geometry(drawn, direction)}
 
@@ -41,7 +40,7 @@ def heading(outline: Outline) -> Data:
         "running": any(run.status == "running" for run in runs),
         "failed": sum(run.status == "error" for run in runs),
         "modelCalls": sum(run.model_calls for run in runs),
-        "unfoldable": folding.cards_unfolded(outline) <= folding.MOST,
+        "unfoldable": collapse.cards_unfolded(outline) <= collapse.MOST,
         "sources": sources,
     }
 

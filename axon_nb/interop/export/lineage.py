@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote
 
-from axon_nb import files as outputs
+from axon_nb import files
 from axon_nb.errors import AxonError
 from axon_nb.lineage.graph import JUNCTION, UNKNOWN
 from axon_nb.records import SOURCE, Kind, Role, Status, shorten
@@ -201,7 +201,7 @@ _WRITERS: dict[str, Callable[[Engine], str]] = {".json": _prov, ".dot": _dot, ".
 
 
 def write(engine: Engine, path: str | os.PathLike[str]) -> Path:
-    target = outputs.checked(path)
+    target = files.checked(path)
     if (writer := _WRITERS.get(target.suffix.lower())) is None:
         raise AxonError(f"Cannot tell the format of {target.name}. End it in .json (PROV), .dot or .svg.")
-    return outputs.write(target, writer(engine))
+    return files.write(target, writer(engine))

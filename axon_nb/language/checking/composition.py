@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from axon_nb.language import syntax as ast
-from axon_nb.language.checking import patterns as shapes
+from axon_nb.language.checking import patterns
 from axon_nb.language.checking.findings import Findings, kind_of
 from axon_nb.language.checking.fitting import type_of
 from axon_nb.language.checking.scopes import places, value_type
@@ -38,7 +38,7 @@ class Composition:
         self._own_flows = sorted((flow for flow in flows if id(flow) in self._own), key=lambda flow: flow.span)
         self._flows = [flow for flow in flows if id(flow) not in self._own] + self._own_flows
         self._steps = {flow.name: steps(flow) for flow in self._flows}
-        self._runs = [*runs, *shapes.inner_runs(self._flows)]
+        self._runs = [*runs, *patterns.inner_runs(self._flows)]
 
     def check(self, *, hints: bool) -> None:
         for item in self._own.values():
@@ -94,12 +94,12 @@ class Composition:
         return found
 
     @cached_property
-    def reaches(self) -> dict[str, list[shapes.Reach]]:
+    def reaches(self) -> dict[str, list[patterns.Reach]]:
         """How each flow is reached by the runs."""
         found = defaultdict(list)
         seen: dict[ast.Name | None, set[str]] = defaultdict(set)  # only the persona reaches a sub-flow
         for run in dict.fromkeys(replace(run, arguments=()) for run in self._runs):
-            for reach in shapes.reaches(run, self._definitions, seen[run.persona]):
+            for reach in patterns.reaches(run, self._definitions, seen[run.persona]):
                 found[reach.flow.name].append(reach)
         return dict(found)
 
@@ -113,7 +113,7 @@ class Composition:
             return f"a confidence floor of {step.confidence_floor:g}"
         return None
 
-    def _floor(self, reach: shapes.Reach) -> float:
+    def _floor(self, reach: patterns.Reach) -> float:
         floors = [0.0]
         for name in (reach.run.persona, *(reach.run.anchors if reach.entered else ())):
             match self._definitions.get(name.name if name else ""):
@@ -159,23 +159,23 @@ class Composition:
             flow.name: {
                 called.name: statement
                 for statement in walk(flow.body)
-                if (called := shapes.sub_flow(statement, self._definitions))
+                if (called := patterns.sub_flow(statement, self._definitions))
             }
             for flow in self._flows
         }
         graph = {name: list(called) for name, called in calls.items()}
         own = {flow.name: flow for flow in self._own_flows}
-        for component in shapes.cycles(graph):
+        for component in patterns.cycles(graph):
             flow = min((own[name] for name in component if name in own), key=lambda flow: flow.span, default=None)
             if flow is None:
                 continue
-            path = shapes.shortest_cycle(flow.name, graph, component)
+            path = patterns.shortest_cycle(flow.name, graph, component)
             message = f"Flow {flow.name} leads back to itself: {listed(path, ' -> ')}."
             fix = "Iterate with `for`, and stop with `break` or `return` when a condition holds."
             self._findings.add(Severity.WARNING, "apply-cycle", message, calls[flow.name][path[1]], flow, fix)
 
     def _chains(self) -> None:
-        links = {flow.name: target.name for flow in self._flows if (target := shapes.hands_on(flow))}
+        links = {flow.name: target.name for flow in self._flows if (target := patterns.hands_on(flow))}
         own = {flow.name: flow for flow in self._own_flows}
         inner = set(links.values())
         followed: set[str] = set()
@@ -214,7 +214,7 @@ class Composition:
             self._findings.add(Severity.HINT, "long-operation", message, flow, flow, fix)
 
     def is_over_lifted(self, flow: ast.Flow) -> bool:
-        step = shapes.only_step(flow)
+        step = patterns.only_step(flow)
         if step is None or step.apply or step.body or step.persona or step.confidence_floor is not None:
             return False
         appliers = self.appliers.get(flow.name, [])
@@ -235,7 +235,7 @@ class Composition:
                 message = f"Step {step.name} asks for {terms}, unlike the rest of {flow.name}."
                 fix = "Persona and anchors bind at `run`, for a whole flow. Lift the step, and run it with its own."
                 self._findings.add(Severity.HINT, "needs-own-run", message, step, flow, fix)
-        for group in shapes.clean_groups(flow, self._definitions):
+        for group in patterns.clean_groups(flow, self._definitions):
             names = [step.name for step in group.steps]
             message = (
                 f"Steps {listed(names)} together take one {unparse(group.takes)} and give one {unparse(group.gives)}."
@@ -245,12 +245,12 @@ class Composition:
 
     def _anchors(self) -> None:
         for run in self._runs:
-            flow = shapes.sub_flow(run, self._definitions)
+            flow = patterns.sub_flow(run, self._definitions)
             if flow is None or not run.anchors or not (id(flow) in self._own or id(run) in self._own):
                 continue
             anchors = listed([anchor.name for anchor in run.anchors])
             for step in self._steps[flow.name]:
-                if applied := shapes.sub_flow(step, self._definitions):
+                if applied := patterns.sub_flow(step, self._definitions):
                     message = (
                         f"The steps inside {applied.name} are not bound by {anchors}. Only the value it hands back is."
                     )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from axon_nb.errors import AxonError
 from axon_nb.language import syntax as ast
-from axon_nb.language.checking import patterns as shapes
+from axon_nb.language.checking import patterns
 from axon_nb.language.checking.composition import LONG, UNDER_LIFTED, Composition, listed
 from axon_nb.language.checking.findings import Findings, kind_of
 from axon_nb.language.explaining.drawing import draw
@@ -96,16 +96,16 @@ def explain(
     rules = Composition(Findings(definitions), (), [*others, run] if is_run else others)
     verdicts, notes = [], {}
     for flow in flows:
-        groups = {id(step): group for group in shapes.clean_groups(flow, definitions) for step in group.steps}
-        length = len(shapes.inline_steps(flow))
+        groups = {id(step): group for group in patterns.clean_groups(flow, definitions) for step in group.steps}
+        length = len(patterns.inline_steps(flow))
         for step in steps(flow):
-            applied = shapes.sub_flow(step, definitions)
+            applied = patterns.sub_flow(step, definitions)
             found = (
                 _of_lifted(applied, rules) if applied else _of_inline(flow, step, rules, groups.get(id(step)), length)
             )
             verdicts.append(Verdict(flow.name, step.name, *found))
             notes[id(step)] = (f"[{found[0]}: {found[1]}]", (found[0] == "lift") != bool(applied))
-    reach, captions = _reach([run, *shapes.inner_runs(flows)], definitions)
+    reach, captions = _reach([run, *patterns.inner_runs(flows)], definitions)
     return Explanation(root.name, tuple(verdicts), reach, draw([root.name], definitions, notes, captions))
 
 
@@ -117,15 +117,15 @@ def _of_lifted(applied: ast.Flow, rules: Composition) -> tuple[str, str, str]:
         return "lift", "entry-point", f"{name} is also run or exposed, which only a flow can be."
     if uses > 1:
         return "lift", "reused", f"{name} is applied by {uses} steps."
-    if onward := shapes.hands_on(applied):
+    if onward := patterns.hands_on(applied):
         return "inline", "pass-through-chain", f"{name} only hands its input on to {onward.name}."
-    if shapes.only_step(applied):
+    if patterns.only_step(applied):
         return "lift", "own-terms", f"The step of {name} has a mode, settings or operations of its own."
     return "lift", "several-steps", f"{name} names an operation of several steps, or with control flow."
 
 
 def _of_inline(
-    flow: ast.Flow, step: ast.Step, rules: Composition, group: shapes.Group | None, length: int
+    flow: ast.Flow, step: ast.Step, rules: Composition, group: patterns.Group | None, length: int
 ) -> tuple[str, str, str]:
     if step.apply:
         return "inline", "one-call", f"It is one call of {step.apply.name}."
@@ -151,7 +151,7 @@ def _reach(runs: list[ast.Run], definitions: Mapping[str, Definition]) -> tuple[
     bound: dict[tuple[str, str], dict[str, bool]] = {}
     captions: dict[str, dict[str, None]] = {}
     for run in dict.fromkeys(runs):
-        for flow, _, entered in shapes.reaches(run, definitions, set()):
+        for flow, _, entered in patterns.reaches(run, definitions, set()):
             anchors = ", ".join(anchor.name for anchor in run.anchors)
             terms = [f"as {run.persona.name}"] if run.persona else []
             terms += [f"constrained by {anchors}" if entered else f"not bound by {anchors}"] if anchors else []

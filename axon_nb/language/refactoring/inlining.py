@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from itertools import count
 
 from axon_nb.language import syntax as ast
-from axon_nb.language.checking import patterns as shapes
+from axon_nb.language.checking import patterns
 from axon_nb.language.checking.fitting import type_of
 from axon_nb.language.printer import unparse
 from axon_nb.language.queries import bound, read, root_name, steps, walk
@@ -35,7 +35,7 @@ def inline(flow: str, step: str, definitions: Mapping[str, Definition], *, runs:
     """
     outer = rewritable(flow, definitions)
     call = step_named(outer, step)
-    applied = shapes.sub_flow(call, definitions)
+    applied = patterns.sub_flow(call, definitions)
     if applied is None:
         raise refuse(f"Step {step} applies no flow, so there is nothing to inline.", call, outer)
     inner = rewritable(applied.name, definitions)
@@ -72,7 +72,7 @@ def _body(flow: ast.Flow) -> tuple[tuple[Statement, ...], ast.Step]:
     """The flow's statements without a closing `return` of the last step, and that step."""
     body = flow.body
     match body[-2:]:
-        case (ast.Step(name=name), ast.Return(value=value)) if shapes.is_output_of(value, name):
+        case (ast.Step(name=name), ast.Return(value=value)) if patterns.is_output_of(value, name):
             body = body[:-1]
     for statement in walk(body):
         if isinstance(statement, ast.Return):
@@ -158,7 +158,7 @@ def _substitution(
         is_overwritten = root_name(value) == call.name and len(binders[last.name]) > 1
         # A step shows a variable once even if its operations name it again, but a field or a constant each time.
         root = root_name(value) or ""
-        is_doubled = name in operated_on and not (root in scope and shapes.is_output_of(value, root))
+        is_doubled = name in operated_on and not (root in scope and patterns.is_output_of(value, root))
         if name in binders or is_converted or is_overwritten or is_doubled or not _is_path(value):
             paths[name] = paths.get(name) or fresh(name)
             lets.append(unparse(ast.Let(paths[name], value, parameter.type if is_converted else None)))

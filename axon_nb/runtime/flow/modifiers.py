@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 
-from axon_nb import files as outputs
+from axon_nb import files
 from axon_nb.errors import AxonError, StoreError
 from axon_nb.language import syntax as ast
 from axon_nb.runtime.record.job import Job, Modifiers
@@ -53,6 +53,6 @@ def write_output(job: Job, modifiers: Modifiers, held: Held) -> None:
     data = codec.plain(held.value)
     as_is = isinstance(data, str) and not modifiers.output_to.endswith(".json")
     try:
-        outputs.write(modifiers.output_to, data if as_is else json.dumps(data, ensure_ascii=False, indent=2) + "\n")
+        files.write(modifiers.output_to, data if as_is else json.dumps(data, ensure_ascii=False, indent=2) + "\n")
     except AxonError as error:
         raise AxonError(f"The steps are recorded, but the result was not written. {error}") from None

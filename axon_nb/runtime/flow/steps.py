@@ -11,8 +11,7 @@ from axon_nb.errors import AxonError, Insufficient
 from axon_nb.language import syntax as ast
 from axon_nb.language.queries import bound, root_name, walk
 from axon_nb.records import Edge, Kind, digest
-from axon_nb.runtime.ask import find as finding
-from axon_nb.runtime.ask import prompts
+from axon_nb.runtime.ask import find, prompts
 from axon_nb.runtime.flow import interpreter, operations
 from axon_nb.runtime.flow.ask_step import Asking, ask
 from axon_nb.runtime.flow.bind import Arguments, bind, fitted, flow_arguments, required
@@ -253,7 +252,7 @@ def _find(scope: Scope, call: Call, node: ast.Node, named: dict[str, Held], sing
     call.detail["query"] = codec.as_text(named["query"].value)
     settings = k.edges | floor.edges | scope.control
     try:
-        found = finding.find(scope.job, [named["over"]], named["query"], k.value, floor.value, settings)
+        found = find.find(scope.job, [named["over"]], named["query"], k.value, floor.value, settings)
     except AxonError as error:
         raise (scope.error(str(error), node) if type(error) is AxonError else error) from None
     held = found.held

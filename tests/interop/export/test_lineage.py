@@ -6,7 +6,7 @@ import pygraphviz
 import pytest
 
 from axon_nb import AxonError
-from axon_nb.interop.export import lineage as lineage_export
+from axon_nb.interop.export import lineage
 from tests.storage.helpers import FLOWS, populate
 from tests.support import add
 
@@ -70,7 +70,7 @@ def test_dot_and_svg_keep_text_as_text(m, fake, tmp_path, monkeypatch):
 def test_an_empty_store_and_what_is_refused(m, tmp_path, monkeypatch):
     assert all(m.export_lineage(tmp_path / f"empty.{ending}").stat().st_size for ending in ("json", "dot", "svg"))
     add(m, a="one", b="two")
-    monkeypatch.setattr(lineage_export, "MOST_DRAWN", 1)
+    monkeypatch.setattr(lineage, "MOST_DRAWN", 1)
     for name, message in (("x.png", "End it in"), ("empty.dot/x.json", "Cannot write"), ("x.svg", "at most 1 are")):
         with pytest.raises(AxonError, match=message):
             m.export_lineage(tmp_path / name)

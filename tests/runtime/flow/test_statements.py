@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from axon_nb import AxonError, Reply, Session, tool
-from axon_nb.runtime import run_statement as statements
+from axon_nb.runtime import run_statement
 from tests.support import Model, add, run, steps
 
 
@@ -338,7 +338,7 @@ class TestModifiers:
     def run(self, m, modifiers, body='step S { ask: "s" }'):
         analysis = m._engine.analyse(f"flow G() {{ {body} }} run G() {modifiers}")
         m._engine.adopt(analysis)
-        return statements.execute(m._engine, analysis.runs[0], [], None, False, False)
+        return run_statement.execute(m._engine, analysis.runs[0], [], None, False, False)
 
     @pytest.fixture
     def flaky(self, fake):
