@@ -71,7 +71,8 @@ def diagnose(
     code: str, severity: Severity, message: str, span: Span, source: str, path: str | None, fix: str = ""
 ) -> Diagnostic:
     message = _UNPRINTABLE.sub(" ", message)  # it may quote the source
-    return Diagnostic(code, severity, span.line, span.column, message, fix, path, *_excerpt(source, span))
+    source_line, caret = _excerpt(source, span)
+    return Diagnostic(code, severity, span.line, span.column, message, fix, path, source_line, caret)
 
 
 def point(message: str, node: Node, within: Declared | str | None) -> str:

@@ -63,7 +63,7 @@ def _block(header: str, lines: list[str]) -> list[str]:
 def _type(type_: ast.TypeRef) -> str:
     inner = _type(type_.argument) if type_.argument else ""
     argument = inner and (f"[{inner}]" if inner[0].isdigit() else f"<{inner}>")
-    return f"{type_.name}{argument}{'?' * type_.optional}"
+    return f"{type_.name}{argument}{'?' if type_.optional else ''}"
 
 
 def _parameter(parameter: ast.Parameter) -> str:
@@ -113,7 +113,7 @@ def _given(values: tuple[Expression, ...]) -> str:
 
 
 def _arguments(arguments: tuple[ast.Argument, ...]) -> str:
-    texts = [f"{each.name} = " * bool(each.name) + _expression(each.value) for each in arguments]
+    texts = [(f"{each.name} = " if each.name else "") + _expression(each.value) for each in arguments]
     return f"({', '.join(texts)})"
 
 
@@ -177,7 +177,9 @@ def _simple(node: Statement) -> str:
             return f"refine {_expression(node.target, _OPERAND)}"
         case ast.Reason():
             settings = _settings(node, ("target", "given", "ask", "depth", "strategy"))
-            return " ".join(["reason {", *settings, *["chain_of_thought: enabled"] * node.chain_of_thought, "}"])
+            if node.chain_of_thought:
+                settings.append("chain_of_thought: enabled")
+            return " ".join(["reason {", *settings, "}"])
         case ast.Validate():
             text = f"validate {_expression(node.target, _OPERAND)}"
             text += f" against: {_type(node.against)}" if node.against else ""
@@ -212,7 +214,7 @@ def _run(run: ast.Run) -> str:
         words.append(f"constrained_by {_list(_word(anchor.name) for anchor in run.anchors)}")
     words += _settings(run, ("effort", "output_to", "on_failure"))
     if run.on_failure_options:
-        options = [f"{name}: " * bool(name) + _word(value) for name, value in run.on_failure_options]
+        options = [f"{name}: {_word(value)}" if name else _word(value) for name, value in run.on_failure_options]
         words[-1] += f"({', '.join(options)})"
     return " ".join(words)
 
@@ -234,7 +236,10 @@ def _declaration(node: ast.Node) -> list[str]:
             header += f" where {node.where}" if node.where else ""
             return _block(header, list(map(_parameter, node.fields))) if node.fields else [header]
         case ast.Persona() | ast.Context() | ast.Anchor() | ast.Memory() | ast.Intent() | ast.Tool():
-            return _block(f"{type(node).__name__.lower()} {node.name}", _configuration(node) + [HOLE] * node.sketch)
+            lines = _configuration(node)
+            if node.sketch:
+                lines.append(HOLE)
+            return _block(f"{type(node).__name__.lower()} {node.name}", lines)
     raise TypeError(f"A {type(node).__name__} has no source of its own.")
 
 

@@ -113,7 +113,8 @@ class Source:
         self.text = text
         self.path = path
         self.diagnostics: list[Diagnostic] = []
-        self._line_starts = [int(text.startswith("\ufeff")), *(found.end() for found in _NEWLINE.finditer(text))]
+        first = 1 if text.startswith("\ufeff") else 0
+        self._line_starts = [first, *(found.end() for found in _NEWLINE.finditer(text))]
         self.tokens = self._scan()
 
     def span(self, start: int, end: int) -> Span:

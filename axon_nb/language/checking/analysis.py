@@ -110,8 +110,9 @@ def _warn_of_guards(findings: Findings, item: ast.Definition, reached: Mapping[s
             fix = "A run calls the flow directly. Use an anchor with a Python `check:` to guard its values."
         case ast.TypeDef() if item.name in reached:
             owner, fix = f"type {item.name}", "Use an anchor with a Python `check:` to guard its values."
-            guards = (f"where {item.where}",) * bool(item.where)
-            guards += (f"compliance [{', '.join(item.compliance)}]",) * bool(item.compliance)
+            guards = (f"where {item.where}",) if item.where else ()
+            if item.compliance:
+                guards += (f"compliance [{', '.join(item.compliance)}]",)
         case _:
             return
     if guards:

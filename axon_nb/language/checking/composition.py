@@ -94,28 +94,28 @@ class Composition:
         return found
 
     @cached_property
-    def reaches(self) -> dict[str, list[patterns.Reach]]:
+    def visits(self) -> dict[str, list[patterns.Visit]]:
         """How each flow is reached by the runs."""
         found = defaultdict(list)
         seen: dict[ast.Name | None, set[str]] = defaultdict(set)  # only the persona reaches a sub-flow
         for run in dict.fromkeys(replace(run, arguments=()) for run in self._runs):
-            for reach in patterns.reaches(run, self._definitions, seen[run.persona]):
-                found[reach.flow.name].append(reach)
+            for visit in patterns.visits(run, self._definitions, seen[run.persona]):
+                found[visit.flow.name].append(visit)
         return dict(found)
 
     def own_terms(self, flow: ast.Flow, step: ast.Step) -> str | None:
         """What a step asks for that the runs of its flow do not give it."""
-        reaches = self.reaches.get(flow.name, [])
-        if step.persona and {reach.run.persona for reach in reaches} != {step.persona}:
+        visits = self.visits.get(flow.name, [])
+        if step.persona and {visit.run.persona for visit in visits} != {step.persona}:
             return f"the persona {step.persona.name}"
-        floor = min(map(self._floor, reaches), default=0)
+        floor = min(map(self._floor, visits), default=0)
         if step.confidence_floor is not None and step.confidence_floor > floor:
             return f"a confidence floor of {step.confidence_floor:g}"
         return None
 
-    def _floor(self, reach: patterns.Reach) -> float:
+    def _floor(self, visit: patterns.Visit) -> float:
         floors = [0.0]
-        for name in (reach.run.persona, *(reach.run.anchors if reach.entered else ())):
+        for name in (visit.run.persona, *(visit.run.anchors if visit.entered else ())):
             match self._definitions.get(name.name if name else ""):
                 case ast.Anchor(confidence_floor=float(floor)) | ast.Persona(confidence_threshold=float(floor)):
                     floors.append(floor)

@@ -1,4 +1,4 @@
-"""Shapes that the composition rules look for in flows."""
+"""Patterns that the composition rules look for in flows."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from axon_nb.language.syntax import Definition, TypeRef
 _LARGEST_GROUP = 8
 
 
-class Group(NamedTuple):
+class StepGroup(NamedTuple):
     """Steps in a row, with the types of the one value that enters and the one that leaves."""
 
     steps: tuple[ast.Step, ...]
@@ -21,7 +21,7 @@ class Group(NamedTuple):
     gives: TypeRef
 
 
-class Reach(NamedTuple):
+class Visit(NamedTuple):
     """A flow as one run gets to it. Anchors bind only the flow that was run, `entered` directly."""
 
     flow: ast.Flow
@@ -62,18 +62,18 @@ def hands_on(flow: ast.Flow) -> ast.Name | None:
     return step.apply if step.given in (None, unchanged) and not (step.ask and step.apply == ast.Name("Find")) else None
 
 
-def reaches(run: ast.Run, definitions: Mapping[str, Definition], seen: set[str]) -> list[Reach]:
+def visits(run: ast.Run, definitions: Mapping[str, Definition], seen: set[str]) -> list[Visit]:
     """The flow of `run` and those it applies, unless they are in `seen`, to which they are added.
 
     A `run` inside a flow starts afresh, and is not followed.
     """
     flow = sub_flow(run, definitions)
-    found = [Reach(flow, run, True)] if flow else []
-    for reach in found:  # grows as it goes
-        for step in steps(reach.flow):
+    found = [Visit(flow, run, True)] if flow else []
+    for visit in found:  # grows as it goes
+        for step in steps(visit.flow):
             if (applied := sub_flow(step, definitions)) and applied.name not in seen:
                 seen.add(applied.name)
-                found.append(Reach(applied, run, False))
+                found.append(Visit(applied, run, False))
     return found
 
 
@@ -81,7 +81,7 @@ def inner_runs(flows: Iterable[ast.Flow]) -> list[ast.Run]:
     return [statement for flow in flows for statement in walk(flow.body) if isinstance(statement, ast.Run)]
 
 
-def clean_groups(flow: ast.Flow, definitions: Mapping[str, Definition]) -> Iterator[Group]:
+def clean_groups(flow: ast.Flow, definitions: Mapping[str, Definition]) -> Iterator[StepGroup]:
     """The longest runs of inline steps, short of the whole flow, that take one typed value and give one."""
     position = {id(statement): at for at, statement in enumerate(flow.body)}
     inputs: list[dict[str, TypeRef | None]] = []
@@ -114,7 +114,7 @@ def clean_groups(flow: ast.Flow, definitions: Mapping[str, Definition]) -> Itera
             is_closed = all(start < last_read.get(name, start) <= at for name in inner)
             takes, gives = next(iter(entering.values()), None), outputs[at]
             if inner and is_closed and len(entering) == 1 and takes and gives:
-                best = Group(tuple(members), takes, gives)
+                best = StepGroup(tuple(members), takes, gives)
         if best:
             yield best
         start += len(best.steps) if best else 1

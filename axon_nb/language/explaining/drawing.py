@@ -110,7 +110,8 @@ class _Sketch:
             case ast.Par():
                 fork = [(self.node(exits, "par", _CONTROL), "")]
                 return [end for branch in statement.branches for end in self._statement(branch, fork)] or fork
-        node = self.node(exits, *self._looks(statement))
+        label, look = self._looks(statement)
+        node = self.node(exits, label, look)
         if called := sub_flow(statement, self.definitions):
             self.calls.append((node, called.name))
         if isinstance(statement, ast.Break) and self._loops:

@@ -100,11 +100,11 @@ def explain(
         length = len(patterns.inline_steps(flow))
         for step in steps(flow):
             applied = patterns.sub_flow(step, definitions)
-            found = (
+            verdict, rule, reason = (
                 _of_lifted(applied, rules) if applied else _of_inline(flow, step, rules, groups.get(id(step)), length)
             )
-            verdicts.append(Verdict(flow.name, step.name, *found))
-            notes[id(step)] = (f"[{found[0]}: {found[1]}]", (found[0] == "lift") != bool(applied))
+            verdicts.append(Verdict(flow.name, step.name, verdict, rule, reason))
+            notes[id(step)] = (f"[{verdict}: {rule}]", (verdict == "lift") != bool(applied))
     reach, captions = _reach([run, *patterns.inner_runs(flows)], definitions)
     return Explanation(root.name, tuple(verdicts), reach, draw([root.name], definitions, notes, captions))
 
@@ -125,7 +125,7 @@ def _of_lifted(applied: ast.Flow, rules: Composition) -> tuple[str, str, str]:
 
 
 def _of_inline(
-    flow: ast.Flow, step: ast.Step, rules: Composition, group: patterns.Group | None, length: int
+    flow: ast.Flow, step: ast.Step, rules: Composition, group: patterns.StepGroup | None, length: int
 ) -> tuple[str, str, str]:
     if step.apply:
         return "inline", "one-call", f"It is one call of {step.apply.name}."
@@ -151,7 +151,7 @@ def _reach(runs: list[ast.Run], definitions: Mapping[str, Definition]) -> tuple[
     bound: dict[tuple[str, str], dict[str, bool]] = {}
     captions: dict[str, dict[str, None]] = {}
     for run in dict.fromkeys(runs):
-        for flow, _, entered in patterns.reaches(run, definitions, set()):
+        for flow, _, entered in patterns.visits(run, definitions, set()):
             anchors = ", ".join(anchor.name for anchor in run.anchors)
             terms = [f"as {run.persona.name}"] if run.persona else []
             terms += [f"constrained by {anchors}" if entered else f"not bound by {anchors}"] if anchors else []
@@ -165,10 +165,11 @@ def _reach(runs: list[ast.Run], definitions: Mapping[str, Definition]) -> tuple[
                     places[place] = binds or places.get(place, False)
     bindings = tuple(
         Binding(
-            *key,
+            name,
+            kind,
             tuple(place for place in places if places[place]),
             tuple(place for place in places if not places[place]),
         )
-        for key, places in bound.items()
+        for (name, kind), places in bound.items()
     )
     return bindings, {name: "; ".join(terms) for name, terms in captions.items()}

@@ -247,7 +247,8 @@ class Builder(PhraseBuilder):
 
     def validate(self, children: Children) -> ast.Validate:
         against, retry = (*nodes_of(children[2:]), None, None)[:2]
-        return ast.Validate(children[1], against, *(retry.items if retry else ()), span=cover(children))
+        floor, attempts = retry.items if retry else (None, 0)
+        return ast.Validate(children[1], against, floor, attempts, span=cover(children))
 
     def retry(self, children: Children) -> Group:
         source, measure, floor = children[0].source, children[1], children[3]

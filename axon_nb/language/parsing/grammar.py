@@ -1,4 +1,10 @@
-"""The LALR table that lark builds from grammar.lark, in the form that `Reader` steps through."""
+"""The LALR table that lark builds from grammar.lark, in the form that `ParseLoop` steps through.
+
+This reads lark's private tables, so pyproject.toml pins lark's minor version. No word is reserved, so about one token
+in ten needs the question "can this terminal come next?". Lark's public answer, `InteractiveParser.accepts`, tries
+every terminal: it made checking 5.5 times slower, twice over the target in docs/performance.md. Trying one terminal
+on a shallow `copy` is quicker, but lark extends its lists in place, and the program comes out wrong.
+"""
 
 from __future__ import annotations
 
@@ -34,7 +40,7 @@ def build(builder: object) -> Grammar:
         __package__,
         "grammar.lark",
         parser="lalr",
-        lexer="basic",  # unused: `Reader` supplies the tokens
+        lexer="basic",  # unused: `ParseLoop` supplies the tokens
         start=_STARTS,
         transformer=builder,
         keep_all_tokens=True,

@@ -12,7 +12,7 @@ _STACK = 1_000  # more than any program within the limits needs
 _STRETCHES = frozenset({"BLOCK", "RUN_ARGUMENTS", "CONDITION", "INFRASTRUCTURE", "OUTSIDE_CORE", "AGENT_CALL"})
 
 
-class Reader:
+class ParseLoop:
     """Reads one `start` rule of the grammar from a source's tokens, beginning at `at`."""
 
     def __init__(self, grammar: Grammar, source: Source, start: str, at: int, stop: int) -> None:
@@ -131,7 +131,8 @@ class Reader:
             return Stretch(source, first, self._header_end(first))
         at = first
         if terminal == "INFRASTRUCTURE":
-            at = self._header_end(first + 1 + (source.tokens[first + 1].kind == "NAME" and not self._is_bare(first)))
+            has_name = source.tokens[first + 1].kind == "NAME" and not self._is_bare(first)
+            at = self._header_end(first + 2 if has_name else first + 1)
             if source.tokens[at].kind != "{":
                 return Stretch(source, first, at)
         if not source.tokens[at].partner:
@@ -160,5 +161,6 @@ class Reader:
             if isinstance(value, Token):
                 if value.type == "FLOW":
                     return count - 1
-                count += value.type == "LBRACE"
+                if value.type == "LBRACE":
+                    count += 1
         return 0

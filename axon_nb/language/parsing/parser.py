@@ -9,7 +9,7 @@ from axon_nb.language import limits
 from axon_nb.language.diagnostics import Diagnostic, Severity, diagnose, errors, in_order, refusal
 from axon_nb.language.parsing.builder import Builder
 from axon_nb.language.parsing.grammar import Grammar, build
-from axon_nb.language.parsing.loop import Reader
+from axon_nb.language.parsing.loop import ParseLoop
 from axon_nb.language.parsing.mistakes import stray, too_deep
 from axon_nb.language.parsing.phrases import Group
 from axon_nb.language.queries import blocks, expressions, operands
@@ -42,20 +42,20 @@ def read_program(text: str, path: str | None = None) -> Parsed:
     broken: list[str] = []
     at, mistakes, stop = 0, 0, len(source.tokens) - 1
     while at < stop:
-        reader = Reader(_grammar(), source, "declaration", at, stop)
+        loop = ParseLoop(_grammar(), source, "declaration", at, stop)
         try:
-            found = reader.read()
+            found = loop.read()
             declarations = found.items if isinstance(found, Group) else (found,)
             _check_depth(declarations)
             items += declarations
-            at = reader.at
+            at = loop.at
         except Mistake as mistake:
             source.report(mistake.code, mistake.message, mistake.span, mistake.fix)
             mistakes += 1
             if mistakes >= limits.SYNTAX_ERRORS:
                 source.report("limit", f"Reading stopped here, after {mistakes} errors.", mistake.span)
                 break
-            first, at = at, _resume(source, at, reader.at)
+            first, at = at, _resume(source, at, loop.at)
             broken += [source.tokens[index + 1].word for index in range(first, at) if source.starts_declaration(index)]
     return Parsed(Program(tuple(items), span=Span(end=len(text))), source.diagnostics, frozenset(broken))
 
@@ -66,10 +66,10 @@ def _grammar() -> Grammar:
 
 
 def _parse_part(rule: str, text: Stretch) -> Any:
-    reader = Reader(_grammar(), text.source, rule, text.first, text.stop)
-    found = reader.read()
-    if reader.at < text.stop:
-        raise stray(text.source.tokens[reader.at], " after this value.")
+    loop = ParseLoop(_grammar(), text.source, rule, text.first, text.stop)
+    found = loop.read()
+    if loop.at < text.stop:
+        raise stray(text.source.tokens[loop.at], " after this value.")
     return found
 
 

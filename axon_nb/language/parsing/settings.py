@@ -16,7 +16,7 @@ from axon_nb.records import shorten
 # Parses a stretch as one rule of the grammar.
 Parse = Callable[[str, Stretch], Any]
 # Turns a setting's tokens into its value. A string names the rule of the grammar that does.
-Shape = Callable[[str, Stretch], Any] | str
+Converter = Callable[[str, Stretch], Any] | str
 
 _LIFETIMES = "ephemeral none persistent session"
 _PROVIDERS = """native stub stub_stream http mcp bash scrape_http scrape_dom scrape_crawl scrape_enrich
@@ -70,7 +70,7 @@ def entries(block: Stretch) -> Iterator[tuple[Token, Stretch]]:
         yield key, Stretch(source, first, min(at, stop))
 
 
-def read(block: Stretch, owner: str, shapes: Mapping[str, Shape], parse: Parse) -> dict[str, Any]:
+def read(block: Stretch, owner: str, converters: Mapping[str, Converter], parse: Parse) -> dict[str, Any]:
     """The values of a block by name, the last duplicate winning, and `sketch` if it has a hole."""
     values: dict[str, Any] = {}
     for key, value in entries(block):
@@ -79,16 +79,16 @@ def read(block: Stretch, owner: str, shapes: Mapping[str, Shape], parse: Parse) 
             values["sketch"] = True
         elif key.kind != "KEY" and not (key.kind == "NAME" and value.text.startswith("{")):
             raise stray(key, ": expected a `name: value` setting.")
-        elif name not in shapes:
-            hint = suggest(name, shapes) if len(block.source.diagnostics) < limits.SYNTAX_ERRORS else ""
+        elif name not in converters:
+            hint = suggest(name, converters) if len(block.source.diagnostics) < limits.SYNTAX_ERRORS else ""
             message = f"{owner} has no setting {shorten(name)!r}, so it is ignored.{hint}"
-            fix = f"Its settings are: {', '.join(shapes)}."
+            fix = f"Its settings are: {', '.join(converters)}."
             block.source.report("unknown-field", message, key.span, fix, Severity.WARNING)
         elif not value.text:
             raise Mistake(f"`{key.text}` has no value.", key.span, "Give it one, or leave it out.")
         else:
-            shape = shapes[name]
-            values[name] = parse(shape, value) if isinstance(shape, str) else shape(name, value)
+            convert = converters[name]
+            values[name] = parse(convert, value) if isinstance(convert, str) else convert(name, value)
     return values
 
 
@@ -121,19 +121,20 @@ def _words(name: str, value: Stretch) -> tuple[str, ...]:
 
 def _number(name: str, value: Stretch) -> float:
     negative = value.tokens[0].kind == "-"
-    number = number_of(_single(name, value, value.tokens[negative:], ("NUMBER",), "a number"))
+    digits = value.tokens[1:] if negative else value.tokens
+    number = number_of(_single(name, value, digits, ("NUMBER",), "a number"))
     return -number if negative else number
 
 
-def _up_to(high: float) -> Shape:
+def _up_to(high: float) -> Converter:
     return lambda name, value: check_range(value.source, name, _number(name, value), value.span, high)
 
 
-def _count(low: int) -> Shape:
+def _count(low: int) -> Converter:
     return lambda name, value: check_count(value.source, name, _number(name, value), value.span, low)
 
 
-def _one_of(choices: str, severity: Severity = Severity.ERROR) -> Shape:
+def _one_of(choices: str, severity: Severity = Severity.ERROR) -> Converter:
     return lambda name, value: check_choice(value.source, name, _word(name, value), value.span, choices, severity)
 
 
@@ -193,7 +194,7 @@ def unpacked(values: list[Expression]) -> tuple[Expression, ...]:
     return values[0].items if len(values) == 1 and isinstance(values[0], ListOf) else tuple(values)
 
 
-REASON: dict[str, Shape] = {
+REASON: dict[str, Converter] = {
     "target": "expression",
     "given": "expressions",
     "ask": _word,
@@ -201,7 +202,7 @@ REASON: dict[str, Shape] = {
     "strategy": _word,
     "chain_of_thought": _switch,
 }
-WEAVE: dict[str, Shape] = {
+WEAVE: dict[str, Converter] = {
     "sources": "expressions",
     "target": _word,
     "format": _word,
@@ -209,7 +210,7 @@ WEAVE: dict[str, Shape] = {
     "include": _words,
     "style": _word,
 }
-BLOCKS: dict[str, tuple[type, dict[str, Shape]]] = {
+BLOCKS: dict[str, tuple[type, dict[str, Converter]]] = {
     "persona": (
         Persona,
         {
@@ -268,13 +269,13 @@ BLOCKS: dict[str, tuple[type, dict[str, Shape]]] = {
 
 def declaration(keyword: str, name: str, block: Stretch, parse: Parse, **origin: Any) -> Any:
     """The persona, context, anchor, memory, intent or tool that a block describes."""
-    kind, shapes = BLOCKS[keyword]
-    values = read(block, f"The {keyword} {name}", shapes, parse)
+    kind, converters = BLOCKS[keyword]
+    values = read(block, f"The {keyword} {name}", converters, parse)
     if "on_violation" in values:
         values["on_violation"], values["violation_detail"] = values["on_violation"]
     if kind is Tool:
         unenforced = guards(values, _TOOL_GUARDS)
-        values = {name: value for name, value in values.items() if shapes.get(name) is not _text}
+        values = {name: value for name, value in values.items() if converters.get(name) is not _text}
         values["guards"] = unenforced
         if "parameters" in values:
             values["parameters"] = values["parameters"].items

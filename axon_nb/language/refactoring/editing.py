@@ -110,8 +110,8 @@ class FlowText:
             for part in parts(expressions(statement)):
                 if isinstance(part, ast.Name):
                     name = next(token for token in self.tokens(part.span.start, part.span.end) if token.kind == "NAME")
-                    dot, field = self.token(name.start, 1), self.token(name.start, 2 * (name is not self._tokens[-2]))
-                    if dot.kind == "." and f"{name.text}.{field.text}" in paths:
+                    field = self.token(name.start, 2) if self.token(name.start, 1).kind == "." else None
+                    if field and f"{name.text}.{field.text}" in paths:
                         edits.append(Edit(name.start, field.end, paths[f"{name.text}.{field.text}"]))
                     elif name.text in paths:
                         edits.append(Edit(name.start, name.end, paths[name.text]))

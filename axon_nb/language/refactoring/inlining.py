@@ -164,7 +164,7 @@ def _substitution(
             lets.append(unparse(ast.Let(paths[name], value, parameter.type if is_converted else None)))
         else:
             is_step = isinstance(value, ast.Name) and any(step.name == value.name for step in steps(outer))
-            paths[name] = unparse(value) + ".output" * is_step
+            paths[name] = f"{unparse(value)}.output" if is_step else unparse(value)
     return {name: path for name, path in paths.items() if name != path}, lets
 
 
