@@ -3,9 +3,16 @@
 import argparse
 import keyword
 import shlex
+import textwrap
 from typing import Any, NoReturn
 
 from axon_nb.errors import AxonError, did_you_mean
+
+_CELL = """--into greeting
+flow Greet(name: String) -> String {
+    step Line { ask: "Greet ${name}."  output: String }
+}
+run Greet("Ada")"""
 
 
 class HelpShown(Exception):
@@ -13,9 +20,15 @@ class HelpShown(Exception):
 
 
 class Parser(argparse.ArgumentParser):
-    def __init__(self, prog: str, description: str) -> None:
+    def __init__(self, prog: str, description: str, example: str) -> None:
+        """Help, completion and the reference are all made from a parser. `example` is what follows `prog`."""
+        self.arguments: list[argparse.Action] = []
+        self.example = f"{prog} {example}".strip()
         super().__init__(prog, description=description, allow_abbrev=False)
         self.color = False  # from Python 3.14; the usage also goes into error messages
+
+    def format_help(self) -> str:
+        return f"{super().format_help()}\nexample:\n{textwrap.indent(self.example, '  ')}\n"
 
     def error(self, message: str) -> NoReturn:
         raise AxonError(f"{message[0].upper()}{message[1:]}\n{self.format_usage().strip()}")
@@ -24,7 +37,7 @@ class Parser(argparse.ArgumentParser):
         raise HelpShown
 
     def takes(self, *names: str, **options: Any) -> "Parser":
-        self.add_argument(*names, **options)
+        self.arguments.append(self.add_argument(*names, **options))
         return self
 
     def flag(self, name: str, help: str) -> "Parser":
@@ -51,7 +64,7 @@ def variable(name: str) -> str:
 
 def cell_parser() -> Parser:
     return (
-        Parser("%%axon", "Define the cell's AXON declarations, and carry out its `run` statements.")
+        Parser("%%axon", "Define the cell's AXON declarations, and carry out its `run` statements.", _CELL)
         .takes("--into", type=variable, metavar="NAME", help="bind the run, or a list of them if there are several")
         .takes("--model", help="a model's name, or a variable that holds a callable")
         .flag("--fresh", "ask the model again, reusing no reply")
@@ -65,32 +78,43 @@ def cell_parser() -> Parser:
 def line_parsers() -> dict[str, Parser]:
     parsers: dict[str, Parser] = {}
 
-    def command(name: str, description: str) -> Parser:
-        parsers[name] = Parser(f"%axon {name}", description)
+    def command(name: str, description: str, example: str) -> Parser:
+        parsers[name] = Parser(f"%axon {name}", description, example)
         return parsers[name].takes("--into", type=variable, metavar="NAME", help="bind the result to a variable")
 
     judgment = "a variable that holds a judgment or a run, a step's name, or an id"
     run = "a variable that holds a run, a flow's name, or an id"
     effects = {"nargs": "+", "default": [], "metavar": "TOOL", "help": "tools with effects that may be called again"}
     (
-        command("evidence", "Add files, folders or globs as sources. Without any, list the sources.")
+        command(
+            "evidence",
+            "Add files, folders or globs as sources. Without any, list the sources.",
+            "supplier/*.md --into docs",
+        )
         .takes("paths", nargs="*", metavar="PATH")
         .takes("--name", help="the name for a single file, in place of its stem")
         .takes("--encoding", help="of text files that are not UTF-8")
         .flag("--replace", "let a different file become the next version of a name that is taken")
     )
-    command("refresh", "Read the sources' files again, and make a new version of each that changed.")
-    command("explore", "Open the explorer on the whole store, or on one run.").takes("run", nargs="?", help=run)
+    command("refresh", "Read the sources' files again, and make a new version of each that changed.", "")
+    command("explore", "Open the explorer on the whole store, or on one run.", "vetting").takes(
+        "run", nargs="?", help=run
+    )
     (
-        command("whatif", "Preview which judgments would need review. Nothing is stored.")
-        .takes("off", nargs="+", metavar="SOURCE", help="sources, or judgments")
-    )  # fmt: skip
-    command("why", "Show a judgment's grounds, down to quoted passages.").takes("judgment", help=judgment)
-    command("reliance", "Rank the sources by how much rests on each.")
-    command("withdraw", "Withdraw a source from every notebook on this store.").takes("source").reason()
-    command("restore", "Undo a withdrawal.").takes("source").reason()
+        command("whatif", "Preview which judgments would need review. Nothing is stored.", "quote").takes(
+            "off", nargs="+", metavar="SOURCE", help="sources, or judgments"
+        )
+    )
+    command("why", "Show a judgment's grounds, down to quoted passages.", "Price").takes("judgment", help=judgment)
+    command("reliance", "Rank the sources by how much rests on each.", "")
+    command(
+        "withdraw",
+        "Withdraw a source from every notebook on this store.",
+        'quote --reason "meant for another customer"',
+    ).takes("source").reason()
+    command("restore", "Undo a withdrawal.", "quote").takes("source").reason()
     (
-        command("repair", "Redo what needs review, and show old beside new.")
+        command("repair", "Redo what needs review, and show old beside new.", "--replace quote=new_quote --apply")
         .takes("runs", nargs="*", metavar="RUN", help="only these runs")
         .flag("--apply", "make the repair just shown, or a new one, the current state")
         .flag("--discard", "drop the repair just shown")
@@ -99,23 +123,31 @@ def line_parsers() -> dict[str, Parser]:
         .takes("--model", help="for the new questions, in place of each run's own")
         .takes("--effects", **effects)
     )
-    command("confirm", "Vouch for a judgment.").takes("judgment", help=judgment).reason()
-    command("reject", "Rule a judgment's answer out.").takes("judgment", help=judgment).reason()
+    command("confirm", "Vouch for a judgment.", 'Price --reason "checked by phone"').takes(
+        "judgment", help=judgment
+    ).reason()
+    command("reject", "Rule a judgment's answer out.", 'Price --reason "that is last year\'s"').takes(
+        "judgment", help=judgment
+    ).reason()
     (
-        command("correct", "Put a value in a judgment's place.")
+        command("correct", "Put a value in a judgment's place.", "Price 965")
         .takes("judgment", help=judgment)
         .takes("value", help="JSON, a variable, or text")
         .reason()
     )
     (
-        command("judgments", "List the judgments in the store.")
+        command("judgments", "List the judgments in the store.", "needs_review")
         .takes("status", nargs="?", help="current, needs_review or superseded")
         .takes("--as-of", metavar="MOMENT", help='such as "2026-03-01 14:30"')
     )
-    command("runs", "List the runs in the store.").flag("--all", "superseded ones too")
-    command("trace", "Print a run's call tree, by default the latest's.").takes("run", nargs="?", help=run)
+    command("runs", "List the runs in the store.", "--all").flag("--all", "superseded ones too")
+    command("trace", "Print a run's call tree, by default the latest's.", "vetting").takes("run", nargs="?", help=run)
     (
-        command("fork", "Run again with one step changed. Only its dependents are redone.")
+        command(
+            "fork",
+            "Run again with one step changed. Only its dependents are redone.",
+            'vetting Price --ask "What does one tonne cost?" --into reworded',
+        )
         .takes("run", help=run)
         .takes("step")
         .takes("--value", help="JSON, a variable, or text")
@@ -123,44 +155,58 @@ def line_parsers() -> dict[str, Parser]:
         .takes("--model")
         .takes("--effects", **effects)
     )
-    command("compare", "Show two runs side by side.").takes("runs", nargs=2, metavar="RUN", help=run)
-    command("resume", "Go on with a run that failed or was interrupted.").takes("run", nargs="?", help=run)
+    command("compare", "Show two runs side by side.", "vetting reworded").takes(
+        "runs", nargs=2, metavar="RUN", help=run
+    )
+    command("resume", "Go on with a run that failed or was interrupted.", "vetting").takes("run", nargs="?", help=run)
     (
-        command("screen", "Review sources under a policy, by default all of them.")
+        command("screen", "Review sources under a policy, by default all of them.", "--policy sources --into screening")
         .takes("sources", nargs="*", metavar="SOURCE")
         .takes("--policy", required=True, help="a variable that holds a Policy")
     )
     (
-        command("accept", "Put a judgment to a policy's checks.")
+        command("accept", "Put a judgment to a policy's checks.", "Price --policy review")
         .takes("judgment", help=judgment)
         .takes("--policy", required=True, help="a variable that holds a Policy")
     )
     (
-        command("prepare", "Render accepted judgments as a Markdown report, and show the diff. Nothing is written.")
+        command(
+            "prepare",
+            "Render accepted judgments as a Markdown report, and show the diff. Nothing is written.",
+            "Price Defects --to report.md --into change",
+        )
         .takes("judgments", nargs="+", metavar="JUDGMENT", help=judgment)
         .takes("--to", nargs="+", required=True, metavar="PATH")
         .takes("--title")
     )
     (
-        command("commit", "Write a prepared change, by default the latest.")
+        command("commit", "Write a prepared change, by default the latest.", "change")
         .takes("change", nargs="?", help="a variable that holds one")
         .flag("--overwrite", "give up the edit that the diff showed")
     )
     (
-        command("lift", "Move steps into a flow of their own, and offer the new source as the next cell.")
+        command(
+            "lift",
+            "Move steps into a flow of their own, and offer the new source as the next cell.",
+            "Review Risks Advice --as Assess",
+        )
         .takes("flow")
         .takes("steps", nargs="+", metavar="STEP")
-        .takes("--as", dest="name", required=True)
+        .takes("--as", dest="name", required=True, help="the new flow's name")
     )
-    command("inline", "Put an applied flow's steps in the place of its call.").takes("flow").takes("step")
-    command("forget", "Drop a definition.").takes("name")
-    command("sql", "Run one SELECT over the store's views.").takes("query", nargs="+", help="the rest of the line")
+    command("inline", "Put an applied flow's steps in the place of its call.", "Review Advice").takes("flow").takes(
+        "step"
+    )
+    command("forget", "Drop a definition.", "Assess").takes("name")
+    command("sql", "Run one SELECT over the store's views.", "select step, value from judgments").takes(
+        "query", nargs="+", help="the rest of the line"
+    )
     (
-        command("export", "Write the explorer (.html), or the lineage (.json, .dot, .svg).")
+        command("export", "Write the explorer (.html), or the lineage (.json, .dot, .svg).", "review.html")
         .takes("path")
         .flag("--no-text", "leave source text and prompts out of the page")
     )
-    command("session", "Return the notebook's Session.")
+    command("session", "Return the notebook's Session.", "--into session")
     return parsers
 
 
