@@ -2,18 +2,15 @@
 
 import unicodedata
 import zlib
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from axon_nb.errors import ModelError
+from axon_nb.networks.network import Floats, Network
 from axon_nb.records import digest, shorten
-
-Floats = NDArray[np.float32]
 
 _WINDOW = 256  # tokens a pass; a longer text takes several, so none of it is lost
 _UNKNOWN = ("[UNK]", "<unk>")
@@ -31,9 +28,10 @@ class Encoder:
             self._tokenizer = Tokenizer.from_file(str(tokenizer))
             self._tokenizer.no_padding()
             self._tokenizer.enable_truncation(_WINDOW)
-            self._run = _network(weights)
+            self._run = Network(weights)
             self._unknown = {self._tokenizer.token_to_id(token) for token in _UNKNOWN}
-            self.encode("a first text")
+            if self._run(self._tokenizer.encode("a first text").ids).ndim != 2:
+                raise ValueError("its first output is not one vector for each token")
         except Exception as error:  # each library has its own, and tokenizers raises plain Exception
             raise ModelError(f"Cannot load the embedding model {weights}: {shorten(str(error), 200)}") from None
         stat = weights.stat()
@@ -66,28 +64,3 @@ def unit(vectors: Floats) -> Floats:
 
 def _is_word(surface: str) -> bool:
     return any(char.isalnum() or char == "%" or unicodedata.category(char) == "Sc" for char in surface)
-
-
-def _network(weights: Path) -> Callable[[list[int]], Floats]:
-    if weights.suffix == ".safetensors":
-        from axon_nb.evidence.bert import Bert
-
-        return Bert(weights)
-
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # passages are short, and the result is then the same on any number of cores
-    options.log_severity_level = 4
-    session = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
-    names = [given.name for given in session.get_inputs()]
-
-    def run(ids: list[int]) -> Floats:
-        row = np.array([ids], dtype=np.int64)
-        feed = {"input_ids": row, "attention_mask": np.ones_like(row), "token_type_ids": np.zeros_like(row)}
-        vectors: Floats = session.run(None, {name: feed[name] for name in names})[0][0]
-        if vectors.ndim != 2:
-            raise ValueError("its first output is not one vector for each token")
-        return vectors
-
-    return run
