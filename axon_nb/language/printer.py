@@ -228,6 +228,8 @@ def _declaration(node: ast.Node) -> list[str]:
             return [f"import {'.'.join(node.module)}{names}"]
         case ast.Infrastructure():
             return [node.text]
+        case ast.TypeDef() if node.choices:
+            return [f"type {node.name} = {' | '.join(map(quote, node.choices))}"]
         case ast.TypeDef():
             header = f"type {node.name}"
             header += f"({_literal(node.range[0])}..{_literal(node.range[1])})" if node.range else ""

@@ -282,6 +282,7 @@ class TypeDef(Declared):
     where: str | None = None
     compliance: tuple[str, ...] = ()
     identifier: str | None = None
+    choices: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from axon_nb.values.codec import leaves
+from axon_nb.values.dates import dates_in
 
 _NUMBER = re.compile(
     r"(?P<minus>(?<![\w)%])[-−])?[$€£¥]?"
@@ -63,13 +64,22 @@ def claimed(value: Any) -> list[tuple[str, set[float]]]:
 
 
 def unsupported(value: Any, texts: Iterable[str]) -> list[str]:
-    """The numbers in a value that none of the texts has."""
-    claims = claimed(value)
-    if not claims:
+    """The numbers in a value that none of the texts has. A date is had in any spelling."""
+    if not claimed(value):
         return []
+    texts = list(texts)
+    claims = claimed([_without_dates(leaf, texts) if isinstance(leaf, str) else leaf for leaf in leaves(value)])
     known = {number for text in texts for number in numbers_in(text)}
     return [
         written
         for written, readings in claims
         if readings.isdisjoint(known) and not any(math.isclose(a, b) for a in readings for b in known)
     ]
+
+
+def _without_dates(claim: str, texts: list[str]) -> str:
+    """The claim without the dates that the texts have too."""
+    for date in reversed(dates_in(claim)):
+        if any(day in date.readings for text in texts for stated in dates_in(text) for day in stated.readings):
+            claim = claim[: date.start] + claim[date.end :]
+    return claim

@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping
 from functools import cached_property, lru_cache
-from typing import Annotated, Any, ForwardRef, Optional
+from typing import Annotated, Any, ForwardRef, Literal, Optional
 
-from pydantic import BaseModel, Field, JsonValue, TypeAdapter, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, JsonValue, TypeAdapter, ValidationError, WithJsonSchema
 
 from axon_nb.errors import AxonError
 from axon_nb.language.syntax import Definition, TypeDef, TypeRef
 from axon_nb.records import Evidence, Passage, shorten
-from axon_nb.values import codec
+from axon_nb.values import codec, dates
 
 Number = Annotated[float, Field(allow_inf_nan=False)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Date = Annotated[str, BeforeValidator(dates.iso), WithJsonSchema({"type": "string", "format": "date"})]
 
 BUILT_IN: dict[str, Any] = {
     **dict.fromkeys(("String", "Text"), str),
@@ -21,6 +22,7 @@ BUILT_IN: dict[str, Any] = {
     **dict.fromkeys(("Boolean", "Bool"), bool),
     **dict.fromkeys(("Json", "Any"), JsonValue),
     **dict.fromkeys(("RiskScore", "ConfidenceScore"), Share),
+    "Date": Date,
     "SentimentScore": Annotated[float, Field(ge=-1, le=1)],
 }
 EVIDENCE = ("Document", "Passage", "Chunk")
@@ -132,6 +134,8 @@ class Shapes:
         try:
             return shape.validate(value)
         except Mismatch:
+            if ref.name == "Date" and isinstance(value, str | Evidence | Passage):
+                return value  # Python may pass any text for one; only a model's reply must be a day
             if not codec.quoted(value):
                 raise
         return shape.validate(codec.plain(value))  # a record's fields hold text
@@ -148,6 +152,10 @@ def example(schema: dict[str, Any], name: str, root: dict[str, Any] | None = Non
         return None
     if "$ref" in schema:
         return example(root["$defs"][schema["$ref"].rpartition("/")[2]], name, root, depth + 1)
+    if schema.get("enum") or "const" in schema:
+        return schema["const"] if "const" in schema else schema["enum"][0]
+    if schema.get("format") == "date":
+        return "2000-01-01"
     if "anyOf" in schema:
         return example(schema["anyOf"][0 if depth < 6 else -1], name, root, depth + 1)
     match schema.get("type"):
@@ -172,8 +180,10 @@ def _annotation(ref: TypeRef, declared: Mapping[str, TypeDef], records: Mapping[
         elif definition.range:
             low, high = sorted(definition.range)
             found = Annotated[float, Field(ge=low, le=high)]
+        elif definition.choices:
+            found = _one_of(definition.choices)
         else:
-            found = BUILT_IN.get(ref.name, str)
+            found = str if ref.name == "Date" else BUILT_IN.get(ref.name, str)
     elif ref.name == "List":
         found = list[_annotation(ref.argument or TEXT, declared, records)]  # type: ignore[misc]
     elif ref.name == "FlowEnvelope" and ref.argument:
@@ -181,6 +191,17 @@ def _annotation(ref: TypeRef, declared: Mapping[str, TypeDef], records: Mapping[
     else:
         found = BUILT_IN.get(ref.name, str)
     return Optional[found] if ref.optional else found  # noqa: UP045  a ForwardRef has no `|`
+
+
+@lru_cache(maxsize=128)
+def _one_of(choices: tuple[str, ...]) -> Any:
+    def spelled(value: Any) -> Any:
+        """Models that no grammar holds write "Supports." for "supports"."""
+        said = value.strip(" .").casefold() if isinstance(value, str) else None
+        alike = [choice for choice in choices if choice.casefold() == said]
+        return alike[0] if len(alike) == 1 else value
+
+    return Annotated[Literal[choices], BeforeValidator(spelled)]
 
 
 @lru_cache(maxsize=128)

@@ -14,7 +14,7 @@ STRING, INTEGER, FLOAT, BOOLEAN = map(TypeRef, ("String", "Integer", "Float", "B
 _CLAIMS = ("HighConfidenceFact", "CitedFact", "FactualClaim")  # each fits those after it
 _VIEWS = ("Opinion", "Speculation")
 _FAMILIES = {
-    **dict.fromkeys(("String", "Text", "Summary", "Translation", *_CLAIMS, *_VIEWS), "text"),
+    **dict.fromkeys(("String", "Text", "Date", "Summary", "Translation", *_CLAIMS, *_VIEWS), "text"),
     **dict.fromkeys(("Integer", "Int", "BigInt"), "integer"),
     **dict.fromkeys(("Float", "Double"), "float"),
     **dict.fromkeys(("Number", "Numeric", "RiskScore", "ConfidenceScore", "SentimentScore"), "number"),
@@ -67,6 +67,8 @@ def _family(type_: TypeRef, definitions: Mapping[str, Definition]) -> str | None
         return None
     if isinstance(declared, ast.TypeDef) and (declared.fields or declared.range):
         return "record" if declared.fields else "number"
+    if isinstance(declared, ast.TypeDef) and declared.choices:
+        return "text"
     return _FAMILIES.get(type_.name)
 
 

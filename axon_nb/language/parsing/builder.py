@@ -66,7 +66,17 @@ class Builder(PhraseBuilder):
     annotation = nothing
 
     def type_def(self, children: Children) -> ast.TypeDef:
-        return ast.TypeDef(children[1].text, **{part.name: part.value for part in children[2:]}, **_origin(children))
+        parts = {part.name: part.value for part in children[2:] if isinstance(part, Part)}
+        return ast.TypeDef(children[1].text, **parts, **_origin(children))
+
+    def choices(self, children: Children) -> Part:
+        words: list[str] = []
+        for token in children[::2]:
+            if token.word in words or not token.word.strip():
+                problem = "is there twice" if token.word in words else "is blank"
+                raise Mistake(f"The choice {token.text} {problem}.", token.span, "Remove it.", "invalid-value")
+            words.append(token.word)
+        return Part("choices", tuple(words), cover(children))
 
     def type_clause(self, children: Children) -> Part:
         first, span = children[0], cover(children)
