@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from enum import StrEnum
 from html import escape
+from typing import NamedTuple
 from unicodedata import combining, east_asian_width
 
 from axon_nb.errors import AxonError
@@ -26,6 +28,62 @@ class Severity(StrEnum):
 _COLOURS = {Severity.ERROR: "#e5484d", Severity.WARNING: "#c77700", Severity.HINT: "#3b82f6"}
 
 
+class Edit(NamedTuple):
+    """Put `text` in the place of the characters from `start` up to `end`."""
+
+    start: int
+    end: int
+    text: str
+
+
+class Remedy(NamedTuple):
+    """A fix that an editor can apply to the source."""
+
+    title: str
+    edits: tuple[Edit, ...]
+
+
+class Slip(NamedTuple):
+    """A word that was written for another. It stands right after `prefix`, in the span that is reported."""
+
+    word: str
+    meant: str
+    prefix: str = ""
+
+
+class Proposal(NamedTuple):
+    """The `lift` or `inline` that a rule has in mind. It is shown only once it has been tried, by `advise`."""
+
+    command: str
+    flow: str
+    steps: tuple[str, ...] = ()  # none, for any group that shortens the flow
+    everywhere: bool = False
+
+
+Cure = Remedy | Slip | Proposal | None
+
+
+def slip(word: str, known: Iterable[str], prefix: str = "") -> Slip | None:
+    if len(word) > 60:  # no slip, and slow to compare
+        return None
+    by_folded = {candidate.casefold(): candidate for candidate in known if candidate != word}
+    close = get_close_matches(word.casefold(), by_folded, n=1)
+    return Slip(word, by_folded[close[0]], prefix) if close else None
+
+
+def replacing(span: Span, text: str, title: str = "") -> Remedy:
+    return Remedy(title or f"Change to {text}", (Edit(span.start, span.end, text),))
+
+
+def edited(text: str, edits: Iterable[Edit], start: int = 0, end: int | None = None) -> str:
+    """`text[start:end]`, with the edits made."""
+    pieces = []
+    for edit in sorted(edits):
+        pieces += [text[start : edit.start], edit.text]
+        start = edit.end
+    return "".join([*pieces, text[start:end]])
+
+
 @dataclass(frozen=True)
 class Diagnostic:
     """One problem, with its place, its reason and how to fix it."""
@@ -39,6 +97,11 @@ class Diagnostic:
     path: str | None = None
     source_line: str = field(default="", repr=False)  # a window on it, if the line is long
     caret: str = field(default="", repr=False)
+    # For editors: the offsets of what to underline, and what one click does.
+    start: int = field(default=0, repr=False, compare=False)
+    end: int = field(default=0, repr=False, compare=False)
+    remedy: Remedy | None = field(default=None, repr=False, compare=False)
+    proposal: Proposal | None = field(default=None, repr=False, compare=False)
 
     @property
     def place(self) -> str:
@@ -68,11 +131,38 @@ class Diagnostic:
 
 
 def diagnose(
-    code: str, severity: Severity, message: str, span: Span, source: str, path: str | None, fix: str = ""
+    code: str,
+    severity: Severity,
+    message: str,
+    span: Span,
+    source: str,
+    path: str | None,
+    fix: str = "",
+    cure: Cure = None,
 ) -> Diagnostic:
-    message = _UNPRINTABLE.sub(" ", message)  # it may quote the source
     source_line, caret = _excerpt(source, span)
-    return Diagnostic(code, severity, span.line, span.column, message, fix, path, source_line, caret)
+    start, end = span.start, span.start + len(_marked(source, span))
+    if isinstance(cure, Slip):
+        message += f" Did you mean {cure.meant!r}?"
+        pattern = re.compile(rf"{re.escape(cure.prefix)}\s*(?<!\w)({re.escape(cure.word)})(?!\w)")
+        if found := pattern.search(source, span.start, span.end):
+            start, end = found.span(1)
+            cure = replacing(Span(start=start, end=end), cure.meant)
+    return Diagnostic(
+        code=code,
+        severity=severity,
+        line=span.line,
+        column=span.column,
+        message=_UNPRINTABLE.sub(" ", message),  # it may quote the source
+        fix=fix,
+        path=path,
+        source_line=source_line,
+        caret=caret,
+        start=start,
+        end=end,
+        remedy=cure if isinstance(cure, Remedy) else None,
+        proposal=cure if isinstance(cure, Proposal) else None,
+    )
 
 
 def point(message: str, node: Node, within: Declared | str | None) -> str:
@@ -109,10 +199,14 @@ def _excerpt(source: str, span: Span) -> tuple[str, str]:
     rest = _LINE_END.split(source[span.start : span.start + _WINDOW + 1], maxsplit=1)[0]
     if len(before) + len(rest) > _WINDOW:
         rest = rest[: _WINDOW - len(before)] + "…"
-    marked = rest[: span.end - span.start]
-    if not marked.startswith('"'):
-        marked = marked.partition(" {")[0]  # of a block, only its header
+    marked = rest[: len(_marked(source, span))]
     return _UNPRINTABLE.sub(" ", before + rest).rstrip(), " " * _width(before) + "^" * max(1, _width(marked))
+
+
+def _marked(source: str, span: Span) -> str:
+    """The first line of a span, and of a block only its header."""
+    line = _LINE_END.split(source[span.start : min(span.end, span.start + _WINDOW + 1)], maxsplit=1)[0]
+    return line if line.startswith('"') else line.partition(" {")[0]
 
 
 def _width(text: str) -> int:

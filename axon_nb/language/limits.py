@@ -7,3 +7,4 @@ TYPE_DEPTH = 16
 NUMBER_DIGITS = 100
 IMPORT_DEPTH = 32
 SYNTAX_ERRORS = 50  # reading stops after this many
+MISSING_MARKS = 5  # only for this many errors is a forgotten bracket or quote looked for

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 
-from axon_nb.language.diagnostics import Diagnostic, Severity, diagnose
+from axon_nb.language.diagnostics import Cure, Diagnostic, Severity, diagnose
 from axon_nb.language.keywords import DECLARATIONS, MODES
 from axon_nb.language.syntax import Span
 
@@ -101,28 +101,30 @@ class Stretch(Token):
 class Mistake(Exception):
     """Ends the reading of one declaration."""
 
-    def __init__(self, message: str, span: Span, fix: str = "", code: str = "syntax") -> None:
+    def __init__(self, message: str, span: Span, fix: str = "", code: str = "syntax", cure: Cure = None) -> None:
         super().__init__(message)
-        self.message, self.span, self.fix, self.code = message, span, fix, code
+        self.message, self.span, self.fix, self.code, self.cure = message, span, fix, code, cure
 
 
 class Source:
-    """A cell or a file: its text, its tokens, and what was found wrong while reading it."""
+    """A cell or a file: its text, its tokens from the offset `start` on, and what was found wrong in them."""
 
-    def __init__(self, text: str, path: str | None = None) -> None:
+    def __init__(self, text: str, path: str | None = None, start: int = 0) -> None:
         self.text = text
         self.path = path
         self.diagnostics: list[Diagnostic] = []
         first = 1 if text.startswith("\ufeff") else 0
         self._line_starts = [first, *(found.end() for found in _NEWLINE.finditer(text))]
-        self.tokens = self._scan()
+        self.tokens = self._scan(start)
 
     def span(self, start: int, end: int) -> Span:
         line = bisect_right(self._line_starts, start) or 1
         return Span(line, max(start - self._line_starts[line - 1], 0) + 1, start, end)
 
-    def report(self, code: str, message: str, span: Span, fix: str = "", severity: Severity = Severity.ERROR) -> None:
-        self.diagnostics.append(diagnose(code, severity, message, span, self.text, self.path, fix))
+    def report(
+        self, code: str, message: str, span: Span, fix: str = "", severity: Severity = Severity.ERROR, cure: Cure = None
+    ) -> None:
+        self.diagnostics.append(diagnose(code, severity, message, span, self.text, self.path, fix, cure))
 
     def after(self, at: int) -> int:
         """The index past the token at `at`, or past the whole bracket that it opens."""
@@ -139,10 +141,10 @@ class Source:
             return True
         return following == "NAME" or (token.text, following) in (("let", "KEY"), ("import", "@"), ("mcp", "STRING"))
 
-    def _scan(self) -> list[Token]:
+    def _scan(self, offset: int) -> list[Token]:
         tokens: list[Token] = []
         opened: list[Token] = []
-        for found in _TOKEN.finditer(self.text):
+        for found in _TOKEN.finditer(self.text, offset):
             kind = found.lastgroup or "END"
             if kind == "END":
                 break

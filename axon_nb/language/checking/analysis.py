@@ -26,6 +26,7 @@ class Analysis:
     diagnostics: list[Diagnostic]
     definitions: dict[str, ast.Definition]  # what the source adds, with its imports and all that they need
     runs: tuple[ast.Run, ...]
+    retired: frozenset[str] = frozenset()  # the flows that have lost their last caller, now or earlier
 
     @property
     def ok(self) -> bool:
@@ -42,30 +43,54 @@ def analyse(
     path: str | None = None,
     load: Load | None = None,
     runs: Iterable[ast.Run] = (),
+    retired: Iterable[str] = (),
+    variables: Mapping[str, object] | None = None,
+    dry: bool = False,
 ) -> Analysis:
     """Check `source`, given the definitions and `runs` of earlier cells. Bad source never raises.
 
-    `strict` turns warnings into errors, and `explain` adds hints.
+    `strict` turns warnings into errors, and `explain` adds hints. The composition rules pass over `retired` flows.
+    With `variables`, the names in a top-level `run` are checked too, as a `dry` run or a real one would take them.
     """
-    parsed = read_program(source, path)
-    findings = Findings({}, python, unreadable=parsed.broken, diagnostics=parsed.diagnostics)
+    parsed, runs = read_program(source, path), list(runs)
+    findings = Findings({}, python, variables=variables, unreadable=parsed.broken, diagnostics=parsed.diagnostics)
     added = Gatherer(findings, load).gather(parsed.program, path, known)
     findings.definitions = {**known, **added}
     own = [item for item in parsed.program.items if not isinstance(item, ast.Import)]
     for item in own:
-        Checker(findings, item).check()
+        Checker(findings, item, dry=dry).check()
     for definition in added.values():
         if definition.path != path:  # an imported file's warnings are for its own check
             imported = replace(findings, diagnostics=[])
             Checker(imported, definition).check()
             findings.diagnostics += errors(imported.diagnostics)
     own_runs = tuple(item for item in own if isinstance(item, ast.Run))
+    retired = set(retired).difference(run.flow.name for run in own_runs)
+    left_over = _left_over(known, added, {run.flow.name for run in (*runs, *own_runs)}, retired)
+    findings.definitions = {name: item for name, item in findings.definitions.items() if name not in left_over}
     Composition(findings, own, [*runs, *own_runs]).check(hints=explain)
     diagnostics = [
         replace(found, severity=Severity.ERROR) if strict and found.severity is Severity.WARNING else found
         for found in in_order(findings.diagnostics)
     ]
-    return Analysis(parsed.program, diagnostics, added, own_runs)
+    return Analysis(parsed.program, diagnostics, added, own_runs, left_over)
+
+
+def _left_over(
+    known: Mapping[str, ast.Definition], added: Mapping[str, ast.Definition], run: set[str], retired: Iterable[str]
+) -> frozenset[str]:
+    """The flows of earlier cells that are defined still, but whose callers have all been rewritten without them.
+
+    Otherwise a flow that has been inlined would count as a repeat of its own steps.
+    """
+    replaced = [name for name in added if isinstance(known.get(name), ast.Flow)]
+    once_called = {name for name, item in reachable(replaced, known).items() if isinstance(item, ast.Flow)}
+    suspects = {name for name in (once_called - run).union(retired) if name in known and name not in added}
+    if not suspects:
+        return frozenset()
+    definitions = {**known, **added}
+    in_use = [name for name in definitions if name not in suspects]
+    return frozenset(suspects - reachable(in_use, definitions).keys())
 
 
 def check_run(

@@ -1,19 +1,26 @@
-"""Check a call against what it calls: `apply:`, `use`, and `run` inside a flow."""
+"""Check a call against what it calls: `apply:`, `use` and `run`."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from axon_nb.language import syntax as ast
+from axon_nb.language.checking import python_values
 from axon_nb.language.checking.findings import Findings, Signature
 from axon_nb.language.checking.fitting import fits, result_of, type_of
 from axon_nb.language.checking.scopes import Place
-from axon_nb.language.diagnostics import Severity
+from axon_nb.language.diagnostics import Cure, Severity
 from axon_nb.language.printer import signature, unparse
 from axon_nb.language.syntax import HOLE
 
 FIND = Signature(("over", "query", "k", "floor"), ("over", "query"))
-_Problem = tuple[str, ast.Node]
+
+
+class _Problem(NamedTuple):
+    message: str
+    node: ast.Node
+    cure: Cure = None
 
 
 def check_call(findings: Findings, flow: ast.Flow, place: Place, name: ast.Name) -> None:
@@ -35,23 +42,18 @@ def check_call(findings: Findings, flow: ast.Flow, place: Place, name: ast.Name)
                 message = (
                     f"{name.name} wants {unparse(parameter.type)} for `{parameter.name}`, but gets {unparse(given)}."
                 )
-                types.append((message, value))
+                types.append(_Problem(message, value))
     elif wanted and arguments is None and findings.running and len(wanted.required) > max(1, len(flow.parameters)):
-        counts = [(f"{name.name} needs {_values(len(wanted.required))}, but the step has no `given:`.", name)]
+        counts = [_Problem(f"{name.name} needs {_values(len(wanted.required))}, but the step has no `given:`.", name)]
     if isinstance(statement, ast.Step) and statement.output:
         result = result_of(name.name, findings.definitions) if target else None
         if result and not fits(result, statement.output, findings.definitions):
             message = f"{name.name} returns {unparse(result)}, but the step's output is {unparse(statement.output)}."
-            types.append((message, statement.output))
+            types.append(_Problem(message, statement.output))
     if not counts and not types:
         return
 
-    shown = (
-        signature(target)
-        if isinstance(target, ast.Flow)
-        else f"{name.name}({', '.join(wanted.parameters) if wanted else ''})"
-    )
-    fix = f"Make the call fit {shown}, or change {name.name}."
+    fix = _fix(name.name, target, wanted)
     applies_flow = isinstance(statement, ast.Step) and isinstance(target, ast.Flow)
     names_arguments = (
         isinstance(statement, ast.Use)
@@ -60,13 +62,40 @@ def check_call(findings: Findings, flow: ast.Flow, place: Place, name: ast.Name)
         and not place.in_step
         and any(argument.name for argument in statement.arguments)
     )
-    for at, (message, node) in enumerate(counts + types):
+    for at, (message, node, cure) in enumerate(counts + types):
         is_count = at < len(counts)
         is_certain = is_count or isinstance(node, ast.Literal)
         if applies_flow or (names_arguments and is_certain) or (findings.running and is_count):
-            findings.add(Severity.ERROR, "signature-mismatch", message, node, flow, fix)
+            findings.add(Severity.ERROR, "signature-mismatch", message, node, flow, fix, cure)
         else:  # AXON loads these, and a Python function can be redefined before the run
-            findings.add(Severity.WARNING, "call-mismatch", message, node, flow, fix)
+            findings.add(Severity.WARNING, "call-mismatch", message, node, flow, fix, cure)
+
+
+def check_top_level(findings: Findings, run: ast.Run, *, dry: bool) -> None:
+    """AXON loads any top-level `run`, so these are warnings. A dry run puts placeholders for what is left out."""
+    target = findings.definitions.get(run.flow.name)
+    declared = target.parameters if isinstance(target, ast.Flow | ast.Tool) else None
+    wanted = _wanted(findings, run.flow.name, declared, run)
+    is_sketch = any(each.name == HOLE for each in declared or ()) or any(
+        isinstance(each.value, ast.Hole) for each in run.arguments
+    )
+    if wanted is None or is_sketch:
+        return
+    problems, by_name = _bind(findings, run.flow, wanted._replace(required=()) if dry else wanted, run.arguments, run)
+    for parameter in declared if declared and not dry and not problems else ():
+        value = by_name.get(parameter.name)
+        if value and (given := python_values.misfit(findings, value, parameter.type)):
+            message = f"{run.flow.name} wants {unparse(parameter.type)} for `{parameter.name}`, but gets {given}."
+            problems.append(_Problem(message, value))
+    fix = _fix(run.flow.name, target, wanted)
+    for message, node, cure in problems:
+        findings.add(Severity.WARNING, "call-mismatch", message, node, run, fix, cure)
+
+
+def _fix(name: str, target: ast.Definition | None, wanted: Signature | None) -> str:
+    if isinstance(target, ast.Flow):
+        return f"Make the call fit {signature(target)}, or change {name}."
+    return f"Make the call fit {name}({', '.join(wanted.parameters) if wanted else ''}), or change {name}."
 
 
 def _arguments(statement: ast.Statement) -> Sequence[ast.Argument] | None:
@@ -94,24 +123,29 @@ def _bind(
 ) -> tuple[list[_Problem], dict[str, ast.Expression]]:
     """What is wrong with the arguments' number and names, and the value that each parameter gets."""
     positional = [argument.value for argument in arguments if argument.name is None]
-    by_name = dict(zip(wanted.parameters, positional, strict=False))
+    # A flow fills what is not named, in order. Python fills from the left.
+    named = (
+        {argument.name for argument in arguments} if isinstance(findings.definitions.get(name.name), ast.Flow) else ()
+    )
+    free = [parameter for parameter in wanted.parameters if parameter not in named]
+    by_name = dict(zip(free, positional, strict=False))
     problems: list[_Problem] = []
     for argument in arguments:
         if argument.name is None:
             continue
         if argument.name in by_name:
-            problems.append((f"`{argument.name}` is given to {name.name} twice.", argument))
+            problems.append(_Problem(f"`{argument.name}` is given to {name.name} twice.", argument))
         elif argument.name not in wanted.parameters and not wanted.open:
-            hint = findings.suggest(argument.name, wanted.parameters)
-            problems.append((f"{name.name} has no parameter `{argument.name}`.{hint}", argument))
+            cure = findings.slip(argument.name, wanted.parameters)
+            problems.append(_Problem(f"{name.name} has no parameter `{argument.name}`.", argument, cure))
         by_name[argument.name] = argument.value
     missing = ", ".join(f"`{parameter}`" for parameter in wanted.required if parameter not in by_name)
-    if len(positional) > len(wanted.parameters) and not wanted.open:
-        message = f"{name.name} takes {_values(len(wanted.parameters))}, but is given {len(positional)}."
-        problems.append((message, positional[len(wanted.parameters)]))
+    if len(positional) > len(free) and not wanted.open:
+        message = f"{name.name} takes {_values(len(wanted.parameters))}, but is given {len(arguments)}."
+        problems.append(_Problem(message, positional[len(free)]))
     elif missing and not problems:
         place = positional[-1] if positional and isinstance(statement, ast.Step) else name
-        problems.append((f"{name.name} is given {_values(len(arguments))}, and also needs {missing}.", place))
+        problems.append(_Problem(f"{name.name} is given {_values(len(arguments))}, and also needs {missing}.", place))
     return problems, by_name
 
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from itertools import chain
 
+from axon_nb.language import limits
 from axon_nb.language import syntax as ast
-from axon_nb.language.checking.calls import check_call
+from axon_nb.language.checking import fields, python_values, results, type_names
+from axon_nb.language.checking.calls import check_call, check_top_level
 from axon_nb.language.checking.findings import Findings, kind_of
 from axon_nb.language.checking.scopes import Place, places
-from axon_nb.language.diagnostics import Severity
+from axon_nb.language.diagnostics import Cure, Severity, replacing
 from axon_nb.language.keywords import METHODS
 from axon_nb.language.queries import bound, callee, expressions, parts, walk
 from axon_nb.language.syntax import HOLE, INTERPOLATION
@@ -32,9 +34,12 @@ class Checker:
                 self._flow(item)
             case ast.Run():
                 self._run(item)
-                self._callee(item.flow, item)
+                if self._callee(item.flow, item) and not self._findings.running:
+                    check_top_level(self._findings, item, dry=self._dry)
+                python_values.check_names(self._findings, item, dry=self._dry)
                 self._expressions(Place(item, {}), with_variables=False)
             case ast.Let():
+                self._type(item.type)
                 self._expressions(Place(item, {}))
             case ast.TypeDef():
                 self._parameters(item.fields, "field")
@@ -48,16 +53,19 @@ class Checker:
         if isinstance(item, ast.Configured) and item.sketch:
             self._hole(item)
 
-    def _add(self, severity: Severity, code: str, message: str, node: ast.Node, fix: str) -> None:
-        self._findings.add(severity, code, message, node, self._item, fix)
+    def _add(self, severity: Severity, code: str, message: str, node: ast.Node, fix: str, cure: Cure = None) -> None:
+        self._findings.add(severity, code, message, node, self._item, fix, cure)
 
     def _flow(self, flow: ast.Flow) -> None:
         self._parameters(flow.parameters, "parameter")
         self._type(flow.returns)
         self._unique([each for each in flow.body if isinstance(each, ast.Step)], "step")
+        endings = results.endings(flow)
         for place in places(flow, self._definitions):
             statement = place.statement
             self._expressions(place)
+            if id(statement) in endings:
+                results.check(self._findings, flow, place)
             if (name := callee(statement)) and self._callee(name, statement):
                 check_call(self._findings, flow, place, name)
             match statement:
@@ -69,6 +77,8 @@ class Checker:
                     self._interpolations(statement.ask, statement, place)
                 case ast.Run():
                     self._run(statement)
+                case ast.Let():
+                    self._type(statement.type)
                 case ast.Par() if not place.in_step:
                     self._par(statement)
                 case ast.Break() | ast.Continue() if not place.in_loop:
@@ -107,8 +117,9 @@ class Checker:
 
     def _unknown(self, name: ast.Name, kind: str, known: Iterable[str], fix: str) -> None:
         if name.name not in self._findings.unreadable:
-            message = f"There is no {kind} named {name.name!r}.{self._findings.suggest(name.name, known)}"
-            self._add(self._findings.until_run, "unknown-name", message, name, fix)
+            message = f"There is no {kind} named {name.name!r}."
+            cure = self._findings.slip(name.name, known)
+            self._add(self._findings.until_run, "unknown-name", message, name, fix, cure)
 
     def _callee(self, name: ast.Name, statement: ast.Statement) -> bool:
         """Whether `name` is something that `statement` can call."""
@@ -138,16 +149,16 @@ class Checker:
         findings = self._findings
         if name.name in findings.python or (self._dry and isinstance(self._definitions.get(name.name), ast.Tool)):
             return
-        message = f"{reason}, but no Python function is bound to it.{findings.suggest(name.name, findings.python)}"
+        message = f"{reason}, but no Python function is bound to it."
         fix = f"Define `def {name.name}(...)` under @tool. A `provider` never starts a shell or a request."
-        self._add(findings.until_run, "unknown-name", message, name, fix)
+        self._add(findings.until_run, "unknown-name", message, name, fix, findings.slip(name.name, findings.python))
 
     def _memory(self, name: ast.Name) -> None:
         if not isinstance(self._definitions.get(name.name), ast.Memory) and name.name not in self._findings.unreadable:
-            hint = self._findings.suggest(name.name, self._findings.names(ast.Memory))
-            message = f"There is no memory named {name.name!r}, so it lasts for one run.{hint}"
+            cure = self._findings.slip(name.name, self._findings.names(ast.Memory))
+            message = f"There is no memory named {name.name!r}, so it lasts for one run."
             fix = f"Declare it: memory {name.name} {{ store: session }}"
-            self._add(Severity.WARNING, "unknown-name", message, name, fix)
+            self._add(Severity.WARNING, "unknown-name", message, name, fix, cure)
 
     def _expressions(self, place: Place, with_variables: bool = True) -> None:
         statement = place.statement
@@ -158,15 +169,18 @@ class Checker:
                     words.add(id(part.right))
                 case ast.Name() if id(part) in words:
                     if with_variables and not self._in_sight(part.name, place):
-                        hint = self._findings.suggest(part.name, place.scope)
-                        message = f"There is no variable named {part.name!r}, so it is compared as text.{hint}"
-                        self._add(Severity.WARNING, "unknown-name", message, part, "Put text in double quotes.")
+                        quoted = replacing(part.span, f'"{part.name}"')
+                        cure = self._findings.slip(part.name, place.scope) or quoted
+                        message = f"There is no variable named {part.name!r}, so it is compared as text."
+                        self._add(Severity.WARNING, "unknown-name", message, part, "Put text in double quotes.", cure)
                 case ast.Name() if with_variables and not self._in_sight(part.name, place):
                     known = chain(place.scope, self._findings.names(ast.Let))
                     fix = "Name a parameter, an earlier step or a `let`. Text goes in double quotes."
                     self._unknown(part, "variable", known, fix)
                 case ast.Literal(value=str(text)) if with_variables:
                     self._interpolations(text, part, place)
+                case ast.Field() if with_variables:
+                    fields.check(self._findings, self._item, place.scope, part, part)
                 case ast.Method():
                     self._method(part)
                 case ast.Hole():
@@ -179,18 +193,24 @@ class Checker:
         if not text or "${" not in text or self._findings.running:
             return
         for braced, _ in INTERPOLATION.findall(text):
-            name = braced.partition(".")[0]
+            name, *path = braced.split(".")
             if name and not self._in_sight(name, place):
-                hint = self._findings.suggest(name, place.scope)
-                message = f"There is no variable named {name!r}, so `${{{braced}}}` stays as it is written.{hint}"
+                fix = "Name a parameter, an earlier step or a `let`."
+                message = f"There is no variable named {name!r}, so `${{{braced}}}` stays as it is written."
                 self._add(
-                    Severity.WARNING, "unknown-name", message, node, "Name a parameter, an earlier step or a `let`."
+                    Severity.WARNING, "unknown-name", message, node, fix, self._findings.slip(name, place.scope, "${")
                 )
+                continue
+            value: ast.Expression = ast.Name(name)
+            for field in path[: limits.EXPRESSION_DEPTH]:
+                value = ast.Field(value, field)
+                fields.check(self._findings, self._item, place.scope, value, node)
 
     def _method(self, call: ast.Method) -> None:
         if call.name not in METHODS:
-            message = f"There is no method `{call.name}`.{self._findings.suggest(call.name, METHODS)}"
-            self._add(Severity.ERROR, "syntax", message, call, f"The methods are: {', '.join(sorted(METHODS))}.")
+            message = f"There is no method `{call.name}`."
+            fix = f"The methods are: {', '.join(sorted(METHODS))}."
+            self._add(Severity.ERROR, "syntax", message, call, fix, self._findings.slip(call.name, METHODS, "."))
         elif len(call.arguments) != METHODS[call.name]:
             takes, example = ("one argument", "y") if METHODS[call.name] else ("no argument", "")
             self._add(
@@ -203,6 +223,8 @@ class Checker:
             self._add(Severity.ERROR, "not-runnable", message, node, "Fill in the `…`.")
 
     def _type(self, type_: ast.TypeRef | None) -> None:
+        if type_:
+            type_names.check(self._findings, self._item, type_)
         while type_:
             if type_.name == HOLE:
                 self._hole(type_)

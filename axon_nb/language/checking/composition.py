@@ -12,7 +12,7 @@ from axon_nb.language.checking import patterns
 from axon_nb.language.checking.findings import Findings, kind_of
 from axon_nb.language.checking.fitting import type_of
 from axon_nb.language.checking.scopes import places, value_type
-from axon_nb.language.diagnostics import Severity
+from axon_nb.language.diagnostics import Cure, Proposal, Severity, replacing
 from axon_nb.language.printer import unparse
 from axon_nb.language.queries import steps, walk
 
@@ -137,18 +137,18 @@ class Composition:
         if isinstance(target, ast.Flow) or name.name in findings.unreadable:
             return
         owner = self._step_owners.get(name.name.rpartition(".")[2])
+        cure: Cure = replacing(name.span, owner, f"Expose {owner}") if owner else None
         if owner:
             what, fix = f"a step of {owner}", f"Expose {owner}, or lift the step into a flow and expose that."
         elif target:
             what, fix = kind_of(target), "Name a flow."
         else:
-            message = f"There is no flow named {name.name!r}.{findings.suggest(name.name, findings.names(ast.Flow))}"
-            findings.add(
-                Severity.WARNING, "unknown-name", message, name, endpoint, "Define it, here or in a later cell."
-            )
+            message = f"There is no flow named {name.name!r}."
+            fix, cure = "Define it, here or in a later cell.", findings.slip(name.name, findings.names(ast.Flow))
+            findings.add(Severity.WARNING, "unknown-name", message, name, endpoint, fix, cure)
             return
         message = f"{name.name} is {what}. Only a top-level flow can be exposed."
-        findings.add(Severity.ERROR, "endpoint-not-flow", message, name, endpoint, fix)
+        findings.add(Severity.ERROR, "endpoint-not-flow", message, name, endpoint, fix, cure)
 
     @cached_property
     def _step_owners(self) -> dict[str, str]:
@@ -188,7 +188,8 @@ class Composition:
             if flow and len(chain) > 1:
                 message = f"These flows only hand their input on: {listed([*chain, last], ' -> ')}."
                 fix = f"Collapse them: apply {last} directly."
-                self._findings.add(Severity.WARNING, "pass-through-chain", message, flow, flow, fix)
+                cure = Proposal("inline", head, (self._steps[head][0].name,))
+                self._findings.add(Severity.WARNING, "pass-through-chain", message, flow, flow, fix, cure)
 
     def _repeated(self, flow: ast.Flow) -> None:
         for step in self._steps[flow.name]:
@@ -197,21 +198,19 @@ class Composition:
             other, twin = self.twins[id(step)]
             if id(other) not in self._own or other.span < flow.span:
                 message = f"Step {step.name} has the same ask and types as step {twin.name} of {other.name}."
-                fix = (
-                    "Lift it, and apply the new flow in both: one definition, and one audit row a call. "
-                    f"Try %axon lift {flow.name} {step.name} --as NAME"
-                )
-                self._findings.add(Severity.WARNING, "repeated-step", message, step, flow, fix)
+                fix = "Lift it, and apply the new flow in both: one definition, and one audit row a call."
+                cure = Proposal("lift", flow.name, (step.name,), everywhere=True)
+                self._findings.add(Severity.WARNING, "repeated-step", message, step, flow, fix, cure)
 
     def _length(self, flow: ast.Flow, hints: bool) -> None:
         count = sum(step.apply is None for step in self._steps[flow.name])
-        message, command = f"Flow {flow.name} has {count} inline steps.", f"%axon lift {flow.name} STEP... --as NAME"
+        message, cure = f"Flow {flow.name} has {count} inline steps.", Proposal("lift", flow.name)
         if count >= UNDER_LIFTED:
-            fix = f"Name the groups, so that the outer flow reads as an index: {command}"
-            self._findings.add(Severity.WARNING, "under-lifted", message, flow, flow, fix)
+            fix = "Lift related steps into named flows, so that the outer flow reads as an index."
+            self._findings.add(Severity.WARNING, "under-lifted", message, flow, flow, fix, cure)
         elif count >= LONG and hints:
-            fix = f"Consider lifting a related group: {command}"
-            self._findings.add(Severity.HINT, "long-operation", message, flow, flow, fix)
+            fix = "Consider lifting a related group."
+            self._findings.add(Severity.HINT, "long-operation", message, flow, flow, fix, cure)
 
     def is_over_lifted(self, flow: ast.Flow) -> bool:
         step = patterns.only_step(flow)
@@ -223,11 +222,13 @@ class Composition:
         return len(appliers) == 1 and flow.name not in self.entry_points and not has_own_mode
 
     def _over_lifted(self, flow: ast.Flow) -> None:
-        if self.is_over_lifted(flow):
+        # A declaration that could not be read may be another caller.
+        if self.is_over_lifted(flow) and not self._findings.unreadable:
             caller, step = self.appliers[flow.name][0]
             message = f"Flow {flow.name} is one plain step, applied only by {caller.name}, and never run or exposed."
-            fix = f"Inline it: %axon inline {caller.name} {step.name}"
-            self._findings.add(Severity.WARNING, "over-lifted", message, flow, flow, fix)
+            fix = f"Put its step in the place of step {step.name} of {caller.name}."
+            cure = Proposal("inline", caller.name, (step.name,))
+            self._findings.add(Severity.WARNING, "over-lifted", message, flow, flow, fix, cure)
 
     def _hints(self, flow: ast.Flow) -> None:
         for step in self._steps[flow.name]:
@@ -240,8 +241,9 @@ class Composition:
             message = (
                 f"Steps {listed(names)} together take one {unparse(group.takes)} and give one {unparse(group.gives)}."
             )
-            fix = f"Lifted, they can be checked and tested alone: %axon lift {flow.name} {' '.join(names)} --as NAME"
-            self._findings.add(Severity.HINT, "clean-interface", message, group.steps[0], flow, fix)
+            fix = "Lifted, they can be checked and tested alone."
+            cure = Proposal("lift", flow.name, tuple(names))
+            self._findings.add(Severity.HINT, "clean-interface", message, group.steps[0], flow, fix, cure)
 
     def _anchors(self) -> None:
         for run in self._runs:
@@ -254,11 +256,14 @@ class Composition:
                     message = (
                         f"The steps inside {applied.name} are not bound by {anchors}. Only the value it hands back is."
                     )
+                    given = ", ".join(map(unparse, step.given)) if step.given is not None else "…"
                     fix = (
-                        f"To bind them, call it with `run {applied.name}(…) constrained_by [{anchors}]`, or inline it."
+                        f"To bind them, write `run {applied.name}({given}) constrained_by [{anchors}]` for this step "
+                        f"and read {applied.name}_result, or inline it."
                     )
+                    cure = Proposal("inline", flow.name, (step.name,))
                     node, within = (step, flow) if id(flow) in self._own else (run, run)
-                    self._findings.add(Severity.HINT, "anchors-not-inherited", message, node, within, fix)
+                    self._findings.add(Severity.HINT, "anchors-not-inherited", message, node, within, fix, cure)
 
 
 def _ask(step: ast.Step) -> str:

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from axon_nb.language import syntax as ast
-from axon_nb.language.diagnostics import Diagnostic, Severity, diagnose
-from axon_nb.language.parsing.mistakes import suggest
+from axon_nb.language.diagnostics import Cure, Diagnostic, Severity, Slip, diagnose, slip
 
 _SUGGESTIONS = 25  # each compares a name with all the others, so more would make checking quadratic
 
@@ -37,8 +36,10 @@ class Findings:
     definitions: Mapping[str, ast.Definition]
     python: Mapping[str, Signature] = field(default_factory=dict)
     running: bool = False
+    variables: Mapping[str, object] | None = None  # what a top-level `run` may name, where that is known
     unreadable: frozenset[str] = frozenset()  # names whose declaration or import is already reported
     diagnostics: list[Diagnostic] = field(default_factory=list)
+    type_slips: dict[str, str | None] = field(default_factory=dict)  # by undeclared type: the one that was meant
     _suggested: int = 0
 
     @property
@@ -46,12 +47,21 @@ class Findings:
         """The severity of a problem that lets a definition load, but stops its run."""
         return Severity.ERROR if self.running else Severity.WARNING
 
-    def add(self, severity: Severity, code: str, message: str, node: ast.Node, within: ast.Declared, fix: str) -> None:
-        self.diagnostics.append(diagnose(code, severity, message, node.span, within.source, within.path, fix))
+    def add(
+        self,
+        severity: Severity,
+        code: str,
+        message: str,
+        node: ast.Node,
+        within: ast.Declared,
+        fix: str,
+        cure: Cure = None,
+    ) -> None:
+        self.diagnostics.append(diagnose(code, severity, message, node.span, within.source, within.path, fix, cure))
 
-    def suggest(self, name: str, known: Iterable[str]) -> str:
+    def slip(self, name: str, known: Iterable[str], prefix: str = "") -> Slip | None:
         self._suggested += 1
-        return suggest(name, known) if self._suggested <= _SUGGESTIONS else ""
+        return slip(name, known, prefix) if self._suggested <= _SUGGESTIONS else None
 
     def names(self, *kinds: type) -> Iterable[str]:
         return (name for name, definition in self.definitions.items() if isinstance(definition, kinds))

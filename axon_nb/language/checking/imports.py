@@ -112,8 +112,9 @@ class Gatherer:
         asked = {name.name: name for name in item.names}
         for name in item.names:
             if name.name not in module and name.name not in findings.unreadable:
-                message = f"{origin} does not define {name.name!r}.{findings.suggest(name.name, module)}"
-                findings.add(Severity.WARNING, "unknown-name", message, name, item, "Import a name that it declares.")
+                message = f"{origin} does not define {name.name!r}."
+                fix, cure = "Import a name that it declares.", findings.slip(name.name, module)
+                findings.add(Severity.WARNING, "unknown-name", message, name, item, fix, cure)
         for taken, definition in reachable(asked, module).items():
             if definitions.setdefault(taken, definition) == definition:
                 continue

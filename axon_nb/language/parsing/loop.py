@@ -28,6 +28,14 @@ class ParseLoop:
 
     def read(self) -> Any:
         """The longest `start` that stands here. Raises `Mistake` if there is none."""
+        self.advance()
+        if not self._accepts(END):
+            raise self._mistake()
+        self._reduce(END)
+        return self._values[-1]
+
+    def advance(self) -> None:
+        """Take tokens for as long as they can continue the rule."""
         tokens, stack = self._source.tokens, self._stack
         while self.at < self._stop:
             token = tokens[self.at]
@@ -48,10 +56,6 @@ class ParseLoop:
             if self._skipping and terminal == "RBRACE":
                 self._skipping -= 1
                 self.at = self._block_end(self.at)
-        if not self._accepts(END):
-            raise self._mistake()
-        self._reduce(END)
-        return self._values[-1]
 
     def _reduce(self, terminal: str) -> int | None:
         """Finish every rule that ends before `terminal`. Gives the state after it, or None if it cannot follow."""
@@ -80,11 +84,14 @@ class ParseLoop:
             stack[-action.size :] = [table[stack[-action.size - 1]][action.rule]]
         return True
 
+    def expected(self) -> set[str]:
+        """What can come next: each keyword or mark as it is written, and the other terminals by name."""
+        names = [name for name in self._table[self._stack[-1]] if name.isupper() and self._accepts(name)]
+        return {self._grammar.spellings.get(name, name) for name in names}
+
     def _mistake(self) -> Mistake:
-        expected = [name for name in self._table[self._stack[-1]] if name.isupper() and self._accepts(name)]
         opened = [value for value in self._values if isinstance(value, Token)]
-        spelled = {self._grammar.spellings.get(name, name) for name in expected}
-        return unexpected(self._source, self.at, spelled, opened)
+        return unexpected(self._source, self.at, self.expected(), opened)
 
     def _terminal(self, token: Token) -> str:
         row = self._table[self._stack[-1]]

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from unicodedata import name as character_name
 
 from axon_nb.errors import did_you_mean
 from axon_nb.language import keywords, limits
+from axon_nb.language.diagnostics import Cure, Edit, Remedy, replacing, slip
 from axon_nb.language.syntax import Span
 from axon_nb.language.tokens import OPENERS, Mistake, Source, Token
 from axon_nb.records import shorten
@@ -25,6 +27,8 @@ _HABITS = {
     "—": "Write a plain `-`.",
     "*": "If this ends a comment, note that `/* */` comments do not nest.",
 }
+_RIGHT_MARKS = {"&&": "and", "||": "or", "!": "not", "→": "->", "–": "-", "—": "-"}
+_OTHER_QUOTES = re.compile(r"""['`“”„‟‘’‚«»＂「」]([^"\\\r\n]*?)['`“”‟‘’«»＂」"](?!\w)""")
 _KINDS = {
     "NAME": "a name",
     "KEY": "a `name:` field",
@@ -60,7 +64,7 @@ def unclosed(opener: Token) -> Mistake:
     return Mistake(f"This `{opener.text}` is never closed.", opener.span, f"Add the missing `{OPENERS[opener.kind]}`.")
 
 
-def stray(token: Token, where: str, fix: str = "") -> Mistake:
+def stray(token: Token, where: str, fix: str = "", cure: Cure = None) -> Mistake:
     """A token that cannot stand here. A character that is no part of the language explains itself."""
     if token.kind == "UNCLOSED" or token.text in _TYPOGRAPHIC:
         return _unreadable(token)
@@ -70,7 +74,24 @@ def stray(token: Token, where: str, fix: str = "") -> Mistake:
         found = f"character U+{ord(token.text[0]):04X} ({character_name(token.text[0], 'unnamed').lower()})"
     else:
         found = f"`{shorten(token.text, 40)}`"
-    return Mistake(f"Unexpected {found}{where}", token.span, _HABITS.get(token.kind, fix))
+    return Mistake(
+        f"Unexpected {found}{where}", token.span, _HABITS.get(token.kind, fix), cure=_rewritten(token) or cure
+    )
+
+
+def _rewritten(token: Token) -> Remedy | None:
+    """A mark of another language, as AXON has it."""
+    text = token.source.text
+    if token.kind == ";":
+        return replacing(token.span, "", "Remove it")
+    if right := _RIGHT_MARKS.get(token.kind):
+        # A word must not run into its neighbours.
+        before = " " if right.isalpha() and text[token.start - 1].isalnum() else ""
+        after = " " if right.isalpha() and not text[token.end : token.end + 1].isspace() else ""
+        return replacing(token.span, before + right + after, f"Change to {right}")
+    if found := _OTHER_QUOTES.match(text, token.start):
+        return Remedy("Use straight double quotes", (Edit(found.start(), found.end(), f'"{found[1]}"'),))
+    return None
 
 
 def unexpected(source: Source, at: int, expected: set[str], opened: list[Token]) -> Mistake:
@@ -86,11 +107,25 @@ def unexpected(source: Source, at: int, expected: set[str], opened: list[Token])
             return Mistake(NESTED, token.span, UNNEST, "anonymous-flow")
         if previous.text == "flow" and previous.type == "NAME" and token.kind in ("{", "(", "NAME"):
             return Mistake(NESTED, previous.span, UNNEST, "anonymous-flow")
-    hint = ""
-    if token.kind in ("NAME", "KEY"):
-        words = {text for text in expected if text[0].islower()}
-        hint = suggest(token.text, words | keywords.INFRASTRUCTURE if "import" in expected else words)
-    return stray(token, f": expected {_describe(expected)}.{hint}", _fix(token, previous, expected))
+    words = {text for text in expected if text[0].islower()}
+    if "run" in words and token.kind == "NAME" and source.tokens[at + 1].kind == "(":
+        return _bare_call(token, "use" in words)
+    cure: Cure = None
+    if token.kind == "=" and "==" in expected:
+        cure = replacing(token.span, "==")
+    elif token.kind in ("NAME", "KEY"):
+        # A name of the author's own is more likely than a slip of a rare keyword.
+        is_rare = "import" in expected and token.text.islower()
+        cure = slip(token.text, words | keywords.INFRASTRUCTURE if is_rare else words)
+    return stray(token, f": expected {_describe(expected)}.", _fix(token, previous, expected), cure)
+
+
+def _bare_call(name: Token, in_flow: bool) -> Mistake:
+    fix = f"Write `run {name.text}(…)`" + (f", or `use {name.text}(…)` for a tool." if in_flow else ".")
+    remedy = Remedy("Add run", (Edit(name.start, name.start, "run "),))
+    return Mistake(
+        f"A call starts with `run`, and `{shorten(name.text, 40)}(…)` has none.", name.span, fix, cure=remedy
+    )
 
 
 def _unreadable(token: Token) -> Mistake:
@@ -100,11 +135,13 @@ def _unreadable(token: Token) -> Mistake:
             f"{token.text} is a typographic quote, as word processors make them.",
             span,
             'Put strings in straight double quotes: "text".',
+            cure=_rewritten(token),
         )
     if token.text.startswith("/*"):
         return Mistake("This comment is never closed.", span, "End it with `*/`.")
     if _TYPOGRAPHIC.intersection(token.text.partition("\n")[0]):
-        return Mistake("This string is never closed: a typographic quote does not end it.", span, 'End it with ".')
+        message = "This string is never closed: a typographic quote does not end it."
+        return Mistake(message, span, 'End it with ".')
     return Mistake("This string is never closed.", span, 'End it with ", or look for a missing " further up.')
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from axon_nb.language import limits
 from axon_nb.language.diagnostics import Diagnostic, Severity, diagnose, errors, in_order, refusal
+from axon_nb.language.parsing import recovery
 from axon_nb.language.parsing.builder import Builder
 from axon_nb.language.parsing.grammar import Grammar, build
 from axon_nb.language.parsing.loop import ParseLoop
@@ -14,7 +15,7 @@ from axon_nb.language.parsing.mistakes import stray, too_deep
 from axon_nb.language.parsing.phrases import Group
 from axon_nb.language.queries import blocks, expressions, operands
 from axon_nb.language.syntax import Flow, Let, Program, Run, Span, Statement
-from axon_nb.language.tokens import Mistake, Source, Stretch
+from axon_nb.language.tokens import Mistake, Source, Stretch, Token
 
 
 class Parsed(NamedTuple):
@@ -37,36 +38,89 @@ def read_program(text: str, path: str | None = None) -> Parsed:
         message = f"The source has {len(text):,} characters, and the limit is {limits.SOURCE_CHARACTERS:,}."
         fix = "Split it into files and import them. Long texts belong in evidence."
         return Parsed(Program(), [diagnose("limit", Severity.ERROR, message, Span(), "", path, fix)])
-    source = Source(text, path)
-    items: list[Any] = []
-    broken: list[str] = []
-    at, mistakes, stop = 0, 0, len(source.tokens) - 1
+    reading = _Reading(Source(text, path))
+    reading.read_all()
+    program = Program(tuple(reading.items), span=Span(end=len(text)))
+    return Parsed(program, reading.diagnostics, frozenset(reading.broken))
+
+
+class _Reading:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.items: list[Any] = []
+        self.broken: list[str] = []
+        self.diagnostics = source.diagnostics
+        self._mistakes = 0
+        self._block: Token | None = None  # the first token of what the layout shows as one declaration
+
+    def read_all(self) -> None:
+        at = 0
+        while at < len(self.source.tokens) - 1:
+            if recovery.starts_block(self.source, at, self._block):
+                self._block = self.source.tokens[at]
+            loop = ParseLoop(grammar(), self.source, "declaration", at, len(self.source.tokens) - 1)
+            try:
+                self.items += _declarations(loop)
+                at = loop.at
+            except Mistake as mistake:
+                self._mistakes += 1
+                at = self._recover(mistake, at, loop.at)
+                if self._mistakes >= limits.SYNTAX_ERRORS:
+                    self.source.report("limit", f"Reading stopped here, after {self._mistakes} errors.", mistake.span)
+                    return
+
+    def _recover(self, mistake: Mistake, first: int, failed: int) -> int:
+        """Report the mistake, or the missing mark that caused it. Gives the token at which to go on."""
+        source, block = self.source, self._block
+        is_worth_a_search = self._mistakes <= limits.MISSING_MARKS and mistake.code != "limit"
+        damage = recovery.find(block, source.tokens[failed], _first_mistake) if block and is_worth_a_search else None
+        if damage is None:
+            self._report(mistake)
+            at = _resume(source, first, failed)
+            self.broken += [source.tokens[n + 1].word for n in range(first, at) if source.starts_declaration(n)]
+            return at
+        # What was made of the damaged text is not to be trusted, and nor are the tokens that follow it.
+        self.items = [item for item in self.items if item.span.start < damage.start]
+        self.diagnostics[:] = [found for found in self.diagnostics if found.start < damage.start]
+        self._report(damage.mistake)
+        self.broken += damage.names
+        self.source, self._block = Source(source.text, source.path, damage.end), None
+        self.source.diagnostics = self.diagnostics
+        return 0
+
+    def _report(self, mistake: Mistake) -> None:
+        self.source.report(mistake.code, mistake.message, mistake.span, mistake.fix, cure=mistake.cure)
+
+
+def _declarations(loop: ParseLoop) -> tuple[Any, ...]:
+    found = loop.read()
+    declarations = found.items if isinstance(found, Group) else (found,)
+    _check_depth(declarations)
+    return declarations
+
+
+def _first_mistake(source: Source) -> int | None:
+    """The offset at which reading fails, if it does."""
+    at, stop = 0, len(source.tokens) - 1
     while at < stop:
-        loop = ParseLoop(_grammar(), source, "declaration", at, stop)
+        loop = ParseLoop(grammar(), source, "declaration", at, stop)
         try:
-            found = loop.read()
-            declarations = found.items if isinstance(found, Group) else (found,)
-            _check_depth(declarations)
-            items += declarations
-            at = loop.at
-        except Mistake as mistake:
-            source.report(mistake.code, mistake.message, mistake.span, mistake.fix)
-            mistakes += 1
-            if mistakes >= limits.SYNTAX_ERRORS:
-                source.report("limit", f"Reading stopped here, after {mistakes} errors.", mistake.span)
-                break
-            first, at = at, _resume(source, at, loop.at)
-            broken += [source.tokens[index + 1].word for index in range(first, at) if source.starts_declaration(index)]
-    return Parsed(Program(tuple(items), span=Span(end=len(text))), source.diagnostics, frozenset(broken))
+            loop.read()
+        except Mistake:
+            return source.tokens[loop.at].start
+        at = loop.at
+    # These are read, but only by taking the text for something that it is not.
+    strained = [found.start for found in source.diagnostics if found.code in ("anonymous-flow", "loose-argument")]
+    return min(strained, default=None)
 
 
 @cache
-def _grammar() -> Grammar:
+def grammar() -> Grammar:
     return build(Builder(_parse_part))
 
 
 def _parse_part(rule: str, text: Stretch) -> Any:
-    loop = ParseLoop(_grammar(), text.source, rule, text.first, text.stop)
+    loop = ParseLoop(grammar(), text.source, rule, text.first, text.stop)
     found = loop.read()
     if loop.at < text.stop:
         raise stray(text.source.tokens[loop.at], " after this value.")

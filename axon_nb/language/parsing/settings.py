@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from math import inf
 from typing import Any
 
 from axon_nb.language import limits
-from axon_nb.language.diagnostics import Severity
-from axon_nb.language.parsing.mistakes import stray, suggest
+from axon_nb.language.diagnostics import Severity, slip
+from axon_nb.language.parsing.mistakes import stray
 from axon_nb.language.syntax import Anchor, Context, Expression, Intent, ListOf, Memory, Name, Persona, Span, Tool
 from axon_nb.language.tokens import WORDS, Mistake, Source, Stretch, Token
 from axon_nb.records import shorten
@@ -18,6 +19,8 @@ Parse = Callable[[str, Stretch], Any]
 # Turns a setting's tokens into its value. A string names the rule of the grammar that does.
 Converter = Callable[[str, Stretch], Any] | str
 
+EFFORTS = "low medium high max"
+_ACTIONS = "raise fallback warn log escalate"
 _LIFETIMES = "ephemeral none persistent session"
 _PROVIDERS = """native stub stub_stream http mcp bash scrape_http scrape_dom scrape_crawl scrape_enrich
     agora_linkedin agora_facebook agora_instagram agora_tiktok python"""
@@ -36,8 +39,10 @@ def check_choice(
 ) -> str:
     allowed = choices.split()
     if value not in allowed:
-        message = f"`{name}` cannot be {shorten(value)!r}.{suggest(value, allowed)}"
-        source.report("invalid-value", message, span, f"Use one of: {', '.join(allowed)}.", severity)
+        message = f"`{name}` cannot be {shorten(value)!r}."
+        source.report(
+            "invalid-value", message, span, f"Use one of: {', '.join(allowed)}.", severity, slip(value, allowed)
+        )
     return value
 
 
@@ -80,10 +85,10 @@ def read(block: Stretch, owner: str, converters: Mapping[str, Converter], parse:
         elif key.kind != "KEY" and not (key.kind == "NAME" and value.text.startswith("{")):
             raise stray(key, ": expected a `name: value` setting.")
         elif name not in converters:
-            hint = suggest(name, converters) if len(block.source.diagnostics) < limits.SYNTAX_ERRORS else ""
-            message = f"{owner} has no setting {shorten(name)!r}, so it is ignored.{hint}"
+            cure = slip(name, converters) if len(block.source.diagnostics) < limits.SYNTAX_ERRORS else None
+            message = f"{owner} has no setting {shorten(name)!r}, so it is ignored."
             fix = f"Its settings are: {', '.join(converters)}."
-            block.source.report("unknown-field", message, key.span, fix, Severity.WARNING)
+            block.source.report("unknown-field", message, key.span, fix, Severity.WARNING, cure)
         elif not value.text:
             raise Mistake(f"`{key.text}` has no value.", key.span, "Give it one, or leave it out.")
         else:
@@ -134,8 +139,13 @@ def _count(low: int) -> Converter:
     return lambda name, value: check_count(value.source, name, _number(name, value), value.span, low)
 
 
-def _one_of(choices: str, severity: Severity = Severity.ERROR) -> Converter:
-    return lambda name, value: check_choice(value.source, name, _word(name, value), value.span, choices, severity)
+@dataclass(frozen=True)
+class OneOf:
+    choices: str
+    severity: Severity = Severity.ERROR
+
+    def __call__(self, name: str, value: Stretch) -> str:
+        return check_choice(value.source, name, _word(name, value), value.span, self.choices, self.severity)
 
 
 def _flag(name: str, value: Stretch) -> bool:
@@ -148,7 +158,7 @@ def _switch(name: str, value: Stretch) -> bool:
 
 def _violation(name: str, value: Stretch) -> tuple[str, str | None]:
     action, *rest = value.tokens
-    check_choice(value.source, name, action.word, action.span, "raise fallback warn log escalate")
+    check_choice(value.source, name, action.word, action.span, _ACTIONS)
     if action.word not in ("raise", "fallback"):
         return _word(name, value), None
     if len(rest) == 3 and (rest[0].kind, rest[2].kind) == ("(", ")"):
@@ -215,7 +225,7 @@ BLOCKS: dict[str, tuple[type, dict[str, Converter]]] = {
         Persona,
         {
             "domain": _words,
-            "tone": _one_of("analytical assertive casual diplomatic empathetic formal friendly precise"),
+            "tone": OneOf("analytical assertive casual diplomatic empathetic formal friendly precise"),
             "confidence_threshold": _up_to(1),
             "cite_sources": _flag,
             "refuse_if": _words,
@@ -226,8 +236,8 @@ BLOCKS: dict[str, tuple[type, dict[str, Converter]]] = {
     "context": (
         Context,
         {
-            "memory": _one_of(_LIFETIMES),
-            "depth": _one_of("shallow standard deep exhaustive"),
+            "memory": OneOf(_LIFETIMES),
+            "depth": OneOf("shallow standard deep exhaustive"),
             "language": _word,
             "max_tokens": _count(1),
             "temperature": _up_to(2),
@@ -250,14 +260,14 @@ BLOCKS: dict[str, tuple[type, dict[str, Converter]]] = {
     ),
     "memory": (
         Memory,
-        {"store": _one_of(_LIFETIMES), "backend": _word, "retrieval": _one_of("exact hybrid semantic"), "decay": _word},
+        {"store": OneOf(_LIFETIMES), "backend": _word, "retrieval": OneOf("exact hybrid semantic"), "decay": _word},
     ),
     "intent": (Intent, {"given": _word, "ask": _word, "output": "type", "confidence_floor": _up_to(1)}),
     "tool": (
         Tool,
         {
             # A provider starts nothing here, so an unknown one does no harm.
-            "provider": _one_of(_PROVIDERS, Severity.WARNING),
+            "provider": OneOf(_PROVIDERS, Severity.WARNING),
             "parameters": "fields",
             "output_type": "type",
             "effects": _effects,
@@ -265,6 +275,15 @@ BLOCKS: dict[str, tuple[type, dict[str, Converter]]] = {
         },
     ),
 }
+
+
+def choices(convert: Converter) -> list[str]:
+    """The words that a setting takes, if there is a list of them."""
+    if isinstance(convert, OneOf):
+        return convert.choices.split()
+    if convert is _violation:
+        return _ACTIONS.split()
+    return ["true", "false"] if convert in (_flag, _switch) else []
 
 
 def declaration(keyword: str, name: str, block: Stretch, parse: Parse, **origin: Any) -> Any:

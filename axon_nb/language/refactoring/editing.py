@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 from axon_nb.language import syntax as ast
+from axon_nb.language.diagnostics import Edit, edited
 from axon_nb.language.printer import INDENT
 from axon_nb.language.queries import expressions, parts, walk
 from axon_nb.language.syntax import INTERPOLATION, Statement
@@ -16,12 +16,6 @@ from axon_nb.language.tokens import COMMENT, STRING, Source, Token
 _COMMENT = re.compile(COMMENT)
 _TRAILING = re.compile(rf"(?:[ \t]*(?:{COMMENT}))*")
 _LINE_BREAK = re.compile(rf"(?P<kept>{STRING}|{COMMENT})|\n(?P<margin>[ \t]*)(?=(?P<blank>\n)?)")
-
-
-class Edit(NamedTuple):
-    start: int
-    end: int
-    text: str
 
 
 def reindent(text: str, old: str, new: str) -> str:
@@ -77,11 +71,7 @@ class FlowText:
         return [comment for gap in gaps for comment in _COMMENT.findall(self.text, *gap)]
 
     def edited(self, start: int, end: int, edits: Iterable[Edit]) -> str:
-        pieces = []
-        for edit in sorted(edits):
-            pieces += [self.text[start : edit.start], edit.text]
-            start = edit.end
-        return "".join([*pieces, self.text[start:end]])
+        return edited(self.text, edits, start, end)
 
     def whole(self, edits: Iterable[Edit] = ()) -> str:
         """The flow as a source of its own, inside its epistemic block."""

@@ -8,9 +8,10 @@ from itertools import count
 from axon_nb.language import syntax as ast
 from axon_nb.language.checking import patterns
 from axon_nb.language.checking.fitting import type_of
+from axon_nb.language.diagnostics import Edit
 from axon_nb.language.printer import unparse
 from axon_nb.language.queries import bound, read, root_name, steps, walk
-from axon_nb.language.refactoring.editing import Edit, FlowText, reindent
+from axon_nb.language.refactoring.editing import FlowText, reindent
 from axon_nb.language.refactoring.rewrite import (
     Rewrite,
     anchors_on,

@@ -9,10 +9,11 @@ from axon_nb.errors import AxonError
 from axon_nb.language import syntax as ast
 from axon_nb.language.checking.composition import listed
 from axon_nb.language.checking.findings import kind_of
+from axon_nb.language.diagnostics import Edit
 from axon_nb.language.parsing.parser import read_program
 from axon_nb.language.printer import INDENT, is_name, signature, unparse
 from axon_nb.language.queries import bound, read, walk, written
-from axon_nb.language.refactoring.editing import Edit, FlowText, given, in_mode, reindent
+from axon_nb.language.refactoring.editing import FlowText, given, in_mode, reindent
 from axon_nb.language.refactoring.rewrite import (
     Level,
     Rewrite,
