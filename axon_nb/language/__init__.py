@@ -4,10 +4,12 @@ from axon_nb.language.checking.analysis import Analysis, analyse, check_run
 from axon_nb.language.checking.findings import Signature
 from axon_nb.language.diagnostics import Diagnostic, Severity, point
 from axon_nb.language.explaining.drawing import structure
-from axon_nb.language.explaining.explanation import Explanation, explain
+from axon_nb.language.explaining.explanation import Explanation, explain, outermost
 from axon_nb.language.parsing.parser import parse
 from axon_nb.language.printer import unparse
 from axon_nb.language.queries import bound, reachable, walk, written
+from axon_nb.language.refactoring.advice import advise
+from axon_nb.language.refactoring.drafts import Draft
 from axon_nb.language.refactoring.inlining import inline
 from axon_nb.language.refactoring.lifting import lift
 from axon_nb.language.refactoring.rewrite import Rewrite
@@ -15,10 +17,12 @@ from axon_nb.language.refactoring.rewrite import Rewrite
 __all__ = [
     "Analysis",
     "Diagnostic",
+    "Draft",
     "Explanation",
     "Rewrite",
     "Severity",
     "Signature",
+    "advise",
     "analyse",
     "bound",
     "check_run",
@@ -26,6 +30,7 @@ __all__ = [
     "highlight_html",
     "inline",
     "lift",
+    "outermost",
     "parse",
     "point",
     "reachable",

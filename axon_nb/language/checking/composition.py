@@ -97,16 +97,16 @@ class Composition:
     def visits(self) -> dict[str, list[patterns.Visit]]:
         """How each flow is reached by the runs."""
         found = defaultdict(list)
-        seen: dict[ast.Name | None, set[str]] = defaultdict(set)  # only the persona reaches a sub-flow
+        seen: set[tuple[str, ast.Name | None]] = set()  # only the persona reaches a sub-flow
         for run in dict.fromkeys(replace(run, arguments=()) for run in self._runs):
-            for visit in patterns.visits(run, self._definitions, seen[run.persona]):
+            for visit in patterns.visits(run, self._definitions, seen):
                 found[visit.flow.name].append(visit)
         return dict(found)
 
     def own_terms(self, flow: ast.Flow, step: ast.Step) -> str | None:
         """What a step asks for that the runs of its flow do not give it."""
         visits = self.visits.get(flow.name, [])
-        if step.persona and {visit.run.persona for visit in visits} != {step.persona}:
+        if step.persona and {visit.persona for visit in visits} != {step.persona}:
             return f"the persona {step.persona.name}"
         floor = min(map(self._floor, visits), default=0)
         if step.confidence_floor is not None and step.confidence_floor > floor:
@@ -115,7 +115,7 @@ class Composition:
 
     def _floor(self, visit: patterns.Visit) -> float:
         floors = [0.0]
-        for name in (visit.run.persona, *(visit.run.anchors if visit.entered else ())):
+        for name in (visit.persona, *(visit.run.anchors if visit.entered else ())):
             match self._definitions.get(name.name if name else ""):
                 case ast.Anchor(confidence_floor=float(floor)) | ast.Persona(confidence_threshold=float(floor)):
                     floors.append(floor)

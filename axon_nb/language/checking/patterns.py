@@ -27,6 +27,7 @@ class Visit(NamedTuple):
     flow: ast.Flow
     run: ast.Run
     entered: bool
+    persona: ast.Name | None  # the run's, or that of a step on the way
 
 
 def inline_steps(flow: ast.Flow) -> list[ast.Step]:
@@ -62,18 +63,19 @@ def hands_on(flow: ast.Flow) -> ast.Name | None:
     return step.apply if step.given in (None, unchanged) and not (step.ask and step.apply == ast.Name("Find")) else None
 
 
-def visits(run: ast.Run, definitions: Mapping[str, Definition], seen: set[str]) -> list[Visit]:
-    """The flow of `run` and those it applies, unless they are in `seen`, to which they are added.
+def visits(run: ast.Run, definitions: Mapping[str, Definition], seen: set[tuple[str, ast.Name | None]]) -> list[Visit]:
+    """The flow of `run` and those it applies, unless they are in `seen` with that persona. They are added to it.
 
     A `run` inside a flow starts afresh, and is not followed.
     """
     flow = sub_flow(run, definitions)
-    found = [Visit(flow, run, True)] if flow else []
+    found = [Visit(flow, run, True, run.persona)] if flow else []
     for visit in found:  # grows as it goes
         for step in steps(visit.flow):
-            if (applied := sub_flow(step, definitions)) and applied.name not in seen:
-                seen.add(applied.name)
-                found.append(Visit(applied, run, False))
+            applied, persona = sub_flow(step, definitions), step.persona or visit.persona
+            if applied and (applied.name, persona) not in seen:
+                seen.add((applied.name, persona))
+                found.append(Visit(applied, run, False, persona))
     return found
 
 

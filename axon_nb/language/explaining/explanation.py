@@ -14,7 +14,7 @@ from axon_nb.language.checking.composition import LONG, UNDER_LIFTED, Compositio
 from axon_nb.language.checking.findings import Findings, kind_of
 from axon_nb.language.explaining.drawing import draw
 from axon_nb.language.parsing.mistakes import suggest
-from axon_nb.language.queries import reachable, steps, walk
+from axon_nb.language.queries import callee, reachable, steps, walk
 from axon_nb.language.syntax import Definition
 
 
@@ -32,7 +32,7 @@ class Binding(NamedTuple):
     name: str
     kind: str
     binds: tuple[str, ...]
-    spares: tuple[str, ...]  # steps of the same run that it does not bind
+    spares: tuple[str, ...]  # the other steps that the run comes to
 
 
 @dataclass(frozen=True, repr=False)
@@ -148,28 +148,46 @@ def _of_inline(
 
 def _reach(runs: list[ast.Run], definitions: Mapping[str, Definition]) -> tuple[tuple[Binding, ...], dict[str, str]]:
     """The bindings, and for each flow a caption that names what binds it."""
-    bound: dict[tuple[str, str], dict[str, bool]] = {}
+    bound: dict[tuple[str, str], dict[str, None]] = {}
     captions: dict[str, dict[str, None]] = {}
+    every_step: dict[str, None] = {}
     for run in dict.fromkeys(runs):
-        for flow, _, entered in patterns.visits(run, definitions, set()):
+        for flow, _, entered, persona in patterns.visits(run, definitions, set()):
             anchors = ", ".join(anchor.name for anchor in run.anchors)
-            terms = [f"as {run.persona.name}"] if run.persona else []
-            terms += [f"constrained by {anchors}" if entered else f"not bound by {anchors}"] if anchors else []
+            terms = [f"as {persona.name}"] if persona else []
+            if anchors:
+                terms.append(f"constrained by {anchors}" if entered else f"not bound by {anchors}")
+            elif not persona and run is not runs[0]:
+                terms.append("with no persona or anchors")
             captions.setdefault(flow.name, {}).update(dict.fromkeys(terms))
             for step in steps(flow):
-                speaker = step.persona or run.persona
-                marks = [(name.name, "persona", name == speaker) for name in (run.persona, step.persona) if name]
-                marks += [(anchor.name, "anchor", entered) for anchor in run.anchors]
-                for name, kind, binds in marks:
-                    places, place = bound.setdefault((name, kind), {}), f"{flow.name}.{step.name}"
-                    places[place] = binds or places.get(place, False)
+                place, speaker = f"{flow.name}.{step.name}", step.persona or persona
+                every_step[place] = None
+                for name in (run.persona, speaker):
+                    if name:
+                        bound.setdefault((name.name, "persona"), {})
+                if speaker:
+                    bound[speaker.name, "persona"][place] = None
+                for anchor in run.anchors:
+                    places = bound.setdefault((anchor.name, "anchor"), {})
+                    if entered:
+                        places[place] = None
     bindings = tuple(
-        Binding(
-            name,
-            kind,
-            tuple(place for place in places if places[place]),
-            tuple(place for place in places if not places[place]),
-        )
+        Binding(name, kind, tuple(places), tuple(place for place in every_step if place not in places))
         for (name, kind), places in bound.items()
     )
     return bindings, {name: "; ".join(terms) for name, terms in captions.items()}
+
+
+def outermost(flows: Sequence[ast.Flow], definitions: Mapping[str, Definition], drawn: Iterable[str] = ()) -> list[str]:
+    """The fewest of `flows` from which all are reached, beyond what the flows in `drawn` reach already."""
+    called = {name.name for flow in flows for statement in walk(flow.body) if (name := callee(statement))}
+    roots: list[str] = []
+    reached = set(reachable(drawn, definitions))
+    # No flow of a cycle is free of callers, so those come second.
+    for flow in sorted(flows, key=lambda flow: flow.name in called):
+        if flow.name not in reached:
+            found = reachable([flow.name], definitions)
+            roots = [*(name for name in roots if name not in found), flow.name]
+            reached.update(found)
+    return roots

@@ -66,7 +66,7 @@ def inline(flow: str, step: str, definitions: Mapping[str, Definition], *, runs:
     warnings = []
     if anchors := anchors_on(outer, definitions, runs):
         warnings.append(f"{anchors} will start applying to the steps of {inner.name}, not only to its result.")
-    return checked(Rewrite(text.whole(), text.whole(edits), tuple(warnings)), definitions)
+    return checked(Rewrite(text.whole(), text.whole(edits), tuple(warnings), tuple(edits)), definitions)
 
 
 def _body(flow: ast.Flow) -> tuple[tuple[Statement, ...], ast.Step]:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from axon_nb.errors import AxonError
+from axon_nb.language import queries
 from axon_nb.language import syntax as ast
 from axon_nb.language.checking.composition import listed
 from axon_nb.language.checking.findings import kind_of
@@ -69,13 +71,16 @@ def lift(
     body = reindent(text.edited(start, end, edits), text.margin(start), INDENT)
     parameters = tuple(ast.Parameter(name, type_ or TypeRef("Any")) for name, type_ in inputs.items())
     header = signature(ast.Flow(new_name, parameters, last.output))
-    lifted = in_mode(f"flow {header} {{\n{INDENT}{body}\n}}", outer.mode) + "\n\n"
+    declaration = f"flow {header} {{\n{INDENT}{body}\n}}"
+    lifted = in_mode(declaration, outer.mode) + "\n\n"
+    top = text.extent(outer, outer)[0]
+    inserted = [Edit(top, top, reindent(declaration, "", text.margin(top)) + f"\n{text.margin(top)}")]
     if new_name in definitions:
-        if new_name == flow or read_program(lifted).program.items != (definitions[new_name],):
+        if new_name == flow or not _is_same(lifted, definitions[new_name]):
             raise AxonError(
                 f"{new_name} is already {kind_of(definitions[new_name])}, and differs. Choose another name."
             )
-        lifted = ""  # the same steps were lifted from another flow
+        lifted, inserted = "", []  # the same steps were lifted from another flow
 
     fields = [f"apply: {new_name}", given([f"{name}.output" if name in outputs else name for name in inputs])]
     fields += [f"output: {unparse(last.output)}"] if last.output else []
@@ -86,7 +91,28 @@ def lift(
             f"{anchors} will stop applying to {listed(names)}: a sub-flow's steps are not bound by its caller's "
             f"anchors. Only the value that {new_name} hands back is checked."
         )
-    return checked(Rewrite(text.whole(), lifted + text.whole([call]), tuple(warnings)), definitions)
+    return checked(Rewrite(text.whole(), lifted + text.whole([call]), tuple(warnings), (*inserted, call)), definitions)
+
+
+def _is_same(source: str, other: Definition) -> bool:
+    """Whether the flow in `source` is `other`, but for the names of parameters and steps, which no model sees."""
+    flows = [item for item in read_program(source).program.items if isinstance(item, ast.Flow)]
+    if len(flows) != 1 or not isinstance(other, ast.Flow) or not other.body:
+        return False
+    return _nameless(flows[0]) == _nameless(rewritable(other.name, {other.name: other}))
+
+
+def _nameless(flow: ast.Flow) -> tuple[object, ...]:
+    names = [*(parameter.name for parameter in flow.parameters), *(step.name for step in queries.steps(flow))]
+    numbered = {name: f"_{at}" for at, name in enumerate(names)}
+    text = FlowText(flow)
+    renamed = read_program(text.whole(text.renaming(flow.body, numbered))).program.items[0]
+    assert isinstance(renamed, ast.Flow)
+    first, *rest = renamed.body
+    parameters = tuple(ast.Name(numbered[parameter.name]) for parameter in flow.parameters)
+    if isinstance(first, ast.Step) and first.given == parameters and not first.body:
+        first = replace(first, given=None)  # it would see them anyway
+    return [parameter.type for parameter in flow.parameters], flow.returns, flow.mode, first, rest
 
 
 def _group(flow: ast.Flow, names: list[str]) -> tuple[list[Level], tuple[Statement, ...]]:

@@ -14,7 +14,7 @@ from axon_nb.language.checking.analysis import analyse
 from axon_nb.language.checking.fitting import STRING
 from axon_nb.language.checking.patterns import inner_runs
 from axon_nb.language.checking.scopes import places
-from axon_nb.language.diagnostics import errors, point
+from axon_nb.language.diagnostics import Edit, errors, point
 from axon_nb.language.explaining.explanation import flow_named
 from axon_nb.language.parsing.mistakes import suggest
 from axon_nb.language.parsing.parser import parse
@@ -33,6 +33,7 @@ class Rewrite:
     before: str
     after: str
     warnings: tuple[str, ...] = ()
+    edits: tuple[Edit, ...] = ()  # the same change, to the cell or file that declares the flow
 
     @property
     def diff(self) -> str:

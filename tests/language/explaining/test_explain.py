@@ -6,7 +6,7 @@ import pytest
 from pygments.token import Comment, Error, Keyword, Name, String
 
 from axon_nb.errors import AxonError
-from axon_nb.language import analyse, explain, highlight_html, structure
+from axon_nb.language import analyse, explain, highlight_html, outermost, structure
 from axon_nb.language.lexer import AxonLexer
 
 SOURCE = """
@@ -64,8 +64,8 @@ def test_length_decides(length, verdict):
 def test_a_persona_reaches_sub_flows_and_an_anchor_does_not():
     reach = {each.name: each for each in explained().reach}
     assert "Read.Price" in reach["Buyer"].binds
-    assert reach["Buyer"].spares == reach["Lawyer"].binds == ("Vet.Terms",)
-    assert reach["Sourced"].spares == ("Read.Lines", "Read.Price", "Tiny.Only")
+    assert (reach["Buyer"].spares, reach["Lawyer"].binds) == (("Vet.Terms", "Audit.Again"), ("Vet.Terms",))
+    assert reach["Sourced"].spares == ("Read.Lines", "Read.Price", "Tiny.Only", "Audit.Again")
     assert reach["Careful"].binds == ("Audit.Again",)
 
 
@@ -118,3 +118,45 @@ def test_highlighting():
     } <= set(tokens)
     assert Error not in dict(tokens)
     assert unescape(re.sub("<[^>]*>", "", highlight_html(source))) == source
+
+
+NESTED = """
+persona Buyer { description: "BUYER" } persona Lawyer { description: "LAWYER" } persona Clerk { description: "CLERK" }
+anchor Sourced { description: "SOURCED" } anchor Careful { description: "CAREFUL" }
+flow Deep(x: String) { step D { ask: "d" } }
+flow Terms(x: String) { step T { ask: "t" } step Down { apply: Deep } step Own use Clerk { ask: "o" } }
+flow Read(x: String) { step R { ask: "r" } }
+flow Plain(x: String) { step P { ask: "p" } }
+flow Below(x: String) { step B { ask: "b" } }
+flow Audit(x: String) { step A { ask: "a" } step Under { apply: Below } }
+flow Vet(x: String) {
+    step First { ask: "f" }
+    step Legal use Lawyer { apply: Terms given: x }
+    step Offer { apply: Read given: x }
+    run Plain(x)
+    run Audit(x) as Clerk constrained_by [Careful]
+}
+run Vet("a") as Buyer constrained_by [Sourced]
+"""
+
+
+def test_the_explanation_agrees_with_the_prompts(m, fake):
+    m.define(NESTED.rpartition("run Vet")[0])
+    m.run("Vet", {"x": "a"}, persona="Buyer", anchors=["Sourced"])
+    systems = {request.step: request.system for request in fake.requests}
+    assert len(systems) == 8
+    explanation = explained(NESTED)
+    assert len(explanation.reach) == 5
+    for binding in explanation.reach:
+        binds, spares = ({place.split(".")[1] for place in places} for places in (binding.binds, binding.spares))
+        told = {step for step, system in systems.items() if binding.name.upper() in system}
+        assert (binds & systems.keys(), spares & systems.keys()) == (told, systems.keys() - told), binding.name
+    assert {"as Lawyer; not bound by Sourced", "with no persona or anchors"} <= set(drawn(explanation.dot)[1])
+
+
+def test_a_cycle_is_drawn_beside_other_flows():
+    definitions = analyse(
+        """flow Leaf() { } flow Alone() { } flow Write() { run Judge() } flow Judge() { run Write() run Leaf() }"""
+    ).definitions
+    assert outermost(list(definitions.values()), definitions) == ["Alone", "Write"]
+    assert outermost(list(definitions.values()), definitions, ["Judge"]) == ["Alone"]
