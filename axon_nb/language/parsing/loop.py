@@ -29,7 +29,7 @@ class ParseLoop:
     def read(self) -> Any:
         """The longest `start` that stands here. Raises `Mistake` if there is none."""
         self.advance()
-        if not self._accepts(END):
+        if not self.is_complete():
             raise self._mistake()
         self._reduce(END)
         return self._values[-1]
@@ -83,6 +83,9 @@ class ParseLoop:
                 return action is not None
             stack[-action.size :] = [table[stack[-action.size - 1]][action.rule]]
         return True
+
+    def is_complete(self) -> bool:
+        return self._accepts(END)
 
     def expected(self) -> set[str]:
         """What can come next: each keyword or mark as it is written, and the other terminals by name."""
