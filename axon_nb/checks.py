@@ -10,12 +10,12 @@ from typing import Any
 
 from axon_nb import models
 from axon_nb.errors import AxonError
+from axon_nb.lineage.book import book_of
 from axon_nb.publish import screen
-from axon_nb.publish.decisions import book_of
 from axon_nb.publish.policies import PERSON, Check, Decision, Policy, Subject
 from axon_nb.records import Evidence, Passage, digest
 from axon_nb.results.views import Judgment
-from axon_nb.review.why import Why
+from axon_nb.results.why import Why
 from axon_nb.runtime.engine import Engine
 from axon_nb.storage.rows import Row
 from axon_nb.values import citations, codec, numbers

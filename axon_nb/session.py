@@ -22,15 +22,14 @@ from axon_nb.publish import prepare as publishing
 from axon_nb.publish import screen as screening
 from axon_nb.records import Evidence, Status
 from axon_nb.results.views import Judgment, Judgments, Run, Runs
+from axon_nb.results.why import Ranking, Why
 from axon_nb.review import fork as debugging
 from axon_nb.review import verdicts
 from axon_nb.review.fork import UNSET, Comparison
 from axon_nb.review.repair import Revision
 from axon_nb.review.what_if import Impact, judgment_id
-from axon_nb.review.why import Ranking, Why
-from axon_nb.runtime import engine, launch
+from axon_nb.runtime import engine, functions, launch
 from axon_nb.runtime.engine import Engine
-from axon_nb.runtime.python import functions
 from axon_nb.runtime.record.job import Modifiers
 from axon_nb.runtime.sources import Sources
 from axon_nb.store import Store

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from axon_nb import Session, ambient
-from axon_nb.runtime.python import functions
+from axon_nb.runtime import functions
 from tests.support import Model
 
 # The embedded model crawls when its threads compete with another process for a core.

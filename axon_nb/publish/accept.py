@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from html import escape
 
 from axon_nb.errors import AxonError
+from axon_nb.lineage.book import book_of
 from axon_nb.lineage.state import Event
 from axon_nb.publish import policies
 from axon_nb.publish import screen as screening
-from axon_nb.publish.decisions import book_of
 from axon_nb.publish.policies import Decision, Finding, Policy, Result, declare
 from axon_nb.records import Outcome
 from axon_nb.results.views import PLAIN, Judgment
+from axon_nb.results.why import Why
 from axon_nb.review.what_if import reason as why_flagged
-from axon_nb.review.why import Why
 from axon_nb.runtime.engine import Engine
 
 __all__ = ["Acceptance", "Decision", "Policy", "accept", "acceptances", "declare", "problem"]

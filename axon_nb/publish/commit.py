@@ -14,9 +14,9 @@ from html import escape
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from axon_nb.lineage.book import book_of
 from axon_nb.lineage.state import Event
 from axon_nb.publish import accept, targets
-from axon_nb.publish.decisions import book_of
 from axon_nb.records import digest
 from axon_nb.results.views import PLAIN
 from axon_nb.runtime.engine import Engine

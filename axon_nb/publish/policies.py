@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 from axon_nb.display import Table
 from axon_nb.errors import AxonError, did_you_mean
+from axon_nb.lineage.book import book_of
 from axon_nb.lineage.state import Event
-from axon_nb.publish.decisions import book_of
 from axon_nb.publish.fingerprints import Describer
 from axon_nb.records import SOURCE, Evidence, digest, reader
 from axon_nb.results.views import PLAIN, Judgment

@@ -10,11 +10,11 @@ from typing import Any
 
 from axon_nb import files as outputs
 from axon_nb.errors import AxonError
+from axon_nb.lineage.book import book_of
 from axon_nb.lineage.state import Event
 from axon_nb.publish import accept, commit, markdown, policies, targets
 from axon_nb.publish.accept import Acceptance
 from axon_nb.publish.commit import Commit, Target, home, landed, shown, targets_of
-from axon_nb.publish.decisions import book_of
 from axon_nb.records import digest
 from axon_nb.results.views import PLAIN, Judgment, Run
 from axon_nb.review.what_if import judgment_id

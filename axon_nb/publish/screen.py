@@ -7,9 +7,9 @@ from html import escape
 
 from axon_nb.display import Table
 from axon_nb.errors import AxonError, did_you_mean
+from axon_nb.lineage.book import book_of
 from axon_nb.lineage.state import Event
 from axon_nb.publish import policies
-from axon_nb.publish.decisions import book_of
 from axon_nb.publish.policies import Decision, Finding, Policy
 from axon_nb.records import Evidence
 from axon_nb.results.views import PLAIN

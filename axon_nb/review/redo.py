@@ -12,10 +12,9 @@ from axon_nb.language import syntax as ast
 from axon_nb.models.base import Model
 from axon_nb.records import Evidence, Kind, Outcome
 from axon_nb.results.views import Judgment, Run, judgments_of
-from axon_nb.runtime import launch
+from axon_nb.runtime import functions, launch
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.flow.program import Library
-from axon_nb.runtime.python import functions
 from axon_nb.runtime.record.job import Modifiers, Redo, pins
 from axon_nb.runtime.record.recorder import Prior
 from axon_nb.storage.ledger import Ledger

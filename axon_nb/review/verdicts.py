@@ -11,8 +11,8 @@ from axon_nb.language.queries import steps
 from axon_nb.lineage.graph import JUNCTION, UNKNOWN
 from axon_nb.records import SOURCE, Edge, Kind, Outcome, Role, digest
 from axon_nb.results.views import Judgment
+from axon_nb.results.why import Why
 from axon_nb.review.redo import library_of
-from axon_nb.review.why import Why
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.record.recorder import HUMAN, identify, value_columns
 from axon_nb.storage.ledger import Ledger

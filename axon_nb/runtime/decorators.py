@@ -10,9 +10,9 @@ from typing import Any, TypeVar, cast, overload
 from axon_nb.errors import AxonError
 from axon_nb.runtime import launch
 from axon_nb.runtime.engine import active_engine
+from axon_nb.runtime.functions import RUNTIME, Function
 from axon_nb.runtime.python.exec import Runtime
 from axon_nb.runtime.python.frames import Frame, running
-from axon_nb.runtime.python.functions import RUNTIME, Function
 from axon_nb.values.traced import Held
 
 F = TypeVar("F", bound=Callable[..., Any])

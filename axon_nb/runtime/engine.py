@@ -17,10 +17,10 @@ from axon_nb.language import syntax as ast
 from axon_nb.language.diagnostics import refusal
 from axon_nb.models.base import Model
 from axon_nb.results.views import Judgment, Run
+from axon_nb.runtime import functions
 from axon_nb.runtime.flow.program import Library
-from axon_nb.runtime.python import functions
+from axon_nb.runtime.functions import Function
 from axon_nb.runtime.python.frames import running
-from axon_nb.runtime.python.functions import Function
 from axon_nb.runtime.python.origins import Origins
 from axon_nb.runtime.record.recorder import Call
 from axon_nb.storage.ledger import Ledger

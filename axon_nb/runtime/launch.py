@@ -21,9 +21,9 @@ from axon_nb.runtime.flow.interpreter import call_flow
 from axon_nb.runtime.flow.modifiers import guarded, write_output
 from axon_nb.runtime.flow.program import Library
 from axon_nb.runtime.flow.scope import Scope, Setting
+from axon_nb.runtime.functions import Function
 from axon_nb.runtime.python import origins
 from axon_nb.runtime.python.frames import Frame, running
-from axon_nb.runtime.python.functions import Function
 from axon_nb.runtime.record.admit import Admission, identity, place_of
 from axon_nb.runtime.record.job import Job, Modifiers, Redo, downstream_of_runs
 from axon_nb.runtime.record.recorder import MAX_STEPS, Call

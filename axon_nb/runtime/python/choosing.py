@@ -14,12 +14,12 @@ from pydantic import ConfigDict, Field, PydanticUserError, create_model
 from axon_nb.errors import AxonError
 from axon_nb.models.base import Model
 from axon_nb.records import Kind
+from axon_nb.runtime import functions
 from axon_nb.runtime.ask import prompts
 from axon_nb.runtime.ask.consult import Question, consult
 from axon_nb.runtime.flow.ask_step import grounds_of
-from axon_nb.runtime.python import functions
+from axon_nb.runtime.functions import Function
 from axon_nb.runtime.python.frames import Frame
-from axon_nb.runtime.python.functions import Function
 from axon_nb.runtime.record.recorder import Call
 from axon_nb.values import codec
 from axon_nb.values.traced import INSUFFICIENT, Held, control, derive

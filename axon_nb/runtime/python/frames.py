@@ -15,8 +15,8 @@ from axon_nb.errors import Insufficient
 from axon_nb.records import Evidence, Kind, Passage, digest, shorten
 from axon_nb.results.views import Judgment
 from axon_nb.runtime.flow.program import UNBOUNDED
+from axon_nb.runtime.functions import RUNTIME, Function
 from axon_nb.runtime.python.context import Inside, current
-from axon_nb.runtime.python.functions import RUNTIME, Function
 from axon_nb.runtime.record.admit import TRACKED, Admission, import_judgment, place_of
 from axon_nb.runtime.record.job import Job, NeedsConsent
 from axon_nb.runtime.record.recorder import Call, Cancelled
