@@ -48,7 +48,7 @@ def run_cell(session: Session, shell: Any, options: Namespace, cell: str) -> Non
         prepared = [(run, run_statement.prepare(engine, run, variables, options.dry)) for run in analysis.runs]
     except AxonError:
         engine.definitions, engine.statements = before
-        engine.libraries.clear()
+        engine.programs.clear()
         raise
     _describe(session, analysis, cell, options)
     if prepared:

@@ -16,7 +16,7 @@ class Reach(NamedTuple):
 
     flagged: dict[str, str]
     upheld: set[str]  # reached, but standing on other grounds, or on a judgment that does
-    held: set[str]  # those of `upheld` that have the other grounds themselves
+    grounded: set[str]  # those of `upheld` that have the other grounds themselves
 
 
 class Standing:
@@ -87,7 +87,7 @@ class Standing:
     def tainted(self) -> set[str]:
         """Judgments, superseded ones too, whose value may carry the text of a withdrawn source."""
         seeds = [seed for name in self.state.withdrawn for seed in self._hits(name, off=True)]
-        return set(self.walk(seeds, self.now.held, everything=True))
+        return set(self.walk(seeds, self.now.grounded, everything=True))
 
     def reach(self, sources: Collection[str] = (), judgments: Collection[str] = (), *, policies: bool = True) -> Reach:
         """What needs review if these sources and judgments fall too."""
@@ -104,7 +104,7 @@ class Standing:
                 seeds += self._consumers(judgment, via=False)
 
         everything = flagged = self.walk(seeds)
-        held: set[str] = set()
+        grounded: set[str] = set()
         # Start from all that is reached and let judgments out, so that two cannot uphold each other.
         while more := {
             judgment
@@ -113,9 +113,9 @@ class Standing:
             and judgment not in fallen
             and any(self._holds(ground, flagged, sources) for ground in grounds)
         }:
-            held |= more
-            flagged = self.walk(seeds, held)
-        return Reach(flagged, everything.keys() - flagged.keys() if held else set(), held)
+            grounded |= more
+            flagged = self.walk(seeds, grounded)
+        return Reach(flagged, everything.keys() - flagged.keys() if grounded else set(), grounded)
 
     def walk(
         self, seeds: Iterable[tuple[str, str]], blocked: Collection[str] = (), *, everything: bool = False

@@ -14,7 +14,7 @@ from axon_nb.downloads import fetch, is_folder
 from axon_nb.errors import ModelError
 from axon_nb.models import schemas
 from axon_nb.models.base import Answer, Reply, Request
-from axon_nb.models.process import Engine
+from axon_nb.models.process import ModelProcess
 from axon_nb.records import digest
 
 DEFAULT = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -95,7 +95,7 @@ class EmbeddedModel:
         if not prose:
             job |= {"grammar_type": "json_schema", "grammar": _grammar(request.schema, wrapped)}
         loaded.introduce()
-        output = loaded.engine.generate(job, on_text if prose else None)
+        output = loaded.process.generate(job, on_text if prose else None)
 
         value, problem = None, None
         if output.cut_off:
@@ -141,7 +141,7 @@ class _Loaded:
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
         self._notices = [NOTICE.format(model=self._title)] if "smollm" in self._title.lower() else []
-        self.engine = Engine(self._title, folder)
+        self.process = ModelProcess(self._title, folder)
 
     def introduce(self) -> None:
         with _loading:

@@ -33,7 +33,7 @@ class Generated:
     output_tokens: int
 
 
-class Engine:
+class ModelProcess:
     """Answers one request at a time, so that a reply never depends on what it was batched with."""
 
     def __init__(self, name: str, folder: Path) -> None:

@@ -14,22 +14,22 @@ from axon_nb.records import Evidence, Kind, Outcome
 from axon_nb.results.views import Judgment, Run, judgments_of
 from axon_nb.runtime import functions, launch
 from axon_nb.runtime.engine import Engine
-from axon_nb.runtime.flow.program import Library
+from axon_nb.runtime.flow.program import Program
 from axon_nb.runtime.record.job import Modifiers, Redo, pins
 from axon_nb.runtime.record.recorder import Prior
 from axon_nb.storage.ledger import Ledger
 from axon_nb.storage.rows import RunRow
 from axon_nb.values import codec
-from axon_nb.values.traced import INSUFFICIENT, Held
+from axon_nb.values.traced import INSUFFICIENT, Traced
 
 
-def library_of(engine: Engine, run: RunRow) -> Library:
-    return _library(engine.ledger.text(run.program or ""))
+def program_of(engine: Engine, run: RunRow) -> Program:
+    return _program(engine.ledger.text(run.program or ""))
 
 
 @lru_cache(maxsize=32)
-def _library(text: str) -> Library:
-    return Library({item.name: item for item in parse(text).items if not isinstance(item, ast.Import | ast.Run)})
+def _program(text: str) -> Program:
+    return Program({item.name: item for item in parse(text).items if not isinstance(item, ast.Import | ast.Run)})
 
 
 def consent(effects: bool | Collection[str]) -> Callable[[str], bool]:
@@ -82,10 +82,10 @@ def again(
     function, kept = engine.unstored.get(run.key, (None, {}))
     text = ledger.unpiece(run.arguments)
 
-    def followed(id: str) -> Judgment | Held:
+    def followed(id: str) -> Judgment | Traced:
         found = redo.follow(id)
         note = f"{ledger.judgment(id).step} is no longer made"
-        return engine.judgment(found) if found else Held(None, missing=INSUFFICIENT, note=note)
+        return engine.judgment(found) if found else Traced(None, missing=INSUFFICIENT, note=note)
 
     values = codec.decode(text, ledger.evidence, followed)
     if replace:
@@ -99,9 +99,9 @@ def again(
             values[name] = kept[name]
     if run.kind == "flow":
         modifiers = Modifiers(**run.options["modifiers"])
-        library = library_of(engine, run)
+        program = program_of(engine, run)
         return launch.run_flow(
-            engine, run.flow, list(values.items()), modifiers, model=model, redo=redo, library=library
+            engine, run.flow, list(values.items()), modifiers, model=model, redo=redo, program=program
         )
     function = function or functions.by_address.get(run.options["function"]) or engine.require(run.flow, again=True)
     return launch.run_function(engine, function, values, model=model, redo=redo)

@@ -12,7 +12,7 @@ from axon_nb.lineage.graph import JUNCTION, UNKNOWN
 from axon_nb.records import SOURCE, Edge, Kind, Outcome, Role, digest
 from axon_nb.results.views import Judgment
 from axon_nb.results.why import Why
-from axon_nb.review.redo import library_of
+from axon_nb.review.redo import program_of
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.record.recorder import HUMAN, identify, value_columns
 from axon_nb.storage.ledger import Ledger
@@ -141,13 +141,13 @@ def _typed(engine: Engine, row: JudgmentRow, value: Any) -> Any:
     """The value as the step's declared type, or as the kind of record that the step made."""
     run = engine.ledger.runs.get(engine.judgment(row.id).run.id)
     try:
-        if run and run.program and (flow := (library := library_of(engine, run)).flow(row.flow)):
+        if run and run.program and (flow := (program := program_of(engine, run)).flow(row.flow)):
             step = next((step for step in steps(flow) if step.name == row.step), None)
             declared = flow.returns if row.slot == flow.name else step and step.output
             if step and not (declared or step.apply or step.body):
                 declared = ast.TypeRef("String")
             if declared:
-                return library.shapes.fit(value, declared)
+                return program.shapes.fit(value, declared)
         old = engine.judgment(row.id)._value
         return shape_of(old.__class__).validate(value) if codec.fields(old) is not None else value
     except Mismatch as mismatch:

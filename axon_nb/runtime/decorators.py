@@ -13,7 +13,7 @@ from axon_nb.runtime.engine import active_engine
 from axon_nb.runtime.functions import RUNTIME, Function
 from axon_nb.runtime.python.exec import Runtime
 from axon_nb.runtime.python.frames import Frame, running
-from axon_nb.values.traced import Held
+from axon_nb.values.traced import Traced
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -92,7 +92,7 @@ def _wrap(body: F, function: Function) -> F:
 @contextmanager
 def _entered(
     function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]
-) -> Iterator[tuple[Frame, Callable[[Held], Any]]]:
+) -> Iterator[tuple[Frame, Callable[[Traced], Any]]]:
     values = function.bind_call(args, kwargs)
     handed = values.pop(RUNTIME, None) if function.takes_runtime else None
     caller = running() or (handed._frame if isinstance(handed, Runtime) and handed._frame.call.open else None)
@@ -105,4 +105,4 @@ def _entered(
         yield frame, caller.receive
     finally:
         if frame.result is None:  # it raised, and the caller can read the exception
-            caller.see(Held(None, frame.edges()))
+            caller.see(Traced(None, frame.edges()))

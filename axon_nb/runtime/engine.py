@@ -18,7 +18,7 @@ from axon_nb.language.diagnostics import refusal
 from axon_nb.models.base import Model
 from axon_nb.results.views import Judgment, Run
 from axon_nb.runtime import functions
-from axon_nb.runtime.flow.program import Library
+from axon_nb.runtime.flow.program import Program
 from axon_nb.runtime.functions import Function
 from axon_nb.runtime.python.frames import running
 from axon_nb.runtime.python.origins import Origins
@@ -99,7 +99,7 @@ class Engine:
         self.definitions: dict[str, ast.Definition] = {}
         self.statements: dict[str, ast.Run] = {}  # the latest `run` of each flow, for the composition rules
         self.origins = Origins(self.ledger)
-        self.libraries: dict[object, tuple[Library, list[Diagnostic]]] = {}
+        self.programs: dict[object, tuple[Program, list[Diagnostic]]] = {}
         self.unstored: dict[str, tuple[Function | None, dict[str, Any]]] = {}  # by run key: what only this process has
         self.launched: dict[str, str] = {}  # a digest of a call's name and arguments -> its latest run
         self.policies: dict[str, Any] = {}  # by name: the Policy objects that this process has declared
@@ -118,14 +118,14 @@ class Engine:
             raise refusal(analysis.diagnostics)
         self.definitions = {**self.definitions, **analysis.definitions}
         self.statements.update({run.flow.name: run for run in analysis.runs})
-        self.libraries.clear()
+        self.programs.clear()
 
     def forget(self, name: str) -> None:
         if name not in self.definitions:
             raise AxonError(f"Nothing is defined as {name!r}.{did_you_mean(name, self.definitions)}")
         self.definitions = {key: found for key, found in self.definitions.items() if key != name}
         self.statements.pop(name, None)
-        self.libraries.clear()
+        self.programs.clear()
 
     def function(self, name: str) -> Function | None:
         return functions.of(self.namespace.get(name)) or functions.by_name.get(name)

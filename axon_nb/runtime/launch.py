@@ -19,7 +19,7 @@ from axon_nb.runtime.flow import memory
 from axon_nb.runtime.flow.bind import Fail, bind, flow_arguments
 from axon_nb.runtime.flow.interpreter import call_flow
 from axon_nb.runtime.flow.modifiers import guarded, write_output
-from axon_nb.runtime.flow.program import Library
+from axon_nb.runtime.flow.program import Program
 from axon_nb.runtime.flow.scope import Scope, Setting
 from axon_nb.runtime.functions import Function
 from axon_nb.runtime.python import origins
@@ -29,7 +29,7 @@ from axon_nb.runtime.record.job import Job, Modifiers, Redo, downstream_of_runs
 from axon_nb.runtime.record.recorder import MAX_STEPS, Call
 from axon_nb.storage.ledger import Scratch
 from axon_nb.values import codec
-from axon_nb.values.traced import COMPLETED, INSUFFICIENT, NONE, Held, inherit, union
+from axon_nb.values.traced import COMPLETED, INSUFFICIENT, NONE, Traced, inherit, union
 from axon_nb.values.types import example
 
 Values = Sequence[tuple[str | None, Any]]
@@ -44,14 +44,14 @@ class Placeholders:
         return Answer(Reply(example(request.schema, request.step)))
 
 
-def library_for(
+def program_for(
     engine: Engine, name: str, modifiers: Modifiers, dry: bool, node: ast.Run | None
-) -> tuple[Library, list[Diagnostic]]:
+) -> tuple[Program, list[Diagnostic]]:
     """What the run reaches, checked before any model is called."""
     python = signatures(engine.namespace)
     names = (name, modifiers.persona, modifiers.context, *modifiers.anchors)
     key = (names, dry, tuple(python.items()))
-    if key not in engine.libraries:
+    if key not in engine.programs:
         persona, context = (ast.Name(n) if n else None for n in (modifiers.persona, modifiers.context))
         run = node or ast.Run(ast.Name(name), (), persona, context, tuple(map(ast.Name, modifiers.anchors)))
         if not node and name not in engine.definitions:
@@ -60,8 +60,8 @@ def library_for(
         diagnostics = check_run(run, engine.definitions, python, dry=dry)
         if errors(diagnostics):
             raise refusal(diagnostics)
-        engine.libraries[key] = Library(reachable(filter(None, names), engine.definitions)), diagnostics
-    return engine.libraries[key]
+        engine.programs[key] = Program(reachable(filter(None, names), engine.definitions)), diagnostics
+    return engine.programs[key]
 
 
 class Admitted:
@@ -81,7 +81,7 @@ class Admitted:
         admission = Admission(ledger, unwrap=for_flow)
         self.encoded = codec.encode(dict(values))
         self.origins: dict[str, origins.Origin] = dict(redo.of.options.get("origins", {})) if redo else {}
-        self.held: dict[str, Held] = {}
+        self.traced: dict[str, Traced] = {}
         keys = dict(values)
 
         @cache
@@ -98,12 +98,14 @@ class Admitted:
             ):
                 self.origins[key] = found
             if not (origin := self.origins.get(key)):
-                self.held[key] = admission(value)
+                self.traced[key] = admission(value)
                 continue
             value, grounds = origins.follow(ledger, value, origin, redo.follow if redo else lambda id: id)
             admission.uses += [on for on, _, _ in grounds.edges if on[0] not in "@?"]
-            held = grounds if grounds.missing else admission(value).under(grounds.edges)
-            self.held[key] = held._replace(cites=held.cites + grounds.cites, emptied=held.emptied or grounds.emptied)
+            traced = grounds if grounds.missing else admission(value).under(grounds.edges)
+            self.traced[key] = traced._replace(
+                cites=traced.cites + grounds.cites, emptied=traced.emptied or grounds.emptied
+            )
             if origin.get("whole"):  # it stays "the same argument" when the cell that makes it is run again
                 keys[key] = f"result of {place_of(ledger, origin['judgments'][0][0])} {origin['judgments'][0][1]}"
         self.uses = admission.uses
@@ -131,33 +133,33 @@ def run_flow(
     node: ast.Run | None = None,
     literal: Sequence[Any] = (),
     redo: Redo | None = None,
-    library: Library | None = None,
+    program: Program | None = None,
 ) -> Run:
     """`literal` holds the values that were written in the source, and so came from nowhere."""
     engine.ledger.sync()
-    library, diagnostics = (library, []) if library else library_for(engine, name, modifiers, dry, node)
+    program, diagnostics = (program, []) if program else program_for(engine, name, modifiers, dry, node)
 
     def fail(message: str) -> AxonError:
         return AxonError(point(message, node, node) if node else message)
 
-    if not (flow := library.flow(name)):
+    if not (flow := program.flow(name)):
         raise fail(f"{name} is not a flow.")
-    if library.block(flow.body).least > MAX_STEPS:
+    if program.block(flow.body).least > MAX_STEPS:
         raise fail(f"{name} would take more than the limit of {MAX_STEPS:,} steps.")
     given = by_parameter(engine, flow, values, fail)
 
     frame = running()
     if frame and frame.job.engine is engine and not dry:
-        traced = list(zip(given, frame.trace(given.values(), unwrap=True), strict=True))
-        named = flow_arguments(library.shapes, flow, traced, fail, dry=False)
-        return _run_inside(frame, library, flow, named, modifiers, diagnostics, model, fresh)
+        arguments = list(zip(given, frame.trace(given.values(), unwrap=True), strict=True))
+        named = flow_arguments(program.shapes, flow, arguments, fail, dry=False)
+        return _run_inside(frame, program, flow, named, modifiers, diagnostics, model, fresh)
 
     spelled = [key for key, value in given.items() if any(value is written for written in literal)]
     admitted = Admitted(engine, name, given, redo, for_flow=True, literal=spelled)
-    named = flow_arguments(library.shapes, flow, list(admitted.held.items()), fail, dry=dry)
+    named = flow_arguments(program.shapes, flow, list(admitted.traced.items()), fail, dry=dry)
     if dry:
         engine, model = Engine(Scratch(engine.ledger), Placeholders(), max_calls=engine.max_calls), Placeholders()
-        named = {key: Admission(engine.ledger, unwrap=True)(held.value) for key, held in named.items()}
+        named = {key: Admission(engine.ledger, unwrap=True)(traced.value) for key, traced in named.items()}
         admitted.uses = []
     stored = modifiers.stored()
     job = Job(
@@ -168,7 +170,7 @@ def run_flow(
         admitted.encoded,
         model or engine.model,
         {**admitted.options, "modifiers": stored},
-        program=library.text,
+        program=program.text,
         fresh=fresh,
         dry=dry,
         redo=redo,
@@ -177,23 +179,23 @@ def run_flow(
         admitted.enter(job)
         for diagnostic in diagnostics:
             job.recorder.warn(diagnostic.message)
-        scope = Scope(job, library, flow, Setting.of(modifiers, library), root, {}, job.memory)
-        held = guarded(
+        scope = Scope(job, program, flow, Setting.of(modifiers, program), root, {}, job.memory)
+        traced = guarded(
             job, modifiers, union(named.values()), lambda: call_flow(scope, root, flow, named, scope.setting)
         )
-        if held.missing == Outcome.ERROR and not held.judgment:
-            job.failure = root.detail["error"] = held.note
+        if traced.missing == Outcome.ERROR and not traced.judgment:
+            job.failure = root.detail["error"] = traced.note
             job.recorder.finish(root, Outcome.ERROR.value)
         else:
             memory.commit(scope)
-            write_output(job, modifiers, held)
-            job.result = _result(job, root, held, own_node=False)
+            write_output(job, modifiers, traced)
+            job.result = _result(job, root, traced, own_node=False)
     return Run(engine, job.recorder.id, dry=dry, value=job.result and job.result.value)
 
 
 def by_parameter(engine: Engine, flow: ast.Flow, values: Values, fail: Fail) -> dict[str, Any]:
     types = {parameter.name: parameter.type for parameter in flow.parameters}
-    named = bind(flow.name, list(types), (), [(key, Held(value)) for key, value in values], fail)
+    named = bind(flow.name, list(types), (), [(key, Traced(value)) for key, value in values], fail)
     return {key: _by_name(engine, named[key].value, type) for key, type in types.items() if key in named}
 
 
@@ -205,24 +207,24 @@ def _by_name(engine: Engine, value: Any, type: ast.TypeRef) -> Any:
     return engine.ledger.evidence(value) if named else value
 
 
-def _result(job: Job, call: Call, held: Held, *, own_node: bool) -> Held:
-    outcome = held.missing or (INSUFFICIENT if held.emptied else COMPLETED)
-    if not own_node and held.judgment and job.recorder.id in job.ledger.graph.runs[held.judgment]:
+def _result(job: Job, call: Call, traced: Traced, *, own_node: bool) -> Traced:
+    outcome = traced.missing or (INSUFFICIENT if traced.emptied else COMPLETED)
+    if not own_node and traced.judgment and job.recorder.id in job.ledger.graph.runs[traced.judgment]:
         job.recorder.finish(call, outcome)
-        return held
-    if outcome != COMPLETED and held.note:
-        call.detail["note"] = held.note
-    question = digest(f"{call.row.slot}\0{codec.encode(held.value)}")
+        return traced
+    if outcome != COMPLETED and traced.note:
+        call.detail["note"] = traced.note
+    question = digest(f"{call.row.slot}\0{codec.encode(traced.value)}")
     return job.recorder.judge(
-        call, held.value, Kind.COMPUTED.value, question, held.edges, inherit([held]), outcome=outcome
+        call, traced.value, Kind.COMPUTED.value, question, traced.edges, inherit([traced]), outcome=outcome
     )
 
 
 def _run_inside(
     frame: Frame,
-    library: Library,
+    program: Program,
     flow: ast.Flow,
-    named: dict[str, Held],
+    named: dict[str, Traced],
     modifiers: Modifiers,
     diagnostics: Sequence[Diagnostic],
     model: Model | None,
@@ -231,17 +233,17 @@ def _run_inside(
     """A Python function runs a flow: it is a call under that function, in the same run."""
     job = frame.job.with_model(model, fresh)
     edges = union(named.values()) | frame.control
-    frame.see(Held(None, edges))
+    frame.see(Traced(None, edges))
     for diagnostic in diagnostics:
         job.recorder.warn(diagnostic.message)
     with job.recorder.start(frame.call, "flow", flow.name, flow=flow.name) as call:
-        scope = Scope(job, library, flow, Setting.of(modifiers, library), call, {}, {}, control=frame.control)
+        scope = Scope(job, program, flow, Setting.of(modifiers, program), call, {}, {}, control=frame.control)
         scope.memory = frame.memory
-        held = guarded(job, modifiers, edges, lambda: call_flow(scope, call, flow, named, scope.setting))
+        traced = guarded(job, modifiers, edges, lambda: call_flow(scope, call, flow, named, scope.setting))
         memory.commit(scope)
-        write_output(job, modifiers, held)
-        frame.see(_result(job, call, held, own_node=True))
-    return Run(job.engine, job.recorder.id, under=call.row.id, value=held.value)
+        write_output(job, modifiers, traced)
+        frame.see(_result(job, call, traced, own_node=True))
+    return Run(job.engine, job.recorder.id, under=call.row.id, value=traced.value)
 
 
 @contextmanager
@@ -269,19 +271,19 @@ def top_level_call(
         redo=redo,
     ) as job:
         admitted.enter(job, function)
-        frame = Frame.under(job, None, function, admitted.held, NONE, job.memory)
+        frame = Frame.under(job, None, function, admitted.traced, NONE, job.memory)
         try:
             yield frame
         finally:
             job.result = frame.result
 
 
-def hand_out(frame: Frame, held: Held) -> Any:
+def hand_out(frame: Frame, traced: Traced) -> Any:
     """The plain value of a top-level call."""
-    if held.missing:
-        raise Insufficient(f"{frame.function.name} has nothing to stand on: {held.note.rstrip('.')}.")
-    frame.job.engine.origins.note(held.judgment or "", held.value)
-    return held.value
+    if traced.missing:
+        raise Insufficient(f"{frame.function.name} has nothing to stand on: {traced.note.rstrip('.')}.")
+    frame.job.engine.origins.note(traced.judgment or "", traced.value)
+    return traced.value
 
 
 def run_function(
@@ -300,7 +302,7 @@ def run_function(
         try:
             frame.run()
         finally:
-            caller.see(frame.result or Held(None, frame.edges()))
+            caller.see(frame.result or Traced(None, frame.edges()))
         return Run(engine, caller.job.recorder.id, under=frame.call.row.id, value=frame.result and frame.result.value)
     with top_level_call(engine, function, values, model=model, fresh=fresh, redo=redo) as frame:
         frame.run()

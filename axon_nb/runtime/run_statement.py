@@ -20,11 +20,11 @@ _ABSENT: Any = object()
 
 def prepare(engine: Engine, run: ast.Run, variables: Mapping[str, Any], dry: bool) -> launch.Values:
     """Check the statement and look its arguments up, without running anything."""
-    library = None
+    program = None
     if run.flow.name in engine.definitions or not engine.function(run.flow.name):
-        library, _ = launch.library_for(engine, run.flow.name, modifiers_of(run), dry, run)
+        program, _ = launch.program_for(engine, run.flow.name, modifiers_of(run), dry, run)
     values = [(argument.name, _value(engine, run, argument.value, variables, dry)) for argument in run.arguments]
-    if not library or not (flow := library.flow(run.flow.name)):
+    if not program or not (flow := program.flow(run.flow.name)):
         return values
 
     def fail(message: str) -> AxonError:
@@ -33,7 +33,7 @@ def prepare(engine: Engine, run: ast.Run, variables: Mapping[str, Any], dry: boo
     given = launch.by_parameter(engine, flow, values, fail)
     known = {name: value for name, value in given.items() if value is not _ABSENT}
     admission = Admission(engine.ledger, unwrap=True)
-    flow_arguments(library.shapes, flow, [(name, admission(value)) for name, value in known.items()], fail, dry=dry)
+    flow_arguments(program.shapes, flow, [(name, admission(value)) for name, value in known.items()], fail, dry=dry)
     return list(known.items()) if dry else values
 
 

@@ -177,9 +177,9 @@ class Sources:
         with frame.job.recorder.start(frame.call, "find", "Find", query=str(query)) as call:
             searched, asked = frame.trace([chosen if isinstance(chosen, list) else list(chosen), query], unwrap=True)
             found = find.find(frame.job, [searched], asked, k, floor, frame.control)
-            held, outcome = found.held, "insufficient" if found.held.emptied else "completed"
+            traced, outcome = found.traced, "insufficient" if found.traced.emptied else "completed"
             made = frame.job.recorder.judge(
-                call, held.value, found.kind.value, found.question, found.edges, held.cites, outcome=outcome
+                call, traced.value, found.kind.value, found.question, found.edges, traced.cites, outcome=outcome
             )
         passages: list[Passage] = frame.receive(found.with_elements(made), exact=True)
         return passages

@@ -7,7 +7,7 @@ from axon_nb.language.syntax import Anchor
 from axon_nb.storage.ledger import Ledger
 from axon_nb.values import numbers
 from axon_nb.values.codec import detach
-from axon_nb.values.traced import Held
+from axon_nb.values.traced import Traced
 
 PASSED, FAILED, NOT_CHECKED = "passed", "failed", "not checked"
 TOLD = "it can only be told to the model"
@@ -30,22 +30,22 @@ def floor(owner: str, limit: float, confidence: float | None) -> Check:
     return Check(owner, clause, PASSED if confidence >= limit else FAILED, f"self-reported confidence {confidence:g}")
 
 
-def _citation(ledger: Ledger, held: Held, false: Sequence[str]) -> tuple[str, str]:
+def _citation(ledger: Ledger, traced: Traced, false: Sequence[str]) -> tuple[str, str]:
     if false:
         return FAILED, f"it cites {', '.join(false)}, which is not in what it was shown"
-    if held.vouched:
+    if traced.vouched:
         return PASSED, "a person stands for it"
-    if not held.cites:
+    if not traced.cites:
         return FAILED, "it cites no passage"
-    texts = (ledger.evidence(cite.source, cite.version)._text[cite.start : cite.end] for cite in held.cites)
-    if missing := numbers.unsupported(held.value, texts):
+    texts = (ledger.evidence(cite.source, cite.version)._text[cite.start : cite.end] for cite in traced.cites)
+    if missing := numbers.unsupported(traced.value, texts):
         return FAILED, f"{', '.join(missing[:5])} does not occur in what it cites"
     return PASSED, ""
 
 
 def examine(
     anchors: Sequence[Anchor],
-    held: Held,
+    traced: Traced,
     ledger: Ledger,
     python: Callable[[str], Callable[[Any], Any]],
     *,
@@ -56,11 +56,11 @@ def examine(
     checks = []
     for anchor in anchors:
         if anchor.require == "source_citation":
-            checks.append(Check(anchor.name, "require: source_citation", *_citation(ledger, held, false_citations)))
+            checks.append(Check(anchor.name, "require: source_citation", *_citation(ledger, traced, false_citations)))
         if anchor.confidence_floor is not None:
-            checks.append(floor(anchor.name, anchor.confidence_floor, held.confidence))
+            checks.append(floor(anchor.name, anchor.confidence_floor, traced.confidence))
         if anchor.check:
-            verdict = python(anchor.check.name)(detach(held.value))
+            verdict = python(anchor.check.name)(detach(traced.value))
             result = NOT_CHECKED if verdict is None else PASSED if verdict else FAILED
             note = "" if verdict else f"it returned {verdict}"
             checks.append(Check(anchor.name, f"check: {anchor.check.name}", result, note))

@@ -126,23 +126,23 @@ def decode(text: str, evidence: Lookup, judgment: Callable[[str], Any] = Opaque)
         tag = next(iter(data), "")
         if not tag.startswith("$"):
             return data
-        held = data.pop(tag)
+        tagged = data.pop(tag)
         if tag == "$evidence":
-            return evidence(held, data["version"])
+            return evidence(tagged, data["version"])
         if tag == "$passage":
-            return Passage(evidence(held, data["version"]), data["start"], data["end"])
+            return Passage(evidence(tagged, data["version"]), data["start"], data["end"])
         if tag == "$type":
-            return _record(held, data.pop("$module", None), data)
+            return _record(tagged, data.pop("$module", None), data)
         if tag == "$enum":
-            found = _find_class(held, data["$module"], ())
+            found = _find_class(tagged, data["$module"], ())
             return found(data["value"]) if found and issubclass(found, enum.Enum) else data["value"]
         if tag == "$dict":
-            return dict(held)
+            return dict(tagged)
         if tag == "$judgment":
-            return judgment(held)
+            return judgment(tagged)
         if tag in _COLLECTIONS:
-            return _COLLECTIONS[tag](held)
-        return _SCALARS[tag][2](held) if tag in _SCALARS else Opaque(held)
+            return _COLLECTIONS[tag](tagged)
+        return _SCALARS[tag][2](tagged) if tag in _SCALARS else Opaque(tagged)
 
     return json.loads(text, object_hook=revive)
 

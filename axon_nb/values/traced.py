@@ -18,7 +18,7 @@ COMPLETED, INSUFFICIENT = Outcome.COMPLETED.value, Outcome.INSUFFICIENT.value
 UNDETERMINED = Outcome.UNDETERMINED.value
 
 
-class Held(NamedTuple):
+class Traced(NamedTuple):
     value: Any
     edges: Edges = NONE  # what observing all of it depends on
     cites: tuple[Cite, ...] = ()
@@ -26,7 +26,7 @@ class Held(NamedTuple):
     note: str = ""  # why it is missing
 
     # A list may know its elements' own grounds, so that one turn of a loop depends on its element alone.
-    items: tuple[Held, ...] | None = None  # one that dropped out keeps its place here, and only here
+    items: tuple[Traced, ...] | None = None  # one that dropped out keeps its place here, and only here
     each: Edges = NONE  # what every element depends on besides
     gaps: Edges = NONE  # what could put another element into it, at any place
     emptied: bool = False  # it is empty for lack of evidence
@@ -38,19 +38,19 @@ class Held(NamedTuple):
     confidence: float | None = None
     vouched: bool = False  # a person stands for it
 
-    def under(self, edges: Edges) -> Held:
+    def under(self, edges: Edges) -> Traced:
         """The same value, which these edges decided."""
         if not edges:
             return self
-        held = self if self.items is None else self._replace(each=self.each | edges, gaps=self.gaps | edges)
+        traced = self if self.items is None else self._replace(each=self.each | edges, gaps=self.gaps | edges)
         if new := edges - self.edges - self.implied:
-            return held._replace(edges=self.edges | new, judgment=None)
-        return held
+            return traced._replace(edges=self.edges | new, judgment=None)
+        return traced
 
-    def elements(self) -> list[Held]:
+    def elements(self) -> list[Traced]:
         if self.items is not None:
             return [item.under(self.each) for item in self.items]
-        return [Held(item, self.edges, self.cites, vouched=self.vouched) for item in self.value]
+        return [Traced(item, self.edges, self.cites, vouched=self.vouched) for item in self.value]
 
     def identity(self) -> str:
         value = self.value
@@ -64,8 +64,8 @@ class Held(NamedTuple):
         return "#" + digest(encode(value))[:8]
 
 
-def union(helds: Iterable[Held]) -> Edges:
-    return NONE.union(*[held.edges for held in helds])
+def union(inputs: Iterable[Traced]) -> Edges:
+    return NONE.union(*[traced.edges for traced in inputs])
 
 
 def control(edges: Edges) -> Edges:
@@ -77,9 +77,9 @@ def assumed(edges: Edges) -> Edges:
     return frozenset(Edge(on, ASSUMED if role == SHOWN else role, version) for on, role, version in edges)
 
 
-def inherit(helds: Iterable[Held]) -> tuple[Cite, ...]:
+def inherit(inputs: Iterable[Traced]) -> tuple[Cite, ...]:
     """Their citations. One that the runtime attached stays marked as such."""
-    cites = (cite for held in helds for cite in held.cites)
+    cites = (cite for traced in inputs for cite in traced.cites)
     return tuple({cite if cite.how != "cited" else cite._replace(how="inherited"): None for cite in cites})
 
 
@@ -91,37 +91,37 @@ def cite(passage: Passage, how: str) -> Cite:
     return Cite(passage.evidence.name, passage.evidence.version, passage.start, passage.end, how)
 
 
-def of_evidence(value: Evidence | Passage) -> Held:
+def of_evidence(value: Evidence | Passage) -> Traced:
     passage = value if isinstance(value, Passage) else Passage(value, 0, len(value._text))
-    return Held(value, frozenset({source_edge(passage.evidence)}), (cite(passage, "inherited"),))
+    return Traced(value, frozenset({source_edge(passage.evidence)}), (cite(passage, "inherited"),))
 
 
-def absent(name: str) -> Held:
+def absent(name: str) -> Traced:
     edges = frozenset({Edge(SOURCE + name, ABSENT)})
-    return Held(None, edges, missing=INSUFFICIENT, note=f"{name!r} is withdrawn", key=SOURCE + name)
+    return Traced(None, edges, missing=INSUFFICIENT, note=f"{name!r} is withdrawn", key=SOURCE + name)
 
 
-def lacking(helds: Sequence[Held]) -> Held | None:
+def lacking(inputs: Sequence[Traced]) -> Traced | None:
     """If one of these has no value, then what is made from them: no value, for the same reason."""
-    for held in helds:
-        if held.missing:
-            return Held(None, union(helds), missing=held.missing, note=held.note)
+    for traced in inputs:
+        if traced.missing:
+            return Traced(None, union(inputs), missing=traced.missing, note=traced.note)
     return None
 
 
-def derive(value: Any, *inputs: Held) -> Held:
-    return Held(value, union(inputs), inherit(inputs), vouched=any(held.vouched for held in inputs))
+def derive(value: Any, *inputs: Traced) -> Traced:
+    return Traced(value, union(inputs), inherit(inputs), vouched=any(traced.vouched for traced in inputs))
 
 
-def listed(elements: Sequence[Held], gaps: Edges = NONE, *, emptied: bool = False) -> Held:
+def listed(elements: Sequence[Traced], gaps: Edges = NONE, *, emptied: bool = False) -> Traced:
     """A list of those elements that have a value."""
-    present = [held for held in elements if not held.missing]
-    return Held(
-        [held.value for held in present],
-        union(present) | gaps | control(union(held for held in elements if held.missing)),
+    present = [traced for traced in elements if not traced.missing]
+    return Traced(
+        [traced.value for traced in present],
+        union(present) | gaps | control(union(traced for traced in elements if traced.missing)),
         inherit(present),
         items=tuple(elements),
         gaps=gaps,
         emptied=not present and (emptied or bool(elements)),
-        vouched=any(held.vouched for held in present),
+        vouched=any(traced.vouched for traced in present),
     )

@@ -22,7 +22,7 @@ def one_thread(monkeypatch):
 
 
 def process():
-    return resolve(SMALL)._load().engine._child.process
+    return resolve(SMALL)._load().process._child.process
 
 
 def test_extracts_from_many_threads_with_one_loaded_model():

@@ -11,7 +11,7 @@ from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.python.frames import running
 from axon_nb.runtime.python.origins import TELLING, Origin, Origins
 from axon_nb.values import codec
-from axon_nb.values.traced import ASSUMED, NONE, Edges, Held
+from axon_nb.values.traced import ASSUMED, NONE, Edges, Traced
 
 
 class TraceOrigins(Origins):
@@ -65,7 +65,7 @@ class Live:
 
     def retrieved(self, text: str, found: Retrieved) -> None:
         if self._caller:
-            self._caller.see(Held(None, frozenset(edge._replace(role=ASSUMED) for edge in found.edges)))
+            self._caller.see(Traced(None, frozenset(edge._replace(role=ASSUMED) for edge in found.edges)))
         if (passage := found.passage) and passage._text == text and len(found.edges) == 1 and len(text) >= TELLING:
             self.documents[text] = (passage.evidence.name, passage.evidence.version)
 
@@ -100,7 +100,7 @@ class Live:
     def hand_back(self) -> None:
         """What the function that ran the framework does next depends on the trace."""
         if self._caller and self._caller.call.open:
-            self._caller.see(Held(None, self.after))
+            self._caller.see(Traced(None, self.after))
 
 
 def _without(value: Any, given: set[str]) -> Any:

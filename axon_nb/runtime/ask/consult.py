@@ -16,7 +16,7 @@ from axon_nb.storage.journal import encode as dumps
 from axon_nb.storage.ledger import Ledger, new_id
 from axon_nb.storage.rows import LARGE, ReplyRow, Row
 from axon_nb.values import citations, codec
-from axon_nb.values.traced import CITED, SHOWN, Edges, Held, inherit
+from axon_nb.values.traced import CITED, SHOWN, Edges, Traced, inherit
 from axon_nb.values.types import Mismatch, Shape
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class Question:
     system: str
     pieces: list[str]
     shape: Shape
-    inputs: Sequence[Held]
+    inputs: Sequence[Traced]
     shown: Sequence[Passage]
     temperature: float = 0.0
     max_tokens: int | None = None
@@ -44,18 +44,18 @@ class Question:
 
 
 class Said(NamedTuple):
-    """A validated reply. With `held` None, the model abstained or a person has already settled the question."""
+    """A validated reply. With `traced` None, the model abstained or a person has already settled the question."""
 
     key: str
-    held: Held | None = None
+    traced: Traced | None = None
     false_citations: Sequence[str] = ()
     chosen: bool = False  # the citations single out some of what was shown
 
     def edges(self, edges: Edges) -> Edges:
         """The step's edges, with the sources that it cited marked."""
-        if not (self.held and self.chosen):
+        if not (self.traced and self.chosen):
             return edges
-        cited = {SOURCE + cite.source for cite in self.held.cites}
+        cited = {SOURCE + cite.source for cite in self.traced.cites}
         return frozenset(Edge(e.on, CITED, e.version) if e.role == SHOWN and e.on in cited else e for e in edges)
 
 
@@ -88,7 +88,7 @@ def consult(job: Job, call: Call, question: Question, vet: Vet | None = None) ->
                 except Mismatch:  # a Python validator has changed
                     continue
                 # A repair holds recorded replies fixed, even one that its anchors did not let through.
-                objection = vet and said.held and vet(said)
+                objection = vet and said.traced and vet(said)
                 if not _refused(ledger, said) and (row is earlier or not objection):
                     call.reply, call.reused = row.id, True
                     return said
@@ -120,7 +120,7 @@ def _ask(job: Job, call: Call, question: Question, content: str, key: str, asked
         try:
             if not problem:
                 said = _read(ledger, question, key, stored)
-                problem = vet(said) if vet and said.held else None
+                problem = vet(said) if vet and said.traced else None
                 if _refused(ledger, said):
                     # Asking once more would bring it back once more.
                     stored, said, problem = {"abstain": True}, Said(key), None
@@ -223,17 +223,17 @@ def _read(ledger: Ledger, question: Question, key: str, stored: dict[str, Any]) 
         raise
     if stored.get("attach") and question.shown:
         cites, chosen = citations.attach(value, question.shown)
-        return Said(key, Held(value, cites=tuple(cites), confidence=confidence), chosen=chosen)
+        return Said(key, Traced(value, cites=tuple(cites), confidence=confidence), chosen=chosen)
     if stored.get("attach") or stored.get("inherit"):
-        vouched = any(held.vouched for held in question.inputs)
-        return Said(key, Held(value, cites=inherit(question.inputs), confidence=confidence, vouched=vouched))
+        vouched = any(traced.vouched for traced in question.inputs)
+        return Said(key, Traced(value, cites=inherit(question.inputs), confidence=confidence, vouched=vouched))
     if "cites" not in stored:
-        return Said(key, Held(value, confidence=confidence))
+        return Said(key, Traced(value, confidence=confidence))
     behind = [Passage(ledger.evidence(c.source, c.version), c.start, c.end) for c in inherit(question.inputs)]
     cites, false = citations.locate(stored["cites"], list(dict.fromkeys([*question.shown, *behind])))
-    return Said(key, Held(value, cites=tuple(cites), confidence=confidence), false, chosen=True)
+    return Said(key, Traced(value, cites=tuple(cites), confidence=confidence), false, chosen=True)
 
 
 def _refused(ledger: Ledger, said: Said) -> bool:
     refused = ledger.state.refused.get(said.key)
-    return bool(refused and said.held and digest(codec.encode(said.held.value)) in refused)
+    return bool(refused and said.traced and digest(codec.encode(said.traced.value)) in refused)

@@ -17,7 +17,7 @@ from axon_nb.values.traced import (
     SHOWN,
     VIA,
     Edges,
-    Held,
+    Traced,
     cite,
     control,
     inherit,
@@ -28,15 +28,20 @@ from axon_nb.values.traced import (
 
 
 class Found(NamedTuple):
-    held: Held
+    traced: Traced
     kind: Kind
     question: str
     edges: Edges
     each: Edges | None  # what one picked passage depends on besides its source; None over derived text
 
-    def with_elements(self, made: Held) -> Held:
+    def with_elements(self, made: Traced) -> Traced:
         """The recorded result, with each passage resting on its own source: no withdrawal can evict it."""
-        if self.each is None or not made.judgment or made.value != self.held.value or not isinstance(made.value, list):
+        if (
+            self.each is None
+            or not made.judgment
+            or made.value != self.traced.value
+            or not isinstance(made.value, list)
+        ):
             return made
         each = self.each | {Edge(made.judgment, VIA)}
         return made._replace(
@@ -57,7 +62,7 @@ def candidates(value: Any) -> Iterator[Passage]:
             yield from Evidence("", 0, text, split(text)).passages
 
 
-def _range(over: Held) -> tuple[set[Edge], set[Edge]]:
+def _range(over: Traced) -> tuple[set[Edge], set[Edge]]:
     """The sources that are merely searched, and every other edge."""
     if over.items is None:
         return set(), set(over.edges)
@@ -72,22 +77,22 @@ def _range(over: Held) -> tuple[set[Edge], set[Edge]]:
     return searched, rest
 
 
-def find(job: Job, over: Sequence[Held], query: Held, k: int, floor: float | None, settings: Edges = NONE) -> Found:
-    passages = [passage for held in over for passage in candidates(held.value)]
+def find(job: Job, over: Sequence[Traced], query: Traced, k: int, floor: float | None, settings: Edges = NONE) -> Found:
+    passages = [passage for traced in over for passage in candidates(traced.value)]
     text = codec.as_text(query.value)
     question = digest(f"Find\0{text}\0{k}\0{floor}")
     if job.dry:
-        return Found(Held([f"‹a passage about: {text}›"]), Kind.QUOTE, question, union(over), None)
+        return Found(Traced([f"‹a passage about: {text}›"]), Kind.QUOTE, question, union(over), None)
     picked = job.engine.finder.find(text, passages, k, floor)
     note = "" if picked else "Find had no relevant passage" if passages else "no evidence is left to search"
     if any(not passage.evidence.version for passage in passages):
         value = [passage if passage.evidence.version else passage._text for passage in picked]
-        held = Held(value, cites=inherit(over), emptied=not picked, note=note)
-        return Found(held, Kind.COMPUTED, question, union([*over, query]) | settings, None)
+        traced = Traced(value, cites=inherit(over), emptied=not picked, note=note)
+        return Found(traced, Kind.COMPUTED, question, union([*over, query]) | settings, None)
 
     searched, rest = set[Edge](), set(query.edges | settings)
-    for held in over:
-        inner, others = _range(held)
+    for traced in over:
+        inner, others = _range(traced)
         searched |= inner
         rest |= others
     ranged = {Edge(e.on, RANGE, e.version) for e in searched | rest if e in searched or e.role == ABSENT}
@@ -95,5 +100,5 @@ def find(job: Job, over: Sequence[Held], query: Held, k: int, floor: float | Non
     sources = {SOURCE + passage.evidence.name for passage in picked}
     edges = {source_edge(passage.evidence, CITED) for passage in picked}
     edges |= {edge for edge in ranged | rest if not (edge.on in sources and edge.role in (RANGE, SHOWN))}
-    held = Held(picked, cites=tuple(cite(passage, "cited") for passage in picked), emptied=not picked, note=note)
-    return Found(held, Kind.QUOTE, question, frozenset(edges), frozenset(ranged) | control(frozenset(rest)))
+    traced = Traced(picked, cites=tuple(cite(passage, "cited") for passage in picked), emptied=not picked, note=note)
+    return Found(traced, Kind.QUOTE, question, frozenset(edges), frozenset(ranged) | control(frozenset(rest)))

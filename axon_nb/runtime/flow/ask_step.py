@@ -15,50 +15,52 @@ from axon_nb.runtime.record.job import Job
 from axon_nb.runtime.record.recorder import Call
 from axon_nb.values import anchors, codec
 from axon_nb.values.anchors import Check
-from axon_nb.values.traced import ABSENT, CONTROL, INSUFFICIENT, Edges, Held, lacking, source_edge, union
+from axon_nb.values.traced import ABSENT, CONTROL, INSUFFICIENT, Edges, Traced, lacking, source_edge, union
 from axon_nb.values.types import Shape
 
 NO_STEP = ast.Step("")
 
 
-class Asking(NamedTuple):
-    inputs: Sequence[Held]  # shown before the question
+class StepQuestion(NamedTuple):
+    inputs: Sequence[Traced]  # shown before the question
     pieces: list[str]  # the question
-    interpolated: Sequence[Held] = ()
+    interpolated: Sequence[Traced] = ()
     shape: Shape | None = None  # where the step declares no type
 
 
-def grounds_of(job: Job, inputs: Sequence[Held]) -> tuple[Edges, list[Passage], Held | None]:
+def grounds_of(job: Job, inputs: Sequence[Traced]) -> tuple[Edges, list[Passage], Traced | None]:
     """A question's edges, the evidence that it shows, and the reason why it cannot be asked, if there is one."""
     edges = union(inputs)
     if lack := lacking(inputs):
         return edges, [], lack
-    emptied = [held for held in inputs if held.emptied]
+    emptied = [traced for traced in inputs if traced.emptied]
     # The evidence has run out, and only literals are left.
-    if emptied and all(edge.role in (ABSENT, CONTROL) for held in inputs if not held.emptied for edge in held.edges):
-        return edges, [], Held(None, missing=INSUFFICIENT, note=emptied[0].note or "no evidence is left to show it")
-    shown = list(dict.fromkeys(passage for held in inputs for passage in codec.quoted(held.value)))
+    if emptied and all(
+        edge.role in (ABSENT, CONTROL) for traced in inputs if not traced.emptied for edge in traced.edges
+    ):
+        return edges, [], Traced(None, missing=INSUFFICIENT, note=emptied[0].note or "no evidence is left to show it")
+    shown = list(dict.fromkeys(passage for traced in inputs for passage in codec.quoted(traced.value)))
     if not shown:
         return edges, shown, None
     edges |= {source_edge(passage.evidence) for passage in shown}
     gone = [passage.evidence.name for passage in shown if passage.evidence.name in job.ledger.state.withdrawn]
     note = f"{gone[0]!r} was withdrawn during the run" if gone else ""
-    return edges, shown, Held(None, missing=INSUFFICIENT, note=note) if gone else None
+    return edges, shown, Traced(None, missing=INSUFFICIENT, note=note) if gone else None
 
 
-def ask(scope: Scope, call: Call, node: ast.Node, asking: Asking, step: ast.Step = NO_STEP) -> Held:
+def ask(scope: Scope, call: Call, node: ast.Node, wanted: StepQuestion, step: ast.Step = NO_STEP) -> Traced:
     job, setting = scope.job, scope.setting
-    inputs = [*asking.inputs, *asking.interpolated]
+    inputs = [*wanted.inputs, *wanted.interpolated]
     edges, shown, lack = grounds_of(job, inputs)
     edges |= scope.control
     if lack:
         return job.recorder.pass_over(call, lack, edges, calls=1)
 
     # An input that the question spells out is not shown a second time.
-    spelled = {codec.as_text(held.value) for held in asking.interpolated}
-    values = [held.value for held in asking.inputs if held.value is not NOTHING and held.value is not None]
+    spelled = {codec.as_text(traced.value) for traced in wanted.interpolated}
+    values = [traced.value for traced in wanted.inputs if traced.value is not NOTHING and traced.value is not None]
     blocks = [prompts.show(value) for value in values if not (spelled and codec.as_text(value) in spelled)]
-    persona = scope.library.get(step.persona, ast.Persona) if step.persona else setting.persona
+    persona = scope.program.get(step.persona, ast.Persona) if step.persona else setting.persona
     context = setting.context
     if zone := step.now or (context and context.now):
         blocks.append([prompts.clock(job.clock, zone)])
@@ -68,8 +70,8 @@ def ask(scope: Scope, call: Call, node: ast.Node, asking: Asking, step: ast.Step
     question = Question(
         job.model_at(call, job.model),
         setting.system(persona),
-        prompts.join([*blocks, asking.pieces]),
-        asking.shape if asking.shape and not step.output else scope.library.shapes.shape(step.output),
+        prompts.join([*blocks, wanted.pieces]),
+        wanted.shape if wanted.shape and not step.output else scope.program.shapes.shape(step.output),
         inputs,
         shown,
         temperature=(context and context.temperature) or 0.0,
@@ -84,8 +86,8 @@ def ask(scope: Scope, call: Call, node: ast.Node, asking: Asking, step: ast.Step
     checks: list[Check] = []
 
     def vet(said: Said) -> str | None:
-        assert said.held
-        checks[:] = examine(scope, said.held, asked=True, false_citations=said.false_citations)
+        assert said.traced
+        checks[:] = examine(scope, said.traced, asked=True, false_citations=said.false_citations)
         violation = anchors.worst(setting.anchors, checks)
         # Under `warn` and `log` the reply is let through, so it is not asked again.
         if violation and anchors.action(violation[0]) not in ("warn", "log"):
@@ -93,19 +95,28 @@ def ask(scope: Scope, call: Call, node: ast.Node, asking: Asking, step: ast.Step
         return None
 
     said = persist(scope, call, lambda: consult(job, call, question, vet if setting.anchors else None))
-    held = said.held
-    if held is None:
+    traced = said.traced
+    if traced is None:
         checks.clear()
-        held = Held(
+        traced = Traced(
             None, missing=INSUFFICIENT, note=" ".join(["The model abstained.", *question.unknown_responses[:1]])
         )
     elif floors and not job.dry:
-        below = [anchors.floor(owner, limit, held.confidence) for owner, limit in floors]
+        below = [anchors.floor(owner, limit, traced.confidence) for owner, limit in floors]
         checks += below
         if failed := next((check for check in below if check.result == anchors.FAILED), None):
-            held = Held(None, missing=INSUFFICIENT, note=f"Under the floor of {failed.anchor}: {failed.note}.")
+            traced = Traced(None, missing=INSUFFICIENT, note=f"Under the floor of {failed.anchor}: {failed.note}.")
     if said.false_citations:
         call.detail["false_citations"] = said.false_citations
     return conclude(
-        scope, call, node, held, Kind.INFERENCE, said.key, said.edges(edges), output=step.output, checks=checks, calls=1
+        scope,
+        call,
+        node,
+        traced,
+        Kind.INFERENCE,
+        said.key,
+        said.edges(edges),
+        output=step.output,
+        checks=checks,
+        calls=1,
     )

@@ -5,37 +5,37 @@ from collections.abc import Callable, Sequence
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.language import syntax as ast
 from axon_nb.values import codec
-from axon_nb.values.traced import Held
+from axon_nb.values.traced import Traced
 from axon_nb.values.types import Mismatch, Shapes, spell
 
-Arguments = Sequence[tuple[str | None, Held]]
+Arguments = Sequence[tuple[str | None, Traced]]
 Fail = Callable[[str], AxonError]
 
 
-def fitted(shapes: Shapes, held: Held, type: ast.TypeRef | None) -> Held:
+def fitted(shapes: Shapes, traced: Traced, type: ast.TypeRef | None) -> Traced:
     """Raises Mismatch."""
-    value = held.value if held.missing else shapes.fit(held.value, type)
-    if value is held.value or codec.encode(value) == codec.encode(held.value):
-        return held
-    if held.items is None or not isinstance(value, list):
-        return held._replace(value=value, items=None, judgment=None)
+    value = traced.value if traced.missing else shapes.fit(traced.value, type)
+    if value is traced.value or codec.encode(value) == codec.encode(traced.value):
+        return traced
+    if traced.items is None or not isinstance(value, list):
+        return traced._replace(value=value, items=None, judgment=None)
     values = iter(value)
-    items = tuple(item if item.missing else item._replace(value=next(values), items=None) for item in held.items)
-    return held._replace(value=value, items=items, judgment=None)
+    items = tuple(item if item.missing else item._replace(value=next(values), items=None) for item in traced.items)
+    return traced._replace(value=value, items=items, judgment=None)
 
 
-def required(shapes: Shapes, held: Held, type: ast.TypeRef | None, what: str, fail: Fail) -> Held:
+def required(shapes: Shapes, traced: Traced, type: ast.TypeRef | None, what: str, fail: Fail) -> Traced:
     try:
-        return fitted(shapes, held, type)
+        return fitted(shapes, traced, type)
     except Mismatch as mismatch:
         raise fail(f"{what} must be {spell(type) if type else ''}: {mismatch}.") from None
 
 
 def bind(
     name: str, parameters: Sequence[str], needed: Sequence[str], arguments: Arguments, fail: Fail
-) -> dict[str, Held]:
-    named = {key: held for key, held in arguments if key}
-    unnamed = [held for key, held in arguments if not key]
+) -> dict[str, Traced]:
+    named = {key: traced for key, traced in arguments if key}
+    unnamed = [traced for key, traced in arguments if not key]
     free = [parameter for parameter in parameters if parameter not in named]
     signature = f"{name}({', '.join(parameters)})"
     if unknown := [key for key in named if key not in parameters]:
@@ -50,16 +50,18 @@ def bind(
     return named
 
 
-def flow_arguments(shapes: Shapes, flow: ast.Flow, arguments: Arguments, fail: Fail, *, dry: bool) -> dict[str, Held]:
+def flow_arguments(shapes: Shapes, flow: ast.Flow, arguments: Arguments, fail: Fail, *, dry: bool) -> dict[str, Traced]:
     """In a dry run, a placeholder stands for an argument that was left out."""
     needed = [parameter.name for parameter in flow.parameters if not (parameter.type.optional or dry)]
     given = bind(flow.name, [parameter.name for parameter in flow.parameters], needed, arguments, fail)
     named = {}
     for parameter in flow.parameters:
-        held = given.get(parameter.name) or Held(shapes.placeholder(parameter.type, parameter.name) if dry else None)
-        if held.missing and parameter.type.optional:
-            held = Held(None, held.edges, emptied=True, note=held.note)
+        traced = given.get(parameter.name) or Traced(
+            shapes.placeholder(parameter.type, parameter.name) if dry else None
+        )
+        if traced.missing and parameter.type.optional:
+            traced = Traced(None, traced.edges, emptied=True, note=traced.note)
         elif not dry:
-            held = required(shapes, held, parameter.type, f"{flow.name}'s parameter {parameter.name}", fail)
-        named[parameter.name] = held
+            traced = required(shapes, traced, parameter.type, f"{flow.name}'s parameter {parameter.name}", fail)
+        named[parameter.name] = traced
     return named

@@ -13,18 +13,18 @@ from axon_nb.runtime.flow.scope import Scope
 from axon_nb.runtime.record.recorder import Call
 from axon_nb.values import anchors, codec
 from axon_nb.values.anchors import Check
-from axon_nb.values.traced import COMPLETED, INSUFFICIENT, UNDETERMINED, Edges, Held
+from axon_nb.values.traced import COMPLETED, INSUFFICIENT, UNDETERMINED, Edges, Traced
 from axon_nb.values.types import Mismatch
 
 T = TypeVar("T")
 
 
-def examine(scope: Scope, held: Held, *, asked: bool, false_citations: Sequence[str] = ()) -> list[Check]:
-    if not scope.setting.anchors or scope.job.dry or held.missing or held.emptied:
+def examine(scope: Scope, traced: Traced, *, asked: bool, false_citations: Sequence[str] = ()) -> list[Check]:
+    if not scope.setting.anchors or scope.job.dry or traced.missing or traced.emptied:
         return []
     return anchors.examine(
         scope.setting.anchors,
-        held,
+        traced,
         scope.job.ledger,
         scope.job.engine.check,
         asked=asked,
@@ -36,7 +36,7 @@ def conclude(
     scope: Scope,
     call: Call,
     node: ast.Node,
-    held: Held,
+    traced: Traced,
     kind: Kind,
     question: str,
     edges: Edges,
@@ -44,16 +44,16 @@ def conclude(
     output: ast.TypeRef | None = None,
     checks: list[Check] | None = None,
     calls: int = 0,
-) -> Held:
+) -> Traced:
     recorder = scope.job.recorder
-    outcome = held.missing or (INSUFFICIENT if held.emptied else COMPLETED)
-    value, cites = held.value, held.cites
-    if outcome != COMPLETED and held.note:
-        call.detail.setdefault("note", held.note)
+    outcome = traced.missing or (INSUFFICIENT if traced.emptied else COMPLETED)
+    value, cites = traced.value, traced.cites
+    if outcome != COMPLETED and traced.note:
+        call.detail.setdefault("note", traced.note)
     if checks is None:
-        checks = [] if recorder.decided(call, question) else examine(scope, held, asked=False)
+        checks = [] if recorder.decided(call, question) else examine(scope, traced, asked=False)
         if isinstance(node, ast.Step) and node.confidence_floor is not None and outcome == COMPLETED:
-            checks.append(anchors.floor(f"step {node.name}", node.confidence_floor, held.confidence))
+            checks.append(anchors.floor(f"step {node.name}", node.confidence_floor, traced.confidence))
             if checks[-1].result == anchors.FAILED:
                 value, cites, outcome = None, (), INSUFFICIENT
                 call.detail["note"] = f"Under the floor of step {node.name}: {checks[-1].note}."
@@ -83,13 +83,13 @@ def conclude(
                 call.detail["replayable"] = False
                 kind, cites = Kind.COMPUTED, ()
                 try:
-                    value = scope.library.shapes.fit(anchor.violation_detail or anchor.unknown_response or "", output)
+                    value = scope.program.shapes.fit(anchor.violation_detail or anchor.unknown_response or "", output)
                     recorder.warn(f"{message} Its fallback was used.")
                 except Mismatch:
                     value, outcome = None, INSUFFICIENT
                     recorder.warn(f"{message} Its fallback does not fit the step's type, so the step has no value.")
     return recorder.judge(
-        call, value, kind.value, question, edges, cites, outcome=outcome, confidence=held.confidence, calls=calls
+        call, value, kind.value, question, edges, cites, outcome=outcome, confidence=traced.confidence, calls=calls
     )
 
 

@@ -12,7 +12,7 @@ from axon_nb.records import SOURCE, Evidence, Passage
 from axon_nb.runtime.ask import prompts
 from axon_nb.runtime.flow.scope import Scope
 from axon_nb.values import codec
-from axon_nb.values.traced import INSUFFICIENT, Held, control, derive, lacking, listed
+from axon_nb.values.traced import INSUFFICIENT, Traced, control, derive, lacking, listed
 
 LONGEST = 10_000_000  # characters or elements that `+` may make
 
@@ -21,7 +21,7 @@ class Unworkable(Exception):
     """An operation does not apply to its values."""
 
 
-def evaluate(scope: Scope, expression: ast.Expression) -> Held:
+def evaluate(scope: Scope, expression: ast.Expression) -> Traced:
     try:
         match expression:
             case ast.Name():
@@ -33,7 +33,7 @@ def evaluate(scope: Scope, expression: ast.Expression) -> Held:
                 pieces, inputs = interpolate(scope, text)
                 return lacking(inputs) or derive("".join(pieces), *inputs)
             case ast.Literal():
-                return Held(expression.value)
+                return Traced(expression.value)
             case ast.ListOf():
                 return _list([evaluate(scope, item) for item in expression.items])
             case ast.Method():
@@ -42,79 +42,81 @@ def evaluate(scope: Scope, expression: ast.Expression) -> Held:
             case ast.Index():
                 return _index(evaluate(scope, expression.of), evaluate(scope, expression.index))
             case ast.Unary():
-                held = evaluate(scope, expression.operand)
-                if held.missing:
-                    return held._replace(judgment=None)
-                return derive(not truth(held.value) if expression.operator == "not" else -_number(held.value), held)
+                traced = evaluate(scope, expression.operand)
+                if traced.missing:
+                    return traced._replace(judgment=None)
+                return derive(
+                    not truth(traced.value) if expression.operator == "not" else -_number(traced.value), traced
+                )
             case ast.Binary():
                 return _binary(scope, expression)
         raise Unworkable("A hole cannot be run. Fill it in.")
     except Unworkable as problem:
         if scope.job.dry:  # placeholders need not suit every operation
-            return Held("‹value›")
+            return Traced("‹value›")
         raise scope.error(str(problem), expression) from None
 
 
-def word(scope: Scope, expression: ast.Expression) -> Held:
+def word(scope: Scope, expression: ast.Expression) -> Traced:
     """Where a bare word that names no variable stands for itself."""
     if isinstance(expression, ast.Name):
-        return lookup(scope, expression.name) or Held(expression.name)
+        return lookup(scope, expression.name) or Traced(expression.name)
     return evaluate(scope, expression)
 
 
-def lookup(scope: Scope, name: str) -> Held | None:
+def lookup(scope: Scope, name: str) -> Traced | None:
     if name in scope.names:
         return scope.names[name]
-    constant = scope.library.get(name, ast.Let)
+    constant = scope.program.get(name, ast.Let)
     if constant is None:
         return None
     if scope.depth > 200:
         raise AxonError(f"The constant {name} is defined by way of too many others.")
-    outside = Scope(scope.job, scope.library, scope.flow, scope.setting, scope.call, {}, {}, depth=scope.depth + 10)
+    outside = Scope(scope.job, scope.program, scope.flow, scope.setting, scope.call, {}, {}, depth=scope.depth + 10)
     return evaluate(outside, constant.value)
 
 
-def _unbound(scope: Scope, name: ast.Name) -> Held:
-    facts = scope.library.block(scope.flow.body)
+def _unbound(scope: Scope, name: ast.Name) -> Traced:
+    facts = scope.program.block(scope.flow.body)
     if name.name in facts.names or name.name in facts.steps:
-        return Held(None, missing=INSUFFICIENT, note=f"{name.name} has no value yet")
+        return Traced(None, missing=INSUFFICIENT, note=f"{name.name} has no value yet")
     raise Unworkable(f"Nothing here is called {name.name!r}.{did_you_mean(name.name, scope.names)}")
 
 
-def interpolate(scope: Scope, text: str) -> tuple[list[str], list[Held]]:
+def interpolate(scope: Scope, text: str) -> tuple[list[str], list[Traced]]:
     """The text in pieces, with its variables filled in, and those variables. An unknown name stays as written."""
     if "$" not in text:
         return [text], []
     pieces, inputs, end = [], [], 0
     for match in ast.INTERPOLATION.finditer(text):
         name, *path = (match[1] or match[2]).split(".")
-        if not (held := lookup(scope, name)):
+        if not (traced := lookup(scope, name)):
             continue
         filled = [match[0]]
         try:
             for depth, part in enumerate(path):
-                held = _field(scope, held, part, None if depth else name)
-            filled = [held.value._text] if isinstance(held.value, Evidence) else prompts.show(held.value)
+                traced = _field(scope, traced, part, None if depth else name)
+            filled = [traced.value._text] if isinstance(traced.value, Evidence) else prompts.show(traced.value)
         except Unworkable as problem:
             scope.job.recorder.warn(f"{match[0]} was left as it is written. {problem}")
-            held = derive(None, held)
+            traced = derive(None, traced)
         pieces += [text[end : match.start()], *filled]
-        inputs.append(held)
+        inputs.append(traced)
         end = match.end()
     return [*pieces, text[end:]], inputs
 
 
-def _list(elements: list[Held]) -> Held:
+def _list(elements: list[Traced]) -> Traced:
     # A withdrawn source drops out. A step without a value does not: the others would shift into its place.
-    if any(held.missing and not held.key.startswith(SOURCE) for held in elements):
+    if any(traced.missing and not traced.key.startswith(SOURCE) for traced in elements):
         return lacking(elements) or listed(elements)
     return listed(elements)
 
 
-def _field(scope: Scope, held: Held, name: str, root: str | None) -> Held:
-    if name == "output" and root in scope.library.block(scope.flow.body).steps:
-        return held
-    value = held.value
+def _field(scope: Scope, traced: Traced, name: str, root: str | None) -> Traced:
+    if name == "output" and root in scope.program.block(scope.flow.body).steps:
+        return traced
+    value = traced.value
     if isinstance(value, Evidence):
         named: dict[str, Any] = {"name": value.name, "text": value._text, "passages": value.passages}
     elif isinstance(value, Passage):
@@ -123,22 +125,22 @@ def _field(scope: Scope, held: Held, name: str, root: str | None) -> Held:
         named = value if isinstance(value, dict) else codec.fields(value) or {}
     for key in (name, f"field_{name}"):
         if key in named:
-            return derive(named[key], held)
+            return derive(named[key], traced)
     if name == "output":
-        return held
+        return traced
     if notes := scope.names.get(f"{root}.validate"):
         if name == "validate":
             return notes
         if name in ("passed", "confidence", "violations"):
             return _field(scope, notes, name, None)
-    if name == "confidence" and not held.missing:
-        if held.confidence is None:
-            return Held(None, held.edges, missing=INSUFFICIENT, note="the model reported no confidence")
-        return derive(held.confidence, held)
-    if name in METHODS or held.missing:
-        return _method(name, held)
+    if name == "confidence" and not traced.missing:
+        if traced.confidence is None:
+            return Traced(None, traced.edges, missing=INSUFFICIENT, note="the model reported no confidence")
+        return derive(traced.confidence, traced)
+    if name in METHODS or traced.missing:
+        return _method(name, traced)
     if value is None:
-        return held
+        return traced
     raise Unworkable(f"{codec.describe(value)} has no field {name!r}.{did_you_mean(name, [*named, *METHODS])}")
 
 
@@ -167,19 +169,19 @@ METHODS: dict[str, Callable[..., Any]] = {
 }
 
 
-def _method(name: str, *inputs: Held) -> Held:
+def _method(name: str, *inputs: Traced) -> Traced:
     if lack := lacking(inputs):
         # These two are how a flow asks whether a step had an answer.
-        return Held(True, lack.edges) if name in ("is_null", "is_empty") else lack
+        return Traced(True, lack.edges) if name in ("is_null", "is_empty") else lack
     if name not in METHODS:
         raise Unworkable(f"There is no method {name!r}.{did_you_mean(name, METHODS)}")
     wanted = 1 if name in ("contains", "starts_with", "ends_with") else 0
     if len(inputs) - 1 != wanted:
         raise Unworkable(f"{name} takes {'one argument' if wanted else 'no arguments'}.")
-    return derive(METHODS[name](*(held.value for held in inputs)), *inputs)
+    return derive(METHODS[name](*(traced.value for traced in inputs)), *inputs)
 
 
-def _index(of: Held, index: Held) -> Held:
+def _index(of: Traced, index: Traced) -> Traced:
     if lack := lacking([of, index]):
         return lack
     if isinstance(of.value, dict):
@@ -189,7 +191,7 @@ def _index(of: Held, index: Held) -> Held:
     decided = control(of.edges | index.edges)
     if not -len(of.value) <= index.value < len(of.value):
         # Not an error: a withdrawal may have shortened the list.
-        return Held(
+        return Traced(
             None, decided, missing=INSUFFICIENT, note=f"there is no element {index.value} among {len(of.value)}"
         )
     if of.items is None:
@@ -235,7 +237,7 @@ COMPARISONS = {
 }  # fmt: skip
 
 
-def _binary(scope: Scope, expression: ast.Binary) -> Held:
+def _binary(scope: Scope, expression: ast.Binary) -> Traced:
     symbol, left = expression.operator, evaluate(scope, expression.left)
     if symbol in ("and", "or"):
         if left.missing or truth(left.value) == (symbol == "or"):
@@ -250,7 +252,7 @@ def _binary(scope: Scope, expression: ast.Binary) -> Held:
         return derive(_compare(COMPARISONS[symbol], a, b), left, right)
     if symbol == "+" and isinstance(a, list) and isinstance(b, list):
         _check_length(len(a) + len(b))
-        gaps = [held.gaps if held.items is not None else control(held.edges) for held in (left, right)]
+        gaps = [traced.gaps if traced.items is not None else control(traced.edges) for traced in (left, right)]
         joined = listed(left.elements() + right.elements(), gaps[0] | gaps[1], emptied=left.emptied or right.emptied)
         return joined.under(left.each & right.each)
     if symbol == "+" and any(isinstance(value, str | Evidence | Passage) for value in (a, b)):

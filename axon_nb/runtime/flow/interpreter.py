@@ -16,26 +16,26 @@ from axon_nb.runtime.flow.program import MAX_DEPTH, UNBOUNDED, Facts, memory_nam
 from axon_nb.runtime.flow.scope import NOTHING, Scope, Setting
 from axon_nb.runtime.record.recorder import Call
 from axon_nb.values import codec
-from axon_nb.values.traced import CONTROL, INSUFFICIENT, NONE, SHOWN, Edges, Held, control, listed, union
+from axon_nb.values.traced import CONTROL, INSUFFICIENT, NONE, SHOWN, Edges, Traced, control, listed, union
 from axon_nb.values.types import Mismatch, spell
 
 Exit = type[ast.Break] | type[ast.Continue] | type[ast.Return] | None
 
 
-def call_flow(caller: Scope, call: Call, flow: ast.Flow, arguments: Mapping[str, Held], setting: Setting) -> Held:
+def call_flow(caller: Scope, call: Call, flow: ast.Flow, arguments: Mapping[str, Traced], setting: Setting) -> Traced:
     """Run a flow under `call`, and hand back its value."""
     if flow.mode and flow.mode != setting.mode:
         setting = replace(setting, mode=flow.mode)
     call.flow = flow.name
     scope = Scope(
         caller.job,
-        caller.library,
+        caller.program,
         flow,
         setting,
         call,
         dict(arguments),
         caller.memory,
-        previous=tuple(arguments.values()) or (Held(NOTHING),),
+        previous=tuple(arguments.values()) or (Traced(NOTHING),),
         control=caller.control,
         depth=caller.depth,
     )
@@ -44,12 +44,12 @@ def call_flow(caller: Scope, call: Call, flow: ast.Flow, arguments: Mapping[str,
     finally:
         call.flow = caller.flow.name
     # A `return` that was not taken, or was, decided what the rest of the flow remembered.
-    _decide(scope, Facts(memories=scope.library.block(flow.body).memories), scope.control - caller.control)
+    _decide(scope, Facts(memories=scope.program.block(flow.body).memories), scope.control - caller.control)
     result = (scope.returned or scope.last).under(scope.control)
     if result.missing or result.value is None or scope.job.dry:
         return result
     try:
-        return fitted(scope.library.shapes, result, flow.returns)
+        return fitted(scope.program.shapes, result, flow.returns)
     except Mismatch as mismatch:
         declared = spell(flow.returns) if flow.returns else ""
         scope.job.recorder.warn(f"Flow {flow.name} declares {declared}, but its value does not fit: {mismatch}.")
@@ -98,25 +98,25 @@ def execute(scope: Scope, statement: ast.Statement) -> Exit:
 
 
 def _let(scope: Scope, statement: ast.Let) -> None:
-    held = evaluate(scope, statement.value)
+    traced = evaluate(scope, statement.value)
     if not scope.job.dry:
-        held = required(scope.library.shapes, held, statement.type, statement.name, scope.at(statement))
-    if held.items is None:
-        held = held._replace(edges=scope.bundle(held.edges, SHOWN))
-    scope.names[statement.name] = held
+        traced = required(scope.program.shapes, traced, statement.type, statement.name, scope.at(statement))
+    if traced.items is None:
+        traced = traced._replace(edges=scope.bundle(traced.edges, SHOWN))
+    scope.names[statement.name] = traced
 
 
-def _decide(scope: Scope, facts: Facts, edges: Edges, lack: Held | None = None) -> None:
+def _decide(scope: Scope, facts: Facts, edges: Edges, lack: Traced | None = None) -> None:
     """Whatever a block wrote, or would have written, depends on what decided whether it ran.
 
     With `lack`, that could not be decided, so none of it has a value.
     """
 
-    def decided(held: Held) -> Held:
+    def decided(traced: Traced) -> Traced:
         if lack:
-            return Held(None, control(held.edges) | edges, missing=lack.missing, note=lack.note)
-        held = held.under(edges)
-        return held if held.items is not None else held._replace(edges=scope.bundle(held.edges, SHOWN))
+            return Traced(None, control(traced.edges) | edges, missing=lack.missing, note=lack.note)
+        traced = traced.under(edges)
+        return traced if traced.items is not None else traced._replace(edges=scope.bundle(traced.edges, SHOWN))
 
     for name in (*facts.names, *facts.steps):
         scope.names[name] = decided(scope.names.get(name) or _skipped(name))
@@ -126,17 +126,17 @@ def _decide(scope: Scope, facts: Facts, edges: Edges, lack: Held | None = None) 
         scope.previous, scope.last = tuple(map(decided, scope.previous)), decided(scope.last)
 
 
-def _skipped(name: str) -> Held:
-    return Held(None, missing=INSUFFICIENT, note=f"{name} was skipped")
+def _skipped(name: str) -> Traced:
+    return Traced(None, missing=INSUFFICIENT, note=f"{name} was skipped")
 
 
-def _abandon(scope: Scope, facts: Facts, edges: Edges, lack: Held) -> Exit:
+def _abandon(scope: Scope, facts: Facts, edges: Edges, lack: Traced) -> Exit:
     """A condition or a list has no value, so nobody can say what would have run."""
     _decide(scope, facts, edges, lack)
     if facts.exits:
         scope.control |= edges
     if ast.Return in facts.exits:
-        scope.returned = Held(None, edges, missing=lack.missing, note=lack.note)
+        scope.returned = Traced(None, edges, missing=lack.missing, note=lack.note)
     return next((exit for exit in (ast.Return, ast.Break, ast.Continue) if exit in facts.exits), None)
 
 
@@ -148,8 +148,8 @@ def _spare(scope: Scope, call: Call, edges: Edges, calls: int, status: str = "co
 
 
 def _if(scope: Scope, statement: ast.If) -> Exit:
-    library, condition = scope.library, evaluate(scope, statement.condition)
-    facts, edges = library.of(statement), control(condition.edges)
+    program, condition = scope.program, evaluate(scope, statement.condition)
+    facts, edges = program.of(statement), control(condition.edges)
     if scope.job.dry:
         for arm in (statement.then, statement.otherwise):
             block(scope, arm)
@@ -158,8 +158,8 @@ def _if(scope: Scope, statement: ast.If) -> Exit:
     # The node is a marker, not a parent, so that a step keeps its place whichever way the branch goes.
     call = scope.start(statement, "branch", condition=unparse(statement.condition))
     call.detail["taken"] = None if condition.missing else taken
-    other = facts if condition.missing else library.block(statement.otherwise if taken else statement.then)
-    spare = UNBOUNDED if facts.exits and library.block(scope.flow.body).calls else other.calls
+    other = facts if condition.missing else program.block(statement.otherwise if taken else statement.then)
+    spare = UNBOUNDED if facts.exits and program.block(scope.flow.body).calls else other.calls
     _spare(scope, call, edges, spare, condition.missing or "completed")
     if condition.missing:
         return _abandon(scope, facts, edges, condition)
@@ -177,8 +177,8 @@ def _if(scope: Scope, statement: ast.If) -> Exit:
 def _for(scope: Scope, statement: ast.For) -> Exit:
     over, facts, body = (
         evaluate(scope, statement.over),
-        scope.library.of(statement),
-        scope.library.block(statement.body),
+        scope.program.of(statement),
+        scope.program.block(statement.body),
     )
     if over.value is None and not over.missing:
         over = over._replace(value=[])
@@ -204,7 +204,7 @@ def _for(scope: Scope, statement: ast.For) -> Exit:
         return exit
 
 
-def _turns(scope: Scope, statement: ast.For, call: Call, over: Held, gaps: Edges, body: Facts) -> Exit:
+def _turns(scope: Scope, statement: ast.For, call: Call, over: Traced, gaps: Edges, body: Facts) -> Exit:
     parent, before, previous, last = scope.call, scope.control, scope.previous, scope.last
     shadowed = {name: scope.names.get(name) for name in (statement.variable, *body.steps)}
     carried = Facts(names=body.names, memories=body.memories)
@@ -213,8 +213,8 @@ def _turns(scope: Scope, statement: ast.For, call: Call, over: Held, gaps: Edges
     # A withdrawal can add to what Find picked only at its end, which no earlier turn observes.
     bundled = NONE if over.bounded else scope.bundle(gaps)
     so_far = before | bundled if stops else before
-    outputs: dict[str, list[Held]] = {name: [] for name in body.steps}
-    lasts: list[Held] = []
+    outputs: dict[str, list[Traced]] = {name: [] for name in body.steps}
+    lasts: list[Traced] = []
     exit: Exit = None
     _decide(scope, carried, bundled)
     for element in over.elements():
@@ -242,7 +242,7 @@ def _turns(scope: Scope, statement: ast.For, call: Call, over: Held, gaps: Edges
         _decide(scope, carried, gaps)
         so_far |= gaps if stops else NONE
 
-    def collect(made: Iterable[Held]) -> Held:
+    def collect(made: Iterable[Traced]) -> Traced:
         whole = listed(list(made), gaps | (so_far - before), emptied=over.emptied)
         return whole._replace(bounded=over.bounded and len(whole.value) == len(over.value))
 
@@ -258,7 +258,7 @@ def _turns(scope: Scope, statement: ast.For, call: Call, over: Held, gaps: Edges
     return exit if exit is ast.Return else None
 
 
-def _caption(element: Held) -> str:
+def _caption(element: Traced) -> str:
     key = element.identity()
     return key if not key.startswith("#") else codec.describe(element.value)[:40]
 
@@ -269,7 +269,7 @@ def _par(scope: Scope, statement: ast.Par) -> Exit:
         works = [partial(block, branch, (part,)) for branch, part in zip(branches, statement.branches, strict=True)]
         exits = threads.concurrently(works, scope.job.engine.concurrency)
     for branch, part, exit in zip(branches, statement.branches, exits, strict=True):
-        facts = scope.library.of(part)
+        facts = scope.program.of(part)
         scope.names.update({name: branch.names[name] for name in facts.names | facts.steps if name in branch.names})
         scope.memory.update({name: branch.memory[name] for name in facts.memories if name in branch.memory})
         scope.control |= branch.control

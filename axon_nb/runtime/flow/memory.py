@@ -6,12 +6,12 @@ from axon_nb.runtime.flow.program import DEFAULT_MEMORY
 from axon_nb.runtime.flow.scope import Scope
 from axon_nb.runtime.record.admit import import_judgment
 from axon_nb.values import codec
-from axon_nb.values.traced import COMPLETED, INSUFFICIENT, Held
+from axon_nb.values.traced import COMPLETED, INSUFFICIENT, Traced
 
 
 def _lifetime(scope: Scope, name: str) -> str | None:
     """`session`, `persistent`, or None for a memory that ends with the run."""
-    if declared := scope.library.get(name, ast.Memory):
+    if declared := scope.program.get(name, ast.Memory):
         store = declared.store or "session"
         if declared.decay not in (None, "none"):
             scope.job.recorder.warn(f"Memory {name}: `decay: {declared.decay}` is not carried out.")
@@ -21,13 +21,13 @@ def _lifetime(scope: Scope, name: str) -> str | None:
     return store if store in ("session", "persistent") else None
 
 
-def contents(scope: Scope, name: str) -> Held:
+def contents(scope: Scope, name: str) -> Traced:
     if name in scope.memory:
         return scope.memory[name]
     job = scope.job
-    empty = Held(None, missing=INSUFFICIENT, note=f"nothing is remembered in {name}")
+    empty = Traced(None, missing=INSUFFICIENT, note=f"nothing is remembered in {name}")
     if not (lifetime := _lifetime(scope, name)) or job.dry:
-        return Held(f"‹{name}›") if job.dry else empty
+        return Traced(f"‹{name}›") if job.dry else empty
     if name not in job.recalled:
         recalled = job.recorder.prior.recalled or {}
         judgment = recalled[name] if name in recalled else _latest(scope, name, lifetime)
@@ -55,15 +55,15 @@ def commit(scope: Scope) -> None:
     """At the end of a run, each lasting memory that it wrote or might have written becomes a judgment."""
     job = scope.job
     session = job.ledger.writer
-    for name, held in sorted(scope.memory.items()):
-        if not _lifetime(scope, name) or (name in job.recalled and held is job.recalled[name][1]):
+    for name, traced in sorted(scope.memory.items()):
+        if not _lifetime(scope, name) or (name in job.recalled and traced is job.recalled[name][1]):
             continue
         if job.redo and name in job.redo.of.options.get("memories", {}):
             session = job.redo.of.options["memories"][name][1]
         with job.recorder.start(scope.call, "memory", name) as call:
-            question = digest(call.row.slot + codec.encode(held.value))
-            outcome = held.missing or (INSUFFICIENT if held.emptied else COMPLETED)
+            question = digest(call.row.slot + codec.encode(traced.value))
+            outcome = traced.missing or (INSUFFICIENT if traced.emptied else COMPLETED)
             kept = job.recorder.judge(
-                call, held.value, Kind.COMPUTED, question, held.edges, held.cites, outcome=outcome
+                call, traced.value, Kind.COMPUTED, question, traced.edges, traced.cites, outcome=outcome
             )
         job.extra.setdefault("memories", {})[name] = (kept.judgment, session)

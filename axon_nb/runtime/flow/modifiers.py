@@ -8,7 +8,7 @@ from axon_nb.errors import AxonError, StoreError
 from axon_nb.language import syntax as ast
 from axon_nb.runtime.record.job import Job, Modifiers
 from axon_nb.values import codec
-from axon_nb.values.traced import UNDETERMINED, Edges, Held
+from axon_nb.values.traced import UNDETERMINED, Edges, Traced
 
 RAISING = (None, "raise", "abort", "fail", "stop", "retry")
 CARRYING_ON = ("log", "warn", "skip", "ignore", "continue")
@@ -27,7 +27,7 @@ def modifiers_of(run: ast.Run) -> Modifiers:
     )
 
 
-def guarded(job: Job, modifiers: Modifiers, edges: Edges, work: Callable[[], Held]) -> Held:
+def guarded(job: Job, modifiers: Modifiers, edges: Edges, work: Callable[[], Traced]) -> Traced:
     """The flow's value, or what `on_failure` puts in its place."""
     action = modifiers.on_failure
     if action not in (*CARRYING_ON, "fallback", "escalate"):
@@ -42,15 +42,15 @@ def guarded(job: Job, modifiers: Modifiers, edges: Edges, work: Callable[[], Hel
         message = f"{type(error).__name__}: {error}"
         job.recorder.warn(f"The run failed, and `on_failure: {action}` was carried out. {message}")
         if action == "fallback" and modifiers.on_failure_options:
-            return Held(modifiers.on_failure_options[0][1], edges)
-        return Held(None, edges, missing=UNDETERMINED if action == "escalate" else "error", note=message)
+            return Traced(modifiers.on_failure_options[0][1], edges)
+        return Traced(None, edges, missing=UNDETERMINED if action == "escalate" else "error", note=message)
 
 
-def write_output(job: Job, modifiers: Modifiers, held: Held) -> None:
+def write_output(job: Job, modifiers: Modifiers, traced: Traced) -> None:
     # A repair is only a candidate, so it writes no file.
-    if not modifiers.output_to or held.missing or job.dry or job.redo:
+    if not modifiers.output_to or traced.missing or job.dry or job.redo:
         return
-    data = codec.plain(held.value)
+    data = codec.plain(traced.value)
     as_is = isinstance(data, str) and not modifiers.output_to.endswith(".json")
     try:
         files.write(modifiers.output_to, data if as_is else json.dumps(data, ensure_ascii=False, indent=2) + "\n")

@@ -11,12 +11,12 @@ from pydantic import BaseModel
 from axon_nb.language import syntax as ast
 from axon_nb.language.queries import bound
 from axon_nb.records import Kind, digest
-from axon_nb.runtime.flow.ask_step import Asking, ask
+from axon_nb.runtime.flow.ask_step import StepQuestion, ask
 from axon_nb.runtime.flow.expressions import interpolate, word
 from axon_nb.runtime.flow.scope import Scope
 from axon_nb.runtime.record.recorder import Call
 from axon_nb.values import codec
-from axon_nb.values.traced import Held, control, inherit
+from axon_nb.values.traced import Traced, control, inherit
 from axon_nb.values.types import Mismatch, Shape, Shapes, Share, shape_of, spell
 
 Operation = ast.Probe | ast.Reason | ast.Refine | ast.Weave
@@ -32,7 +32,7 @@ def _sentence(label: str, words: tuple[str, ...] | str | None) -> str:
     return f" {label}: {words if isinstance(words, str) else ', '.join(words)}." if words else ""
 
 
-def question_of(scope: Scope, operation: Operation) -> Asking:
+def question_of(scope: Scope, operation: Operation) -> StepQuestion:
     """Without inputs of its own, an operation works on those of the step before it."""
     match operation:
         case ast.Probe():
@@ -41,12 +41,12 @@ def question_of(scope: Scope, operation: Operation) -> Asking:
             record = names and len(names) == len(operation.fields)
             shape = Shapes({"Probe": wanted}).shape(ast.TypeRef("Probe")) if record else None
             text = "Extract what the input states." + _sentence("Look for", operation.fields)
-            return Asking([word(scope, operation.target)], [text], shape=shape)
+            return StepQuestion([word(scope, operation.target)], [text], shape=shape)
         case ast.Refine():
-            held = word(scope, operation.target)
-            typed = isinstance(held.value, BaseModel | int | float)
+            traced = word(scope, operation.target)
+            typed = isinstance(traced.value, BaseModel | int | float)
             text = "Improve the input: correct its errors and make it clearer. Add no facts."
-            return Asking([held], [text], shape=shape_of(held.value.__class__) if typed else None)
+            return StepQuestion([traced], [text], shape=shape_of(traced.value.__class__) if typed else None)
         case ast.Reason():
             targets = (operation.target, *operation.given) if operation.target else operation.given
             pieces, interpolated = interpolate(scope, operation.ask or "Reason about the input and state a conclusion.")
@@ -55,8 +55,8 @@ def question_of(scope: Scope, operation: Operation) -> Asking:
                 + _sentence("Levels of reasoning", str(operation.depth or ""))
                 + " Think step by step." * operation.chain_of_thought
             )
-            return Asking([word(scope, target) for target in targets], pieces, interpolated)
-    declared = [name for name in (operation.format, operation.into) if name and scope.library.get(name, ast.TypeDef)]
+            return StepQuestion([word(scope, target) for target in targets], pieces, interpolated)
+    declared = [name for name in (operation.format, operation.into) if name and scope.program.get(name, ast.TypeDef)]
     text = (
         "Combine the inputs into one whole."
         + _sentence("Format", operation.format)
@@ -64,8 +64,8 @@ def question_of(scope: Scope, operation: Operation) -> Asking:
         + _sentence("Include", operation.include)
         + _sentence("Style", operation.style)
     )
-    shape = scope.library.shapes.shape(ast.TypeRef(declared[0])) if declared else None
-    return Asking([word(scope, source) for source in operation.sources], [text], shape=shape)
+    shape = scope.program.shapes.shape(ast.TypeRef(declared[0])) if declared else None
+    return StepQuestion([word(scope, source) for source in operation.sources], [text], shape=shape)
 
 
 def operate(scope: Scope, operation: Operation) -> None:
@@ -75,25 +75,29 @@ def operate(scope: Scope, operation: Operation) -> None:
         scope.produce(name, ask(scope, call, operation, asking._replace(inputs=asking.inputs or scope.previous)))
 
 
-def validate(scope: Scope, parent: Call, statement: ast.Validate, target: Held) -> Held:
+def validate(scope: Scope, parent: Call, statement: ast.Validate, target: Traced) -> Traced:
     """Binds the verdict as `x.validate`, and returns the value, refined if that was asked for and helped."""
     recorder, name = scope.job.recorder, bound(statement) or ""
     if statement.against is None:
         with scope.start(statement, "ask", parent=parent) as call:
             text = "Check the input for errors and contradictions. Say whether it passes, and list what is wrong."
             # The verdict is about the value. The anchors are for the flow's own values.
-            verdict = ask(_unanchored(scope), call, statement, Asking([target], [text], shape=shape_of(Validation)))
+            verdict = ask(
+                _unanchored(scope), call, statement, StepQuestion([target], [text], shape=shape_of(Validation))
+            )
         scope.names[f"{name}.validate"] = verdict
         return target
 
-    shape = scope.library.shapes.shape(statement.against)
+    shape = scope.program.shapes.shape(statement.against)
     best, found = target, _conformance(shape, target)
     for attempt in range(statement.attempts):
         if target.missing or found.confidence >= (statement.floor or 1):
             break
-        with recorder.start(parent, "ask", f"refine {name}", label=f"{scope.library.label(statement)} refine") as call:
+        with recorder.start(parent, "ask", f"refine {name}", label=f"{scope.program.label(statement)} refine") as call:
             text = f"Rewrite the input as a {spell(statement.against)}. Attempt {attempt + 1}. It fails thus: "
-            refined = ask(scope, call, statement, Asking([best], [text + "; ".join(found.violations)], shape=shape))
+            refined = ask(
+                scope, call, statement, StepQuestion([best], [text + "; ".join(found.violations)], shape=shape)
+            )
         if refined.missing:
             best = best.under(control(refined.edges))
         else:
@@ -114,9 +118,9 @@ def _unanchored(scope: Scope) -> Scope:
     return replace(scope, setting=replace(scope.setting, anchors=()))
 
 
-def _conformance(shape: Shape, held: Held) -> Validation:
+def _conformance(shape: Shape, traced: Traced) -> Validation:
     """The share of the type's fields that the value gets right. Text is read as JSON if it can be."""
-    value = codec.plain(held.value)
+    value = codec.plain(traced.value)
     if isinstance(value, str) and shape.annotation is not str:
         with suppress(ValueError, RecursionError):
             value = json.loads(value)

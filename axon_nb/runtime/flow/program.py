@@ -51,7 +51,7 @@ def memory_name(statement: ast.Remember | ast.Recall) -> str:
     return statement.memory.name if statement.memory else DEFAULT_MEMORY
 
 
-class Library:
+class Program:
     def __init__(self, definitions: Mapping[str, ast.Definition]) -> None:
         self.definitions = definitions
         self.shapes = Shapes(definitions)

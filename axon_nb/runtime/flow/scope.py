@@ -10,10 +10,10 @@ from axon_nb.errors import AxonError
 from axon_nb.language import point
 from axon_nb.language import syntax as ast
 from axon_nb.runtime.ask import prompts
-from axon_nb.runtime.flow.program import Library
+from axon_nb.runtime.flow.program import Program
 from axon_nb.runtime.record.job import Job, Modifiers
 from axon_nb.runtime.record.recorder import Call
-from axon_nb.values.traced import CONTROL, NONE, Edges, Held
+from axon_nb.values.traced import CONTROL, NONE, Edges, Traced
 
 NOTHING: Any = object()  # an input that is not shown, and only carries edges
 BUNDLE = 24  # more edges than this travel as one junction
@@ -32,13 +32,13 @@ class Setting:
     _systems: dict[ast.Persona | None, str] = field(default_factory=dict, init=False, compare=False)
 
     @staticmethod
-    def of(modifiers: Modifiers, library: Library, outer: Setting | None = None) -> Setting:
+    def of(modifiers: Modifiers, program: Program, outer: Setting | None = None) -> Setting:
         options = {pair[0]: pair[1] for pair in modifiers.on_failure_options}
         attempts = options.get("max_attempts") or options.get("attempts") or "3"
         return Setting(
-            library.get(modifiers.persona, ast.Persona),
-            library.get(modifiers.context, ast.Context) or (outer.context if outer else None),
-            tuple(anchor for name in modifiers.anchors if (anchor := library.get(name, ast.Anchor))),
+            program.get(modifiers.persona, ast.Persona),
+            program.get(modifiers.context, ast.Context) or (outer.context if outer else None),
+            tuple(anchor for name in modifiers.anchors if (anchor := program.get(name, ast.Anchor))),
             modifiers.effort or (outer.effort if outer else None),
             modifiers.mode,
             (min(max(int(attempts), 1), 10) if attempts.isdecimal() else 3) if modifiers.on_failure == "retry" else 1,
@@ -53,22 +53,22 @@ class Setting:
 @dataclass(slots=True)
 class Scope:
     job: Job
-    library: Library
+    program: Program
     flow: ast.Flow
     setting: Setting
     call: Call  # the node that new nodes go under
-    names: dict[str, Held]
-    memory: dict[str, Held]
-    previous: tuple[Held, ...] = ()  # what a step without `given` sees
-    last: Held = field(default_factory=lambda: Held(None))  # the result, without a `return`
+    names: dict[str, Traced]
+    memory: dict[str, Traced]
+    previous: tuple[Traced, ...] = ()  # what a step without `given` sees
+    last: Traced = field(default_factory=lambda: Traced(None))  # the result, without a `return`
     control: Edges = NONE  # what decided that we are here
     depth: int = 0
-    returned: Held | None = None
+    returned: Traced | None = None
 
     def start(
         self, statement: ast.Statement, kind: str, name: str = "", parent: Call | None = None, **detail: Any
     ) -> Call:
-        label = self.library.label(statement)
+        label = self.program.label(statement)
         return self.job.recorder.start(
             parent or self.call, kind, name or label.partition("~")[0], label=label, **detail
         )
@@ -76,9 +76,9 @@ class Scope:
     def branch(self, call: Call) -> Scope:
         return replace(self, call=call, names=dict(self.names), memory=dict(self.memory))
 
-    def produce(self, name: str, held: Held) -> None:
-        self.names[name] = self.last = held
-        self.previous = (held,)
+    def produce(self, name: str, traced: Traced) -> None:
+        self.names[name] = self.last = traced
+        self.previous = (traced,)
 
     def bundle(self, edges: Edges, role: str = CONTROL) -> Edges:
         """Keeps edges from piling up turn by turn in a long loop."""

@@ -13,7 +13,7 @@ from axon_nb.language.queries import bound, root_name, walk
 from axon_nb.records import Edge, Kind, digest
 from axon_nb.runtime.ask import find, prompts
 from axon_nb.runtime.flow import interpreter, operations
-from axon_nb.runtime.flow.ask_step import Asking, ask
+from axon_nb.runtime.flow.ask_step import StepQuestion, ask
 from axon_nb.runtime.flow.bind import Arguments, bind, fitted, flow_arguments, required
 from axon_nb.runtime.flow.conclude import conclude, persist
 from axon_nb.runtime.flow.expressions import evaluate, interpolate, word
@@ -22,7 +22,7 @@ from axon_nb.runtime.flow.scope import NOTHING, Scope, Setting
 from axon_nb.runtime.python.frames import Frame
 from axon_nb.runtime.record.recorder import Call
 from axon_nb.values import anchors, codec
-from axon_nb.values.traced import VIA, Edges, Held, derive, inherit, lacking, listed, union
+from axon_nb.values.traced import VIA, Edges, Traced, derive, inherit, lacking, listed, union
 from axon_nb.values.types import TEXT, Mismatch, spell
 
 FIND = "Find"
@@ -48,12 +48,12 @@ def perform(scope: Scope, statement: ast.Statement) -> None:
 
 
 def _kind(scope: Scope, name: str) -> str:
-    if scope.library.flow(name):
+    if scope.program.flow(name):
         return "flow"
     return "find" if name == FIND and not scope.job.engine.function(name) else "tool"
 
 
-def _step(scope: Scope, step: ast.Step) -> Held:
+def _step(scope: Scope, step: ast.Step) -> Traced:
     if step.apply:
         call = scope.start(step, _kind(scope, step.apply.name), applies=step.apply.name)
     else:
@@ -65,42 +65,42 @@ def _step(scope: Scope, step: ast.Step) -> Held:
         if "value" in override:
             return _overridden(scope, call, step, override["value"])
         if not step.body:
-            return _main(scope, call, step, Asking(inputs, pieces, interpolated))
-        return _with_body(scope, call, step, Asking(inputs, pieces, interpolated))
+            return _main(scope, call, step, StepQuestion(inputs, pieces, interpolated))
+        return _with_body(scope, call, step, StepQuestion(inputs, pieces, interpolated))
 
 
-def _overridden(scope: Scope, call: Call, step: ast.Step, text: str) -> Held:
+def _overridden(scope: Scope, call: Call, step: ast.Step, text: str) -> Traced:
     declared = step.output or (None if step.apply or step.body else TEXT)
     try:
-        value = scope.library.shapes.fit(codec.decode(text, scope.job.ledger.evidence), declared)
+        value = scope.program.shapes.fit(codec.decode(text, scope.job.ledger.evidence), declared)
     except Mismatch as mismatch:
         raise scope.error(f"The value for step {step.name} does not fit its type: {mismatch}.", step) from None
     return scope.job.forked(call, value, scope.control)
 
 
-def _main(scope: Scope, call: Call, step: ast.Step, asking: Asking) -> Held:
+def _main(scope: Scope, call: Call, step: ast.Step, wanted: StepQuestion) -> Traced:
     if not step.apply:
-        return ask(scope, call, step, asking, step)
-    unseen = union(held for held in asking.inputs if held.value is NOTHING)
-    inputs = [held for held in asking.inputs if held.value is not NOTHING]
+        return ask(scope, call, step, wanted, step)
+    unseen = union(traced for traced in wanted.inputs if traced.value is NOTHING)
+    inputs = [traced for traced in wanted.inputs if traced.value is not NOTHING]
     scope = replace(scope, control=scope.control | unseen) if unseen else scope
-    query = lacking(asking.interpolated) or derive("".join(asking.pieces), *asking.interpolated)
+    query = lacking(wanted.interpolated) or derive("".join(wanted.pieces), *wanted.interpolated)
     if call.row.kind == "find":
         over = inputs[0] if len(inputs) == 1 else listed(inputs)
         single = step.output is not None and step.output.name in ("Passage", "Chunk")
-        return _find(scope, call, step, {"over": over, "query": query, "k": Held(1 if single else 5)}, single)
+        return _find(scope, call, step, {"over": over, "query": query, "k": Traced(1 if single else 5)}, single)
     if step.persona and call.row.kind == "flow":
-        scope = replace(scope, setting=replace(scope.setting, persona=scope.library.get(step.persona, ast.Persona)))
+        scope = replace(scope, setting=replace(scope.setting, persona=scope.program.get(step.persona, ast.Persona)))
     if step.ask and call.row.kind == "tool" and len(inputs) < len(_parameters(scope, step.apply.name)[1]):
         inputs.append(query)  # a tool that still lacks an argument gets the question
-    return _apply(scope, call, step, step.apply, [(None, held) for held in inputs], step.output, step.given is None)
+    return _apply(scope, call, step, step.apply, [(None, traced) for traced in inputs], step.output, step.given is None)
 
 
-def _with_body(scope: Scope, call: Call, step: ast.Step, asking: Asking) -> Held:
+def _with_body(scope: Scope, call: Call, step: ast.Step, wanted: StepQuestion) -> Traced:
     """Tools in a step's body add to its inputs, and the other operations to its question."""
-    inputs = [] if step.given is None and not step.ask and not step.apply else list(asking.inputs)
-    questions, interpolated, shape = [asking.pieces], list(asking.interpolated), None
-    results: list[Held] = []
+    inputs = [] if step.given is None and not step.ask and not step.apply else list(wanted.inputs)
+    questions, interpolated, shape = [wanted.pieces], list(wanted.interpolated), None
+    results: list[Traced] = []
     validations = []
     for part in step.body:
         members = list(walk([part], into_steps=False)) if isinstance(part, ast.Par) else [part]
@@ -112,33 +112,35 @@ def _with_body(scope: Scope, call: Call, step: ast.Step, asking: Asking) -> Held
                 validations.append(member)
             elif isinstance(member, operations.Operation):
                 more = operations.question_of(scope, member)
-                inputs += [held for held in more.inputs if not any(held is known for known in inputs)]
+                inputs += [traced for traced in more.inputs if not any(traced is known for known in inputs)]
                 questions.append(more.pieces)
                 interpolated += more.interpolated
                 shape = more.shape or shape
     pieces = prompts.join(questions, "\n")
-    asking = Asking([*inputs, *results] or asking.inputs, pieces, interpolated, shape)
+    wanted = StepQuestion([*inputs, *results] or wanted.inputs, pieces, interpolated, shape)
     if pieces or step.apply:
         if not validations:
-            return _main(scope, call, step, asking)
+            return _main(scope, call, step, wanted)
         with scope.job.recorder.start(call, call.row.kind, step.name, **call.row.detail) as inner:
-            held: Held | None = _main(scope, inner, step, asking)
+            traced: Traced | None = _main(scope, inner, step, wanted)
     else:
-        held = None if not results else results[0] if len(results) == 1 else listed(results)
+        traced = None if not results else results[0] if len(results) == 1 else listed(results)
     for validation in validations:
         # Its target is the step's own value, unless it names another variable.
         named = root_name(validation.target)
-        own = held is not None and (named == step.name or named not in scope.names)
-        best = operations.validate(scope, call, validation, held if own and held else word(scope, validation.target))
-        held = best if own or held is None else held
-    return _hand_back(scope, call, step, held or Held(None), None)
+        own = traced is not None and (named == step.name or named not in scope.names)
+        best = operations.validate(
+            scope, call, validation, traced if own and traced else word(scope, validation.target)
+        )
+        traced = best if own or traced is None else traced
+    return _hand_back(scope, call, step, traced or Traced(None), None)
 
 
-def _member(scope: Scope, parent: Call, member: ast.Use | ast.Step) -> Held:
+def _member(scope: Scope, parent: Call, member: ast.Use | ast.Step) -> Traced:
     return _use(scope, parent, member) if isinstance(member, ast.Use) else _step(replace(scope, call=parent), member)
 
 
-def _use(scope: Scope, parent: Call, use: ast.Use) -> Held:
+def _use(scope: Scope, parent: Call, use: ast.Use) -> Traced:
     name = use.tool.name
     with scope.start(use, _kind(scope, name), parent=parent) as call:
         arguments = [(a.name, (evaluate if a.name else word)(scope, a.value)) for a in use.arguments]
@@ -147,25 +149,25 @@ def _use(scope: Scope, parent: Call, use: ast.Use) -> Held:
         return _apply(scope, call, use, use.tool, arguments, None)
 
 
-def _run(scope: Scope, run: ast.Run) -> Held:
+def _run(scope: Scope, run: ast.Run) -> Traced:
     modifiers, name = modifiers_of(run), run.flow.name
     with scope.start(run, _kind(scope, name)) as call:
         arguments = [(argument.name, evaluate(scope, argument.value)) for argument in run.arguments]
-        if not (flow := scope.library.flow(name)):
+        if not (flow := scope.program.flow(name)):
             return _apply(scope, call, run, run.flow, arguments, None)
-        named = flow_arguments(scope.library.shapes, flow, arguments, scope.at(run), dry=scope.job.dry)
-        setting = Setting.of(modifiers, scope.library, scope.setting)
+        named = flow_arguments(scope.program.shapes, flow, arguments, scope.at(run), dry=scope.job.dry)
+        setting = Setting.of(modifiers, scope.program, scope.setting)
         edges = union(named.values()) | scope.control
-        held = guarded(scope.job, modifiers, edges, lambda: interpreter.call_flow(scope, call, flow, named, setting))
-        write_output(scope.job, modifiers, held)
-        return _hand_back(scope, call, run, held, flow.returns)
+        traced = guarded(scope.job, modifiers, edges, lambda: interpreter.call_flow(scope, call, flow, named, setting))
+        write_output(scope.job, modifiers, traced)
+        return _hand_back(scope, call, run, traced, flow.returns)
 
 
 def _parameters(scope: Scope, name: str) -> tuple[Sequence[str], Sequence[str]]:
     """A tool's parameters, and the required ones."""
     if function := scope.job.engine.function(name):
         return function.signature.parameters, function.signature.required
-    declared = scope.library.get(name, ast.Tool)
+    declared = scope.program.get(name, ast.Tool)
     parameters = (declared and declared.parameters) or ()
     return [p.name for p in parameters], [p.name for p in parameters if not p.type.optional]
 
@@ -178,20 +180,20 @@ def _apply(
     arguments: Arguments,
     output: ast.TypeRef | None,
     implicit: bool = False,
-) -> Held:
-    job, name, shapes, fail = scope.job, target.name, scope.library.shapes, scope.at(node)
-    if flow := scope.library.flow(name):
+) -> Traced:
+    job, name, shapes, fail = scope.job, target.name, scope.program.shapes, scope.at(node)
+    if flow := scope.program.flow(name):
         arguments = arguments if flow.parameters or not implicit else ()
         named = flow_arguments(shapes, flow, arguments, fail, dry=job.dry)
         # A sub-flow gets the persona and context, but not the anchors.
         setting = replace(scope.setting, anchors=()) if scope.setting.anchors else scope.setting
         return _hand_back(scope, call, node, interpreter.call_flow(scope, call, flow, named, setting), output)
 
-    declared = scope.library.get(name, ast.Tool)
+    declared = scope.program.get(name, ast.Tool)
     output = output or (declared.output_type if declared else None)
     if job.dry:
-        held = derive(scope.library.shapes.placeholder(output, call.step), *(held for _, held in arguments))
-        return conclude(scope, call, node, held, Kind.COMPUTED, call.row.slot, held.edges)
+        traced = derive(scope.program.shapes.placeholder(output, call.step), *(traced for _, traced in arguments))
+        return conclude(scope, call, node, traced, Kind.COMPUTED, call.row.slot, traced.edges)
     function = job.engine.require(name, job.redo is not None)
     if implicit and not function.signature.parameters and not function.signature.open:
         arguments = ()
@@ -206,45 +208,45 @@ def _apply(
     except TypeError as error:
         raise scope.error(f"Cannot call {function}: {error}.", node) from None
     if function.agentic:
-        held = persist(scope, call, lambda: Frame.apply(job, call, function, named, scope.control, scope.memory))
-        return _hand_back(scope, call, node, held, output)
+        traced = persist(scope, call, lambda: Frame.apply(job, call, function, named, scope.control, scope.memory))
+        return _hand_back(scope, call, node, traced, output)
 
     frame = Frame(job, call, function, named, scope.control, scope.memory, detach=True)
     effects = declared is not None and any(not e.startswith(("pure", "epistemic")) for e in declared.effects)
     if settled := frame.settled():
         return settled
     try:
-        held = frame.returned(persist(scope, call, lambda: frame.call_tool(effects)))
+        traced = frame.returned(persist(scope, call, lambda: frame.call_tool(effects)))
     except Insufficient as lack:
         return frame.insufficient(lack)
-    held = required(shapes, held, output, f"The result of {name}", fail)
-    return conclude(scope, call, node, held, Kind.COMPUTED, frame.question, held.edges, output=output)
+    traced = required(shapes, traced, output, f"The result of {name}", fail)
+    return conclude(scope, call, node, traced, Kind.COMPUTED, frame.question, traced.edges, output=output)
 
 
-def _hand_back(scope: Scope, call: Call, node: ast.Node, held: Held, output: ast.TypeRef | None) -> Held:
+def _hand_back(scope: Scope, call: Call, node: ast.Node, traced: Traced, output: ast.TypeRef | None) -> Traced:
     """A sub-flow's value becomes the step's, checked against the anchors of the flow that applied it."""
-    if held.value is not None:
+    if traced.value is not None:
         try:
-            held = fitted(scope.library.shapes, held, output)
+            traced = fitted(scope.program.shapes, traced, output)
         except Mismatch as mismatch:
             if output and not scope.job.dry:
                 scope.job.recorder.warn(f"Step {call.step} declares {spell(output)}, but {mismatch}.")
-    question = digest(f"{call.row.slot}\0{codec.encode(held.value)}")
-    held = held._replace(cites=inherit([held]))
-    made = conclude(scope, call, node, held, Kind.COMPUTED, question, held.edges | scope.control, output=output)
-    made = made._replace(vouched=made.vouched or held.vouched, key=held.key)
+    question = digest(f"{call.row.slot}\0{codec.encode(traced.value)}")
+    traced = traced._replace(cites=inherit([traced]))
+    made = conclude(scope, call, node, traced, Kind.COMPUTED, question, traced.edges | scope.control, output=output)
+    made = made._replace(vouched=made.vouched or traced.vouched, key=traced.key)
     # An anchor that may replace the whole list ties its elements together.
     tied = any(anchors.action(anchor) in ("fallback", "escalate") for anchor in scope.setting.anchors)
-    if held.items is None or tied or made.value is not held.value or not made.judgment:
+    if traced.items is None or tied or made.value is not traced.value or not made.judgment:
         return made
     via: Edges = frozenset({Edge(made.judgment, VIA)})
-    return made._replace(items=held.items, each=held.each | via, gaps=held.gaps | via, bounded=held.bounded)
+    return made._replace(items=traced.items, each=traced.each | via, gaps=traced.gaps | via, bounded=traced.bounded)
 
 
-def _find(scope: Scope, call: Call, node: ast.Node, named: dict[str, Held], single: bool = False) -> Held:
+def _find(scope: Scope, call: Call, node: ast.Node, named: dict[str, Traced], single: bool = False) -> Traced:
     if lack := lacking(list(named.values())):
         return scope.job.recorder.pass_over(call, lack, lack.edges | scope.control)
-    k, floor = named.get("k", Held(5)), named.get("floor", Held(None))
+    k, floor = named.get("k", Traced(5)), named.get("floor", Traced(None))
     if not codec.as_text(named["query"].value).strip():
         raise scope.error('Find needs something to search for. Add `ask: "..."`.', node)
     if not (floor.value is None or isinstance(floor.value, int | float)):
@@ -255,9 +257,13 @@ def _find(scope: Scope, call: Call, node: ast.Node, named: dict[str, Held], sing
         found = find.find(scope.job, [named["over"]], named["query"], k.value, floor.value, settings)
     except AxonError as error:
         raise (scope.error(str(error), node) if type(error) is AxonError else error) from None
-    held = found.held
+    traced = found.traced
     if single:
-        held = held._replace(value=held.value[0]) if held.value else Held(None, missing="insufficient", note=held.note)
+        traced = (
+            traced._replace(value=traced.value[0])
+            if traced.value
+            else Traced(None, missing="insufficient", note=traced.note)
+        )
     # A quotation is its own citation, and no anchor's Python check is meant for it.
-    made = conclude(scope, call, node, held, found.kind, found.question, found.edges, checks=[])
-    return found.with_elements(made._replace(note=held.note))
+    made = conclude(scope, call, node, traced, found.kind, found.question, found.edges, checks=[])
+    return found.with_elements(made._replace(note=traced.note))

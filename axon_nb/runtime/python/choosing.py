@@ -22,20 +22,20 @@ from axon_nb.runtime.functions import Function
 from axon_nb.runtime.python.frames import Frame
 from axon_nb.runtime.record.recorder import Call
 from axon_nb.values import codec
-from axon_nb.values.traced import INSUFFICIENT, Held, control, derive
+from axon_nb.values.traced import INSUFFICIENT, Traced, control, derive
 from axon_nb.values.types import Mismatch, SchemaShape, Shape
 
 
-class Exchange(NamedTuple):
+class Exec(NamedTuple):
     frame: Frame
     model: Model
     pieces: list[str]
-    inputs: list[Held]
+    inputs: list[Traced]
     shape: Shape
 
 
-def ask(exchange: Exchange, call: Call) -> Held:
-    frame, inputs = exchange.frame, exchange.inputs
+def ask(asked: Exec, call: Call) -> Traced:
+    frame, inputs = asked.frame, asked.inputs
     job = frame.job
     with call:
         edges, shown, lack = grounds_of(job, inputs)
@@ -45,21 +45,21 @@ def ask(exchange: Exchange, call: Call) -> Held:
         override = job.override(call)
         if "value" in override:
             return job.forked(call, codec.decode(override["value"], job.ledger.evidence), frame.control)
-        model = job.model_at(call, exchange.model)
+        model = job.model_at(call, asked.model)
         instruction = override.get("ask") or frame.function.instruction
-        said = consult(job, call, Question(model, instruction, exchange.pieces, exchange.shape, inputs, shown))
-        if said.held is None:
+        said = consult(job, call, Question(model, instruction, asked.pieces, asked.shape, inputs, shown))
+        if said.traced is None:
             call.detail.setdefault("note", "The model abstained.")
-        held = said.held or Held(None, missing=INSUFFICIENT)
+        traced = said.traced or Traced(None, missing=INSUFFICIENT)
         return job.recorder.judge(
             call,
-            held.value,
+            traced.value,
             Kind.INFERENCE.value,
             said.key,
             said.edges(edges),
-            held.cites,
-            outcome=held.missing or "completed",
-            confidence=held.confidence,
+            traced.cites,
+            outcome=traced.missing or "completed",
+            confidence=traced.confidence,
             calls=1,
         )
 
@@ -118,7 +118,7 @@ def _exactly(name: str) -> Any:
     return Literal[name]
 
 
-class Decision(Shape):
+class Choice(Shape):
     """`{"call": name, "arguments": {...}}`, or `{"answer": ...}` where the model may also answer."""
 
     def __init__(self, options: dict[str, Option], answer: Shape | None) -> None:
@@ -146,25 +146,25 @@ class Decision(Shape):
         )
 
 
-def choose(exchange: Exchange, targets: Sequence[Callable[..., Any]], rounds: int) -> Any:
+def choose(asked: Exec, targets: Sequence[Callable[..., Any]], rounds: int) -> Any:
     """With no rounds, the result of the one function chosen. Otherwise the answer after at most that many calls."""
-    frame = exchange.frame
+    frame = asked.frame
     options = {option.function.name: option for option in map(Option.of, targets)}
     if len(options) < len(targets):
         raise AxonError("Two of the functions offered to the model have one name.")
-    shape = Decision(options, exchange.shape if rounds else None)
+    shape = Choice(options, asked.shape if rounds else None)
     offer = (
         "Functions:\n"
         + "\n".join(option.describe() for option in options.values())
         + '\n\nTo call one, reply {"call": its name, "arguments": {...}}.'
         + ' When you can answer, reply {"answer": ...}.' * bool(rounds)
     )
-    pieces, inputs = prompts.join([exchange.pieces, [offer]]), list(exchange.inputs)
+    pieces, inputs = prompts.join([asked.pieces, [offer]]), list(asked.inputs)
     recorder, name = frame.job.recorder, frame.function.name
     with recorder.start(frame.call, "choice", "tools" if rounds else "choices") as group:
         for made in range(rounds + 1):
             call = recorder.start(group, "exec", "exec", step=name)
-            decision = ask(exchange._replace(pieces=pieces, inputs=inputs, shape=shape), call)
+            decision = ask(asked._replace(pieces=pieces, inputs=inputs, shape=shape), call)
             if "answer" in frame.receive(decision):
                 return frame.receive(decision._replace(value=decision.value["answer"]))
             if rounds and made == rounds:
@@ -178,7 +178,7 @@ def choose(exchange: Exchange, targets: Sequence[Callable[..., Any]], rounds: in
         raise AxonError(f"The model in {name} still had no answer after {rounds} tool calls. Raise `max_rounds`.")
 
 
-def _call(frame: Frame, group: Call, option: Option, decision: Held) -> Held:
+def _call(frame: Frame, group: Call, option: Option, decision: Traced) -> Traced:
     supplied = option.arguments.validate(decision.value["arguments"])
     arguments = dict(zip(option.fixed, frame.trace(option.fixed.values()), strict=True))
     arguments |= {name: derive(getattr(supplied, name), decision) for name in decision.value["arguments"]}
@@ -188,4 +188,4 @@ def _call(frame: Frame, group: Call, option: Option, decision: Held) -> Held:
         return child.run()
     finally:
         if child.result is None:
-            frame.see(Held(None, child.edges()))
+            frame.see(Traced(None, child.edges()))

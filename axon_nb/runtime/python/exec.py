@@ -17,7 +17,7 @@ from axon_nb.runtime.ask import prompts
 from axon_nb.runtime.python import choosing
 from axon_nb.runtime.python.frames import Frame, label, running
 from axon_nb.values import codec
-from axon_nb.values.traced import Held
+from axon_nb.values.traced import Traced
 from axon_nb.values.types import SchemaShape, Shape, shape_of
 
 Block = str | Mapping[str, Any] | Evidence | Passage | Judgment
@@ -74,32 +74,32 @@ class Runtime:
         blocks = [_block(block) for block in (content if isinstance(content, list | tuple) else [content])]
         texts = [block for block in blocks if isinstance(block, str)]
         objects = iter(frame.trace([block for block in blocks if not isinstance(block, str)], unwrap=True))
-        inputs = [Held(block) if isinstance(block, str) else next(objects) for block in blocks]
+        inputs = [Traced(block) if isinstance(block, str) else next(objects) for block in blocks]
         if given is None:
             unseen = [frame.everything()] if texts else []
         else:
             named = frame.trace(given if isinstance(given, list | tuple) else [given], results=True, unwrap=True)
-            spelled = [_spelled_out(held.value, texts) and not held.missing for held in named]
-            unseen = [held for held, inside in zip(named, spelled, strict=True) if inside]
-            inputs = [held for held, inside in zip(named, spelled, strict=True) if not inside] + inputs
+            spelled = [_spelled_out(traced.value, texts) and not traced.missing for traced in named]
+            unseen = [traced for traced, inside in zip(named, spelled, strict=True) if inside]
+            inputs = [traced for traced, inside in zip(named, spelled, strict=True) if not inside] + inputs
         unseen += frame.trace(
             passage for passage in frame.lately_read() if any(passage._text in text for text in texts)
         )
         job = frame.job
-        exchange = choosing.Exchange(
+        asked = choosing.Exec(
             frame,
             job.model if model is None else job.engine.model_named(model),
-            prompts.join(prompts.show(held.value) for held in inputs if held.value is not None),
+            prompts.join(prompts.show(traced.value) for traced in inputs if traced.value is not None),
             [*inputs, *unseen],
             _shape(response_format),
         )
         if tools or choices:
-            return partial(choosing.choose, exchange, tools or choices, max_rounds if tools else 0)
+            return partial(choosing.choose, asked, tools or choices, max_rounds if tools else 0)
         # Started now, so that calls gathered together keep the order they were made in.
         call = job.recorder.start(
-            frame.call, "exec", "exec", label=label(job, "exec", exchange.inputs), step=frame.function.name
+            frame.call, "exec", "exec", label=label(job, "exec", asked.inputs), step=frame.function.name
         )
-        return lambda: frame.receive(choosing.ask(exchange, call))
+        return lambda: frame.receive(choosing.ask(asked, call))
 
 
 def _spelled_out(value: Any, texts: Sequence[str]) -> bool:

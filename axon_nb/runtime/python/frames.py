@@ -28,7 +28,7 @@ from axon_nb.values.traced import (
     INSUFFICIENT,
     NONE,
     Edges,
-    Held,
+    Traced,
     assumed,
     inherit,
     lacking,
@@ -47,14 +47,14 @@ def running() -> Frame | None:
     return frame if frame and frame.call.open else None
 
 
-def label(job: Job, name: str, arguments: Iterable[Held]) -> str:
+def label(job: Job, name: str, arguments: Iterable[Traced]) -> str:
     """A call's place under its caller. Naming its evidence keeps it in place when a sibling drops out."""
     keys = [
-        held.identity()
-        if not isinstance(held.value, Judgment)
-        else "#" + digest(place_of(job.ledger, held.value.id))[:8]
-        for held in arguments
-        if isinstance(held.value, Evidence | Passage | Judgment) or held.key.startswith("@")
+        traced.identity()
+        if not isinstance(traced.value, Judgment)
+        else "#" + digest(place_of(job.ledger, traced.value.id))[:8]
+        for traced in arguments
+        if isinstance(traced.value, Evidence | Passage | Judgment) or traced.key.startswith("@")
     ]
     names = dict.fromkeys(key.removeprefix("@") for key in keys)
     return f"{name}[{shorten(','.join(names), 200)}]" if names else name
@@ -66,47 +66,49 @@ class Frame:
         job: Job,
         call: Call,
         function: Function,
-        arguments: dict[str, Held],
+        arguments: dict[str, Traced],
         control: Edges,
-        memory: dict[str, Held],
+        memory: dict[str, Traced],
         *,
         detach: bool = False,
     ) -> None:
         self.job, self.call, self.function, self.control, self.memory = job, call, function, control, memory
         self.arguments = arguments
-        self.values = {name: codec.detach(held.value) if detach else held.value for name, held in arguments.items()}
+        self.values = {
+            name: codec.detach(traced.value) if detach else traced.value for name, traced in arguments.items()
+        }
         encoded = {name: codec.encode(value) for name, value in self.values.items()}
         self.question = digest(f"{function.name}\0{encoded}")
         self.opaque = any(codec.OPAQUE in text for text in encoded.values())
         self.own = union(arguments.values()) | control
-        self.result: Held | None = None
+        self.result: Traced | None = None
         self._lock = threading.Lock()
         self._seen: set[Any] = set()  # edges, beyond its own
         self._context: Edges = NONE  # what a plain value is assumed to come from, as last worked out
         self._fresh = set(self.own)  # edges that `_context` lacks
-        self._received: list[Held] = list(arguments.values())
+        self._received: list[Traced] = list(arguments.values())
         self._read: dict[Passage, None] = {}
         # By the object's id: parameters, to recognise one handed on unchanged, and results, for `given`.
         self._parameters = {id(v): (v, encoded[name], arguments[name]) for name, v in self.values.items()}
-        self._results: dict[int, tuple[Any, str, Held]] = {}
+        self._results: dict[int, tuple[Any, str, Traced]] = {}
 
     # What it has seen
 
-    def see(self, held: Held) -> None:
+    def see(self, traced: Traced) -> None:
         with self._lock:
-            self._seen |= held.edges
-            self._fresh |= held.edges
-            self._received.append(held)
+            self._seen |= traced.edges
+            self._fresh |= traced.edges
+            self._received.append(traced)
 
-    def receive(self, held: Held, *, exact: bool = False) -> Any:
+    def receive(self, traced: Traced, *, exact: bool = False) -> Any:
         """The value of a call that it made. An `exact` one, and its elements, keep their grounds when handed on."""
-        self.see(held)
-        if held.missing:
-            raise Insufficient(f"Nothing to stand on: {held.note.rstrip('.')}.")
-        self._results[id(held.value)] = (held.value, codec.encode(held.value), held)
-        for part in (held, *held.elements()) if exact else ():
+        self.see(traced)
+        if traced.missing:
+            raise Insufficient(f"Nothing to stand on: {traced.note.rstrip('.')}.")
+        self._results[id(traced.value)] = (traced.value, codec.encode(traced.value), traced)
+        for part in (traced, *traced.elements()) if exact else ():
             self._parameters[id(part.value)] = (part.value, codec.encode(part.value), part)
-        return held.value
+        return traced.value
 
     def read(self, what: Evidence | Passage) -> None:
         """Its code read some evidence, perhaps from a global or from `self`."""
@@ -116,19 +118,19 @@ class Frame:
         elif (evidence.name, evidence.version) in self.job.ledger.sources:
             if evidence.name in self.job.ledger.state.withdrawn:
                 self.receive(Admission(self.job.ledger, unwrap=False)(evidence))
-            held = of_evidence(what)
+            traced = of_evidence(what)
             self._read[what if isinstance(what, Passage) else Passage(what, 0, len(what._text))] = None
-            if not held.edges <= self.own:
-                self.see(held)
+            if not traced.edges <= self.own:
+                self.see(traced)
 
     def look_at(self, judgment: str) -> None:
         """Its code read a judgment's value."""
-        held = import_judgment(self.job.ledger, judgment)
-        if not held.edges <= self.own:
+        traced = import_judgment(self.job.ledger, judgment)
+        if not traced.edges <= self.own:
             self.job.recorder.use([judgment])
-            self.see(held)
+            self.see(traced)
         if self.job.ledger.state.withdrawn and judgment in self.job.ledger.standing.tainted:
-            self.receive(held)
+            self.receive(traced)
 
     def lately_read(self) -> list[Passage]:
         """The evidence that its next prompt may well contain. Old reads are forgotten, to keep a long loop linear."""
@@ -137,7 +139,7 @@ class Frame:
             self._read = dict.fromkeys(read[-FEW:])
         return read
 
-    def everything(self) -> Held:
+    def everything(self) -> Traced:
         """The grounds of a value that we cannot trace."""
         with self._lock:
             if self._fresh:
@@ -145,37 +147,37 @@ class Frame:
                     self._context | assumed(frozenset(self._fresh)), ASSUMED, least=FEW
                 )
                 self._fresh = set()
-            return Held(None, self._context)
+            return Traced(None, self._context)
 
-    def _known(self, value: Any, results: bool) -> Held | None:
+    def _known(self, value: Any, results: bool) -> Traced | None:
         """The grounds of an object that it was given and has not changed."""
         found = self._parameters.get(id(value)) or (self._results.get(id(value)) if results else None)
         # Small numbers, flags and single characters are shared objects, so identity says nothing of them.
         if not found or value is None or isinstance(value, int) or (isinstance(value, str) and len(value) < 2):
             return None
-        _, encoded, held = found
+        _, encoded, traced = found
         unchanged = type(value) is str or (codec.OPAQUE not in encoded and codec.encode(value) == encoded)
-        return held._replace(value=value) if unchanged else None
+        return traced._replace(value=value) if unchanged else None
 
-    def trace(self, values: Iterable[Any], *, results: bool = False, unwrap: bool = False) -> list[Held]:
+    def trace(self, values: Iterable[Any], *, results: bool = False, unwrap: bool = False) -> list[Traced]:
         """The grounds of what it hands to a call. With `results`, it names its earlier results on purpose."""
 
-        def plain(value: Any) -> Held:
-            return self._known(value, results) or Held(value, self.everything().edges)
+        def plain(value: Any) -> Traced:
+            return self._known(value, results) or Traced(value, self.everything().edges)
 
-        traced = []
+        found = []
         for value in values:
             if isinstance(value, str | int | float):
-                traced.append(plain(value))
+                found.append(plain(value))
                 continue
             admission = Admission(self.job.ledger, plain, unwrap=unwrap)
-            held = admission(value)
+            traced = admission(value)
             self.job.recorder.use(admission.uses)
             # A list or a passage that was handed on keeps the grounds it came with, such as a source's absence.
-            if not isinstance(value, Judgment) and not held.missing and (before := self._known(value, results)):
-                held = before if codec.encode(held.value) == codec.encode(value) else held.under(before.edges)
-            traced.append(held)
-        return traced
+            if not isinstance(value, Judgment) and not traced.missing and (before := self._known(value, results)):
+                traced = before if codec.encode(traced.value) == codec.encode(value) else traced.under(before.edges)
+            found.append(traced)
+        return found
 
     # Running it
 
@@ -184,9 +186,9 @@ class Frame:
         job: Job,
         parent: Call | None,
         function: Function,
-        arguments: dict[str, Held],
+        arguments: dict[str, Traced],
         control: Edges,
-        memory: dict[str, Held],
+        memory: dict[str, Traced],
         *,
         detach: bool = False,
         **detail: Any,
@@ -201,12 +203,12 @@ class Frame:
 
     @staticmethod
     def apply(
-        job: Job, parent: Call, function: Function, named: dict[str, Held], control: Edges, memory: dict[str, Held]
-    ) -> Held:
+        job: Job, parent: Call, function: Function, named: dict[str, Traced], control: Edges, memory: dict[str, Traced]
+    ) -> Traced:
         """A flow applies an agentic function."""
         return Frame.under(job, parent, function, named, control, memory, detach=True).run()
 
-    def settled(self) -> Held | None:
+    def settled(self) -> Traced | None:
         """Its result, if there is no need to call it."""
         recorder, override = self.job.recorder, self.job.override(self.call)
         if "value" in override:
@@ -217,7 +219,7 @@ class Frame:
             return recorder.judge(self.call, None, Kind.COMPUTED.value, self.question, self.own)
         return None
 
-    def run(self) -> Held:
+    def run(self) -> Traced:
         with self.call:
             try:
                 self.result = self.settled() or self._judged(
@@ -227,19 +229,19 @@ class Frame:
                 self.result = self.insufficient(lack)
         return self.result
 
-    async def run_async(self) -> Held:
+    async def run_async(self) -> Traced:
         with self.call:
             try:
-                if (held := self.settled()) is None:
+                if (traced := self.settled()) is None:
                     found, value = (False, None) if self.function.agentic else self._recorded(effects=False)
                     if not found:
                         with Inside(self):
                             value = self._cached(await self._call())
-                    held = self._judged(value)
+                    traced = self._judged(value)
             except Insufficient as lack:
-                held = self.insufficient(lack)
-        self.result = held
-        return held
+                traced = self.insufficient(lack)
+        self.result = traced
+        return traced
 
     def _call(self) -> Any:
         return self.function.call(
@@ -286,13 +288,13 @@ class Frame:
         with self._lock:
             return self.own | self._seen
 
-    def returned(self, value: Any) -> Held:
+    def returned(self, value: Any) -> Traced:
         """What it returned depends on all that it saw, and inherits the citations."""
         if self._seen:  # it made calls or read evidence of its own, so its arguments alone do not fix its result
             self.call.detail["replayable"] = False
         found = self._results.get(id(value))
         sources = [found[2]] if found and not isinstance(value, int) else self._received
-        quoted: list[Held] = []
+        quoted: list[Traced] = []
         if type(value) is not str and any(isinstance(leaf, TRACKED) for leaf in codec.leaves(value)):
             # Evidence that it fetched itself is a ground too, and drops out if it is withdrawn.
             admission = Admission(self.job.ledger, unwrap=False)
@@ -302,21 +304,23 @@ class Frame:
             if admitted.missing:
                 raise Insufficient(admitted.note)
             value, quoted = admitted.value, [admitted]
-        return Held(value, self.edges(), inherit(quoted or sources), vouched=any(held.vouched for held in sources))
+        return Traced(
+            value, self.edges(), inherit(quoted or sources), vouched=any(traced.vouched for traced in sources)
+        )
 
-    def _judged(self, value: Any) -> Held:
-        held = self.returned(value)
+    def _judged(self, value: Any) -> Traced:
+        traced = self.returned(value)
         calls = UNBOUNDED * self.function.agentic  # Python may take another path next time
         made = self.job.recorder.judge(
-            self.call, held.value, Kind.COMPUTED.value, self.question, held.edges, held.cites, calls=calls
+            self.call, traced.value, Kind.COMPUTED.value, self.question, traced.edges, traced.cites, calls=calls
         )
-        return made._replace(vouched=made.vouched or held.vouched)
+        return made._replace(vouched=made.vouched or traced.vouched)
 
-    def insufficient(self, lack: Insufficient) -> Held:
+    def insufficient(self, lack: Insufficient) -> Traced:
         note = str(lack).removeprefix("Nothing to stand on: ")
         calls = UNBOUNDED * self.function.agentic
         return self.job.recorder.pass_over(
-            self.call, Held(None, missing=INSUFFICIENT, note=note), self.edges(), calls=calls
+            self.call, Traced(None, missing=INSUFFICIENT, note=note), self.edges(), calls=calls
         )
 
 

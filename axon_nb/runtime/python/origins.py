@@ -15,7 +15,7 @@ from axon_nb.runtime.python.echoes import Echoes
 from axon_nb.runtime.record.admit import import_judgment
 from axon_nb.storage.ledger import Ledger
 from axon_nb.values import codec
-from axon_nb.values.traced import ASSUMED, INSUFFICIENT, Held, absent, inherit, of_evidence
+from axon_nb.values.traced import ASSUMED, INSUFFICIENT, Traced, absent, inherit, of_evidence
 
 TELLING = 16  # characters; a shorter text inside another may be chance
 RECENT = 200  # results searched for inside a longer text
@@ -127,17 +127,17 @@ class Origins:
 _GONE: Any = object()
 
 
-def follow(ledger: Ledger, value: Any, origin: Origin, successor: Callable[[str], str | None]) -> tuple[Any, Held]:
-    """The argument as it would be now, and a Held with its edges; the Held is missing if the argument is gone."""
+def follow(ledger: Ledger, value: Any, origin: Origin, successor: Callable[[str], str | None]) -> tuple[Any, Traced]:
+    """The argument as it would be now, and a Traced with its edges; the Traced is missing if the argument is gone."""
     swaps: dict[str, tuple[Any, Any]] = {}
-    grounds: list[Held] = []
+    grounds: list[Traced] = []
     for id, path in origin.get("judgments", ()):
         old = _at(codec.decode(ledger.value(ledger.judgment(id)), ledger.evidence), path)
         latest = successor(id)
-        held = import_judgment(ledger, latest) if latest else Held(None, missing=INSUFFICIENT)
-        grounds.append(held)
-        if latest != id or held.missing:
-            swaps[codec.encode(old)] = (old, _GONE if held.missing else _at(held.value, path))
+        traced = import_judgment(ledger, latest) if latest else Traced(None, missing=INSUFFICIENT)
+        grounds.append(traced)
+        if latest != id or traced.missing:
+            swaps[codec.encode(old)] = (old, _GONE if traced.missing else _at(traced.value, path))
     for name, version in origin.get("sources", ()):
         old, new = ledger.evidence(name, version)._text, ledger.evidence(name)
         withdrawn = name in ledger.state.withdrawn
@@ -150,14 +150,18 @@ def follow(ledger: Ledger, value: Any, origin: Origin, successor: Callable[[str]
                     raise AxonError(f"It was handed a part of {name!r} that has since changed. Run its cell again.")
                 swaps[codec.encode(text)] = (text, _GONE if withdrawn else text)
     edges = {
-        Edge(on, ASSUMED if role == "shown" else role, version) for held in grounds for on, role, version in held.edges
+        Edge(on, ASSUMED if role == "shown" else role, version)
+        for traced in grounds
+        for on, role, version in traced.edges
     }
     edges |= {Edge(UNKNOWN, ASSUMED)} if origin.get("unknown") else set()
     value = _swap(value, swaps) if swaps else value
     if value is _GONE:
-        note = next((held.note for held in grounds if held.missing and held.note), "what it was made from is gone")
-        return None, Held(None, frozenset(edges), missing=INSUFFICIENT, note=note)
-    return value, Held(None, frozenset(edges), inherit(grounds), emptied=bool(swaps) and value == [])
+        note = next(
+            (traced.note for traced in grounds if traced.missing and traced.note), "what it was made from is gone"
+        )
+        return None, Traced(None, frozenset(edges), missing=INSUFFICIENT, note=note)
+    return value, Traced(None, frozenset(edges), inherit(grounds), emptied=bool(swaps) and value == [])
 
 
 def _at(value: Any, path: Path) -> Any:

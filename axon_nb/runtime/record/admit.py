@@ -10,21 +10,21 @@ from typing import Any
 from axon_nb.errors import AxonError
 from axon_nb.records import SOURCE, Edge, Evidence, Passage
 from axon_nb.results.views import Judgment
-from axon_nb.runtime.record.recorder import held_of
+from axon_nb.runtime.record.recorder import traced_of
 from axon_nb.storage.ledger import Ledger
 from axon_nb.values import codec
-from axon_nb.values.traced import INSUFFICIENT, RANGE, Held, absent, listed, of_evidence
+from axon_nb.values.traced import INSUFFICIENT, RANGE, Traced, absent, listed, of_evidence
 
-TRACKED = (Evidence, Passage, Judgment, Held)
+TRACKED = (Evidence, Passage, Judgment, Traced)
 
 
-def import_judgment(ledger: Ledger, id: str) -> Held:
+def import_judgment(ledger: Ledger, id: str) -> Traced:
     """A judgment of another run. One that may carry withdrawn text has no value."""
-    held = held_of(ledger, ledger.judgment(id))
+    traced = traced_of(ledger, ledger.judgment(id))
     if ledger.state.withdrawn and id in ledger.standing.tainted:
         note = f"{ledger.judgment(id).step} rests on a withdrawn source"
-        return held._replace(value=None, cites=(), missing=INSUFFICIENT, note=note)
-    return held
+        return traced._replace(value=None, cites=(), missing=INSUFFICIENT, note=note)
+    return traced
 
 
 def current(ledger: Ledger, evidence: Evidence) -> Evidence:
@@ -38,14 +38,14 @@ def current(ledger: Ledger, evidence: Evidence) -> Evidence:
 class Admission:
     """Turns values into what a flow or function may be given. `uses` collects the judgments among them."""
 
-    def __init__(self, ledger: Ledger, other: Callable[[Any], Held] = Held, *, unwrap: bool) -> None:
+    def __init__(self, ledger: Ledger, other: Callable[[Any], Traced] = Traced, *, unwrap: bool) -> None:
         self.ledger, self.other = ledger, other
         self.unwrap = unwrap  # a flow gets a judgment's value; a Python function gets the judgment
         self.uses: list[str] = []
         self._within: set[int] = set()  # a container may hold itself
 
-    def __call__(self, value: Any) -> Held:
-        if isinstance(value, Held):
+    def __call__(self, value: Any) -> Traced:
+        if isinstance(value, Traced):
             return value
         if isinstance(value, Evidence | Passage):
             return self._evidence(value)
@@ -53,8 +53,8 @@ class Admission:
             if value.id not in self.ledger.graph:
                 raise AxonError(f"The judgment {value.step} belongs to another store.")
             self.uses.append(value.id)
-            held = import_judgment(self.ledger, value.id)
-            return held if self.unwrap or held.missing else held._replace(value=value)
+            traced = import_judgment(self.ledger, value.id)
+            return traced if self.unwrap or traced.missing else traced._replace(value=value)
         if id(value) in self._within or not any(isinstance(leaf, TRACKED) for leaf in codec.leaves(value)):
             return self.other(value)
         self._within.add(id(value))
@@ -63,7 +63,7 @@ class Admission:
         finally:
             self._within.remove(id(value))
 
-    def _container(self, value: Any) -> Held:
+    def _container(self, value: Any) -> Traced:
         if isinstance(value, list | tuple | set | frozenset):
             ordered = value if isinstance(value, list | tuple) else sorted(value, key=codec.encode)
             elements = [self(item) for item in ordered]
@@ -76,18 +76,18 @@ class Admission:
             key: self(item) for key, item in (value if isinstance(value, dict) else codec.fields(value) or {}).items()
         }
         whole = listed(list(named.values()))._replace(items=None)
-        if all(held.value is item for held, item in zip(named.values(), _values(value), strict=True)):
+        if all(traced.value is item for traced, item in zip(named.values(), _values(value), strict=True)):
             return whole._replace(value=value)
         if isinstance(value, dict):
-            return whole._replace(value={key: held.value for key, held in named.items() if not held.missing})
-        if lack := next((held for held in named.values() if held.missing), None):
-            return Held(None, whole.edges, missing=lack.missing, note=lack.note)
+            return whole._replace(value={key: traced.value for key, traced in named.items() if not traced.missing})
+        if lack := next((traced for traced in named.values() if traced.missing), None):
+            return Traced(None, whole.edges, missing=lack.missing, note=lack.note)
         record = copy.copy(value)
-        for key, held in named.items():
-            object.__setattr__(record, key, held.value)
+        for key, traced in named.items():
+            object.__setattr__(record, key, traced.value)
         return whole._replace(value=record)
 
-    def _evidence(self, value: Evidence | Passage) -> Held:
+    def _evidence(self, value: Evidence | Passage) -> Traced:
         old = value if isinstance(value, Evidence) else value.evidence
         new = current(self.ledger, old)
         if new.name in self.ledger.state.withdrawn:
@@ -100,7 +100,7 @@ class Admission:
             return of_evidence(Passage(new, start, start + len(value._text)))
         note = f"the passage is no longer in {new.name!r}"
         edges = frozenset({Edge(SOURCE + new.name, RANGE, new.version)})
-        return Held(None, edges, missing=INSUFFICIENT, note=note, key=SOURCE + new.name)
+        return Traced(None, edges, missing=INSUFFICIENT, note=note, key=SOURCE + new.name)
 
 
 def _values(value: Any) -> Any:

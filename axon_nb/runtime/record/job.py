@@ -16,7 +16,7 @@ from axon_nb.records import Kind, Outcome, digest
 from axon_nb.runtime.record.recorder import Call, Prior, Recorder, outcome_of, repeated
 from axon_nb.storage.ledger import RUNNING, Ledger, new_id
 from axon_nb.storage.rows import Row, RunRow
-from axon_nb.values.traced import Edges, Held
+from axon_nb.values.traced import Edges, Traced
 
 if TYPE_CHECKING:
     from axon_nb.runtime.engine import Engine
@@ -81,9 +81,9 @@ class Job:
     ) -> None:
         self.engine, self.model, self.fresh, self.dry, self.redo = engine, model, fresh, dry, redo
         self.ledger: Ledger = engine.ledger
-        self.memory: dict[str, Held] = {}
-        self.recalled: dict[str, tuple[str | None, Held]] = {}  # what each memory held when the run first looked
-        self.result: Held | None = None
+        self.memory: dict[str, Traced] = {}
+        self.recalled: dict[str, tuple[str | None, Traced]] = {}  # what each memory held when the run first looked
+        self.result: Traced | None = None
         self.extra: dict[str, Any] = {}  # goes into the run's options at its end
         self.failure: str | None = None  # an error that `on_failure` kept from being raised
         self._locks: dict[str, threading.Lock] = {}
@@ -166,7 +166,7 @@ class Job:
         override = self.override(call)
         return self.engine.model_of(override["model"], override["identity"]) if "model" in override else usual
 
-    def forked(self, call: Call, value: Any, edges: Edges) -> Held:
+    def forked(self, call: Call, value: Any, edges: Edges) -> Traced:
         call.detail["note"] = "The fork set this value."
         return self.recorder.judge(call, value, Kind.HUMAN.value, digest(f"fork {call.row.slot}"), edges)
 
@@ -196,6 +196,6 @@ def pins(ledger: Ledger, runs: Sequence[str]) -> dict[str, str]:
     found = {}
     for node in ledger.nodes(*runs):
         judgment = state.latest_correction(node.judgment or "")
-        if judgment in reach.held or (judgment in state.freestanding and judgment not in reach.flagged):
+        if judgment in reach.grounded or (judgment in state.freestanding and judgment not in reach.flagged):
             found[node.slot] = judgment
     return found

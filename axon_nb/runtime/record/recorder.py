@@ -18,7 +18,7 @@ from axon_nb.runtime.record import tracebacks
 from axon_nb.storage.ledger import RUNNING, Ledger
 from axon_nb.storage.rows import LARGE, Cite, JudgmentRow, NodeRow, Row, RunRow
 from axon_nb.values import codec
-from axon_nb.values.traced import CITED, COMPLETED, INSUFFICIENT, RANGE, SHOWN, VIA, Edges, Held
+from axon_nb.values.traced import CITED, COMPLETED, INSUFFICIENT, RANGE, SHOWN, VIA, Edges, Traced
 
 HUMAN = Kind.HUMAN.value
 CITING = (Kind.INFERENCE.value, Kind.QUOTE.value)  # the citations of other kinds follow from their edges
@@ -85,13 +85,13 @@ def identify(slot: str, question: str, kind: str, value: str, edges: Iterable[Ed
     return digest("\0".join([slot, question, kind, value, *sorted(grounds), *chosen]))
 
 
-def held_of(ledger: Ledger, row: JudgmentRow, value: Any = ...) -> Held:
+def traced_of(ledger: Ledger, row: JudgmentRow, value: Any = ...) -> Traced:
     """A judgment as the input of another step."""
     if value is ...:
         value = codec.decode(ledger.value(row), ledger.evidence)
     emptied = row.outcome == INSUFFICIENT and isinstance(value, list)
     missing = None if row.outcome == COMPLETED or emptied else row.outcome
-    return Held(
+    return Traced(
         None if missing else value,
         frozenset((Edge(row.id, SHOWN),)),
         tuple(row.citations),
@@ -210,7 +210,7 @@ class Recorder:
         confidence: float | None = None,
         calls: int = 0,
         at: int | None = None,
-    ) -> Held:
+    ) -> Traced:
         """End a call with its judgment, or with what a person put in its place."""
         ledger, state = self.ledger, self.ledger.state
         if pinned := self.prior.pins.get(call.row.slot):
@@ -238,19 +238,19 @@ class Recorder:
             if {e for e in before if e.role in SOFT} != {e for e in edges if e.role in SOFT}:
                 self.regrounded[id] = sorted(edges)
         self.finish(call, outcome, id, rows, at)
-        held = held_of(ledger, row, value)
+        traced = traced_of(ledger, row, value)
         if outcome != COMPLETED and "note" in call.detail:
-            return held._replace(note=call.detail["note"])
-        return held
+            return traced._replace(note=call.detail["note"])
+        return traced
 
-    def pass_over(self, call: Call, lack: Held, edges: Edges, *, calls: int = 0) -> Held:
+    def pass_over(self, call: Call, lack: Traced, edges: Edges, *, calls: int = 0) -> Traced:
         """End a call that had nothing to stand on."""
         call.detail["note"] = lack.note
         question = identify(call.row.slot, "", "", "", edges, ())
         outcome = lack.missing or INSUFFICIENT
         return self.judge(call, None, Kind.COMPUTED.value, question, edges, outcome=outcome, calls=calls)
 
-    def _pin(self, call: Call, row: JudgmentRow) -> Held:
+    def _pin(self, call: Call, row: JudgmentRow) -> Traced:
         call.reused = True
         call.detail["note"] = "Kept, because it stands on other grounds."
         seen, queue = set(), [row.id]
@@ -262,7 +262,7 @@ class Recorder:
         self.use(on for on in seen if on[0] != JUNCTION)
         self.finish(call, row.outcome, row.id)
         standing = [cite for cite in row.citations if self.ledger.state.stands(cite.source, cite.version)]
-        return held_of(self.ledger, row)._replace(cites=tuple(standing), vouched=True)
+        return traced_of(self.ledger, row)._replace(cites=tuple(standing), vouched=True)
 
     def close(
         self, status: str, result: str | None, error: str | None = None, *, at: int | None = None, **options: Any
