@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from axon_nb.errors import AxonError, Insufficient
     from axon_nb.language import Diagnostic
     from axon_nb.models.base import Reply, Request
-    from axon_nb.publish.accept import Policy
+    from axon_nb.publish.policies import Policy
     from axon_nb.records import Citation, Evidence, Kind, Outcome, Passage, Rank, Status
     from axon_nb.results.views import Judgment, Run
     from axon_nb.review.repair import Revision
@@ -22,7 +22,7 @@ _MODULES = {
     "language": "Diagnostic",
     "models.base": "Reply Request",
     "records": "Citation Evidence Kind Outcome Passage Rank Status",
-    "publish.accept": "Policy",
+    "publish.policies": "Policy",
     "review.what_if": "Impact",
     "review.repair": "Revision",
     "runtime.decorators": "agentic_function tool",

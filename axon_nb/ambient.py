@@ -1,10 +1,7 @@
-"""The default limits, and the session that a Python function is recorded in when it is called directly."""
+"""The session that a Python function is recorded in when it is called directly."""
 
 from collections.abc import Callable
 from typing import Any
-
-MAX_CALLS = 10_000
-CONCURRENCY = 32
 
 # Engines. The last of the first list that has any is used.
 entered: list[Any] = []  # by `with Session(...)`

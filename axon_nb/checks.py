@@ -10,13 +10,12 @@ from typing import Any
 
 from axon_nb import models
 from axon_nb.errors import AxonError
-from axon_nb.lineage.book import book_of
 from axon_nb.publish import screen
 from axon_nb.publish.policies import PERSON, Check, Decision, Policy, Subject
 from axon_nb.records import Evidence, Passage, digest
-from axon_nb.results.views import Judgment
+from axon_nb.results.reader import StoreReader
+from axon_nb.results.views import Judgment, node_of, row_of, value_of
 from axon_nb.results.why import Why
-from axon_nb.runtime.engine import Engine
 from axon_nb.storage.rows import Row
 from axon_nb.values import citations, codec, numbers
 
@@ -28,41 +27,41 @@ _QUOTATION = 3  # words; fewer between quotation marks are a term, not a quotati
 
 
 class _OfJudgment(Check):
-    def __init__(self, rule: Callable[[Engine, Judgment], _Said]) -> None:
+    def __init__(self, rule: Callable[[StoreReader, Judgment], _Said]) -> None:
         self._rule, self.name, self.__doc__ = rule, rule.__name__, rule.__doc__
 
-    def _examine(self, engine: Engine, subject: Subject) -> _Said:
+    def examine(self, reader: StoreReader, subject: Subject) -> _Said:
         if not isinstance(subject, Judgment):
             raise AxonError(f"{self.name} checks a judgment, so it cannot screen a source.")
-        return self._rule(engine, subject)
+        return self._rule(reader, subject)
 
 
 @_OfJudgment
-def citation_exists(engine: Engine, judgment: Judgment) -> _Said:
+def citation_exists(reader: StoreReader, judgment: Judgment) -> _Said:
     """The judgment cites a passage of a source that stands."""
-    cited = [c for c in judgment._row.citations if engine.ledger.state.stands(c.source, c.version)]
+    cited = [c for c in row_of(judgment).citations if reader.ledger.state.stands(c.source, c.version)]
     if not cited:
-        return False, "it cites no passage" + " that still stands" * bool(judgment._row.citations)
-    return True, "attached by the runtime" * all(cite.how == "attached" for cite in cited)
+        return False, "it cites no passage" + (" that still stands" if row_of(judgment).citations else "")
+    return True, "attached by the runtime" if all(cite.how == "attached" for cite in cited) else ""
 
 
 @_OfJudgment
-def quotes_in_source(engine: Engine, judgment: Judgment) -> _Said:
+def quotes_in_source(reader: StoreReader, judgment: Judgment) -> _Said:
     """Each quotation is in a version that the judgment rests on.
 
     That covers what a model offered as a citation, here or in a judgment under this one, and words that the
     value puts between quotation marks.
     """
-    ledger, why = engine.ledger, Why(engine, judgment.id)
+    ledger, why = reader.ledger, Why(reader, judgment.id)
     claims: list[citations.Claim] = [
         (None, quotation.strip(" ,;:"))
-        for leaf in codec.leaves(judgment._value)
+        for leaf in codec.leaves(value_of(judgment))
         if isinstance(leaf, str)
         for groups in _QUOTED.findall(leaf)
         if len((quotation := "".join(groups)).split()) >= _QUOTATION
     ]
     # The runtime drops a citation that it cannot find, so only the reply still shows an invented one.
-    for node in (one._node for one in (judgment, *why.judgments) if one.kind == "inference"):
+    for node in (node_of(one) for one in (judgment, *why.judgments) if one.kind == "inference"):
         if node and node.reply and node.kind in ("ask", "exec"):
             claims += json.loads(ledger.unpiece(ledger.reply(node.reply).answer)).get("cites", ())
     _, false = citations.locate(claims, [Passage(source, 0, len(source._text)) for source in why.sources])
@@ -71,34 +70,34 @@ def quotes_in_source(engine: Engine, judgment: Judgment) -> _Said:
 
 
 @_OfJudgment
-def numbers_in_grounds(engine: Engine, judgment: Judgment) -> _Said:
+def numbers_in_grounds(reader: StoreReader, judgment: Judgment) -> _Said:
     """Each number in the value is in what it cites, or, if it cites nothing, in what its grounds cite."""
-    passages = judgment.citations or Why(engine, judgment.id).passages
-    missing = numbers.unsupported(judgment._value, [passage._text for passage in passages])
+    passages = judgment.citations or Why(reader, judgment.id).passages
+    missing = numbers.unsupported(value_of(judgment), [passage._text for passage in passages])
     return (False, f"{', '.join(missing[:5])} is not in what it cites") if missing else (True, "")
 
 
 class _Allowed(Check):
     def __init__(self, patterns: Sequence[str], screened_by: str | None) -> None:
         self._patterns, self.screened_by = tuple(sorted(set(patterns))), screened_by
-        self.name = "source_allowed" + f" under {screened_by!r}" * bool(screened_by)
+        self.name = "source_allowed" + (f" under {screened_by!r}" if screened_by else "")
 
     def _identity(self) -> Sequence[Any]:
         return [self.name, self._patterns]
 
-    def _one(self, engine: Engine, source: Evidence) -> tuple[Decision, str]:
+    def _one(self, reader: StoreReader, source: Evidence) -> tuple[Decision, str]:
         if self.screened_by:
-            return screen.verdict(engine.ledger, source, self.screened_by)
+            return screen.verdict(reader.ledger, source, self.screened_by)
         listed = any(source.name == pattern or fnmatchcase(source.name, pattern) for pattern in self._patterns)
         return (Decision.ACCEPTED, "") if listed else (Decision.REJECTED, "it is not on the list")
 
-    def _examine(self, engine: Engine, subject: Subject) -> _Said:
-        sources = [subject] if isinstance(subject, Evidence) else Why(engine, subject.id).sources
+    def examine(self, reader: StoreReader, subject: Subject) -> _Said:
+        sources = [subject] if isinstance(subject, Evidence) else Why(reader, subject.id).sources
         for source in sources:
-            outcome, why = self._one(engine, source)
+            outcome, why = self._one(reader, source)
             if outcome != Decision.ACCEPTED:
                 return False, f"{source.name}: {why}"
-        if isinstance(subject, Judgment) and subject.id in engine.ledger.standing.untracked:
+        if isinstance(subject, Judgment) and subject.id in reader.ledger.standing.untracked:
             return None, "it was handed text of unknown origin"
         return True, ""
 
@@ -125,7 +124,7 @@ class _Question(Check):
             raise AxonError(f"A check's question is text, not {codec.describe(question)}.")
         self.name = question
 
-    def _examine(self, engine: Engine, subject: Subject) -> _Said:
+    def examine(self, reader: StoreReader, subject: Subject) -> _Said:
         return None, "it waits for a person"
 
 
@@ -144,18 +143,18 @@ class _Opinion(_Question):
     def _identity(self) -> Sequence[Any]:
         return [self.name, self.by, self._unnamed]
 
-    def _examine(self, engine: Engine, subject: Subject) -> _Said:
-        ledger = engine.ledger
+    def examine(self, reader: StoreReader, subject: Subject) -> _Said:
+        ledger = reader.ledger
         if isinstance(subject, Evidence):
             content, sources = f"{subject.name}:\n{subject._text}", [subject.name]
         else:
-            passages = subject.citations or Why(engine, subject.id).passages
+            passages = subject.citations or Why(reader, subject.id).passages
             quoted = "\n".join(passage._text for passage in passages) or "(none)"
-            content = f"Passages:\n{quoted}\n\nClaim ({subject.step}): {codec.as_text(subject._value)}"
+            content = f"Passages:\n{quoted}\n\nClaim ({subject.step}): {codec.as_text(value_of(subject))}"
             sources = sorted({passage.evidence.name for passage in passages})
         request = models.Request("Check", "", f"{content}\n\n{self.name}", {"type": "boolean"})
         key = digest(f"{self._model.identity}\0{request.prompt}")
-        if known := book_of(ledger).opinions.get(key):
+        if known := ledger.state.book.opinions.get(key):
             return known.data["answer"], ""
         answer = self._model.ask(request)
         reply = answer.reply
@@ -173,7 +172,7 @@ class _Opinion(_Question):
             texts=[ledger.keep(request.prompt, rows)],
         )
         ledger.append([*rows, event], durable=True)
-        return said, "the model gave no yes or no" * (said is None)
+        return said, "the model gave no yes or no" if said is None else ""
 
 
 def ask_model(question: str, model: Any) -> Check:

@@ -54,7 +54,7 @@ class Unreadable(AxonError):
 
 
 def read(path: str) -> str:
-    from axon_nb.runtime.engine import load
+    from axon_nb.runtime.loading import load
 
     try:
         source = load(path)
@@ -87,7 +87,8 @@ def check(options: argparse.Namespace) -> int:
                 }
             )
             continue
-        code = max(code, FAILED * any(diagnostic.severity == "error" for diagnostic in found))
+        if any(diagnostic.severity == "error" for diagnostic in found):
+            code = max(code, FAILED)
         keys = ("path", "line", "column", "code", "severity", "message", "fix")
         reports += [{key: getattr(diagnostic, key) for key in keys} for diagnostic in found]
         if options.format == "text":
@@ -101,22 +102,23 @@ def run(options: argparse.Namespace) -> int:
     import runpy
 
     from axon_nb.runtime import run_statement
-    from axon_nb.session import Session
+    from axon_nb.runtime.sources import load_quietly
+    from axon_nb.session import Session, engine_of
     from axon_nb.values import codec
 
     source = read(options.file)
     with Session(options.store, options.model, notebook=str(Path(options.file).resolve())) as session:
-        engine, variables = session._engine, dict[str, Any]()
+        engine, variables = engine_of(session), dict[str, Any]()
         for path in options.tools:
             read(path)
             variables |= runpy.run_path(path)
-        analysis = engine.analyse(source, options.file)
-        engine.adopt(analysis)
+        analysis = engine.definitions.analyse(source, options.file)
+        engine.definitions.adopt(analysis)
         if not analysis.runs:
             raise AxonError(f"{options.file} has no `run` statement.")
         notes = [str(diagnostic) for diagnostic in analysis.diagnostics]
         if options.evidence:
-            variables["docs"] = session.evidence._load(options.evidence, None, False)
+            variables["docs"] = load_quietly(session.evidence, options.evidence)
             notes += variables["docs"].problems
         for note in notes:
             print(note, file=sys.stderr)
@@ -140,9 +142,9 @@ def prefetch(options: argparse.Namespace) -> int:
     from axon_nb.runtime.engine import MEMORY, Engine
 
     engine = Engine(MEMORY, options.model, embedding=options.embedding)
-    models.prefetch(engine.model)
-    engine.finder.prefetch()
-    print(f"Ready to work offline with {engine.model.name} and {engine.finder.name}.")
+    models.prefetch(engine.resources.model)
+    engine.resources.finder.prefetch()
+    print(f"Ready to work offline with {engine.resources.model.name} and {engine.resources.finder.name}.")
     return 0
 
 

@@ -1,4 +1,4 @@
-"""A table of results, with a text and an HTML form."""
+"""Showing results: counts, and tables with a text and an HTML form."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from html import escape
@@ -10,6 +10,11 @@ if TYPE_CHECKING:
     import pandas
 
 SHOWN = 50  # rows
+PLAIN = 'class="tex2jax_ignore mathjax_ignore"'  # keeps MathJax from reading prices as formulas
+
+
+def plural(number: int, noun: str, many: str | None = None) -> str:
+    return f"1 {noun}" if number == 1 else f"{number:,} {many or noun + 's'}"
 
 
 class Table:
@@ -57,8 +62,7 @@ class Table:
             return "<tr>" + "".join(f'<{tag} style="text-align:left">{escape(c)}</{tag}>' for c in cells) + "</tr>"
 
         head, body = row("th", self.columns), "".join(row("td", cells) for cells in self._cells(240))
-        # The classes keep MathJax from reading prices as formulas.
-        table = f'<table class="tex2jax_ignore mathjax_ignore"><thead>{head}</thead><tbody>{body}</tbody></table>'
+        table = f"<table {PLAIN}><thead>{head}</thead><tbody>{body}</tbody></table>"
         return table + (f"<small>{self._footer()}</small>" if self._footer() else "")
 
 

@@ -13,6 +13,7 @@ from traitlets.config import Config
 from axon_nb import ambient
 from axon_nb.commands import arguments
 from axon_nb.errors import StoreError
+from axon_nb.records import CONCURRENCY, MAX_CALLS
 
 if TYPE_CHECKING:
     from axon_nb.commands.line import Commands
@@ -27,8 +28,8 @@ class AxonMagics(Magics):
     )
     embedding = traitlets.Unicode("", help='The model of Find, such as "multilingual".').tag(config=True)
     widgets = traitlets.Bool(True, help="False shows static pictures only.").tag(config=True)
-    max_calls = traitlets.Int(ambient.MAX_CALLS, min=1, help="Model calls that one run may make.").tag(config=True)
-    concurrency = traitlets.Int(ambient.CONCURRENCY, min=1, help="Steps that may run at once.").tag(config=True)
+    max_calls = traitlets.Int(MAX_CALLS, min=1, help="Model calls that one run may make.").tag(config=True)
+    concurrency = traitlets.Int(CONCURRENCY, min=1, help="Steps that may run at once.").tag(config=True)
 
     _session: Session | None = None
     _commands: Commands | None = None
@@ -37,19 +38,19 @@ class AxonMagics(Magics):
     @property
     def session(self) -> Session:
         """The notebook's session. When a setting that it was opened with changes, a new one takes its place."""
-        from axon_nb.session import Session
+        from axon_nb.session import Session, engine_of
 
         settings = (self.store, self.embedding, self.max_calls, self.concurrency)
         old = self._session
-        if old is not None and settings == self._settings and not old._engine.closed:
+        if old is not None and settings == self._settings and not engine_of(old).closed:
             return old
         new = Session(
             self.store, self.model, embedding=self.embedding, max_calls=self.max_calls, concurrency=self.concurrency
         )
         new.widgets &= self.widgets
-        new._engine.namespace = self.shell.user_ns  # type: ignore[union-attr]
+        engine_of(new).resources.namespace = self.shell.user_ns  # type: ignore[union-attr]
         if old is not None:
-            new._engine.definitions = old._engine.definitions
+            engine_of(new).definitions.by_name = engine_of(old).definitions.by_name
         self._session, self._commands, self._settings = new, None, settings
         return new
 
@@ -110,23 +111,31 @@ class AxonMagics(Magics):
     @contextmanager
     def _then_fold(self) -> Iterator[None]:
         """After a cell, other programs find what it recorded in the DuckDB file."""
+        from axon_nb.session import engine_of, flush
+
         session = self.session
-        stamp = session._engine.ledger.stamp
+        stamp = engine_of(session).ledger.stamp
         try:
             yield
         except BaseException as error:
             from axon_nb.runtime.record.tracebacks import users_part
 
             with suppress(StoreError):  # the first failure is the one to report
-                session._flush()
+                flush(session)
             error.__traceback__ = users_part(error)
             raise
-        if session._engine.ledger.stamp != stamp:
-            session._flush()
+        if engine_of(session).ledger.stamp != stamp:
+            flush(session)
 
 
 def load(shell: Any) -> None:
     # `%reload_ext` keeps the session and its definitions.
     magics = shell.magics_manager.registry.get("AxonMagics") or AxonMagics(shell)
     shell.register_magics(magics)
-    ambient.of_notebook[:] = [lambda: magics.session._engine]
+
+    def engine() -> object:
+        from axon_nb.session import engine_of
+
+        return engine_of(magics.session)
+
+    ambient.of_notebook[:] = [engine]

@@ -11,6 +11,9 @@ from hashlib import blake2b
 from html import escape
 from typing import NamedTuple
 
+MAX_CALLS = 10_000
+CONCURRENCY = 32
+
 
 class Status(StrEnum):
     """Where a judgment stands. It is derived from the record, never edited."""
@@ -36,6 +39,9 @@ class Kind(StrEnum):
     COMPUTED = "computed"
     INFERENCE = "inference"
     HUMAN = "human"
+
+
+CITING = (Kind.INFERENCE.value, Kind.QUOTE.value)  # the citations of other kinds follow from their edges
 
 
 class Rank(StrEnum):
@@ -86,7 +92,7 @@ def _unheard(read: Evidence | Passage) -> None:
 
 
 # Set by the Python call that is running, which thereby learns what its code has read.
-reader: ContextVar[Callable[[Evidence | Passage], None] | None] = ContextVar("reader", default=None)
+on_read: ContextVar[Callable[[Evidence | Passage], None] | None] = ContextVar("reader", default=None)
 
 
 @dataclass(frozen=True, repr=False)
@@ -106,7 +112,7 @@ class Evidence:
 
     @property
     def text(self) -> str:
-        (reader.get() or self._on_read)(self)
+        (on_read.get() or self._on_read)(self)
         return self._text
 
     @property
@@ -140,7 +146,7 @@ class Passage:
 
     @property
     def text(self) -> str:
-        (reader.get() or self.evidence._on_read)(self)
+        (on_read.get() or self.evidence._on_read)(self)
         return self._text
 
     @property

@@ -14,31 +14,35 @@ from axon_nb import ambient
 from axon_nb.display import Parameters, Table
 from axon_nb.erase import removal
 from axon_nb.errors import AxonError, did_you_mean
-from axon_nb.interop.export import lineage as lineage_export
-from axon_nb.interop.export import parquet
+from axon_nb.interop.export import lineage, parquet
 from axon_nb.language import Diagnostic
-from axon_nb.publish import accept as acceptance
-from axon_nb.publish import prepare as publishing
-from axon_nb.publish import screen as screening
-from axon_nb.records import Evidence, Status
+from axon_nb.publish.accept import accept
+from axon_nb.publish.policies import declare
+from axon_nb.publish.prepare import pending, prepare, published
+from axon_nb.publish.screen import screen
+from axon_nb.records import CONCURRENCY, MAX_CALLS, Evidence, Status
+from axon_nb.results.names import judgment_id, run_row, source_name
 from axon_nb.results.views import Judgment, Judgments, Run, Runs
 from axon_nb.results.why import Ranking, Why
-from axon_nb.review import fork as debugging
 from axon_nb.review import verdicts
-from axon_nb.review.fork import UNSET, Comparison
+from axon_nb.review.compare import Comparison
+from axon_nb.review.fork import UNSET, fork, resume
 from axon_nb.review.repair import Revision
-from axon_nb.review.what_if import Impact, judgment_id
-from axon_nb.runtime import engine, functions, launch
-from axon_nb.runtime.engine import Engine
-from axon_nb.runtime.record.job import Modifiers
-from axon_nb.runtime.sources import Sources
-from axon_nb.store import Store
+from axon_nb.review.what_if import Impact
+from axon_nb.runtime import functions, launch
+from axon_nb.runtime.engine import MEMORY, Engine
+from axon_nb.runtime.flow.modifiers import Modifiers
+from axon_nb.runtime.loading import examine
+from axon_nb.runtime.sources import Sources, switch
+from axon_nb.storage.rows import RunRow
+from axon_nb.store import Store, on_disk
 
 if TYPE_CHECKING:
     import networkx
 
     from axon_nb.erase.removal import Removal
-    from axon_nb.publish.accept import Acceptance, Policy
+    from axon_nb.publish.accept import Acceptance
+    from axon_nb.publish.policies import Policy
     from axon_nb.publish.prepare import Paragraph, PendingChange
     from axon_nb.publish.screen import Screening
     from axon_nb.widgets import Explorer
@@ -50,7 +54,7 @@ def check(
     source: str, strict: bool = False, explain: bool = False, path: str | os.PathLike[str] | None = None
 ) -> list[Diagnostic]:
     """Every problem in AXON source. `strict` makes warnings errors, `explain` adds hints, `path` resolves imports."""
-    return engine.examine(source, path, python=engine.signatures(), strict=strict, explain=explain).diagnostics
+    return examine(source, path, python=functions.signatures(), strict=strict, explain=explain).diagnostics
 
 
 class Session:
@@ -68,12 +72,14 @@ class Session:
         *,
         embedding: str | None = None,
         notebook: str | None = None,
-        max_calls: int = ambient.MAX_CALLS,
-        concurrency: int = ambient.CONCURRENCY,
+        max_calls: int = MAX_CALLS,
+        concurrency: int = CONCURRENCY,
     ) -> None:
         self._engine = Engine(
             store, model, embedding=embedding, notebook=notebook, max_calls=max_calls, concurrency=concurrency
         )
+        self._reader = self._engine.reader
+        self._policies: dict[str, Policy] = {}  # those that this process has declared, with their checks
         self.evidence = Sources(self._engine)
         self.widgets = os.environ.get("AXON_WIDGETS", "1").lower() not in ("0", "false", "no", "off")
         ambient.opened.append(self._engine)
@@ -96,21 +102,24 @@ class Session:
     @property
     def model(self) -> str:
         """The name of the default model. Assign a name or a callable to change it."""
-        return self._engine.model.name
+        return self._engine.resources.model.name
 
     @model.setter
     def model(self, model: Any) -> None:
-        self._engine.model = self._engine.model_named(model)
+        self._engine.resources.model = self._engine.resources.model_named(model)
 
     @property
     def _store(self) -> Store:
-        if not isinstance(self._engine.ledger, Store):
-            raise AxonError('This needs a store on disk, and the session\'s is ":memory:".')
-        return self._engine.ledger
+        return on_disk(self._engine.ledger)
 
-    def _flush(self) -> None:
-        if self.path and not self._engine.closed:
-            self._store.flush()
+    def _source(self, source: Evidence | str) -> str:
+        return source_name(self._engine.ledger, source)
+
+    def _id(self, judgment: Target) -> str:
+        return judgment_id(self._reader, judgment)
+
+    def _run_row(self, run: Run | str | None) -> RunRow:
+        return run_row(self._reader, run, self._engine.notebook)
 
     # Defining and running
 
@@ -118,13 +127,13 @@ class Session:
         self, source: str, *, path: str | os.PathLike[str] | None = None, strict: bool = False
     ) -> list[Diagnostic]:
         """Add the definitions in `source`, or none of them if it has an error. Its `run` statements are not run."""
-        analysis = self._engine.analyse(source, path, strict=strict)
-        self._engine.adopt(analysis)
+        analysis = self._engine.definitions.analyse(source, path, strict=strict)
+        self._engine.definitions.adopt(analysis)
         return analysis.diagnostics
 
     def forget(self, name: str) -> None:
         """Drop a definition. What it made stays in the store."""
-        self._engine.forget(name)
+        self._engine.definitions.forget(name)
 
     def run(
         self,
@@ -145,15 +154,17 @@ class Session:
         if effort not in (None, "low", "medium", "high", "max"):
             raise AxonError(f"effort is low, medium, high or max, not {effort!r}.")
         values = {name: value.result if isinstance(value, Run) else value for name, value in (arguments or {}).items()}
-        chosen = None if model is None else self._engine.model_named(model)
+        chosen = None if model is None else self._engine.resources.model_named(model)
         modifiers = Modifiers(
             persona, context, (anchors,) if isinstance(anchors, str) else tuple(anchors or ()), effort
         )
-        if isinstance(flow, str) and (flow in self._engine.definitions or not self._engine.function(flow)):
+        if isinstance(flow, str) and (
+            flow in self._engine.definitions.by_name or not self._engine.resources.function(flow)
+        ):
             return launch.run_flow(
                 self._engine, flow, list(values.items()), modifiers, model=chosen, fresh=fresh, dry=dry
             )
-        function = self._engine.function(flow) if isinstance(flow, str) else functions.of(flow)
+        function = self._engine.resources.function(flow) if isinstance(flow, str) else functions.of(flow)
         if function is None:
             raise AxonError(
                 f"Expected the name of a flow, or a function decorated with @agentic_function, not {flow!r}."
@@ -175,7 +186,7 @@ class Session:
         ledger = self._engine.ledger
         ledger.sync()
         ids = ledger.state.active | (ledger.state.successor.keys() if superseded else set())
-        return Runs(self._engine.run_of(id) for id in sorted(ids, key=lambda id: ledger.runs[id].started))
+        return Runs(self._reader.run_of(id) for id in sorted(ids, key=lambda id: ledger.runs[id].started))
 
     def judgments(self, status: str | None = None, *, as_of: datetime | str | None = None) -> Judgments:
         """The judgments in the whole store. With `as_of`, those of that moment, with the status each had then."""
@@ -190,23 +201,23 @@ class Session:
         ids = standing.judgments()
         if then:
             ids = [row.id for row in ledger.judgments(ids) if row.time <= micros]
-        return Judgments(Judgment(self._engine, id, then) for id in ids if status in (None, standing.status(id)))
+        return Judgments(Judgment(self._reader, id, then) for id in ids if status in (None, standing.status(id)))
 
     def judgment(self, name: Target) -> Judgment:
         """One judgment, by its id or its step's name."""
-        return self._engine.judgment(judgment_id(self._engine, name))
+        return self._reader.judgment(self._id(name))
 
     def what_if(self, off: Iterable[Evidence | Target] | Evidence | Target = ()) -> Impact:
         """Which judgments would need review without these sources or judgments. Nothing is stored."""
-        return Impact(self._engine, off)
+        return Impact(self._reader, off)
 
     def why(self, judgment: Target) -> Why:
         """A judgment's grounds, down to quoted passages."""
-        return Why(self._engine, judgment_id(self._engine, judgment))
+        return Why(self._reader, self._id(judgment))
 
     def reliance(self) -> Ranking:
         """The sources by how much rests on each, with the judgments that rest on that one alone."""
-        return Ranking(self._engine)
+        return Ranking(self._reader)
 
     def sql(self, query: str, params: Parameters = None) -> Table:
         """One read-only SELECT over the store's views."""
@@ -229,34 +240,34 @@ class Session:
     def withdraw(self, source: Evidence | str, reason: str = "") -> Impact:
         """Withdraw a source from every notebook on this store. Returns what now needs review because of it."""
         with self._engine.ledger.exclusive():
-            impact = Impact(self._engine, self.evidence._name(source))
-            self.evidence._switch(source, reason, off=True)
-            impact._came_true()
+            impact = Impact(self._reader, self._source(source))
+            switch(self._engine.ledger, source, reason, off=True)
+            impact.came_true()
         self._engine.ledger.settle()
         return impact
 
     def restore(self, source: Evidence | str, reason: str = "") -> None:
         """Undo a withdrawal. What was made without the source then needs review."""
-        self.evidence._switch(source, reason, off=False)
+        switch(self._engine.ledger, source, reason, off=False)
         self._engine.ledger.settle()
 
     def confirm(self, judgment: Target, reason: str = "") -> Judgment:
         """Vouch for a judgment, which then stays current even if its sources fall."""
-        return verdicts.confirm(self._engine, judgment_id(self._engine, judgment), reason)
+        return verdicts.confirm(self._reader, self._id(judgment), reason)
 
     def reject(self, judgment: Target, reason: str = "") -> Judgment:
         """Rule an answer out. It and what rests on it need review, and it does not come back."""
-        return verdicts.reject(self._engine, judgment_id(self._engine, judgment), reason)
+        return verdicts.reject(self._reader, self._id(judgment), reason)
 
     def correct(self, judgment: Target, value: Any, reason: str = "") -> Judgment:
         """Put a value in a judgment's place, in later runs too. What rests on the old one needs review."""
-        return verdicts.correct(self._engine, judgment_id(self._engine, judgment), value, reason)
+        return verdicts.correct(self._reader, self._id(judgment), value, reason)
 
     def uphold(self, judgment: Target, by: Target | Iterable[Target], reason: str = "") -> None:
         """Give a judgment independent other grounds. It stays current while all of `by` is."""
         others = [by] if isinstance(by, Judgment | Run | str) else by
-        ids = [judgment_id(self._engine, other) for other in others]
-        verdicts.uphold(self._engine, judgment_id(self._engine, judgment), ids, reason)
+        ids = [self._id(other) for other in others]
+        verdicts.uphold(self._reader, self._id(judgment), ids, reason)
 
     def repair(
         self,
@@ -271,11 +282,11 @@ class Session:
         be called again. `model` answers the new questions, in place of each run's own.
         """
         state = self._engine.ledger.state
-        only = {state.latest_run(debugging.run_row(self._engine, run).id) for run in runs} or None
-        swaps = {
-            self.evidence._name(old): self.evidence[self.evidence._name(new)] for old, new in (replace or {}).items()
-        }
-        return Revision(self._engine, only, swaps, effects, None if model is None else self._engine.model_named(model))
+        only = {state.latest_run(self._run_row(run).id) for run in runs} or None
+        swaps = {self._source(old): self.evidence[self._source(new)] for old, new in (replace or {}).items()}
+        return Revision(
+            self._engine, only, swaps, effects, None if model is None else self._engine.resources.model_named(model)
+        )
 
     # Debugging
 
@@ -290,44 +301,44 @@ class Session:
         effects: bool | Collection[str] = False,
     ) -> Run:
         """A new run beside `run`, with another value, question or model at one step. Only its dependents run again."""
-        return debugging.fork(self._engine, debugging.run_row(self._engine, run), step, value, ask, model, effects)
+        return fork(self._engine, self._run_row(run), step, value, ask, model, effects)
 
     def resume(self, run: Run | str | None = None) -> Run:
         """Go on with a run that failed or was cancelled, by default the latest. Finished steps are not done again."""
-        return debugging.resume(self._engine, debugging.run_row(self._engine, run))
+        return resume(self._engine, self._run_row(run))
 
     def compare(self, left: Run | str, right: Run | str) -> Comparison:
         """Two runs side by side, from the first difference."""
-        return Comparison(self._engine, debugging.run_row(self._engine, left), debugging.run_row(self._engine, right))
+        return Comparison(self._reader, self._run_row(left), self._run_row(right))
 
     # Accepting and publishing
 
     def declare(self, policy: Policy) -> None:
         """Make this the policy of its name. If it has changed, what it accepted before needs review."""
-        acceptance.declare(self._engine, policy)
+        declare(self._reader, self._policies, policy)
 
     def screen(self, sources: Iterable[Evidence | str], policy: Policy | str) -> Screening:
         """Review evidence under a policy. Generate from `.allowed`; `.undecided` waits for a person."""
-        return screening.screen(self._engine, [self.evidence[self.evidence._name(one)] for one in sources], policy)
+        return screen(self._reader, [self.evidence[self._source(one)] for one in sources], policy, self._policies)
 
     def accept(self, judgment: Target, policy: Policy | str) -> Acceptance:
         """Put a judgment to a policy's checks, and record the outcome."""
-        return acceptance.accept(self._engine, judgment_id(self._engine, judgment), policy)
+        return accept(self._reader, self._id(judgment), policy, self._policies)
 
     def prepare(self, accepted: Any, target: Any = None, *, title: str | None = None) -> PendingChange:
         """Render accepted judgments as a Markdown report, without writing it.
 
         Give one or more acceptances and one or more paths, or a mapping from each path to its acceptances.
         """
-        return publishing.prepare(self._engine, accepted, target, title)
+        return prepare(self._reader, accepted, target, title)
 
     def pending(self) -> list[PendingChange]:
         """The changes that are prepared and not yet written, oldest first. They outlive the kernel."""
-        return publishing.pending(self._engine)
+        return pending(self._reader)
 
     def published(self) -> list[Paragraph]:
         """The paragraphs of the report last committed to each file, each with its judgment."""
-        return publishing.published(self._engine)
+        return published(self._reader)
 
     # Other frameworks, and the store as a whole
 
@@ -345,11 +356,11 @@ class Session:
 
     def export_lineage(self, path: str | os.PathLike[str]) -> Path:
         """Write the lineage as W3C PROV-JSON (.json), DOT (.dot) or SVG (.svg)."""
-        return lineage_export.write(self._engine, path)
+        return lineage.write(self._reader, path)
 
     def to_networkx(self) -> networkx.MultiDiGraph:
         """The lineage, with an edge from each ground to what rests on it."""
-        return lineage_export.to_networkx(self._engine)
+        return lineage.to_networkx(self._reader)
 
     def export_parquet(self, folder: str | os.PathLike[str]) -> Path:
         """Write the whole store as Parquet files."""
@@ -365,15 +376,30 @@ class Session:
 
     def purge(self, source: Evidence | str, reason: str = "") -> Removal:
         """Withdraw a source, and erase its text and everything that quotes it. This cannot be undone."""
-        return removal.purge(self._engine, self.evidence._name(source), reason)
+        return removal.purge(self._engine, self._source(source), reason)
 
     def __repr__(self) -> str:
         state = self._engine.ledger.state
-        store = self.path.name if self.path else engine.MEMORY
+        store = self.path.name if self.path else MEMORY
         return f"<Session on {store} with {self.model}: {len(state.versions)} sources, {len(state.active)} runs>"
 
     def _repr_html_(self) -> str:
         return f"<code>{escape(repr(self)[1:-1])}</code>"
+
+
+def engine_of(session: Session) -> Engine:
+    """For the magics, the command line and the widget. Like the next two, it is no public name."""
+    return session._engine
+
+
+def policies_of(session: Session) -> Mapping[str, Policy]:
+    return session._policies
+
+
+def flush(session: Session) -> None:
+    """Bring the DuckDB file up to date now."""
+    if session.path and not session._engine.closed:
+        session._store.flush()
 
 
 def _micros(when: datetime | str) -> int:

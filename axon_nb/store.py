@@ -19,7 +19,7 @@ from axon_nb.storage import interrupts, query, schema
 from axon_nb.storage.database import Locked, connect
 from axon_nb.storage.folding import Fold
 from axon_nb.storage.journal import writer_of
-from axon_nb.storage.ledger import RUNNING, new_id
+from axon_nb.storage.ledger import RUNNING, Ledger, new_id
 from axon_nb.storage.locks import FileLock
 from axon_nb.storage.replica import LOCK_WAIT, Marker, Replica
 from axon_nb.storage.rows import NodeRow, ReplyRow, Row, RunRow, TextRow
@@ -37,6 +37,7 @@ class Store(Replica):
             raise StoreError(f"{self.path} is a folder. Name a file, such as {self.path / 'axon.duckdb'}.")
         if "?" in str(self.path.relative_to(self.path.anchor)):  # DuckDB would look for its log in another place
             raise StoreError(f"The path of a store cannot hold a question mark, as {self.path} does.")
+        self.home, self.cache_folder = self.path.parent, self.journal.folder
         self._unsaved: list[Row] = []
         self._stated: tuple[Marker | None, dict[str, str]] | None = None  # the statuses in the file, and as of when
         self._wait = FOLD_AFTER
@@ -59,6 +60,10 @@ class Store(Replica):
                     folder.rmdir()
             raise
         _open.add(self)
+
+    @property
+    def address(self) -> str:
+        return str(self.path)
 
     def _prepare(self) -> None:
         if self.database.missing:
@@ -308,3 +313,9 @@ def _disown_all() -> None:
 
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_disown_all)
+
+
+def on_disk(ledger: Ledger) -> Store:
+    if not isinstance(ledger, Store):
+        raise AxonError('This needs a store on disk, and the session\'s is ":memory:".')
+    return ledger

@@ -14,7 +14,7 @@ from axon_nb.models.base import Request
 from axon_nb.records import Evidence
 from axon_nb.results.views import Run
 from axon_nb.runtime.engine import active_engine
-from axon_nb.session import Session
+from axon_nb.session import Session, engine_of
 
 __all__ = ["InTurn", "Trial", "document", "try_flow"]
 
@@ -85,12 +85,12 @@ def try_flow(
     outer = _definitions() if source is None else None
     with Session(":memory:", model) as session:
         if outer is not None:
-            session._engine.definitions = outer
+            engine_of(session).definitions.by_name = outer
         else:
             session.define(source or "", path=path)
         given = _map_evidence(dict(arguments or {}), lambda one: session.evidence.add(one.name, one._text))
         run = session.run(flow, given, persona=persona, context=context, anchors=anchors)
-        steps = session._engine.definitions
+        steps = engine_of(session).definitions.by_name
     known = {bound(s) for found in steps.values() for s in walk(getattr(found, "body", ()))} | steps.keys()
     known |= {request.step for request in requests}
     if unknown := [name for name in replies if name not in known]:
@@ -101,7 +101,7 @@ def try_flow(
 def _definitions() -> Any:
     if not (ambient.entered or ambient.of_notebook or ambient.opened):
         raise AxonError("Give try_flow the flow's `source`, or define it in a session first.")
-    return active_engine().definitions
+    return active_engine().definitions.by_name
 
 
 def _map_evidence(value: Any, change: Callable[[Evidence], Evidence]) -> Any:

@@ -1,14 +1,24 @@
-"""Work on other threads that an interrupt can walk away from."""
+"""Work on other threads that an interrupt can walk away from, and the one bridge from plain code to async."""
 
 import asyncio
 import contextvars
+import os
 import threading
 from collections import deque
-from collections.abc import Callable, Coroutine, Sequence
-from concurrent.futures import Future, wait
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from concurrent import futures
+from concurrent.futures import Future
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+POLL = 0.1  # seconds; a wait without a limit cannot be interrupted on Windows
+
+_loops: dict[tuple[int, int], asyncio.AbstractEventLoop] = {}
+_starting = threading.Lock()
+_thread = threading.local()
 
 
 def spawn(work: Callable[[], T]) -> "Future[T]":
@@ -28,8 +38,7 @@ def spawn(work: Callable[[], T]) -> "Future[T]":
 
 
 def result(future: "Future[T]") -> T:
-    # Short waits, because a long one cannot be interrupted on every platform.
-    while not wait([future], timeout=0.1).done:
+    while not futures.wait([future], timeout=POLL).done:
         pass
     return future.result()
 
@@ -62,17 +71,72 @@ def concurrently(works: Sequence[Callable[[], T]], limit: int) -> list[T]:
 
 
 def complete(coroutine: Coroutine[Any, Any, T]) -> T:
-    """Run a coroutine to its end from plain code, also under Jupyter's running loop."""
-    cancel: list[Callable[[], object]] = []
+    """Run a user's coroutine to its end. It may block its loop, so it gets one of its own."""
+    loop = asyncio.new_event_loop()
 
-    async def main() -> T:
-        task, loop = asyncio.ensure_future(coroutine), asyncio.get_running_loop()
-        cancel.append(lambda: loop.call_soon_threadsafe(task.cancel))
-        return await task
+    def serve() -> None:
+        with asyncio.Runner(loop_factory=lambda: loop):  # on leaving, it winds up the tasks that are left
+            loop.run_forever()
 
-    future = spawn(lambda: asyncio.run(main()))
+    spawn(serve)
     try:
-        return result(future)
+        return wait(lambda emit: coroutine, loop=loop)
     finally:
-        if cancel and not future.done():
-            cancel[0]()
+        loop.call_soon_threadsafe(loop.stop)
+
+
+def wait(
+    start: Callable[[Callable[[str], None]], Awaitable[T]],
+    on_text: Callable[[str], None] | None = None,
+    loop: asyncio.AbstractEventLoop | None = None,
+) -> T:
+    """Await `start(emit)` on a background loop, also under Jupyter's running one. An interrupt cancels it.
+
+    What it passes to `emit` reaches `on_text` on the calling thread, where a notebook expects output.
+    """
+    pieces: SimpleQueue[str | None] = SimpleQueue()
+    raised: list[BaseException] = []
+
+    async def run() -> T:
+        try:
+            return await start(pieces.put)
+        except BaseException as error:
+            # Carried past asyncio, which would copy a TimeoutError and stop the shared loop for a SystemExit.
+            raised.append(error)
+            raise asyncio.CancelledError from None
+
+    future = asyncio.run_coroutine_threadsafe(run(), loop or _lasting_loop())
+    future.add_done_callback(lambda _: pieces.put(None))
+    try:
+        while True:
+            piece: str | None = ""
+            with suppress(Empty):
+                piece = pieces.get(timeout=POLL)
+            if piece is None:
+                break
+            if piece and on_text:
+                on_text(piece)
+    finally:
+        future.cancel()
+    if raised:
+        raise raised[0]
+    return future.result()
+
+
+def _lasting_loop() -> asyncio.AbstractEventLoop:
+    """A loop that lasts, because an async client belongs to the loop that first used it.
+
+    A coroutine that itself asks a model blocks its loop, so it gets the next one down. A fork gets new ones.
+    """
+    depth = getattr(_thread, "depth", 0)
+    key = (os.getpid(), depth)
+    with _starting:
+        if key not in _loops:
+            loop = _loops[key] = asyncio.new_event_loop()
+            threading.Thread(target=_serve, args=(loop, depth + 1), name="axon-models", daemon=True).start()
+        return _loops[key]
+
+
+def _serve(loop: asyncio.AbstractEventLoop, depth: int) -> None:
+    _thread.depth = depth
+    loop.run_forever()

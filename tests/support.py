@@ -76,4 +76,4 @@ def steps(judgments):
 
 
 def labels(judgments):
-    return sorted(judgment._label for judgment in judgments)
+    return sorted(judgment.label for judgment in judgments)

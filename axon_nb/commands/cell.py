@@ -18,7 +18,7 @@ from axon_nb.language.queries import callee, walk
 from axon_nb.results.views import Run
 from axon_nb.runtime import run_statement
 from axon_nb.runtime.launch import Values
-from axon_nb.session import Session
+from axon_nb.session import Session, engine_of
 
 
 def model_of(name: str | None, variables: dict[str, Any]) -> Any:
@@ -26,10 +26,10 @@ def model_of(name: str | None, variables: dict[str, Any]) -> Any:
 
 
 def run_cell(session: Session, shell: Any, options: Namespace, cell: str) -> None:
-    engine, variables = session._engine, shell.user_ns
-    model = engine.model_named(model_of(options.model, variables)) if options.model else None
+    engine, variables = engine_of(session), shell.user_ns
+    model = engine.resources.model_named(model_of(options.model, variables)) if options.model else None
     # The blank line stands for the magic's own, so that line numbers are the editor's.
-    analysis = engine.analyse("\n" + cell, strict=options.strict, explain=options.explain)
+    analysis = engine.definitions.analyse("\n" + cell, strict=options.strict, explain=options.explain)
     if options.check and options.into:
         variables[options.into] = analysis.diagnostics
     if not analysis.ok:
@@ -42,13 +42,12 @@ def run_cell(session: Session, shell: Any, options: Namespace, cell: str) -> Non
         _describe(session, analysis, cell, options)
         return
 
-    before = engine.definitions, dict(engine.statements)
-    engine.adopt(analysis)
+    before = engine.definitions.by_name, engine.definitions.statements
+    engine.definitions.adopt(analysis)
     try:
         prepared = [(run, run_statement.prepare(engine, run, variables, options.dry)) for run in analysis.runs]
     except AxonError:
-        engine.definitions, engine.statements = before
-        engine.programs.clear()
+        engine.definitions.reset(*before)
         raise
     _describe(session, analysis, cell, options)
     if prepared:
@@ -66,8 +65,8 @@ def _describe(session: Session, analysis: Analysis, cell: str, options: Namespac
         return
     from axon_nb.widgets import draw
 
-    engine = session._engine
-    definitions = {**engine.definitions, **analysis.definitions}
+    engine = engine_of(session)
+    definitions = {**engine.definitions.by_name, **analysis.definitions}
     runs = [run for run in analysis.runs if isinstance(definitions.get(run.flow.name), ast.Flow)]
     flows = [found for found in analysis.definitions.values() if isinstance(found, ast.Flow)]
     applied = {name.name for flow in flows for statement in walk(flow.body) if (name := callee(statement))}
@@ -76,14 +75,14 @@ def _describe(session: Session, analysis: Analysis, cell: str, options: Namespac
     if options.explain:
         targets: Sequence[ast.Run | str] = runs or outermost
         for target in targets:
-            explanation = explain(target, definitions, runs=[*engine.statements.values(), *runs])
+            explanation = explain(target, definitions, runs=[*engine.definitions.statements.values(), *runs])
             display(draw(explanation.dot), Shown(explanation))  # type: ignore[no-untyped-call]
-    elif roots := [run.flow.name for run in runs] + outermost * options.check:
+    elif roots := [run.flow.name for run in runs] + (outermost if options.check else []):
         display(draw(structure(dict.fromkeys(roots), definitions)))  # type: ignore[no-untyped-call]
 
 
 def _run(session: Session, shell: Any, options: Namespace, prepared: list[tuple[ast.Run, Values]], model: Any) -> None:
-    engine, in_kernel = session._engine, getattr(shell, "kernel", None) is not None
+    engine, in_kernel = engine_of(session), getattr(shell, "kernel", None) is not None
     progress = Progress(engine, live=in_kernel and not options.dry)
     known, runs, explorer = len(engine.ledger.runs), [], None
     try:
@@ -96,7 +95,7 @@ def _run(session: Session, shell: Any, options: Namespace, prepared: list[tuple[
             runs.append(run_statement.execute(engine, statement, values, model, options.fresh, options.dry))
     except BaseException:
         mine = [run for run in list(engine.ledger.runs.values())[known:] if run.writer == engine.ledger.writer]
-        runs += [engine.run_of(run.id) for run in mine[len(runs) :]]
+        runs += [engine.reader.run_of(run.id) for run in mine[len(runs) :]]
         raise
     finally:
         if options.into and runs:
@@ -108,7 +107,7 @@ def _run(session: Session, shell: Any, options: Namespace, prepared: list[tuple[
 
 def report(run: Run) -> list[Any]:
     if run.status in ("error", "cancelled") and not (run.error and run.error in " ".join(run.warnings)):
-        return [f"{run.flow}: {run._facts()}. Finished steps are kept; `%axon trace` shows where it stopped."]
+        return [f"{run.flow}: {run.facts()}. Finished steps are kept; `%axon trace` shows where it stopped."]
     if not run.dry:
         return [run]
     prompts = [

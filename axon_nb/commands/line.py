@@ -16,16 +16,17 @@ from axon_nb.evidence import expand
 from axon_nb.publish.accept import Acceptance
 from axon_nb.publish.prepare import PendingChange
 from axon_nb.records import Evidence
+from axon_nb.results.names import run_row
 from axon_nb.results.views import Judgment, Run
-from axon_nb.review.fork import UNSET, run_row
+from axon_nb.review.fork import UNSET
 from axon_nb.review.repair import Revision
-from axon_nb.runtime.sources import Loaded
-from axon_nb.session import Session
+from axon_nb.runtime.sources import Loaded, load_quietly
+from axon_nb.session import Session, engine_of, policies_of
 
 
 class Commands:
     def __init__(self, session: Session, shell: Any) -> None:
-        self._session, self._shell, self._engine = session, shell, session._engine
+        self._session, self._shell, self._engine = session, shell, engine_of(session)
         self._revision: Revision | None = None
         self._change: PendingChange | None = None
 
@@ -86,7 +87,7 @@ class Commands:
         unmatched = [problems[0] for files, problems in (expand([path]) for path in options.paths) if not files]
         if unmatched := [problem for problem in unmatched if not problem.startswith("Cannot read")]:
             raise AxonError("\n".join(unmatched))
-        return sources._load(options.paths, options.encoding, options.replace)
+        return load_quietly(sources, options.paths, options.encoding, options.replace)
 
     def refresh(self, options: Namespace) -> Any:
         changed = self._session.evidence.refresh()
@@ -96,9 +97,8 @@ class Commands:
 
     def _count_flagged(self, done: str = "") -> None:
         count = len(self._session.judgments("needs_review"))
-        flagged = (
-            f"{count} judgment{' needs' if count == 1 else 's need'} review."
-            + " `%axon repair` redoes them." * bool(count)
+        flagged = f"{count} judgment{' needs' if count == 1 else 's need'} review." + (
+            " `%axon repair` redoes them." if count else ""
         )
         show(f"{done} {flagged}".strip())
 
@@ -134,7 +134,9 @@ class Commands:
 
     def trace(self, options: Namespace) -> Any:
         run = self._run(options.run)
-        return (run if isinstance(run, Run) else self._engine.run_of(run_row(self._engine, run).id)).tree()
+        return (
+            run if isinstance(run, Run) else self._engine.reader.run_of(run_row(self._engine.reader, run).id)
+        ).tree()
 
     def sql(self, options: Namespace) -> Any:
         return self._session.sql(options.query[0])
@@ -203,7 +205,7 @@ class Commands:
     # Accepting and publishing
 
     def _policy(self, word: str) -> Any:
-        return word if word in self._engine.policies and word not in self._shell.user_ns else self._variable(word)
+        return word if word in policies_of(self._session) and word not in self._shell.user_ns else self._variable(word)
 
     def screen(self, options: Namespace) -> Any:
         sources = self._sources(options.sources) or self._session.evidence
@@ -229,11 +231,11 @@ class Commands:
     # Definitions
 
     def lift(self, options: Namespace) -> Any:
-        definitions, runs = self._engine.definitions, self._engine.statements.values()
+        definitions, runs = self._engine.definitions.by_name, self._engine.definitions.statements.values()
         return self._offer(language.lift(options.flow, options.steps, options.name, definitions, runs=runs))
 
     def inline(self, options: Namespace) -> Any:
-        definitions, runs = self._engine.definitions, self._engine.statements.values()
+        definitions, runs = self._engine.definitions.by_name, self._engine.definitions.statements.values()
         return self._offer(language.inline(options.flow, options.step, definitions, runs=runs))
 
     def _offer(self, rewrite: language.Rewrite) -> language.Rewrite:

@@ -10,8 +10,8 @@ from typing import Any
 
 from IPython.display import display
 
+from axon_nb.display import PLAIN
 from axon_nb.records import shorten
-from axon_nb.results.views import PLAIN
 from axon_nb.runtime.engine import Engine
 from axon_nb.storage.rows import NodeRow, Row
 
@@ -45,7 +45,7 @@ class Folded:
 
     def _repr_html_(self) -> str:
         summary = f'<summary style="cursor:pointer;opacity:.75">{escape(self._summary)}</summary>'
-        return f"<details {PLAIN}{' open' * self._open}>{summary}{self._html}</details>"
+        return f"<details {PLAIN}{' open' if self._open else ''}>{summary}{self._html}</details>"
 
 
 def show(*parts: Any) -> None:
@@ -64,7 +64,7 @@ class Progress:
         self._ticker = threading.Thread(target=self._tick, daemon=True)
         if live:
             engine.ledger.listeners.append(self._note)
-            engine.on_text.append(self._hear)
+            engine.resources.on_text.append(self._hear)
             self._ticker.start()
 
     def _note(self, rows: Sequence[Row]) -> None:
@@ -96,5 +96,5 @@ class Progress:
         self._stop.set()
         self._ticker.join()
         self._engine.ledger.listeners.remove(self._note)
-        self._engine.on_text.remove(self._hear)
+        self._engine.resources.on_text.remove(self._hear)
         self._handle.update(Shown(*parts))

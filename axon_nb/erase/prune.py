@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from axon_nb.lineage.graph import JUNCTION
-from axon_nb.lineage.state import Event
+from axon_nb.display import plural
+from axon_nb.lineage.events import Event
+from axon_nb.lineage.graph import is_junction
 from axon_nb.storage import schema
 from axon_nb.storage.rewriting import Rewrite, mentioned
 from axon_nb.storage.rows import RunRow
@@ -49,9 +50,11 @@ class Pruning:
                 self._wanted += mentioned(event.subject, event.data)
         self._close()
         needed = len(old & self._runs)
-        self.notes = [
-            f"Kept {needed:,} old run{'s' * (needed != 1)} that a current run, a verdict or an acceptance refers to."
-        ] * bool(needed)
+        self.notes = []
+        if needed:
+            self.notes.append(
+                f"Kept {plural(needed, 'old run')} that a current run, a verdict or an acceptance refers to."
+            )
         self._plan()
 
     def _pending(self, run: RunRow) -> bool:
@@ -79,7 +82,7 @@ class Pruning:
                 continue
             self._judgments.add(id)
             self._wanted += [edge.on for edge in (*graph.grounds[id], *state.regrounded.get(id, ()))]
-            if id[0] == JUNCTION:
+            if is_junction(id):
                 continue
             # A repair finds a judgment's successor through a run that made it and counted.
             made = [run for run in graph.runs[id] if run in state.active or run in state.successor] or graph.runs[id]

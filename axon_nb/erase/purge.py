@@ -8,16 +8,17 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from axon_nb.erase.excerpts import Excerpts
-from axon_nb.lineage.graph import JUNCTION
-from axon_nb.lineage.state import Event
+from axon_nb.lineage.events import Event
+from axon_nb.lineage.graph import is_junction
 from axon_nb.records import SOURCE, Edge, Evidence, Role, digest
 from axon_nb.runtime.record.recorder import FAILED
 from axon_nb.storage import rows as tables
 from axon_nb.storage import schema
 from axon_nb.storage.journal import encode
+from axon_nb.storage.payloads import NodeDetail, Origin
 from axon_nb.storage.rewriting import JUDGMENT_ID, Rewrite, mentioned
 from axon_nb.storage.rows import JudgmentRow, NodeRow, ReplyRow, Row, RunRow, TextRow
 from axon_nb.storage.schema import Connection
@@ -52,7 +53,7 @@ class Purging:
         self._quoting = {id for id, text in self._texts.items() if self._excerpts.occur_in(text)}
 
         self._find_judgments()
-        self.judgments = sum(id[0] != JUNCTION for id in self._erased)
+        self.judgments = sum(not is_junction(id) for id in self._erased)
         self._values: dict[str, Any] = {}  # of the judgments that runs were handed
         self._erase_judgments()
         self._erase_nodes_and_replies()
@@ -132,7 +133,7 @@ class Purging:
             row = old
             if row.id in handed:
                 self._values[row.id] = json.loads(self._value(row))
-            if row.id in self._erased and row.id[0] != JUNCTION:
+            if row.id in self._erased and not is_junction(row.id):
                 row = row._replace(
                     value="null" if row.value == "null" else encode(_placeholder(row.id)),
                     value_text=None,
@@ -171,8 +172,9 @@ class Purging:
                 self.rewrite.put(_blank(reply))
 
     def _without_detail(self, node: NodeRow) -> NodeRow:
-        detail = {key: value for key, value in node.detail.items() if key in _HARMLESS or key == "retries"}
-        detail |= {"error": PURGED} if "error" in node.detail else {}
+        detail = cast(NodeDetail, {key: value for key, value in node.detail.items() if key in (*_HARMLESS, "retries")})
+        if "error" in node.detail:
+            detail["error"] = PURGED
         caption = node.kind == "turn" and not node.slot.endswith("/" + node.name)
         return node._replace(name=PURGED if caption or self._excerpts.occur_in(node.name) else node.name, detail=detail)
 
@@ -187,7 +189,7 @@ class Purging:
         )
 
     def _without_text(self, run: RunRow) -> RunRow:
-        options = dict(run.options)
+        options = run.options.copy()
         if run.id in self.runs or self._excerpts.occur_in(run.error, encode(options.get("warnings"))):
             run, options["warnings"] = run._replace(error=run.error and PURGED), []
         if "overrides" in options:  # a fork's own value or question
@@ -204,14 +206,15 @@ class Purging:
                 origins |= {key: origin} if origin else {}
             if arguments != json.loads(text):
                 self.runs.add(run.id)
-            options |= {"origins": origins} if origins else {}
+            if origins:
+                options["origins"] = origins
             text = self._rename(encode(arguments))
             if len(text) >= tables.LARGE:
                 self.rewrite.put(TextRow(digest(text), text))
             run = run._replace(arguments="#" + digest(text) if len(text) >= tables.LARGE else "=" + text)
         return run._replace(options=options)
 
-    def _argument(self, value: Any, origin: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    def _argument(self, value: Any, origin: Origin) -> tuple[Any, Origin]:
         """Erase a plain value so that a repair still knows what to do with it.
 
         An erased judgment's whole value becomes its placeholder, which a repair swaps for the successor's value.
@@ -243,12 +246,14 @@ class Purging:
         value = erase(value)
         if not (swapped or emptied or erased):
             return value, origin
-        kept = [[id, path] for id, path in found if id not in self._erased]
+        kept = [(id, path) for id, path in found if id not in self._erased]
         sources = [pair for pair in origin.get("sources", ()) if pair[0] != self._name]
+        if emptied:
+            sources.append((self._name, self._version))
         return value, {
             **origin,
-            "judgments": [*kept, *([id, []] for id in swapped)],
-            "sources": [*sources, *[[self._name, self._version]] * emptied],
+            "judgments": [*kept, *((id, []) for id in swapped)],
+            "sources": sources,
         }
 
     def _erase_event(self, old: Event) -> None:
@@ -287,7 +292,8 @@ class Purging:
                 for paragraph in target["paragraphs"]
             ):
                 note = f"The published file {target['path']} may quote it, and was left as it is."
-                self.notes += [note] * (target["path"] in written and note not in self.notes)
+                if target["path"] in written and note not in self.notes:
+                    self.notes.append(note)
                 target = {**target, "text": EMPTY.id}
             targets.append(target)
         if targets == event.data["targets"]:

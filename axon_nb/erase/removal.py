@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
+from axon_nb.display import PLAIN, plural
 from axon_nb.erase.prune import Pruning
 from axon_nb.erase.purge import Purging
-from axon_nb.errors import AxonError
 from axon_nb.publish import commit
-from axon_nb.results.views import PLAIN
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.python.origins import Origins
-from axon_nb.store import Store
+from axon_nb.store import on_disk
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,9 +26,8 @@ class Removal:
     notes: Sequence[str] = ()  # what was left, and why
 
     def _lines(self) -> list[str]:
-        runs = f"{self.runs:,} run{'s' * (self.runs != 1)}"
-        judgments = f"{self.judgments:,} judgment{'s' * (self.judgments != 1)}"
-        replies = f"{self.replies:,} {'reply' if self.replies == 1 else 'replies'}"
+        runs, judgments = plural(self.runs, "run"), plural(self.judgments, "judgment")
+        replies = plural(self.replies, "reply", "replies")
         if self.source is not None:
             return [f"Purged {self.source}: erased its text, {judgments} and {replies} in {runs}.", *self.notes]
         return [f"Pruned {runs}, {judgments} and {replies}." if self.runs else "Nothing to prune.", *self.notes]
@@ -41,14 +39,8 @@ class Removal:
         return "".join(f"<p {PLAIN}>{escape(line)}</p>" for line in self._lines())
 
 
-def _store(engine: Engine) -> Store:
-    if not isinstance(engine.ledger, Store):
-        raise AxonError('This needs a store on disk, and the session\'s is ":memory:".')
-    return engine.ledger
-
-
 def prune(engine: Engine, before: int | None) -> Removal:
-    store = _store(engine)
+    store = on_disk(engine.ledger)
     with store.whole():
         store.require_idle()
         with store.database.open(patience=2.0) as db:
@@ -60,7 +52,7 @@ def prune(engine: Engine, before: int | None) -> Removal:
 
 
 def purge(engine: Engine, name: str, reason: str) -> Removal:
-    store = _store(engine)
+    store = on_disk(engine.ledger)
     with store.whole():
         store.require_idle()
         # First, so that a purge which is cut short still leaves the source withdrawn.
@@ -72,7 +64,7 @@ def purge(engine: Engine, name: str, reason: str) -> Removal:
             plan = Purging(store, db, name, sources, str(reason))
         for evidence in sources:
             if evidence.name == name:
-                engine.finder.forget(evidence)
+                engine.resources.finder.forget(evidence)
         for change in plan.changes:
             commit.remove_drafts(store, change)
         store.rebuild(plan.rewrite.fill)

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from axon_nb.lineage.graph import JUNCTION
+from axon_nb.lineage.graph import is_junction, is_source
 from axon_nb.lineage.standing import Reach, Standing
-from axon_nb.records import SOURCE, Edge, Rank, Role
+from axon_nb.records import Edge, Rank, Role
 
 
 def path(reach: Reach, judgment: str) -> list[str]:
@@ -12,7 +12,7 @@ def path(reach: Reach, judgment: str) -> list[str]:
     steps = [judgment]
     while (cause := reach.flagged.get(steps[-1], steps[-1])) != steps[-1]:
         steps.append(cause)
-    return [step for step in reversed(steps) if step[0] != JUNCTION]
+    return [step for step in reversed(steps) if not is_junction(step)]
 
 
 def rank(standing: Standing, reach: Reach, judgment: str, off: Collection[str] = ()) -> Rank:
@@ -21,7 +21,7 @@ def rank(standing: Standing, reach: Reach, judgment: str, off: Collection[str] =
     roles = {
         role
         for on, role, version in direct_grounds(standing, judgment, through=Role.ASSUMED)
-        if on[0] == SOURCE and (on[1:] in off or not standing.state.stands(on[1:], version))
+        if is_source(on) and (on[1:] in off or not standing.state.stands(on[1:], version))
     }
     if Role.CITED in roles:
         return Rank.CITED
@@ -34,7 +34,7 @@ def direct_grounds(standing: Standing, judgment: str, through: Role | None = Non
     opened: set[str] = set()
     queue = sorted(standing.edges(judgment))
     for edge in queue:
-        if edge.on[0] != JUNCTION:
+        if not is_junction(edge.on):
             found[edge] = None
         elif edge.on not in opened and through in (None, edge.role):
             opened.add(edge.on)
@@ -48,4 +48,4 @@ def direct_grounds(standing: Standing, judgment: str, through: Role | None = Non
 def resting_on(standing: Standing, source: str) -> list[str]:
     """The current judgments that would need review without this source."""
     already = standing.now.flagged
-    return [v for v in standing.reach([source]).flagged if v[0] != JUNCTION and v not in already]
+    return [v for v in standing.reach([source]).flagged if not is_junction(v) and v not in already]

@@ -3,12 +3,25 @@
 from collections.abc import Callable, Iterable
 from typing import Protocol, TypeVar
 
-from axon_nb.records import Edge, Role
+from axon_nb.records import SOURCE, Edge, Role
 
 # A vertex is a judgment, or a junction: a bundle of edges that many judgments share, so that "depends on
 # everything so far" costs one edge a step.
 JUNCTION = "~"
 UNKNOWN = "?"  # stands for text whose origin we could not trace
+
+
+def is_junction(vertex: str) -> bool:
+    return vertex[0] == JUNCTION
+
+
+def is_source(vertex: str) -> bool:
+    return vertex[0] == SOURCE
+
+
+def is_judgment(vertex: str) -> bool:
+    return vertex[0] not in (JUNCTION, SOURCE, UNKNOWN)
+
 
 # These edges may change when a judgment is made again, and the judgment keeps its id.
 SOFT = frozenset({Role.RANGE.value, Role.VIA.value})

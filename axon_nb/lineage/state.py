@@ -1,20 +1,11 @@
 """What the events add up to. Replaying a prefix of them gives the state at an earlier moment."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from axon_nb.lineage.book import Book
+from axon_nb.lineage.events import Event, EventData
 from axon_nb.records import Edge
-
-
-class Event(NamedTuple):
-    """One thing that happened. docs/store.md lists the kinds with their subjects and data."""
-
-    id: str
-    time: int  # microseconds since 1970, UTC
-    kind: str
-    subject: str
-    reason: str
-    data: dict[str, Any]
 
 
 class Ground(NamedTuple):
@@ -52,12 +43,14 @@ class State:
         self.memories: dict[str, list[Event]] = {}
         self.policies: dict[str, Event] = {}  # name -> its latest declaration
         self.acceptances: dict[tuple[str, str], Event] = {}  # (judgment, policy) -> the latest decision
+        self.book = Book()
         self.changes = 0  # counts the events that make a pending repair stale
         for event in events:
             self.apply(event)
 
     def apply(self, event: Event) -> None:
         subject, data = event.subject, event.data
+        self.book.apply(event)
         match event.kind:
             case "started":
                 if subject not in self.successor:
@@ -95,7 +88,7 @@ class State:
         self.touched[source] = None
         self.changes += 1
 
-    def _add_ground(self, judgment: str, on: Iterable[str], data: dict[str, Any]) -> None:
+    def _add_ground(self, judgment: str, on: Iterable[str], data: EventData) -> None:
         quotes = tuple((name, version) for name, version in data["quotes"])
         self.alternatives.setdefault(judgment, []).append(Ground(tuple(on), quotes))
 

@@ -8,7 +8,7 @@ from types import BuiltinMethodType, MethodType
 from typing import Any
 
 from axon_nb.models.base import Answer, Reply, Request
-from axon_nb.models.waiting import wait
+from axon_nb.threads import wait
 
 # Holding on to each callable keeps Python from giving its id to another.
 _unnamed: dict[tuple[int, object], tuple[object, str]] = {}

@@ -21,8 +21,8 @@ from queue import Empty, SimpleQueue
 from typing import IO, Any
 
 from axon_nb.errors import ModelError
-from axon_nb.models.waiting import POLL
 from axon_nb.records import shorten
+from axon_nb.threads import POLL
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from axon_nb.models.base import Answer, Request
 from axon_nb.models.endpoints import Endpoint
 from axon_nb.models.envelope import WORDING
-from axon_nb.models.waiting import wait
+from axon_nb.threads import wait
 
 
 class RemoteModel:

@@ -5,32 +5,30 @@ from __future__ import annotations
 from collections.abc import Sequence
 from html import escape
 
+from axon_nb.display import PLAIN
 from axon_nb.errors import AxonError
-from axon_nb.lineage.book import book_of
-from axon_nb.lineage.state import Event
+from axon_nb.lineage.events import Event, EventKind
 from axon_nb.publish import policies
-from axon_nb.publish import screen as screening
-from axon_nb.publish.policies import Decision, Finding, Policy, Result, declare
+from axon_nb.publish.policies import Decision, Finding, Policy, Result
+from axon_nb.publish.screen import verdict
 from axon_nb.records import Outcome
-from axon_nb.results.views import PLAIN, Judgment
+from axon_nb.results.reader import StoreReader
+from axon_nb.results.reasons import reason as why_flagged
+from axon_nb.results.views import Judgment
 from axon_nb.results.why import Why
-from axon_nb.review.what_if import reason as why_flagged
-from axon_nb.runtime.engine import Engine
-
-__all__ = ["Acceptance", "Decision", "Policy", "accept", "acceptances", "declare", "problem"]
 
 
-def _unfit(engine: Engine, id: str, *, renewing: bool) -> str | None:
+def _unfit(reader: StoreReader, id: str, *, renewing: bool) -> str | None:
     """What keeps a judgment from being accepted or used, whatever the checks say."""
-    standing = engine.ledger.standing
+    standing = reader.ledger.standing
     if id not in standing.graph:
         return "it is no longer in the store"
     if not standing.live(id):
         return "it is superseded" if standing.adopted(id) else "its repair has not been applied"
-    if (outcome := engine.ledger.judgment(id).outcome) != Outcome.COMPLETED:
+    if (outcome := reader.ledger.judgment(id).outcome) != Outcome.COMPLETED:
         return f"it ended {outcome}, so it has no value to accept"
     if id in standing.stale.flagged:
-        return f"it needs review: {why_flagged(engine, standing, standing.stale, id).rstrip('.')}"
+        return f"it needs review: {why_flagged(reader, standing, standing.stale, id).rstrip('.')}"
     if id not in standing.now.flagged:
         return None
     # Accepting it again mends its own lapsed acceptance, and not that of something under it.
@@ -38,12 +36,12 @@ def _unfit(engine: Engine, id: str, *, renewing: bool) -> str | None:
     cause = next((edge.on for edge in standing.edges(id) if edge.on in lapsed), None) if renewing else id
     if renewing and cause is None and id in standing.lapsed:
         return None
-    return f"it needs review: {why_flagged(engine, standing, standing.now, cause or id).rstrip('.')}"
+    return f"it needs review: {why_flagged(reader, standing, standing.now, cause or id).rstrip('.')}"
 
 
-def problem(engine: Engine, decision: str) -> str | None:
+def problem(reader: StoreReader, decision: str) -> str | None:
     """Why the decision with this id cannot be used now, or None."""
-    ledger = engine.ledger
+    ledger = reader.ledger
     event = ledger.events.get(decision)
     if event is None or event.kind not in ("decided", "examined"):
         return "this store holds no such acceptance"
@@ -55,74 +53,76 @@ def problem(engine: Engine, decision: str) -> str | None:
     latest = ledger.state.acceptances[id, name]
     if latest.data["outcome"] != Decision.ACCEPTED:
         return f"it has since become {latest.data['outcome']} under policy {name!r}: {latest.reason}"
-    if unfit := _unfit(engine, id, renewing=False):
+    if unfit := _unfit(reader, id, renewing=False):
         return unfit
     for screen in ledger.state.policies[name].data["screens"]:
-        for source in Why(engine, id).sources:
-            outcome, why = screening.verdict(ledger, source, screen)
+        for source in Why(reader, id).sources:
+            outcome, why = verdict(ledger, source, screen)
             if outcome != Decision.ACCEPTED:
                 return f"{source.name!r} is no longer allowed under policy {screen!r}: {why}"
     return None
 
 
-def accept(engine: Engine, id: str, policy: Policy | str) -> Acceptance:
-    ledger = engine.ledger
-    chosen, declared = policies.in_force(engine, policy)
-    barred = _barred(engine, id, chosen.name)
+def accept(reader: StoreReader, id: str, policy: Policy | str, known: dict[str, Policy]) -> Acceptance:
+    ledger = reader.ledger
+    chosen, declared = policies.in_force(reader, known, policy)
+    barred = _barred(reader, id, chosen.name)
     # The checks run outside the lock, because a model may take minutes.
-    findings = [] if barred else policies.examine(engine, chosen, engine.judgment(id))
+    findings = [] if barred else policies.examine(reader, chosen, reader.judgment(id))
     with ledger.exclusive():
         policies.require_unchanged(ledger, chosen.name, declared.data["fingerprint"])
-        return Acceptance(engine, _record(engine, id, declared, findings, barred).id)
+        return Acceptance(reader, _record(reader, id, declared, findings, barred).id)
 
 
-def _barred(engine: Engine, id: str, policy: str) -> str | None:
-    return _unfit(engine, id, renewing=True) or policies.overdue(engine.ledger, policy)
+def _barred(reader: StoreReader, id: str, policy: str) -> str | None:
+    return _unfit(reader, id, renewing=True) or policies.overdue(reader.ledger, policy)
 
 
-def _record(engine: Engine, id: str, declared: Event, findings: Sequence[Finding], barred: str | None = None) -> Event:
-    ledger, name = engine.ledger, declared.subject
-    findings = policies.with_answers(ledger, engine.judgment(id), declared.data["fingerprint"], findings)
-    barred = barred or _barred(engine, id, name)
+def _record(
+    reader: StoreReader, id: str, declared: Event, findings: Sequence[Finding], barred: str | None = None
+) -> Event:
+    ledger, name = reader.ledger, declared.subject
+    findings = policies.with_answers(ledger, reader.judgment(id), declared.data["fingerprint"], findings)
+    barred = barred or _barred(reader, id, name)
     outcome, reason = (Decision.REJECTED, barred) if barred else policies.decide(findings)
     # `examined` leaves the earlier decision in force: an acceptance comes back with its restored source, and a
     # lapsed one keeps its judgment flagged while a person is awaited.
     earlier = ledger.state.acceptances.get((id, name))
     lapsed = earlier and earlier.data["outcome"] == "accepted" and ledger.state.lapse(earlier, ledger.standing.today)
-    kind = "examined" if barred or (lapsed and outcome == Decision.UNDETERMINED) else "decided"
+    kind: EventKind = "examined" if barred or (lapsed and outcome == Decision.UNDETERMINED) else "decided"
     event = ledger.event(kind, id, reason, **policies.facts(declared, outcome, findings))
-    return policies.record(ledger, book_of(ledger).decisions.get(id, {}).get(name), event)
+    return policies.record(ledger, ledger.state.book.decisions.get(id, {}).get(name), event)
 
 
-def acceptances(engine: Engine, judgment_id: str) -> list[Acceptance]:
+def acceptances(reader: StoreReader, judgment_id: str) -> list[Acceptance]:
     """For each policy that the judgment was put to: the acceptance that holds, or else the latest decision."""
-    ledger = engine.ledger
+    ledger = reader.ledger
     ledger.sync()
     found = []
-    for name, latest in book_of(ledger).decisions.get(judgment_id, {}).items():
+    for name, latest in ledger.state.book.decisions.get(judgment_id, {}).items():
         counted = ledger.state.acceptances.get((judgment_id, name), latest)
-        holds = counted is not latest and problem(engine, counted.id) is None
-        found.append(Acceptance(engine, (counted if holds else latest).id))
+        holds = counted is not latest and problem(reader, counted.id) is None
+        found.append(Acceptance(reader, (counted if holds else latest).id))
     return found
 
 
 class Acceptance:
     """A decision on one judgment under one policy. It is a view on the store, and carries no authority itself."""
 
-    __slots__ = ("_engine", "_id")
+    __slots__ = ("_id", "_reader")
 
-    def __init__(self, engine: Engine, id: str) -> None:
-        self._engine, self._id = engine, id
+    def __init__(self, reader: StoreReader, id: str) -> None:
+        self._reader, self._id = reader, id
 
     @property
     def _event(self) -> Event:
-        if (event := self._engine.ledger.events.get(self._id)) is None:
+        if (event := self._reader.ledger.events.get(self._id)) is None:
             raise AxonError("The store holds no such acceptance. It may have been pruned or purged.")
         return event
 
     @property
     def judgment(self) -> Judgment:
-        return self._engine.judgment(self._event.subject)
+        return self._reader.judgment(self._event.subject)
 
     @property
     def policy(self) -> str:
@@ -142,8 +142,8 @@ class Acceptance:
     @property
     def problem(self) -> str | None:
         """Why it cannot be published now, or None."""
-        self._engine.ledger.sync()
-        return problem(self._engine, self._id)
+        self._reader.ledger.sync()
+        return problem(self._reader, self._id)
 
     @property
     def waiting(self) -> list[str]:
@@ -153,16 +153,16 @@ class Acceptance:
 
     def answer(self, answer: bool, reason: str = "", *, by: str = "", check: str | None = None) -> Acceptance:
         """A person's yes or no to the check that is undetermined. `check` names one of several."""
-        engine, ledger = self._engine, self._engine.ledger
+        reader, ledger = self._reader, self._reader.ledger
         with ledger.exclusive():
             id, name = self._event.subject, self.policy
             policies.require_unchanged(ledger, name, self._event.data["fingerprint"])
-            if barred := _barred(engine, id, name):
+            if barred := _barred(reader, id, name):
                 raise AxonError(f"Cannot answer under policy {name!r}: {barred}.")
-            latest = book_of(ledger).decisions[id][name]
+            latest = ledger.state.book.decisions[id][name]
             event = latest if latest.data["findings"] else self._event
             policies.record_answer(ledger, self.judgment, event, answer, check, by, reason)
-            self._id = _record(engine, id, ledger.state.policies[name], policies.findings_of(event)).id
+            self._id = _record(reader, id, ledger.state.policies[name], policies.findings_of(event)).id
         return self
 
     def __bool__(self) -> bool:
@@ -176,7 +176,7 @@ class Acceptance:
 
     def _headline(self) -> str:
         event = self._event
-        label = self.judgment._label if event.subject in self._engine.ledger.graph else event.subject
+        label = self.judgment.label if event.subject in self._reader.ledger.graph else event.subject
         line = f"{label}: {self.outcome} under policy {self.policy!r}, version {event.data['policy_version']}."
         if self.outcome == Decision.ACCEPTED:
             return line + (f" That no longer holds: {why}." if (why := self.problem) else "")

@@ -14,14 +14,12 @@ from html import escape
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from axon_nb.lineage.book import book_of
-from axon_nb.lineage.state import Event
+from axon_nb.display import PLAIN
+from axon_nb.lineage.events import Event
 from axon_nb.publish import accept, targets
 from axon_nb.records import digest
-from axon_nb.results.views import PLAIN
-from axon_nb.runtime.engine import Engine
+from axon_nb.results.reader import StoreReader
 from axon_nb.storage.ledger import Ledger
-from axon_nb.store import Store
 
 
 class CommitOutcome(StrEnum):
@@ -50,20 +48,16 @@ def targets_of(change: Event) -> list[Target]:
     return [Target(**target) for target in change.data["targets"]]
 
 
-def home(ledger: Ledger) -> Path:
-    return ledger.path.parent if isinstance(ledger, Store) else Path("/")
-
-
 def shown(path: Path) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 def landed(ledger: Ledger, change: str, target: Target) -> Event | None:
     """The event that wrote this file, if it was written."""
-    event = book_of(ledger).writes.get((change, target.path))
+    event = ledger.state.book.writes.get((change, target.path))
     if event and event.kind == "writing":
         with suppress(OSError):
-            return event if targets.version(home(ledger) / target.path) == target.text else None
+            return event if targets.version(ledger.home / target.path) == target.text else None
         return None
     return event
 
@@ -86,12 +80,12 @@ class Commit:
         return f"<p {PLAIN}>{escape(repr(self))}</p>"
 
 
-def staleness(engine: Engine, change: Event, files: Sequence[Target]) -> str | None:
-    ledger = engine.ledger
-    if change.subject in book_of(ledger).dropped:
+def staleness(reader: StoreReader, change: Event, files: Sequence[Target]) -> str | None:
+    ledger = reader.ledger
+    if change.subject in ledger.state.book.dropped:
         return "The change was discarded."
     for paragraph in (paragraph for target in files for paragraph in target.paragraphs):
-        why = accept.problem(engine, paragraph["decision"])
+        why = accept.problem(reader, paragraph["decision"])
         fallen = [name for name, version in paragraph["quotes"] if not ledger.state.stands(name, version)]
         if why or fallen:
             return f"{paragraph['label']}: {why or f'it quotes {fallen[0]!r}, which is withdrawn or revised'}."
@@ -126,13 +120,13 @@ def _obstacle(path: Path, target: Target, overwrite: bool) -> Refusal | None:
 
 def _draft(ledger: Ledger, path: Path) -> Path:
     """One name for each store and file, so that the next commit clears away what a crash has left."""
-    owner = ledger.path if isinstance(ledger, Store) else ledger.writer
+    owner = ledger.address
     return path.with_name(f".{digest(f'{owner} {path.name}')}.draft")
 
 
 def _recover(ledger: Ledger) -> None:
     """Record each swap that a crash kept from being recorded, while the file still shows it."""
-    book = book_of(ledger)
+    book = ledger.state.book
     for (id, path), event in book.writes.items():
         files = targets_of(book.changes[id]) if event.kind == "writing" and id in book.changes else ()
         if any(target.path == path and landed(ledger, id, target) for target in files):
@@ -141,7 +135,7 @@ def _recover(ledger: Ledger) -> None:
 
 def _write(ledger: Ledger, change: str, files: Sequence[Target]) -> tuple[int, Refusal | None]:
     """Every draft is made before any file is touched, so that a full disk leaves them all as they were."""
-    paths = {target.path: home(ledger) / target.path for target in files}
+    paths = {target.path: ledger.home / target.path for target in files}
     swapped = 0
     try:
         due = []
@@ -165,11 +159,11 @@ def _write(ledger: Ledger, change: str, files: Sequence[Target]) -> tuple[int, R
 
 def remove_drafts(ledger: Ledger, change: Event) -> None:
     for target in targets_of(change):
-        targets.remove(_draft(ledger, home(ledger) / target.path))
+        targets.remove(_draft(ledger, ledger.home / target.path))
 
 
-def commit(engine: Engine, change: Event, *, authorized: bool, overwrite: bool) -> Commit:
-    ledger, id, files = engine.ledger, change.subject, targets_of(change)
+def commit(reader: StoreReader, change: Event, *, authorized: bool, overwrite: bool) -> Commit:
+    ledger, id, files = reader.ledger, change.subject, targets_of(change)
     swapped = 0
     refusal: Refusal | None = None
     # Under the lock, no kernel can withdraw a source or commit between these checks and the write.
@@ -179,16 +173,16 @@ def commit(engine: Engine, change: Event, *, authorized: bool, overwrite: bool) 
         try:
             if left and not authorized:
                 refusal = CommitOutcome.DENIED, "`authorize` did not allow it."
-            elif left and (why := staleness(engine, change, left)):
+            elif left and (why := staleness(reader, change, left)):
                 refusal = CommitOutcome.STALE, why
-            elif obstacles := [found for t in left if (found := _obstacle(home(ledger) / t.path, t, overwrite))]:
+            elif obstacles := [found for t in left if (found := _obstacle(ledger.home / t.path, t, overwrite))]:
                 refusal = obstacles[0][0], " ".join(reason for _, reason in obstacles)
             else:
                 swapped, refusal = _write(ledger, id, left)
         finally:
             remove_drafts(ledger, change)
-        written = [home(ledger) / target.path for target in files if landed(ledger, id, target)]
-        unwritten = [path for target in files if (path := home(ledger) / target.path) not in written]
+        written = [ledger.home / target.path for target in files if landed(ledger, id, target)]
+        unwritten = [path for target in files if (path := ledger.home / target.path) not in written]
         if refusal:
             ledger.append([ledger.event("declined", id, outcome=refusal[0].value)])
     ledger.settle()

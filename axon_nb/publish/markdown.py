@@ -74,8 +74,11 @@ def render(entries: Sequence[Entry], title: str | None) -> tuple[str, list[tuple
         numbers = {notes.setdefault(citation.place, (len(notes) + 1, citation))[0] for citation in entry.citations}
         marks = "".join(f"[^{number}]" for number in sorted(numbers))
         text += f"<!-- judgment {entry.judgment} -->\n\n"
+        value = _lines(_words(entry.value))
+        if marks:
+            value += f" {marks}"
         paragraph = (
-            f"**{literal(entry.label)}**: {_lines(_words(entry.value))}{f' {marks}' * bool(marks)}  \n"
+            f"**{literal(entry.label)}**: {value}  \n"
             f"*Accepted under policy “{literal(entry.policy)}”, version {literal(entry.policy_version)}.*"
         )
         spans.append((len(text), len(text) + len(paragraph)))

@@ -10,14 +10,13 @@ from enum import StrEnum
 from html import escape
 from typing import Any, NamedTuple
 
-from axon_nb.display import Table
+from axon_nb.display import PLAIN, Table
 from axon_nb.errors import AxonError, did_you_mean
-from axon_nb.lineage.book import book_of
-from axon_nb.lineage.state import Event
+from axon_nb.lineage.events import Event, EventData
 from axon_nb.publish.fingerprints import Describer
-from axon_nb.records import SOURCE, Evidence, digest, reader
-from axon_nb.results.views import PLAIN, Judgment
-from axon_nb.runtime.engine import Engine
+from axon_nb.records import SOURCE, Evidence, digest, on_read
+from axon_nb.results.reader import StoreReader
+from axon_nb.results.views import Judgment, reader_of
 from axon_nb.storage.ledger import Ledger
 from axon_nb.threads import complete
 from axon_nb.values import codec
@@ -51,7 +50,7 @@ class Finding(NamedTuple):
     note: str = ""
 
     def __str__(self) -> str:
-        return f"{self.check}: {self.result}" + f" ({self.note})" * bool(self.note)
+        return f"{self.check}: {self.result}" + (f" ({self.note})" if self.note else "")
 
 
 class Check:
@@ -64,13 +63,13 @@ class Check:
         """What its policy's fingerprint covers."""
         return [self.name]
 
-    def _examine(self, engine: Engine, subject: Subject) -> tuple[bool | None, str]:
+    def examine(self, reader: StoreReader, subject: Subject) -> tuple[bool | None, str]:
         raise NotImplementedError
 
     def __call__(self, judgment: Judgment) -> bool | None:
         if not isinstance(judgment, Judgment):
             raise AxonError(f"Called directly, {self.name} takes a judgment, not {codec.describe(judgment)}.")
-        return self._examine(judgment._engine, judgment)[0]
+        return self.examine(reader_of(judgment), judgment)[0]
 
     def __repr__(self) -> str:
         return f"<Check {self.name}>"
@@ -114,7 +113,7 @@ class Policy:
         return [self.fingerprint]
 
     def __repr__(self) -> str:
-        due = f", review by {self.review_by}" * bool(self.review_by)
+        due = f", review by {self.review_by}" if self.review_by else ""
         names = ", ".join(_names(self)) or "no checks"
         return f"<Policy {self.name!r} version {self.version}{due}: {names}>"
 
@@ -136,11 +135,11 @@ def _names(policy: Policy) -> list[str]:
     return [f"check {number}" if name == "<lambda>" else name for number, name in enumerate(names, 1)]
 
 
-def declare(engine: Engine, policy: Policy) -> Event:
+def declare(reader: StoreReader, known_policies: dict[str, Policy], policy: Policy) -> Event:
     """Make it the policy of its name. Returns the declaration in force."""
     if not isinstance(policy, Policy):
         raise AxonError(f'Expected a policy, such as Policy("review", checks=[...]), not {codec.describe(policy)}.')
-    ledger, fingerprint = engine.ledger, policy.fingerprint
+    ledger, fingerprint = reader.ledger, policy.fingerprint
     with ledger.exclusive():
         known = ledger.state.policies.get(policy.name)
         if known is None or known.data["fingerprint"] != fingerprint:
@@ -148,24 +147,24 @@ def declare(engine: Engine, policy: Policy) -> Event:
                 "policy",
                 policy.name,
                 fingerprint=fingerprint,
-                review_by=policy.review_by and policy.review_by.isoformat(),
+                review_by=policy.review_by.isoformat() if policy.review_by else None,
                 version=policy.version,
                 checks=_names(policy),
                 screens=[name for check in policy.checks if (name := getattr(check, "screened_by", None))],
             )
             ledger.append([known], durable=True)
-        engine.policies[policy.name] = policy
+        known_policies[policy.name] = policy
     return known
 
 
-def in_force(engine: Engine, policy: Policy | str) -> tuple[Policy, Event]:
+def in_force(reader: StoreReader, known_policies: dict[str, Policy], policy: Policy | str) -> tuple[Policy, Event]:
     """A policy is declared by using it. A bare name never changes what is declared."""
     if not isinstance(policy, str):
-        return policy, declare(engine, policy)
-    engine.ledger.sync()
-    known, declared = engine.policies.get(policy), engine.ledger.state.policies.get(policy)
+        return policy, declare(reader, known_policies, policy)
+    reader.ledger.sync()
+    known, declared = known_policies.get(policy), reader.ledger.state.policies.get(policy)
     if declared is None:
-        raise AxonError(f"No policy is called {policy!r}.{did_you_mean(policy, engine.ledger.state.policies)}")
+        raise AxonError(f"No policy is called {policy!r}.{did_you_mean(policy, reader.ledger.state.policies)}")
     if known is None or known.fingerprint != declared.data["fingerprint"]:
         raise AxonError(
             f"This session does not have the checks of policy {policy!r} as it was last declared. "
@@ -190,23 +189,23 @@ def key_of(subject: Subject) -> str:
     return subject.id if isinstance(subject, Judgment) else f"{SOURCE}{subject.name} v{subject.version}"
 
 
-def examine(engine: Engine, policy: Policy, subject: Subject) -> list[Finding]:
+def examine(reader: StoreReader, policy: Policy, subject: Subject) -> list[Finding]:
     """Every check's finding, before any person's answer. Python goes first, because it costs nothing."""
     names = _names(policy)
     askers = [check.by if isinstance(check, Check) else "Python" for check in policy.checks]
     found: dict[int, Finding] = {}
     # What a check reads reaches no prompt, so it must not count as read.
-    token = reader.set(lambda read: None)
+    token = on_read.set(lambda read: None)
     try:
         for at in sorted(range(len(names)), key=lambda at: (askers[at] != "Python", askers[at] == PERSON)):
             check, by = policy.checks[at], askers[at]
             if by != "Python" and any(finding.result == Result.FAILED for finding in found.values()):
                 found[at] = Finding(names[at], Result.SKIPPED, by)
                 continue
-            said, note = check._examine(engine, subject) if isinstance(check, Check) else (check(subject), "")
+            said, note = check.examine(reader, subject) if isinstance(check, Check) else (check(subject), "")
             found[at] = Finding(names[at], RESULTS[truth(said, f"The check {names[at]!r}")], by, note)
     finally:
-        reader.reset(token)
+        on_read.reset(token)
     return [found[at] for at in range(len(names))]
 
 
@@ -227,10 +226,10 @@ def _for_a_person(finding: Finding) -> bool:
 
 def with_answers(ledger: Ledger, subject: Subject, fingerprint: str, findings: Sequence[Finding]) -> list[Finding]:
     """A person settles what is undetermined. They cannot overrule a check that failed."""
-    answers, settled = book_of(ledger).answers, list(findings)
+    answers, settled = ledger.state.book.answers, list(findings)
     for at, finding in enumerate(findings):
         if _for_a_person(finding) and (event := answers.get((key_of(subject), fingerprint, at))):
-            by = PERSON + f" ({event.data['by']})" * bool(event.data["by"])
+            by = PERSON + (f" ({event.data['by']})" if event.data["by"] else "")
             settled[at] = Finding(finding.check, RESULTS[event.data["answer"]], by, event.reason)
     return settled
 
@@ -251,10 +250,9 @@ def record_answer(
     if len(places) > 1 and check is None:
         listed = "".join(f"\n  {findings[at].check}" for at in places)
         raise AxonError(f"{len(places)} checks are for a person. Name one with check=:{listed}")
-    data = {"policy": name, "fingerprint": fingerprint, "answer": answer, "by": str(by)}
-    ledger.append(
-        [ledger.event("answered", key_of(subject), str(reason), check=at, **data) for at in places], durable=True
-    )
+    data = EventData(policy=name, fingerprint=fingerprint, answer=answer, by=str(by))
+    events = [ledger.event("answered", key_of(subject), str(reason), **(data | {"check": at})) for at in places]
+    ledger.append(events, durable=True)
 
 
 def decide(findings: Sequence[Finding]) -> tuple[Decision, str]:
@@ -277,7 +275,7 @@ def record(ledger: Ledger, latest: Event | None, event: Event) -> Event:
     return event
 
 
-def facts(declared: Event, outcome: Decision, findings: Sequence[Finding]) -> dict[str, Any]:
+def facts(declared: Event, outcome: Decision, findings: Sequence[Finding]) -> EventData:
     """What every decision records."""
     return {
         "policy": declared.subject,

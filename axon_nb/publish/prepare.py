@@ -8,17 +8,17 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from axon_nb import files as outputs
+from axon_nb.display import PLAIN, plural
 from axon_nb.errors import AxonError
-from axon_nb.lineage.book import book_of
-from axon_nb.lineage.state import Event
+from axon_nb.files import checked
+from axon_nb.lineage.events import Event
 from axon_nb.publish import accept, commit, markdown, policies, targets
 from axon_nb.publish.accept import Acceptance
-from axon_nb.publish.commit import Commit, Target, home, landed, shown, targets_of
+from axon_nb.publish.commit import Commit, Target, landed, shown, targets_of
 from axon_nb.records import digest
-from axon_nb.results.views import PLAIN, Judgment, Run
-from axon_nb.review.what_if import judgment_id
-from axon_nb.runtime.engine import Engine
+from axon_nb.results.names import judgment_id
+from axon_nb.results.reader import StoreReader
+from axon_nb.results.views import Judgment, Run, value_of
 from axon_nb.storage.ledger import Ledger, new_id
 from axon_nb.storage.rows import Row
 from axon_nb.values import codec
@@ -29,20 +29,20 @@ _TINTS = {"+": "rgba(46,160,67,.18)", "-": "rgba(248,81,73,.18)"}
 class Paragraph:
     """One paragraph of a report, with the judgment that it states."""
 
-    def __init__(self, engine: Engine, target: Target, number: int) -> None:
-        self._engine, self._target, self._data = engine, target, target.paragraphs[number - 1]
+    def __init__(self, reader: StoreReader, target: Target, number: int) -> None:
+        self._reader, self._target, self._data = reader, target, target.paragraphs[number - 1]
         self.number = number  # counted from 1
-        self.path = home(engine.ledger) / target.path
-        self.judgment = engine.judgment(self._data["judgment"])
+        self.path = reader.ledger.home / target.path
+        self.judgment = reader.judgment(self._data["judgment"])
         self.policy: str = self._data["policy"]
 
     @property
     def text(self) -> str:
         """Its Markdown."""
         start, end = self._data["span"]
-        return self._engine.ledger.text(self._target.text)[start:end]
+        return self._reader.ledger.text(self._target.text)[start:end]
 
-    def _rests_on(self, judgments: Collection[str], sources: Collection[str]) -> bool:
+    def rests_on(self, judgments: Collection[str], sources: Collection[str]) -> bool:
         # A judgment that a person upheld is not flagged, but its footnote would still quote the source.
         return self.judgment.id in judgments or any(name in sources for name, _ in self._data["quotes"])
 
@@ -53,25 +53,25 @@ class Paragraph:
         return f"<span {PLAIN}>{escape(repr(self))}</span>"
 
 
-def _paragraphs(engine: Engine, files: Iterable[Target]) -> list[Paragraph]:
-    return [Paragraph(engine, target, at + 1) for target in files for at in range(len(target.paragraphs))]
+def _paragraphs(reader: StoreReader, files: Iterable[Target]) -> list[Paragraph]:
+    return [Paragraph(reader, target, at + 1) for target in files for at in range(len(target.paragraphs))]
 
 
 class PendingChange:
     """Reports that are ready to be written. It is kept in the store, so it outlives the kernel."""
 
-    def __init__(self, engine: Engine, event: Event, before: Mapping[str, bytes | None] | None = None) -> None:
-        self._engine, self._event, self._targets = engine, event, targets_of(event)
+    def __init__(self, reader: StoreReader, event: Event, before: Mapping[str, bytes | None] | None = None) -> None:
+        self._reader, self._event, self._targets = reader, event, targets_of(event)
         self._before = before or {}  # a user's file is never copied into the store
         self.id = event.subject
 
     @property
     def paths(self) -> list[Path]:
-        return [home(self._engine.ledger) / target.path for target in self._targets]
+        return [self._reader.ledger.home / target.path for target in self._targets]
 
     @property
     def paragraphs(self) -> list[Paragraph]:
-        return _paragraphs(self._engine, self._targets)
+        return _paragraphs(self._reader, self._targets)
 
     @property
     def diff(self) -> str:
@@ -79,9 +79,9 @@ class PendingChange:
         lines: list[str] = []
         for target, path in zip(self._targets, self.paths, strict=True):
             old = self._before[target.path] if target.path in self._before else _read(path)
-            new = self._engine.ledger.text(target.text)
+            new = self._reader.ledger.text(target.text)
             name, old_lines = shown(path), (old or b"").decode(errors="replace").splitlines(keepends=True)
-            note = "(edited since the last commit: the edit would be lost)" * target.edited
+            note = "(edited since the last commit: the edit would be lost)" if target.edited else ""
             old_name = "/dev/null" if old is None else name
             lines += difflib.unified_diff(old_lines, new.splitlines(keepends=True), old_name, name, note)
         return "".join(line if line.endswith("\n") else line + "\n" for line in lines)
@@ -93,23 +93,23 @@ class PendingChange:
         """
         if authorize is not None and not callable(authorize):
             raise AxonError("authorize is a function that takes the change and returns True or False.")
-        self._engine.ledger.sync()
+        self._reader.ledger.sync()
         # It is asked first and outside the lock, since it may wait for a person. All else is checked after it.
         allowed = authorize is None or (bool(self._left()) and policies.truth(authorize(self), "authorize") is True)
-        return commit.commit(self._engine, self._event, authorized=allowed, overwrite=overwrite)
+        return commit.commit(self._reader, self._event, authorized=allowed, overwrite=overwrite)
 
     def discard(self) -> None:
         """Drop it. Nothing more of it will be written."""
-        ledger = self._engine.ledger
+        ledger = self._reader.ledger
         with ledger.exclusive():
             if not self._left():
                 raise AxonError("This change was already committed.")
-            if self.id not in book_of(ledger).dropped:
+            if self.id not in ledger.state.book.dropped:
                 ledger.append([ledger.event("dropped", self.id)], durable=True)
             commit.remove_drafts(ledger, self._event)
 
     def _left(self) -> list[Target]:
-        return [target for target in self._targets if not landed(self._engine.ledger, self.id, target)]
+        return [target for target in self._targets if not landed(self._reader.ledger, self.id, target)]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, PendingChange) and other.id == self.id
@@ -118,21 +118,20 @@ class PendingChange:
         return hash(self.id)
 
     def __str__(self) -> str:
-        count = len(self.paragraphs)
-        return f"change {self.id} to {', '.join(map(shown, self.paths))} ({count} paragraph{'s' * (count != 1)})"
+        return f"change {self.id} to {', '.join(map(shown, self.paths))} ({plural(len(self.paragraphs), 'paragraph')})"
 
     def _view(self) -> tuple[list[str], str]:
         """The lines above the diff, and the diff."""
-        ledger = self._engine.ledger
+        ledger = self._reader.ledger
         ledger.sync()
         if not (left := self._left()):
             return [f"Committed {self}."], ""
-        if why := commit.staleness(self._engine, self._event, left):
+        if why := commit.staleness(self._reader, self._event, left):
             return [f"Stale {self}. {why}"], ""
         written = "Nothing has been written yet." if left == self._targets else "Only some of it is written."
         lines = [f"Pending {self}. {written}"]
         for target in left:
-            name = shown(home(ledger) / target.path)
+            name = shown(ledger.home / target.path)
             if target.before == target.text:
                 lines.append(f"{name} already reads like this.")
             elif target.edited:
@@ -163,7 +162,7 @@ def _read(path: Path) -> bytes | None:
 
 def _history(ledger: Ledger, path: str) -> set[str | None]:
     """The versions of a file that hold no edit. There are none if no report was ever written to it."""
-    book = book_of(ledger)
+    book = ledger.state.book
     ours: set[str | None] = set()
     for (change, written), event in book.writes.items():
         if written == path and change in book.changes:
@@ -178,45 +177,47 @@ def _several(value: Any) -> list[Any]:
 
 
 def _path(ledger: Ledger, target: Any) -> Path:
-    path = outputs.checked(target)
+    path = checked(target)
     for row in ledger.sources.values():
-        if row.path and home(ledger) / row.path == path:
+        if row.path and ledger.home / row.path == path:
             raise AxonError(f"{shown(path)} is the file of the source {row.name!r}. Name another file.")
     return path
 
 
-def _decision(engine: Engine, item: Any) -> Event:
+def _decision(reader: StoreReader, item: Any) -> Event:
     """The acceptance in this store that an item stands for, if it holds."""
-    ledger = engine.ledger
+    ledger = reader.ledger
     if isinstance(item, Acceptance):
         if item._id not in ledger.events:
             raise AxonError("That acceptance is not in this store. Accept the judgment in this session.")
         ids = [item._id]
     elif isinstance(item, Judgment | Run | str):
-        id = judgment_id(engine, item)
-        if not (ids := [one._id for one in accept.acceptances(engine, id)]):
-            raise AxonError(f"{engine.judgment(id)._label} has not been accepted under any policy. Accept it first.")
+        id = judgment_id(reader, item)
+        if not (ids := [one._id for one in accept.acceptances(reader, id)]):
+            raise AxonError(f"{reader.judgment(id).label} has not been accepted under any policy. Accept it first.")
     else:
         raise AxonError(f"Expected an acceptance or an accepted judgment, not {codec.describe(item)}.")
     events = sorted((ledger.events[id] for id in ids), key=lambda event: -event.time)
-    if holding := next((event for event in events if not accept.problem(engine, event.id)), None):
+    if holding := next((event for event in events if not accept.problem(reader, event.id)), None):
         return holding
     subject = events[0].subject
-    label = engine.judgment(subject)._label if subject in ledger.graph else "that judgment"
-    raise AxonError(f"Cannot publish {label}: {accept.problem(engine, events[0].id)}.")
+    label = reader.judgment(subject).label if subject in ledger.graph else "that judgment"
+    raise AxonError(f"Cannot publish {label}: {accept.problem(reader, events[0].id)}.")
 
 
-def _target(engine: Engine, path: Path, old: bytes | None, items: Any, title: str | None, rows: list[Row]) -> Target:
-    ledger = engine.ledger
-    decisions = {event.subject: event for event in (_decision(engine, item) for item in _several(items))}
+def _target(
+    reader: StoreReader, path: Path, old: bytes | None, items: Any, title: str | None, rows: list[Row]
+) -> Target:
+    ledger = reader.ledger
+    decisions = {event.subject: event for event in (_decision(reader, item) for item in _several(items))}
     if not decisions:
         raise AxonError(f"There is no accepted judgment to write to {shown(path)}.")
     entries = []
     for id, event in decisions.items():
-        judgment = engine.judgment(id)
+        judgment = reader.judgment(id)
         cited = [c for c in judgment.citations if ledger.state.stands(c.evidence.name, c.evidence.version)]
         policy = event.data["policy"], event.data["policy_version"]
-        entries.append(markdown.Entry(id, judgment._label, judgment._value, cited, *policy))
+        entries.append(markdown.Entry(id, judgment.label, value_of(judgment), cited, *policy))
     text, spans = markdown.render(entries, title)
     paragraphs = [
         {
@@ -229,14 +230,14 @@ def _target(engine: Engine, path: Path, old: bytes | None, items: Any, title: st
         }
         for entry, span in zip(entries, spans, strict=True)
     ]
-    stored = (path.relative_to(home(ledger)) if path.is_relative_to(home(ledger)) else path).as_posix()
+    stored = (path.relative_to(ledger.home) if path.is_relative_to(ledger.home) else path).as_posix()
     before, after = None if old is None else digest(old), ledger.keep(text, rows)
     ours = _history(ledger, stored)
     return Target(stored, before, after, bool(ours) and before not in (None, after, *ours), paragraphs)
 
 
-def prepare(engine: Engine, accepted: Any, target: Any = None, title: str | None = None) -> PendingChange:
-    ledger = engine.ledger
+def prepare(reader: StoreReader, accepted: Any, target: Any = None, title: str | None = None) -> PendingChange:
+    ledger = reader.ledger
     if title is not None and not isinstance(title, str):
         raise AxonError(f"A title is text, not {codec.describe(title)}.")
     if isinstance(accepted, Mapping) and target is None:
@@ -254,9 +255,9 @@ def prepare(engine: Engine, accepted: Any, target: Any = None, title: str | None
         old = {path: _read(path) for path in plan}
         if binary := next((path for path, data in old.items() if data and b"\0" in data), None):
             raise AxonError(f"{shown(binary)} is not a text file, so no diff could show what would be lost.")
-        files = [_target(engine, path, old[path], items, title, rows) for path, items in plan.items()]
+        files = [_target(reader, path, old[path], items, title, rows) for path, items in plan.items()]
         # Running the cell again gives the same change, not one more.
-        event = next((c._event for c in pending(engine) if c._targets == files), None)
+        event = next((c._event for c in pending(reader) if c._targets == files), None)
         if event is None:
             paragraphs = [paragraph for file in files for paragraph in file.paragraphs]
             event = ledger.event(
@@ -268,12 +269,12 @@ def prepare(engine: Engine, accepted: Any, target: Any = None, title: str | None
                 sources=sorted({name for paragraph in paragraphs for name, _ in paragraph["quotes"]}),
             )
             ledger.append([*dict.fromkeys(rows), event], durable=True)
-    return PendingChange(engine, event, {file.path: data for file, data in zip(files, old.values(), strict=True)})
+    return PendingChange(reader, event, {file.path: data for file, data in zip(files, old.values(), strict=True)})
 
 
 def _latest(ledger: Ledger) -> dict[str, tuple[int, Target]]:
     """For each file, when a report was last written to it, and which."""
-    book = book_of(ledger)
+    book = ledger.state.book
     latest: dict[str, tuple[int, Target]] = {}
     for change, path in book.writes:
         for target in targets_of(book.changes[change]) if change in book.changes else ():
@@ -283,29 +284,29 @@ def _latest(ledger: Ledger) -> dict[str, tuple[int, Target]]:
     return latest
 
 
-def pending(engine: Engine) -> list[PendingChange]:
+def pending(reader: StoreReader) -> list[PendingChange]:
     """The changes that are not written, discarded or overtaken by a later commit, oldest first."""
-    ledger = engine.ledger
+    ledger = reader.ledger
     ledger.sync()
-    book, latest = book_of(ledger), _latest(ledger)
-    changes = [PendingChange(engine, event) for id, event in book.changes.items() if id not in book.dropped]
+    book, latest = ledger.state.book, _latest(ledger)
+    changes = [PendingChange(reader, event) for id, event in book.changes.items() if id not in book.dropped]
     return [c for c in changes if any(latest.get(t.path, (0,))[0] < c._event.time for t in c._left())]
 
 
-def published(engine: Engine) -> list[Paragraph]:
+def published(reader: StoreReader) -> list[Paragraph]:
     """The paragraphs of the report that was last committed to each file."""
-    engine.ledger.sync()
-    return _paragraphs(engine, [target for _, target in _latest(engine.ledger).values()])
+    reader.ledger.sync()
+    return _paragraphs(reader, [target for _, target in _latest(reader.ledger).values()])
 
 
 def reached(
-    engine: Engine, flagged: Collection[str], sources: Collection[str] = ()
+    reader: StoreReader, flagged: Collection[str], sources: Collection[str] = ()
 ) -> tuple[list[Paragraph], list[PendingChange]]:
     """The published paragraphs and pending changes that state one of these judgments, or quote one of the sources."""
-    if not engine.ledger.state.policies:
+    if not reader.ledger.state.policies:
         return [], []
     ids = flagged if isinstance(flagged, set | frozenset | Mapping) else set(flagged)
     return (
-        [paragraph for paragraph in published(engine) if paragraph._rests_on(ids, sources)],
-        [c for c in pending(engine) if any(p._rests_on(ids, sources) for p in _paragraphs(engine, c._left()))],
+        [paragraph for paragraph in published(reader) if paragraph.rests_on(ids, sources)],
+        [c for c in pending(reader) if any(p.rests_on(ids, sources) for p in _paragraphs(reader, c._left()))],
     )

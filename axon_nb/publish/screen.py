@@ -5,15 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from html import escape
 
-from axon_nb.display import Table
+from axon_nb.display import PLAIN, Table
 from axon_nb.errors import AxonError, did_you_mean
-from axon_nb.lineage.book import book_of
-from axon_nb.lineage.state import Event
+from axon_nb.lineage.events import Event
 from axon_nb.publish import policies
 from axon_nb.publish.policies import Decision, Finding, Policy
 from axon_nb.records import Evidence
-from axon_nb.results.views import PLAIN
-from axon_nb.runtime.engine import Engine
+from axon_nb.results.reader import StoreReader
 from axon_nb.storage.ledger import Ledger
 
 _WORDS = {Decision.ACCEPTED: "allowed", Decision.REJECTED: "refused", Decision.UNDETERMINED: "undecided"}
@@ -25,7 +23,7 @@ def verdict(ledger: Ledger, source: Evidence, policy: str) -> tuple[Decision, st
         return Decision.REJECTED, "it is withdrawn"
     if not ledger.state.stands(source.name, source.version):
         return Decision.UNDETERMINED, "it has been revised; screen it again"
-    event = book_of(ledger).screenings.get((source.name, source.version, policy))
+    event = ledger.state.book.screenings.get((source.name, source.version, policy))
     if event is None:
         return Decision.UNDETERMINED, f"it has not been screened under policy {policy!r}"
     if event.data["fingerprint"] != ledger.state.policies[policy].data["fingerprint"]:
@@ -39,27 +37,29 @@ def _record(ledger: Ledger, source: Evidence, declared: Event, findings: Sequenc
     findings = policies.with_answers(ledger, source, declared.data["fingerprint"], findings)
     outcome, reason = policies.decide(findings)
     data = policies.facts(declared, outcome, findings)
-    latest = book_of(ledger).screenings.get((source.name, source.version, declared.subject))
+    latest = ledger.state.book.screenings.get((source.name, source.version, declared.subject))
     policies.record(ledger, latest, ledger.event("screened", source.name, reason, version=source.version, **data))
 
 
-def screen(engine: Engine, sources: Sequence[Evidence], policy: Policy | str) -> Screening:
-    ledger = engine.ledger
-    chosen, declared = policies.in_force(engine, policy)
+def screen(
+    reader: StoreReader, sources: Sequence[Evidence], policy: Policy | str, known: dict[str, Policy]
+) -> Screening:
+    ledger = reader.ledger
+    chosen, declared = policies.in_force(reader, known, policy)
     sources = list({source.name: source for source in sources}.values())
-    found = [(s, policies.examine(engine, chosen, s)) for s in sources if s.name not in ledger.state.withdrawn]
+    found = [(s, policies.examine(reader, chosen, s)) for s in sources if s.name not in ledger.state.withdrawn]
     with ledger.exclusive():
         policies.require_unchanged(ledger, chosen.name, declared.data["fingerprint"])
         for source, findings in found:
             _record(ledger, source, declared, findings)
-    return Screening(engine, sources, chosen.name)
+    return Screening(reader, sources, chosen.name)
 
 
 class Screening:
     """Each source is in one of three lists, which are worked out from the store whenever they are read."""
 
-    def __init__(self, engine: Engine, sources: Sequence[Evidence], policy: str) -> None:
-        self._ledger, self._sources, self.policy = engine.ledger, list(sources), policy
+    def __init__(self, reader: StoreReader, sources: Sequence[Evidence], policy: str) -> None:
+        self._ledger, self._sources, self.policy = reader.ledger, list(sources), policy
 
     def _with(self, outcome: Decision) -> list[Evidence]:
         self._ledger.sync()
@@ -89,7 +89,7 @@ class Screening:
             raise AxonError(f"{name!r} is not in this screening.{did_you_mean(name, known)}")
         evidence = known[name]
         with ledger.exclusive():
-            event = book_of(ledger).screenings.get((name, evidence.version, self.policy))
+            event = ledger.state.book.screenings.get((name, evidence.version, self.policy))
             if event is None or not ledger.state.stands(name, evidence.version):
                 raise AxonError(f"Cannot answer for {name!r}: {verdict(ledger, evidence, self.policy)[1]}.")
             policies.record_answer(ledger, evidence, event, answer, check, by, reason)

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from html import escape
 
-from axon_nb.lineage.graph import JUNCTION
+from axon_nb.display import PLAIN, plural
+from axon_nb.lineage.graph import is_junction
 from axon_nb.records import Outcome, shorten
 from axon_nb.storage.rows import NodeRow
 
@@ -21,7 +22,7 @@ class Tree(str):
         lines: list[str] = []
         for node, prefix in _in_order(nodes):
             if len(lines) < SHOWN or node is failed:
-                lines.append(prefix + _line(node, summarise) + "  ◀ failed here" * (node is failed))
+                lines.append(prefix + _line(node, summarise) + ("  ◀ failed here" if node is failed else ""))
         if len(nodes) > len(lines):
             lines.append(f"… and {len(nodes) - len(lines):,} more nodes, which the `nodes` view lists")
         if failed:
@@ -32,7 +33,7 @@ class Tree(str):
         return str(self)
 
     def _repr_html_(self) -> str:
-        return f'<pre class="tex2jax_ignore mathjax_ignore" style="line-height:1.3">{escape(self)}</pre>'
+        return f'<pre {PLAIN} style="line-height:1.3">{escape(self)}</pre>'
 
 
 def _in_order(nodes: Sequence[NodeRow]) -> Iterator[tuple[NodeRow, str]]:
@@ -59,15 +60,19 @@ def title(node: NodeRow) -> str:
 def _line(node: NodeRow, summarise: Callable[[str], str]) -> str:
     detail = node.detail
     line = f"{MARKS[node.status]} {shorten(title(node))}"
-    if node.judgment and node.judgment[0] != JUNCTION:
+    if node.judgment and not is_junction(node.judgment):
         line += f" → {summarise(node.judgment)}"
     elif detail.get("taken") is not None:
         line += f" → {str(detail['taken']).lower()}"
     elif node.status != Outcome.COMPLETED:
         line += f" → ({node.status})"
-    notes = ["chosen by the model"] * bool(detail.get("chosen")) + ["reused"] * node.reused
+    notes = []
+    if detail.get("chosen"):
+        notes.append("chosen by the model")
+    if node.reused:
+        notes.append("reused")
     if retries := len(detail.get("retries", ())) + len(detail.get("failures", ())):
-        notes.append(f"{retries} retr{'y' if retries == 1 else 'ies'}")
+        notes.append(plural(retries, "retry", "retries"))
     if node.ended and (seconds := (node.ended - node.started) / 1e6) >= 0.05:
         notes.append(f"{seconds:.1f} s")
     if detail.get("failed_here"):

@@ -8,8 +8,8 @@ from html import escape
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
-from axon_nb.display import Table
-from axon_nb.lineage.graph import JUNCTION
+from axon_nb.display import PLAIN, Table, plural
+from axon_nb.lineage.graph import is_junction
 from axon_nb.lineage.standing import Standing
 from axon_nb.records import Citation, Evidence, Kind, Outcome, Passage, Status, shorten
 from axon_nb.results.call_tree import Tree
@@ -19,9 +19,7 @@ from axon_nb.values import codec
 from axon_nb.values.anchors import Check
 
 if TYPE_CHECKING:
-    from axon_nb.runtime.engine import Engine
-
-PLAIN = 'class="tex2jax_ignore mathjax_ignore"'  # keeps MathJax from reading prices as formulas
+    from axon_nb.results.reader import StoreReader
 
 
 def summary(value: Any, width: int = 80) -> str:
@@ -30,7 +28,7 @@ def summary(value: Any, width: int = 80) -> str:
         return value.name
     if isinstance(value, list) and value and all(isinstance(item, Evidence | Passage) for item in value):
         names = dict.fromkeys(item.name if isinstance(item, Evidence) else item.evidence.name for item in value)
-        count = "" if isinstance(value[0], Evidence) else f"{len(value)} passage{'s' * (len(value) > 1)} of "
+        count = "" if isinstance(value[0], Evidence) else f"{plural(len(value), 'passage')} of "
         return shorten(count + ", ".join(names), width)
     if (named := codec.fields(value)) is not None:
         return shorten(", ".join(f"{key}: {summary(item, width)}" for key, item in named.items()), width)
@@ -42,91 +40,74 @@ def summary(value: Any, width: int = 80) -> str:
 class Judgment:
     """A step's value, with its grounds."""
 
-    __slots__ = ("_engine", "_then", "id")
+    __slots__ = ("_reader", "_then", "id")
 
-    def __init__(self, engine: Engine, id: str, then: Standing | None = None) -> None:
-        self._engine, self.id, self._then = engine, id, then
-
-    @property
-    def _row(self) -> JudgmentRow:
-        return self._engine.ledger.judgment(self.id)
-
-    @property
-    def _value(self) -> Any:
-        ledger = self._engine.ledger
-        return codec.decode(ledger.value(self._row), ledger.evidence, self._engine.judgment)
-
-    @property
-    def _node(self) -> NodeRow | None:
-        """The latest call that made it."""
-        ledger = self._engine.ledger
-        runs = ledger.graph.runs[self.id]
-        run = next((run for run in reversed(runs) if run in ledger.state.active), runs[-1] if runs else None)
-        return next((node for node in ledger.nodes(run) if node.judgment == self.id), None) if run else None
+    def __init__(self, reader: StoreReader, id: str, then: Standing | None = None) -> None:
+        self._reader, self.id, self._then = reader, id, then
 
     @property
     def value(self) -> Any:
         """A fresh copy. None if the step ended without one."""
-        value = self._value
-        self._engine.handed_out(self.id, value)
+        value = value_of(self)
+        self._reader.on_read(self.id, value)
         return value
 
     @property
     def step(self) -> str:
-        return self._row.step
+        return row_of(self).step
 
     @property
     def flow(self) -> str:
-        return self._row.flow
+        return row_of(self).flow
 
     @property
     def scope(self) -> str:
         """Where it was made: the flow, then each step and loop element on the way."""
-        return self._row.slot
+        return row_of(self).slot
 
     @property
     def kind(self) -> Kind:
-        return Kind(self._row.kind)
+        return Kind(row_of(self).kind)
 
     @property
     def outcome(self) -> Outcome:
-        return Outcome(self._row.outcome)
+        return Outcome(row_of(self).outcome)
 
     @property
     def status(self) -> Status:
         if self._then:
             return self._then.status(self.id)
-        self._engine.ledger.sync()
-        return self._engine.ledger.standing.status(self.id)
+        self._reader.ledger.sync()
+        return self._reader.ledger.standing.status(self.id)
 
     @property
     def citations(self) -> list[Citation]:
-        evidence = self._engine.ledger.evidence
-        return [Citation(evidence(c.source, c.version), c.start, c.end, c.how) for c in self._row.citations]
+        evidence = self._reader.ledger.evidence
+        return [Citation(evidence(c.source, c.version), c.start, c.end, c.how) for c in row_of(self).citations]
 
     @property
     def confidence(self) -> float | None:
         """What the model said of itself. It is no probability."""
-        return self._row.confidence
+        return row_of(self).confidence
 
     @property
     def checks(self) -> list[Check]:
         """Each anchor clause and floor that applied: passed, failed or not checked."""
-        node = self._node
+        node = node_of(self)
         return [Check(*check) for check in node.detail.get("checks", ())] if node else []
 
     @property
     def prompt(self) -> str | None:
-        node, ledger = self._node, self._engine.ledger
+        node, ledger = node_of(self), self._reader.ledger
         return ledger.prompt(ledger.reply(node.reply)) if node and node.reply else None
 
     @property
     def run(self) -> Run:
-        node = self._node
-        return Run(self._engine, node.run if node else self._row.run)
+        node = node_of(self)
+        return Run(self._reader, node.run if node else row_of(self).run)
 
     @property
-    def _label(self) -> str:
+    def label(self) -> str:
         """The step, and the loop elements or sources that tell it from its siblings."""
         parts = self.scope.split("/")
         turns = [part for before, part in pairwise(parts) if before.startswith("for ")]
@@ -134,12 +115,6 @@ class Judgment:
         named = [turn for turn in turns if turn and not turn.startswith("#")]
         name = f"{self.step}.exec" if parts[-1].startswith("exec") and self.step == self.flow else self.step
         return f"{name} [{', '.join(named)}]" if named else name
-
-    def _summary(self, width: int = 80) -> str:
-        outcome = self._row.outcome
-        if outcome == Outcome.COMPLETED:
-            return summary(self._value, width)
-        return f"({outcome})" if not self._value else f"({outcome}) {summary(self._value, width)}"
 
     def _stored_as(self) -> dict[str, str]:
         return {"$judgment": self.id}
@@ -158,7 +133,7 @@ class Judgment:
         return format(self.value if spec else codec.as_text(self.value), spec)
 
     def __repr__(self) -> str:
-        return f"<Judgment {self._label}: {self._summary()} ({self.kind}, {self.status})>"
+        return f"<Judgment {self.label}: {summary_of(self)} ({self.kind}, {self.status})>"
 
     def _repr_html_(self) -> str:
         quotes = "".join(
@@ -166,9 +141,41 @@ class Judgment:
             for c in self.citations[:5]
         )
         return (
-            f"<div {PLAIN}><b>{escape(self._label)}</b>: {escape(self._summary(600))} "
+            f"<div {PLAIN}><b>{escape(self.label)}</b>: {escape(summary_of(self, 600))} "
             f"<small>{self.kind}, {self.status.replace('_', ' ')}, id {self.id}</small>{quotes}</div>"
         )
+
+
+def row_of(judgment: Judgment) -> JudgmentRow:
+    return judgment._reader.ledger.judgment(judgment.id)
+
+
+def value_of(judgment: Judgment) -> Any:
+    """Its value, for our own code: reading it this way is no part of the user's data flow."""
+    reader = judgment._reader
+    return codec.decode(reader.ledger.value(row_of(judgment)), reader.ledger.evidence, reader.judgment)
+
+
+def node_of(judgment: Judgment) -> NodeRow | None:
+    """The latest call that made it."""
+    ledger = judgment._reader.ledger
+    runs = ledger.graph.runs[judgment.id]
+    if not runs:
+        return None
+    run = next((run for run in reversed(runs) if run in ledger.state.active), runs[-1])
+    return next((node for node in ledger.nodes(run) if node.judgment == judgment.id), None)
+
+
+def reader_of(judgment: Judgment) -> StoreReader:
+    return judgment._reader
+
+
+def summary_of(judgment: Judgment, width: int = 80) -> str:
+    """Its value or its outcome, on one line."""
+    outcome, value = row_of(judgment).outcome, value_of(judgment)
+    if outcome == Outcome.COMPLETED:
+        return summary(value, width)
+    return f"({outcome}) {summary(value, width)}" if value else f"({outcome})"
 
 
 class Judgments(list[Judgment]):
@@ -176,8 +183,8 @@ class Judgments(list[Judgment]):
 
     def _table(self) -> Table:
         if self:
-            self[0]._engine.ledger.judgments([judgment.id for judgment in self[:50]])
-        rows = [(j._label, j._summary(), j.kind, j.status, j.id) for j in self[:50]]
+            self[0]._reader.ledger.judgments([judgment.id for judgment in self[:50]])
+        rows = [(j.label, summary_of(j), j.kind, j.status, j.id) for j in self[:50]]
         return Table(("step", "value", "kind", "status", "id"), rows, total=len(self))
 
     def _repr_html_(self) -> str:
@@ -187,7 +194,7 @@ class Judgments(list[Judgment]):
 def judgments_of(nodes: Iterable[NodeRow]) -> list[str]:
     """In the order they were made."""
     ended = sorted(
-        (node for node in nodes if node.judgment and node.judgment[0] != JUNCTION), key=lambda n: n.ended or 0
+        (node for node in nodes if node.judgment and not is_junction(node.judgment)), key=lambda n: n.ended or 0
     )
     return list(dict.fromkeys(node.judgment or "" for node in ended))
 
@@ -196,19 +203,19 @@ class Run:
     """One run of a flow or of a Python function."""
 
     def __init__(
-        self, engine: Engine, id: str, *, under: str | None = None, dry: bool = False, value: Any = None
+        self, reader: StoreReader, id: str, *, under: str | None = None, dry: bool = False, value: Any = None
     ) -> None:
         self._returned = value  # stands in for a value that the store could only describe
-        self._engine, self.id, self.dry = engine, id, dry
+        self._reader, self.id, self.dry = reader, id, dry
         self._under = under  # for a flow that a Python function ran: its node in that function's run
 
     @property
     def _row(self) -> RunRow:
-        return self._engine.ledger.runs[self.id]
+        return self._reader.ledger.runs[self.id]
 
     @property
     def _nodes(self) -> list[NodeRow]:
-        nodes = self._engine.ledger.nodes(self.id)
+        nodes = self._reader.ledger.nodes(self.id)
         if not self._under:
             return nodes
         inside = {self._under}
@@ -220,7 +227,7 @@ class Run:
     @property
     def _result(self) -> Judgment | None:
         id = self._nodes[0].judgment if self._under else self._row.result
-        return Judgment(self._engine, id) if id else None
+        return Judgment(self._reader, id) if id else None
 
     @property
     def flow(self) -> str:
@@ -240,15 +247,15 @@ class Run:
         result = self._result
         if result is None or result.outcome == Outcome.UNDETERMINED:
             return None
-        if self._returned is None or codec.OPAQUE not in self._engine.ledger.value(result._row):
+        if self._returned is None or codec.OPAQUE not in self._reader.ledger.value(row_of(result)):
             return result.value
-        self._engine.handed_out(result.id, self._returned)
+        self._reader.on_read(result.id, self._returned)
         return self._returned
 
     @property
     def judgments(self) -> Judgments:
         ids = [] if self.dry else judgments_of(self._nodes)
-        return Judgments(Judgment(self._engine, id) for id in ids)
+        return Judgments(Judgment(self._reader, id) for id in ids)
 
     @property
     def model_calls(self) -> int:
@@ -265,7 +272,7 @@ class Run:
     @property
     def prompts(self) -> list[tuple[str, str]]:
         """Each step that put a question, with its prompt. In a dry run, these are the calls that it would make."""
-        ledger = self._engine.ledger
+        ledger = self._reader.ledger
         return [(node.name, ledger.prompt(ledger.reply(node.reply or ""))) for node in self._nodes if _asked(node)]
 
     @property
@@ -292,16 +299,16 @@ class Run:
     @property
     def latest(self) -> Run:
         """The run that has taken this one's place, after repairs and re-runs, or itself."""
-        self._engine.ledger.sync()
-        latest = self._engine.ledger.state.latest_run(self.id)
-        return self if latest == self.id else Run(self._engine, latest)
+        self._reader.ledger.sync()
+        latest = self._reader.ledger.state.latest_run(self.id)
+        return self if latest == self.id else Run(self._reader, latest)
 
     def tree(self) -> Tree:
         """The call tree."""
-        ledger = self._engine.ledger
+        ledger = self._reader.ledger
         nodes = self._nodes
         ledger.judgments(judgments_of(nodes))
-        return Tree(nodes, lambda id: Judgment(self._engine, id)._summary(60))
+        return Tree(nodes, lambda id: summary_of(Judgment(self._reader, id), 60))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Run) and (other.id, other._under) == (self.id, self._under)
@@ -309,36 +316,41 @@ class Run:
     def __hash__(self) -> int:
         return hash(self.id)
 
-    def _facts(self) -> str:
+    def facts(self) -> str:
         if self.dry:
-            return f"dry run, {_count(len(self.prompts), 'model call')} to make, counting both arms of each `if`"
-        facts = [str(self.status), _count(self.model_calls, "model call")]
-        facts += [f"{self.reused} reused"] * bool(self.reused) + ["superseded"] * self.superseded
-        flagged = self._engine.ledger.standing.now.flagged
+            return f"dry run, {plural(len(self.prompts), 'model call')} to make, counting both arms of each `if`"
+        facts = [str(self.status), plural(self.model_calls, "model call")]
+        if self.reused:
+            facts.append(f"{self.reused} reused")
+        if self.superseded:
+            facts.append("superseded")
+        flagged = self._reader.ledger.standing.now.flagged
         if count := sum(judgment.id in flagged for judgment in self.judgments):
-            facts.append(f"{count} need{'s' * (count == 1)} review")
+            facts.append("1 needs review" if count == 1 else f"{count} need review")
         return ", ".join(facts)
 
     def _notes(self) -> Sequence[str]:
         result = self._result
-        node = result._node if result and result.outcome != Outcome.COMPLETED else None
+        node = node_of(result) if result and result.outcome != Outcome.COMPLETED else None
         return [*filter(None, [self.error, node and node.detail.get("note")]), *self.warnings]
 
     def __repr__(self) -> str:
         result = self._result
         value = (
-            result._summary(200) if result and (result.outcome == Outcome.COMPLETED or result._value) else "no value"
+            summary_of(result, 200)
+            if result and (result.outcome == Outcome.COMPLETED or value_of(result))
+            else "no value"
         )
-        head = f"<Run {self.flow}: {value} ({self._facts()})>"
+        head = f"<Run {self.flow}: {value} ({self.facts()})>"
         return "\n".join([head, *(f"  note: {note}" for note in self._notes())])
 
     def _repr_html_(self) -> str:
         result = self._result
-        value = result._value if result and result.outcome == Outcome.COMPLETED else None
+        value = value_of(result) if result and result.outcome == Outcome.COMPLETED else None
         text = value[:5000] if isinstance(value, str) else "" if value is None else summary(value, 2000)
         notes = "".join(f'<div style="white-space:pre-wrap">⚠ {escape(note)}</div>' for note in self._notes())
         return (
-            f"<div {PLAIN}><b>{escape(self.flow)}</b> <small>{escape(self._facts())} · run {self.id}</small>"
+            f"<div {PLAIN}><b>{escape(self.flow)}</b> <small>{escape(self.facts())} · run {self.id}</small>"
             f'<div style="white-space:pre-wrap;font-size:1.1em;margin:2px 0">{escape(text)}</div>{notes}</div>'
         )
 
@@ -351,8 +363,8 @@ class Runs(list[Run]):
             (
                 run.id,
                 run.flow,
-                result._summary(50) if (result := run._result) else "",
-                run._facts(),
+                summary_of(result, 50) if (result := run._result) else "",
+                run.facts(),
                 f"{run.started.astimezone():%Y-%m-%d %H:%M}",
             )
             for run in self[-50:]
@@ -368,7 +380,3 @@ class Runs(list[Run]):
 
 def _asked(node: NodeRow) -> bool:
     return bool(node.reply) and node.kind in ("ask", "exec")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -7,14 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from html import escape
 
-from axon_nb.display import Table
+from axon_nb.display import PLAIN, Table
 from axon_nb.lineage import explain
-from axon_nb.lineage.graph import UNKNOWN
-from axon_nb.records import SOURCE, Citation, Evidence, Role, shorten
-from axon_nb.results.views import PLAIN, Judgment, Judgments
-from axon_nb.review.what_if import reason
-from axon_nb.runtime.engine import Engine
-from axon_nb.runtime.record.recorder import CITING
+from axon_nb.lineage.graph import UNKNOWN, is_source
+from axon_nb.records import CITING, SOURCE, Citation, Evidence, Role, shorten
+from axon_nb.results.reader import StoreReader
+from axon_nb.results.reasons import reason
+from axon_nb.results.views import Judgment, Judgments, summary_of
 
 LINES = 200
 
@@ -32,12 +31,12 @@ _WORDING = {
 class Why:
     """A judgment's grounds."""
 
-    def __init__(self, engine: Engine, id: str) -> None:
-        self._engine, self.judgment = engine, engine.judgment(id)
+    def __init__(self, reader: StoreReader, id: str) -> None:
+        self._reader, self.judgment = reader, reader.judgment(id)
 
     def _beneath(self, id: str) -> list[tuple[str, str]]:
         """The judgments directly under one, each with its relation to it."""
-        standing = self._engine.ledger.standing
+        standing = self._reader.ledger.standing
         found = {
             edge.on: "" if edge.role == Role.SHOWN else _WORDING[Role(edge.role)]
             for edge in explain.direct_grounds(standing, id)
@@ -45,12 +44,12 @@ class Why:
         }
         alternatives = standing.state.alternatives.get(id, ())
         found |= {other: "also stands on" for ground in alternatives for other in ground.on if standing.live(other)}
-        return sorted(found.items(), key=lambda pair: self._engine.ledger.judgment(pair[0]).time)
+        return sorted(found.items(), key=lambda pair: self._reader.ledger.judgment(pair[0]).time)
 
     @property
     def grounds(self) -> list[Why]:
         """The same for each judgment directly under this one."""
-        return [Why(self._engine, id) for id, _ in self._beneath(self.judgment.id)]
+        return [Why(self._reader, id) for id, _ in self._beneath(self.judgment.id)]
 
     @property
     def judgments(self) -> Judgments:
@@ -58,7 +57,7 @@ class Why:
         queue, seen = [self.judgment.id], {self.judgment.id}
         for id in queue:
             queue += [other for other, _ in self._beneath(id) if other not in seen and not seen.add(other)]  # type: ignore[func-returns-value]
-        return Judgments(map(self._engine.judgment, queue[1:]))
+        return Judgments(map(self._reader.judgment, queue[1:]))
 
     @property
     def passages(self) -> list[Citation]:
@@ -69,30 +68,30 @@ class Why:
     @property
     def sources(self) -> list[Evidence]:
         """The versions that it rests on."""
-        ledger = self._engine.ledger
+        ledger = self._reader.ledger
         found = {
             (edge.on[1:], edge.version): None
             for judgment in (self.judgment, *self.judgments)
             for edge in explain.direct_grounds(ledger.standing, judgment.id)
-            if edge.on[0] == SOURCE and edge.role not in (Role.ABSENT, Role.RANGE)
+            if is_source(edge.on) and edge.role not in (Role.ABSENT, Role.RANGE)
         }
         return [ledger.evidence(*key) for key in found]
 
     def _lines(self) -> Iterator[tuple[int, str, str, str]]:
         """Depth, then a line's plain start, its stressed middle and its plain end."""
-        engine, standing = self._engine, self._engine.ledger.standing
+        reader, standing = self._reader, self._reader.ledger.standing
         stack, seen, quoted = [(self.judgment.id, "", 0)], set(), set()
         while stack:
             id, relation, depth = stack.pop()
-            judgment, relation = engine.judgment(id), f"{relation} " * bool(relation)
+            judgment, relation = reader.judgment(id), f"{relation} " if relation else ""
             if id in seen:
-                yield depth, relation, judgment._label, " (see above)"
+                yield depth, relation, judgment.label, " (see above)"
                 continue
             seen.add(id)
             status = standing.status(id).replace("_", " ")
-            yield depth, relation, judgment._label, f": {judgment._summary()} ({judgment.kind}, {status})"
+            yield depth, relation, judgment.label, f": {summary_of(judgment)} ({judgment.kind}, {status})"
             if not depth and id in standing.now.flagged:
-                yield 1, reason(engine, standing, standing.now, id), "", ""
+                yield 1, reason(reader, standing, standing.now, id), "", ""
             beneath, own = self._beneath(id), judgment.kind in CITING
             for citation in judgment.citations:
                 if citation.place not in quoted and (not beneath or (own and citation.how != "inherited")):
@@ -101,8 +100,8 @@ class Why:
                     yield depth + 1, f"“{shorten(citation._text, 240)}” ", "", f"({citation.place}{how})"
             by_role: dict[str, list[str]] = {}
             for on, role, version in explain.direct_grounds(standing, id):
-                if on[0] == SOURCE and role != Role.CITED:
-                    by_role.setdefault(_WORDING[Role(role)], []).append(on[1:] + f" v{version}" * bool(version))
+                if is_source(on) and role != Role.CITED:
+                    by_role.setdefault(_WORDING[Role(role)], []).append(on[1:] + (f" v{version}" if version else ""))
                 elif on == UNKNOWN:
                     by_role["was handed"] = ["text of unknown origin"]
             for wording, names in by_role.items():
@@ -135,8 +134,8 @@ class Reliance:
 class Ranking(list[Reliance]):
     """Sources, by how much rests on each."""
 
-    def __init__(self, engine: Engine) -> None:
-        ledger = engine.ledger
+    def __init__(self, reader: StoreReader) -> None:
+        ledger = reader.ledger
         ledger.sync()
         names = [name for name in ledger.state.versions if name not in ledger.state.withdrawn]
         resting = {name: explain.resting_on(ledger.standing, name) for name in names}
@@ -144,15 +143,15 @@ class Ranking(list[Reliance]):
         super().__init__(
             Reliance(
                 ledger.evidence(name),
-                Judgments(map(engine.judgment, ids)),
-                Judgments(Judgment(engine, id) for id in ids if sources_of[id] == 1),
+                Judgments(map(reader.judgment, ids)),
+                Judgments(Judgment(reader, id) for id in ids if sources_of[id] == 1),
             )
             for name, ids in sorted(resting.items(), key=lambda pair: (-len(pair[1]), pair[0]))
         )
 
     def _table(self) -> Table:
         rows = [
-            (r.source.name, len(r.judgments), len(r.alone), ", ".join(judgment._label for judgment in r.alone[:12]))
+            (r.source.name, len(r.judgments), len(r.alone), ", ".join(judgment.label for judgment in r.alone[:12]))
             for r in self
         ]
         return Table(("source", "judgments resting on it", "on it alone", "which"), rows)

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import difflib
 from dataclasses import dataclass
 from html import escape
 
-from axon_nb.display import SHOWN, Table
-from axon_nb.lineage.graph import JUNCTION
+from axon_nb.display import PLAIN, SHOWN, Table
+from axon_nb.lineage.graph import is_junction
 from axon_nb.records import Citation, Kind, Outcome, shorten
-from axon_nb.results.views import PLAIN, Judgment
-from axon_nb.runtime.engine import Engine
-from axon_nb.storage.rows import NodeRow
+from axon_nb.results.reader import StoreReader
+from axon_nb.results.views import Judgment, row_of, summary_of
+from axon_nb.storage.rows import NodeRow, RunRow
 
 
 @dataclass(frozen=True)
@@ -23,21 +24,21 @@ class Change:
     note: str = ""
 
     @property
-    def _either(self) -> Judgment:
+    def either(self) -> Judgment:
         either = self.new or self.old
         assert either
         return either
 
     @property
     def step(self) -> str:
-        return self._either.step
+        return self.either.step
 
     @property
     def kind(self) -> str:
         """added, removed, insufficient, changed, or same value."""
         if not (self.old and self.new):
             return "added" if self.new else "removed"
-        old, new = self.old._row, self.new._row
+        old, new = row_of(self.old), row_of(self.new)
         if (old.outcome, old.value, old.value_text) == (new.outcome, new.value, new.value_text):
             return "same value"
         if new.outcome == Outcome.INSUFFICIENT:
@@ -58,11 +59,15 @@ class Change:
         return not any(name == other and (a in b or b in a) for name, a in old for other, b in new)
 
     def _remark(self) -> str:
-        remarks = [self.kind, *["NEW GROUNDS"] * self.new_grounds, *["reused"] * self.reused]
-        return ", ".join(remarks) + f": {self.note}" * bool(self.note)
+        remarks = [self.kind]
+        if self.new_grounds:
+            remarks.append("NEW GROUNDS")
+        if self.reused:
+            remarks.append("reused")
+        return ", ".join(remarks) + (f": {self.note}" if self.note else "")
 
     def __repr__(self) -> str:
-        return f"<Change {self._either._label}: {_value(self.old)} → {_value(self.new)} ({self._remark()})>"
+        return f"<Change {self.either.label}: {_value(self.old)} → {_value(self.new)} ({self._remark()})>"
 
     def _repr_html_(self) -> str:
         return Changes([self])._repr_html_()
@@ -73,7 +78,7 @@ def _texts(judgment: Judgment) -> set[tuple[str, str]]:
 
 
 def _value(judgment: Judgment | None, width: int = 60) -> str:
-    return judgment._summary(width) if judgment else "—"
+    return summary_of(judgment, width) if judgment else "—"
 
 
 def _quoted(change: Change, judgment: Judgment | None) -> list[Citation]:
@@ -88,14 +93,12 @@ class Changes(list[Change]):
         return sorted(self, key=lambda change: change.kind == "same value" and not change.new_grounds)[:SHOWN]
 
     def __repr__(self) -> str:
-        rows = [(c._either._label, _value(c.old, 40), _value(c.new, 40), c._remark()) for c in self._shown]
+        rows = [(c.either.label, _value(c.old, 40), _value(c.new, 40), c._remark()) for c in self._shown]
         lines = [repr(Table(("step", "old", "new", ""), rows, total=len(self)))]
         for change in self._shown:
             for side, judgment in (("old", change.old), ("new", change.new)):
                 for citation in _quoted(change, judgment):
-                    lines.append(
-                        f"{change._either._label}, {side}: “{shorten(citation._text, 200)}” ({citation.place})"
-                    )
+                    lines.append(f"{change.either.label}, {side}: “{shorten(citation._text, 200)}” ({citation.place})")
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
@@ -111,28 +114,28 @@ class Changes(list[Change]):
 
         head = "".join(cell(title, "th") for title in ("step", "old", "new", ""))
         body = "".join(
-            f"<tr>{cell(escape(c._either._label))}{side(c, c.old)}{side(c, c.new)}"
+            f"<tr>{cell(escape(c.either.label))}{side(c, c.old)}{side(c, c.new)}"
             + cell(escape(shorten(c._remark(), 200)).replace("NEW GROUNDS", "<b>⚠ new grounds</b>", c.new_grounds))
             + "</tr>"
             for c in self._shown
         )
-        more = f"<small>{SHOWN} of {len(self):,} changes shown.</small>" * (len(self) > SHOWN)
+        more = f"<small>{SHOWN} of {len(self):,} changes shown.</small>" if len(self) > SHOWN else ""
         return f"<table {PLAIN}><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{more}"
 
 
-def by_slot(engine: Engine, run: str) -> dict[str, NodeRow]:
+def by_slot(reader: StoreReader, run: str) -> dict[str, NodeRow]:
     """A run's nodes that have judgments, in the order they ended. The root's own name is left out of the slot."""
-    nodes = [node for node in engine.ledger.nodes(run) if node.judgment and node.judgment[0] != JUNCTION]
-    engine.ledger.judgments([node.judgment or "" for node in nodes])
+    nodes = [node for node in reader.ledger.nodes(run) if node.judgment and not is_junction(node.judgment)]
+    reader.ledger.judgments([node.judgment or "" for node in nodes])
     return {node.slot.partition("/")[2]: node for node in sorted(nodes, key=lambda node: node.ended or 0)}
 
 
-def between(engine: Engine, old_run: str, new_run: str) -> tuple[list[Change], list[Judgment]]:
+def between(reader: StoreReader, old_run: str, new_run: str) -> tuple[list[Change], list[Judgment]]:
     """What differs, and the judgments that both runs have."""
-    old, new = by_slot(engine, old_run), by_slot(engine, new_run)
+    old, new = by_slot(reader, old_run), by_slot(reader, new_run)
     changes, kept = [], []
     for slot in {**old, **new}:
-        before, after = (engine.judgment(n.judgment or "") if (n := side.get(slot)) else None for side in (old, new))
+        before, after = (reader.judgment(n.judgment or "") if (n := side.get(slot)) else None for side in (old, new))
         if after and before == after:
             kept.append(after)
         elif node := new.get(slot):
@@ -140,3 +143,41 @@ def between(engine: Engine, old_run: str, new_run: str) -> tuple[list[Change], l
         else:
             changes.append(Change(before, None))
     return changes, kept
+
+
+class Comparison:
+    """Two runs side by side, from the first step where they differ."""
+
+    def __init__(self, reader: StoreReader, left: RunRow, right: RunRow) -> None:
+        self.left, self.right = reader.run_of(left.id), reader.run_of(right.id)
+        changes, kept = between(reader, left.id, right.id)
+        self.changes = Changes(c for c in changes if c.kind != "same value" or self._prompts(c))
+        self.same = len(kept) + len(changes) - len(self.changes)
+
+    @property
+    def first(self) -> Change | None:
+        return self.changes[0] if self.changes else None
+
+    @staticmethod
+    def _prompts(change: Change) -> str:
+        old, new = (((judgment and judgment.prompt) or "").splitlines() for judgment in (change.old, change.new))
+        return "\n".join(list(difflib.unified_diff(old, new, lineterm="", n=1))[2:42]) if old and new else ""
+
+    def _parts(self) -> tuple[str, str]:
+        names = " and ".join(f"{run.flow} {run.id} ({run.status}, {run.model})" for run in (self.left, self.right))
+        if not self.first:
+            return f"{names}: all {self.same} steps agree.", ""
+        first, diff = self.first, self._prompts(self.first)
+        headline = f"{names}: {self.same} steps agree. The first difference is at {first.either.label}."
+        if diff:
+            return f"{headline} Its prompt differs:", diff
+        both_asked = all(judgment and judgment.prompt for judgment in (first.old, first.new))
+        return headline + (" It was asked the same." if both_asked else ""), ""
+
+    def __repr__(self) -> str:
+        return "\n".join(filter(None, [*self._parts(), repr(self.changes) if self.changes else ""]))
+
+    def _repr_html_(self) -> str:
+        headline, diff = self._parts()
+        table = self.changes._repr_html_() if self.changes else ""
+        return f"<p {PLAIN}>{escape(headline)}</p>" + (f"<pre>{escape(diff)}</pre>" if diff else "") + table

@@ -14,8 +14,9 @@ from axon_nb.records import Evidence, Kind, Outcome
 from axon_nb.results.views import Judgment, Run, judgments_of
 from axon_nb.runtime import functions, launch
 from axon_nb.runtime.engine import Engine
+from axon_nb.runtime.flow.modifiers import Modifiers
 from axon_nb.runtime.flow.program import Program
-from axon_nb.runtime.record.job import Modifiers, Redo, pins
+from axon_nb.runtime.record.job import Redo, pins
 from axon_nb.runtime.record.recorder import Prior
 from axon_nb.storage.ledger import Ledger
 from axon_nb.storage.rows import RunRow
@@ -23,8 +24,8 @@ from axon_nb.values import codec
 from axon_nb.values.traced import INSUFFICIENT, Traced
 
 
-def program_of(engine: Engine, run: RunRow) -> Program:
-    return _program(engine.ledger.text(run.program or ""))
+def program_of(ledger: Ledger, run: RunRow) -> Program:
+    return _program(ledger.text(run.program or ""))
 
 
 @lru_cache(maxsize=32)
@@ -78,20 +79,20 @@ def again(
     ledger, run = engine.ledger, redo.of
     if run.kind not in ("flow", "function"):
         raise AxonError("It was recorded by another framework. Run it there again.")
-    model = model or engine.model_of(run.model, run.options["identity"])
+    model = model or engine.resources.model_of(run.model, run.options["identity"])
     function, kept = engine.unstored.get(run.key, (None, {}))
     text = ledger.unpiece(run.arguments)
 
     def followed(id: str) -> Judgment | Traced:
         found = redo.follow(id)
         note = f"{ledger.judgment(id).step} is no longer made"
-        return engine.judgment(found) if found else Traced(None, missing=INSUFFICIENT, note=note)
+        return engine.reader.judgment(found) if found else Traced(None, missing=INSUFFICIENT, note=note)
 
     values = codec.decode(text, ledger.evidence, followed)
     if replace:
-        stored = _replaced(codec.decode(text, ledger.evidence, engine.judgment), replace)
+        stored = _replaced(codec.decode(text, ledger.evidence, engine.reader.judgment), replace)
         if codec.encode(stored) != text:
-            values, redo.arguments, redo.key = _replaced(values, replace), codec.encode(stored), ""
+            values, redo.arguments = _replaced(values, replace), codec.encode(stored)
     for name, value in values.items():
         if lost := next((leaf for leaf in codec.leaves(value) if isinstance(leaf, codec.Opaque)), None):
             if name not in kept:
@@ -99,11 +100,13 @@ def again(
             values[name] = kept[name]
     if run.kind == "flow":
         modifiers = Modifiers(**run.options["modifiers"])
-        program = program_of(engine, run)
+        program = program_of(ledger, run)
         return launch.run_flow(
             engine, run.flow, list(values.items()), modifiers, model=model, redo=redo, program=program
         )
-    function = function or functions.by_address.get(run.options["function"]) or engine.require(run.flow, again=True)
+    function = (
+        function or functions.by_address.get(run.options["function"]) or engine.resources.require(run.flow, again=True)
+    )
     return launch.run_function(engine, function, values, model=model, redo=redo)
 
 

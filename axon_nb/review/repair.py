@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from html import escape
 
+from axon_nb.display import PLAIN, plural
 from axon_nb.errors import AxonError, StoreError
 from axon_nb.models.base import Model
 from axon_nb.records import Evidence
-from axon_nb.results.views import PLAIN, Judgment, Judgments, Run
-from axon_nb.review import redo as redoing
+from axon_nb.results.views import Judgment, Judgments, Run
 from axon_nb.review import verdicts
 from axon_nb.review.compare import Change, Changes, between
+from axon_nb.review.redo import again, consent, prior_of, successor
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.record.job import NeedsConsent, Redo
 from axon_nb.runtime.record.recorder import FAILED, remembered
@@ -62,7 +63,7 @@ class Revision:
             ledger.settle()
         if self._errors and not self._new:
             raise self._errors[0]
-        compared = [between(self._engine, old, new) for old, new in self._new.items()]
+        compared = [between(self._engine.reader, old, new) for old, new in self._new.items()]
         self.changes = Changes({(c.old, c.new): c for changes, _ in compared for c in changes}.values())
         self.kept = Judgments({judgment: None for _, kept in compared for judgment in kept})
         self.calls_saved = sum(run.reused for run in self.runs)
@@ -84,7 +85,7 @@ class Revision:
         id = self._ledger.state.latest_run(id)
         if id in self._due:
             self._redo(self._due[id])
-        if self._engine.run_of(id) in self.skipped:
+        if self._engine.reader.run_of(id) in self.skipped:
             raise Skipped(f"It waits for the repair of {self._ledger.runs[id].flow}.")
         return self._new.get(id, id)
 
@@ -93,32 +94,35 @@ class Revision:
         del self._due[run.id]
         redo = Redo(
             run,
-            redoing.prior_of(ledger, run),
+            prior_of(ledger, run),
             self.id,
             overrides=run.options.get("overrides", {}),
-            consents=redoing.consent(self._effects),
-            follow=lambda judgment: redoing.successor(ledger, judgment, self._latest),
+            consents=consent(self._effects),
+            follow=lambda judgment: successor(ledger, judgment, self._latest),
         )
         try:
             if run.id in self._enclosed:
                 raise Skipped("It was called inside a trace of another framework. Run it there again.")
-            new = redoing.again(engine, redo, model=self._model, replace=self._replace)
+            new = again(engine, redo, model=self._model, replace=self._replace)
             if new.status in FAILED and run.status not in FAILED:
                 raise AxonError(new.error or "It failed.")
             self._new[run.id] = new.id
         except StoreError:
             raise
         except NeedsConsent as waiting:
-            self.needs_consent += [waiting.tool] * (waiting.tool not in self.needs_consent)
-            self.skipped[engine.run_of(run.id)] = f'{waiting}. To allow the call: repair(effects=["{waiting.tool}"]).'
+            if waiting.tool not in self.needs_consent:
+                self.needs_consent.append(waiting.tool)
+            self.skipped[engine.reader.run_of(run.id)] = (
+                f'{waiting}. To allow the call: repair(effects=["{waiting.tool}"]).'
+            )
         except Skipped as waiting:
-            self.skipped[engine.run_of(run.id)] = str(waiting)
+            self.skipped[engine.reader.run_of(run.id)] = str(waiting)
         except Exception as error:
             tried = ledger.runs[ledger.runs_by_key[run.key][-1]]
             if run.status in FAILED and tried.revision == self.id and tried.error == run.error:
                 self._new[run.id] = tried.id  # it fails as it did before, now without what has fallen
                 return
-            self.skipped[engine.run_of(run.id)] = str(error) if isinstance(error, AxonError) else repr(error)
+            self.skipped[engine.reader.run_of(run.id)] = str(error) if isinstance(error, AxonError) else repr(error)
             if type(error) is AxonError:
                 error.args = (f"Could not repair {run.flow}. {error}",)
             if run.kind in ("flow", "function"):
@@ -127,17 +131,17 @@ class Revision:
     @property
     def runs(self) -> list[Run]:
         """The runs that take the place of the old ones."""
-        return [self._engine.run_of(id) for id in self._new.values()]
+        return [self._engine.reader.run_of(id) for id in self._new.values()]
 
     def mark_insufficient(self, target: Change | Judgment | str, reason: str = "") -> Revision:
         """Say that a repaired judgment's new grounds do not support it. What follows from it is redone."""
         self._require_pending()
         name = target.new.id if isinstance(target, Change) and target.new else getattr(target, "id", target)
-        found = [c.new for c in self.changes if c.new and name in (c.new.id, c.new.step, c.new._label)]
+        found = [c.new for c in self.changes if c.new and name in (c.new.id, c.new.step, c.new.label)]
         if len(found) != 1:
             raise AxonError(f"{len(found)} of this repair's new judgments are called {name!r}. Pass one of `.changes`.")
         self._require_unchanged()
-        verdicts.correct(self._engine, found[0].id, None, reason, insufficient=True)
+        verdicts.correct(self._engine.reader, found[0].id, None, reason, insufficient=True)
         self._build()
         return self
 
@@ -188,8 +192,8 @@ class Revision:
         skipped = [f"{run.flow} was not repaired. {why}" for run, why in self.skipped.items()]
         if not self._new:
             return skipped or ["Nothing needs repair."]
-        redone = f"{len(self.changes)} judgment{'s' * (len(self.changes) != 1)} redone, {len(self.kept)} kept"
-        calls = f"{self.model_calls} model call{'s' * (self.model_calls != 1)} made, {self.calls_saved} saved"
+        redone = f"{plural(len(self.changes), 'judgment')} redone, {len(self.kept)} kept"
+        calls = f"{plural(self.model_calls, 'model call')} made, {self.calls_saved} saved"
         ending = " Nothing has changed yet: apply it or discard it." if self.state == "pending" else ""
         return [f"Repair ({self.state}): {redone}; {calls}.{ending}", *skipped]
 

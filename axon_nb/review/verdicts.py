@@ -8,12 +8,13 @@ from typing import Any
 from axon_nb.errors import AxonError
 from axon_nb.language import syntax as ast
 from axon_nb.language.queries import steps
-from axon_nb.lineage.graph import JUNCTION, UNKNOWN
-from axon_nb.records import SOURCE, Edge, Kind, Outcome, Role, digest
-from axon_nb.results.views import Judgment
+from axon_nb.lineage.events import EventKind
+from axon_nb.lineage.graph import UNKNOWN, is_junction, is_source
+from axon_nb.records import Edge, Kind, Outcome, Role, digest
+from axon_nb.results.reader import StoreReader
+from axon_nb.results.views import Judgment, value_of
 from axon_nb.results.why import Why
 from axon_nb.review.redo import program_of
-from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.record.recorder import HUMAN, identify, value_columns
 from axon_nb.storage.ledger import Ledger
 from axon_nb.storage.rows import JudgmentRow, Row
@@ -29,12 +30,12 @@ def _live(ledger: Ledger, id: str) -> JudgmentRow:
     return ledger.judgment(id)
 
 
-def _quotes(engine: Engine, row: JudgmentRow) -> list[tuple[str, int]]:
+def _quotes(reader: StoreReader, row: JudgmentRow) -> list[tuple[str, int]]:
     """The versions whose text the judgment's value holds. No other ground can uphold that."""
-    value = engine.judgment(row.id)._value
+    value = value_of(reader.judgment(row.id))
     found = {(passage.evidence.name, passage.evidence.version) for passage in codec.quoted(value)}
     texts = [leaf.strip() for leaf in codec.leaves(value) if isinstance(leaf, str)]
-    for source in Why(engine, row.id).sources if texts else ():
+    for source in Why(reader, row.id).sources if texts else ():
         whole = [passage._text for passage in source.passages if len(passage._text) >= QUOTATION]
         if any(
             text == source._text.strip()
@@ -51,9 +52,15 @@ def _refuse_fallen_quotes(ledger: Ledger, row: JudgmentRow, quotes: Sequence[tup
 
 
 def _record(
-    engine: Engine, verdict: str, subject: JudgmentRow, human: JudgmentRow, text: str, reason: str, **data: Any
+    reader: StoreReader,
+    verdict: EventKind,
+    subject: JudgmentRow,
+    human: JudgmentRow,
+    text: str,
+    reason: str,
+    **data: Any,
 ) -> Judgment:
-    ledger = engine.ledger
+    ledger = reader.ledger
     rows: list[Row] = []
     value, value_text = value_columns(ledger, text, rows)
     rows.append(
@@ -64,7 +71,7 @@ def _record(
         ledger.event(verdict, subject.id, str(reason), by=human.id, question=subject.question, answer=answer, **data)
     )
     ledger.append(rows, durable=True)
-    return engine.judgment(human.id)
+    return reader.judgment(human.id)
 
 
 def _about(ledger: Ledger, subject: JudgmentRow, outcome: str) -> JudgmentRow:
@@ -73,38 +80,38 @@ def _about(ledger: Ledger, subject: JudgmentRow, outcome: str) -> JudgmentRow:
     return subject._replace(id=id, slot=f"{subject.slot}/verdict", question=id, outcome=outcome, edges=(), citations=())
 
 
-def confirm(engine: Engine, id: str, reason: str) -> Judgment:
-    ledger = engine.ledger
+def confirm(reader: StoreReader, id: str, reason: str) -> Judgment:
+    ledger = reader.ledger
     with ledger.exclusive():
         row = _live(ledger, id)
         if row.outcome == Outcome.UNDETERMINED and row.value != "null":  # an anchor escalated it to a person
-            return correct(engine, id, engine.judgment(id)._value, reason)
-        quotes = _quotes(engine, row)
+            return correct(reader, id, value_of(reader.judgment(id)), reason)
+        quotes = _quotes(reader, row)
         _refuse_fallen_quotes(ledger, row, quotes)
         return _record(
-            engine, "confirmed", row, _about(ledger, row, row.outcome), ledger.value(row), reason, quotes=quotes
+            reader, "confirmed", row, _about(ledger, row, row.outcome), ledger.value(row), reason, quotes=quotes
         )
 
 
-def reject(engine: Engine, id: str, reason: str) -> Judgment:
-    ledger = engine.ledger
+def reject(reader: StoreReader, id: str, reason: str) -> Judgment:
+    ledger = reader.ledger
     with ledger.exclusive():
         row = _live(ledger, id)
         if row.outcome != Outcome.COMPLETED and row.value == "null":
             raise AxonError(f"{row.step} ended {row.outcome}, so it has no value to reject. You can correct it.")
-        return _record(engine, "rejected", row, _about(ledger, row, Outcome.COMPLETED.value), '"rejected"', reason)
+        return _record(reader, "rejected", row, _about(ledger, row, Outcome.COMPLETED.value), '"rejected"', reason)
 
 
-def correct(engine: Engine, id: str, value: Any, reason: str, *, insufficient: bool = False) -> Judgment:
+def correct(reader: StoreReader, id: str, value: Any, reason: str, *, insufficient: bool = False) -> Judgment:
     """The correction keeps the grounds that still stand: if the source it was read from falls, it needs review."""
-    ledger = engine.ledger
+    ledger = reader.ledger
     with ledger.exclusive():
         row = ledger.judgment(id) if insufficient else _live(ledger, id)
         if row.kind == Kind.QUOTE and not insufficient:
             raise AxonError(
                 f"{row.step} is what Find picked, which cannot be corrected. Reject it, or revise the source."
             )
-        text = "null" if insufficient else codec.encode(_typed(engine, row, value))
+        text = "null" if insufficient else codec.encode(_typed(reader, row, value))
         if codec.OPAQUE in text:
             raise AxonError(f"{codec.describe(value)} cannot be stored. Give text, numbers, lists or records.")
         made_on = list(ledger.standing.edges(id))
@@ -121,41 +128,41 @@ def correct(engine: Engine, id: str, value: Any, reason: str, *, insufficient: b
             citations=cites,
         )
         if human.id == id:
-            return engine.judgment(id)
+            return reader.judgment(id)
         freestanding = len(edges) < len(made_on) or id in ledger.state.freestanding
-        return _record(engine, "corrected", row, human, text, reason, freestanding=freestanding)
+        return _record(reader, "corrected", row, human, text, reason, freestanding=freestanding)
 
 
 def _stands(ledger: Ledger, edge: Edge) -> bool:
     standing, (on, role, version) = ledger.standing, edge
-    if on[0] == SOURCE:
+    if is_source(on):
         if role in (Role.ABSENT, Role.RANGE) and on[1:] in ledger.state.withdrawn:
             return True
         return ledger.state.stands(on[1:], version)
     if on == UNKNOWN or role == Role.VIA:
         return True
-    return on not in standing.stale.flagged and (on[0] == JUNCTION or standing.live(on))
+    return on not in standing.stale.flagged and (is_junction(on) or standing.live(on))
 
 
-def _typed(engine: Engine, row: JudgmentRow, value: Any) -> Any:
+def _typed(reader: StoreReader, row: JudgmentRow, value: Any) -> Any:
     """The value as the step's declared type, or as the kind of record that the step made."""
-    run = engine.ledger.runs.get(engine.judgment(row.id).run.id)
+    run = reader.ledger.runs.get(reader.judgment(row.id).run.id)
     try:
-        if run and run.program and (flow := (program := program_of(engine, run)).flow(row.flow)):
+        if run and run.program and (flow := (program := program_of(reader.ledger, run)).flow(row.flow)):
             step = next((step for step in steps(flow) if step.name == row.step), None)
             declared = flow.returns if row.slot == flow.name else step and step.output
             if step and not (declared or step.apply or step.body):
                 declared = ast.TypeRef("String")
             if declared:
                 return program.shapes.fit(value, declared)
-        old = engine.judgment(row.id)._value
+        old = value_of(reader.judgment(row.id))
         return shape_of(old.__class__).validate(value) if codec.fields(old) is not None else value
     except Mismatch as mismatch:
         raise AxonError(f"That does not fit the type of {row.step}: {mismatch}.") from None
 
 
-def uphold(engine: Engine, id: str, others: Sequence[str], reason: str) -> None:
-    ledger = engine.ledger
+def uphold(reader: StoreReader, id: str, others: Sequence[str], reason: str) -> None:
+    ledger = reader.ledger
     with ledger.exclusive():
         row = _live(ledger, id)
         if not others:
@@ -164,6 +171,6 @@ def uphold(engine: Engine, id: str, others: Sequence[str], reason: str) -> None:
             step = _live(ledger, other).step
             if other in ledger.standing.walk([(id, id)]):
                 raise AxonError(f"{step} rests on {row.step}, so it is no independent ground for it.")
-        quotes = _quotes(engine, row)
+        quotes = _quotes(reader, row)
         _refuse_fallen_quotes(ledger, row, quotes)
         ledger.append([ledger.event("grounded", id, str(reason), on=list(others), quotes=quotes)], durable=True)

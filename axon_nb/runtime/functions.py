@@ -122,3 +122,8 @@ def of(target: Any) -> Function | None:
     """The Function behind a decorated function or method."""
     found = getattr(target, "_axon", None) if inspect.isfunction(target) or inspect.ismethod(target) else None
     return found if isinstance(found, Function) else None
+
+
+def signatures(namespace: Mapping[str, Any] | None = None) -> dict[str, Signature]:
+    named = {name: found for name, value in (namespace or {}).items() if (found := of(value))}
+    return {name: function.signature for name, function in {**by_name, **named}.items()}

@@ -11,23 +11,25 @@ from axon_nb.errors import AxonError, Insufficient, did_you_mean
 from axon_nb.language import Diagnostic, check_run, point, reachable
 from axon_nb.language import syntax as ast
 from axon_nb.language.diagnostics import errors, refusal
+from axon_nb.lineage.graph import is_judgment
 from axon_nb.models.base import Answer, Model, Reply, Request
 from axon_nb.records import Kind, Outcome, digest
 from axon_nb.results.views import Run
-from axon_nb.runtime.engine import Engine, signatures
+from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.flow import memory
 from axon_nb.runtime.flow.bind import Fail, bind, flow_arguments
 from axon_nb.runtime.flow.interpreter import call_flow
-from axon_nb.runtime.flow.modifiers import guarded, write_output
+from axon_nb.runtime.flow.modifiers import Modifiers, guarded, write_output
 from axon_nb.runtime.flow.program import Program
 from axon_nb.runtime.flow.scope import Scope, Setting
 from axon_nb.runtime.functions import Function
 from axon_nb.runtime.python import origins
 from axon_nb.runtime.python.frames import Frame, running
 from axon_nb.runtime.record.admit import Admission, identity, place_of
-from axon_nb.runtime.record.job import Job, Modifiers, Redo, downstream_of_runs
+from axon_nb.runtime.record.job import Job, Redo, downstream_of_runs
 from axon_nb.runtime.record.recorder import MAX_STEPS, Call
 from axon_nb.storage.ledger import Scratch
+from axon_nb.storage.payloads import Origin, RunOptions
 from axon_nb.values import codec
 from axon_nb.values.traced import COMPLETED, INSUFFICIENT, NONE, Traced, inherit, union
 from axon_nb.values.types import example
@@ -48,20 +50,23 @@ def program_for(
     engine: Engine, name: str, modifiers: Modifiers, dry: bool, node: ast.Run | None
 ) -> tuple[Program, list[Diagnostic]]:
     """What the run reaches, checked before any model is called."""
-    python = signatures(engine.namespace)
+    python = engine.resources.signatures()
     names = (name, modifiers.persona, modifiers.context, *modifiers.anchors)
     key = (names, dry, tuple(python.items()))
-    if key not in engine.programs:
+    if key not in engine.definitions.programs:
         persona, context = (ast.Name(n) if n else None for n in (modifiers.persona, modifiers.context))
         run = node or ast.Run(ast.Name(name), (), persona, context, tuple(map(ast.Name, modifiers.anchors)))
-        if not node and name not in engine.definitions:
-            flows = [key for key, found in engine.definitions.items() if isinstance(found, ast.Flow)]
+        if not node and name not in engine.definitions.by_name:
+            flows = [key for key, found in engine.definitions.by_name.items() if isinstance(found, ast.Flow)]
             raise AxonError(f"No flow is called {name!r}.{did_you_mean(name, [*flows, *python])}")
-        diagnostics = check_run(run, engine.definitions, python, dry=dry)
+        diagnostics = check_run(run, engine.definitions.by_name, python, dry=dry)
         if errors(diagnostics):
             raise refusal(diagnostics)
-        engine.programs[key] = Program(reachable(filter(None, names), engine.definitions)), diagnostics
-    return engine.programs[key]
+        engine.definitions.programs[key] = (
+            Program(reachable(filter(None, names), engine.definitions.by_name)),
+            diagnostics,
+        )
+    return engine.definitions.programs[key]
 
 
 class Admitted:
@@ -77,10 +82,10 @@ class Admitted:
         for_flow: bool,
         literal: Collection[str] = (),
     ) -> None:
-        ledger = engine.ledger
+        self._engine, ledger = engine, engine.ledger
         admission = Admission(ledger, unwrap=for_flow)
         self.encoded = codec.encode(dict(values))
-        self.origins: dict[str, origins.Origin] = dict(redo.of.options.get("origins", {})) if redo else {}
+        self.origins: dict[str, Origin] = dict(redo.of.options.get("origins", {})) if redo else {}
         self.traced: dict[str, Traced] = {}
         keys = dict(values)
 
@@ -101,7 +106,7 @@ class Admitted:
                 self.traced[key] = admission(value)
                 continue
             value, grounds = origins.follow(ledger, value, origin, redo.follow if redo else lambda id: id)
-            admission.uses += [on for on, _, _ in grounds.edges if on[0] not in "@?"]
+            admission.uses += [on for on, _, _ in grounds.edges if is_judgment(on)]
             traced = grounds if grounds.missing else admission(value).under(grounds.edges)
             self.traced[key] = traced._replace(
                 cites=traced.cites + grounds.cites, emptied=traced.emptied or grounds.emptied
@@ -110,15 +115,15 @@ class Admitted:
                 keys[key] = f"result of {place_of(ledger, origin['judgments'][0][0])} {origin['judgments'][0][1]}"
         self.uses = admission.uses
         self.identity = name + identity(ledger, keys, codec.encode(keys) if self.origins else self.encoded)
-        self.options: dict[str, Any] = {"origins": self.origins} if self.origins else {}
+        self.options: RunOptions = {"origins": self.origins} if self.origins else {}
         self._launch, self._values = digest(name + self.encoded), dict(values)
 
     def enter(self, job: Job, function: Function | None = None) -> None:
         job.recorder.use(self.uses)
-        job.engine.launched[self._launch] = job.recorder.id
+        self._engine.launched[self._launch] = job.recorder.id
         # What the store cannot hold is kept for a repair in this process.
         if not job.redo and (codec.OPAQUE in self.encoded or (function and "<locals>" in function.address)):
-            job.engine.unstored[job.recorder.row.key] = (function, self._values)
+            self._engine.unstored[job.recorder.row.key] = (function, self._values)
 
 
 def run_flow(
@@ -149,7 +154,7 @@ def run_flow(
     given = by_parameter(engine, flow, values, fail)
 
     frame = running()
-    if frame and frame.job.engine is engine and not dry:
+    if frame and frame.job.ledger is engine.ledger and not dry:
         arguments = list(zip(given, frame.trace(given.values(), unwrap=True), strict=True))
         named = flow_arguments(program.shapes, flow, arguments, fail, dry=False)
         return _run_inside(frame, program, flow, named, modifiers, diagnostics, model, fresh)
@@ -158,17 +163,22 @@ def run_flow(
     admitted = Admitted(engine, name, given, redo, for_flow=True, literal=spelled)
     named = flow_arguments(program.shapes, flow, list(admitted.traced.items()), fail, dry=dry)
     if dry:
-        engine, model = Engine(Scratch(engine.ledger), Placeholders(), max_calls=engine.max_calls), Placeholders()
+        engine, model = (
+            Engine(Scratch(engine.ledger), Placeholders(), max_calls=engine.resources.max_calls),
+            Placeholders(),
+        )
         named = {key: Admission(engine.ledger, unwrap=True)(traced.value) for key, traced in named.items()}
         admitted.uses = []
     stored = modifiers.stored()
     job = Job(
-        engine,
+        engine.reader,
+        engine.resources,
+        engine.notebook,
         name,
         "flow",
         f"{admitted.identity}{stored}",
         admitted.encoded,
-        model or engine.model,
+        model or engine.resources.model,
         {**admitted.options, "modifiers": stored},
         program=program.text,
         fresh=fresh,
@@ -190,7 +200,7 @@ def run_flow(
             memory.commit(scope)
             write_output(job, modifiers, traced)
             job.result = _result(job, root, traced, own_node=False)
-    return Run(engine, job.recorder.id, dry=dry, value=job.result and job.result.value)
+    return Run(engine.reader, job.recorder.id, dry=dry, value=job.result and job.result.value)
 
 
 def by_parameter(engine: Engine, flow: ast.Flow, values: Values, fail: Fail) -> dict[str, Any]:
@@ -243,7 +253,7 @@ def _run_inside(
         memory.commit(scope)
         write_output(job, modifiers, traced)
         frame.see(_result(job, call, traced, own_node=True))
-    return Run(job.engine, job.recorder.id, under=call.row.id, value=traced.value)
+    return Run(job.reader, job.recorder.id, under=call.row.id, value=traced.value)
 
 
 @contextmanager
@@ -258,14 +268,16 @@ def top_level_call(
 ) -> Iterator[Frame]:
     engine.ledger.sync()
     admitted = Admitted(engine, function.address, values, redo, for_flow=False)
-    options = {**admitted.options, "function": function.address}
+    options: RunOptions = {**admitted.options, "function": function.address}
     with Job(
-        engine,
+        engine.reader,
+        engine.resources,
+        engine.notebook,
         function.name,
         "function",
         admitted.identity,
         admitted.encoded,
-        model or engine.model,
+        model or engine.resources.model,
         options,
         fresh=fresh,
         redo=redo,
@@ -282,7 +294,7 @@ def hand_out(frame: Frame, traced: Traced) -> Any:
     """The plain value of a top-level call."""
     if traced.missing:
         raise Insufficient(f"{frame.function.name} has nothing to stand on: {traced.note.rstrip('.')}.")
-    frame.job.engine.origins.note(traced.judgment or "", traced.value)
+    frame.job.reader.on_read(traced.judgment or "", traced.value)
     return traced.value
 
 
@@ -296,14 +308,16 @@ def run_function(
     redo: Redo | None = None,
 ) -> Run:
     caller = running()
-    if caller and caller.job.engine is engine:
+    if caller and caller.job.ledger is engine.ledger:
         frame = caller.child(function, values)
         frame.job = frame.job.with_model(model, fresh)
         try:
             frame.run()
         finally:
             caller.see(frame.result or Traced(None, frame.edges()))
-        return Run(engine, caller.job.recorder.id, under=frame.call.row.id, value=frame.result and frame.result.value)
+        return Run(
+            engine.reader, caller.job.recorder.id, under=frame.call.row.id, value=frame.result and frame.result.value
+        )
     with top_level_call(engine, function, values, model=model, fresh=fresh, redo=redo) as frame:
         frame.run()
-    return Run(engine, frame.job.recorder.id, value=frame.result and frame.result.value)
+    return Run(engine.reader, frame.job.recorder.id, value=frame.result and frame.result.value)

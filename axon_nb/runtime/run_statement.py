@@ -21,7 +21,7 @@ _ABSENT: Any = object()
 def prepare(engine: Engine, run: ast.Run, variables: Mapping[str, Any], dry: bool) -> launch.Values:
     """Check the statement and look its arguments up, without running anything."""
     program = None
-    if run.flow.name in engine.definitions or not engine.function(run.flow.name):
+    if run.flow.name in engine.definitions.by_name or not engine.resources.function(run.flow.name):
         program, _ = launch.program_for(engine, run.flow.name, modifiers_of(run), dry, run)
     values = [(argument.name, _value(engine, run, argument.value, variables, dry)) for argument in run.arguments]
     if not program or not (flow := program.flow(run.flow.name)):
@@ -39,7 +39,7 @@ def prepare(engine: Engine, run: ast.Run, variables: Mapping[str, Any], dry: boo
 
 def execute(engine: Engine, run: ast.Run, values: launch.Values, model: Model | None, fresh: bool, dry: bool) -> Run:
     name = run.flow.name
-    if name not in engine.definitions and (function := engine.function(name)) and not dry:
+    if name not in engine.definitions.by_name and (function := engine.resources.function(name)) and not dry:
         try:
             bound = function.bind([v for key, v in values if not key], {key: v for key, v in values if key})
         except TypeError as error:
@@ -76,7 +76,7 @@ def _value(engine: Engine, run: ast.Run, expression: ast.Expression, variables: 
                 return found.result if isinstance(found, Run) else found
             if name in sources:
                 return engine.ledger.evidence(name)
-            if isinstance(constant := engine.definitions.get(name), ast.Let) and _is_literal(constant.value):
+            if isinstance(constant := engine.definitions.by_name.get(name), ast.Let) and _is_literal(constant.value):
                 return value(constant.value)
             if dry:
                 return _ABSENT

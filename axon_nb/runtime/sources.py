@@ -11,16 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from axon_nb.display import Table
-from axon_nb.errors import AxonError, StoreError, did_you_mean
+from axon_nb.errors import AxonError, StoreError
 from axon_nb.evidence import Content, expand, read_file, read_value, split
 from axon_nb.records import Evidence, Passage, digest
+from axon_nb.results.names import source_name
 from axon_nb.runtime.ask import find
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.python.frames import running
 from axon_nb.runtime.record.admit import Admission
+from axon_nb.storage.ledger import Ledger
 from axon_nb.storage.rows import Row, SourceRow
-from axon_nb.store import Store
-from axon_nb.values import codec
 
 
 class Loaded(list[Evidence]):
@@ -105,21 +105,17 @@ class Sources:
         changed.problems = read.problems
         return changed
 
-    @property
-    def _home(self) -> Path:
-        return self._ledger.path.parent if isinstance(self._ledger, Store) else Path("/")
-
     def _path(self, name: str) -> Path | None:
         key = (name, self._ledger.state.versions[name])
         stored = self._ledger.state.moved.get(key) or self._ledger.sources[key].path
-        return self._home / stored if stored else None
+        return self._ledger.home / stored if stored else None
 
     def _add(self, name: str, content: Content, path: Any, encoding: str | None, replace: bool) -> Evidence:
         ledger = self._ledger
         file = Path(path).expanduser().resolve() if path else None
         # Beside the store, a path is relative, so that a project can be moved or shared.
-        inside = file and file.is_relative_to(self._home)
-        stored = (file.relative_to(self._home) if inside else file).as_posix() if file else None
+        inside = file and file.is_relative_to(self._ledger.home)
+        stored = (file.relative_to(self._ledger.home) if inside else file).as_posix() if file else None
         with ledger.exclusive():
             version = ledger.state.versions.get(name, 0)
             if version and ledger.sources[name, version].text == digest(content.text):
@@ -137,26 +133,19 @@ class Sources:
                 json.dumps(offsets, separators=(",", ":")) for offsets in (split(content.text), content.pages)
             )
             text = ledger.keep(content.text, rows)
-            rows += [SourceRow(event.id, event.time, name, version + 1, text, spans, pages, stored, encoding), event]
-            ledger.append(rows)
+            row = SourceRow(
+                id=event.id,
+                time=event.time,
+                name=name,
+                version=version + 1,
+                text=text,
+                spans=spans,
+                pages=pages,
+                path=stored,
+                encoding=encoding,
+            )
+            ledger.append([*rows, row, event])
         return ledger.evidence(name)
-
-    def _name(self, source: str | Evidence) -> str:
-        self._ledger.sync()
-        name = source.name if isinstance(source, Evidence) else source
-        if not isinstance(name, str):
-            raise AxonError(f"Expected a source or its name, not {codec.describe(name)}.")
-        if name not in self._ledger.state.versions:
-            hint = did_you_mean(name, self._ledger.state.versions)
-            raise UnknownSource(f"No source is called {name!r}.{hint}")
-        return name
-
-    def _switch(self, source: str | Evidence, reason: str, *, off: bool) -> None:
-        with self._ledger.exclusive():
-            name = self._name(source)
-            if off != (name in self._ledger.state.withdrawn):
-                event = self._ledger.event("withdrawn" if off else "restored", name, str(reason))
-                self._ledger.append([event], durable=True)
 
     def find(
         self,
@@ -170,9 +159,9 @@ class Sources:
         if any(isinstance(source, str) for source in chosen):
             chosen = [self[source] if isinstance(source, str) else source for source in chosen]
         frame = running()
-        if frame is None or frame.job.engine is not self._engine:
+        if frame is None or frame.job.ledger is not self._engine.ledger:
             standing = Admission(self._ledger, unwrap=True)(list(chosen)).value
-            return self._engine.finder.find(query, list(find.candidates(standing)), k, floor)
+            return self._engine.resources.finder.find(query, list(find.candidates(standing)), k, floor)
         # Inside a recorded function it is a step of its own.
         with frame.job.recorder.start(frame.call, "find", "Find", query=str(query)) as call:
             searched, asked = frame.trace([chosen if isinstance(chosen, list) else list(chosen), query], unwrap=True)
@@ -199,7 +188,7 @@ class Sources:
         return [self._ledger.evidence(name, version) for version in range(1, self[name].version + 1)]
 
     def __getitem__(self, name: str) -> Evidence:
-        return self._ledger.evidence(self._name(name))
+        return self._ledger.evidence(source_name(self._ledger, name))
 
     def __contains__(self, name: object) -> bool:
         return (name.name if isinstance(name, Evidence) else name) in self.names
@@ -231,5 +220,16 @@ class Sources:
         return self._table()._repr_html_()
 
 
-class UnknownSource(AxonError, KeyError):
-    __str__ = AxonError.__str__
+def load_quietly(
+    sources: Sources, patterns: Sequence[str | os.PathLike[str]], encoding: str | None = None, replace: bool = False
+) -> Loaded:
+    """As `load`, for a caller that shows the problems itself."""
+    return sources._load(patterns, encoding, replace)
+
+
+def switch(ledger: Ledger, source: str | Evidence, reason: str, *, off: bool) -> None:
+    """Withdraw or restore a source."""
+    with ledger.exclusive():
+        name = source_name(ledger, source)
+        if off != (name in ledger.state.withdrawn):
+            ledger.append([ledger.event("withdrawn" if off else "restored", name, str(reason))], durable=True)

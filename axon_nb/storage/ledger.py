@@ -7,12 +7,14 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import Any
+from pathlib import Path
+from typing import Any, Unpack
 
 from axon_nb.errors import StoreError
+from axon_nb.lineage.events import Event, EventData, EventKind
 from axon_nb.lineage.graph import Archive, Graph
 from axon_nb.lineage.standing import Standing
-from axon_nb.lineage.state import UNORDERED, Event, State
+from axon_nb.lineage.state import UNORDERED, State
 from axon_nb.records import Edge, Evidence, Outcome, Passage, digest
 from axon_nb.storage.rows import LARGE, JudgmentRow, NodeRow, ReplyRow, Row, RunRow, SourceRow, TextRow, replaces
 
@@ -37,6 +39,9 @@ class _Runs(dict[str, RunRow]):
 
 
 class Ledger:
+    home = Path("/")  # stored paths are relative to it
+    cache_folder: Path | None = None
+
     def __init__(self) -> None:
         self.writer = new_id()
         self.lock = threading.RLock()
@@ -78,6 +83,11 @@ class Ledger:
     def _recall(self, table: str, keys: Sequence[str]) -> None:
         """Bring rows that are not in memory into it."""
 
+    @property
+    def address(self) -> str:
+        """Tells this store from every other."""
+        return self.writer
+
     def sync(self) -> None:
         """Take in what other kernels have recorded."""
 
@@ -100,7 +110,7 @@ class Ledger:
         self._clock = now = max(time.time_ns() // 1000, self._clock + 1)
         return now
 
-    def event(self, kind: str, subject: str, reason: str = "", /, **data: Any) -> Event:
+    def event(self, kind: EventKind, subject: str, reason: str = "", /, **data: Unpack[EventData]) -> Event:
         return Event(new_id(), self.now(), kind, subject, reason, data)
 
     def keep(self, text: str, rows: list[Row]) -> str:

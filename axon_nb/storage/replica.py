@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from axon_nb.errors import StoreError
-from axon_nb.lineage.state import Event
+from axon_nb.lineage.events import Event
 from axon_nb.records import Outcome
 from axon_nb.storage import interrupts, schema
 from axon_nb.storage import rows as tables

@@ -4,8 +4,9 @@ import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from axon_nb.lineage.state import Event
+from axon_nb.lineage.events import Event
 from axon_nb.records import Edge
+from axon_nb.storage.payloads import NodeDetail, NodeKind, RunKind, RunOptions
 
 FORMAT = 1
 LARGE = 1000  # a text this long is stored once, in `texts`, and referred to by its id
@@ -63,7 +64,7 @@ class NodeRow(NamedTuple):
     run: str
     position: int
     parent: str | None
-    kind: str
+    kind: NodeKind
     name: str
     slot: str
     status: str
@@ -73,7 +74,7 @@ class NodeRow(NamedTuple):
     reply: str | None
     reused: bool
     uses: Sequence[str]  # judgments of other runs that it depends on
-    detail: dict[str, Any]
+    detail: NodeDetail
 
 
 class ReplyRow(NamedTuple):
@@ -101,7 +102,7 @@ class RunRow(NamedTuple):
 
     id: str
     flow: str
-    kind: str  # flow, function or import
+    kind: RunKind
     key: str  # runs with one key supersede each other
     notebook: str
     writer: str
@@ -115,7 +116,7 @@ class RunRow(NamedTuple):
     error: str | None
     program: str | None  # an id in `texts`: the definitions it ran
     arguments: str  # a piece, of JSON
-    options: dict[str, Any]
+    options: RunOptions
 
 
 Row = TextRow | SourceRow | JudgmentRow | NodeRow | ReplyRow | RunRow | Event

@@ -94,7 +94,7 @@ def shape_of(annotation: Any) -> Shape:
 
 
 def spell(ref: TypeRef) -> str:
-    return ref.name + (f"<{spell(ref.argument)}>" if ref.argument else "") + "?" * ref.optional
+    return ref.name + (f"<{spell(ref.argument)}>" if ref.argument else "") + ("?" if ref.optional else "")
 
 
 class Shapes:

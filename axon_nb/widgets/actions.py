@@ -11,9 +11,10 @@ from axon_nb.errors import AxonError
 from axon_nb.publish.accept import Acceptance, acceptances
 from axon_nb.publish.prepare import PendingChange
 from axon_nb.records import Kind
-from axon_nb.results.views import Judgment
+from axon_nb.results.views import Judgment, summary_of, value_of
 from axon_nb.review.compare import Change
 from axon_nb.review.repair import Revision
+from axon_nb.session import engine_of
 from axon_nb.storage.rows import NodeRow, Row
 from axon_nb.widgets import publications
 from axon_nb.widgets.collapse import Data
@@ -48,7 +49,7 @@ class Actions:
     def correct(self, id: str, value: str, reason: str) -> None:
         """What was typed is text where the judgment is text, and otherwise JSON if it reads as that."""
         try:
-            typed = value if isinstance(self._session.judgment(id)._value, str) else json.loads(value)
+            typed = value if isinstance(value_of(self._session.judgment(id)), str) else json.loads(value)
         except ValueError:
             typed = value
         self._session.correct(id, typed, reason)
@@ -72,7 +73,7 @@ class Actions:
         self._change(change).discard()
 
     def _acceptance(self, id: str, policy: str) -> Acceptance:
-        for each in acceptances(self._session._engine, id):
+        for each in acceptances(engine_of(self._session).reader, id):
             if each.policy == policy:
                 return each
         raise AxonError(f"That judgment has not been put to policy {policy!r}.")
@@ -119,7 +120,7 @@ class Actions:
                         told = now
                         self._tell(f"{node.name} ({done:,} step{'s' * (done != 1)} done)")
 
-        listeners = self._session._engine.ledger.listeners
+        listeners = engine_of(self._session).ledger.listeners
         listeners.append(listen)
         try:
             return work()
@@ -131,7 +132,11 @@ def _side(change: Change, judgment: Judgment | None) -> Data | None:
     if judgment is None:
         return None
     quoted = judgment.citations[:3] if change.new_grounds else []
-    return {"id": judgment.id, "text": judgment._summary(400), "passages": [passage(citation) for citation in quoted]}
+    return {
+        "id": judgment.id,
+        "text": summary_of(judgment, 400),
+        "passages": [passage(citation) for citation in quoted],
+    }
 
 
 def _moved(change: Change) -> bool:
@@ -144,7 +149,7 @@ def _described(revision: Revision) -> Data:
     return {
         "changes": [
             {
-                "label": change._either._label,
+                "label": change.either.label,
                 "kind": change.kind,
                 "newGrounds": change.new_grounds,
                 "compare": _moved(change),

@@ -8,6 +8,7 @@ from typing import Any
 from axon_nb.lineage.graph import JUNCTION
 from axon_nb.records import shorten
 from axon_nb.results import call_tree
+from axon_nb.results.views import summary_of
 from axon_nb.widgets.outline import Item, Outline
 
 SMALL = 70  # a graph of up to this many cards opens unfolded
@@ -72,7 +73,7 @@ def title(outline: Outline, item: Item) -> str:
 
 def summary(outline: Outline, judgment: str, width: int = 140) -> str:
     if outline.text:
-        return outline.engine.judgment(judgment)._summary(width)
+        return summary_of(outline.reader.judgment(judgment), width)
     outcome = outline.ledger.judgment(judgment).outcome
     return "(left out)" if outcome == "completed" else f"({outcome})"
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from axon_nb.errors import AxonError
 from axon_nb.lineage import explain
 from axon_nb.lineage.graph import JUNCTION, UNKNOWN
 from axon_nb.records import SOURCE, Citation, Kind
+from axon_nb.results.views import summary_of, value_of
 from axon_nb.storage.rows import JudgmentRow, NodeRow
 from axon_nb.values import codec
 from axon_nb.widgets import collapse, publications
@@ -54,8 +55,9 @@ def passage(citation: Citation) -> Data:
 
 
 class Details:
-    def __init__(self, outline: Outline) -> None:
-        self._outline, self._ledger, self._engine = outline, outline.ledger, outline.engine
+    def __init__(self, outline: Outline, policies: Collection[str]) -> None:
+        self._policies = policies
+        self._outline, self._ledger, self._reader = outline, outline.ledger, outline.reader
         self._slots: dict[str, dict[str, str | None]] = {}  # of earlier runs
         self._earlier: dict[str, list[str]] = {}
         for old, new in self._ledger.state.successor.items():
@@ -119,12 +121,12 @@ class Details:
             if id == UNKNOWN:
                 links.append({"label": "text of unknown origin", "relation": "was handed"})
             else:
-                label = id[1:] if id[0] == SOURCE else self._engine.judgment(id)._label
+                label = id[1:] if id[0] == SOURCE else self._reader.judgment(id).label
                 links.append({"id": id, "label": label, "relation": relation})
         return links + [{"label": f"and {len(listed) - LINKS:,} more", "relation": ""}] * (len(listed) > LINKS)
 
     def _describe_judgment(self, found: Data, row: JudgmentRow, item: Item) -> None:
-        outline, standing, judgment = self._outline, self._outline.standing, self._engine.judgment(row.id)
+        outline, standing, judgment = self._outline, self._outline.standing, self._reader.judgment(row.id)
         order = list(_RELATIONS)
         grounds: dict[str, str] = {}
         for edge in sorted(explain.direct_grounds(standing, row.id), key=lambda edge: order.index(edge.role)):
@@ -135,28 +137,28 @@ class Details:
         users = dict.fromkeys(v for v, _, _ in standing.graph.dependents[row.id] if v in outline.places)
         found |= {
             "judgment": row.id,
-            "title": judgment._label,
+            "title": judgment.label,
             "outcome": row.outcome,
             "grounds": self._links(grounds.items()),
             "usedBy": self._links((id, "") for id in users),
             "verdicts": self._verdicts.get(row.id, []),
             "versions": self._versions(row, item.node),
             "acceptances": publications.acceptances(outline, row.id),
-            "policies": list(self._engine.policies),
+            "policies": list(self._policies),
             "publishedIn": list(dict.fromkeys(p["name"] for p in self._paragraphs if p["judgment"] == row.id)),
         }
         found["facts"] += [["Scope", row.slot.replace("/", " › ")], ["Kind", row.kind], ["Id", row.id]]
         if row.confidence is not None:
             found["facts"].append(["Confidence", f"{row.confidence:g}, self-reported"])
         if outline.text:
-            value = judgment._value
+            value = value_of(judgment)
             data = codec.plain(value)
             text = data if isinstance(data, str) else json.dumps(data, ensure_ascii=False, indent=2)
             found["passages"] = [passage(citation) for citation in judgment.citations[:LINKS]]
             if row.kind == Kind.QUOTE:
-                found["claim"] = judgment._summary()
+                found["claim"] = summary_of(judgment)
             elif value is not None or row.outcome == "completed":
-                short = judgment._summary(121)
+                short = summary_of(judgment, 121)
                 found["claim"] = short if len(short) <= 120 and not isinstance(data, str) else _clip(text)
             if row.kind != Kind.QUOTE and len(text) <= LONGEST:
                 found["draft"] = "" if value is None else text

@@ -12,9 +12,9 @@ from IPython.display import DisplayHandle, display
 
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.records import SOURCE, Evidence
+from axon_nb.results.names import judgment_id, run_row
 from axon_nb.results.views import Run
-from axon_nb.review.fork import run_row
-from axon_nb.review.what_if import judgment_id
+from axon_nb.session import engine_of, policies_of
 from axon_nb.storage.ledger import new_id
 from axon_nb.widgets import assets, collapse, picture, scene, watching
 from axon_nb.widgets.actions import Actions
@@ -46,10 +46,10 @@ class Explorer(anywidget.AnyWidget):
     selected: Any = traitlets.Any(None).tag(sync=True)
 
     def __init__(self, session: Session, run: Run | str | None = None, *, follow: bool = False) -> None:
-        self._session, self._engine = session, session._engine
+        self._session, self._engine = session, engine_of(session)
         ledger = self._engine.ledger
         ledger.sync()
-        self._runs = [run_row(self._engine, run).id] if run is not None else [] if follow else None
+        self._runs = [run_row(self._engine.reader, run).id] if run is not None else [] if follow else None
         self._since = ledger.now() if follow else None
         self._live, self._key = session.widgets, new_id()
         self._busy = threading.RLock()  # the watcher's thread and the kernel's both refresh
@@ -93,7 +93,7 @@ class Explorer(anywidget.AnyWidget):
             if len(here) == 1:
                 return here[0]
         try:
-            return judgment_id(self._engine, target)
+            return judgment_id(self._engine.reader, target)
         except AxonError as error:
             hint = did_you_mean(str(target), self._engine.ledger.state.versions)
             raise (AxonError(f"No source is called {target!r}.{hint}") if hint else error) from None
@@ -144,7 +144,7 @@ class Explorer(anywidget.AnyWidget):
         with self._engine.ledger.lock:
             preview = Preview(self._outline, self.off).of(self._data["view"]["rows"])
             versions = self._engine.ledger.state.versions
-            off = [name if name in versions else self._engine.judgment(name)._label for name in self.off]
+            off = [name if name in versions else self._engine.reader.judgment(name).label for name in self.off]
         return picture.bundle(self._data, preview, off, self._key, after_widget=self._live)
 
     # Keeping the scene
@@ -176,7 +176,7 @@ class Explorer(anywidget.AnyWidget):
     def _rebuild(self) -> None:
         with self._engine.ledger.lock:
             self._seen = self._signature()
-            outline = self._outline = Outline(self._engine, self._scope())
+            outline = self._outline = Outline(self._engine.reader, self._scope())
             self._details: Details | None = None
             self._previewed: Preview | None = None
             lineage = portable(outline) if len(outline.vertices) <= PORTABLE else None
@@ -300,5 +300,5 @@ class Explorer(anywidget.AnyWidget):
         return self._previewed
 
     def _detail(self, id: str) -> Data:
-        self._details = self._details or Details(self._outline)
+        self._details = self._details or Details(self._outline, policies_of(self._session))
         return self._details.of(id)

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 
 from axon_nb import files
 from axon_nb.records import SOURCE
+from axon_nb.results.names import run_row
 from axon_nb.results.views import Run
-from axon_nb.review.fork import run_row
+from axon_nb.session import engine_of, policies_of
 from axon_nb.widgets import assets, collapse, scene
 from axon_nb.widgets.collapse import Data
 from axon_nb.widgets.details import Details
@@ -63,18 +64,18 @@ def export_html(
     session: Session, path: str | os.PathLike[str], run: Run | str | None = None, text: bool = True
 ) -> Path:
     """Write the page. Without `text` it holds names, statuses and structure, but no source text, prompt or value."""
-    engine, ledger = session._engine, session._engine.ledger
+    engine, ledger = engine_of(session), engine_of(session).ledger
     ledger.sync()
-    runs = None if run is None else [ledger.state.latest_run(run_row(engine, run).id)]
+    runs = None if run is None else [ledger.state.latest_run(run_row(engine.reader, run).id)]
     with ledger.lock:
-        outline = Outline(engine, runs, text=text)
+        outline = Outline(engine.reader, runs, text=text)
         failed = None if outline.whole else outline.failed
         views = _views(outline, {outline.key(above): True for above in failed.ancestors()} if failed else {})
         in_sight = (outline.items[row["id"]] for view in views.values() for row in view["rows"])
         ids = [SOURCE + name for name in outline.sources[: DETAILS // 2]]
         ids += [item.judgment or item.id for item in (*in_sight, *outline.items.values())]
         ids = list(dict.fromkeys(ids))
-        details = Details(outline)
+        details = Details(outline, policies_of(session))
         heading = scene.heading(outline)
         record = {
             "scene": {**heading, "lineage": portable(outline)},

@@ -11,7 +11,7 @@ from typing import Any
 
 from axon_nb.lineage.graph import JUNCTION
 from axon_nb.records import SOURCE, Edge
-from axon_nb.runtime.engine import Engine
+from axon_nb.results.reader import StoreReader
 from axon_nb.storage.rows import NodeRow
 
 WIDEST = 64  # a node with more children than this gets pages of them
@@ -56,10 +56,10 @@ class Item:
 class Outline:
     """Make it, and read it, under the ledger's lock."""
 
-    def __init__(self, engine: Engine, runs: Sequence[str] | None, *, text: bool = True) -> None:
+    def __init__(self, reader: StoreReader, runs: Sequence[str] | None, *, text: bool = True) -> None:
         """`runs` is None for the whole store. Without `text`, nothing is shown that could quote a source."""
-        ledger = engine.ledger
-        self.engine, self.ledger, self.text = engine, ledger, text
+        ledger = reader.ledger
+        self.reader, self.ledger, self.text = reader, ledger, text
         self.standing = ledger.standing
         self.whole = runs is None
         self.runs = sorted(ledger.state.active if runs is None else runs, key=lambda id: ledger.runs[id].started)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from axon_nb.lineage.graph import JUNCTION
 from axon_nb.lineage.standing import Standing
 from axon_nb.records import SOURCE, Edge, Role
-from axon_nb.review.what_if import fallen
+from axon_nb.results.reasons import fallen
 from axon_nb.widgets.collapse import Data
 from axon_nb.widgets.outline import Outline
 from axon_nb.widgets.preview import brief
@@ -94,7 +94,7 @@ def portable(outline: Outline) -> Data:
 
 
 def _cause(outline: Outline, first: str) -> str:
-    cause = fallen(outline.engine, outline.standing, first, (), ())
+    cause = fallen(outline.reader, outline.standing, first, (), ())
     if outline.text:
         return cause
     state = outline.ledger.state  # a person's reason may quote the source

@@ -9,7 +9,8 @@ from collections.abc import Collection, Iterable, Sequence
 from axon_nb.lineage import explain
 from axon_nb.lineage.graph import JUNCTION
 from axon_nb.records import Status, shorten
-from axon_nb.review.what_if import estimate, reason
+from axon_nb.results.reasons import reason
+from axon_nb.review.what_if import estimate
 from axon_nb.widgets.collapse import Data, summary
 from axon_nb.widgets.outline import Outline
 from axon_nb.widgets.publications import reached
@@ -22,7 +23,7 @@ def brief(outline: Outline, ids: Sequence[str]) -> list[Data]:
     """Judgments as the table and the overview list them."""
     found = []
     for row in outline.ledger.judgments(ids):
-        label = outline.engine.judgment(row.id)._label
+        label = outline.reader.judgment(row.id).label
         found.append({"id": row.id, "label": label, "text": summary(outline, row.id), "kind": row.kind})
         # A label names a turn over evidence, but not one over plain values, and a list would show many alike.
         turn = next((item for item in outline.homes[row.id].ancestors() if item.kind == "turn"), None)
@@ -49,7 +50,7 @@ class Preview:
             rank = explain.rank(standing, reach, id, self._sources)
             mark: Data = {"status": Status.NEEDS_REVIEW, "rank": rank, "fresh": id not in self._already}
             if explained and outline.text:
-                mark["reason"] = reason(outline.engine, standing, reach, id, self._sources, self._judgments)
+                mark["reason"] = reason(outline.reader, standing, reach, id, self._sources, self._judgments)
             return mark
         standing_on = "upheld" if id in reach.upheld else "untracked" if id in standing.untracked else None
         return {"status": Status.CURRENT, **({standing_on: True} if standing_on else {})}
@@ -89,7 +90,7 @@ class Preview:
         """All of it, with reasons for the first that are flagged and for the `wanted` judgments."""
         outline, found = self._outline, self.glance(rows)
         fresh = [vertex for vertex in self._reach.flagged if vertex not in self._already]
-        calls, bounded = estimate(outline.engine, outline.standing, filter(outline.homes.__contains__, fresh))
+        calls, bounded = estimate(outline.reader, outline.standing, filter(outline.homes.__contains__, fresh))
         listed = self._here([*fresh, *filter(self._already.__contains__, self._reach.flagged)])[:LISTED]
         found |= {"listed": brief(outline, listed), **self.beyond()}
         found["counts"] |= {"calls": calls, "bounded": bounded}

@@ -12,7 +12,7 @@ from axon_nb.widgets.outline import Outline
 
 
 def _entry(outline: Outline, paragraph: Paragraph, name: str) -> Data:
-    quotes = [source for source in outline.ledger.state.versions if paragraph._rests_on((), (source,))]
+    quotes = [source for source in outline.ledger.state.versions if paragraph.rests_on((), (source,))]
     return {"name": name, "judgment": paragraph.judgment.id, "quotes": quotes}
 
 
@@ -20,9 +20,9 @@ def paragraphs(outline: Outline) -> list[Data]:
     """Each with the judgment that it states and the sources that its footnotes quote."""
     if not outline.ledger.state.policies:
         return []
-    engine = outline.engine
-    found = [_entry(outline, p, f"{p.path.name}, paragraph {p.number}") for p in prepare.published(engine)]
-    for change in prepare.pending(engine):
+    reader = outline.reader
+    found = [_entry(outline, p, f"{p.path.name}, paragraph {p.number}") for p in prepare.published(reader)]
+    for change in prepare.pending(reader):
         found += [_entry(outline, p, f"the pending change to {p.path.name}") for p in change.paragraphs]
     return found
 
@@ -46,7 +46,7 @@ def acceptances(outline: Outline, judgment: str) -> list[Data]:
             "waiting": each.waiting,
             "findings": [[f.check, f.by, f.result, f.note * text] for f in each.findings],
         }
-        for each in (accept.acceptances(outline.engine, judgment) if outline.ledger.state.policies else ())
+        for each in (accept.acceptances(outline.reader, judgment) if outline.ledger.state.policies else ())
     ]
 
 

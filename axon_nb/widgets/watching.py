@@ -77,7 +77,7 @@ def watch(engine: Engine, explorer: Watching) -> None:
         watcher = _watchers[engine] = Watcher(engine)
         watcher._explorers.add(explorer)
         engine.ledger.listeners.append(watcher._heard)
-        engine.on_text.append(watcher._streamed)
+        engine.resources.on_text.append(watcher._streamed)
         threading.Thread(target=watcher._watch, name="axon-explorer", daemon=True).start()
 
 
@@ -89,5 +89,5 @@ def unwatch(engine: Engine, explorer: Watching) -> None:
         if not watcher._explorers:
             del _watchers[engine]
             engine.ledger.listeners.remove(watcher._heard)
-            engine.on_text.remove(watcher._streamed)
+            engine.resources.on_text.remove(watcher._streamed)
             watcher._changed.set()

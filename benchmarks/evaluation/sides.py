@@ -12,7 +12,7 @@ STEPS = {*task.QUESTIONS, "Short", "Longest"}
 
 
 def _keyed(judgments):
-    return {judgment._label: judgment for judgment in judgments if judgment.step in STEPS}
+    return {judgment.label: judgment for judgment in judgments if judgment.step in STEPS}
 
 
 class Ours:
@@ -60,7 +60,9 @@ class Ours:
 
     def _accepted(self):
         current = _keyed(self._session.judgments("current"))
-        return {key: one for key, one in sorted(current.items()) if any(acceptances(self._session._engine, one.id))}
+        return {
+            key: one for key, one in sorted(current.items()) if any(acceptances(self._session._engine.reader, one.id))
+        }
 
     def accepted(self):
         return set(self._accepted())

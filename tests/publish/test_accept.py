@@ -57,7 +57,7 @@ def test_a_check_that_raises_or_rambles_records_no_acceptance(m):
     assert caught.value is error
     with pytest.raises(AxonError, match="must return True, False or None"):
         m.accept(result, Policy("review", [lambda judgment: "no"]))
-    assert acceptances(m._engine, result.id) == []
+    assert acceptances(m._engine.reader, result.id) == []
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_an_acceptance_comes_back_with_its_source(m):
     assert not ok and "no longer holds" in repr(ok)
     assert m.accept(result, ANY).outcome == "rejected"
     m.restore("quote")
-    assert ok and acceptances(m._engine, result.id) == [ok]
+    assert ok and acceptances(m._engine.reader, result.id) == [ok]
 
 
 def test_only_the_store_accepts(m, fake, tmp_path):
@@ -103,8 +103,8 @@ def test_only_the_store_accepts(m, fake, tmp_path):
     assert foreign.judgment.id == mine.judgment.id
     with pytest.raises(AttributeError):
         mine.outcome = "accepted"
-    declaration = Acceptance(m._engine, events(m, "policy")[0].id)
-    for forged in (claim, claim.value, foreign, mine, Acceptance(m._engine, "0" * 12)):
+    declaration = Acceptance(m._engine.reader, events(m, "policy")[0].id)
+    for forged in (claim, claim.value, foreign, mine, Acceptance(m._engine.reader, "0" * 12)):
         with pytest.raises(AxonError):
             m.prepare(forged, tmp_path / "report.md")
     assert not declaration
@@ -208,7 +208,7 @@ def test_a_person_answers_also_after_a_restart(s, fake):
     with Session(s.path, fake) as again:
         with pytest.raises(AxonError, match="Run the cell that defines it"):
             again.accept(result.id, "review")
-        [ok] = acceptances(again._engine, result.id)
+        [ok] = acceptances(again._engine.reader, result.id)
         assert ok.answer(True, "read it", by="buyer").outcome == "accepted"
         assert ok.findings[0] == ("Is it right?", "passed", "a person (buyer)", "read it")
         assert again.accept(result.id, policy) == ok

@@ -33,7 +33,7 @@ def ok(m):
 def test_prepare_writes_nothing_and_commit_writes_once(m, ok, out):
     change = m.prepare(ok, out, title="Vetting")
     assert os.listdir(out.parent) == [] and "+**Price**: euros_per_tonne: 840 [^1]" in change.diff
-    assert m.prepare("Price", out, title="Vetting") == change and prepare.pending(m._engine) == [change]
+    assert m.prepare("Price", out, title="Vetting") == change and prepare.pending(m._engine.reader) == [change]
     assert "Nothing has been written" in repr(change) and "840" in change._repr_html_()
     done = change.commit()
     assert (done.outcome, done.written, os.listdir(out.parent)) == ("committed", [out], ["report.md"])
@@ -45,7 +45,7 @@ def test_prepare_writes_nothing_and_commit_writes_once(m, ok, out):
     assert (again.diff, again.commit().outcome) == ("", "already_committed")
     out.write_text("Mine.")
     assert change.commit().outcome == "already_committed" and out.read_text() == "Mine."
-    assert prepare.pending(m._engine) == []
+    assert prepare.pending(m._engine.reader) == []
 
 
 @pytest.mark.parametrize("existed", [False, True])
@@ -85,7 +85,7 @@ def test_an_edit_since_the_last_commit_is_given_up_only_on_request(m, ok, out):
         lambda s: s.correct("Price", {"euros_per_tonne": 1}),
         lambda s: s.declare(Policy("review", version=2)),
         lambda s: (s.confirm("Price"), s.withdraw("quote")),
-        lambda s: prepare.pending(s._engine)[0].discard(),
+        lambda s: prepare.pending(s._engine.reader)[0].discard(),
     ],
 )
 def test_the_evidence_is_checked_after_the_permission(m, ok, out, upset):
@@ -98,7 +98,7 @@ def test_an_upheld_judgment_does_not_quote_a_withdrawn_source(m, ok, out):
     m.confirm("Price")
     m.prepare(ok, out).commit()
     assert m.what_if("quote").needs_review.count(ok.judgment) == 0
-    assert len(prepare.reached(m._engine, [], ["quote"])[0]) == 1
+    assert len(prepare.reached(m._engine.reader, [], ["quote"])[0]) == 1
     m.withdraw("quote")
     assert m.prepare(ok, out).commit().outcome == "committed" and "840 euros" not in out.read_text()
 
@@ -174,7 +174,7 @@ def test_a_failure_midway_is_partial_and_a_retry_writes_the_rest(m, ok, out, mon
 
 def test_a_what_if_reaches_paragraphs_and_pending_changes(m, ok, out):
     def reached(source):
-        return prepare.reached(m._engine, [judgment.id for judgment in m.what_if(source).needs_review])
+        return prepare.reached(m._engine.reader, [judgment.id for judgment in m.what_if(source).needs_review])
 
     safe = m.accept(run(m, 'step Safe { given: doc ask: "Sum up." }', doc=m.evidence["audit"]), ANY)
     overtaken, change = m.prepare(ok, out), m.prepare([safe, ok], out)
@@ -218,7 +218,7 @@ def test_pending_changes_outlive_the_kernel_and_a_move(tmp_path, fake):
         dropped.discard()
     shutil.move(tmp_path / "a", tmp_path / "b")
     with Session(tmp_path / "b" / "axon.duckdb", fake) as s:
-        [change] = prepare.pending(s._engine)
+        [change] = prepare.pending(s._engine.reader)
         assert change == kept and "+**Budget**: True" in change.diff
         assert change.commit().written == [tmp_path / "b" / "kept.md"]
         with pytest.raises(AxonError, match="already committed"):
@@ -229,7 +229,7 @@ def test_two_kernels_commit_once_and_see_each_other(s, fake, out):
     ok = s.accept(vet(s)[0], ANY)
     change, later = s.prepare(ok, out), s.prepare(ok, out.with_name("later.md"))
     with Session(s.path, fake) as other, ThreadPoolExecutor() as pool:
-        both = [change, prepare.pending(other._engine)[0]]
+        both = [change, prepare.pending(other._engine.reader)[0]]
         assert sorted(pool.map(lambda one: one.commit().outcome, both)) == ["already_committed", "committed"]
         other.withdraw("quote")
         assert later.commit().outcome == "stale"
@@ -247,7 +247,7 @@ def swap(*arguments, real=targets.swap):
     os.kill(os.getpid(), signal.SIGKILL)
 
 targets.swap = swap
-prepare.pending(Session(sys.argv[1])._engine)[0].commit()
+prepare.pending(Session(sys.argv[1])._engine.reader)[0].commit()
 """
 
 
@@ -259,8 +259,8 @@ def test_a_kill_and_a_retry_write_once(s, out, moment, outcome):
     assert subprocess.run([sys.executable, "-c", KILLED, s.path, moment]).returncode == -signal.SIGKILL
     after_kill = out.stat().st_ino
     assert (out.read_text() == "Old.") == (moment == "before")
-    assert (prepare.pending(s._engine) == [change]) == (moment == "before")
-    assert len(prepare.published(s._engine)) == (moment == "after")
+    assert (prepare.pending(s._engine.reader) == [change]) == (moment == "before")
+    assert len(prepare.published(s._engine.reader)) == (moment == "after")
     assert [change.commit().outcome, change.commit().outcome] == [outcome, "already_committed"]
     assert (out.stat().st_ino == after_kill) == (moment == "after")
     assert out.read_text().count("**Budget**") == 1 and os.listdir(out.parent) == ["report.md"]

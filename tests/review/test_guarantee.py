@@ -8,6 +8,7 @@ import pytest
 
 from axon_nb import Session
 from axon_nb.evidence import Finder
+from axon_nb.results.views import value_of
 from axon_nb.runtime.flow import interpreter
 from axon_nb.values import codec
 from tests.review.programs import TOPICS, FlowWriter, HashModel, pipeline
@@ -30,7 +31,7 @@ class World:
         self.play, self.abstains, self.model = play, abstains, HashModel(abstains)
         self.editions, self.withdrawn = dict(editions or dict.fromkeys(NAMES, 0)), set(withdrawn)
         self.session = Session(":memory:", self.model)
-        self.session._engine.finder = FINDER
+        self.session._engine.resources.finder = FINDER
         sources = {name: self.session.evidence.add(name, text(name, n)) for name, n in self.editions.items()}
         for name in self.withdrawn:
             self.session.withdraw(name)
@@ -63,7 +64,7 @@ class World:
 
 
 def facts(judgment):
-    return judgment.prompt, judgment.outcome, codec.plain(judgment._value)
+    return judgment.prompt, judgment.outcome, codec.plain(value_of(judgment))
 
 
 def flows(seed, branching):

@@ -192,7 +192,7 @@ def test_a_streamed_reply_shows_as_it_arrives(session):
 
     def streaming(request):
         node = session._engine.ledger.nodes(*session._engine.ledger.unfinished)[-1]
-        for listener in session._engine.on_text:
+        for listener in session._engine.resources.on_text:
             listener(node.id, "Once upon")
         eventually(lambda: "Once upon" in explorer._scene)
         seen.append(True)

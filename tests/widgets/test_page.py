@@ -195,7 +195,7 @@ def test_without_text_the_switches_still_work_and_nothing_quotes_a_source(sessio
 def random_store(seed, finder):
     """Random flows or Python, and then random withdrawals, revisions, verdicts, policies and repairs."""
     random, session = Random(seed), Session(":memory:", HashModel(abstains=seed % 3 == 0))
-    session._engine.finder = finder
+    session._engine.resources.finder = finder
 
     def add(name, edition):
         return session.evidence.add(name, "\n\n".join(f"{name}{edition} on the {t}." for t in random.sample(TOPICS, 2)))
@@ -236,7 +236,7 @@ def test_on_random_graphs_the_browsers_preview_equals_pythons(browser):
         with ThreadPoolExecutor() as pool:  # a pipeline calls asyncio.run, and Playwright's loop runs in this thread
             session, random = pool.submit(random_store, seed, finder).result()
         for runs in (None, [session.runs()[-1].id]):
-            outline = Outline(session._engine, runs)
+            outline = Outline(session._engine.reader, runs)
             ids, live = outline.judgments, [j.id for j in session.judgments("current") if j.id in outline.homes]
             rows = [{"id": i.id, "first": i.first, "last": i.last, "group": True} for i in outline.items.values()]
             offs = [[], *([name] for name in outline.sources), outline.sources[1:3]]

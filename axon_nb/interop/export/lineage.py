@@ -14,7 +14,8 @@ from axon_nb import files
 from axon_nb.errors import AxonError
 from axon_nb.lineage.graph import JUNCTION, UNKNOWN
 from axon_nb.records import SOURCE, Kind, Role, Status, shorten
-from axon_nb.runtime.engine import Engine
+from axon_nb.results.reader import StoreReader
+from axon_nb.results.views import summary_of
 from axon_nb.storage.ledger import Ledger, moment
 
 if TYPE_CHECKING:
@@ -34,9 +35,9 @@ class Lineage(NamedTuple):
     edges: list[tuple[str, str, str]]  # a ground, what rests on it, and the role
 
 
-def collect(engine: Engine) -> Lineage:
+def collect(reader: StoreReader) -> Lineage:
     """Every source, and every judgment that counts or once did, with all that they rest on."""
-    ledger = engine.ledger
+    ledger = reader.ledger
     ledger.sync()
     with ledger.lock:
         standing, state = ledger.standing, ledger.state
@@ -62,13 +63,13 @@ def collect(engine: Engine) -> Lineage:
             if event.kind in ("corrected", "rejected") and seen >= {event.subject, event.data["by"]}:
                 edges.append((event.subject, event.data["by"], event.kind))
         for row in ledger.judgments(queue):
-            judgment = engine.judgment(row.id)
+            judgment = reader.judgment(row.id)
             vertices[row.id] = {"type": "junction", "label": ""}
             if row.id[0] != JUNCTION:
                 vertices[row.id] = {
                     "type": "judgment",
-                    "label": judgment._label,
-                    "summary": judgment._summary(60),
+                    "label": judgment.label,
+                    "summary": summary_of(judgment, 60),
                     "flow": row.flow,
                     "step": row.step,
                     "kind": str(row.kind),
@@ -93,18 +94,18 @@ def _source(ledger: Ledger, name: str, version: int) -> dict[str, Any]:
     }
 
 
-def to_networkx(engine: Engine) -> networkx.MultiDiGraph:
+def to_networkx(reader: StoreReader) -> networkx.MultiDiGraph:
     import networkx
 
-    lineage, graph = collect(engine), networkx.MultiDiGraph()
+    lineage, graph = collect(reader), networkx.MultiDiGraph()
     graph.add_nodes_from(lineage.vertices.items())
     graph.add_edges_from((ground, id, {"role": role}) for ground, id, role in lineage.edges)
     return graph
 
 
-def _prov(engine: Engine) -> str:
+def _prov(reader: StoreReader) -> str:
     """Sources and judgments are entities, runs are activities, and models and people are agents."""
-    lineage, runs = collect(engine), engine.ledger.runs
+    lineage, runs = collect(reader), reader.ledger.runs
     document: dict[str, dict[str, Any]] = {"prefix": {"axon": "urn:axon-nb:"}}
 
     def put(section: str, id: str, attributes: dict[str, Any]) -> str:
@@ -181,14 +182,14 @@ def _source_of(lineage: Lineage) -> str:
     return str(graph.source)
 
 
-def _dot(engine: Engine) -> str:
-    return _source_of(collect(engine))
+def _dot(reader: StoreReader) -> str:
+    return _source_of(collect(reader))
 
 
-def _svg(engine: Engine) -> str:
+def _svg(reader: StoreReader) -> str:
     from axon_nb.dot import render
 
-    lineage = collect(engine)
+    lineage = collect(reader)
     if len(lineage.vertices) > MOST_DRAWN:
         raise AxonError(
             f"The lineage has {len(lineage.vertices):,} nodes, and at most {MOST_DRAWN:,} are drawn. "
@@ -197,11 +198,11 @@ def _svg(engine: Engine) -> str:
     return render(_source_of(lineage), "svg")
 
 
-_WRITERS: dict[str, Callable[[Engine], str]] = {".json": _prov, ".dot": _dot, ".gv": _dot, ".svg": _svg}
+_WRITERS: dict[str, Callable[[StoreReader], str]] = {".json": _prov, ".dot": _dot, ".gv": _dot, ".svg": _svg}
 
 
-def write(engine: Engine, path: str | os.PathLike[str]) -> Path:
+def write(reader: StoreReader, path: str | os.PathLike[str]) -> Path:
     target = files.checked(path)
     if (writer := _WRITERS.get(target.suffix.lower())) is None:
         raise AxonError(f"Cannot tell the format of {target.name}. End it in .json (PROV), .dot or .svg.")
-    return files.write(target, writer(engine))
+    return files.write(target, writer(reader))

@@ -9,7 +9,8 @@ from axon_nb.interop.traces.recognition import Retrieved
 from axon_nb.records import Edge, Evidence, Passage
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.python.frames import running
-from axon_nb.runtime.python.origins import TELLING, Origin, Origins
+from axon_nb.runtime.python.origins import TELLING, Origins
+from axon_nb.storage.payloads import Origin
 from axon_nb.values import codec
 from axon_nb.values.traced import ASSUMED, NONE, Edges, Traced
 
@@ -50,7 +51,9 @@ class Live:
     def __init__(self, engine: Engine) -> None:
         self._origins = TraceOrigins.of(engine)
         frame = running()
-        self._caller = frame if frame and frame.job.engine is engine else None  # a function that runs the framework
+        self._caller = (
+            frame if frame and frame.job.ledger is engine.ledger else None
+        )  # a function that runs the framework
         self._places: dict[str, str] = {}
         self.documents: dict[str, tuple[str, int]] = {}  # retrieved text -> the one source that it stands in verbatim
         self.enclosed: list[str] = []  # runs that surely started inside it

@@ -57,7 +57,7 @@ def import_otlp(engine: Engine, path: str | os.PathLike[str]) -> Runs:
     except AxonError as error:
         raise AxonError(f"Cannot import {shorten(os.fspath(path), 200)}: {error}") from None
     importer = Importer(engine)
-    runs = Runs(engine.run_of(importer.record(spans)) for spans in traces)
+    runs = Runs(engine.reader.run_of(importer.record(spans)) for spans in traces)
     engine.ledger.settle()
     return runs
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import islice
-from typing import Any
+from typing import Any, Final
 
 from axon_nb.errors import StoreError
 from axon_nb.interop.traces.batching import batched
@@ -26,7 +26,7 @@ from axon_nb.storage.rows import Row, RunRow
 from axon_nb.values import codec
 from axon_nb.values.traced import ASSUMED, NONE, Edges
 
-IMPORT = "import"
+IMPORT: Final = "import"
 
 
 class Importer:
@@ -88,12 +88,24 @@ class Importer:
         repeats = [id for id in ledger.runs_by_key.get(key, ()) if id in ledger.state.active]
 
         rows: list[Row] = []
-        options = {"trace": root.span.trace, "session": session, "after": after, "order": ledger.now()}
         row = RunRow(
-            *(new_id(), title(root.span, redactor), IMPORT, key, self._engine.notebook, ledger.writer, "", None),
-            *(RUNNING, micros(root.start), None, None, 0, None, None),
-            ledger.piece(codec.encode(given if isinstance(given, dict) else {"input": given}), rows),
-            options,
+            id=new_id(),
+            flow=title(root.span, redactor),
+            kind=IMPORT,
+            key=key,
+            notebook=self._engine.notebook,
+            writer=ledger.writer,
+            model="",
+            revision=None,
+            status=RUNNING,
+            started=micros(root.start),
+            ended=None,
+            result=None,
+            model_calls=0,
+            error=None,
+            program=None,
+            arguments=ledger.piece(codec.encode(given if isinstance(given, dict) else {"input": given}), rows),
+            options={"trace": root.span.trace, "session": session, "after": after, "order": ledger.now()},
         )
         recorder = Recorder(ledger, row, rows)
         try:

@@ -22,11 +22,12 @@ from axon_nb.results.views import judgments_of
 from axon_nb.runtime.python.frames import FEW
 from axon_nb.runtime.record.recorder import Call, Recorder, identify, value_columns
 from axon_nb.storage.ledger import Ledger, new_id
+from axon_nb.storage.payloads import NodeDetail, NodeKind
 from axon_nb.storage.rows import Cite, JudgmentRow, ReplyRow, Row
 from axon_nb.values import codec
 from axon_nb.values.traced import ASSUMED, COMPLETED, NONE, Edges, cite
 
-NODE_KINDS = {"RETRIEVER": "find", "RERANKER": "find", "TOOL": "tool", CALL: "call"}
+NODE_KINDS: dict[str, NodeKind] = {"RETRIEVER": "find", "RERANKER": "find", "TOOL": "tool", CALL: "call"}
 ASKED_ONCE = ("LLM", "RETRIEVER", "EMBEDDING")  # others may be streaming, and take input until they end
 UNTRACED: Edges = frozenset({Edge(UNKNOWN, ASSUMED)})
 
@@ -114,6 +115,7 @@ class Replay:
         # Where two instrumentors wrap one request, the inner span is the request.
         asks = span.kind == "LLM" and not any(child.span.kind == "LLM" for child in placed.children)
         name = title(span, self._redactor)
+        detail = NodeDetail(run=span.run) if span.run else NodeDetail(span=span.id, span_kind=shorten(span.kind, 30))
         call = self._recorder.start(
             self._open[parent].call if parent else None,
             "ask" if asks else NODE_KINDS.get(span.kind, "span" if parent else "flow"),
@@ -121,7 +123,7 @@ class Replay:
             label=re.sub(r"[/\[\]]", " ", name),
             step=f"{name} arguments" if span.run else None,
             at=micros(span.start),
-            **({"run": span.run} if span.run else {"span": span.id, "span_kind": shorten(span.kind, 30)}),
+            **detail,
         )
         if span.run:
             ledger = self._ledger

@@ -6,21 +6,32 @@ import json
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from axon_nb.display import plural
 from axon_nb.errors import AxonError, ModelError
 from axon_nb.models.base import Answer, Model, Request
 from axon_nb.records import SOURCE, Edge, Passage, digest, shorten
+from axon_nb.runtime.record.job import Job
 from axon_nb.runtime.record.recorder import Call, Cancelled
 from axon_nb.storage.journal import encode as dumps
 from axon_nb.storage.ledger import Ledger, new_id
 from axon_nb.storage.rows import LARGE, ReplyRow, Row
 from axon_nb.values import citations, codec
-from axon_nb.values.traced import CITED, SHOWN, Edges, Traced, inherit
+from axon_nb.values.traced import (
+    ABSENT,
+    CITED,
+    CONTROL,
+    INSUFFICIENT,
+    SHOWN,
+    Edges,
+    Traced,
+    inherit,
+    lacking,
+    source_edge,
+    union,
+)
 from axon_nb.values.types import Mismatch, Shape
-
-if TYPE_CHECKING:
-    from axon_nb.runtime.record.job import Job
 
 ATTEMPTS = {None: 3, "low": 1, "medium": 3, "high": 4, "max": 5}
 WORTH_A_SYNC = 0.05  # seconds; a reply that took longer is made to survive a power cut
@@ -61,6 +72,26 @@ class Said(NamedTuple):
 
 # Looks a reply over. Returns what is wrong with it, if it should be asked again and never reused.
 Vet = Callable[[Said], str | None]
+
+
+def grounds_of(job: Job, inputs: Sequence[Traced]) -> tuple[Edges, list[Passage], Traced | None]:
+    """A question's edges, the evidence that it shows, and the reason why it cannot be asked, if there is one."""
+    edges = union(inputs)
+    if lack := lacking(inputs):
+        return edges, [], lack
+    emptied = [traced for traced in inputs if traced.emptied]
+    # The evidence has run out, and only literals are left.
+    if emptied and all(
+        edge.role in (ABSENT, CONTROL) for traced in inputs if not traced.emptied for edge in traced.edges
+    ):
+        return edges, [], Traced(None, missing=INSUFFICIENT, note=emptied[0].note or "no evidence is left to show it")
+    shown = list(dict.fromkeys(passage for traced in inputs for passage in codec.quoted(traced.value)))
+    if not shown:
+        return edges, shown, None
+    edges |= {source_edge(passage.evidence) for passage in shown}
+    gone = [passage.evidence.name for passage in shown if passage.evidence.name in job.ledger.state.withdrawn]
+    note = f"{gone[0]!r} was withdrawn during the run" if gone else ""
+    return edges, shown, Traced(None, missing=INSUFFICIENT, note=note) if gone else None
 
 
 def consult(job: Job, call: Call, question: Question, vet: Vet | None = None) -> Said:
@@ -131,7 +162,7 @@ def _ask(job: Job, call: Call, question: Question, content: str, key: str, asked
             problem = "its checks did not finish"
             raise
         finally:
-            shown = [question.system, "\n\n" * bool(question.system), *question.pieces, feedback]
+            shown = [question.system, "\n\n" if question.system else "", *question.pieces, feedback]
             row = ReplyRow(
                 id=new_id(),
                 time=ledger.now(),
@@ -161,25 +192,25 @@ def _ask(job: Job, call: Call, question: Question, content: str, key: str, asked
             return said
         feedback = f"\n\nYour reply number {attempt} was not accepted: {problem}. Answer again."
     raise ModelError(
-        f"Step {call.step}: {model.name} gave no valid reply in {attempts} attempt{'s' * (attempts > 1)}: {problem}.\n"
+        f"Step {call.step}: {model.name} gave no valid reply in {plural(attempts, 'attempt')}: {problem}.\n"
         f"Its last reply was: {shorten(ledger.unpiece(row.raw), 200)}"
     )
 
 
 def _send(job: Job, call: Call, model: Model, request: Request) -> tuple[Answer, float]:
     recorder = call.recorder
-    with job.engine.slots:
+    with job.resources.permits:
         with recorder.lock:
             if recorder.closed:
                 raise Cancelled
-            if recorder.model_calls >= job.engine.max_calls:
+            if recorder.model_calls >= job.resources.max_calls:
                 raise AxonError(
-                    f"The run reached its limit of {job.engine.max_calls:,} model calls. Finished steps are kept: "
+                    f"The run reached its limit of {job.resources.max_calls:,} model calls. Finished steps are kept: "
                     "run it again to go on, or raise `max_calls`."
                 )
             recorder.model_calls += 1
         started = time.perf_counter()
-        answer = model.ask(request, job.engine.streamer(call) if request.stream else None)
+        answer = model.ask(request, job.resources.streamer(call.row.id) if request.stream else None)
         return answer, time.perf_counter() - started
 
 

@@ -83,7 +83,7 @@ def find(job: Job, over: Sequence[Traced], query: Traced, k: int, floor: float |
     question = digest(f"Find\0{text}\0{k}\0{floor}")
     if job.dry:
         return Found(Traced([f"‹a passage about: {text}›"]), Kind.QUOTE, question, union(over), None)
-    picked = job.engine.finder.find(text, passages, k, floor)
+    picked = job.resources.finder.find(text, passages, k, floor)
     note = "" if picked else "Find had no relevant passage" if passages else "no evidence is left to search"
     if any(not passage.evidence.version for passage in passages):
         value = [passage if passage.evidence.version else passage._text for passage in picked]

@@ -6,16 +6,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from axon_nb.language import syntax as ast
-from axon_nb.records import Kind, Passage
+from axon_nb.records import Kind
 from axon_nb.runtime.ask import prompts
-from axon_nb.runtime.ask.consult import Question, Said, consult
+from axon_nb.runtime.ask.consult import Question, Said, consult, grounds_of
 from axon_nb.runtime.flow.conclude import conclude, examine, persist
 from axon_nb.runtime.flow.scope import NOTHING, Scope
-from axon_nb.runtime.record.job import Job
 from axon_nb.runtime.record.recorder import Call
 from axon_nb.values import anchors, codec
 from axon_nb.values.anchors import Check
-from axon_nb.values.traced import ABSENT, CONTROL, INSUFFICIENT, Edges, Traced, lacking, source_edge, union
+from axon_nb.values.traced import INSUFFICIENT, Traced
 from axon_nb.values.types import Shape
 
 NO_STEP = ast.Step("")
@@ -26,26 +25,6 @@ class StepQuestion(NamedTuple):
     pieces: list[str]  # the question
     interpolated: Sequence[Traced] = ()
     shape: Shape | None = None  # where the step declares no type
-
-
-def grounds_of(job: Job, inputs: Sequence[Traced]) -> tuple[Edges, list[Passage], Traced | None]:
-    """A question's edges, the evidence that it shows, and the reason why it cannot be asked, if there is one."""
-    edges = union(inputs)
-    if lack := lacking(inputs):
-        return edges, [], lack
-    emptied = [traced for traced in inputs if traced.emptied]
-    # The evidence has run out, and only literals are left.
-    if emptied and all(
-        edge.role in (ABSENT, CONTROL) for traced in inputs if not traced.emptied for edge in traced.edges
-    ):
-        return edges, [], Traced(None, missing=INSUFFICIENT, note=emptied[0].note or "no evidence is left to show it")
-    shown = list(dict.fromkeys(passage for traced in inputs for passage in codec.quoted(traced.value)))
-    if not shown:
-        return edges, shown, None
-    edges |= {source_edge(passage.evidence) for passage in shown}
-    gone = [passage.evidence.name for passage in shown if passage.evidence.name in job.ledger.state.withdrawn]
-    note = f"{gone[0]!r} was withdrawn during the run" if gone else ""
-    return edges, shown, Traced(None, missing=INSUFFICIENT, note=note) if gone else None
 
 
 def ask(scope: Scope, call: Call, node: ast.Node, wanted: StepQuestion, step: ast.Step = NO_STEP) -> Traced:

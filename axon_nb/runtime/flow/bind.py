@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from axon_nb.display import plural
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.language import syntax as ast
 from axon_nb.values import codec
@@ -43,7 +44,7 @@ def bind(
     if len(named) + len(unnamed) < len(arguments):
         raise fail(f"{signature} was given one argument twice.")
     if len(unnamed) > len(free):
-        raise fail(f"{signature} was given {len(arguments)} argument{'s' * (len(arguments) > 1)}.")
+        raise fail(f"{signature} was given {plural(len(arguments), 'argument')}.")
     named |= dict(zip(free, unnamed, strict=False))
     if absent := [parameter for parameter in needed if parameter not in named]:
         raise fail(f"{signature} was not given {', '.join(absent)}.")

@@ -26,7 +26,7 @@ def examine(scope: Scope, traced: Traced, *, asked: bool, false_citations: Seque
         scope.setting.anchors,
         traced,
         scope.job.ledger,
-        scope.job.engine.check,
+        scope.job.resources.check,
         asked=asked,
         false_citations=false_citations,
     )
@@ -72,7 +72,7 @@ def conclude(
                 value, cites, outcome = None, (), INSUFFICIENT
             case "raise":
                 name = anchor.violation_detail or ""
-                said = f"{name}: " * bool(name) + f"{message}\nIts value was {codec.describe(codec.plain(value))}."
+                said = (f"{name}: " if name else "") + f"{message}\nIts value was {codec.describe(codec.plain(value))}."
                 raise AnchorViolation(point(said, node, scope.flow), name)
             case "warn":
                 recorder.warn(message)

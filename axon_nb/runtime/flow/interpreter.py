@@ -12,9 +12,9 @@ from axon_nb.language import unparse
 from axon_nb.runtime.flow import memory, steps
 from axon_nb.runtime.flow.bind import fitted, required
 from axon_nb.runtime.flow.expressions import evaluate, truth, word
-from axon_nb.runtime.flow.program import MAX_DEPTH, UNBOUNDED, Facts, memory_name, total
+from axon_nb.runtime.flow.program import MAX_DEPTH, Facts, memory_name, total
 from axon_nb.runtime.flow.scope import NOTHING, Scope, Setting
-from axon_nb.runtime.record.recorder import Call
+from axon_nb.runtime.record.recorder import UNBOUNDED, Call
 from axon_nb.values import codec
 from axon_nb.values.traced import CONTROL, INSUFFICIENT, NONE, SHOWN, Edges, Traced, control, listed, union
 from axon_nb.values.types import Mismatch, spell
@@ -267,7 +267,7 @@ def _par(scope: Scope, statement: ast.Par) -> Exit:
     with scope.start(statement, "par") as call:
         branches = [scope.branch(call) for _ in statement.branches]
         works = [partial(block, branch, (part,)) for branch, part in zip(branches, statement.branches, strict=True)]
-        exits = threads.concurrently(works, scope.job.engine.concurrency)
+        exits = threads.concurrently(works, scope.job.resources.concurrency)
     for branch, part, exit in zip(branches, statement.branches, exits, strict=True):
         facts = scope.program.of(part)
         scope.names.update({name: branch.names[name] for name in facts.names | facts.steps if name in branch.names})

@@ -1,17 +1,36 @@
 """The `run` modifiers that act once a flow has ended: `on_failure` and `output_to`."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
 
 from axon_nb import files
 from axon_nb.errors import AxonError, StoreError
 from axon_nb.language import syntax as ast
-from axon_nb.runtime.record.job import Job, Modifiers
+from axon_nb.runtime.record.job import Job
 from axon_nb.values import codec
 from axon_nb.values.traced import UNDETERMINED, Edges, Traced
 
 RAISING = (None, "raise", "abort", "fail", "stop", "retry")
 CARRYING_ON = ("log", "warn", "skip", "ignore", "continue")
+
+
+@dataclass(frozen=True)
+class Modifiers:
+    """What may follow `run Flow(...)`."""
+
+    persona: str | None = None
+    context: str | None = None
+    anchors: Sequence[str] = ()
+    effort: str | None = None
+    mode: str | None = None
+    output_to: str | None = None
+    on_failure: str | None = None
+    on_failure_options: Sequence[Sequence[str]] = ()
+
+    def stored(self) -> dict[str, Any]:
+        return {f.name: value for f in fields(self) if (value := getattr(self, f.name))}
 
 
 def modifiers_of(run: ast.Run) -> Modifiers:

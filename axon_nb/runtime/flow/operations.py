@@ -53,7 +53,7 @@ def question_of(scope: Scope, operation: Operation) -> StepQuestion:
             pieces.append(
                 _sentence("Strategy", operation.strategy)
                 + _sentence("Levels of reasoning", str(operation.depth or ""))
-                + " Think step by step." * operation.chain_of_thought
+                + (" Think step by step." if operation.chain_of_thought else "")
             )
             return StepQuestion([word(scope, target) for target in targets], pieces, interpolated)
     declared = [name for name in (operation.format, operation.into) if name and scope.program.get(name, ast.TypeDef)]

@@ -10,9 +10,9 @@ from typing import NamedTuple, TypeVar
 from axon_nb.language import syntax as ast
 from axon_nb.language import unparse
 from axon_nb.language.queries import blocks, bound, callee, reachable, walk
+from axon_nb.runtime.record.recorder import UNBOUNDED
 from axon_nb.values.types import Shapes
 
-UNBOUNDED = -1
 DEFAULT_MEMORY = "memory"
 MAX_DEPTH = 100  # blocks and applied flows inside one another
 

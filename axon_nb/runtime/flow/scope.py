@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Unpack
 
 from axon_nb.errors import AxonError
 from axon_nb.language import point
 from axon_nb.language import syntax as ast
 from axon_nb.runtime.ask import prompts
+from axon_nb.runtime.flow.modifiers import Modifiers
 from axon_nb.runtime.flow.program import Program
-from axon_nb.runtime.record.job import Job, Modifiers
+from axon_nb.runtime.record.job import Job
 from axon_nb.runtime.record.recorder import Call
+from axon_nb.storage.payloads import NodeDetail, NodeKind
 from axon_nb.values.traced import CONTROL, NONE, Edges, Traced
 
 NOTHING: Any = object()  # an input that is not shown, and only carries edges
@@ -66,7 +68,12 @@ class Scope:
     returned: Traced | None = None
 
     def start(
-        self, statement: ast.Statement, kind: str, name: str = "", parent: Call | None = None, **detail: Any
+        self,
+        statement: ast.Statement,
+        kind: NodeKind,
+        name: str = "",
+        parent: Call | None = None,
+        **detail: Unpack[NodeDetail],
     ) -> Call:
         label = self.program.label(statement)
         return self.job.recorder.start(

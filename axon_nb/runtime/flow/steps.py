@@ -21,6 +21,7 @@ from axon_nb.runtime.flow.modifiers import guarded, modifiers_of, write_output
 from axon_nb.runtime.flow.scope import NOTHING, Scope, Setting
 from axon_nb.runtime.python.frames import Frame
 from axon_nb.runtime.record.recorder import Call
+from axon_nb.storage.payloads import NodeKind
 from axon_nb.values import anchors, codec
 from axon_nb.values.traced import VIA, Edges, Traced, derive, inherit, lacking, listed, union
 from axon_nb.values.types import TEXT, Mismatch, spell
@@ -47,10 +48,10 @@ def perform(scope: Scope, statement: ast.Statement) -> None:
             raise scope.error("This statement cannot be run.", statement)
 
 
-def _kind(scope: Scope, name: str) -> str:
+def _kind(scope: Scope, name: str) -> NodeKind:
     if scope.program.flow(name):
         return "flow"
-    return "find" if name == FIND and not scope.job.engine.function(name) else "tool"
+    return "find" if name == FIND and not scope.job.resources.function(name) else "tool"
 
 
 def _step(scope: Scope, step: ast.Step) -> Traced:
@@ -106,7 +107,7 @@ def _with_body(scope: Scope, call: Call, step: ast.Step, wanted: StepQuestion) -
         members = list(walk([part], into_steps=False)) if isinstance(part, ast.Par) else [part]
         uses = [member for member in members if isinstance(member, ast.Use | ast.Step)]
         works = [partial(_member, scope, call, use) for use in uses]
-        results += threads.concurrently(works, scope.job.engine.concurrency) if uses[1:] else [w() for w in works]
+        results += threads.concurrently(works, scope.job.resources.concurrency) if uses[1:] else [w() for w in works]
         for member in members:
             if isinstance(member, ast.Validate):
                 validations.append(member)
@@ -165,7 +166,7 @@ def _run(scope: Scope, run: ast.Run) -> Traced:
 
 def _parameters(scope: Scope, name: str) -> tuple[Sequence[str], Sequence[str]]:
     """A tool's parameters, and the required ones."""
-    if function := scope.job.engine.function(name):
+    if function := scope.job.resources.function(name):
         return function.signature.parameters, function.signature.required
     declared = scope.program.get(name, ast.Tool)
     parameters = (declared and declared.parameters) or ()
@@ -194,7 +195,7 @@ def _apply(
     if job.dry:
         traced = derive(scope.program.shapes.placeholder(output, call.step), *(traced for _, traced in arguments))
         return conclude(scope, call, node, traced, Kind.COMPUTED, call.row.slot, traced.edges)
-    function = job.engine.require(name, job.redo is not None)
+    function = job.resources.require(name, job.redo is not None)
     if implicit and not function.signature.parameters and not function.signature.open:
         arguments = ()
     for parameter in (declared and declared.parameters) or ():

@@ -16,8 +16,7 @@ from axon_nb.models.base import Model
 from axon_nb.records import Kind
 from axon_nb.runtime import functions
 from axon_nb.runtime.ask import prompts
-from axon_nb.runtime.ask.consult import Question, consult
-from axon_nb.runtime.flow.ask_step import grounds_of
+from axon_nb.runtime.ask.consult import Question, consult, grounds_of
 from axon_nb.runtime.functions import Function
 from axon_nb.runtime.python.frames import Frame
 from axon_nb.runtime.record.recorder import Call
@@ -142,7 +141,7 @@ class Choice(Shape):
         if self._answer and isinstance(value, dict) and "answer" in value:
             return {"answer": self._answer.validate(value["answer"])}
         raise Mismatch(
-            [f'expected "call" to be one of {", ".join(self._options)}' + ', or an "answer"' * bool(self._answer)]
+            [f'expected "call" to be one of {", ".join(self._options)}' + (', or an "answer"' if self._answer else "")]
         )
 
 
@@ -157,7 +156,7 @@ def choose(asked: Exec, targets: Sequence[Callable[..., Any]], rounds: int) -> A
         "Functions:\n"
         + "\n".join(option.describe() for option in options.values())
         + '\n\nTo call one, reply {"call": its name, "arguments": {...}}.'
-        + ' When you can answer, reply {"answer": ...}.' * bool(rounds)
+        + (' When you can answer, reply {"answer": ...}.' if rounds else "")
     )
     pieces, inputs = prompts.join([asked.pieces, [offer]]), list(asked.inputs)
     recorder, name = frame.job.recorder, frame.function.name

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
-from axon_nb.records import reader
+from axon_nb.records import on_read
 
 if TYPE_CHECKING:
     from axon_nb.runtime.python.frames import Frame
@@ -26,15 +26,15 @@ _installed: set[str] = set()
 
 
 def _carried(work: Callable[..., Any]) -> Callable[..., Any]:
-    frame, listener = current.get(), reader.get()
+    frame, listener = current.get(), on_read.get()
 
     def run(*args: Any, **kwargs: Any) -> Any:
-        tokens = current.set(frame), reader.set(listener)
+        tokens = current.set(frame), on_read.set(listener)
         try:
             return work(*args, **kwargs)
         finally:
             current.reset(tokens[0])
-            reader.reset(tokens[1])
+            on_read.reset(tokens[1])
 
     return run
 
@@ -63,7 +63,7 @@ class Inside:
 
     def __enter__(self) -> None:
         global _running
-        self._tokens = current.set(self._frame), reader.set(self._frame.read)
+        self._tokens = current.set(self._frame), on_read.set(self._frame.read)
         with _lock:
             _running += 1
             for owner, name, patch in _PATCHES:
@@ -81,4 +81,4 @@ class Inside:
                     setattr(owner, name, _originals[name])
                     _installed.discard(name)
         current.reset(self._tokens[0])
-        reader.reset(self._tokens[1])
+        on_read.reset(self._tokens[1])

@@ -88,7 +88,7 @@ class Runtime:
         job = frame.job
         asked = choosing.Exec(
             frame,
-            job.model if model is None else job.engine.model_named(model),
+            job.model if model is None else job.resources.model_named(model),
             prompts.join(prompts.show(traced.value) for traced in inputs if traced.value is not None),
             [*inputs, *unseen],
             _shape(response_format),

@@ -8,19 +8,19 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Unpack
 
 from axon_nb import threads
 from axon_nb.errors import Insufficient
 from axon_nb.records import Evidence, Kind, Passage, digest, shorten
 from axon_nb.results.views import Judgment
-from axon_nb.runtime.flow.program import UNBOUNDED
 from axon_nb.runtime.functions import RUNTIME, Function
 from axon_nb.runtime.python.context import Inside, current
 from axon_nb.runtime.record.admit import TRACKED, Admission, import_judgment, place_of
 from axon_nb.runtime.record.job import Job, NeedsConsent
-from axon_nb.runtime.record.recorder import Call, Cancelled
+from axon_nb.runtime.record.recorder import UNBOUNDED, Call, Cancelled
 from axon_nb.storage.ledger import new_id
+from axon_nb.storage.payloads import NodeDetail, NodeKind
 from axon_nb.storage.rows import ReplyRow, Row
 from axon_nb.values import codec
 from axon_nb.values.traced import (
@@ -191,9 +191,10 @@ class Frame:
         memory: dict[str, Traced],
         *,
         detach: bool = False,
-        **detail: Any,
+        **detail: Unpack[NodeDetail],
     ) -> Frame:
-        kind, name = "function" if function.agentic else "tool", function.name
+        kind: NodeKind = "function" if function.agentic else "tool"
+        name = function.name
         call = job.recorder.start(parent, kind, name, label=label(job, name, arguments.values()), flow=name, **detail)
         return Frame(job, call, function, arguments, control, memory, detach=detach)
 
@@ -214,7 +215,7 @@ class Frame:
         if "value" in override:
             return self.job.forked(self.call, codec.decode(override["value"], self.job.ledger.evidence), self.control)
         if lack := lacking(list(self.arguments.values())):
-            return recorder.pass_over(self.call, lack, self.own, calls=UNBOUNDED * self.function.agentic)
+            return recorder.pass_over(self.call, lack, self.own, calls=UNBOUNDED if self.function.agentic else 0)
         if not self.function.agentic and recorder.decided(self.call, self.question):
             return recorder.judge(self.call, None, Kind.COMPUTED.value, self.question, self.own)
         return None
@@ -270,7 +271,7 @@ class Frame:
             text = ledger.unpiece(reply.answer)
         if text is not None and codec.OPAQUE not in text:
             self.call.reused = True
-            return True, codec.decode(text, ledger.evidence, job.engine.judgment)
+            return True, codec.decode(text, ledger.evidence, job.reader.judgment)
         if (effects or self.function.effects) and job.redo and not job.redo.consents(self.function.name):
             raise NeedsConsent(self.function.name)
         return False, None
@@ -279,9 +280,25 @@ class Frame:
         ledger = self.job.ledger
         if not self._seen and (key := self._cache_key()):
             rows: list[Row] = []
-            head = (new_id(), ledger.now(), self.job.recorder.id, key, key, f"tool:{self.function.name}", True)
             answer = ledger.piece(codec.encode(value), rows)
-            ledger.append([*rows, ReplyRow(*head, (), answer, answer, None, None, None, None, 0.0)])
+            row = ReplyRow(
+                id=new_id(),
+                time=ledger.now(),
+                run=self.job.recorder.id,
+                key=key,
+                asked=key,
+                model=f"tool:{self.function.name}",
+                reusable=True,
+                prompt=(),
+                raw=answer,
+                answer=answer,
+                problem=None,
+                input_tokens=None,
+                output_tokens=None,
+                cost=None,
+                seconds=0.0,
+            )
+            ledger.append([*rows, row])
         return value
 
     def edges(self) -> Edges:
@@ -310,7 +327,7 @@ class Frame:
 
     def _judged(self, value: Any) -> Traced:
         traced = self.returned(value)
-        calls = UNBOUNDED * self.function.agentic  # Python may take another path next time
+        calls = UNBOUNDED if self.function.agentic else 0  # Python may take another path next time
         made = self.job.recorder.judge(
             self.call, traced.value, Kind.COMPUTED.value, self.question, traced.edges, traced.cites, calls=calls
         )
@@ -318,7 +335,7 @@ class Frame:
 
     def insufficient(self, lack: Insufficient) -> Traced:
         note = str(lack).removeprefix("Nothing to stand on: ")
-        calls = UNBOUNDED * self.function.agentic
+        calls = UNBOUNDED if self.function.agentic else 0
         return self.job.recorder.pass_over(
             self.call, Traced(None, missing=INSUFFICIENT, note=note), self.edges(), calls=calls
         )

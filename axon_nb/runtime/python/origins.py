@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from typing import Any, TypedDict, cast
+from typing import Any, cast
 
 from axon_nb.errors import AxonError
 from axon_nb.lineage.graph import UNKNOWN
@@ -14,6 +14,7 @@ from axon_nb.results.views import Judgment
 from axon_nb.runtime.python.echoes import Echoes
 from axon_nb.runtime.record.admit import import_judgment
 from axon_nb.storage.ledger import Ledger
+from axon_nb.storage.payloads import Origin
 from axon_nb.values import codec
 from axon_nb.values.traced import ASSUMED, INSUFFICIENT, Traced, absent, inherit, of_evidence
 
@@ -22,15 +23,6 @@ RECENT = 200  # results searched for inside a longer text
 TWINS = 50  # equal results that one value may be traced to
 
 Path = Sequence[str | int]
-
-
-class Origin(TypedDict, total=False):
-    """Where one argument seems to come from. It is stored with the run."""
-
-    judgments: list[tuple[str, Path]]
-    sources: list[tuple[str, int]]
-    whole: bool  # the argument is exactly one earlier result
-    unknown: bool
 
 
 def _children(value: Any) -> Iterator[tuple[str | int, Any]]:

@@ -5,38 +5,21 @@ from __future__ import annotations
 import copy
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
 from types import TracebackType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from axon_nb.errors import AxonError, StoreError
 from axon_nb.models.base import Model
 from axon_nb.records import Kind, Outcome, digest
+from axon_nb.results.reader import StoreReader
 from axon_nb.runtime.record.recorder import Call, Prior, Recorder, outcome_of, repeated
+from axon_nb.runtime.resources import Resources
 from axon_nb.storage.ledger import RUNNING, Ledger, new_id
+from axon_nb.storage.payloads import RunKind, RunOptions
 from axon_nb.storage.rows import Row, RunRow
 from axon_nb.values.traced import Edges, Traced
-
-if TYPE_CHECKING:
-    from axon_nb.runtime.engine import Engine
-
-
-@dataclass(frozen=True)
-class Modifiers:
-    """What may follow `run Flow(...)`."""
-
-    persona: str | None = None
-    context: str | None = None
-    anchors: Sequence[str] = ()
-    effort: str | None = None
-    mode: str | None = None
-    output_to: str | None = None
-    on_failure: str | None = None
-    on_failure_options: Sequence[Sequence[str]] = ()
-
-    def stored(self) -> dict[str, Any]:
-        return {f.name: value for f in fields(self) if (value := getattr(self, f.name))}
 
 
 class NeedsConsent(BaseException):
@@ -54,7 +37,7 @@ class Redo:
     of: RunRow
     prior: Prior
     revision: str | None = None  # set for a repair, whose runs count only once applied
-    key: str | None = None  # None keeps the earlier run's; "" makes it anew, from the new arguments
+    key: str | None = None  # None keeps the earlier run's, unless the arguments are new
     overrides: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # slot -> value, ask or model
     consents: Callable[[str], bool] = lambda tool: False
     follow: Callable[[str], str | None] = lambda judgment: judgment  # what has taken a judgment's place
@@ -66,25 +49,27 @@ class Job:
 
     def __init__(
         self,
-        engine: Engine,
+        reader: StoreReader,
+        resources: Resources,
+        notebook: str,
         name: str,
-        kind: str,
+        kind: RunKind,
         identity: str,
         arguments: str,
         model: Model,
-        options: dict[str, Any],
+        options: RunOptions,
         *,
         program: str | None = None,
         fresh: bool = False,
         dry: bool = False,
         redo: Redo | None = None,
     ) -> None:
-        self.engine, self.model, self.fresh, self.dry, self.redo = engine, model, fresh, dry, redo
-        self.ledger: Ledger = engine.ledger
+        self.reader, self.ledger, self.resources = reader, reader.ledger, resources
+        self.model, self.fresh, self.dry, self.redo = model, fresh, dry, redo
         self.memory: dict[str, Traced] = {}
         self.recalled: dict[str, tuple[str | None, Traced]] = {}  # what each memory held when the run first looked
         self.result: Traced | None = None
-        self.extra: dict[str, Any] = {}  # goes into the run's options at its end
+        self.extra: RunOptions = {}  # goes into the run's options at its end
         self.failure: str | None = None  # an error that `on_failure` kept from being raised
         self._locks: dict[str, threading.Lock] = {}
         self._samples: dict[str, int] = {}
@@ -94,12 +79,15 @@ class Job:
         rows: list[Row] = []
         if redo:
             # The clock and the place among memory writes are those of the first run.
-            options |= {key: redo.of.options[key] for key in ("clock", "order", "origins") if key in redo.of.options}
-            options |= {"redoes": redo.of.id, **({"overrides": redo.overrides} if redo.overrides else {})}
+            first = redo.of.options
+            options |= {"clock": first["clock"], "order": first["order"], "redoes": redo.of.id}
+            if redo.overrides:
+                options["overrides"] = redo.overrides
             arguments = redo.arguments or self.ledger.unpiece(redo.of.arguments)
-        notebook = redo.of.notebook if redo else engine.notebook
-        key = redo.of.key if redo and redo.key is None else redo and redo.key
-        key = key or digest(f"{notebook}\0{identity}\0{model.identity}")
+            notebook = redo.of.notebook
+        key = digest(f"{notebook}\0{identity}\0{model.identity}")
+        if redo and not redo.arguments:
+            key = redo.key or redo.of.key
         options = {"clock": now, "order": now, "identity": model.identity, **options}
         self.clock: int = options["clock"]
         row = RunRow(
@@ -147,9 +135,10 @@ class Job:
         except StoreError:
             if not isinstance(error, StoreError):
                 raise
-        self.engine.ended(self)
+        if not self.redo:
+            self.ledger.settle()
         if isinstance(error, AxonError):
-            error.run = self.engine.run_of(self.recorder.id)
+            error.run = self.reader.run_of(self.recorder.id)
 
     def with_model(self, model: Model | None, fresh: bool) -> Job:
         """The same run, for a part of it that asks another model or asks afresh."""
@@ -164,7 +153,7 @@ class Job:
 
     def model_at(self, call: Call, usual: Model) -> Model:
         override = self.override(call)
-        return self.engine.model_of(override["model"], override["identity"]) if "model" in override else usual
+        return self.resources.model_of(override["model"], override["identity"]) if "model" in override else usual
 
     def forked(self, call: Call, value: Any, edges: Edges) -> Traced:
         call.detail["note"] = "The fork set this value."

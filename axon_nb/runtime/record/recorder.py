@@ -9,20 +9,21 @@ from asyncio import CancelledError
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from types import TracebackType
-from typing import Any
+from typing import Any, Unpack
 
 from axon_nb.errors import AxonError, Insufficient
-from axon_nb.lineage.graph import JUNCTION, SOFT, UNKNOWN
-from axon_nb.records import SOURCE, Edge, Kind, Outcome, digest
+from axon_nb.lineage.graph import JUNCTION, SOFT, UNKNOWN, is_junction
+from axon_nb.records import CITING, SOURCE, Edge, Kind, Outcome, digest
 from axon_nb.runtime.record import tracebacks
 from axon_nb.storage.ledger import RUNNING, Ledger
+from axon_nb.storage.payloads import NodeDetail, NodeKind, RunOptions
 from axon_nb.storage.rows import LARGE, Cite, JudgmentRow, NodeRow, Row, RunRow
 from axon_nb.values import codec
 from axon_nb.values.traced import CITED, COMPLETED, INSUFFICIENT, RANGE, SHOWN, VIA, Edges, Traced
 
 HUMAN = Kind.HUMAN.value
-CITING = (Kind.INFERENCE.value, Kind.QUOTE.value)  # the citations of other kinds follow from their edges
 MAX_STEPS = 2_000_000
+UNBOUNDED = -1  # in place of a count of model calls
 
 
 class Cancelled(BaseException):
@@ -46,7 +47,7 @@ class Call:
 
     def __init__(self, recorder: Recorder, row: NodeRow, flow: str, step: str) -> None:
         self.recorder, self.row, self.flow, self.step = recorder, row, flow, step
-        self.detail: dict[str, Any] = dict(row.detail)
+        self.detail = row.detail.copy()
         self.reply: str | None = None
         self.reused = False
         self.open = True
@@ -129,14 +130,14 @@ class Recorder:
     def start(
         self,
         parent: Call | None,
-        kind: str,
+        kind: NodeKind,
         name: str,
         *,
         label: str | None = None,
         flow: str | None = None,
         step: str | None = None,
         at: int | None = None,
-        **detail: Any,
+        **detail: Unpack[NodeDetail],
     ) -> Call:
         """`label` is the node's place under its parent, the same in every run; `flow` opens a new scope."""
         slot = f"{parent.row.slot}/{label or name}" if parent else label or name
@@ -150,7 +151,21 @@ class Recorder:
             id, above, started = f"{self.id}.{position}", parent.row.id if parent else None, at or self.ledger.now()
             slot = slot if repeat == 1 else f"{slot}~{repeat}"
             row = NodeRow(
-                id, self.id, position, above, kind, name, slot, RUNNING, started, None, None, None, False, (), detail
+                id=id,
+                run=self.id,
+                position=position,
+                parent=above,
+                kind=kind,
+                name=name,
+                slot=slot,
+                status=RUNNING,
+                started=started,
+                ended=None,
+                judgment=None,
+                reply=None,
+                reused=False,
+                uses=(),
+                detail=detail,
             )
             call = self._open[row.id] = Call(self, row, flow or (parent.flow if parent else name), step or name)
         self.ledger.append((row,))
@@ -163,10 +178,27 @@ class Recorder:
             if not call.open:
                 raise Cancelled
             uses, self._uses = self._uses, []
-            ended = (status, call.row.started, at or self.ledger.now(), judgment, call.reply, call.reused, uses)
+            row = call.row
+            ended = NodeRow(
+                id=row.id,
+                run=row.run,
+                position=row.position,
+                parent=row.parent,
+                kind=row.kind,
+                name=row.name,
+                slot=row.slot,
+                status=status,
+                started=row.started,
+                ended=at or self.ledger.now(),
+                judgment=judgment,
+                reply=call.reply,
+                reused=call.reused,
+                uses=uses,
+                detail=call.detail,
+            )
             call.open = False
         try:
-            self.ledger.append([*rows, NodeRow._make((*call.row[:7], *ended, call.detail))])
+            self.ledger.append([*rows, ended])
         except BaseException:
             call.open = True
             self._uses += uses
@@ -189,8 +221,24 @@ class Recorder:
             return edges
         id = JUNCTION + identify(slot, str(calls), "junction", "", hard, ())
         if id not in self.ledger.graph:
-            blank = ("", "", "junction", COMPLETED, None, None, "", None)
-            self.ledger.append([JudgmentRow(id, self.ledger.now(), self.id, slot, *blank, calls, hard, ())])
+            row = JudgmentRow(
+                id=id,
+                time=self.ledger.now(),
+                run=self.id,
+                slot=slot,
+                flow="",
+                step="",
+                kind="junction",
+                outcome=COMPLETED,
+                value=None,
+                value_text=None,
+                question="",
+                confidence=None,
+                calls=calls,
+                edges=hard,
+                citations=(),
+            )
+            self.ledger.append([row])
         return soft | {Edge(id, role)}
 
     def decided(self, call: Call, question: str) -> bool:
@@ -229,8 +277,24 @@ class Recorder:
                 call.detail["note"] = "It came out as the answer that a person rejected."
         id = identify(call.row.slot, question, kind, text, edges, cites)
         rows: list[Row] = []
-        head = (id, ledger.now(), self.id, call.row.slot, call.flow, call.step, kind, outcome)
-        row = JudgmentRow(*head, *value_columns(ledger, text, rows), question, confidence, calls, sorted(edges), cites)
+        small, large = value_columns(ledger, text, rows)
+        row = JudgmentRow(
+            id=id,
+            time=ledger.now(),
+            run=self.id,
+            slot=call.row.slot,
+            flow=call.flow,
+            step=call.step,
+            kind=kind,
+            outcome=outcome,
+            value=small,
+            value_text=large,
+            question=question,
+            confidence=confidence,
+            calls=calls,
+            edges=sorted(edges),
+            citations=cites,
+        )
         if id not in ledger.graph:
             rows.append(row)
         elif any(edge.role in SOFT for edge in edges):
@@ -258,14 +322,21 @@ class Recorder:
             for on, _, _ in self.ledger.graph.grounds[vertex]:
                 if on not in seen and on[0] not in (SOURCE, UNKNOWN):
                     seen.add(on)
-                    queue += [on] * (on[0] == JUNCTION)
-        self.use(on for on in seen if on[0] != JUNCTION)
+                    if is_junction(on):
+                        queue.append(on)
+        self.use(on for on in seen if not is_junction(on))
         self.finish(call, row.outcome, row.id)
         standing = [cite for cite in row.citations if self.ledger.state.stands(cite.source, cite.version)]
         return traced_of(self.ledger, row)._replace(cites=tuple(standing), vouched=True)
 
     def close(
-        self, status: str, result: str | None, error: str | None = None, *, at: int | None = None, **options: Any
+        self,
+        status: str,
+        result: str | None,
+        error: str | None = None,
+        *,
+        at: int | None = None,
+        **more: Unpack[RunOptions],
     ) -> None:
         """End the run. Unless it is a repair's, it takes the place of the earlier runs that it repeats."""
         ledger = self.ledger
@@ -275,7 +346,7 @@ class Recorder:
         for call in reversed(abandoned):
             with contextlib.suppress(Cancelled):  # its own thread got there first
                 self.finish(call, Outcome.CANCELLED.value)
-        options = {**self.row.options, **options, "warnings": list(self.warnings)}
+        options: RunOptions = {**self.row.options, **more, "warnings": list(self.warnings)}
         if self.row.revision:
             options["regrounded"] = self.regrounded
         self.row = self.row._replace(

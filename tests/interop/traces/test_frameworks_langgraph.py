@@ -7,6 +7,7 @@ from typing import Annotated, TypedDict
 import pytest
 
 from axon_nb import agentic_function
+from axon_nb.results.views import node_of
 from tests.interop.traces.spans import AUDIT, QUOTE, flagged
 
 for module in ("langgraph", "openinference.instrumentation.langchain", "opentelemetry.sdk"):
@@ -99,7 +100,7 @@ def test_parallel_branches_do_not_depend_on_each_other(s, how):
     assert first.latest == run and set(first.judgments) == set(run.judgments)
     assert (run.status, run.model_calls, run.value["notes"]) == ("completed", 4, ["noted"] * 4)
     assert ("price model", f"user: {QUOTE.upper()}") in run.prompts
-    reply = s._engine.ledger.reply(s.judgment("price model")._node.reply)
+    reply = s._engine.ledger.reply(node_of(s.judgment("price model")).reply)
     assert (reply.input_tokens, reply.output_tokens) == (9, 2)
     after = {"verdict", "verdict model", "LangGraph"}
     assert flagged(s, "quote") == {"price", "price search", "price model", *after}

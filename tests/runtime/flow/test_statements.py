@@ -312,7 +312,7 @@ def test_ranged_optional_nested_and_recursive_types(m, fake):
 
 def test_an_undeclared_type_is_text_and_a_stream_is_streamed(m, fake):
     heard = []
-    m._engine.on_text.append(lambda node, text: heard.append(text))
+    m._engine.resources.on_text.append(lambda node, text: heard.append(text))
     fake.replies.update(A="a", B="b")
     run(m, 'step A { ask: "a" output: Whatever } step B { ask: "b" output: Stream<Token> }')
     assert [request.schema for request in fake.requests] == [{"type": "string"}] * 2
@@ -336,8 +336,8 @@ def test_import(m, tmp_path, fake):
 
 class TestModifiers:
     def run(self, m, modifiers, body='step S { ask: "s" }'):
-        analysis = m._engine.analyse(f"flow G() {{ {body} }} run G() {modifiers}")
-        m._engine.adopt(analysis)
+        analysis = m._engine.definitions.analyse(f"flow G() {{ {body} }} run G() {modifiers}")
+        m._engine.definitions.adopt(analysis)
         return run_statement.execute(m._engine, analysis.runs[0], [], None, False, False)
 
     @pytest.fixture

@@ -1,0 +1,65 @@
+"""What can happen in a store."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, TypedDict
+
+from axon_nb.records import Edge
+
+EventKind = Literal[
+    "added", "moved", "withdrawn", "restored", "purged",  # of sources
+    "started", "superseded", "regrounded", "remembered", "applied", "discarded",  # of runs and repairs
+    "confirmed", "rejected", "corrected", "grounded",  # people's verdicts
+    "policy", "screened", "decided", "examined", "answered", "consulted",  # accepting
+    "prepared", "writing", "written", "declined", "dropped",  # publishing
+]  # fmt: skip
+
+
+class EventData(TypedDict, total=False):
+    """Beside each key stand the kinds that have it."""
+
+    version: Any  # added, moved, screened: a source's number; policy: its text
+    path: str  # moved, writing, written
+
+    by: str  # superseded: the successor; a verdict: the human judgment; answered: the person
+    edges: Sequence[Edge]  # regrounded
+    run: str  # remembered, with the next three
+    judgment: str | None
+    session: str
+    order: int
+    runs: dict[str, str]  # applied: old run -> new run
+
+    question: str  # a verdict
+    answer: Any  # a verdict: a digest of the value; answered, consulted: yes, no or None
+    freestanding: bool  # corrected
+    on: Sequence[str]  # grounded
+    quotes: Sequence[tuple[str, int]]  # confirmed, grounded
+
+    fingerprint: str  # policy, answered and each decision (screened, decided, examined)
+    review_by: str | None  # policy, with the next two
+    checks: list[str]
+    screens: list[str]
+    policy: str  # answered and each decision
+    policy_version: str  # each decision, with the next two
+    findings: list[list[str]]  # check, result, by whom, note
+    outcome: str  # also declined
+    check: int  # answered
+    model: str  # consulted, with the next three
+    request: str
+    input_tokens: int | None
+    output_tokens: int | None
+
+    targets: list[dict[str, Any]]  # prepared: the fields of each `Target`
+    judgments: list[str]  # prepared
+    sources: Sequence[str]  # consulted, prepared
+    texts: list[str]  # consulted, prepared
+
+
+class Event(NamedTuple):
+    """One thing that happened. docs/store.md lists the kinds with their subjects and data."""
+
+    id: str
+    time: int  # microseconds since 1970, UTC
+    kind: EventKind
+    subject: str
+    reason: str
+    data: EventData

@@ -1,0 +1,54 @@
+"""Why a judgment is flagged, in a sentence."""
+
+from collections.abc import Collection
+
+from axon_nb.lineage import explain
+from axon_nb.lineage.graph import is_source
+from axon_nb.lineage.standing import Reach, Standing
+from axon_nb.records import Rank, Role
+from axon_nb.results.reader import StoreReader
+
+
+def fallen(
+    reader: StoreReader, standing: Standing, first: str, sources: Collection[str], judgments: Collection[str]
+) -> str:
+    """What happened to the source or judgment at the start of a path."""
+    state = standing.state
+    if is_source(first):
+        name = first[1:]
+        if name in state.withdrawn:
+            return f"{name} is withdrawn" + (f" ({state.withdrawn[name]})" if state.withdrawn[name] else "")
+        return f"{name} is switched off" if name in sources else f"{name} was revised or restored"
+    step = reader.judgment(first).label
+    if first in judgments:
+        return f"{step} is switched off"
+    if first in state.rejected:
+        return f"{step} was rejected" + (f" ({state.rejected[first]})" if state.rejected[first] else "")
+    if first in standing.lapsed:
+        return f"{step} needs a new acceptance: {standing.lapsed[first]}"
+    return f"{step} was {'corrected' if first in state.corrected else 'superseded'}"
+
+
+def reason(
+    reader: StoreReader,
+    standing: Standing,
+    reach: Reach,
+    id: str,
+    sources: Collection[str] = (),
+    judgments: Collection[str] = (),
+) -> str:
+    """One sentence on why a judgment is flagged."""
+    path = explain.path(reach, id)
+    cause = fallen(reader, standing, path[0], sources, judgments)
+    if len(path) == 1:
+        return cause + "."
+    rank = explain.rank(standing, reach, id, sources)
+    if rank != Rank.DOWNSTREAM and len(path) == 2:
+        exact = any(edge.on == path[0] and edge.role != Role.ASSUMED for edge in standing.edges(id))
+        return f"{cause}, and this {'cited' if rank == Rank.CITED else 'was shown' if exact else 'may have seen'} it."
+    between = [reader.judgment(step).label for step in (path[1:-1] if len(path) < 8 else [*path[1:3], *path[-3:-1]])]
+    if len(path) >= 8:
+        between.insert(2, "…")
+    return cause + (
+        f", and this depends on it through {' → '.join(between)}." if between else ", and this depends on it."
+    )

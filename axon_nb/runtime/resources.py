@@ -1,0 +1,88 @@
+"""What a run draws on: models, Python functions, `Find` and the limits."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from axon_nb import models
+from axon_nb.errors import AxonError
+from axon_nb.evidence import Finder
+from axon_nb.language import Signature
+from axon_nb.models.base import Model
+from axon_nb.runtime import functions
+from axon_nb.runtime.functions import Function
+from axon_nb.threads import complete
+
+
+class Resources:
+    def __init__(self, model: Any, embedding: str | None, max_calls: int, concurrency: int) -> None:
+        for name, limit in (("max_calls", max_calls), ("concurrency", concurrency)):
+            if not isinstance(limit, int) or limit < 1:
+                raise AxonError(f"{name} is a whole number from 1 up, not {limit!r}.")
+        self._models: dict[str, Model] = {}
+        if model is None:
+            model = os.environ.get("AXON_MODEL") or "local"
+        self.model = self.model_named(model)
+        self.embedding = embedding or os.environ.get("AXON_EMBEDDING") or None
+        self.cache_folder: Path | None = None
+        self.max_calls, self.concurrency = max_calls, concurrency
+        self.permits = threading.Semaphore(concurrency)  # one for each request in flight
+        self.namespace: Mapping[str, Any] = {}  # the notebook's variables
+        self.on_text: list[Callable[[str, str], None]] = []  # told the node and each piece of a streamed reply
+
+    def signatures(self) -> dict[str, Signature]:
+        return functions.signatures(self.namespace)
+
+    def function(self, name: str) -> Function | None:
+        return functions.of(self.namespace.get(name)) or functions.by_name.get(name)
+
+    def require(self, name: str, again: bool = False) -> Function:
+        if function := self.function(name):
+            return function
+        fix = "Run the cell that defines it, then try again." if again else "Define it with @tool."
+        raise AxonError(f"The Python definition of {name} is missing. {fix}")
+
+    def check(self, name: str) -> Callable[[Any], Any]:
+        """An anchor's Python check."""
+        function = self.require(name)
+        return (lambda value: complete(function.body(value))) if function.is_async else function.body
+
+    def model_named(self, model: Any) -> Model:
+        if isinstance(model, str) and model in self._models:
+            return self._models[model]
+        resolved = models.resolve(model)
+        self._models[model if isinstance(model, str) else resolved.identity] = resolved
+        return resolved
+
+    def model_of(self, name: str, identity: str) -> Model:
+        """The model of an earlier run. A callable is lost with its kernel, so the session's own stands in."""
+        if identity == self.model.identity:
+            return self.model
+        if known := next((model for model in self._models.values() if model.identity == identity), None):
+            return known
+        if name.partition(":")[0] == "local":
+            return self.model_named(name)
+        if not name.startswith("callable:"):
+            # A store may be someone else's, and evidence goes only where this user has said.
+            raise AxonError(
+                f"It ran on {name}, which this session has not named. Make it the session's model, or name another."
+            )
+        if not self.model.name.startswith("callable:"):
+            raise AxonError(f"The Python definition of its model, {name}, is missing. Pass it as model=.")
+        return self.model
+
+    @cached_property
+    def finder(self) -> Finder:
+        return Finder(self.embedding, self.cache_folder and self.cache_folder / "vectors")
+
+    def streamer(self, node: str) -> Callable[[str], None]:
+        def tell(text: str) -> None:
+            for listener in self.on_text:
+                listener(node, text)
+
+        return tell

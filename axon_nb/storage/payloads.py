@@ -1,0 +1,77 @@
+"""What the JSON columns of nodes and runs hold. A key is absent where it has nothing to say."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypedDict
+
+from axon_nb.records import Edge
+
+RunKind = Literal["flow", "function", "import"]
+NodeKind = Literal[
+    "flow", "ask", "find", "tool", "computed", "branch", "loop", "turn", "par", "memory",  # of flows
+    "function", "exec", "choice",  # of Python
+    "span", "call",  # of other frameworks
+]  # fmt: skip
+
+
+class NodeDetail(TypedDict, total=False):
+    # What it is
+    applies: str  # the tool or flow of a step
+    condition: str  # of a branch, as written
+    taken: bool | None  # None if the condition had no value
+    over: str  # a loop's list, as written
+    query: str  # Find's
+    chosen: bool  # the model chose this call
+    span: str
+    span_kind: str
+    run: str  # the run that a span stands for
+
+    # How it went
+    note: str
+    checks: Sequence[Sequence[str]]  # anchor, clause, result, note
+    false_citations: Sequence[str]
+    retries: list[str]  # replies that were not accepted
+    failures: list[str]  # errors after which it was tried again
+    waited: list[str]  # refusals of the provider that were waited out
+    sent: str  # a piece: the text that the model really got, where it differs from the prompt
+    error: str
+    failed_here: bool  # the error began in this node
+    traceback: str
+
+    # For a repair
+    question: str  # a digest of a tool's name and arguments
+    replayable: bool  # false if the arguments alone do not fix the result
+
+
+class Origin(TypedDict, total=False):
+    """Where an argument from Python came from."""
+
+    judgments: list[tuple[str, Sequence[str | int]]]  # each with the path to the part that was used
+    sources: list[tuple[str, int]]
+    whole: bool  # the argument is exactly one earlier result
+    unknown: bool
+
+
+class RunOptions(TypedDict, total=False):
+    clock: int  # what `now:` shows
+    order: int  # its place among memory writes
+    identity: str  # the model's
+    warnings: list[str]
+
+    modifiers: dict[str, Any]  # of a flow's `run`
+    function: str  # a Python function's module and name
+    origins: dict[str, Origin]  # by parameter
+    memories: dict[str, tuple[str | None, str]]  # memory -> the judgment written, and by which session
+    recalled: dict[str, str | None]  # memory -> the judgment that it held
+
+    # Of a repair, fork or resumption
+    redoes: str
+    overrides: Mapping[str, Mapping[str, str]]  # slot -> value, ask or model
+    regrounded: dict[str, list[Edge]]
+
+    # Of another framework's trace
+    trace: str
+    session: str | None
+    after: list[str]  # the earlier turns of its session
+    spans: str  # a digest of their ids
+    grounds: list[Edge]
+    calls: list[str]  # runs that started inside it
