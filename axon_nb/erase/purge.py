@@ -269,12 +269,14 @@ class Purging:
             self.rewrite.drop(event)
             return
         if kind in _DECISIONS and (exposed or quoting):
-            findings = {"findings": [[*found[:3], ""] for found in data["findings"]]} if "findings" in data else {}
-            event = event._replace(reason=event.reason and PURGED, data={**data, **findings})
+            if "findings" in data:
+                data = {**data, "findings": [[*found[:3], ""] for found in data["findings"]]}
+            event = event._replace(reason=event.reason and PURGED, data=data)
         elif kind in _VERDICTS and event.subject in self._erased:
             # It still says what took whose place, but answers no question again and upholds nothing.
-            void = {"question": event.id, "answer": "", "freestanding": False, "quotes": [[self._name, self._version]]}
-            event = event._replace(reason=event.reason and PURGED, data={**data, **void})
+            quotes = [(self._name, self._version)]
+            data = {**data, "question": event.id, "answer": "", "freestanding": False, "quotes": quotes}
+            event = event._replace(reason=event.reason and PURGED, data=data)
         elif kind == "regrounded" and event.subject in self._renamed:
             event = event._replace(data={"edges": [*data["edges"], self._edge]})
         elif kind == "prepared":

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from axon_nb.evidence.encoder import Encoded, Floats, unit
+from axon_nb.evidence.encoder import Encoded, unit
+from axon_nb.networks.network import Floats
 
 _CARRIED = 0.7  # what a word still counts for in the next passage, which may only say "it"
 _WHOLE = 0.15  # the weight of the whole passage's meaning beside its words, in the order within a source

@@ -37,8 +37,9 @@ def _record(ledger: Ledger, source: Evidence, declared: Event, findings: Sequenc
     findings = policies.with_answers(ledger, source, declared.data["fingerprint"], findings)
     outcome, reason = policies.decide(findings)
     data = policies.facts(declared, outcome, findings)
+    data["version"] = source.version
     latest = ledger.state.book.screenings.get((source.name, source.version, declared.subject))
-    policies.record(ledger, latest, ledger.event("screened", source.name, reason, version=source.version, **data))
+    policies.record(ledger, latest, ledger.event("screened", source.name, reason, **data))
 
 
 def screen(

@@ -73,11 +73,12 @@ class Scope:
         kind: NodeKind,
         name: str = "",
         parent: Call | None = None,
+        step: str | None = None,
         **detail: Unpack[NodeDetail],
     ) -> Call:
         label = self.program.label(statement)
         return self.job.recorder.start(
-            parent or self.call, kind, name or label.partition("~")[0], label=label, **detail
+            parent or self.call, kind, name or label.partition("~")[0], label=label, step=step, **detail
         )
 
     def branch(self, call: Call) -> Scope:
