@@ -26,7 +26,7 @@ PHASES = ("creating", "running", "folding", "migrating", "purging")
 STEPS = 60
 FLOW = "flow Chain(doc: Document) {" + "".join(f'step S{n} {{ ask: "Step {n}" }}\n' for n in range(STEPS)) + "}"
 SECRET = "The safe opens with the word zanzibar."
-SECOND_MIGRATION = "ALTER TABLE log.migrations ADD COLUMN note VARCHAR; CREATE VIEW main.steps AS FROM main.nodes;"
+NEXT_MIGRATION = "ALTER TABLE log.migrations ADD COLUMN note VARCHAR; CREATE VIEW main.steps AS FROM main.nodes;"
 
 
 class Model:
@@ -41,8 +41,8 @@ class Model:
 
 
 @contextmanager
-def second_format() -> Iterator[None]:
-    with patch.object(schema, "migrations", return_value=[*schema.migrations(), SECOND_MIGRATION]):
+def next_format() -> Iterator[None]:
+    with patch.object(schema, "migrations", return_value=[*schema.migrations(), NEXT_MIGRATION]):
         yield
 
 
@@ -71,7 +71,7 @@ def victim(folder: Path, phase: str, pipe: Connection, stop_at: int) -> None:
                 if phase == "folding":
                     session._store.fold()
             if phase == "migrating":
-                with during("migrating"), second_format():
+                with during("migrating"), next_format():
                     Session(folder / "axon.duckdb")
         return answer(request)
 
@@ -163,7 +163,7 @@ def campaign(kills: int, seed: int) -> Counter[str]:
             elif delay is None:
                 lengths[phase] = length
                 continue
-            with second_format() if phase == "migrating" else warnings.catch_warnings():
+            with next_format() if phase == "migrating" else warnings.catch_warnings():
                 verify(Path(name), phase, resume=chance.random() < 0.5)
     return landed
 

@@ -20,7 +20,8 @@ from axon_nb.storage.schema import Connection, literal
 # Now and then a fold merges the rows of earlier folds into one group. At the default size that takes seconds.
 _WRITE = "READ_WRITE, ROW_GROUP_SIZE 16384"
 # A fold rewrites the last block of every column, so small blocks keep a small store small.
-_NEW = f"{_WRITE}, BLOCK_SIZE 32768"
+# The storage version is that of the oldest DuckDB that should be able to read the file.
+_NEW = f"{_WRITE}, BLOCK_SIZE 32768, STORAGE_VERSION 'v1.2.0'"
 _SMALL = 20_000_000  # bytes; on a smaller file, a fold takes less CPU time in one thread
 _LATER = "Runs go on, and are written once it lets go."
 _COPY = "import shutil, sys; shutil.copyfile(*sys.argv[1:])"

@@ -10,7 +10,7 @@ import pytest
 from axon_nb import Session
 from axon_nb.errors import StoreError
 from axon_nb.storage import rows, schema
-from benchmarks.kills import second_format
+from benchmarks.kills import next_format
 from tests.fixtures.make_store import HERE, summary
 from tests.storage.helpers import ROOT, VIEWS, contents, outline, statuses
 from tests.support import Model, add
@@ -58,9 +58,11 @@ def test_a_later_migration_runs_once_and_keeps_every_row(old):
         add(earlier, late="only in the journal")
         before = summary(earlier)
         for _ in range(2):
-            with second_format(), Session(old) as s:
+            with next_format(), Session(old) as s:
                 assert summary(s) == before and len(s.sql("FROM steps")) == len(s.sql("FROM nodes"))
-                assert s.sql("SELECT number FROM log.migrations").fetchall() == [(1,), (2,)]
+                assert s.sql("SELECT number FROM log.migrations").fetchall() == [
+                    (n + 1,) for n in range(rows.FORMAT + 1)
+                ]
         assert not old.with_suffix(".duckdb.wal").exists()
         with pytest.raises(StoreError, match="newer axon-nb"):
             earlier.runs()

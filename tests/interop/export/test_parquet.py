@@ -2,7 +2,7 @@ import duckdb
 import pytest
 
 from axon_nb import AxonError, Session
-from benchmarks.kills import second_format
+from benchmarks.kills import next_format
 from tests.storage.helpers import FLOWS, VIEWS, contents, populate, statuses
 from tests.support import Model, add
 
@@ -43,7 +43,7 @@ def test_other_programs_can_read_the_views(s, tmp_path):
 def test_an_older_export_is_migrated(s, tmp_path):
     add(s, a="text")
     folder = s.export_parquet(tmp_path / "export")
-    with second_format(), Session(tmp_path / "new.duckdb") as new:
+    with next_format(), Session(tmp_path / "new.duckdb") as new:
         new.import_parquet(folder)
         assert new.evidence["a"].text == "text" and new.sql("FROM steps").fetchall() == []
         newer = new.export_parquet(tmp_path / "newer")

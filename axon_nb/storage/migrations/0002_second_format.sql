@@ -1,0 +1,3 @@
+-- The tables are those of format 1. Events and JSON columns have kinds and keys that a reader of format 1 would pass
+-- over, and so derive wrong statuses; the new number makes it refuse the store.
+-- A view that is replaced keeps its columns in their order, and gains new ones at the end.
