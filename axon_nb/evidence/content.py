@@ -2,9 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 MOST_BYTES = 50_000_000
 MOST_CHARACTERS = 10_000_000
+
+
+class Box(NamedTuple):
+    """Where `text[start:end]` stands. Edges are fractions of the page as it is shown, from its top left."""
+
+    start: int
+    end: int
+    page: int
+    left: float
+    top: float
+    right: float
+    bottom: float
 
 
 @dataclass(frozen=True)
@@ -14,6 +27,8 @@ class Content:
     text: str
     pages: tuple[int, ...] = ()
     warnings: tuple[str, ...] = ()
+    boxes: tuple[Box, ...] = ()
+    scanned: tuple[int, ...] = ()  # the pages that were read by OCR
 
 
 class Unreadable(Exception):

@@ -4,6 +4,7 @@ import os
 import stat
 import sys
 import unicodedata
+from dataclasses import replace
 from importlib import import_module
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -38,7 +39,7 @@ def read_file(path: str | os.PathLike[str], *, encoding: str | None = None) -> C
         content = _checked(_normalised(_read(file, encoding)))
     except Unreadable as error:
         raise AxonError(f"Cannot read {file}: {error}") from None
-    return Content(content.text, content.pages, tuple(f"{file}: {warning}" for warning in content.warnings))
+    return replace(content, warnings=tuple(f"{file}: {warning}" for warning in content.warnings))
 
 
 def read_value(value: object) -> Content:
@@ -117,6 +118,8 @@ def _bytes(file: Path) -> bytes:
 
 def _normalised(content: Content) -> Content:
     """With each accented letter as one character, however the program that saved it chose to write them."""
+    if content.boxes:  # already so, and the boxes hold offsets
+        return content
     bounds = pairwise([*(content.pages or [0]), len(content.text)])
     pages = [unicodedata.normalize("NFC", content.text[start:end]) for start, end in bounds]
     starts = tuple(accumulate(map(len, pages[:-1]), initial=0)) if content.pages else ()

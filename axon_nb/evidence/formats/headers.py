@@ -22,7 +22,8 @@ class Table(NamedTuple):
     first: int  # the number of its first row of data on the sheet, counted from 1
 
 
-def find_tables(rows: list[Row]) -> Iterator[Table]:
+def find_tables(rows: list[Row], *, headed: bool = False) -> Iterator[Table]:
+    """`headed` says that the first row is known to be a header, or the top of one."""
     starts = [0]
     last: Row = []
     gap = None
@@ -34,7 +35,7 @@ def find_tables(rows: list[Row]) -> Iterator[Table]:
                 starts.append(gap)
             last, gap = row, None
     for start, end in pairwise([*starts, len(rows)]):
-        yield _table(rows[start:end], start)
+        yield _table(rows[start:end], start, headed and not start)
 
 
 def is_number(cell: str) -> bool:
@@ -47,8 +48,8 @@ def filled(row: Row) -> int:
     return 1 if len(set(cells)) == 1 and not is_number(cells[0]) else len(cells)
 
 
-def _table(rows: list[Row], offset: int) -> Table:
-    top = _header_row(rows)
+def _table(rows: list[Row], offset: int, headed: bool) -> Table:
+    top = 0 if headed else _header_row(rows)
     if top is None:
         return Table([], [], rows, offset + 1)
     names, first = rows[top], top + 1
@@ -73,10 +74,10 @@ def _header_row(rows: list[Row]) -> int | None:
         apart = max(map(filled, above)) < filled(rows[at]) or (not any(above[-1]) and len(above[0]) <= len(rows[at]))
         if apart and all(filled(row) <= 2 for row in above) and _heads(rows[at], rows[at + 1]):
             return at
-    return top if _can_head(rows[top]) and not _is_form(rows[top:]) else None
+    return top if _can_head(rows[top]) and not is_form(rows[top:]) else None
 
 
-def _is_form(rows: list[Row]) -> bool:
+def is_form(rows: list[Row]) -> bool:
     """Whether each row is a label and its value. A column under a header would hold one kind of thing."""
     pairs = [[cell for cell in row if cell] for row in rows if filled(row) > 1]
     if len(pairs) < 2 or any(len(pair) > 2 for pair in pairs):

@@ -1,0 +1,169 @@
+"""From a page's words to phrases, and from phrases to lines."""
+
+import re
+import unicodedata
+from bisect import bisect_left
+from collections.abc import Iterable
+
+from axon_nb.evidence.formats.pdf.parts import Page, Phrase, Rect, Typed, Word
+
+Line = list[Phrase]
+
+GAP = 0.75  # of the type size: wider than a space, and narrower than the gap between columns
+
+MARKER = re.compile(
+    r"[-–—•◦▪●○■·*§o]|\(?(?:\d{1,3}|[a-zA-Z]{1,2}|[ivxIVX]{1,6})[.)]|\d{1,3}(?:\.\d{1,3})+\.?|\[[x ]\]"
+    r"|(?i:section|article|clause) [\dIVX.]+"
+)
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufeff]")
+_RAISED_AS_USUAL = re.compile(r"(?:st|nd|rd|th|er|re|e|[ºª°®™©*†‡¹²³⁰-⁹]+|TM|SM)\W*|\W+")
+_UNMAPPED = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\uf8ff]")
+_ACCENTS = {"´": "\u0301", "¨": "\u0308", "˜": "\u0303", "ˆ": "\u0302", "¸": "\u0327", "ˇ": "\u030c"}
+_LOOSE_ACCENT = re.compile(f"([{''.join(_ACCENTS)}])([aeiouıAEIOU]|(?<=˜)[nN]|(?<=[¸ˇ])[cszCSZ])")  # as TeX draws them
+_PLAIN = str.maketrans(
+    {"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬅ": "st", "ﬆ": "st", "\x02": "-", "\ufffe": "-"}
+    | {"\u200b": "", "\ufeff": "", "☐": "[ ]", "☑": "[x]", "☒": "[x]"}
+    | {"\uf0a8": "[ ]", "\uf0fe": "[x]", "\uf0fd": "[x]"}  # the same boxes in Wingdings
+)
+
+
+def tidy(page: Page) -> None:
+    """Put each word's characters in their plain form, and mark those that a rule strikes out."""
+    for word in (*page.words, *(word for aside in page.asides for word in aside)):
+        if not (word.text.isascii() and word.text.isprintable()):
+            word.text = _plain(word.text)
+    values = [word for word in page.words if word.typed]
+    page.words = [word for word in page.words if word.text and not (values and _is_blank_for(word, values))]
+    level = sorted((rule for rule in page.rules if rule.right - rule.left > rule.bottom - rule.top), key=_middle)
+    heights = [_middle(rule) for rule in level]
+    for word in page.words if level else ():
+        through = level[
+            bisect_left(heights, word.base - 0.45 * word.size) : bisect_left(heights, word.base - 0.15 * word.size)
+        ]
+        if through and not word.typed:
+            crossed = sum(max(min(rule.right, word.right) - max(rule.left, word.left), 0) for rule in through)
+            word.struck = crossed > 0.6 * (word.right - word.left)
+
+
+def _middle(rule: Rect) -> float:
+    return (rule.top + rule.bottom) / 2
+
+
+def _plain(text: str) -> str:
+    text = text.translate(_PLAIN).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if len(text) == 1 and "\uf000" <= text <= "\uf0ff":  # a bullet from a font of symbols
+        return "•"
+    text = _LOOSE_ACCENT.sub(lambda found: found[2].replace("ı", "i") + _ACCENTS[found[1]], text)
+    text = text[:-1].replace("\xad", "") + text[-1:]
+    return unicodedata.normalize("NFC", _UNMAPPED.sub("\ufffd", text))
+
+
+def _is_blank_for(word: Word, values: list[Word]) -> bool:
+    """Whether it is the line of underscores, or the empty box, that a value was typed over."""
+    return (
+        not word.typed
+        and not word.text.strip("_.…[ ]")
+        and any(abs(v.base - word.base) < word.size and v.left < word.right and word.left < v.right for v in values)
+    )
+
+
+def phrases(words: Iterable[Word]) -> list[Phrase]:
+    runs: list[list[Word]] = []
+    for word in words:
+        if runs and _follows(runs[-1][-1], word):
+            runs[-1].append(word)
+        else:
+            runs.append([word])
+    return [Phrase(run) for run in runs]
+
+
+def _follows(before: Word, word: Word) -> bool:
+    if word.tied and word.base == before.base and 0 <= word.left - before.right < 4 * word.size:
+        return True
+    if before.typed or word.typed:
+        return False
+    gap = word.left - before.right
+    if before.size > 2 * word.size and len(before.text) == 1 and before.base > word.base and abs(gap) < word.size:
+        before.base, before.size, word.joined = word.base, word.size, True  # a dropped capital
+    size = max(before.size, word.size)
+    if gap < 0 and _RIGHT_TO_LEFT.search(before.text + word.text):
+        gap = max(before.left - word.right, 0)
+    return -size < gap < GAP * size and _level(before, word)
+
+
+def _level(one: Word | Phrase, other: Word | Phrase) -> bool:
+    """Whether two are on one line, counting what is raised or lowered."""
+    small, large = sorted((one.size, other.size))
+    return abs(one.base - other.base) <= (0.6 * large if large / 2.2 < small < 0.9 * large else 0.45 * small)
+
+
+def lines(found: Iterable[Phrase]) -> list[Line]:
+    """From top to bottom, each from left to right."""
+    grouped: list[Line] = []
+    main: Phrase | None = None
+    for phrase in sorted(found, key=lambda phrase: phrase.base):
+        if main and _level(main, phrase):
+            grouped[-1].append(phrase)
+            main = phrase if phrase.size > main.size else main
+        else:
+            grouped.append([phrase])
+            main = phrase
+    return [sorted(line, key=lambda phrase: phrase.left) for line in grouped]
+
+
+def cells(line: Line) -> Line:
+    """The line with its phrases joined, except across the gaps that could part a table's columns."""
+    joined = [line[0]]
+    for phrase in line[1:]:
+        before = joined[-1]
+        gap = (phrase.left - before.right) / max(before.size, phrase.size)
+        typed = before.words[-1].typed, phrase.words[0].typed
+        if (
+            (gap < GAP and not any(typed))
+            or (typed[0] is Typed.CHECKBOX and not typed[1] and gap < 2.5 and len(before.words) == 1)
+            or before.text in ("$", "€", "£", "¥", "US$")  # accounts set it at the far side of the cell
+            or phrase.text in ("%", ")", ")%")
+        ):
+            joined[-1] = _joined(before, phrase)
+        else:
+            joined.append(phrase)
+    if len(joined) > 1 and all(MARKER.fullmatch(phrase.text) for phrase in joined[:-1]):
+        if re.search(r"[^\W\d]{2}", joined[-1].text):
+            return [Phrase([word for phrase in joined for word in phrase.words])]
+    return joined
+
+
+def _joined(before: Phrase, phrase: Phrase) -> Phrase:
+    phrase.words[0].joined = None
+    words = before.words + phrase.words
+    if phrase.left < before.right - before.size:  # drawn later, into a gap that was left for it
+        words.sort(key=lambda word: word.left)
+    return Phrase(words)
+
+
+def spelled(before: Word | None, word: Word, after: Word | None) -> tuple[str, str]:
+    """The space, if any, that parts a word from the one before it on its line, and the word's text."""
+    text = word.text
+    if before is None:
+        raised = after is not None and after.size > word.size and _is_raised(word, after)
+        return "", f"^{text}" if raised else text
+    if word.tied:
+        return " ", text
+    gap = max(word.left - before.right, before.left - word.right) / max(before.size, word.size)
+    if word.typed or before.typed:
+        return "" if text[0] in ",.;" else " ", text
+    if _is_raised(word, before):  # or a price of 840 with a footnote would read 8401
+        return "" if gap < 0.2 else " ", f"^{text}"
+    if text[0].isdigit() and before.text[-1].isdigit() and gap < 0.2 and abs(word.base - before.base) > word.size / 6:
+        return "_" if word.size < before.size else " ", text
+    touches = gap < 0.12 if word.joined is None else word.joined and gap < GAP
+    return "" if touches else " ", text
+
+
+def _is_raised(word: Word, beside: Word) -> bool:
+    return (
+        0.15 * beside.size < beside.base - word.base < 0.8 * beside.size
+        and word.size <= beside.size
+        and (word.size < 0.9 * beside.size or (word.text[0].isdigit() and word.left - beside.right < word.size / 8))
+        and not _RAISED_AS_USUAL.fullmatch(word.text)
+    )

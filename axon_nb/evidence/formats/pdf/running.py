@@ -1,0 +1,87 @@
+"""Running heads, feet and page numbers: the lines at a page's edges that are no part of its text."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+
+from axon_nb.evidence.formats.pdf.lines import Line
+from axon_nb.evidence.formats.pdf.parts import Page
+
+_DEEPEST = 5  # lines from an edge
+_NUMBER = re.compile(r"\d{1,4}")
+_PAGE_NUMBER = re.compile(
+    r"(?i)(?:page|p[aá]g(?:ina|\.)?|seite|p\.) ?\d+(?: ?(?:of|de|von|sur|/) ?\d+)?|[-–—] ?(?:\d{1,3}|[ivx]+) ?[-–—]"
+    r"|第 ?\d+ ?页.{0,10}"
+)
+_BARE_NUMBER = re.compile(r"(?:[A-Z]-)?(\d{1,3})\.?(?: ?(?:of|/) ?\d+)?|[ivx]{1,5}")
+
+
+def remove(pages: list[Page], lines: list[list[Line]]) -> None:
+    """Take them out of each page's lines. The first of each kind is kept aside, since it may say "Draft"."""
+    seen: dict[tuple[int, str], set[int]] = defaultdict(set)
+    for page, own in zip(pages, lines, strict=True):
+        for edge in (1, -1):
+            for line in own[::edge][:_DEEPEST]:
+                for key in _keys(line, page.number):
+                    seen[edge, key].add(page.number)
+    kept: set[str] = set()
+    for page, own in zip(pages, lines, strict=True):
+        for edge in (1, -1):
+            inwards = own[::edge]
+            count = _count(inwards, page, [_recurs(line, page, edge, seen) for line in inwards[:_DEEPEST]], len(pages))
+            if count == len(own):
+                continue  # a page that holds nothing else, such as one of several like forms, keeps its text
+            own[:] = inwards[count:][::edge]
+            for line in inwards[:count][::edge]:
+                keys = set(_keys(line, page.number))
+                if kept.isdisjoint(keys):
+                    page.asides += [phrase.words for phrase in line if not _is_number(phrase.text)]
+                kept |= keys
+
+
+def _is_number(text: str) -> bool:
+    return bool(_PAGE_NUMBER.fullmatch(text) or _BARE_NUMBER.fullmatch(text))
+
+
+def _text(line: Line) -> str:
+    return " ".join(phrase.text for phrase in line)
+
+
+def _keys(line: Line, page: int) -> Iterator[str]:
+    """What is the same on another page: all of it, or all but a number that goes up with the pages.
+
+    Ignoring every number would take the rows of a long table for running lines.
+    """
+    text = "".join(_text(line).split())
+    yield text
+    for number in _NUMBER.finditer(text):
+        yield f"{text[: number.start()]}\0{int(number[0]) - page}\0{text[number.end() :]}"
+
+
+def _recurs(line: Line, page: Page, edge: int, seen: dict[tuple[int, str], set[int]]) -> bool:
+    """Whether it is also on a page nearby. Left and right pages may differ, and so may chapters."""
+    near = {page.number + step for step in (-2, -1, 1, 2)}
+    return any(not near.isdisjoint(seen[edge, key]) for key in _keys(line, page.number))
+
+
+def _count(inwards: list[Line], page: Page, recurs: list[bool], pages: int) -> int:
+    """How many lines from an edge are running lines. They stand apart, as a table's repeated header does not."""
+    steps = [abs(one[0].base - other[0].base) for one, other in pairwise(inwards[: _DEEPEST + 4])]
+    count = 0
+    for at, line in enumerate(inwards[:_DEEPEST]):
+        text, size = _text(line), line[0].size
+        bare = _BARE_NUMBER.fullmatch(text)
+        centred = abs(line[0].left + line[-1].right - page.frame.left - page.frame.right) < 8 * size
+        if _PAGE_NUMBER.fullmatch(text) or (bare and recurs[at] and bare[1] and centred):
+            count = at + 1
+            continue
+        if not recurs[at] and not (bare and at == 0 and (bare[1] == str(page.number) or (centred and pages > 1))):
+            break
+        following = min(steps[at + 1 : at + 4], default=1.2 * size)
+        margin = min(line[0].base - page.frame.top, page.frame.bottom - line[0].base)
+        # Away from the margins, what recurs may be the text of a form that is filled in once on each page.
+        marginal = margin < 0.15 * (page.frame.bottom - page.frame.top) or line[0].base > inwards[-1][0].base
+        if at == len(steps) or (steps[at] > max(1.3 * following, 1.5 * size) and marginal):
+            count = at + 1
+    return count
