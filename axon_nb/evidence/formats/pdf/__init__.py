@@ -14,7 +14,7 @@ import pypdfium2 as pdfium
 from axon_nb.evidence.content import MOST_CHARACTERS, Content, Unreadable, listed, too_much_text
 from axon_nb.evidence.formats.pdf import legibility, lines, ocr, paragraphs, ruled, running
 from axon_nb.evidence.formats.pdf.pages import read_page
-from axon_nb.evidence.formats.pdf.parts import Block, Page, Paragraph, Phrase
+from axon_nb.evidence.formats.pdf.parts import Block, Page, Paragraph, Phrase, Table
 from axon_nb.evidence.formats.pdf.writing import Writer
 
 _one_at_a_time = Lock()  # PDFium is not thread-safe, even across documents
@@ -109,7 +109,7 @@ def _blocks(pages: list[Page]) -> list[Block]:
     done: list[Block] = []
     said: set[str] = set()
     for page, own in zip(pages, found, strict=True):
-        tables = []
+        tables: list[Table] = []
         if len(page.rules) > 2:
             words = sorted((word for line in own for phrase in line for word in phrase.words), key=lambda w: w.order)
             tables, words = ruled.take_tables(words, page.rules)

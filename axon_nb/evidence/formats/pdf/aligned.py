@@ -84,7 +84,11 @@ def _is_new_header(line: Line, above: Line) -> bool:
 
 def _ends_cell(phrase: Phrase, above: Line, columns: list[Column]) -> bool:
     place = _under(phrase, columns)
-    return bool(place) and (place != [0] or phrase.text[0].islower() or phrase.words[0].order < above[-1].words[0].order)
+    if any(other.words[0].typed for other in above):
+        return False
+    return bool(place) and (
+        place != [0] or phrase.text[0].islower() or phrase.words[0].order < above[-1].words[0].order
+    )
 
 
 def _is_upper_half(line: Line, below: Line, columns: list[Column]) -> bool:
@@ -112,7 +116,9 @@ def _table(lines: list[Line], columns: list[Column]) -> Table:
     for row in rows:
         held: dict[tuple[int, int], Cell] = {}
         for phrase in row:
-            place = _under(phrase, columns) or [min(range(len(columns)), key=lambda c: abs(columns[c][0] - phrase.left))]
+            place = _under(phrase, columns) or [
+                min(range(len(columns)), key=lambda c: abs(columns[c][0] - phrase.left))
+            ]
             held.setdefault((place[0], place[-1]), Cell([], place[0], place[-1])).words.extend(phrase.words)
         cells.append([held[key] for key in sorted(held)])
     rect = around(word.rect for line in lines for phrase in line for word in phrase.words)
@@ -121,7 +127,12 @@ def _table(lines: list[Line], columns: list[Column]) -> Table:
 
 def _rows(lines: list[Line], columns: list[Column]) -> list[list[Phrase]]:
     """The phrases of each row, which takes several lines where a cell wraps."""
-    placed = sorted((phrase.words[0].order, at, _under(phrase, columns)) for at, l in enumerate(lines) for phrase in l)
+    placed = sorted(
+        (phrase.words[0].order, at, _under(phrase, columns))
+        for at, line in enumerate(lines)
+        for phrase in line
+        if not phrase.words[0].typed  # a form's values come last, wherever they stand
+    )
     # Most programs write a table cell by cell, so going back up a line shows that the row is not finished.
     together: set[int] = set()  # lines that share a row with the next
     for (_, at, place), (_, following, next_place) in pairwise(placed):
@@ -131,9 +142,8 @@ def _rows(lines: list[Line], columns: list[Column]) -> list[list[Phrase]]:
         together.clear()  # this one was written column by column
     rows = [list(lines[0])]
     for at, (above, line) in enumerate(pairwise(lines)):
-        if at in together or _step(above, line) < 0.9 or _wraps(above, line, rows[-1], columns):
-            rows[-1] += line
-        elif len(rows) == 1 and _step(above, line) < _TIGHT and _is_header_in_two_lines(lines, at):
+        header = len(rows) == 1 and _step(above, line) < _TIGHT and _is_header_in_two_lines(lines, at)
+        if header or at in together or _step(above, line) < 0.9 or _wraps(above, line, rows[-1], columns):
             rows[-1] += line
         else:
             rows.append(list(line))
@@ -149,7 +159,9 @@ def _wraps(above: Line, line: Line, row: list[Phrase], columns: list[Column]) ->
         return line[0].text[0].islower()
     if len(line) >= len(row) or any(is_number(p.text) or _under(p, columns) not in filled for p in line):
         return False
-    return _under(line[0], columns) != [0] or (len(line) == 1 and line[0].text[0].islower() and row[0].text[0].isupper())
+    return _under(line[0], columns) != [0] or (
+        len(line) == 1 and line[0].text[0].islower() and row[0].text[0].isupper()
+    )
 
 
 def _is_header_in_two_lines(lines: list[Line], at: int) -> bool:

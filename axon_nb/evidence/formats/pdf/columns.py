@@ -27,7 +27,9 @@ def regions(found: list[Line], tables: list[Table]) -> Iterator[Region]:
     start, end, gutter = best
     top, bottom = found[start][0].base, found[end - 1][0].base
     inside = [phrase for line in found[start:end] for phrase in line]
-    above = [t for t in tables if t.rect.top < top and (_crosses(t, gutter) or start and t.rect.top < _base(found, start))]
+    above = [
+        t for t in tables if t.rect.top < top and (_crosses(t, gutter) or (start and t.rect.top < _base(found, start)))
+    ]
     below = [t for t in tables if t.rect.top > bottom and (_crosses(t, gutter) or end < len(found))]
     beside = [table for table in tables if not any(table is other for other in above + below)]
     yield from regions(found[:start], above)
@@ -50,11 +52,13 @@ def _splits(found: list[Line], tables: list[Table]) -> Iterator[tuple[int, int, 
         return
     margin = min(line[0].left for line in found)
     edges = Counter(round(p.left) for line in found for p in line if p.left > margin + 6 * p.size)
-    for edge, count in edges.most_common(_MOST_TRIED):
+    for edge, _ in edges.most_common(_MOST_TRIED):
         gutter = edge - 2.0
         walls = [table.rect.top for table in tables if _crosses(table, gutter)]
         sections = [
-            None if any(p.left < gutter < p.right + 0.4 * p.size for p in line) else sum(w < line[0].base for w in walls)
+            None
+            if any(p.left < gutter < p.right + 0.4 * p.size for p in line)
+            else sum(w < line[0].base for w in walls)
             for line in found
         ]
         for section, run in groupby(range(len(found)), sections.__getitem__):

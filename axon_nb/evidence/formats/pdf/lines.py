@@ -123,13 +123,14 @@ def cells(line: Line) -> Line:
             or (typed[0] is Typed.CHECKBOX and not typed[1] and gap < 2.5 and len(before.words) == 1)
             or before.text in ("$", "€", "£", "¥", "US$")  # accounts set it at the far side of the cell
             or phrase.text in ("%", ")", ")%")
+            or (before.text.endswith("/s/") and gap < 4)  # a signature
         ):
             joined[-1] = _joined(before, phrase)
         else:
             joined.append(phrase)
-    if len(joined) > 1 and all(MARKER.fullmatch(phrase.text) for phrase in joined[:-1]):
-        if re.search(r"[^\W\d]{2}", joined[-1].text):
-            return [Phrase([word for phrase in joined for word in phrase.words])]
+    marked = len(joined) > 1 and all(MARKER.fullmatch(phrase.text) for phrase in joined[:-1])
+    if marked and re.search(r"[^\W\d]{2}", joined[-1].text):
+        return [Phrase([word for phrase in joined for word in phrase.words])]
     return joined
 
 

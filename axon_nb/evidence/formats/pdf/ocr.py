@@ -42,5 +42,7 @@ def read_page(page: Any, number: int) -> Page:
         each = (b[0] - a[0]) / max(len(text), 1)
         for word in re.finditer(r"\S+", text):
             left, right = (a[0] + each * at for at in word.span())
-            read.words.append(Word(word[0], left, right, base, size, number, len(read.words), False, False, word.start() > 0))
+            read.words.append(
+                Word(word[0], left, right, base, size, number, len(read.words), False, False, word.start() > 0)
+            )
     return read

@@ -45,8 +45,28 @@ def blocks(lines: list[Line], tables: list[Table], step: float) -> list[Block]:
                 region.append(waiting.pop(0))
             region += _between_tables([cells(line) for line in between], margin, step)
         region += waiting
-        carry_on(found, region, across_pages=False)
+        carry_on(found, _mended(region), across_pages=False)
     return found
+
+
+def _mended(region: list[Block]) -> list[Block]:
+    """With sentences whole that a gap has cut, as where a web page keeps the page breaks of its original."""
+    mended = region[:1]
+    for block in region[1:]:
+        cut = mended[-1]
+        if isinstance(cut, Paragraph) and isinstance(block, Paragraph) and _is_cut(cut, block):
+            mended[-1] = Paragraph(cut.lines + block.lines, block.full)
+        else:
+            mended.append(block)
+    return mended
+
+
+def _is_cut(cut: Paragraph, rest: Paragraph) -> bool:
+    before, text = cut.lines[-1][-1].text, rest.lines[0][0].text
+    if len(cut.lines) == 1 and len(cut.lines[0]) == 1 and re.fullmatch(r"\(\w{1,4}\)|\d{1,2}\.", before):
+        return not _is_item(text)  # a clause's number, set a little above it
+    unfinished = _UNFINISHED.search(before) and not re.search(r"(?:\b(?:and|or)|,)\Z", before)
+    return cut.full and bool(_is_lower(text) or unfinished) and _resumes(cut, rest, [])
 
 
 def _between_tables(lines: list[Line], margin: float, step: float) -> Iterator[Block]:
@@ -78,7 +98,7 @@ def _same_size(one: float, other: float) -> bool:
 
 def _is_lower(text: str) -> bool:
     start = _LOWER.match(text)
-    return bool(start) and text[start.end() - 1].islower() and not _is_item(text)  # type: ignore[union-attr]
+    return start is not None and text[start.end() - 1].islower() and not _is_item(text)
 
 
 def _is_item(text: str) -> bool:
@@ -120,10 +140,7 @@ def _continues(above: Line, line: Line, full: bool) -> bool:
     if any(word.typed for phrase in above for word in phrase.words) and not _is_lower(text):
         return False
     if _is_item(text):
-        # "within thirty" over "(30) days" is no list.
-        listed = _CLOSED.search(before) or re.search(r"(?:\b(?:and|or)|,)\Z", before) or not text[0].isalnum() and text[0] != "("
-        outdented = line[0].left < above[0].left - 1 and not _UNFINISHED.search(before)
-        return full and not listed and not outdented and not (_is_item(above[0].text) and line[0].left <= above[0].left + 1 and not _UNFINISHED.search(before))
+        return full and not _starts_item(above[0], before, line[0])
     if _FIELD.match(text) and (_FIELD.match(above[0].text) or not full):
         return False
     if _UNFINISHED.search(before):
@@ -133,6 +150,15 @@ def _continues(above: Line, line: Line, full: bool) -> bool:
     if above[-1].bold and not line[0].words[0].bold and len(above[-1].words) < 12 and not line[0].bold:
         return False  # a heading
     return full and not (is_spread(above) or is_spread(line))
+
+
+def _starts_item(above: Phrase, before: str, phrase: Phrase) -> bool:
+    """Whether a marker under a full line starts an item. "within thirty" over "(30) days" is no list."""
+    if _CLOSED.search(before) or re.search(r"; (?:and|or)\Z", before) or not re.match(r"[\w(]", phrase.text):
+        return True
+    if _UNFINISHED.search(before) and not re.search(r"(?:\b(?:and|or)|,)\Z", before):
+        return False
+    return abs(phrase.left - above.left) > 1 if not _is_item(above.text) else phrase.left <= above.left + 1
 
 
 def is_spread(line: Line) -> bool:
@@ -196,7 +222,10 @@ def _extend_table(done: list[Block], following: list[Block]) -> bool:
     if len(edges) == len(last.columns) and isinstance(first, Table) and first.ruled and last.ruled:
         shift = edges[0][0] - last.columns[0][0]  # left and right pages may have different margins
         edges = [(left - shift, right - shift) for left, right in edges]
-    places = [aligned.spanned(left + 2, right - 2, last.columns) or aligned.spanned(left, right, last.columns) for left, right in edges]
+    places = [
+        aligned.spanned(left + 2, right - 2, last.columns) or aligned.spanned(left, right, last.columns)
+        for left, right in edges
+    ]
     if any(len(place) != 1 for place in places) or len({place[0] for place in places}) < len(places):
         return False
     rows = [[Cell(cell.words, places[cell.first][0], places[cell.last][0]) for cell in row] for row in rows]

@@ -19,6 +19,7 @@ _BARE_NUMBER = re.compile(r"(?:[A-Z]-)?(\d{1,3})\.?(?: ?(?:of|/) ?\d+)?|[ivx]{1,
 
 def remove(pages: list[Page], lines: list[list[Line]]) -> None:
     """Take them out of each page's lines. The first of each kind is kept aside, since it may say "Draft"."""
+    numbers = _page_numbers(pages, lines)
     seen: dict[tuple[int, str], set[int]] = defaultdict(set)
     for page, own in zip(pages, lines, strict=True):
         for edge in (1, -1):
@@ -38,6 +39,27 @@ def remove(pages: list[Page], lines: list[list[Line]]) -> None:
                 if kept.isdisjoint(keys):
                     page.asides += [phrase.words for phrase in line if not _is_number(phrase.text)]
                 kept |= keys
+        own[:] = [line for line in own if id(line) not in numbers] or own
+
+
+def _page_numbers(pages: list[Page], lines: list[list[Line]]) -> set[int]:
+    """The ids of centred numbers that count up far apart. A filing printed from the web has them in mid-page."""
+    found = []
+    every = ((page, line) for page, own in zip(pages, lines, strict=True) for line in own)
+    for at, (page, line) in enumerate(every):
+        if len(line) == 1 and len(line[0].words) <= 3 and _is_centred(line, page):
+            number = re.fullmatch(r"[-–—]? ?(\d{1,3}) ?[-–—]?", line[0].text)
+            found += [(at, int(number[1]), id(line))] if number else []
+    return {
+        line
+        for (at, number, one), (later, following, other) in pairwise(found)
+        if following == number + 1 and later - at > 10
+        for line in (one, other)
+    }
+
+
+def _is_centred(line: Line, page: Page) -> bool:
+    return abs(line[0].left + line[-1].right - page.frame.left - page.frame.right) < 8 * line[0].size
 
 
 def _is_number(text: str) -> bool:
@@ -72,13 +94,13 @@ def _count(inwards: list[Line], page: Page, recurs: list[bool], pages: int) -> i
     for at, line in enumerate(inwards[:_DEEPEST]):
         text, size = _text(line), line[0].size
         bare = _BARE_NUMBER.fullmatch(text)
-        centred = abs(line[0].left + line[-1].right - page.frame.left - page.frame.right) < 8 * size
+        centred = _is_centred(line, page)
         if _PAGE_NUMBER.fullmatch(text) or (bare and recurs[at] and bare[1] and centred):
             count = at + 1
             continue
         if not recurs[at] and not (bare and at == 0 and (bare[1] == str(page.number) or (centred and pages > 1))):
             break
-        following = min(steps[at + 1 : at + 4], default=1.2 * size)
+        following = min([*steps[at + 1 : at + 4], 2.4 * size])
         margin = min(line[0].base - page.frame.top, page.frame.bottom - line[0].base)
         # Away from the margins, what recurs may be the text of a form that is filled in once on each page.
         marginal = margin < 0.15 * (page.frame.bottom - page.frame.top) or line[0].base > inwards[-1][0].base

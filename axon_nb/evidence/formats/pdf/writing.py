@@ -175,6 +175,8 @@ def _may_have_header(table: Table, grid: list[list[str]]) -> bool:
     first = [text for text in grid[0] if text]
     if any(word.typed for cell in table.rows[0] for word in cell.words) or any(len(text) > 120 for text in first):
         return False
+    if any(text.startswith(("/s/", "By:")) for row in grid for text in row):  # signatures, side by side
+        return False
     if _is_set_off(table):
         return True
     if any(_LABELLED.match(text) for text in first) and not all(text.endswith(":") for text in first):
