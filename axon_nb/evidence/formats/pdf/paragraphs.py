@@ -66,7 +66,8 @@ def _is_cut(cut: Paragraph, rest: Paragraph) -> bool:
     if len(cut.lines) == 1 and len(cut.lines[0]) == 1 and re.fullmatch(r"\(\w{1,4}\)|\d{1,2}\.", before):
         return not _is_item(text)  # a clause's number, set a little above it
     unfinished = _UNFINISHED.search(before) and not re.search(r"(?:\b(?:and|or)|,)\Z", before)
-    return cut.full and bool(_is_lower(text) or unfinished) and _resumes(cut, rest, [])
+    wordy = len(cut.lines) > 1 or _width(cut.lines[0]) >= 30
+    return ((wordy and _is_lower(text)) or bool(cut.full and unfinished)) and _resumes(cut, rest, [])
 
 
 def _between_tables(lines: list[Line], margin: float, step: float) -> Iterator[Block]:
