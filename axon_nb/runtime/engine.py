@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Callable
 from typing import Any, cast
 
 from axon_nb import ambient
@@ -15,6 +16,7 @@ from axon_nb.runtime.python.frames import running
 from axon_nb.runtime.python.origins import Origins
 from axon_nb.runtime.resources import Resources
 from axon_nb.storage.ledger import Ledger
+from axon_nb.storage.payloads import Origin
 from axon_nb.store import Store
 
 MEMORY = ":memory:"
@@ -52,6 +54,8 @@ class Engine:
         self.definitions = Definitions(self.resources.signatures)
         self.notebook = this_notebook() if notebook is None else notebook
         self.origins = Origins(self.ledger)
+        # What span processors say of an argument, given the judgments that must not become its grounds.
+        self.outside: list[Callable[[Any, Callable[[], set[str]]], Origin]] = []
         self.unstored: dict[str, tuple[Function | None, dict[str, Any]]] = {}  # by run key: what only this process has
         self.launched: dict[str, str] = {}  # a digest of a call's name and arguments -> its latest run
         self.closed = False

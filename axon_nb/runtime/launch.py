@@ -96,12 +96,12 @@ class Admitted:
             return downstream_of_runs(ledger, [ledger.state.latest_run(same)]) if same else set()
 
         for key, value in values.items():
-            if (
-                not redo
-                and key not in literal
-                and (found := engine.origins.trace(value, counts=not for_flow, excluded=excluded))
-            ):
-                self.origins[key] = found
+            if not redo and key not in literal:
+                found = engine.origins.trace(value, counts=not for_flow, excluded=excluded)
+                for outside in engine.outside:
+                    found = _joined(found, outside(value, excluded))
+                if found:
+                    self.origins[key] = found
             if not (origin := self.origins.get(key)):
                 self.traced[key] = admission(value)
                 continue
@@ -124,6 +124,16 @@ class Admitted:
         # What the store cannot hold is kept for a repair in this process.
         if not job.redo and (codec.OPAQUE in self.encoded or (function and "<locals>" in function.address)):
             self._engine.unstored[job.recorder.row.key] = (function, self._values)
+
+
+def _joined(origin: Origin, more: Origin) -> Origin:
+    if not more:
+        return origin
+    return Origin(
+        judgments=[*origin.get("judgments", ()), *more.get("judgments", ())],
+        sources=[*origin.get("sources", ()), *more.get("sources", ())],
+        unknown=origin.get("unknown", False) or more.get("unknown", False),
+    )
 
 
 def run_flow(

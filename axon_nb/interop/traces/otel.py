@@ -7,15 +7,17 @@ import threading
 import time
 import warnings
 from asyncio import CancelledError
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from axon_nb.errors import AxonError, StoreError
-from axon_nb.interop.traces.joining import Live, TraceOrigins
+from axon_nb.interop.traces.joining import Live, origin_of
 from axon_nb.interop.traces.recording import IMPORT, Importer
 from axon_nb.interop.traces.spans import KIND, Span
 from axon_nb.runtime.engine import Engine
 from axon_nb.storage.ledger import RUNNING
+from axon_nb.storage.payloads import Origin
 from axon_nb.storage.rows import Row, RunRow
 
 try:
@@ -50,7 +52,7 @@ class AxonSpanProcessor(SpanProcessor):
         self._stopped = False
         # Replaced, not changed, because another thread may be going through the list.
         engine.ledger.listeners = [*engine.ledger.listeners, self._hear]
-        TraceOrigins.of(engine).enclosing.append(lambda: [trace.live for trace, _ in self._enclosing()])
+        engine.outside.append(self._origin_of)
 
     def on_start(self, span: ReadableSpan, parent_context: Context | None = None) -> None:
         if self._stopped:
@@ -146,6 +148,10 @@ class AxonSpanProcessor(SpanProcessor):
 
     # Runs of the session's own functions and flows that start inside a span
 
+    def _origin_of(self, value: Any, excluded: Callable[[], set[str]]) -> Origin:
+        enclosing = [trace.live for trace, _ in self._enclosing()]
+        return origin_of(value, excluded, enclosing, self._importer.answers)
+
     def _enclosing(self) -> list[tuple[Pending, str | None]]:
         """The trace and span that this code runs in. On a thread without that context it could be any open trace."""
         if not self._pending:
@@ -176,8 +182,8 @@ class AxonSpanProcessor(SpanProcessor):
                 for trace, call in self._calls.pop(row.id, ()):
                     with self._lock:
                         trace.ended[call.id] = replace(call, end=now)
-                    trace.live.called(row.result)
-                    trace.live.enclosed += [row.id] * (call.parent is not None)
+                    if call.parent is not None:
+                        trace.live.enclosed.append(row.id)
             elif not row.revision and (enclosing := self._enclosing()):
                 self._calls[row.id] = [
                     (trace, Span(trace.id, row.id, parent, row.flow, now, now, run=row.id))

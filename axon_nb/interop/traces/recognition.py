@@ -13,10 +13,10 @@ from axon_nb.interop.traces.redaction import Redactor
 from axon_nb.interop.traces.spans import Document
 from axon_nb.records import SOURCE, Edge, Passage, digest, shorten
 from axon_nb.runtime.engine import Engine
-from axon_nb.runtime.python.origins import TELLING
 from axon_nb.runtime.sources import Sources
 from axon_nb.values.traced import ASSUMED, CITED, Edges, source_edge
 
+TELLING = 16  # characters; a shorter text inside another may be chance
 BOILERPLATE = 8  # a sentence that more sources than this share says nothing about which one was read
 
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")  # Chinese and Japanese have no spaces
@@ -31,11 +31,15 @@ class Retrieved(NamedTuple):
     edges: Edges
 
 
+def words_of(text: str) -> list[str]:
+    return _WORD.findall(text.replace("\\n", " "))  # a repr spells a line break with a letter
+
+
 def _triples(words: list[str]) -> Iterator[Triple]:
     return zip(words, words[1:], words[2:], strict=False)
 
 
-def _spelled(words: list[str]) -> str:
+def spell(words: list[str]) -> str:
     return f" {' '.join(words)} "
 
 
@@ -64,18 +68,18 @@ class Recogniser:
 
     def _index(self, key: Key) -> None:
         evidence = self._ledger.evidence(*key)
-        words = _WORD.findall(evidence._text)
-        self._spellings[key] = _spelled(words)
+        words = words_of(evidence._text)
+        self._spellings[key] = spell(words)
         self._by_digest.setdefault(self._rows[key].text, []).append(key)
         if not self._made_here(key):
             self._own.append(key)
             for triple in set(islice(_triples(words), 0, None, 3)):
                 self._by_triple.setdefault(triple, []).append(key)
         for start, end in evidence.spans:
-            words = _WORD.findall(evidence._text[start:end])
+            words = words_of(evidence._text[start:end])
             if len(words) < 4 or end - start < TELLING:
                 continue
-            if (sentence := _spelled(words)) not in self._sentences:
+            if (sentence := spell(words)) not in self._sentences:
                 anchor = min(_triples(words), key=lambda triple: len(self._by_anchor.get(triple, ())))
                 self._by_anchor.setdefault(anchor, []).append(sentence)
             self._sentences.setdefault(sentence, {})[key[0]] = key[1]
@@ -88,16 +92,27 @@ class Recogniser:
         self._update()
         if not self._by_anchor or len(text) < TELLING:
             return frozenset()
-        words = _WORD.findall(text.replace("\\n", " "))  # a repr spells a line break with a letter
-        spelled, edges = _spelled(words), set()
-        for anchor in self._by_anchor.keys() & _triples(words):
-            for sentence in self._by_anchor[anchor]:
-                if len(holders := self._sentences[sentence]) <= BOILERPLATE and sentence in spelled:
-                    for name, version in holders.items():
-                        latest = self._ledger.state.versions[name]
-                        kept = version == latest or sentence in self._spellings[name, latest]
-                        edges.add(Edge(SOURCE + name, ASSUMED, latest if kept else version))
+        edges = set()
+        for sentence in self._sentences_in(words_of(text)):
+            if len(holders := self._sentences[sentence]) <= BOILERPLATE:
+                for name, version in holders.items():
+                    latest = self._ledger.state.versions[name]
+                    kept = version == latest or sentence in self._spellings[name, latest]
+                    edges.add(Edge(SOURCE + name, ASSUMED, latest if kept else version))
         return frozenset(edges)
+
+    def without_sources(self, text: str) -> str:
+        """A text as words, less the sentences of sources."""
+        self._update()
+        words = words_of(text)
+        spelled = spell(words)
+        for sentence in self._sentences_in(words):
+            spelled = spelled.replace(sentence, " ")
+        return spelled
+
+    def _sentences_in(self, words: list[str]) -> list[str]:
+        spelled, anchors = spell(words), sorted(self._by_anchor.keys() & _triples(words))
+        return [sentence for anchor in anchors for sentence in self._by_anchor[anchor] if sentence in spelled]
 
     def admit(self, document: Document) -> Retrieved:
         """The passage that a document is. Text that no source holds becomes a source, named after its content."""
@@ -118,9 +133,11 @@ class Recogniser:
             name = f"{label}#{digest(text)[:8]}"
             named.append(name)
             passage = self._add(name, text)
-        held = {other.evidence.name for other in found}
+        containing = {other.evidence.name for other in found}
         edges |= {
-            Edge(SOURCE + name, ASSUMED, versions[name]) for name in named if name in versions and name not in held
+            Edge(SOURCE + name, ASSUMED, versions[name])
+            for name in named
+            if name in versions and name not in containing
         }
         if not own:
             edges |= self.repeated_in(text)
@@ -154,13 +171,13 @@ class Recogniser:
     def _candidates(self, text: str) -> list[Key]:
         if len(text.strip()) < TELLING:
             return []
-        words = _WORD.findall(text)[1:-1]  # a splitter may cut the first and the last word
+        words = words_of(text)[1:-1]  # a splitter may cut the first and the last word
         buckets = [self._by_triple.get(triple, []) for triple in islice(_triples(words), 60)]
         # Of any three triples in a row, one is in the index.
         windows = list(zip(buckets, buckets[1:], buckets[2:], strict=False))
         if not windows:
             return self._own
-        rarest, spelled = min(windows, key=lambda window: sum(map(len, window))), _spelled(words)
+        rarest, spelled = min(windows, key=lambda window: sum(map(len, window))), spell(words)
         return [key for bucket in rarest for key in bucket if spelled in self._spellings[key]]
 
 

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import islice
 from typing import Any, Final
 
 from axon_nb.errors import StoreError
+from axon_nb.interop.traces.answers import Answer, Answers
 from axon_nb.interop.traces.batching import batched
 from axon_nb.interop.traces.joining import Live
 from axon_nb.interop.traces.recognition import UUID, Recogniser
 from axon_nb.interop.traces.redaction import Redactor, secrets_in
-from axon_nb.interop.traces.replay import Replay, micros, title
+from axon_nb.interop.traces.replay import UNTRACED, Replay, micros, title
 from axon_nb.interop.traces.spans import REDACTED, Span
 from axon_nb.interop.traces.timeline import Placed, arrange
 from axon_nb.lineage.graph import JUNCTION, UNKNOWN
@@ -27,18 +28,21 @@ from axon_nb.values import codec
 from axon_nb.values.traced import ASSUMED, NONE, Edges
 
 IMPORT: Final = "import"
+SINGLE_CALLS = ("LLM", "RETRIEVER", "RERANKER", "TOOL")
 
 
 class Importer:
     def __init__(self, engine: Engine) -> None:
         self._engine, self._ledger = engine, engine.ledger
         self.recogniser = Recogniser(engine)
+        self.answers = Answers(self._ledger, self.recogniser)
         self._clear()
 
     def _clear(self) -> None:
         self._runs, self._indexed = self._ledger.runs, 0
         self._by_trace: dict[str, list[str]] = {}
         self._last_turns: dict[str, set[str]] = {}  # session -> its runs that no other continues
+        self._enclosed: set[str] = set()  # runs of functions and flows that started inside a trace
 
     def _update(self) -> None:
         if self._runs is not self._ledger.runs:  # the store was pruned or purged
@@ -46,6 +50,7 @@ class Importer:
         for row in reversed(list(islice(reversed(self._runs.values()), len(self._runs) - self._indexed))):
             if row.kind == IMPORT and "trace" in row.options:
                 self._by_trace.setdefault(row.options["trace"], []).append(row.id)
+                self._enclosed.update(row.options.get("calls", ()))
                 if session := row.options["session"]:
                     last = self._last_turns.get(session, set())
                     self._last_turns[session] = last.difference(row.options["after"]) | {row.id}
@@ -62,12 +67,12 @@ class Importer:
                 if ledger.runs[id].options.get("spans") == _fingerprint(spans):
                     return id
             # A run without "spans" is what a failed attempt to record the trace left behind.
-            held = {id: self._spans_of(id) for id in earlier if "spans" in ledger.runs[id].options}
+            recorded = {id: self._spans_of(id) for id in earlier if "spans" in ledger.runs[id].options}
             ids = _ids(spans)
-            if not ids.difference(*held.values()):
-                return next(id for id in reversed(held) if held[id] & ids)
-            parts = [id for id in active if id in held and not held[id] <= ids]
-            known = set[str]().union(*(held[id] for id in parts))
+            if not ids.difference(*recorded.values()):
+                return next(id for id in reversed(recorded) if recorded[id] & ids)
+            parts = [id for id in active if id in recorded and not recorded[id] <= ids]
+            known = set[str]().union(*(recorded[id] for id in parts))
             fresh = [span for span in spans if span.id not in known]
             return self._write(fresh, live, parts, replaces=[id for id in active if id not in parts])
 
@@ -116,10 +121,23 @@ class Importer:
             # What it repeats, and whatever was made from that, cannot be where its input came from.
             displaced = cache(lambda: downstream_of_runs(ledger, repeats + self._called_by(repeats)))
 
-            def results_in(value: Any, *, outermost: bool = False) -> Edges:
-                return self._using(recorder, live.results_in(value, displaced, outermost)) if live else NONE
+            def earlier(answer: Answer) -> bool:
+                run = answer.run
+                if (run.ended or 0) > row.started or run.options.get("trace") == root.span.trace:
+                    return False
+                if not live:
+                    return run.kind == IMPORT
+                return run.writer == ledger.writer and answer.judgment not in displaced()
 
-            before = self._using(recorder, NONE.union(*map(self._grounds, after))) | results_in(given, outermost=True)
+            def results_in(prompt: str) -> Edges:
+                # A graph that is run again often gets the same replies, so other traces count only in its input.
+                def own(answer: Answer) -> bool:
+                    return answer.run.kind != IMPORT and answer.run.id not in self._enclosed and earlier(answer)
+
+                return self._using(recorder, self._repeated(prompt, own)) if live else NONE
+
+            before = NONE.union(*map(self._grounds, after))
+            before = self._using(recorder, before | self._handed(root.span, given, earlier, live))
             exact = live.exact if live else lambda value: False
             with batched(recorder):
                 replay = Replay(recorder, self.recogniser, redactor, results_in, exact)
@@ -144,8 +162,20 @@ class Importer:
             raise
         self._supersede(recorder.id, replaces, [id for id in repeats if id not in ledger.state.active])
         if live:
-            live.recorded(replay.result, replay.value, given, grounds)
+            live.recorded(replay.result, grounds)
         return recorder.id
+
+    def _repeated(self, value: Any, counts: Callable[[Answer], bool]) -> Edges:
+        repeated = self.answers.repeated_in(value, counts)
+        edges = frozenset(Edge(id, ASSUMED) for id in repeated.judgments)
+        return edges if repeated.complete else edges | UNTRACED
+
+    def _handed(self, root: Span, given: Any, earlier: Callable[[Answer], bool], live: Live | None) -> Edges:
+        """What a trace's input may have been made from."""
+        edges = self._repeated(root.prompt() if root.kind == "LLM" else given, earlier)
+        # A call that no span encloses is one line of a script, which may have done anything with earlier answers.
+        alone = root.parent is None and root.kind in SINGLE_CALLS and not (live and live.has_caller)
+        return edges | UNTRACED if alone and self.answers.any_run(earlier) else edges
 
     def _repeat_key(self, root: Placed, given: Any, live: Live) -> str | None:
         """What stays the same when its cell is run again. With its input hidden, nothing shows that it was."""

@@ -19,7 +19,6 @@ from axon_nb.interop.traces.timeline import Placed, moments
 from axon_nb.lineage.graph import SOFT, UNKNOWN
 from axon_nb.records import Edge, Kind, Outcome, Passage, digest, shorten
 from axon_nb.results.views import judgments_of
-from axon_nb.runtime.python.frames import FEW
 from axon_nb.runtime.record.recorder import Call, Recorder, identify, value_columns
 from axon_nb.storage.ledger import Ledger, new_id
 from axon_nb.storage.payloads import NodeDetail, NodeKind
@@ -27,6 +26,7 @@ from axon_nb.storage.rows import Cite, JudgmentRow, ReplyRow, Row
 from axon_nb.values import codec
 from axon_nb.values.traced import ASSUMED, COMPLETED, NONE, Edges, cite
 
+FEW = 5  # more edges than this become one junction, so that they grow linearly in a long trace
 NODE_KINDS: dict[str, NodeKind] = {"RETRIEVER": "find", "RERANKER": "find", "TOOL": "tool", CALL: "call"}
 ASKED_ONCE = ("LLM", "RETRIEVER", "EMBEDDING")  # others may be streaming, and take input until they end
 UNTRACED: Edges = frozenset({Edge(UNKNOWN, ASSUMED)})
@@ -78,7 +78,6 @@ class Replay:
         self._repeated: dict[str, Edges] = {}
         self._joined: set[str] = set()
         self.result: str | None = None
-        self.value: Any = None
         self.models: dict[str, None] = {}
 
     def play(self, root: Placed, before: Edges) -> Edges:
@@ -176,7 +175,7 @@ class Replay:
             return frozenset(edge._replace(role=ASSUMED) for edge in edges)
         id = self._judge(call, span, opened.given, value, kind, edges, cites)
         if placed.parent is None:
-            self.result, self.value = id, value
+            self.result = id
         return frozenset({Edge(id, ASSUMED)})
 
     def _evidence(self, call: Call, found: list[Retrieved], complete: bool) -> tuple[list[Passage], Edges]:
