@@ -61,7 +61,7 @@ class Pruning:
         """Part of a repair that its kernel could still apply."""
         state = self._store.state
         return (
-            run.id not in state.successor
+            not state.counted(run.id)
             and run.options.get("redoes") in state.active
             and not self._store.journal.is_dead(run.writer)
         )
@@ -85,7 +85,7 @@ class Pruning:
             if is_junction(id):
                 continue
             # A repair finds a judgment's successor through a run that made it and counted.
-            made = [run for run in graph.runs[id] if run in state.active or run in state.successor] or graph.runs[id]
+            made = [run for run in graph.runs[id] if state.counted(run)] or graph.runs[id]
             if self._runs.isdisjoint(made):
                 self._keep_runs(made[-1:])
             # The key of its first run is part of the key of every run that it was handed to.
@@ -123,7 +123,9 @@ class Pruning:
             case "started" | "superseded" if event.subject in gone:
                 self.rewrite.drop(event)
             case "superseded" if event.data["by"] in gone:
-                self.rewrite.put(event._replace(data={**event.data, "by": self._kept_successor(event.data["by"])}))
+                heir = self._kept_successor(event.data["by"])
+                # If the line ends in a retired run that goes, this one is now its end.
+                self.rewrite.put(event._replace(data={**event.data, "by": event.subject if heir in gone else heir}))
             case "regrounded" if event.subject not in self._judgments:
                 self.rewrite.drop(event)
             case "remembered" if event.data["run"] in gone:

@@ -11,6 +11,7 @@ EventKind = Literal[
     "confirmed", "rejected", "corrected", "grounded",  # people's verdicts
     "policy", "screened", "decided", "examined", "answered", "consulted",  # accepting
     "prepared", "writing", "written", "declined", "dropped",  # publishing
+    "grid", "rows",  # of grids
 ]  # fmt: skip
 
 
@@ -20,7 +21,7 @@ class EventData(TypedDict, total=False):
     version: Any  # added, moved, screened: a source's number; policy: its text
     path: str  # moved, writing, written
 
-    by: str  # superseded: the successor; a verdict: the human judgment; answered: the person
+    by: str  # superseded: the successor, or itself if retired; a verdict: the human judgment; answered: the person
     edges: Sequence[Edge]  # regrounded
     run: str  # remembered, with the next three
     judgment: str | None
@@ -52,6 +53,10 @@ class EventData(TypedDict, total=False):
     judgments: list[str]  # prepared
     sources: Sequence[str]  # consulted, prepared
     texts: list[str]  # consulted, prepared
+
+    definition: dict[str, Any]  # grid: the fields of its `Definition`
+    rows: list[str]  # rows: the documents' names, in order
+    problems: list[str]  # rows: the files that could not be read, or only in part
 
 
 class Event(NamedTuple):

@@ -45,7 +45,7 @@ class Standing:
         """False for a judgment that only an unapplied repair has made."""
         state = self.state
         return any(
-            run in state.active or run in state.successor
+            state.counted(run)
             for subject in (judgment, *state.about.get(judgment, ()))
             for run in self.graph.runs[subject]
         )

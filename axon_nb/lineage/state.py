@@ -28,6 +28,7 @@ class State:
 
         self.active: set[str] = set()  # runs
         self.successor: dict[str, str] = {}  # superseded run -> the run that took its place
+        self.retired: set[str] = set()  # superseded runs whose place nothing took
         self.regrounded: dict[str, frozenset[Edge]] = {}  # judgments made again, with other soft edges
 
         self.rejected: dict[str, str] = {}  # judgment -> reason
@@ -44,6 +45,8 @@ class State:
         self.policies: dict[str, Event] = {}  # name -> its latest declaration
         self.acceptances: dict[tuple[str, str], Event] = {}  # (judgment, policy) -> the latest decision
         self.book = Book()
+        self.grids: dict[str, Event] = {}  # name -> its latest definition
+        self.grid_rows: dict[str, Event] = {}  # name -> its latest list of documents
         self.changes = 0  # counts the events that make a pending repair stale
         for event in events:
             self.apply(event)
@@ -53,8 +56,11 @@ class State:
         self.book.apply(event)
         match event.kind:
             case "started":
-                if subject not in self.successor:
+                if not self.counted(subject):
                     self.active.add(subject)
+            case "superseded" if data["by"] == subject:
+                self.retired.add(subject)
+                self.active.discard(subject)
             case "superseded":
                 self.successor[subject] = data["by"]
                 self.active.discard(subject)
@@ -79,6 +85,10 @@ class State:
                 self.changes += 1
             case "remembered":
                 self.memories.setdefault(subject, []).append(event)
+            case "grid":
+                self.grids[subject] = event
+            case "rows":
+                self.grid_rows[subject] = event
             case "policy":
                 self.policies[subject] = event
             case "decided":
@@ -122,6 +132,10 @@ class State:
 
     def stands(self, source: str, version: int) -> bool:
         return source not in self.withdrawn and self.versions.get(source) == version
+
+    def counted(self, run: str) -> bool:
+        """Whether it counts, or once did. A repair's run does not until it is applied."""
+        return run in self.active or run in self.successor or run in self.retired
 
     def latest_run(self, run: str) -> str:
         while run in self.successor:

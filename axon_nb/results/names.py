@@ -66,7 +66,7 @@ def run_row(reader: StoreReader, target: Run | str | None, notebook: str = "") -
     name = target.id if isinstance(target, Run) else target
     if name in ledger.runs:
         return ledger.runs[name]
-    counted = [run for run in ledger.runs.values() if run.id in ledger.state.active or run.id in ledger.state.successor]
+    counted = [run for run in ledger.runs.values() if ledger.state.counted(run.id)]
     if name is None:
         found = [run for run in counted if run.notebook == notebook] or counted
     else:

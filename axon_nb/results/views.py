@@ -294,7 +294,7 @@ class Run:
 
     @property
     def superseded(self) -> bool:
-        return self.latest != self
+        return self.latest != self or self.id in self._reader.ledger.state.retired
 
     @property
     def latest(self) -> Run:

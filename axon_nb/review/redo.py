@@ -57,13 +57,14 @@ def successor(ledger: Ledger, judgment: str, latest: Callable[[str], str]) -> st
     """The judgment that stands in this one's place, given where each run has gone."""
     state = ledger.state
     subjects = [judgment, *sorted(state.about.get(judgment, ()))]
-    made = [
-        (run, id) for id in subjects for run in ledger.graph.runs[id] if run in state.active or run in state.successor
-    ]
+    made = [(run, id) for id in subjects for run in ledger.graph.runs[id] if state.counted(run)]
     if not made:
         return judgment
     run, id = next((pair for pair in reversed(made) if pair[0] in state.active), made[-1])
-    if (now := latest(run)) == run:
+    now = latest(run)
+    if now in state.retired:
+        return None
+    if now == run:
         return state.latest_correction(judgment)
     if ledger.runs[run].result == id:
         found = ledger.runs[now].result

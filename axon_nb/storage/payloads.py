@@ -51,6 +51,12 @@ class Origin(TypedDict, total=False):
     unknown: bool
 
 
+class GridPlace(TypedDict):
+    grid: str
+    row: str | None  # its document; None for the summary
+    definition: str  # the id of the `grid` event that it was run under
+
+
 class RunOptions(TypedDict, total=False):
     clock: int  # what `now:` shows
     order: int  # its place among memory writes
@@ -62,6 +68,10 @@ class RunOptions(TypedDict, total=False):
     origins: dict[str, Origin]  # by parameter
     memories: dict[str, tuple[str | None, str]]  # memory -> the judgment written, and by which session
     recalled: dict[str, str | None]  # memory -> the judgment that it held
+
+    # Of a grid's row or summary
+    grid: GridPlace
+    failed: list[str]  # the judgments of the cells that failed
 
     # Of a repair, fork or resumption
     redoes: str

@@ -59,6 +59,15 @@ def _step(scope: Scope, step: ast.Step) -> Traced:
         call = scope.start(step, _kind(scope, step.apply.name), applies=step.apply.name)
     else:
         call = scope.start(step, "ask")
+    try:
+        return _carry_out(scope, call, step)
+    except Exception:
+        if call.failure is None:
+            raise
+        return call.failure  # it is a cell of a grid, and the other cells go on
+
+
+def _carry_out(scope: Scope, call: Call, step: ast.Step) -> Traced:
     with call:
         inputs = list(scope.previous) if step.given is None else [evaluate(scope, given) for given in step.given]
         override = scope.job.override(call)

@@ -14,6 +14,7 @@ from axon_nb.errors import AxonError, StoreError
 from axon_nb.models.base import Model
 from axon_nb.records import Kind, Outcome, digest
 from axon_nb.results.reader import StoreReader
+from axon_nb.runtime.record import part as parts
 from axon_nb.runtime.record.recorder import Call, Prior, Recorder, outcome_of, repeated
 from axon_nb.runtime.resources import Resources
 from axon_nb.storage.ledger import RUNNING, Ledger, new_id
@@ -75,6 +76,8 @@ class Job:
         self._samples: dict[str, int] = {}
         self._overrides = redo.overrides if redo else {}
 
+        part = parts.take()
+        self.supervisor = part.supervisor if part else None
         now = self.ledger.now()
         rows: list[Row] = []
         if redo:
@@ -88,6 +91,11 @@ class Job:
         key = digest(f"{notebook}\0{identity}\0{model.identity}")
         if redo and not redo.arguments:
             key = redo.key or redo.of.key
+            if "grid" in redo.of.options:
+                options["grid"] = redo.of.options["grid"]
+        if part:
+            key = parts.run_key(part.place["grid"], part.place["row"])
+            options["grid"] = part.place
         options = {"clock": now, "order": now, "identity": model.identity, **options}
         self.clock: int = options["clock"]
         row = RunRow(
@@ -109,7 +117,10 @@ class Job:
             arguments=self.ledger.piece(arguments, rows),
             options=options,
         )
-        self.recorder = Recorder(self.ledger, row, rows, redo.prior if redo else self._pins(row))
+        lender = redo or part
+        self.recorder = Recorder(self.ledger, row, rows, lender.prior if lender else self._pins(row))
+        if part:
+            part.supervisor.began(self.recorder)
 
     def _pins(self, row: RunRow) -> Prior | None:
         """Running a cell again keeps what a person has upheld, unless the definitions have changed."""
@@ -135,7 +146,7 @@ class Job:
         except StoreError:
             if not isinstance(error, StoreError):
                 raise
-        if not self.redo:
+        if not (self.redo or self.supervisor):
             self.ledger.settle()
         if isinstance(error, AxonError):
             error.run = self.reader.run_of(self.recorder.id)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from types import TracebackType
 from typing import Any, Unpack
 
-from axon_nb.errors import AxonError, Insufficient
+from axon_nb.errors import AxonError, Insufficient, StoreError
 from axon_nb.lineage.graph import JUNCTION, SOFT, UNKNOWN, is_junction
 from axon_nb.records import CITING, SOURCE, Edge, Kind, Outcome, digest
 from axon_nb.runtime.record import tracebacks
@@ -19,7 +19,7 @@ from axon_nb.storage.ledger import RUNNING, Ledger
 from axon_nb.storage.payloads import NodeDetail, NodeKind, RunOptions
 from axon_nb.storage.rows import LARGE, Cite, JudgmentRow, NodeRow, Row, RunRow
 from axon_nb.values import codec
-from axon_nb.values.traced import CITED, COMPLETED, INSUFFICIENT, RANGE, SHOWN, VIA, Edges, Traced
+from axon_nb.values.traced import CITED, COMPLETED, CONTROL, INSUFFICIENT, RANGE, SHOWN, VIA, Edges, Traced
 
 HUMAN = Kind.HUMAN.value
 MAX_STEPS = 2_000_000
@@ -43,7 +43,7 @@ class Prior:
 class Call:
     """A node that has started. As a context manager it records a failure and lets it pass."""
 
-    __slots__ = ("detail", "flow", "open", "recorder", "reply", "reused", "row", "step")
+    __slots__ = ("depth", "detail", "failure", "flow", "open", "question", "recorder", "reply", "reused", "row", "step")
 
     def __init__(self, recorder: Recorder, row: NodeRow, flow: str, step: str) -> None:
         self.recorder, self.row, self.flow, self.step = recorder, row, flow, step
@@ -51,6 +51,9 @@ class Call:
         self.reply: str | None = None
         self.reused = False
         self.open = True
+        self.depth = 0  # calls above it, without those of `par`
+        self.question = ""  # set once it is known, for the judgment of a cell that fails
+        self.failure: Traced | None = None  # that judgment
 
     def __enter__(self) -> Call:
         return self
@@ -66,6 +69,9 @@ class Call:
                 self.detail["failed_here"] = True
                 if not isinstance(error, AxonError):
                     self.detail["traceback"] = tracebacks.text(error)
+            if isinstance(error, Exception) and not isinstance(error, StoreError) and self.recorder.is_cell(self):
+                self.failure = self.recorder.fail(self)
+                return
         self.recorder.finish(self, COMPLETED if error is None else outcome_of(error).value)
 
 
@@ -119,6 +125,8 @@ class Recorder:
         self.last_error: BaseException | None = None
         self.regrounded: dict[str, list[Edge]] = {}
         self.closed = False
+        self.document = row.options["grid"]["row"] if "grid" in row.options else None  # if it is a grid's row
+        self.failed: list[str] = []
         self.lock = threading.RLock()
         self._positions = itertools.count()
         self._slots: dict[str, int] = {}
@@ -141,6 +149,8 @@ class Recorder:
     ) -> Call:
         """`label` is the node's place under its parent, the same in every run; `flow` opens a new scope."""
         slot = f"{parent.row.slot}/{label or name}" if parent else label or name
+        if self.document and not parent:
+            slot = f"{self.row.options['grid']['grid']}[{self.document}]"
         with self.lock:
             if self.closed:
                 raise Cancelled
@@ -168,6 +178,8 @@ class Recorder:
                 detail=detail,
             )
             call = self._open[row.id] = Call(self, row, flow or (parent.flow if parent else name), step or name)
+        if parent:
+            call.depth = parent.depth if kind == "par" else parent.depth + 1
         self.ledger.append((row,))
         return call
 
@@ -314,6 +326,22 @@ class Recorder:
         outcome = lack.missing or INSUFFICIENT
         return self.judge(call, None, Kind.COMPUTED.value, question, edges, outcome=outcome, calls=calls)
 
+    def is_cell(self, call: Call) -> bool:
+        """A step directly under a grid's row, or the row's function itself."""
+        if self.document is None or call.row.kind in ("par", "loop", "branch", "memory"):
+            return False
+        return call.depth == 1 or (call.depth == 0 and call.row.kind == "function")
+
+    def fail(self, call: Call) -> Traced:
+        """End a cell with an error for its outcome, so that it can be shown, corrected and tried again."""
+        assert self.document
+        edges = frozenset({Edge(SOURCE + self.document, CONTROL, self.ledger.state.versions[self.document])})
+        question = call.question or identify(call.row.slot, "", "", "", edges, ())
+        calls = 1 if call.row.kind in ("ask", "exec") else UNBOUNDED
+        made = self.judge(call, None, Kind.COMPUTED.value, question, edges, outcome=Outcome.ERROR.value, calls=calls)
+        self.failed.append(made.judgment or "")
+        return made
+
     def _pin(self, call: Call, row: JudgmentRow) -> Traced:
         call.reused = True
         call.detail["note"] = "Kept, because it stands on other grounds."
@@ -341,12 +369,16 @@ class Recorder:
         """End the run. Unless it is a repair's, it takes the place of the earlier runs that it repeats."""
         ledger = self.ledger
         with self.lock:
+            if self.closed:  # a grid that is interrupted closes its rows without waiting for their threads
+                return
             self.closed = True
             abandoned = [call for call in self._open.values() if call.open]
         for call in reversed(abandoned):
             with contextlib.suppress(Cancelled):  # its own thread got there first
                 self.finish(call, Outcome.CANCELLED.value)
         options: RunOptions = {**self.row.options, **more, "warnings": list(self.warnings)}
+        if self.failed:
+            options["failed"] = self.failed
         if self.row.revision:
             options["regrounded"] = self.regrounded
         self.row = self.row._replace(
@@ -372,6 +404,9 @@ FAILED = (Outcome.ERROR.value, Outcome.CANCELLED.value)
 def repeated(ledger: Ledger, row: RunRow) -> list[str]:
     """The earlier runs that this one repeats. A run that failed does not displace one that finished."""
     earlier = [ledger.runs[id] for id in ledger.runs_by_key.get(row.key, ()) if id in ledger.state.active]
+    if "grid" in row.options:  # a row with a failed cell is still a whole row
+        earlier = [] if row.status == Outcome.CANCELLED else earlier
+        return [other.id for other in earlier if other.started < row.started and other.status != RUNNING]
     return [
         other.id
         for other in earlier
