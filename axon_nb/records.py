@@ -178,3 +178,8 @@ class Citation(Passage):
     """
 
     how: str = "cited"
+
+
+def text_of(source: Evidence | Passage) -> str:
+    """Its text, for our own code: reading it this way is no part of the user's data flow."""
+    return source._text

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from axon_nb.display import plural
 from axon_nb.errors import AxonError
 from axon_nb.publish.accept import Acceptance, acceptances
 from axon_nb.publish.prepare import PendingChange
@@ -16,8 +17,7 @@ from axon_nb.review.compare import Change
 from axon_nb.review.repair import Revision
 from axon_nb.session import engine_of
 from axon_nb.storage.rows import NodeRow, Row
-from axon_nb.widgets import publications
-from axon_nb.widgets.collapse import Data
+from axon_nb.widgets import protocol, publications
 from axon_nb.widgets.details import passage
 
 if TYPE_CHECKING:
@@ -60,12 +60,12 @@ class Actions:
     def answer(self, id: str, policy: str, check: str, yes: bool, reason: str) -> None:
         self._acceptance(id, policy).answer(yes, reason, check=check)
 
-    def prepare(self, id: str, policy: str, path: str) -> Data:
+    def prepare(self, id: str, policy: str, path: str) -> protocol.Prepared:
         change = self._session.prepare(self._acceptance(id, policy), path)
         self._changes[change.id] = change
         return publications.described(change)
 
-    def commit(self, change: str) -> Data:
+    def commit(self, change: str) -> protocol.Committed:
         done = self._change(change).commit()
         return {"outcome": done.outcome, "text": repr(done)}
 
@@ -83,12 +83,12 @@ class Actions:
             raise AxonError("That change was not prepared here. Prepare it again.")
         return self._changes[id]
 
-    def repair(self, effects: list[str]) -> Data:
+    def repair(self, effects: list[str]) -> protocol.Revision:
         self.discard()
         self._revision = self._reporting(lambda: self._session.repair(*self._runs(), effects=effects))
         return _described(self._revision)
 
-    def insufficient(self, id: str) -> Data:
+    def insufficient(self, id: str) -> protocol.Revision:
         return _described(self._reporting(lambda: self._pending.mark_insufficient(id)))
 
     def apply(self) -> None:
@@ -113,12 +113,13 @@ class Actions:
             nonlocal done, told
             node = rows[-1]
             if isinstance(node, NodeRow):
-                done += node.status != "running"
-                if node.status == "running" and (node.kind in ("ask", "exec") or not told):
+                if node.status != "running":
+                    done += 1
+                elif node.kind in ("ask", "exec") or not told:
                     now = time.monotonic()
                     if now - told > 0.05 or done < 50:
                         told = now
-                        self._tell(f"{node.name} ({done:,} step{'s' * (done != 1)} done)")
+                        self._tell(f"{node.name} ({plural(done, 'step')} done)")
 
         listeners = engine_of(self._session).ledger.listeners
         listeners.append(listen)
@@ -128,7 +129,7 @@ class Actions:
             listeners.remove(listen)
 
 
-def _side(change: Change, judgment: Judgment | None) -> Data | None:
+def _side(change: Change, judgment: Judgment | None) -> protocol.Side | None:
     if judgment is None:
         return None
     quoted = judgment.citations[:3] if change.new_grounds else []
@@ -144,7 +145,7 @@ def _moved(change: Change) -> bool:
     return change.new_grounds and change.new is not None and change.new.kind == Kind.INFERENCE
 
 
-def _described(revision: Revision) -> Data:
+def _described(revision: Revision) -> protocol.Revision:
     changes = sorted(revision.changes, key=lambda change: not _moved(change))[:CHANGES]
     return {
         "changes": [

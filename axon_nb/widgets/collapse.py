@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
-from axon_nb.lineage.graph import JUNCTION
+from axon_nb.lineage.graph import is_junction
 from axon_nb.records import shorten
 from axon_nb.results import call_tree
 from axon_nb.results.views import summary_of
+from axon_nb.widgets import protocol
 from axon_nb.widgets.outline import Item, Outline
 
 SMALL = 70  # a graph of up to this many cards opens unfolded
 FIRST_SIGHT = 40  # a larger one opens with at most about this many
 MOST = 1000  # cards; beyond that the layout takes seconds
-
-Data = dict[str, Any]
 
 
 def cards_unfolded(outline: Outline) -> int:
@@ -23,6 +21,11 @@ def cards_unfolded(outline: Outline) -> int:
     if len(outline.judgments) > MOST:
         return len(outline.judgments)
     return sum(1 for item in outline.items.values() if item.judgment or not item.children)
+
+
+def _cards_added(group: Item) -> int:
+    """By opening it. It keeps a card of its own only if it has a judgment."""
+    return len(group.children) if group.judgment else len(group.children) - 1
 
 
 def opened(outline: Outline, choices: Mapping[str, bool], everything: bool | None = None) -> set[Item]:
@@ -35,13 +38,13 @@ def opened(outline: Outline, choices: Mapping[str, bool], everything: bool | Non
     found, level = {outline.root}, outline.root.children
     drawn, fitting = len(level), everything is None
     while level := [item for item in level if item.children]:
-        more = sum(len(item.children) - (not item.judgment) for item in level)
+        more = sum(map(_cards_added, level))
         lone = drawn == 1  # one folded card would say nothing
         fitting = fitting and drawn + more <= FIRST_SIGHT
         default = bool(everything) or fitting or lone
         level = [item for item in level if choices.get(outline.key(item), default)]
         found.update(level)
-        drawn += sum(len(item.children) - (not item.judgment) for item in level)
+        drawn += sum(map(_cards_added, level))
         level = [child for item in level for child in item.children]
     return found
 
@@ -81,7 +84,7 @@ def summary(outline: Outline, judgment: str, width: int = 140) -> str:
 def _text(outline: Outline, item: Item, streamed: Mapping[str, str]) -> str:
     node = item.node
     judgment = item.judgment or (node and node.judgment)
-    if judgment and judgment[0] != JUNCTION:
+    if judgment and not is_junction(judgment):
         return summary(outline, judgment)
     if node is None:
         return ""
@@ -109,37 +112,43 @@ def _outcome(item: Item) -> str:
     return next((worst for worst in ("error", "running", "cancelled") if worst in outcomes), "completed")
 
 
-def rows(outline: Outline, items: list[Item], open: set[Item], streamed: Mapping[str, str]) -> list[Data]:
+def _row(outline: Outline, item: Item, depth: int, open: bool, streamed: Mapping[str, str]) -> protocol.Row:
+    row = protocol.Row(
+        id=item.id,
+        depth=depth,
+        kind=item.kind,
+        title=title(outline, item),
+        text=_text(outline, item, streamed),
+        outcome=_outcome(item),
+        first=item.first,
+        last=item.last,
+    )
+    if item.judgment:
+        row["judgment"] = item.judgment
+    if item.children:
+        row["group"], row["size"] = True, item.size
+    if open:
+        row["open"] = True
+    if first := _edge_node(item, 0).node:
+        row["started"] = first.started / 1000
+    if (last := _edge_node(item, -1).node) and last.ended:
+        row["ended"] = last.ended / 1000
+    if node := item.node:
+        if "applies" in node.detail:
+            row["applies"] = node.detail["applies"]
+        if node.detail.get("chosen"):
+            row["chosen"] = True
+        if node.reused:
+            row["reused"] = True
+    return row
+
+
+def rows(outline: Outline, items: list[Item], open: set[Item], streamed: Mapping[str, str]) -> list[protocol.Row]:
     ledger = outline.ledger
     results = [ledger.runs[item.node.run].result for item in items if item.node and not item.node.parent]
     made = [item.judgment or (item.node and item.node.judgment) for item in items]
-    ledger.judgments([id for id in (*made, *results) if id and id[0] != JUNCTION])
-    depths = {outline.root: -1}
-    found = []
+    ledger.judgments([id for id in (*made, *results) if id and not is_junction(id)])  # one read for all
+    depths: dict[Item | None, int] = {outline.root: -1}
     for item in items:
-        assert item.parent
         depths[item] = depths[item.parent] + 1
-        node, first, last = item.node, _edge_node(item, 0).node, _edge_node(item, -1).node
-        row: Data = {
-            "id": item.id,
-            "depth": depths[item],
-            "kind": item.kind,
-            "title": title(outline, item),
-            "text": _text(outline, item, streamed),
-            "outcome": _outcome(item),
-            "first": item.first,
-            "last": item.last,
-        }
-        optional = {
-            "judgment": item.judgment,
-            "group": bool(item.children),
-            "open": item in open,
-            "size": item.children and item.size,
-            "started": first and first.started / 1000,
-            "ended": last and last.ended and last.ended / 1000,
-            "applies": node and node.detail.get("applies"),
-            "chosen": node and node.detail.get("chosen"),
-            "reused": node and node.reused,
-        }
-        found.append(row | {key: value for key, value in optional.items() if value})
-    return found
+    return [_row(outline, item, depths[item], item in open, streamed) for item in items]

@@ -9,12 +9,11 @@ from collections.abc import Collection, Iterable
 from axon_nb.errors import AxonError
 from axon_nb.lineage import explain
 from axon_nb.lineage.graph import JUNCTION, UNKNOWN
-from axon_nb.records import SOURCE, Citation, Kind
+from axon_nb.records import SOURCE, Citation, Kind, text_of
 from axon_nb.results.views import summary_of, value_of
 from axon_nb.storage.rows import JudgmentRow, NodeRow
 from axon_nb.values import codec
-from axon_nb.widgets import collapse, publications
-from axon_nb.widgets.collapse import Data
+from axon_nb.widgets import collapse, protocol, publications
 from axon_nb.widgets.outline import Item, Outline
 
 LONGEST = 100_000  # characters of one text
@@ -42,15 +41,15 @@ def _flowed(text: str) -> str:
     return re.sub(r"\s*\n\s*", lambda gap: "\n" if gap[0].count("\n") > 1 else " ", text)
 
 
-def passage(citation: Citation) -> Data:
-    text, start, end = citation.evidence._text, citation.start, citation.end
+def passage(citation: Citation) -> protocol.Passage:
+    text, start, end = text_of(citation.evidence), citation.start, citation.end
     return {
         "source": citation.evidence.name,
         "place": citation.place,
         "how": citation.how,
-        "before": "…" * (start > CONTEXT) + _flowed(text[max(0, start - CONTEXT) : start]).lstrip(),
+        "before": ("…" if start > CONTEXT else "") + _flowed(text[max(0, start - CONTEXT) : start]).lstrip(),
         "text": _clip(text[start:end]),
-        "after": _flowed(text[end : end + CONTEXT]).rstrip() + "…" * (end + CONTEXT < len(text)),
+        "after": _flowed(text[end : end + CONTEXT]).rstrip() + ("…" if end + CONTEXT < len(text) else ""),
     }
 
 
@@ -63,42 +62,47 @@ class Details:
         for old, new in self._ledger.state.successor.items():
             self._earlier.setdefault(new, []).append(old)
         self._paragraphs = publications.paragraphs(outline)
-        self._verdicts: dict[str, list[Data]] = {}
+        self._verdicts: dict[str, list[protocol.Verdict]] = {}
         for event in self._ledger.history():
             if event.kind in ("confirmed", "rejected", "corrected", "grounded"):
-                verdict = {"kind": event.kind, "reason": event.reason * outline.text, "time": event.time / 1000}
+                reason = event.reason if outline.text else ""
+                verdict = protocol.Verdict(kind=event.kind, reason=reason, time=event.time / 1000)
                 for id in {event.subject, event.data.get("by", event.subject)}:
                     self._verdicts.setdefault(id, []).append(verdict)
 
-    def of(self, id: str) -> Data:
+    def of(self, id: str) -> protocol.Detail:
         if id.startswith(SOURCE) and id[1:] in self._ledger.state.versions:
             return self._source(id[1:])
         if not (item := self._outline.find(id)):
             raise AxonError("That is no longer in this graph.")
-        found: Data = {"id": id, "title": collapse.title(self._outline, item), "kind": item.kind, "facts": []}
+        found: protocol.Detail = {
+            "id": id,
+            "title": collapse.title(self._outline, item),
+            "kind": item.kind,
+            "facts": [],
+        }
         node = item.node
         judgment = item.judgment or (node and node.judgment)
         if judgment and judgment[0] != JUNCTION:
             self._describe_judgment(found, self._ledger.judgment(judgment), item)
         if item.children:
-            found["facts"].append(["Holds", f"{item.size:,} nodes, {item.last - item.first:,} judgments"])
+            found["facts"].append(("Holds", f"{item.size:,} nodes, {item.last - item.first:,} judgments"))
         if node:
             self._describe_node(found, node)
         return found
 
-    def _source(self, name: str) -> Data:
+    def _source(self, name: str) -> protocol.Detail:
         ledger, state = self._ledger, self._ledger.state
         evidence = ledger.evidence(name)
         readers = [v for v, role, _ in ledger.graph.dependents[SOURCE + name] if role in ("cited", "shown", "assumed")]
         readers = [id for id in dict.fromkeys(readers) if id in self._outline.places]
-        found: Data = {
+        found: protocol.Detail = {
             "id": SOURCE + name,
             "title": name,
             "kind": "source",
             "facts": [
-                ["Version", str(evidence.version)],
-                ["Size", f"{len(evidence._text):,} characters, {len(evidence.spans):,} passages"],
-                *([["File", evidence.path.rpartition("/")[2]]] if evidence.path else []),
+                ("Version", str(evidence.version)),
+                ("Size", f"{len(text_of(evidence)):,} characters, {len(evidence.spans):,} passages"),
             ],
             "usedBy": self._links((id, "") for id in readers),
             "versions": [
@@ -107,25 +111,30 @@ class Details:
                 if (name, version) in ledger.sources
             ],
         }
+        if evidence.path:
+            found["facts"].append(("File", evidence.path.rpartition("/")[2]))
         if self._outline.text:
             cites = {cite for row in ledger.judgments(readers[:200]) for cite in row.citations}
             spans = sorted((c.start, c.end) for c in cites if (c.source, c.version) == (name, evidence.version))
-            found["document"] = _marked(_clip(evidence._text), spans)
-            found["note"] = f"Withdrawn: {state.withdrawn[name]}" if state.withdrawn.get(name) else None
+            found["document"] = _marked(_clip(text_of(evidence)), spans)
+            if state.withdrawn.get(name):
+                found["note"] = f"Withdrawn: {state.withdrawn[name]}"
         return found
 
-    def _links(self, pairs: Iterable[tuple[str, str]]) -> list[Data]:
+    def _links(self, pairs: Iterable[tuple[str, str]]) -> list[protocol.Link]:
         listed = list(pairs)
-        links = []
+        links: list[protocol.Link] = []
         for id, relation in listed[:LINKS]:
             if id == UNKNOWN:
                 links.append({"label": "text of unknown origin", "relation": "was handed"})
             else:
                 label = id[1:] if id[0] == SOURCE else self._reader.judgment(id).label
                 links.append({"id": id, "label": label, "relation": relation})
-        return links + [{"label": f"and {len(listed) - LINKS:,} more", "relation": ""}] * (len(listed) > LINKS)
+        if len(listed) > LINKS:
+            links.append({"label": f"and {len(listed) - LINKS:,} more", "relation": ""})
+        return links
 
-    def _describe_judgment(self, found: Data, row: JudgmentRow, item: Item) -> None:
+    def _describe_judgment(self, found: protocol.Detail, row: JudgmentRow, item: Item) -> None:
         outline, standing, judgment = self._outline, self._outline.standing, self._reader.judgment(row.id)
         order = list(_RELATIONS)
         grounds: dict[str, str] = {}
@@ -135,21 +144,23 @@ class Details:
         for ground in standing.state.alternatives.get(row.id, ()):
             grounds |= {on: "also stands on" for on in ground.on if standing.live(on)}
         users = dict.fromkeys(v for v, _, _ in standing.graph.dependents[row.id] if v in outline.places)
-        found |= {
-            "judgment": row.id,
-            "title": judgment.label,
-            "outcome": row.outcome,
-            "grounds": self._links(grounds.items()),
-            "usedBy": self._links((id, "") for id in users),
-            "verdicts": self._verdicts.get(row.id, []),
-            "versions": self._versions(row, item.node),
-            "acceptances": publications.acceptances(outline, row.id),
-            "policies": list(self._policies),
-            "publishedIn": list(dict.fromkeys(p["name"] for p in self._paragraphs if p["judgment"] == row.id)),
-        }
-        found["facts"] += [["Scope", row.slot.replace("/", " › ")], ["Kind", row.kind], ["Id", row.id]]
+        found.update(
+            {
+                "judgment": row.id,
+                "title": judgment.label,
+                "outcome": row.outcome,
+                "grounds": self._links(grounds.items()),
+                "usedBy": self._links((id, "") for id in users),
+                "verdicts": self._verdicts.get(row.id, []),
+                "versions": self._versions(row, item.node),
+                "acceptances": publications.acceptances(outline, row.id),
+                "policies": list(self._policies),
+                "publishedIn": list(dict.fromkeys(p["name"] for p in self._paragraphs if p["judgment"] == row.id)),
+            }
+        )
+        found["facts"] += [("Scope", row.slot.replace("/", " › ")), ("Kind", row.kind), ("Id", row.id)]
         if row.confidence is not None:
-            found["facts"].append(["Confidence", f"{row.confidence:g}, self-reported"])
+            found["facts"].append(("Confidence", f"{row.confidence:g}, self-reported"))
         if outline.text:
             value = value_of(judgment)
             data = codec.plain(value)
@@ -163,13 +174,13 @@ class Details:
             if row.kind != Kind.QUOTE and len(text) <= LONGEST:
                 found["draft"] = "" if value is None else text
 
-    def _versions(self, row: JudgmentRow, node: NodeRow | None) -> list[Data]:
+    def _versions(self, row: JudgmentRow, node: NodeRow | None) -> list[protocol.Version]:
         """What stood in the same place in the runs that this one superseded, newest first."""
         runs = list(self._earlier.get(node.run, ())) if node else []
         for run in runs:
             if len(runs) < EARLIER_RUNS:
                 runs += self._earlier.get(run, ())
-        versions = {}
+        versions: dict[str, protocol.Version] = {}
         for run in runs[:EARLIER_RUNS]:
             if run not in self._slots:
                 self._slots[run] = {each.slot: each.judgment for each in self._ledger.nodes(run)}
@@ -180,37 +191,44 @@ class Details:
                 }
         return list(versions.values())
 
-    def _describe_node(self, found: Data, node: NodeRow) -> None:
+    def _describe_node(self, found: protocol.Detail, node: NodeRow) -> None:
         ledger, detail, facts, text = self._ledger, node.detail, found["facts"], self._outline.text
         found["outcome"] = node.status
         if "judgment" not in found:
-            facts.append(["Scope", node.slot.replace("/", " › ")])
+            facts.append(("Scope", node.slot.replace("/", " › ")))
         if "applies" in detail:
-            facts.append(["Applies", detail["applies"]])
+            facts.append(("Applies", detail["applies"]))
         if detail.get("taken") is not None:
             found["claim"] = str(detail["taken"]).lower()
         if node.kind in ("function", "tool") and node.parent:
-            facts.append(["Called", "because the model chose it" if detail.get("chosen") else "as the code fixed"])
+            facts.append(("Called", "because the model chose it" if detail.get("chosen") else "as the code fixed"))
         if not node.parent:
-            facts += [["Run", node.run], ["Model calls", f"{ledger.runs[node.run].model_calls:,}"]]
+            facts += [("Run", node.run), ("Model calls", f"{ledger.runs[node.run].model_calls:,}")]
         if node.ended:
-            facts.append(["Time", _duration((node.ended - node.started) / 1e6)])
+            facts.append(("Time", _duration((node.ended - node.started) / 1e6)))
         replies = [ledger.reply(id) for id in (*detail.get("retries", ()), node.reply) if id]
         if node.reused or replies:
-            facts.append(["Reused", "yes, from the record" if node.reused else "no"])
+            facts.append(("Reused", "yes, from the record" if node.reused else "no"))
         if replies:
-            facts.append(["Model", replies[-1].model])
+            facts.append(("Model", replies[-1].model))
             tokens = [sum(reply.input_tokens or 0 for reply in replies), sum(r.output_tokens or 0 for r in replies)]
-            facts += [["Tokens", "{:,} in, {:,} out".format(*tokens)]] * any(tokens)
+            if any(tokens):
+                facts.append(("Tokens", f"{tokens[0]:,} in, {tokens[1]:,} out"))
             if cost := sum(reply.cost or 0 for reply in replies):
-                facts.append(["Cost", f"${cost:.4g}"])
-        found["checks"] = [[*check[:3], check[3] if text else ""] for check in detail.get("checks", ())]
+                facts.append(("Cost", f"${cost:.4g}"))
+        found["checks"] = [
+            {"name": anchor, "by": clause, "result": result, "note": note if text else ""}
+            for anchor, clause, result, note in detail.get("checks", ())
+        ]
         if retries := len(detail.get("retries", ())) + len(detail.get("failures", ())) + len(detail.get("waited", ())):
-            facts.append(["Retries", str(retries)])
+            facts.append(("Retries", str(retries)))
         if not text:
             return
-        found |= {key: _clip(str(detail[key])) for key in ("note", "error", "traceback") if detail.get(key)}
-        facts += [["Query", detail["query"]]] if "query" in detail else []
+        for key in ("note", "error", "traceback"):
+            if key in detail:
+                found[key] = _clip(detail[key])
+        if "query" in detail:
+            facts.append(("Query", detail["query"]))
         found["mishaps"] = [
             *(f"Failed, and was tried again: {failure}" for failure in detail.get("failures", ())),
             *(f"Waited, and asked again: {wait}" for wait in detail.get("waited", ())),
@@ -236,4 +254,6 @@ def _marked(text: str, spans: list[tuple[int, int]]) -> list[str]:
 
 
 def _duration(seconds: float) -> str:
-    return f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1000:.{int(seconds < 0.01)}f} ms"
+    if seconds >= 1:
+        return f"{seconds:.1f} s"
+    return f"{seconds * 1000:.1f} ms" if seconds < 0.01 else f"{seconds * 1000:.0f} ms"

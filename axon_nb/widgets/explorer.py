@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -16,20 +17,24 @@ from axon_nb.results.names import judgment_id, run_row
 from axon_nb.results.views import Run
 from axon_nb.session import engine_of, policies_of
 from axon_nb.storage.ledger import new_id
-from axon_nb.widgets import assets, collapse, picture, scene, watching
+from axon_nb.widgets import assets, collapse, picture, protocol, scene, watching
 from axon_nb.widgets.actions import Actions
-from axon_nb.widgets.collapse import Data
-from axon_nb.widgets.details import Details
 from axon_nb.widgets.outline import Item, Outline, uncollected
-from axon_nb.widgets.portable import portable
-from axon_nb.widgets.preview import Preview, resting
+from axon_nb.widgets.preview import Preview
+from axon_nb.widgets.questions import Questions
 
 if TYPE_CHECKING:
     from axon_nb.session import Session
 
 PORTABLE = 3000  # vertices; a larger lineage stays in the kernel, which then answers each switch
 UNANSWERED = 60  # scenes sent to a browser that has not been heard from, as when its tab was closed
-ACTIONS = frozenset(name for name in vars(Actions) if not name.startswith("_"))
+
+
+def _requests(group: type) -> dict[str, Callable[..., Any]]:
+    return {name: method for name, method in inspect.getmembers(group, inspect.isfunction) if name[0] != "_"}
+
+
+ACTIONS, QUESTIONS = _requests(Actions), _requests(Questions)
 
 
 class Explorer(anywidget.AnyWidget):
@@ -55,7 +60,7 @@ class Explorer(anywidget.AnyWidget):
         self._busy = threading.RLock()  # the watcher's thread and the kernel's both refresh
         self._choices: dict[str, bool] = {}
         self._everything: bool | None = None
-        self._data: Data = {}
+        self._direction = "LR"
         self._seen: object = None
         self._failed: str | None = None
         self._views: set[str] = set()  # those on screen
@@ -177,12 +182,9 @@ class Explorer(anywidget.AnyWidget):
         with self._engine.ledger.lock:
             self._seen = self._signature()
             outline = self._outline = Outline(self._engine.reader, self._scope())
-            self._details: Details | None = None
-            self._previewed: Preview | None = None
-            lineage = portable(outline) if len(outline.vertices) <= PORTABLE else None
-            self._data = {**self._data, **scene.heading(outline), "key": self._key, "lineage": lineage}
-            self._data["events"] = len(outline.ledger.events)  # a detail may have changed though the graph has not
-            self._data["following"] = self._since is not None
+            self._questions = Questions(outline, policies_of(self._session))
+            self._heading = scene.heading(outline, lineage=len(outline.vertices) <= PORTABLE)
+            self._events = len(outline.ledger.events)
         if outline.failed and not outline.whole and outline.failed.id != self._failed:
             self._failed = outline.failed.id
             self._reveal(outline.failed)
@@ -194,10 +196,17 @@ class Explorer(anywidget.AnyWidget):
     def _redraw(self) -> None:
         outline, watcher = self._outline, watching.watcher_of(self._engine)
         self._open = collapse.opened(outline, self._choices, self._everything)
-        direction = self._data.get("view", {}).get("direction", "LR")
-        view = scene.view(outline, self._open, direction, dict(watcher.streamed) if watcher else None)
+        view = scene.view(outline, self._open, self._direction, dict(watcher.streamed) if watcher else None)
+        self._direction, self._questions.rows = view["direction"], view["rows"]
         with outline.ledger.lock:
-            self._data |= {"view": view, "preview": Preview(outline, ()).of(view["rows"])}
+            self._data: protocol.Scene = {
+                **self._heading,
+                "view": view,
+                "preview": Preview(outline, ()).of(view["rows"]),
+                "following": self._since is not None,
+                "key": self._key,
+                "events": self._events,
+            }
 
     def _publish(self) -> None:
         self._scene = scene.encode(self._data)
@@ -241,38 +250,30 @@ class Explorer(anywidget.AnyWidget):
 
     # Answering the browser
 
-    def _receive(self, _: object, message: Data, buffers: object) -> None:
+    def _receive(self, _: object, message: dict[str, Any], buffers: object) -> None:
+        reply: protocol.Message
         try:
             reply = {"answer": scene.encode(self._answer(message["ask"], message["with"]))}
         except AxonError as error:
             reply = {"error": str(error)}
         except (Exception, KeyboardInterrupt) as error:  # from the user's own Python, during a repair
             reply = {"error": f"{type(error).__name__}: {error}".removesuffix(": ")}
-        self.send({"to": message.get("id"), **reply})
+        self.send({"to": message.get("id", ""), **reply})
 
-    def _answer(self, ask: str, given: Data) -> Any:
+    def _answer(self, ask: str, given: dict[str, Any]) -> Any:
         if ask in ACTIONS:
             try:
-                return getattr(self._actions, ask)(**given)
+                return ACTIONS[ask](self._actions, **given)
             finally:
                 self._refresh()
-        if ask in ("sight", "fold"):
-            with self._busy:
-                return self._sight(**given) if ask == "sight" else self._fold(**given)
-        questions: dict[str, Callable[..., Any]] = {
-            "detail": self._detail,
-            "glance": lambda off: self._preview(off).glance(self._data["view"]["rows"]),
-            "preview": lambda off, wanted: self._preview(off).of(self._data["view"]["rows"], wanted),
-            "beyond": lambda off: self._preview(off).beyond(),
-            "search": lambda off, **terms: self._preview(off).search(rows=self._data["view"]["rows"], **terms),
-            "resting": lambda names: resting(self._outline, names),
-        }
-        if ask not in questions:
+        if ask not in REQUESTS:
             raise AxonError(f"The explorer has no request called {ask!r}.")
         with self._busy:
+            if ask not in QUESTIONS:
+                return REQUESTS[ask](self, **given)
             self._refresh()
             with self._engine.ledger.lock, uncollected():
-                return questions[ask](**given)
+                return QUESTIONS[ask](self._questions, **given)
 
     def _sight(self, view: str, visible: bool) -> None:
         (self._views.add if visible else self._views.discard)(view)
@@ -294,11 +295,6 @@ class Explorer(anywidget.AnyWidget):
         self._redraw()
         self._publish()
 
-    def _preview(self, off: list[str]) -> Preview:
-        if self._previewed is None or self._previewed.off != off or not self._outline.whole:
-            self._previewed = Preview(self._outline, off)
-        return self._previewed
 
-    def _detail(self, id: str) -> Data:
-        self._details = self._details or Details(self._outline, policies_of(self._session))
-        return self._details.of(id)
+# All that the browser may ask. Their signatures become its types.
+REQUESTS: dict[str, Callable[..., Any]] = {**ACTIONS, **QUESTIONS, "sight": Explorer._sight, "fold": Explorer._fold}

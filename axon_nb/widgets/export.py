@@ -12,11 +12,9 @@ from axon_nb.records import SOURCE
 from axon_nb.results.names import run_row
 from axon_nb.results.views import Run
 from axon_nb.session import engine_of, policies_of
-from axon_nb.widgets import assets, collapse, scene
-from axon_nb.widgets.collapse import Data
+from axon_nb.widgets import assets, collapse, protocol, scene
 from axon_nb.widgets.details import Details
 from axon_nb.widgets.outline import Outline
-from axon_nb.widgets.portable import portable
 
 if TYPE_CHECKING:
     from axon_nb.session import Session
@@ -42,7 +40,7 @@ style-src 'unsafe-inline'; img-src data:">
 """
 
 
-def _views(outline: Outline, choices: dict[str, bool]) -> dict[str, Data]:
+def _views(outline: Outline, choices: dict[str, bool]) -> dict[str, protocol.View]:
     """A page has no Graphviz, so it holds layouts: the first, all open, all folded, and each group toggled."""
     first = collapse.opened(outline, choices)
     views = {"first": scene.view(outline, first)}
@@ -77,11 +75,11 @@ def export_html(
         ids = list(dict.fromkeys(ids))
         details = Details(outline, policies_of(session))
         heading = scene.heading(outline)
-        record = {
-            "scene": {**heading, "lineage": portable(outline)},
+        record: protocol.Exported = {
+            "scene": heading,
             "views": views,
             "details": {id: details.of(id) for id in ids[:DETAILS]},
-            "selected": failed and (failed.judgment or failed.id),
+            "selected": (failed.judgment or failed.id) if failed else None,
         }
     notice = (
         "This page contains source text, prompts and model replies."

@@ -11,6 +11,7 @@ from typing import Any
 
 from axon_nb.dot import render
 from axon_nb.errors import AxonError
+from axon_nb.widgets import protocol
 from axon_nb.widgets.sketch import Sketch
 
 SIZES = {"card": (184, 50), "pill": (184, 28), "source": (132, 30)}
@@ -100,7 +101,7 @@ def _backwards(sketch: Sketch, found: dict[str, Any], direction: str) -> bool:
     return forwards < 0
 
 
-def geometry(sketch: Sketch, direction: str = "LR") -> dict[str, Any]:
+def geometry(sketch: Sketch, direction: str = "LR") -> protocol.Geometry:
     """Places for everything, in pixels from the top left. `direction` is kept unless the other fits much better."""
     if not sketch.cards:
         return {"direction": direction, "width": 0, "height": 0, "cards": [], "boxes": [], "edges": []}
@@ -124,18 +125,19 @@ def geometry(sketch: Sketch, direction: str = "LR") -> dict[str, Any]:
     cards = []
     for n, (id, shape) in enumerate(sketch.cards.items()):
         (x, y), (w, h) = at(*_numbers(objects[f"n{n}"]["pos"])), SIZES[shape]
-        caption = {"turn": sketch.captions[id]} if id in sketch.captions else {}
-        cards.append({"id": id, "shape": shape, "x": x - w // 2, "y": y - h // 2, "w": w, "h": h, **caption})
-    boxes = []
+        cards.append(protocol.Card(id=id, shape=shape, x=x - w // 2, y=y - h // 2, w=w, h=h))
+        if id in sketch.captions:
+            cards[-1]["turn"] = sketch.captions[id]
+    boxes: list[protocol.Place] = []
     for n, id in enumerate(sketch.boxes):
         left, bottom, right, top = _numbers(objects[f"cluster_{n}"]["bb"])
         x, y = map(min, at(left, top), at(right, bottom))
         boxes.append({"id": id, "x": x, "y": y, "w": round(right - left), "h": round(top - bottom)})
     splines = {int(edge["id"]): edge["pos"].split(";")[0].split() for edge in found.get("edges", ()) if "pos" in edge}
-    edges = []
+    edges: list[protocol.Line] = []
     for n, ((tail, head), style) in enumerate(sketch.edges.items()):
         if spline := splines.get(n):
             start, *rest = ("{} {}".format(*at(*_numbers(point))) for point in spline if point[0] not in "es")
             edges.append({"from": tail, "to": head, "style": style, "path": f"M{start}C{' '.join(rest)}"})
-    size = {"width": round(width + 2 * MARGIN), "height": round(height + 2 * MARGIN)}
-    return {"direction": direction, **size, "cards": cards, "boxes": boxes, "edges": edges}
+    width, height = round(width + 2 * MARGIN), round(height + 2 * MARGIN)
+    return {"direction": direction, "width": width, "height": height, "cards": cards, "boxes": boxes, "edges": edges}

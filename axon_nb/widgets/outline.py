@@ -209,7 +209,8 @@ class Outline:
                     continue
             if item.judgment:
                 judgments.append(item.judgment)
-            nodes += item.node is not None
+            if item.node:
+                nodes += 1
             item.last, item.size = len(judgments), nodes - item.size
 
     @cached_property

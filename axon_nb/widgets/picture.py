@@ -6,8 +6,9 @@ from collections.abc import Collection
 from html import escape
 from unicodedata import east_asian_width
 
-from axon_nb.widgets.collapse import Data
+from axon_nb.display import plural
 from axon_nb.widgets.layout import image
+from axon_nb.widgets.protocol import Card, Counts, Place, Preview, Row, Scene
 
 WIDEST = 960  # pixels on the page; a wider graph is scaled down
 TALLEST = 1400
@@ -25,25 +26,26 @@ rect{fill:#fff;stroke:#c5ccd8}.box{fill:#5b657708;stroke:#d9dee7}.source{fill:#e
 _DEAD = "<style>.jp-OutputArea-child:has(+ * .axon-picture-{key}):not(:has(.axon)){{display:none}}</style>"
 
 
-def headline(scene: Data, counts: Data, off: Collection[str]) -> str:
+def headline(scene: Scene, counts: Counts, off: Collection[str]) -> str:
     total = counts["total"] + counts["already"]
     if off:
         return f"Preview without {', '.join(off)}: {counts['flagged']:,} of {counts['total']:,} need review"
-    facts = [
-        f"{total:,} judgment{'s' * (total != 1)}",
-        f"{len(scene['sources']):,} source{'s' * (len(scene['sources']) != 1)}",
-    ]
-    facts += [f"{counts['already']:,} need{'s' * (counts['already'] == 1)} review"] * bool(counts["already"])
-    facts += ["running"] * scene["running"] + [f"{scene['failed']:,} failed"] * bool(scene["failed"])
+    facts = [plural(total, "judgment"), plural(len(scene["sources"]), "source")]
+    if counts["already"]:
+        facts.append(plural(counts["already"], "needs review", "need review"))
+    if scene["running"]:
+        facts.append("running")
+    if scene["failed"]:
+        facts.append(f"{scene['failed']:,} failed")
     return f"{scene['title'] or 'No run yet'}: {', '.join(facts)}"
 
 
-def bundle(scene: Data, preview: Data, off: Collection[str], key: str, *, after_widget: bool) -> dict[str, str]:
+def bundle(scene: Scene, preview: Preview, off: Collection[str], key: str, *, after_widget: bool) -> dict[str, str]:
     line = headline(scene, preview["counts"], off)
     svg = _svg(scene, preview, off, line)
-    html = (
-        f'{_DEAD.format(key=key) * after_widget}<div class="axon-picture axon-picture-{key}">{image(svg, line)}</div>'
-    )
+    html = f'<div class="axon-picture axon-picture-{key}">{image(svg, line)}</div>'
+    if after_widget:
+        html = _DEAD.format(key=key) + html
     return {"text/html": html, "image/svg+xml": svg, "text/plain": line.encode(errors="replace").decode()}
 
 
@@ -62,42 +64,42 @@ def _text(x: float, y: float, text: str, room: float, style: str = "") -> str:
     return f'<text x="{x:g}" y="{y:g}" class="{style}">{escape(shown)}</text>'
 
 
-def _rect(place: Data, style: str, radius: int = 8) -> str:
+def _rect(place: Place, style: str, radius: int = 8) -> str:
     return '<rect x="{x}" y="{y}" width="{w}" height="{h}" rx="{r}" class="{s}"/>'.format(**place, r=radius, s=style)
 
 
-def _source(card: Data, scene: Data, off: Collection[str]) -> str:
+def _source(card: Card, scene: Scene, off: Collection[str]) -> str:
     name = card["id"][1:]
     gone = name in off or any(source["name"] == name and "withdrawn" in source for source in scene["sources"])
-    label = "unknown origin" if card["id"] == "?" else "⊘ " * gone + name or f"{len(scene['sources']):,} sources"
+    label = "unknown origin" if card["id"] == "?" else name or f"{len(scene['sources']):,} sources"
     shape = _rect(card, "source off" if gone else "source", 15)
-    return shape + _text(card["x"] + 13, card["y"] + 19, label, card["w"] - 22, "b")
+    return shape + _text(card["x"] + 13, card["y"] + 19, f"⊘ {label}" if gone else label, card["w"] - 22, "b")
 
 
-def _card(card: Data, rows: dict[str, Data], preview: Data) -> str:
+def _card(card: Card, rows: dict[str, Row], preview: Preview) -> str:
     row, x, y, room = rows[card["id"]], card["x"], card["y"], card["w"] - 18
     if card["shape"] == "pill":
         return _rect(card, "", 14) + _text(x + 10, y + 18, f"{row['title']} → {row['text']}", room, "m")
     folded = row.get("group") and not row.get("open")
-    mark = preview["marks"].get(row.get("judgment"), {})
+    mark = preview["marks"].get(row.get("judgment", ""))
     count = preview["tallies"].get(row["id"]) if folded else None
-    tag = f"▲ {count:,} to review" if count else f"▲ {mark['rank']}" if "rank" in mark else ""
+    tag = f"▲ {count:,} to review" if count else f"▲ {mark['rank']}" if mark and "rank" in mark else ""
     title = row["title"] + (f" · {rows[card['turn']]['title']}" if "turn" in card else "")
     text = row["text"] or (f"{row['size']:,} nodes" if folded else "")
     parts = [
-        _rect({**card, "x": x + 3, "y": y + 3}, "") if folded else "",
+        _rect(Place(id="", x=x + 3, y=y + 3, w=card["w"], h=card["h"]), "") if folded else "",
         _rect(card, "error" if row["outcome"] == "error" else "flag" if tag else ""),
-        _text(x + 10, y + 21, title + " (chosen)" * ("chosen" in row), room, "b"),
+        _text(x + 10, y + 21, f"{title} (chosen)" if "chosen" in row else title, room, "b"),
         _text(x + 10, y + 38, text, room, "m"),
     ]
     if tag:
         width = len(tag) * 6 + 14
-        place = {"x": x + card["w"] - width + 5, "y": y - 8, "w": width, "h": 16}
+        place = Place(id="", x=x + card["w"] - width + 5, y=y - 8, w=width, h=16)
         parts += [_rect(place, "tag"), _text(place["x"] + 7, y + 3.5, tag, 200, "s")]
     return "".join(parts)
 
 
-def _svg(scene: Data, preview: Data, off: Collection[str], line: str) -> str:
+def _svg(scene: Scene, preview: Preview, off: Collection[str], line: str) -> str:
     view = scene["view"]
     rows = {row["id"]: row for row in view["rows"]}
     scale = min(1, (WIDEST - 2) / max(view["width"], 1), TALLEST / max(view["height"], 1))

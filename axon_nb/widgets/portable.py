@@ -8,7 +8,7 @@ from axon_nb.lineage.graph import JUNCTION
 from axon_nb.lineage.standing import Standing
 from axon_nb.records import SOURCE, Edge, Role
 from axon_nb.results.reasons import fallen
-from axon_nb.widgets.collapse import Data
+from axon_nb.widgets import protocol
 from axon_nb.widgets.outline import Outline
 from axon_nb.widgets.preview import brief
 from axon_nb.widgets.publications import paragraphs
@@ -28,7 +28,7 @@ class _Seeds(Standing):
         return {}
 
 
-def portable(outline: Outline) -> Data:
+def portable(outline: Outline) -> protocol.Portable:
     """Vertices are numbered: the judgments in the outline's order, then the junctions. Source n is -1 - n."""
     ledger, standing, state = outline.ledger, outline.standing, outline.ledger.state
     vertices = [*outline.judgments, *(vertex for vertex in outline.vertices if vertex[0] == JUNCTION)]
@@ -38,16 +38,16 @@ def portable(outline: Outline) -> Data:
     def dependents(on: str, *unless: str) -> list[int]:
         return [number[v] for v, role, _ in ledger.graph.dependents[on] if role not in unless and v in number]
 
-    def reads(vertex: str) -> list[list[int]]:
+    def reads(vertex: str) -> list[tuple[int, int, bool]]:
         """What decides a rank: each source or junction it has an edge to, how closely, and whether that has fallen."""
         found = []
         for on, role, version in standing.edges(vertex):
             if vertex[0] == JUNCTION and role != Role.ABSENT:
                 role = Role.ASSUMED
             if on[0] == SOURCE and role in _RANKING:
-                found.append([number[on], _RANKING[role], int(not state.stands(on[1:], version))])
+                found.append((number[on], _RANKING[role], not state.stands(on[1:], version)))
             elif on[0] == JUNCTION and role == Role.ASSUMED and on in number:
-                found.append([number[on], 1, 0])
+                found.append((number[on], 1, False))
         return found
 
     def elements(judgment: str) -> list[int]:
@@ -76,11 +76,15 @@ def portable(outline: Outline) -> Data:
         "calls": [row.calls if standing.placed(row.id) else 0 for row in ledger.judgments(vertices)],
         "superseded": [number[id] for id in outline.judgments if not standing.live(id)],
         "untracked": [number[id] for id in standing.untracked if id in number],
-        "seeds": [[number[vertex], number[cause]] for vertex, cause in seeds],
+        "seeds": [(number[vertex], number[cause]) for vertex, cause in seeds],
         "causes": {number[cause]: _cause(outline, cause) for cause in causes},
         "fallen": [number[id] for id in (*state.rejected, *standing.lapsed) if id in number],
         "alternatives": [
-            {"for": number[id], "on": [number[on] for on in ground.on], "quotes": [name for name, _ in ground.quotes]}
+            {
+                "judgment": number[id],
+                "on": [number[on] for on in ground.on],
+                "quotes": [name for name, _ in ground.quotes],
+            }
             for id, grounds in state.alternatives.items()
             for ground in grounds
             if id in number

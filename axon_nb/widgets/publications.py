@@ -7,16 +7,16 @@ from collections.abc import Collection
 from axon_nb.publish import accept, prepare
 from axon_nb.publish.commit import shown
 from axon_nb.publish.prepare import Paragraph
-from axon_nb.widgets.collapse import Data
+from axon_nb.widgets import protocol
 from axon_nb.widgets.outline import Outline
 
 
-def _entry(outline: Outline, paragraph: Paragraph, name: str) -> Data:
+def _entry(outline: Outline, paragraph: Paragraph, name: str) -> protocol.Publication:
     quotes = [source for source in outline.ledger.state.versions if paragraph.rests_on((), (source,))]
     return {"name": name, "judgment": paragraph.judgment.id, "quotes": quotes}
 
 
-def paragraphs(outline: Outline) -> list[Data]:
+def paragraphs(outline: Outline) -> list[protocol.Publication]:
     """Each with the judgment that it states and the sources that its footnotes quote."""
     if not outline.ledger.state.policies:
         return []
@@ -36,7 +36,7 @@ def reached(outline: Outline, judgments: Collection[str], sources: Collection[st
     return list(dict.fromkeys(names))
 
 
-def acceptances(outline: Outline, judgment: str) -> list[Data]:
+def acceptances(outline: Outline, judgment: str) -> list[protocol.Acceptance]:
     text = outline.text  # what a check says may quote the judgment
     return [
         {
@@ -44,11 +44,13 @@ def acceptances(outline: Outline, judgment: str) -> list[Data]:
             "outcome": each.outcome,
             "problem": (problem := each.problem) and (problem if text else "the reason was left out"),
             "waiting": each.waiting,
-            "findings": [[f.check, f.by, f.result, f.note * text] for f in each.findings],
+            "findings": [
+                {"name": f.check, "by": f.by, "result": f.result, "note": f.note if text else ""} for f in each.findings
+            ],
         }
         for each in (accept.acceptances(outline.reader, judgment) if outline.ledger.state.policies else ())
     ]
 
 
-def described(change: prepare.PendingChange) -> Data:
+def described(change: prepare.PendingChange) -> protocol.Prepared:
     return {"id": change.id, "paths": [shown(path) for path in change.paths], "diff": change.diff}

@@ -1,4 +1,4 @@
-"""Everything the browser needs to draw an outline. js/types.d.ts describes the shapes."""
+"""Everything the browser needs to draw an outline. protocol.py describes the shapes."""
 
 from __future__ import annotations
 
@@ -6,13 +6,15 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from axon_nb.widgets import collapse, layout
-from axon_nb.widgets.collapse import Data
+from axon_nb.widgets import collapse, layout, protocol
 from axon_nb.widgets.outline import Item, Outline
+from axon_nb.widgets.portable import portable
 from axon_nb.widgets.sketch import sketch
 
 
-def view(outline: Outline, open: set[Item], direction: str = "LR", streamed: Mapping[str, str] | None = None) -> Data:
+def view(
+    outline: Outline, open: set[Item], direction: str = "LR", streamed: Mapping[str, str] | None = None
+) -> protocol.View:
     """The rows in sight, and where each is drawn."""
     with outline.ledger.lock:
         items = collapse.in_sight(outline, open)
@@ -21,19 +23,19 @@ def view(outline: Outline, open: set[Item], direction: str = "LR", streamed: Map
     return {"rows": rows, **layout.geometry(drawn, direction)}
 
 
-def heading(outline: Outline) -> Data:
+def heading(outline: Outline, *, lineage: bool = True) -> protocol.Heading:
     """What does not depend on how the graph is folded."""
     ledger, state = outline.ledger, outline.ledger.state
     runs = [ledger.runs[id] for id in outline.runs]
     flows = list(dict.fromkeys(run.flow for run in runs))
     sources = []
     for name in outline.sources:
-        source: Data = {"name": name, "version": state.versions[name]}
+        source = protocol.Source(name=name, version=state.versions[name])
         if name in state.withdrawn:
             source["withdrawn"] = state.withdrawn[name] if outline.text else ""
         sources.append(source)
     return {
-        "title": "All runs" if outline.whole else ", ".join(flows[:3]) + ", …" * (len(flows) > 3),
+        "title": "All runs" if outline.whole else ", ".join(flows if len(flows) <= 3 else [*flows[:3], "…"]),
         "whole": outline.whole,
         "runs": len(runs),
         "nodes": outline.root.size,
@@ -42,6 +44,7 @@ def heading(outline: Outline) -> Data:
         "modelCalls": sum(run.model_calls for run in runs),
         "unfoldable": collapse.cards_unfolded(outline) <= collapse.MOST,
         "sources": sources,
+        "lineage": portable(outline) if lineage else None,
     }
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from axon_nb.lineage.graph import JUNCTION, UNKNOWN
 from axon_nb.records import SOURCE
 from axon_nb.widgets.outline import Item, Outline
+from axon_nb.widgets.protocol import Shape
 
 # Where several edges join the same two cards, the first of these styles is drawn.
 STYLES = ("cited", "shown", "control", "assumed", "via", "absent", "range")
@@ -18,7 +19,7 @@ BUNDLE = SOURCE  # the card that stands for all sources, where there are too man
 
 @dataclass
 class Sketch:
-    cards: dict[str, str] = field(default_factory=dict)  # id -> shape: card, pill or source
+    cards: dict[str, Shape] = field(default_factory=dict)
     boxes: list[str] = field(default_factory=list)
     inside: dict[str, str] = field(default_factory=dict)  # a card or a box -> the box that holds it
     captions: dict[str, str] = field(default_factory=dict)  # a card -> the turn that holds nothing else
@@ -38,19 +39,20 @@ def sketch(outline: Outline, items: list[Item], open: set[Item]) -> Sketch:
 
 
 def _arrange(outline: Outline, items: list[Item], open: set[Item], made: Sketch) -> list[Item]:
-    held = dict.fromkeys([*items, outline.root], 0)  # the cards in each
+    cards_in = dict.fromkeys([*items, outline.root], 0)
     drawn = set()
     for item in reversed(items):
         assert item.parent
-        if _has_card(item, item in open, held[item], top=item.parent is outline.root):
+        if _has_card(item, item in open, cards_in[item], top=item.parent is outline.root):
             drawn.add(item)
-            held[item] += 1
-        held[item.parent] += held[item]
+            cards_in[item] += 1
+        cards_in[item.parent] += cards_in[item]
     around: dict[Item | None, str | None] = {}
     for item in items:
         box = around.get(item.parent)
         alone = item.parent is outline.root and len(outline.root.children) == 1
-        if item in open and held[item] > (item in drawn) and not alone and (item.kind != "turn" or held[item] > 1):
+        fewest = 2 if item in drawn or item.kind == "turn" else 1  # cards that are worth a box
+        if item in open and cards_in[item] >= fewest and not alone:
             made.boxes.append(item.id)
             if box:
                 made.inside["box " + item.id] = box
@@ -60,7 +62,7 @@ def _arrange(outline: Outline, items: list[Item], open: set[Item], made: Sketch)
             made.cards[item.id] = "pill" if item.kind == "branch" else "card"
             if box:
                 made.inside[item.id] = box
-            if item.parent and item.parent.kind == "turn" and held[item.parent] == 1:
+            if item.parent and item.parent.kind == "turn" and cards_in[item.parent] == 1:
                 made.captions[item.id] = item.parent.id
     return [item for item in items if item in drawn]
 
@@ -90,23 +92,25 @@ class _Edges:
         apart = len(outline.sources) <= max(FEW_SOURCES, min(len(cards), MANY_SOURCES))
         sources = [SOURCE + name for name in outline.sources]
         self.names = [*(card.id for card in cards), *(sources if apart else [BUNDLE]), UNKNOWN]
-        self._masks = {name: 1 << (len(cards) + n * apart) for n, name in enumerate(sources)}
+        self._masks = {name: 1 << (len(cards) + (n if apart else 0)) for n, name in enumerate(sources)}
         self._masks[UNKNOWN] = 1 << (len(self.names) - 1)
         self._sources = (1 << len(self.names) - 1) - (1 << len(cards))
-        holds = [self._held(card, card in open) for card in cards]
-        for number, vertices in enumerate(holds):
+        contents = [self._vertices(card, card in open) for card in cards]
+        for number, vertices in enumerate(contents):
             if cards[number].kind != "branch":
                 self._masks.update(dict.fromkeys(vertices, 1 << number))
-        self._inputs = [self._gather(vertices, 1 << number) for number, vertices in enumerate(holds)]
+        self._inputs = [self._gather(vertices, 1 << number) for number, vertices in enumerate(contents)]
         self._all = [self._flagging(inputs) for inputs in self._inputs]
         self.found: dict[tuple[str, str], str] = {}
         self._choose()
         self._add_loose_ends()
 
-    def _held(self, card: Item, open: bool) -> list[str]:
+    def _vertices(self, card: Item, open: bool) -> list[str]:
         if card.kind == "branch":
             return [card.node.judgment] if card.node and card.node.judgment else []
-        return self._outline.judgments[card.last - bool(card.judgment) if open else card.first : card.last]
+        if open:
+            return [card.judgment] if card.judgment else []
+        return self._outline.judgments[card.first : card.last]
 
     def _gather(self, vertices: list[str], own: int) -> dict[str, int]:
         inputs = dict.fromkeys(STYLES, 0)

@@ -15,6 +15,7 @@ from axon_nb import AxonError, agentic_function, tool
 from axon_nb.widgets import Explorer, draw
 from axon_nb.widgets import explorer as module
 from tests import support
+from tests.widgets import typescript
 from tests.widgets.examples import AWKWARD, awkward, opened, survey, vet
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -74,6 +75,10 @@ def eventually(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
+
+
+def test_the_browsers_types_are_those_of_python():
+    assert typescript.FILE.read_text("utf-8") == typescript.declarations(), "Run `npm run build`."
 
 
 def test_a_source_is_drawn_into_find_alone_and_one_only_searched_has_a_switch(m):

@@ -4,6 +4,7 @@ import json
 import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from importlib.resources import files
 from random import Random
 
 import pytest
@@ -11,7 +12,6 @@ from playwright.sync_api import expect
 
 from axon_nb import AxonError, Policy, Session, agentic_function, tool
 from axon_nb.evidence import Finder
-from axon_nb.widgets import assets
 from axon_nb.widgets.outline import Outline
 from axon_nb.widgets.portable import portable
 from axon_nb.widgets.preview import Preview
@@ -21,6 +21,7 @@ from tests.widgets.examples import AWKWARD, TEXTS, awkward, opened, survey, vet
 from tests.widgets.locators import card, expect_flagged, press, switch
 
 SEEDS = int(os.environ.get("AXON_TEST_SEEDS", "40"))
+LINEAGE = files("axon_nb.widgets") / "js/lineage.js"
 NAMES = ["alpha", "beta", "gamma", "delta"]
 
 
@@ -231,7 +232,7 @@ def random_store(seed, finder):
 
 def test_on_random_graphs_the_browsers_preview_equals_pythons(browser):
     page, finder, met = browser.new_page(), Finder(), set()
-    page.add_script_tag(content=assets.script("lineage.js") + "window.Lineage = Lineage")
+    page.add_script_tag(content=LINEAGE.read_text("utf-8").replace("export class Lineage", "window.Lineage = class"))
     for seed in sorted({*range(SEEDS), 99}):  # 99 rests on a step inside another run, and not on that run's result
         with ThreadPoolExecutor() as pool:  # a pipeline calls asyncio.run, and Playwright's loop runs in this thread
             session, random = pool.submit(random_store, seed, finder).result()

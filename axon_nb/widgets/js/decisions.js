@@ -14,12 +14,11 @@ export function verdictButtons(state, detail, slot) {
       const reason = textField("Reason", "Why? The reason is kept with the record.");
       const value = h("textarea", { class: "ax-input", "aria-label": "Value", rows: 3 }, detail.draft);
       const send = async () => {
-        const given = {
-          id: detail.judgment,
-          reason: reason.value,
-          ...(verdict === "Correct" && { value: value.value }),
-        };
-        if ((await state.act(verdict.toLowerCase(), given)) !== undefined) fill(slot);
+        const given = { id: detail.judgment ?? "", reason: reason.value };
+        const done = await (verdict === "Correct"
+          ? state.act("correct", { ...given, value: value.value })
+          : state.act(verdict === "Confirm" ? "confirm" : "reject", given));
+        if (done !== undefined) fill(slot);
       };
       fill(
         slot,
@@ -48,11 +47,9 @@ function prepareForm(state, id, policy, slot) {
   const path = textField("File", "report.md");
   path.value = "report.md";
   const prepare = async () => {
-    /** @type {{id: string, paths: string[], diff: string} | undefined} */
     const change = await state.act("prepare", { id, policy, path: path.value });
     if (!change) return;
     const commit = async () => {
-      /** @type {{outcome: string, text: string} | undefined} */
       const done = await state.act("commit", { change: change.id });
       if (done)
         fill(

@@ -1,4 +1,4 @@
-// The what-if in the browser. It mirrors lineage/standing.py and preview.py, and a test holds them equal.
+// The what-if in the browser. It mirrors lineage/standing.py and preview.py, and a test keeps them equal.
 
 const LISTED = 30;
 const FOUND = 200;
@@ -56,23 +56,23 @@ export class Lineage {
     for (const seed of graph.seeds) if (seed[1] >= 0) seeds.push(seed);
     const fallen = new Set([...judgments, ...graph.fallen]);
     /** @type {Set<number>} */
-    const held = new Set();
-    const everything = this.walk(seeds, held);
+    const grounded = new Set();
+    const everything = this.walk(seeds, grounded);
     let flagged = everything;
     // Start from all that is reached and let judgments out, so that two cannot uphold each other.
     for (;;) {
       const more = graph.alternatives.filter(
         (ground) =>
-          flagged.has(ground.for) &&
-          !fallen.has(ground.for) &&
+          flagged.has(ground.judgment) &&
+          !fallen.has(ground.judgment) &&
           !ground.on.some((other) => flagged.has(other)) &&
           !ground.quotes.some((name) => sources.has(name)),
       );
       if (!more.length) break;
-      for (const ground of more) held.add(ground.for);
-      flagged = this.walk(seeds, held);
+      for (const ground of more) grounded.add(ground.judgment);
+      flagged = this.walk(seeds, grounded);
     }
-    const upheld = new Set(held.size ? [...everything.keys()].filter((vertex) => !flagged.has(vertex)) : []);
+    const upheld = new Set(grounded.size ? [...everything.keys()].filter((vertex) => !flagged.has(vertex)) : []);
     return { flagged, upheld, sources, judgments };
   }
 

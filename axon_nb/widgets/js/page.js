@@ -3,7 +3,7 @@
 import { mount } from "./explorer.js";
 import { State } from "./state.js";
 
-/** @type {{scene: Omit<Scene, "view">, views: Record<string, View>, details: Record<string, Detail>, selected: string | null}} */
+/** @type {Exported} */
 const record = JSON.parse(document.getElementById("record")?.textContent ?? "");
 
 /** The stored layout that does what was asked, and otherwise differs least from the one on screen.

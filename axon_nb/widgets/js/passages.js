@@ -22,7 +22,7 @@ export function section(title, ...content) {
 
 /** @param {Check[]} checks */
 export function checkList(checks) {
-  return checks.map(([name, by, result, note]) =>
+  return checks.map(({ name, by, result, note }) =>
     h(
       "div",
       { class: "ax-check", "data-result": result },

@@ -13,7 +13,7 @@ export function repairPanel(state) {
   /** @type {string[]} the tools with effects that the user has allowed */
   let effects = [];
 
-  /** @param {string} request @param {Record<string, unknown>} given @param {Revision} [before] */
+  /** @template {"repair" | "insufficient"} K @param {K} request @param {Given<K>} given @param {Revision} [before] */
   async function work(request, given, before) {
     step.textContent = "waiting for the kernel…";
     put(element, "aria-busy", true);
@@ -27,7 +27,7 @@ export function repairPanel(state) {
 
   /** @param {"apply" | "discard"} request */
   async function end(request) {
-    await state.act(request);
+    await state.act(request, {});
     fill(element);
   }
 
@@ -41,7 +41,7 @@ export function repairPanel(state) {
     /** @param {Side | null} side */
     const shown = (side) => side && { ...side, passages: change.compare ? side.passages : [] };
     const remark = [change.kind, change.reused && "reused"].filter(Boolean).join(", ");
-    const mark = () => work("insufficient", { id: change.new?.id }, revision);
+    const mark = () => work("insufficient", { id: change.new?.id ?? "" }, revision);
     return h(
       "tr",
       { "data-change": change.kind, "data-compare": change.compare },

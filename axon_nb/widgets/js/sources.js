@@ -88,7 +88,6 @@ export function sourcesPane(state) {
     let names = [...drawn.keys()].filter((name) => drawn.get(name)?.source.withdrawn === undefined);
     while (names.length && isLatest() && (state.lineage || !state.scene.running)) {
       const { lineage } = state;
-      /** @type {Record<string, number> | undefined} */
       const counts = lineage
         ? Object.fromEntries(names.map((name) => [name, lineage.resting(name)]))
         : await state.attempt("resting", { names });

@@ -110,14 +110,12 @@ export class State {
     if (lineage) this.adopt(lineage.preview(off, scene.view.rows, wanted), off);
     else if (!off.length && scene.preview) this.adopt(scene.preview, off);
     else if (this.previewed !== off) {
-      /** @type {Preview | undefined} */
       const glance = await this.attempt("glance", { off });
       if (!glance || !isLatest()) return;
       this.adopt(glance, off);
     }
     if (search) this.search();
     if (lineage ? this.host.live && off.length && !scene.whole : off.length || wanted.length) {
-      /** @type {Partial<Preview> | undefined} */
       const rest = await (lineage ? this.attempt("beyond", { off }) : this.attempt("preview", { off, wanted }));
       if (rest && isLatest()) this.adopt({ ...this.preview, ...rest }, off);
     }
@@ -131,7 +129,6 @@ export class State {
       this.found = null;
     } else if (this.lineage) this.found = this.lineage.search(off, query, status, this.scene.view.rows);
     else {
-      /** @type {Found | undefined} */
       const found = await this.attempt("search", { off, query, status });
       if (!found || !isLatest()) return;
       this.found = found;
@@ -155,7 +152,7 @@ export class State {
   }
 
   /** Asks the host. A failure shows inside the widget, and gives undefined.
-   * @template T @param {string} request @param {Record<string, unknown>} given @returns {Promise<T | undefined>} */
+   * @template {keyof Requests} K @param {K} request @param {Given<K>} given */
   async attempt(request, given) {
     try {
       return await this.host.ask(request, given);
@@ -166,11 +163,10 @@ export class State {
   }
 
   /** The same for what the user asked for, which clears the last error.
-   * @template T @param {string} request @param {Record<string, unknown>} given @returns {Promise<T | undefined>} */
-  async act(request, given = {}) {
+   * @template {keyof Requests} K @param {K} request @param {Given<K>} given */
+  async act(request, given) {
     this.complain("");
     const slow = OWN_PROGRESS.includes(request) ? 0 : setTimeout(() => this.complain(UNANSWERED), PATIENCE);
-    /** @type {T | undefined} */
     const answer = await this.attempt(request, given);
     clearTimeout(slow);
     if (this.error === UNANSWERED) this.complain("");

@@ -59,10 +59,10 @@ export class Viewport {
     const { frame, size, scale } = this;
     /** What is smaller than the frame is centred, and what is larger covers it.
      * @param {number} offset @param {number} room @param {number} length */
-    const held = (offset, room, length) =>
+    const bounded = (offset, room, length) =>
       length <= room + 1 ? (room - length) / 2 : Math.min(0, Math.max(room - length, offset));
-    this.x = held(this.x, frame.width, size.width * scale);
-    this.y = held(this.y, frame.height, size.height * scale);
+    this.x = bounded(this.x, frame.width, size.width * scale);
+    this.y = bounded(this.y, frame.height, size.height * scale);
     this.world.style.transform = `translate(${Math.round(this.x)}px, ${Math.round(this.y)}px) scale(${scale})`;
     this.onMove();
     put(this.element, "data-overflows", frame.width > 0 && scale > this.fitting() * 1.01);

@@ -1,0 +1,318 @@
+"""What the kernel sends to the browser. `npm run build` makes js/protocol.d.ts from it, which tsc then checks."""
+
+from typing import Literal, NotRequired, Required, TypedDict
+
+from axon_nb.records import Rank, Status
+
+# The scene
+
+
+class Source(TypedDict):
+    name: str
+    version: int
+    withdrawn: NotRequired[str]  # the reason
+
+
+class Row(TypedDict):
+    """A node of the call tree. It holds the judgments numbered from `first` up to `last`."""
+
+    id: str
+    depth: int
+    kind: str
+    title: str
+    text: str
+    outcome: str
+    first: int
+    last: int
+    judgment: NotRequired[str]
+    group: NotRequired[bool]
+    open: NotRequired[bool]
+    size: NotRequired[int]
+    started: NotRequired[float]  # milliseconds since 1970, like every time here
+    ended: NotRequired[float]
+    applies: NotRequired[str]
+    chosen: NotRequired[bool]
+    reused: NotRequired[bool]
+
+
+class Place(TypedDict):
+    id: str
+    x: int
+    y: int
+    w: int
+    h: int
+
+
+Shape = Literal["card", "pill", "source"]
+
+
+class Card(Place):
+    shape: Shape
+    turn: NotRequired[str]
+
+
+Line = TypedDict("Line", {"from": str, "to": str, "style": str, "path": str})
+
+
+class Geometry(TypedDict):
+    direction: str
+    width: int
+    height: int
+    cards: list[Card]
+    boxes: list[Place]
+    edges: list[Line]
+
+
+class View(Geometry):
+    rows: list[Row]
+
+
+class Brief(TypedDict):
+    """A judgment as a list shows it."""
+
+    id: str
+    label: str
+    text: str
+    kind: str
+    turn: NotRequired[str]
+
+
+class Seconded(TypedDict):
+    """Other grounds of a judgment."""
+
+    judgment: int
+    on: list[int]
+    quotes: list[str]
+
+
+class Publication(TypedDict):
+    """A paragraph, with the judgment that it states and the sources that it quotes."""
+
+    name: str
+    judgment: str
+    quotes: list[str]
+
+
+class Portable(TypedDict):
+    """The lineage. Vertices are numbered: the judgments, then the junctions. Source n is -1 - n."""
+
+    judgments: list[Brief]
+    dependents: list[list[int]]
+    elements: dict[int, list[int]]
+    reads: list[list[tuple[int, int, bool]]]  # what it has an edge to, how closely, and whether that has fallen
+    exact: dict[int, list[int]]
+    hits: list[list[int]]
+    calls: list[int]
+    superseded: list[int]
+    untracked: list[int]
+    seeds: list[tuple[int, int]]  # a vertex and its cause
+    causes: dict[int, str]
+    fallen: list[int]
+    alternatives: list[Seconded]
+    publications: list[Publication]
+
+
+class Mark(TypedDict, total=False):
+    """A judgment's status as previewed."""
+
+    status: Required[Status]
+    rank: Rank
+    reason: str
+    fresh: bool  # it is the preview that flags it
+    upheld: bool
+    untracked: bool
+
+
+class Counts(TypedDict):
+    total: int  # the live judgments that are not `already` flagged
+    flagged: int
+    upheld: int
+    untracked: int
+    already: int
+    calls: NotRequired[int]  # the kernel's first answer has no estimate yet
+    bounded: NotRequired[bool]
+
+
+class Beyond(TypedDict):
+    elsewhere: int
+    publications: list[str]
+
+
+class Preview(Beyond):
+    counts: Counts
+    marks: dict[str, Mark]
+    tallies: dict[str, int]  # flagged judgments, by group
+    listed: list[Brief]
+
+
+class Match(Brief):
+    mark: Mark
+
+
+class Found(TypedDict):
+    total: int
+    found: list[Match]
+    rows: list[str]
+
+
+class Heading(TypedDict):
+    """What does not depend on how the graph is folded."""
+
+    title: str
+    whole: bool
+    runs: int
+    nodes: int
+    running: bool
+    failed: int
+    modelCalls: int
+    unfoldable: bool
+    sources: list[Source]
+    lineage: Portable | None  # None where it is too large to send
+
+
+class Scene(Heading):
+    view: View
+    preview: NotRequired[Preview]
+    following: NotRequired[bool]
+    key: NotRequired[str]
+    events: NotRequired[int]  # a detail may have changed though the graph has not
+
+
+# The detail pane
+
+
+class Passage(TypedDict):
+    source: str
+    place: str
+    how: str
+    before: str
+    text: str
+    after: str
+
+
+class Link(TypedDict):
+    label: str
+    relation: str
+    id: NotRequired[str]
+
+
+class Check(TypedDict):
+    name: str
+    by: str
+    result: str
+    note: str
+
+
+class Acceptance(TypedDict):
+    policy: str
+    outcome: str
+    problem: str | None
+    waiting: list[str]
+    findings: list[Check]
+
+
+class Exchange(TypedDict):
+    prompt: str
+    raw: str
+    problem: str | None
+
+
+class Version(TypedDict):
+    text: str
+    time: float
+
+
+class Verdict(TypedDict):
+    kind: str
+    reason: str
+    time: float
+
+
+class Detail(TypedDict, total=False):
+    id: Required[str]
+    title: Required[str]
+    kind: Required[str]
+    facts: Required[list[tuple[str, str]]]
+    judgment: str
+    outcome: str
+    claim: str
+    draft: str
+    note: str
+    error: str
+    traceback: str
+    document: list[str]  # in pieces, of which every second one is cited
+    passages: list[Passage]
+    grounds: list[Link]
+    usedBy: list[Link]
+    checks: list[Check]
+    mishaps: list[str]
+    exchanges: list[Exchange]
+    sent: str
+    versions: list[Version]
+    verdicts: list[Verdict]
+    acceptances: list[Acceptance]
+    policies: list[str]
+    publishedIn: list[str]
+
+
+# Repairing and publishing
+
+
+class Side(TypedDict):
+    id: str
+    text: str
+    passages: list[Passage]
+
+
+class Change(TypedDict):
+    label: str
+    kind: str
+    newGrounds: bool
+    compare: bool
+    reused: bool
+    note: str
+    old: Side | None
+    new: Side | None
+
+
+class Revision(TypedDict):
+    changes: list[Change]
+    redone: int
+    kept: int
+    calls: int
+    saved: int
+    applicable: bool
+    skipped: list[str]
+    consent: list[str]
+
+
+class Prepared(TypedDict):
+    id: str
+    paths: list[str]
+    diff: str
+
+
+class Committed(TypedDict):
+    outcome: str
+    text: str
+
+
+# The envelopes
+
+
+class Message(TypedDict, total=False):
+    """The answer to the request with the id `to`, or news of a repair."""
+
+    to: str
+    answer: str  # as JSON
+    error: str
+    progress: str
+
+
+class Exported(TypedDict):
+    """What an exported page holds."""
+
+    scene: Heading
+    views: dict[str, View]
+    details: dict[str, Detail]
+    selected: str | None

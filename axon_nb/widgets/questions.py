@@ -1,0 +1,48 @@
+"""What the browser may ask of an outline. Each public method is a request, and none changes anything."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+
+from axon_nb.widgets import protocol
+from axon_nb.widgets.details import Details
+from axon_nb.widgets.outline import Outline
+from axon_nb.widgets.preview import Preview, resting
+
+
+class Questions:
+    """Ask under the ledger's lock."""
+
+    def __init__(self, outline: Outline, policies: Collection[str]) -> None:
+        self._outline, self._policies = outline, policies
+        self._previewed: Preview | None = None
+        self.rows: Sequence[protocol.Row] = ()  # those in sight
+
+    @cached_property
+    def _details(self) -> Details:
+        return Details(self._outline, self._policies)
+
+    def _preview(self, off: list[str]) -> Preview:
+        # What a part of the store reaches elsewhere can change while its outline stays.
+        if self._previewed is None or self._previewed.off != off or not self._outline.whole:
+            self._previewed = Preview(self._outline, off)
+        return self._previewed
+
+    def detail(self, id: str) -> protocol.Detail:
+        return self._details.of(id)
+
+    def glance(self, off: list[str]) -> protocol.Preview:
+        return self._preview(off).glance(self.rows)
+
+    def preview(self, off: list[str], wanted: list[str]) -> protocol.Preview:
+        return self._preview(off).of(self.rows, wanted)
+
+    def beyond(self, off: list[str]) -> protocol.Beyond:
+        return self._preview(off).beyond()
+
+    def search(self, off: list[str], query: str, status: str) -> protocol.Found:
+        return self._preview(off).search(query, status, self.rows)
+
+    def resting(self, names: list[str]) -> dict[str, int]:
+        return resting(self._outline, names)
