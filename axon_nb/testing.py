@@ -10,13 +10,14 @@ from typing import Any
 from axon_nb import ambient
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.language.queries import bound, walk
+from axon_nb.lesson import Answer, exercise
 from axon_nb.models.base import Request
 from axon_nb.records import Evidence
 from axon_nb.results.views import Run
 from axon_nb.runtime.engine import active_engine
 from axon_nb.session import Session, engine_of
 
-__all__ = ["InTurn", "Trial", "document", "try_flow"]
+__all__ = ["Answer", "InTurn", "Trial", "document", "exercise", "try_flow"]
 
 
 class InTurn(tuple[Any, ...]):

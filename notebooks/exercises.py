@@ -1,70 +1,46 @@
-"""Checks for the exercises of 02-composition-rules.ipynb. Each says what is still wrong, or that it is solved."""
+"""The exercises of 02-composition-rules.ipynb. docs/composition.md shows how to write more."""
 
-from axon_nb import AxonError, Reply, check
-from axon_nb.testing import document, try_flow
+from axon_nb.testing import document, exercise
 
 LETTER = document("letter", "We offer 840 euros per tonne.")
 
 
-def _verdict(problem):
-    print(f"Not yet. {problem}" if problem else "Solved.")
-    return not problem
+def asks(answer, flow, first, second, *, also_the_letter=False, anchors=()):
+    """The flow asks `first` of the letter, and `second` of that reply, and hands the second reply back."""
+    questions = answer.questions(flow, LETTER, anchors=anchors)
+    texts = [question.text for question in questions]
+    assert texts == [first, second], f'{flow} should ask "{first}" and then "{second}" It asks: {texts}'
+    assert "letter" in questions[0].sees, f'In {flow}, "{first}" is not shown the document.'
+    assert first in questions[1].sees, f'In {flow}, "{second}" is not shown the reply to "{first}"'
+    assert "letter" in questions[1].sees or not also_the_letter, f'In {flow}, "{second}" is not shown the document.'
+    assert questions[1].is_result, f'{flow} should hand back the reply to "{second}"'
+    return questions
 
 
-def _grade(source, judge):
-    """The answer must be free of errors and warnings, and then do what `judge` asks."""
-    if found := check(source):
-        return _verdict(f"The checker says:\n{found[0]}")
-    try:
-        return _verdict(judge())
-    except AxonError as error:
-        return _verdict(f"Running it fails: {error}")
+@exercise("Brief", "Risks")
+def lift_the_repeat(answer):
+    one, _ = asks(answer, "Brief", "List the parties.", "Write a brief.")
+    other, _ = asks(answer, "Risks", "List the parties.", "Name the risks.")
+    assert one.written_in == other.written_in, (
+        f'"List the parties." is still written twice, in {one.written_in} and {other.written_in}.'
+    )
 
 
-class _Echo(dict):
-    """A reply for every step, whatever the learner calls it."""
-
-    def __contains__(self, step):
-        return True
-
-    def __missing__(self, step):
-        return lambda request: f"({request.prompt.splitlines()[-1]})"
-
-
-def _questions(source, flow):
-    trial = try_flow(flow, {"doc": LETTER}, _Echo(), source=source)
-    return [prompt.splitlines()[-1] for _, prompt in trial.run.prompts]
+@exercise("Review")
+def collapse_the_chain(answer):
+    questions = asks(answer, "Review", "Summarise it.", "Rate the summary.")
+    at_work = {"Review", *(question.flows[-1] for question in questions)}
+    for question in questions:
+        for flow in question.flows:
+            assert flow in at_work, f"{flow} is still a detour: it asks nothing itself, and only calls another flow."
 
 
-def lift_the_repeat(source):
-    def judge():
-        if source.count("List the parties.") != 1:
-            return 'The question "List the parties." should be written exactly once.'
-        for flow, last in (("Brief", "Write a brief."), ("Risks", "Name the risks.")):
-            if _questions(source, flow) != ["List the parties.", last]:
-                return f'{flow} should ask "List the parties." and then "{last}"'
-        return None
-
-    return _grade(source, judge)
-
-
-def collapse_the_chain(source):
-    def judge():
-        if _questions(source, "Review") != ["Summarise it.", "Rate the summary."]:
-            return 'Review should ask "Summarise it." and then "Rate the summary."'
-        return None
-
-    return _grade(source, judge)
-
-
-def bind_the_inner_step(source):
-    def judge():
-        cited = Reply("840 euros", cites=["840 euros"])
-        try_flow("Quote", {"doc": LETTER}, {"Draft": cited, "Price": cited}, source=source, anchors=["Sourced"])
-        try:
-            try_flow("Quote", {"doc": LETTER}, {"Draft": "999", "Price": cited}, source=source, anchors=["Sourced"])
-        except AxonError as error:
-            return None if "Step Draft broke anchor Sourced" in str(error) else str(error)
-        return "Draft gave an answer with no source, and nothing stopped it."
-
-    return _grade(source, judge)
+@exercise("Quote")
+def bind_the_inner_step(answer):
+    questions = asks(
+        answer, "Quote", "What is on offer?", "What is the price?", also_the_letter=True, anchors=["Sourced"]
+    )
+    for question in questions:
+        assert answer.refuses("Quote", LETTER, question=question.text, anchors=["Sourced"]), (
+            f"{question.written_in} gave an answer with no source, and nothing stopped it."
+        )

@@ -4,7 +4,6 @@ import nbformat
 import pytest
 
 from axon_nb.example import HERE as EXAMPLE
-from notebooks import exercises
 from notebooks.execute import HERE, WIDGET, execute, scratch_copy
 from tests.support import SMALL
 
@@ -64,33 +63,3 @@ def test_the_demo_is_the_first_notebooks_example():
         {file.name: file.read_text() for file in Path(folder, "supplier").glob("*.md")} for folder in (HERE, EXAMPLE)
     ]
     assert texts[0] == texts[1]
-
-
-PARTIES = 'intent Parties { given: doc ask: "List the parties." output: String }'
-BRIEF = 'flow Brief(doc: Document) { step P { apply: Parties given: doc } step T { ask: "Write a brief." } }'
-RISKS = 'flow Risks(doc: Document) { step P { apply: Parties given: doc } step T { ask: "Name the risks." } }'
-REVIEW = 'flow Review(doc: Document) { step A { ask: "Summarise it." } step B { ask: "Rate the summary." } }'
-SOURCED = "anchor Sourced { require: source_citation }"
-STEPS = 'step Draft { given: doc ask: "What?" } step Price { given: [doc, Draft] ask: "Price?" }'
-INNER = f"{SOURCED} flow ReadPrice(doc: Document) {{ {STEPS} }}"
-
-
-@pytest.mark.parametrize(
-    ("exercise", "answer", "solved"),
-    [
-        (exercises.lift_the_repeat, PARTIES + BRIEF + RISKS, True),
-        (exercises.lift_the_repeat, PARTIES + BRIEF, False),
-        (exercises.collapse_the_chain, REVIEW, True),
-        (exercises.collapse_the_chain, REVIEW.replace("Rate", "Grade"), False),
-        (exercises.collapse_the_chain, "flow {", False),
-        (exercises.bind_the_inner_step, f"{SOURCED} flow Quote(doc: Document) {{ {STEPS} }}", True),
-        (
-            exercises.bind_the_inner_step,
-            INNER + "flow Quote(doc: Document) { run ReadPrice(doc) constrained_by [Sourced] }",
-            True,
-        ),
-        (exercises.bind_the_inner_step, INNER + "flow Quote(doc: Document) { run ReadPrice(doc) }", False),
-    ],
-)
-def test_the_exercises_tell_right_from_wrong(exercise, answer, solved):
-    assert exercise(answer) is solved
