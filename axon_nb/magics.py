@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from argparse import Namespace
+from contextlib import suppress
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import traitlets
@@ -12,10 +13,12 @@ from traitlets.config import Config
 
 from axon_nb import ambient
 from axon_nb.commands import arguments
+from axon_nb.editor import hooks
 from axon_nb.errors import StoreError
 from axon_nb.records import CONCURRENCY, MAX_CALLS
 
 if TYPE_CHECKING:
+    from axon_nb.commands.cells import Cells
     from axon_nb.commands.line import Commands
     from axon_nb.session import Session
 
@@ -34,6 +37,21 @@ class AxonMagics(Magics):
     _session: Session | None = None
     _commands: Commands | None = None
     _settings: tuple[Any, ...] = ()
+    _cell_id: str | None = None  # of the cell that is running
+
+    def __init__(self, shell: Any) -> None:
+        super().__init__(shell)
+        hooks.install(shell, lambda: self.cells)
+        shell.events.register("pre_run_cell", self._note_cell)
+
+    def _note_cell(self, info: Any) -> None:
+        self._cell_id = info.cell_id
+
+    @cached_property
+    def cells(self) -> Cells:
+        from axon_nb.commands.cells import Cells
+
+        return Cells(self.shell, lambda: self._session)
 
     @property
     def session(self) -> Session:
@@ -75,57 +93,50 @@ class AxonMagics(Magics):
     @no_var_expand
     @line_cell_magic
     def axon(self, line: str, cell: str | None = None) -> Any:
-        """Define and run AXON flows (`%%axon`), and work with their evidence and judgments (`%axon`).
-
-        `%axon help` lists the commands, and `%%axon --help` the options of a cell.
-        """
         try:
             if cell is None:
-                return self._line(line)
-            options = arguments.cell_parser().read(line)
+                name, options = arguments.read_line(line)
+            else:
+                name, options = "", arguments.cell_parser().read(line)
         except arguments.HelpShown:
             return None
         from axon_nb.commands.cell import run_cell
+        from axon_nb.commands.cells import Cell
+        from axon_nb.commands.showing import shorten_traceback
+        from axon_nb.session import engine_of, flush
 
-        with self._then_fold():
-            run_cell(self.session, self.shell, options, cell)
-        return None
+        session = self.session
+        stamp, result = engine_of(session).ledger.stamp, None
+        try:
+            if cell is None:
+                result = self._command(name, options)
+            else:
+                # The blank line stands for the magic's own.
+                run_cell(session, self.cells, Cell(line, options, f"\n{cell}", self._cell_id))
+        except BaseException as error:
+            with suppress(StoreError):  # the first failure is the one to report
+                flush(session)
+            shorten_traceback(error, self.shell)
+            raise
+        if engine_of(session).ledger.stamp != stamp:
+            flush(session)  # so that other programs find what the cell recorded in the DuckDB file
+        return result
 
-    def _line(self, line: str) -> Any:
-        name, options = arguments.read_line(line)
+    axon.__doc__ = arguments.summary()
+
+    def _command(self, name: str, options: Namespace) -> Any:
         from IPython.display import display
 
         from axon_nb.commands.line import Commands
 
-        session = self.session
-        self._commands = self._commands or Commands(session, self.shell)
-        with self._then_fold():
-            result = getattr(self._commands, name)(options)
+        self._commands = self._commands or Commands(self.session, self.cells)
+        result = getattr(self._commands, name)(options)
         if not options.into:
             return result
         self.shell.user_ns[options.into] = result  # type: ignore[union-attr]
         if result is not None and name not in ("sql", "session"):
             display(result)  # type: ignore[no-untyped-call]
         return None
-
-    @contextmanager
-    def _then_fold(self) -> Iterator[None]:
-        """After a cell, other programs find what it recorded in the DuckDB file."""
-        from axon_nb.session import engine_of, flush
-
-        session = self.session
-        stamp = engine_of(session).ledger.stamp
-        try:
-            yield
-        except BaseException as error:
-            from axon_nb.runtime.record.tracebacks import users_part
-
-            with suppress(StoreError):  # the first failure is the one to report
-                flush(session)
-            error.__traceback__ = users_part(error)
-            raise
-        if engine_of(session).ledger.stamp != stamp:
-            flush(session)
 
 
 def load(shell: Any) -> None:

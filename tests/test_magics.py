@@ -220,7 +220,7 @@ def test_every_command_has_help(kernel):
     for name in line_parsers():
         assert f"  {name} " in overview
         assert f"usage: %axon {name}" in kernel.run(f"%axon {name} --help").text
-    assert "--fresh" in kernel.run("%%axon --help\n.").text
+    assert "--fresh" in kernel.run("%%axon --help").text
 
 
 def test_check_dry_and_explain(kernel):
@@ -272,7 +272,7 @@ def test_an_interrupt_stops_the_run_and_keeps_finished_steps(kernel, block):
     cell = f'%%axon --into stopped\nflow H() {{ step Quick {{ ask: "q" }} {slow} }}\nrun H()'
     result = kernel.attempt(cell, interrupt_on="Slow…")  # the live progress names the step
     # The model would hold the cell for longer than the time-out, so the interrupt is what ended it.
-    assert result.reply["ename"] == "KeyboardInterrupt"
+    assert (result.reply["ename"], result.error) == ("KeyboardInterrupt", "Stopped. Finished steps are kept.")
     assert kernel.value("stopped.status, [j.step for j in stopped.judgments]") == "cancelled ['Quick']"
     assert "⊘ Slow" in kernel.run("%axon trace").text
     kernel.run("never.set(); del model.replies['Slow']\n%axon resume --into resumed")
@@ -283,6 +283,7 @@ def test_an_error_of_the_users_python_keeps_its_traceback(kernel):
     kernel.run("@tool\ndef Broken():\n    return 1 / 0")
     result = kernel.attempt("%%axon\nflow B() { use Broken }\nrun B()")
     assert result.reply["ename"] == "ZeroDivisionError"
+    assert "Broken" in result.error and "axon_nb" not in result.error and len(result.error.splitlines()) < 12
     assert re.search(r"Cell In\[\d+\], line 3, in Broken", kernel.run("%axon trace").text)
     assert "◀ failed here" in kernel.run("%axon trace B").text
 

@@ -27,6 +27,10 @@ class Parser(argparse.ArgumentParser):
         super().__init__(prog, description=description, allow_abbrev=False)
         self.color = False  # from Python 3.14; the usage also goes into error messages
 
+    @property
+    def options(self) -> list[str]:
+        return [*(option for action in self.arguments for option in action.option_strings), "--help"]
+
     def format_help(self) -> str:
         return f"{super().format_help()}\nexample:\n{textwrap.indent(self.example, '  ')}\n"
 
@@ -193,6 +197,7 @@ def line_parsers() -> dict[str, Parser]:
         .takes("flow")
         .takes("steps", nargs="+", metavar="STEP")
         .takes("--as", dest="name", required=True, help="the new flow's name")
+        .flag("--everywhere", "also out of the other flows that have the same steps")
     )
     command("inline", "Put an applied flow's steps in the place of its call.", "Review Advice").takes("flow").takes(
         "step"
@@ -213,6 +218,11 @@ def line_parsers() -> dict[str, Parser]:
 def overview(parsers: dict[str, Parser]) -> str:
     lines = [f"  {name:<10} {parser.description}" for name, parser in parsers.items()]
     return "\n".join(["%axon COMMAND [ARGUMENTS]", "", *lines, "", "More: %axon COMMAND --help, and %%axon --help."])
+
+
+def summary() -> str:
+    """What `%%axon?` and `%axon?` show."""
+    return f"{cell_parser().format_help()}\n{overview(line_parsers())}"
 
 
 def read_line(line: str) -> tuple[str, argparse.Namespace]:

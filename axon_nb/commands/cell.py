@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from collections.abc import Sequence
+from dataclasses import replace
 from html import escape
 from typing import Any
 
 from IPython.display import display
 
+from axon_nb.commands.cells import Cell, Cells
 from axon_nb.commands.showing import Folded, Progress, Shown, show
 from axon_nb.errors import AxonError
-from axon_nb.language import Analysis, explain, highlight_html, structure
+from axon_nb.language import Analysis, advise, explain, highlight_html, outermost, structure
 from axon_nb.language import syntax as ast
 from axon_nb.language.diagnostics import refusal
-from axon_nb.language.queries import callee, walk
 from axon_nb.results.views import Run
 from axon_nb.runtime import run_statement
 from axon_nb.runtime.launch import Values
@@ -25,11 +25,12 @@ def model_of(name: str | None, variables: dict[str, Any]) -> Any:
     return variables[name] if name and name != "local" and name in variables else name
 
 
-def run_cell(session: Session, shell: Any, options: Namespace, cell: str) -> None:
-    engine, variables = engine_of(session), shell.user_ns
+def run_cell(session: Session, cells: Cells, cell: Cell) -> None:
+    engine, variables, options = engine_of(session), cells.shell.user_ns, cell.options
     model = engine.resources.model_named(model_of(options.model, variables)) if options.model else None
-    # The blank line stands for the magic's own, so that line numbers are the editor's.
-    analysis = engine.definitions.analyse("\n" + cell, strict=options.strict, explain=options.explain)
+    draft = cells.draft(cell.source, options, cell.id)
+    analysis = replace(draft.analysis, diagnostics=advise(draft))
+    cells.checked(cell, analysis)
     if options.check and options.into:
         variables[options.into] = analysis.diagnostics
     if not analysis.ok:
@@ -39,7 +40,7 @@ def run_cell(session: Session, shell: Any, options: Namespace, cell: str) -> Non
     if options.into and not (analysis.runs or options.check):
         raise AxonError(f"--into {options.into} needs a `run` statement in the cell.")
     if options.check:
-        _describe(session, analysis, cell, options)
+        _describe(session, analysis, cell)
         return
 
     before = engine.definitions.by_name, engine.definitions.statements
@@ -49,35 +50,39 @@ def run_cell(session: Session, shell: Any, options: Namespace, cell: str) -> Non
     except AxonError:
         engine.definitions.reset(*before)
         raise
-    _describe(session, analysis, cell, options)
+    cells.defined(cell, analysis)
+    _describe(session, analysis, cell)
     if prepared:
-        _run(session, shell, options, prepared, model)
+        _run(session, cells.shell, options, prepared, model)
 
 
-def _describe(session: Session, analysis: Analysis, cell: str, options: Namespace) -> None:
-    names = ", ".join(analysis.definitions)
+def _describe(session: Session, analysis: Analysis, cell: Cell) -> None:
+    names, options = ", ".join(analysis.definitions), cell.options
     if options.check:
         summary = "No problems found." if not analysis.diagnostics else "No errors."
     else:
         summary = f"Defined {names}" if names else "Source"
-    show(Folded(summary, highlight_html(cell.strip("\n")), open=options.check), *analysis.diagnostics)
-    if not (options.check or options.explain or options.dry):
-        return
+    show(Folded(summary, highlight_html(cell.source.strip("\n")), open=options.check), *analysis.diagnostics)
+    if options.check or options.explain or options.dry:
+        _draw(session, analysis, explaining=options.explain, every_flow=options.check or options.explain)
+
+
+def _draw(session: Session, analysis: Analysis, *, explaining: bool, every_flow: bool) -> None:
     from axon_nb.widgets import draw
 
     engine = engine_of(session)
-    definitions = {**engine.definitions.by_name, **analysis.definitions}
+    known = {name: found for name, found in engine.definitions.by_name.items() if name not in analysis.retired}
+    definitions = {**known, **analysis.definitions}
     runs = [run for run in analysis.runs if isinstance(definitions.get(run.flow.name), ast.Flow)]
-    flows = [found for found in analysis.definitions.values() if isinstance(found, ast.Flow)]
-    applied = {name.name for flow in flows for statement in walk(flow.body) if (name := callee(statement))}
-    # Without a run, the flows that nothing in the cell applies; in a cycle, any.
-    outermost = [flow.name for flow in flows if flow.name not in applied] or [flow.name for flow in flows[:1]]
-    if options.explain:
-        targets: Sequence[ast.Run | str] = runs or outermost
+    flows = [found for found in analysis.definitions.values() if every_flow and isinstance(found, ast.Flow)]
+    names = [run.flow.name for run in runs]
+    others = outermost(flows, definitions, drawn=names)
+    if explaining:
+        targets: list[ast.Run | str] = [*runs, *others]
         for target in targets:
             explanation = explain(target, definitions, runs=[*engine.definitions.statements.values(), *runs])
             display(draw(explanation.dot), Shown(explanation))  # type: ignore[no-untyped-call]
-    elif roots := [run.flow.name for run in runs] + (outermost if options.check else []):
+    elif roots := [*names, *others]:
         display(draw(structure(dict.fromkeys(roots), definitions)))  # type: ignore[no-untyped-call]
 
 

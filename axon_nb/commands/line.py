@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import json
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from axon_nb import language
 from axon_nb.commands.cell import model_of
+from axon_nb.commands.cells import Cells
 from axon_nb.commands.showing import Progress, show
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.evidence import expand
+from axon_nb.language import Draft, Rewrite
 from axon_nb.publish.accept import Acceptance
 from axon_nb.publish.prepare import PendingChange
 from axon_nb.records import Evidence
@@ -25,8 +26,8 @@ from axon_nb.session import Session, engine_of, policies_of
 
 
 class Commands:
-    def __init__(self, session: Session, shell: Any) -> None:
-        self._session, self._shell, self._engine = session, shell, engine_of(session)
+    def __init__(self, session: Session, cells: Cells) -> None:
+        self._session, self._cells, self._shell, self._engine = session, cells, cells.shell, engine_of(session)
         self._revision: Revision | None = None
         self._change: PendingChange | None = None
 
@@ -231,15 +232,17 @@ class Commands:
     # Definitions
 
     def lift(self, options: Namespace) -> Any:
-        definitions, runs = self._engine.definitions.by_name, self._engine.definitions.statements.values()
-        return self._offer(language.lift(options.flow, options.steps, options.name, definitions, runs=runs))
+        return self._offer(
+            options.flow, lambda draft: draft.lift(options.flow, options.steps, options.name, options.everywhere)
+        )
 
     def inline(self, options: Namespace) -> Any:
-        definitions, runs = self._engine.definitions.by_name, self._engine.definitions.statements.values()
-        return self._offer(language.inline(options.flow, options.step, definitions, runs=runs))
+        return self._offer(options.flow, lambda draft: draft.inline(options.flow, options.step))
 
-    def _offer(self, rewrite: language.Rewrite) -> language.Rewrite:
-        self._shell.set_next_input(f"%%axon\n{rewrite.after.strip()}")
+    def _offer(self, flow: str, change: Callable[[Draft], Rewrite]) -> Rewrite:
+        cell = self._cells.about(flow)
+        rewrite = change(self._cells.draft(cell.source, cell.options, cell.id))
+        self._shell.set_next_input(f"%%axon {cell.line}".strip() + f"\n{rewrite.after.strip()}")
         return rewrite
 
     def forget(self, options: Namespace) -> None:

@@ -84,6 +84,17 @@ def edited(text: str, edits: Iterable[Edit], start: int = 0, end: int | None = N
     return "".join([*pieces, text[start:end]])
 
 
+def difference(old: str, new: str) -> Edit:
+    """One edit that makes `new` of `old`, and leaves their common start and end alone."""
+    start = _common(old, new)
+    same = _common(old[start:][::-1], new[start:][::-1])
+    return Edit(start, len(old) - same, new[start : len(new) - same])
+
+
+def _common(one: str, other: str) -> int:
+    return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
+
+
 @dataclass(frozen=True)
 class Diagnostic:
     """One problem, with its place, its reason and how to fix it."""

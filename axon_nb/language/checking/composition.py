@@ -236,6 +236,8 @@ class Composition:
                 message = f"Step {step.name} asks for {terms}, unlike the rest of {flow.name}."
                 fix = "Persona and anchors bind at `run`, for a whole flow. Lift the step, and run it with its own."
                 self._findings.add(Severity.HINT, "needs-own-run", message, step, flow, fix)
+        if flow.name in self.appliers and len(self._steps[flow.name]) < LONG:
+            return  # it is a lifted group already, and the hint would peel it down step by step
         for group in patterns.clean_groups(flow, self._definitions):
             names = [step.name for step in group.steps]
             message = (

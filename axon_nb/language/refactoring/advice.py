@@ -10,7 +10,7 @@ from itertools import count, islice
 from axon_nb.errors import AxonError
 from axon_nb.language.checking.composition import UNDER_LIFTED
 from axon_nb.language.checking.patterns import inline_steps
-from axon_nb.language.diagnostics import Diagnostic, Edit, Proposal, Remedy, Severity
+from axon_nb.language.diagnostics import Diagnostic, Proposal, Remedy, Severity, difference
 from axon_nb.language.refactoring.drafts import Draft
 from axon_nb.language.refactoring.rewrite import Rewrite, rewritable
 
@@ -65,7 +65,7 @@ def _tried(draft: Draft, found: Diagnostic, proposal: Proposal) -> Diagnostic | 
     if not _helps(draft, rewrite, found, proposal):
         return None
     fix = " ".join([found.fix, *dict.fromkeys(rewrite.warnings), f"Try {command}"])
-    return replace(found, fix=fix, remedy=Remedy(title, (_difference(draft.source, rewrite.after),)))
+    return replace(found, fix=fix, remedy=Remedy(title, (difference(draft.source, rewrite.after),)))
 
 
 def _free_name(draft: Draft, name: str) -> str:
@@ -85,14 +85,3 @@ def _helps(draft: Draft, rewrite: Rewrite, found: Diagnostic, proposal: Proposal
 
 def _problems(draft: Draft) -> Counter[str]:
     return Counter(found.code for found in draft.analysis.diagnostics if found.severity is not Severity.HINT)
-
-
-def _difference(old: str, new: str) -> Edit:
-    start = _common(old, new)
-    same = _common(old[start:][::-1], new[start:][::-1])
-    return Edit(start, len(old) - same, new[start : len(new) - same])
-
-
-def _common(one: str, other: str) -> int:
-    """How many characters they start with alike."""
-    return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))

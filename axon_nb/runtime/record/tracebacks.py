@@ -7,16 +7,24 @@ from types import TracebackType
 
 
 def users_part(error: BaseException) -> TracebackType | None:
-    """The traceback from where the user's own code begins. If it never does, the fault is ours, and all is kept."""
-    trace = error.__traceback__
-    while trace and trace.tb_frame.f_globals.get("__name__", "").startswith("axon_nb."):
+    """The traceback without our own frames, and those of the threads and event loops that we run code on."""
+    kept: list[TracebackType] = []
+    trace, in_ours = error.__traceback__, True
+    while trace:
+        package = trace.tb_frame.f_globals.get("__name__", "").partition(".")[0]
+        in_ours = package == "axon_nb" or (in_ours and package in sys.stdlib_module_names)
+        if not in_ours:
+            kept.append(trace)
         trace = trace.tb_next
-    return trace or error.__traceback__
+    for each in reversed(kept):
+        trace = TracebackType(trace, each.tb_frame, each.tb_lasti, each.tb_lineno)
+    return trace
 
 
 def text(error: BaseException) -> str:
     """A notebook's cells are named as IPython names them, and not by the kernel's temporary files."""
-    written = "".join(traceback.format_exception(type(error), error, users_part(error)))
+    frames = users_part(error) or error.__traceback__  # with none of the user's, the fault is ours
+    written = "".join(traceback.format_exception(type(error), error, frames))
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if shell is None:
         return written
