@@ -10,6 +10,7 @@ from axon_nb.models.base import Answer, Model, Reply, Request
 from axon_nb.models.embedded import EmbeddedModel
 from axon_nb.models.endpoints import PROVIDERS, locate
 from axon_nb.models.function import CallableModel
+from axon_nb.models.local import LocalModel
 from axon_nb.models.remote import RemoteModel
 
 __all__ = ["Answer", "Model", "Reply", "Request", "prefetch", "resolve"]
@@ -31,14 +32,14 @@ def resolve(model: str | Callable[[Request], Any] | Model) -> Model:
 def prefetch(model: str | Callable[[Request], Any] | Model = "local") -> None:
     """Download what a model needs to run offline. Only an embedded model needs anything."""
     resolved = resolve(model)
-    if isinstance(resolved, EmbeddedModel):
+    if isinstance(resolved, EmbeddedModel | LocalModel):
         resolved.download()
 
 
 def _named(name: str) -> Model:
     provider, colon, rest = name.partition(":")
     if provider == "local":
-        return EmbeddedModel(rest)
+        return EmbeddedModel(rest) if rest else LocalModel()
     if provider in PROVIDERS:
         return RemoteModel(locate(provider, rest))
     if provider == "callable":

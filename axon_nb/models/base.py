@@ -52,6 +52,8 @@ class Answer:
     raw: str = ""  # exactly what came back
     problem: str | None = None  # why `raw` is no reply (not JSON, cut off); the runtime may ask again
     attach: bool = False  # the model could not cite, so the runtime attaches what it was shown
+    by: str = ""  # which model answered, where the back end has several
+    note: str = ""  # why it abstained
     sent: str = ""  # text that the back end added to the prompt, such as the reply format
     input_tokens: int | None = None
     output_tokens: int | None = None

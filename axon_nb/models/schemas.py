@@ -109,3 +109,45 @@ def admits_null(node: Any, definitions: Schema) -> bool:
     name = node.get("$ref", "").removeprefix("#/$defs/")
     others = {other: schema for other, schema in definitions.items() if other != name}  # so that a cycle ends
     return admits_null(definitions.get(name, True), others)
+
+
+def plain(node: Any, root: Schema) -> Schema:
+    """A subschema with its reference followed, and without the option of null."""
+    for _ in range(20):  # a reference may lead to itself
+        if not isinstance(node, dict):
+            return {}
+        branches = [one for one in node.get("anyOf") or node.get("oneOf") or () if one != {"type": "null"}]
+        if "$ref" in node:
+            name = node["$ref"].rpartition("/")[2]
+            node = root if name == "#" else {**root.get("definitions", {}), **root.get("$defs", {})}.get(name)
+        elif len(branches) == 1:
+            node = branches[0]
+        elif {one.get("type") for one in branches if isinstance(one, dict)} == {"number", "string"}:
+            return {"type": "number"}  # pydantic's Decimal
+        else:
+            break
+    if isinstance(kinds := node.get("type"), list):
+        return {**node, "type": next((kind for kind in kinds if kind != "null"), "null")}
+    return dict(node)
+
+
+def choices(node: Schema) -> list[Any]:
+    return [one for one in node.get("enum", [node.get("const")]) if one is not None]
+
+
+def is_readable(node: Any, root: Schema, depth: int = 0) -> bool:
+    """Whether it is made of records, lists and single values, with no alternatives and no keys to invent."""
+    node = plain(node, root)
+    if "anyOf" in node or "oneOf" in node or "prefixItems" in node or depth > 4:
+        return False
+    if node.get("type") == "object" and not node.get("properties"):
+        return False
+    parts = [*node.get("properties", {}).values(), *([node["items"]] if "items" in node else [])]
+    return all(is_readable(part, root, depth + 1) for part in parts)
+
+
+def has_free_text(schema: Schema) -> bool:
+    def is_free(node: Schema) -> bool:
+        return not node or ("string" in node.get("type", ()) and node.keys().isdisjoint({"enum", "const", "format"}))
+
+    return uses(schema, is_free)

@@ -26,7 +26,21 @@ _SCALES = {
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"  # noqa: E501
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _WORDS = {word: n for n, word in enumerate(_SMALL.split())} | {w: 20 + 10 * n for n, w in enumerate(_TENS.split())}
-_WORD = re.compile(rf"\b({'|'.join(_WORDS)})(?:-({'|'.join(_SMALL.split()[1:10])}))?\b")
+_BELOW_100 = rf"(?:(?:{'|'.join(_TENS.split())})(?:[- ](?:{'|'.join(_SMALL.split()[1:10])}))?|{'|'.join(_SMALL.split())})\b"
+_BELOW_1000 = rf"{_BELOW_100}(?: hundred(?: (?:and )?{_BELOW_100})?)?"
+IN_WORDS = rf"{_BELOW_1000}(?: thousand(?: (?:and )?{_BELOW_1000})?)?"
+_IN_WORDS = re.compile(rf"\b({IN_WORDS})(?: (million|billion))?")
+
+
+def from_words(words: str) -> int:
+    """The number that a match of `IN_WORDS` spells."""
+    thousands, number = 0, 0
+    for word in re.split("[- ]", words.lower()):
+        if word == "thousand":
+            thousands, number = number * 1000, 0
+        else:
+            number = number * 100 if word == "hundred" else number + _WORDS.get(word, 0)
+    return thousands + number
 
 
 def _readings(match: re.Match[str]) -> set[float]:
@@ -49,7 +63,10 @@ def numbers_in(text: str) -> set[float]:
     text = unicodedata.normalize("NFKC", text)
     found = {number for match in _NUMBER.finditer(text) for number in _readings(match)}
     found |= {float(part) for spaced in re.findall(r"\d+(?: \d{3})+", text) for part in spaced.split()}
-    return found | {_WORDS[word] + _WORDS.get(unit, 0) for word, unit in _WORD.findall(text.lower())}
+    for words, scale in _IN_WORDS.findall(" ".join(text.lower().split())):
+        found |= {from_words(words), from_words(words) * _SCALES.get(scale, 1)}
+        found |= {from_words(part) for part in words.split(" and ")}  # "between one hundred and twenty"
+    return found
 
 
 def claimed(value: Any) -> list[tuple[str, set[float]]]:

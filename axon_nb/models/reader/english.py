@@ -1,0 +1,156 @@
+"""As much English grammar as it takes to turn a question into a statement, which is all that entailment can judge."""
+
+import re
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+BE = _set("is are was were")
+DO = _set("do does did")
+AUXILIARIES = BE | DO | _set("has have had can could may might must shall should will would")
+QUESTION_WORDS = _set("what which who whom whose when where why how")
+PREPOSITIONS = _set(
+    "about above after against at before below between by during for from in into near of on over per through to "
+    "under until with within without"
+)
+_ARTICLES = _set("a an the")
+_DETERMINERS = _ARTICLES | _set("this that these those each every either any all both some his her its their our my your")
+SMALL_WORDS = AUXILIARIES | PREPOSITIONS | _DETERMINERS | _set("not be and or which than as s even other")
+_PRONOUNS = _set("there it he she they we you i anyone anything someone something everyone everything")
+_ADVERBS = _set("also still ever always never not already only too very more less fewer")
+_VERBS = _set(
+    "accept acquire add agree allow appear apply arrive ask assign attend be become begin bring build buy cancel carry "
+    "cause change charge choose claim close collect come comply compete contain continue copy cost cover create "
+    "decrease define delete deliver depend describe destroy develop disclose discuss do employ end exceed exclude "
+    "exist expire fail fall find follow get give go govern grant grow happen have help hire hold improve include "
+    "increase keep know last lead leave let limit live lose make meet mention modify need notify occur offer open "
+    "operate order own pass pay permit produce prohibit protect provide reach receive recommend reduce refuse remain "
+    "renew repay report request require restrict retain return rise run say see sell send share ship show sign "
+    "solicit specify spend start state stay stop store support survive take terminate transfer use want weigh win work"
+)
+_STATES = _set(
+    "been born bought broken built chosen done due found free given good bad held high kept known late early left "
+    "long lost low made met open paid public private read ready right safe seen sent set shown sold spent taken true "
+    "false void won written wrong"
+)
+_STATE_ENDINGS = ("ed", "ible", "able", "ive", "ous", "ful", "less")
+
+
+def words_of(text: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", text.lower())
+
+
+def is_yes_or_no(question: str) -> bool:
+    return bool(AUXILIARIES.intersection(words_of(question)[:1]))
+
+
+def claim(question: str) -> str:
+    """What a yes would mean: "Is the rent due?" gives "The rent is due." A statement stays as it is."""
+    words = question.strip().rstrip("?.").split()
+    return _sentence(_uninvert(words) if is_yes_or_no(question) else words)
+
+
+def statement(question: str, answer: str) -> str | None:
+    """The answer as a sentence: "What is the rent?" and "900 euros" give "The rent is 900 euros."."""
+    words = question.strip().rstrip("?.").split()
+    lead = [words.pop(0).lower()] if words and words[0].lower() in PREPOSITIONS else []
+    if len(words) < 2 or (asks := words[0].lower()) not in QUESTION_WORDS:
+        return None
+    at = next((n for n, word in enumerate(words) if word.lower() in AUXILIARIES), None)
+    if asks == "how":
+        # "How many shops" keeps its noun, unless the answer has one.
+        noun = words[2:at] if words[1] in ("many", "much") and (at is None or not words_of(answer)) else []
+        if at is None and words_of(answer):
+            noun = noun[1:]
+    elif at is None:
+        noun = words[1:]
+        if asks in ("what", "which") and len(noun) > 2 and not noun[0].endswith("s"):
+            noun = noun[1:]  # "Which service failed": the answer is the service
+        elif noun[0].endswith(("'s", "’s")):
+            noun = noun[1:]
+    else:
+        noun = []
+    if at is None:
+        return _sentence([answer, *noun])
+    verb, rest = words[at].lower(), words[at + 1 :]
+    if not rest or (asks not in ("when", "where") and _is_predicate(rest[0], verb)):  # the answer is the subject
+        return _sentence([answer, *noun, verb, *rest])
+    link = lead or {"when": ["on"], "where": ["in"], "why": ["because"]}.get(asks, [])
+    if verb in BE and not (link or _is_state(rest[-1]) or rest[-1] in PREPOSITIONS):
+        return _sentence([*rest, verb, answer, *noun])
+    if verb in BE and not any(map(_is_state, rest[1:])) and rest[-1] not in PREPOSITIONS:
+        return _sentence([*rest, verb, *link, answer, *noun])
+    if words[:2] == ["How", "long"] and verb in BE:
+        link = ["for"]
+    if link and PREPOSITIONS.intersection(words_of(answer)[:1]):
+        link = []
+    return _sentence([*_uninvert([verb, *rest]), *link, answer, *noun])
+
+
+def _sentence(words: list[str]) -> str:
+    text = " ".join(words)
+    return f"{text[:1].upper()}{text[1:]}."
+
+
+def _uninvert(words: list[str]) -> list[str]:
+    verb, rest = words[0].lower(), words[1:]
+    at = _subject_length(rest, verb)
+    subject, predicate = rest[:at], rest[at:]
+    if verb == "do":
+        return rest
+    if verb == "does" and predicate and predicate[0] in _VERBS:
+        return [*subject, _third_person(predicate[0]), *predicate[1:]]
+    return [*subject, verb, *predicate]
+
+
+def _subject_length(words: list[str], verb: str) -> int:
+    """Without a parser: the subject ends where something first looks like what is said of it."""
+    if len(words) < 2 or words[0].lower() in _PRONOUNS or (words[0] in ("this", "that") and words[1] in _ARTICLES):
+        return 1
+    least = min(2, len(words) - 1) if words[0].lower() in _DETERMINERS else 1
+    # A word after "the" or "of" still belongs to the subject.
+    places = [at for at in range(least, len(words)) if words[at - 1] not in _DETERMINERS | PREPOSITIONS]
+    for at in places:
+        # In "the purchase order include", the verb is the last of those that could be one.
+        verb_follows = verb not in BE and words[at] != "be" and _VERBS.intersection(words[at + 1 : at + 2])
+        if _is_predicate(words[at], verb) and not (verb_follows and at + 2 < len(words)):
+            return at
+        if verb in BE and (words[at] in _ARTICLES or words[at][0].isdigit() or words[at + 1 : at + 2] == ["than"]):
+            return at
+    if verb in BE:
+        ends = [at for at in places if words[at] in PREPOSITIONS - {"of", "per"}]
+        return ends[0] if ends else len(words) - 1
+    capitalised = next((at for at in range(least, len(words)) if not words[at][0].isupper()), least)
+    return capitalised
+
+
+def _is_predicate(word: str, verb: str) -> bool:
+    if word in _ADVERBS - {"more", "less", "fewer"}:
+        return True
+    if verb in BE or verb in ("has", "have", "had"):
+        return _is_state(word)
+    return word in _VERBS
+
+
+def _is_state(word: str) -> bool:
+    return word in _STATES or (word.islower() and len(word) > 3 and word.endswith(_STATE_ENDINGS))
+
+
+def _third_person(verb: str) -> str:
+    if verb == "have":
+        return "has"
+    if re.search("[^aeiou]y$", verb):
+        return verb[:-1] + "ies"
+    return verb + ("es" if verb.endswith(("s", "sh", "ch", "x", "o")) else "s")
+
+
+def what_is(thing: str) -> str:
+    thing = thing.strip().rstrip(".?:")
+    words = thing.split() or [""]
+    if not words[0].isupper() and not (words[1:] and words[1].istitle()):
+        thing = thing[:1].lower() + thing[1:]
+    head = re.split(r" (?:of|in|to|for|per|that) ", thing)[0]
+    verb = "are" if re.search(r"[^sui]s$", head) else "is"
+    return f"What {verb} {thing}?" if words[0].lower() in _DETERMINERS else f"What {verb} the {thing}?"

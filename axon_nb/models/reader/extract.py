@@ -1,0 +1,201 @@
+"""The span that answers a question, among those that fit what is asked for."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from enum import Enum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from axon_nb.models.reader import english, networks
+from axon_nb.models.reader.amounts import MEASURE, Amount, Wanted, amounts_in, wanted_by
+from axon_nb.models.reader.networks import Marked
+from axon_nb.models.reader.texts import CannotTell, Found, NotFound, Text
+from axon_nb.records import shorten
+from axon_nb.values.dates import Written, dates_in
+
+
+class Sort(Enum):
+    """What sort of span can be the answer."""
+
+    TEXT = "text"
+    LIST = "list"
+    DAY = "day"
+    DURATION = "duration"
+    LENGTH = "length"
+    NUMBER = "number"
+    INTEGER = "integer"
+
+
+# The least margin to answer on. A text holds few days, so being one is evidence already. It holds many periods.
+LEAST_MARGIN = {Sort.DAY: -1.0, Sort.DURATION: 2.5}
+USUAL_MARGIN = 0.0
+CLEAR_MARGIN = 7.0  # above it, a second reading changed no answer
+LEAST_ENTAILMENT = 0.1
+
+_SPAN = {Sort.TEXT: 30, Sort.LIST: 80}  # tokens at most
+_MEASURED = {Sort.DURATION: "time", Sort.LENGTH: "length"}
+_AROUND = 6  # tokens that the reader may mark on each side of a number or a day
+_RIVALS = 3
+
+
+class Candidate(NamedTuple):
+    margin: float
+    text: int
+    start: int
+    end: int
+    parsed: Amount | Written | None = None
+
+
+def sort_asked(question: str) -> Sort:
+    """Where any text would fit the type, the question may still want a day or a period."""
+    words = " ".join(english.words_of(question))
+    if re.match(r"(\w+ )?(what|which) (\w+ ){0,4}?date\b(?! format)", words):
+        return Sort.DAY
+    if re.match(r"(for )?how long\b|what (is|was) the (\w+ ){0,2}(duration|period|term)\b", words):
+        return Sort.DURATION
+    return Sort.TEXT
+
+
+def extract(question: str, texts: Sequence[Text], sort: Sort, *, hint: str = "", as_written: bool = False, slack: float = 0.0) -> Found:
+    """`hint` is more that is known of the unit. With `as_written`, the value is the span's own words.
+
+    `slack` lets through a margin that much too low.
+    """
+    wanted = wanted_by(f"{question} {hint}")
+    least = LEAST_MARGIN.get(sort, USUAL_MARGIN)
+    best = _choose(question, texts, sort, wanted, least - slack)
+    entailment = 1.0
+    text = texts[best.text]
+    words = text.words[best.start : best.end]
+    scores = [f"{question} “{words}”, margin {best.margin:.1f}"]
+    if isinstance(best.parsed, Amount):
+        _check_amount(best.parsed, wanted, words, as_written)
+    if claim := english.statement(question, words):
+        odds = networks.weigh(_with_context(texts, best.text), claim)
+        entailment = odds.entailment
+        scores.append(f"{claim} Entailment {odds.entailment:.2f}")
+        if odds.entailment < LEAST_ENTAILMENT and not (sort is Sort.DAY and best.margin > 2 and odds.contradiction < 0.5):
+            raise NotFound(f"The nearest is “{shorten(words, 60)}”, which is said of something else.")
+    value = words if as_written else _value(best, words, sort, wanted, texts)
+    confidence = round(1 / (1 + math.exp(-best.margin / 3)), 3)
+    return Found(value, confidence, text.cite(best.start, best.end), [text], scores, best.margin - least, entailment)
+
+
+def _choose(question: str, texts: Sequence[Text], sort: Sort, wanted: Wanted, least: float) -> Candidate:
+    """Read among its rivals, a passage shows whether it is the best. Read alone, whether it answers at all."""
+    fitting = [list(_fitting(text.words, sort, wanted)) for text in texts]
+    if sort not in _SPAN and not any(fitting):
+        raise NotFound("")
+    candidates = []
+    for at, marked in enumerate(networks.mark(question, [text.words for text in texts])):
+        if sort in _SPAN:
+            candidates += _best_span(marked, at, texts[at].words, _SPAN[sort])
+        for start, end, parsed in fitting[at]:
+            candidates.append(Candidate(_margin(marked, start, end, fitting[at]), at, start, end, parsed))
+    rivals = sorted(candidates, key=lambda one: -one.margin)[:_RIVALS]
+    if rivals and rivals[0].margin < CLEAR_MARGIN and len(texts) > 1:
+        hopeful = [one for one in rivals if one.margin > max(rivals[0].margin - 6, least - 8)]
+        rivals = []
+        for one in hopeful:
+            (alone,) = networks.mark(question, [texts[one.text].words])
+            again = _margin(alone, one.start, one.end, fitting[one.text])
+            rivals.append(one._replace(margin=(one.margin + again) / 2))
+    best = max(rivals, key=lambda one: one.margin, default=None)
+    if best is None or best.margin < least:
+        raise NotFound("")
+    return best
+
+
+Fitting = tuple[int, int, Amount | Written]
+
+
+def _fitting(text: str, sort: Sort, wanted: Wanted) -> Iterator[Fitting]:
+    if sort is Sort.DAY:
+        yield from ((date.start, date.end, date) for date in dates_in(text))
+    elif sort not in _SPAN:
+        measure = _MEASURED.get(sort) or MEASURE.get(wanted.unit or "")
+        for amount in amounts_in(text):
+            if sort in _MEASURED and not amount.unit:
+                continue
+            if measure and amount.unit and MEASURE[amount.unit] != measure:
+                continue
+            yield amount.start, amount.end, amount
+
+
+def _best_span(marked: Marked, at: int, text: str, longest: int) -> list[Candidate]:
+    if not marked.starts:
+        return []
+    margins = np.where(np.triu(np.ones(marked.margins.shape, bool), longest), -np.inf, marked.margins)
+    first, last = np.unravel_index(margins.argmax(), margins.shape)
+    start, end = marked.starts[first], marked.ends[last]
+    # The reader marks pieces of words, and may leave a bracket open.
+    while start and text[start - 1].isalnum() and text[start : start + 1].isalnum():
+        start -= 1
+    while end < len(text) and text[end].isalnum() and text[end - 1].isalnum():
+        end += 1
+    if text.count("(", start, end) > text.count(")", start, end) and text[end : end + 1] == ")":
+        end += 1
+    words = re.search(r"[^\s,;:.“”\"*#|](?:.*[^\s,;:.“”\"*|])?", text[start:end])
+    if not words or not any(map(str.isalnum, words[0])):
+        return []
+    return [Candidate(float(margins[first, last]), at, start + words.start(), start + words.end())]
+
+
+def _margin(marked: Marked, start: int, end: int, others: Sequence[Fitting]) -> float:
+    """Of the best span that overlaps these characters, and reaches no other candidate."""
+    first, last = marked.tokens(start, end)
+    low, high = max(first - _AROUND, 0), last + _AROUND
+    for other_start, other_end, _ in others:
+        if other_end <= start:
+            low = max(low, marked.tokens(other_start, other_end)[1] + 1)
+        elif other_start >= end:
+            high = min(high, marked.tokens(other_start, other_end)[0] - 1)
+    return float(marked.margins[low : last + 1, first : high + 1].max(initial=-np.inf))
+
+
+def _with_context(texts: Sequence[Text], at: int) -> str:
+    """A short sentence seldom names its subject, so those before it go with it."""
+    first = at
+    while first and sum(len(text.words) for text in texts[first - 1 : at + 1]) < 300:
+        first -= 1
+    return " ".join(text.words for text in texts[first : at + 1])
+
+
+def _check_amount(amount: Amount, wanted: Wanted, words: str, as_written: bool) -> None:
+    if wanted.per and amount.per not in (None, wanted.per) and (amount.per != "each" or wanted.per in MEASURE):
+        raise NotFound(f"The nearest is “{words}”, which is not per {wanted.per.removesuffix('s')}.")
+    if amount.in_range:
+        raise CannotTell(f"“{words}” is one end of a range.")
+    if not as_written and wanted.unit and amount.unit not in (None, wanted.unit):
+        raise CannotTell(f"It is stated as “{words}”, not in {wanted.unit}, and the reader does not convert.")
+
+
+def _value(best: Candidate, words: str, sort: Sort, wanted: Wanted, texts: Sequence[Text]) -> Any:
+    if isinstance(best.parsed, Written):
+        return _day(best.parsed, words, " ".join(text.words for text in texts))
+    if best.parsed is None:
+        return words
+    number = best.parsed.number
+    if number >= wanted.scale:  # a smaller one comes from a table that is in millions already
+        number /= wanted.scale
+    if sort is Sort.INTEGER and number % 1:
+        raise CannotTell(f"“{words}” is not a whole number.")
+    return float(number) if number % 1 else int(number)
+
+
+def _day(date: Written, words: str, around: str) -> str:
+    """5/6/2014 is read as the other dates around it are, or else as its country would."""
+    if len(date.readings) == 1:
+        return date.readings[0]
+    month_first = bool(re.search(r"\b(0?\d|1[0-2])/(1[3-9]|[23]\d)/\d\d", around))
+    day_first = bool(re.search(r"\b(1[3-9]|[23]\d)/(0?\d|1[0-2])/\d\d", around))
+    if not (month_first or day_first):
+        month_first = bool(re.search(r"\b(State of [A-Z]|United States|U\.S\.|USD\b)", around))
+        day_first = bool(re.search(r"[£€]|\b(England|United Kingdom|EUR|GBP|euros)\b", around))
+    if month_first == day_first:
+        raise CannotTell(f"“{words}” may be {' or '.join(date.readings)}.")
+    return date.readings[day_first]
