@@ -1,4 +1,4 @@
-"""Checks for a `Policy`. None shows that a source supports a claim; docs/publishing.md says what each misses."""
+"""Checks for a `Policy`. Only `supported` reads a passage for its meaning; docs/publishing.md says what each misses."""
 
 from __future__ import annotations
 
@@ -10,16 +10,18 @@ from typing import Any
 
 from axon_nb import models
 from axon_nb.errors import AxonError
+from axon_nb.models.support import Support
 from axon_nb.publish import screen
 from axon_nb.publish.policies import PERSON, Check, Decision, Policy, Subject
-from axon_nb.records import Evidence, Passage, digest
+from axon_nb.records import Evidence, Passage, digest, shorten
 from axon_nb.results.reader import StoreReader
+from axon_nb.results.support import says_not_stated, support_of
 from axon_nb.results.views import Judgment, node_of, row_of, value_of
 from axon_nb.results.why import Why
 from axon_nb.storage.rows import Row
 from axon_nb.values import citations, codec, numbers
 
-__all__ = ["ask_model", "ask_person", "citation_exists", "numbers_in_grounds", "quotes_in_source", "source_allowed"]
+__all__ = ["ask_model", "ask_person", "citation_exists", "numbers_in_grounds", "quotes_in_source", "source_allowed", "supported"]
 
 _Said = tuple[bool | None, str]
 _QUOTED = re.compile(r'“([^“”]+)”|"([^"]+)"|«([^«»]+)»')
@@ -38,7 +40,11 @@ class _OfJudgment(Check):
 
 @_OfJudgment
 def citation_exists(reader: StoreReader, judgment: Judgment) -> _Said:
-    """The judgment cites a passage of a source that stands."""
+    """The judgment cites a passage of a source that stands, or says that what it read does not answer."""
+    if says_not_stated(judgment) and (sources := Why(reader, judgment.id).sources):
+        stands = reader.ledger.state.stands
+        if all(stands(source.name, source.version) for source in sources):
+            return True, f"it says that nothing is stated in {shorten(', '.join(s.name for s in sources), 120)}"
     cited = [c for c in row_of(judgment).citations if reader.ledger.state.stands(c.source, c.version)]
     if not cited:
         return False, "it cites no passage" + (" that still stands" if row_of(judgment).citations else "")
@@ -75,6 +81,31 @@ def numbers_in_grounds(reader: StoreReader, judgment: Judgment) -> _Said:
     passages = judgment.citations or Why(reader, judgment.id).passages
     missing = numbers.unsupported(value_of(judgment), [passage._text for passage in passages])
     return (False, f"{', '.join(missing[:5])} is not in what it cites") if missing else (True, "")
+
+
+class _Supported(Check):
+    """The cited passages support the value, as judged on this machine, whichever model gave it.
+
+    An extracted value is read again, and a claim must be entailed. What code computed is judged by the answers
+    under it.
+    """
+
+    name = "supported"
+
+    def explain(self, judgment: Judgment) -> Support:
+        """The verdict, with its reason and the sentence that it rests on."""
+        if not isinstance(judgment, Judgment):
+            raise AxonError(f"supported checks a judgment, not {codec.describe(judgment)}.")
+        return support_of(judgment)
+
+    def examine(self, reader: StoreReader, subject: Subject) -> _Said:
+        if not isinstance(subject, Judgment):
+            raise AxonError("supported checks a judgment, so it cannot screen a source.")
+        found = support_of(subject)
+        return found.verdict, found.note
+
+
+supported = _Supported()
 
 
 class _Allowed(Check):
@@ -178,6 +209,6 @@ class _Opinion(_Question):
 def ask_model(question: str, model: Any) -> Check:
     """A model's yes or no, shown the value with what it cites, or the source. The exchange is recorded and reused.
 
-    Name a capable model: the embedded one is not reliable at a yes or no.
+    Name a capable model: `local` only tells whether the text says so, and abstains on a question of opinion.
     """
     return _Opinion(question, model)

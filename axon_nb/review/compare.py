@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import difflib
 from dataclasses import dataclass
+from functools import cached_property
 from html import escape
 
 from axon_nb.display import PLAIN, SHOWN, Table
 from axon_nb.lineage.graph import is_junction
-from axon_nb.records import Citation, Kind, Outcome, shorten
+from axon_nb.models.support import Support
+from axon_nb.records import Kind, Outcome, Passage, shorten
 from axon_nb.results.reader import StoreReader
-from axon_nb.results.views import Judgment, row_of, summary_of
+from axon_nb.results.support import support_of
+from axon_nb.results.views import Judgment, reader_of, row_of, summary_of
+from axon_nb.results.why import Why
 from axon_nb.storage.rows import NodeRow, RunRow
+from axon_nb.values.citations import widen
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,7 @@ class Change:
     new: Judgment | None
     reused: bool = False  # its reply or tool result came from the record
     note: str = ""
+    checked: bool = False  # it is a repair's, so a new answer is put to the support check
 
     @property
     def either(self) -> Judgment:
@@ -58,10 +64,27 @@ class Change:
             return not old <= new  # we cannot tell which attached passage it relied on
         return not any(name == other and (a in b or b in a) for name, a in old for other, b in new)
 
+    @cached_property
+    def support(self) -> Support | None:
+        """Whether its passages support a model's new answer. None where there is no new answer from evidence."""
+        new = self.new
+        if not (self.checked and new and new.kind == Kind.INFERENCE and new.outcome == Outcome.COMPLETED):
+            return None
+        if self.kind == "same value" and not self.new_grounds:
+            return None
+        return support_of(new) if new.citations or Why(reader_of(new), new.id).sources else None
+
+    @property
+    def doubtful(self) -> bool:
+        """A person should read its passage before the repair is applied."""
+        return self.new_grounds or (self.support is not None and not self.support.verdict)
+
     def _remark(self) -> str:
         remarks = [self.kind]
         if self.new_grounds:
             remarks.append("NEW GROUNDS")
+        if self.support is not None:
+            remarks.append(self.support.label)
         if self.reused:
             remarks.append("reused")
         return ", ".join(remarks) + (f": {self.note}" if self.note else "")
@@ -81,16 +104,29 @@ def _value(judgment: Judgment | None, width: int = 60) -> str:
     return summary_of(judgment, width) if judgment else "—"
 
 
-def _quoted(change: Change, judgment: Judgment | None) -> list[Citation]:
+def _quoted(change: Change, judgment: Judgment | None) -> list[Passage]:
     """The passages to compare: where a model's own answer moved to new grounds."""
-    return judgment.citations[:3] if judgment and change.new_grounds and judgment.kind == Kind.INFERENCE else []
+    if judgment and change.new_grounds and judgment.kind == Kind.INFERENCE:
+        return widen(judgment.citations)[:3]
+    return []
+
+
+def _verdict(change: Change) -> str:
+    """With the sentence that it rests on, unless that is quoted already."""
+    support = change.support
+    if support is None:
+        return ""
+    return f"{support.label}, as {support.reason if support.passage in _quoted(change, change.new) else support.note}"
 
 
 class Changes(list[Change]):
     @property
     def _shown(self) -> list[Change]:
-        """Those whose value differs come first."""
-        return sorted(self, key=lambda change: change.kind == "same value" and not change.new_grounds)[:SHOWN]
+        """Those whose value differs come first. If not all fit, the doubtful ones are kept."""
+        ordered = sorted(self, key=lambda change: change.kind == "same value" and not change.new_grounds)
+        if len(ordered) > SHOWN:
+            ordered.sort(key=lambda change: not change.doubtful)
+        return ordered[:SHOWN]
 
     def __repr__(self) -> str:
         rows = [(c.either.label, _value(c.old, 40), _value(c.new, 40), c._remark()) for c in self._shown]
@@ -99,6 +135,8 @@ class Changes(list[Change]):
             for side, judgment in (("old", change.old), ("new", change.new)):
                 for citation in _quoted(change, judgment):
                     lines.append(f"{change.either.label}, {side}: “{shorten(citation._text, 200)}” ({citation.place})")
+            if verdict := _verdict(change):
+                lines.append(f"{change.either.label}: {verdict}")
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
@@ -112,11 +150,16 @@ class Changes(list[Change]):
             )
             return cell(escape(_value(judgment, 300)) + "".join(quotes))
 
+        def remark(change: Change) -> str:
+            html = escape(shorten(change._remark(), 300))
+            if change.doubtful:
+                html = f"<b>⚠ {html}</b>"
+            verdict = _verdict(change)
+            return cell(f"{html}<br><small>{escape(verdict)}</small>" if verdict else html)
+
         head = "".join(cell(title, "th") for title in ("step", "old", "new", ""))
         body = "".join(
-            f"<tr>{cell(escape(c.either.label))}{side(c, c.old)}{side(c, c.new)}"
-            + cell(escape(shorten(c._remark(), 200)).replace("NEW GROUNDS", "<b>⚠ new grounds</b>", c.new_grounds))
-            + "</tr>"
+            f"<tr>{cell(escape(c.either.label))}{side(c, c.old)}{side(c, c.new)}{remark(c)}</tr>"
             for c in self._shown
         )
         more = f"<small>{SHOWN} of {len(self):,} changes shown.</small>" if len(self) > SHOWN else ""

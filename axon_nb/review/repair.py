@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Collection, Mapping, Sequence
 from html import escape
 
 from axon_nb.display import PLAIN, plural
 from axon_nb.errors import AxonError, StoreError
 from axon_nb.models.base import Model
-from axon_nb.records import Evidence
+from axon_nb.records import Evidence, shorten
 from axon_nb.results.views import Judgment, Judgments, Run
 from axon_nb.review import verdicts
 from axon_nb.review.compare import Change, Changes, between
@@ -64,7 +65,7 @@ class Revision:
         if self._errors and not self._new:
             raise self._errors[0]
         compared = [between(self._engine.reader, old, new) for old, new in self._new.items()]
-        self.changes = Changes({(c.old, c.new): c for changes, _ in compared for c in changes}.values())
+        self.changes = Changes({(c.old, c.new): dataclasses.replace(c, checked=True) for changes, _ in compared for c in changes}.values())
         self.kept = Judgments({judgment: None for _, kept in compared for judgment in kept})
         self.calls_saved = sum(run.reused for run in self.runs)
 
@@ -195,7 +196,13 @@ class Revision:
         redone = f"{plural(len(self.changes), 'judgment')} redone, {len(self.kept)} kept"
         calls = f"{plural(self.model_calls, 'model call')} made, {self.calls_saved} saved"
         ending = " Nothing has changed yet: apply it or discard it." if self.state == "pending" else ""
-        return [f"Repair ({self.state}): {redone}; {calls}.{ending}", *skipped]
+        lines = [f"Repair ({self.state}): {redone}; {calls}.{ending}", *skipped]
+        if unsupported := [c.either.label for c in self.changes if c.support and c.support.verdict is False]:
+            lines.append(
+                f"Not supported by what it cites: {shorten(', '.join(unsupported), 200)}. "
+                "Read the passage, then keep the answer or mark it insufficient."
+            )
+        return lines
 
     def __repr__(self) -> str:
         return "\n".join([*self._lines(), *([repr(self.changes)] if self.changes else [])])

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 from axon_nb.language.syntax import Anchor
 from axon_nb.storage.ledger import Ledger
-from axon_nb.values import numbers
+from axon_nb.values import citations, numbers
 from axon_nb.values.codec import detach
 from axon_nb.values.traced import Traced
 
 PASSED, FAILED, NOT_CHECKED = "passed", "failed", "not checked"
+CHECKED = ("source_citation", "supported")  # what `require:` can have code check
 TOLD = "it can only be told to the model"
 
 
@@ -35,6 +36,8 @@ def _citation(ledger: Ledger, traced: Traced, false: Sequence[str]) -> tuple[str
         return FAILED, f"it cites {', '.join(false)}, which is not in what it was shown"
     if traced.vouched:
         return PASSED, "a person stands for it"
+    if citations.says_nothing(traced.value):
+        return PASSED, "it says that nothing is stated"
     if not traced.cites:
         return FAILED, "it cites no passage"
     texts = (ledger.evidence(cite.source, cite.version)._text[cite.start : cite.end] for cite in traced.cites)
@@ -51,12 +54,21 @@ def examine(
     *,
     asked: bool,
     false_citations: Sequence[str] = (),
+    support: Callable[[], tuple[bool | None, str]] | None = None,
 ) -> list[Check]:
-    """Every clause of every anchor, against one value. `asked` means that a model was told the anchors."""
+    """Every clause of every anchor, against one value. `asked` means that a model was told the anchors.
+
+    `support` judges the value by its passages. There is none for a value that Python or Find made.
+    """
     checks = []
     for anchor in anchors:
         if anchor.require == "source_citation":
-            checks.append(Check(anchor.name, "require: source_citation", *_citation(ledger, traced, false_citations)))
+            result, note = _citation(ledger, traced, false_citations)
+            checks.append(Check(anchor.name, "require: source_citation", result, note))
+        if anchor.require == "supported" and support:
+            supported, note = (True, "a person stands for it") if traced.vouched else support()
+            result = NOT_CHECKED if supported is None else PASSED if supported else FAILED
+            checks.append(Check(anchor.name, "require: supported", result, note))
         if anchor.confidence_floor is not None:
             checks.append(floor(anchor.name, anchor.confidence_floor, traced.confidence))
         if anchor.check:
@@ -65,7 +77,7 @@ def examine(
             note = "" if verdict else f"it returned {verdict}"
             checks.append(Check(anchor.name, f"check: {anchor.check.name}", result, note))
         told = [
-            anchor.require not in (None, "source_citation") and f"require: {anchor.require}",
+            anchor.require not in (None, *CHECKED) and f"require: {anchor.require}",
             anchor.enforce and f"enforce: {anchor.enforce}",
             bool(anchor.reject) and f"reject: [{', '.join(anchor.reject)}]",
         ]

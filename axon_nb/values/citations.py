@@ -1,17 +1,30 @@
 """From what a model says it relied on, to spans of the evidence that it was shown."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from axon_nb.display import plural
 from axon_nb.records import Evidence, Passage, shorten
 from axon_nb.storage.rows import Cite
 from axon_nb.values import numbers
 from axon_nb.values.codec import leaves
 from axon_nb.values.traced import cite
 
-# [source or None, quotation or None]. It holds no offsets, so a reused reply still finds its place in a new version.
-Claim = Sequence[str | None]
+# [source or None, quotation or None], and perhaps how often those words occur earlier in what was shown.
+# It holds no offsets, so a reused reply still finds its place in a new version.
+Claim = Sequence[Any]
+
+_THING = r"(?:it|this|that|the [\w' -]{1,40}?)"
+_TOLD = "stated|mentioned|specified"  # "No defects were found" and "No warranty is given" are claims
+_NOTHING = re.compile(
+    rf"(?:(?:{_THING} (?:is|was) )?not (?:{_TOLD})|no [\w' -]{{1,40}}? (?:is|was|are|were) (?:{_TOLD})"
+    rf"|{_THING} (?:does|do) not (?:say|state|mention|specify)(?: it| this| one)?"
+    r"|not (?:found|given|provided|available|known|addressed)"
+    r"|unknown|unspecified|unstated|silent|n/a|not enough information|i (?:do not|don't) know)"
+    r"(?: (?:in|by) (?:the|this|these) (?:\w+ )?(?:text|passage|document|source|input|agreement|contract)s?)?\.?",
+    re.IGNORECASE,
+)
 
 _ALIKE = {**dict.fromkeys("'‘’", "['‘’]"), **dict.fromkeys('"“”', '["“”]'), **dict.fromkeys("-–—", "[-–—]")}
 
@@ -24,12 +37,39 @@ def split_up(shown: Iterable[Passage]) -> list[Passage]:
     return [part for one in shown for part in ((one.evidence.passages or [one]) if is_whole(one) else [one])]
 
 
+def widen(cited: Iterable[Passage]) -> list[Passage]:
+    """The whole passages that these words stand in. A few words alone may lack their subject, or their "not"."""
+    found: dict[Passage, None] = {}
+    for one in cited:
+        around = [part for part in one.evidence.passages if part.start < one.end and one.start < part.end]
+        found.update(dict.fromkeys(around or [one]))
+    return list(found)
+
+
+def says_nothing(value: Any) -> bool:
+    """Whether all that a value says is that the text does not say."""
+    return all(
+        leaf is None or (isinstance(leaf, str) and bool(_NOTHING.fullmatch(leaf.strip().replace("_", " "))))
+        for leaf in leaves(value)
+    )
+
+
+def searched(shown: Sequence[Passage]) -> str:
+    """What a model was given to read, as in "3 passages of audit, quote"."""
+    names = shorten(", ".join(dict.fromkeys(passage.evidence.name for passage in shown)), 120)
+    return f"all of {names}" if all(map(is_whole, shown)) else f"{plural(len(shown), 'passage')} of {names}"
+
+
 def claims(cites: Any, shown: Sequence[Passage]) -> list[Claim]:
     found: list[Claim] = []
     for one in [cites] if isinstance(cites, str | Evidence | Passage) else cites:
         name = one.name if isinstance(one, Evidence) else one
         if isinstance(one, Passage):
-            found.append([one.evidence.name, one._text])
+            # "Delaware" may name both a party's seat and the governing law.
+            here = (one.evidence, one.start)
+            places = enumerate(_occurrences(one._text, shown))
+            earlier = next((number for number, place in places if (place.evidence, place.start) == here), 0)
+            found.append([one.evidence.name, one._text, earlier] if earlier else [one.evidence.name, one._text])
         elif named := [passage for passage in shown if passage.evidence.name == name]:
             found += [[passage.evidence.name, None if is_whole(passage) else passage._text] for passage in named]
         else:
@@ -41,15 +81,24 @@ def locate(claimed: Iterable[Claim], shown: Sequence[Passage]) -> tuple[list[Cit
     """The citations that hold, and a description of each that does not."""
     found: dict[Cite, None] = {}
     false = []
-    for name, quotation in claimed:
+    for name, quotation, *earlier in claimed:
         if quotation is None:
             places = [passage for passage in shown if passage.evidence.name == name]
+        elif earlier and (exact := list(_occurrences(quotation, shown))[earlier[0] :]):
+            places = exact[:1]
         else:
             places = _search(quotation, sorted(shown, key=lambda passage: passage.evidence.name != name))
         found.update({cite(place, "cited"): None for place in places})
         if not places:
             false.append(repr(shorten(quotation or name or "")))
     return list(found), false
+
+
+def _occurrences(words: str, shown: Sequence[Passage]) -> Iterator[Passage]:
+    for passage in shown if words else ():
+        text, start = passage.evidence._text, passage.start - 1
+        while (start := text.find(words, start + 1, passage.end)) >= 0:
+            yield Passage(passage.evidence, start, start + len(words))
 
 
 def _search(quotation: str, shown: Sequence[Passage]) -> list[Passage]:

@@ -54,6 +54,10 @@ def decide(claim: str, texts: Sequence[Text]) -> Found:
     raise NotFound("")
 
 
+def compares(question: str) -> bool:
+    return bool(re.search(rf"\b({'|'.join(_COMPARISONS)}) ", question) and amounts_in(question))
+
+
 def compare(question: str, texts: Sequence[Text]) -> Found | None:
     """ "Is the price under 900 euros?" is a number to read and a sum to do. None for any other question."""
     for words, holds in _COMPARISONS.items():
@@ -67,7 +71,7 @@ def compare(question: str, texts: Sequence[Text]) -> Found | None:
             asked = f"How {f'many {counted}' if counted and not limit.unit else 'much'} {match[1].lower()} {thing}?"
         else:
             asked = f"What {'was' if match[1].lower() in ('was', 'were', 'did') else 'is'} {thing}?"
-        hint = f"in {limit.unit}" * bool(limit.unit) + f" per {limit.per}" * bool(limit.per)
+        hint = " ".join(f"{word} {unit}" for word, unit in (("in", limit.unit), ("per", limit.per)) if unit)
         found = extract(asked, texts, Sort.NUMBER, hint=hint)
         return found._replace(value=holds(found.value, float(limit.number)))
     return None

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from axon_nb.display import plural
 from axon_nb.errors import AxonError, ModelError
+from axon_nb.models import schemas
 from axon_nb.models.base import Answer, Model, Request
 from axon_nb.records import SOURCE, Edge, Passage, digest, shorten
 from axon_nb.runtime.record.job import Job
@@ -61,6 +62,11 @@ class Said(NamedTuple):
     traced: Traced | None = None
     false_citations: Sequence[str] = ()
     chosen: bool = False  # the citations single out some of what was shown
+    note: str = ""  # why the model abstained, if it says
+
+    def abstention(self, question: Question) -> str:
+        read = f"It read {citations.searched(question.shown)}." if question.shown else ""
+        return " ".join(filter(None, ["The model abstained.", *question.unknown_responses[:1], read, self.note]))
 
     def edges(self, edges: Edges) -> Edges:
         """The step's edges, with the sources that it cited marked."""
@@ -169,7 +175,7 @@ def _ask(job: Job, call: Call, question: Question, content: str, key: str, asked
                 run=job.recorder.id,
                 key=key,
                 asked=asked,
-                model=model.name,
+                model=answer.by or model.name,
                 reusable=problem is None,
                 prompt=_pieces(ledger, shown, rows),
                 raw=ledger.piece(answer.raw or dumps(stored.get("value")), rows),
@@ -233,6 +239,8 @@ def _stored(answer: Answer, question: Question) -> dict[str, Any]:
         stored["confidence"] = codec.plain(reply.confidence)
     if reply.abstain:
         stored["abstain"] = True
+    if answer.note:
+        stored["note"] = answer.note
     if answer.attach:
         stored["attach"] = True
     elif not question.shown and not question.model.name.startswith("callable:"):
@@ -243,7 +251,9 @@ def _stored(answer: Answer, question: Question) -> dict[str, Any]:
 def _read(ledger: Ledger, question: Question, key: str, stored: dict[str, Any]) -> Said:
     value, confidence = stored.get("value"), stored.get("confidence")
     if stored.get("abstain") or (type(value) is str and value.strip() in question.unknown_responses):
-        return Said(key)
+        return Said(key, note=stored.get("note", ""))
+    if _is_blank(value, question.shape):
+        return Said(key, note="Its answer was blank.")
     if confidence is not None and not (isinstance(confidence, int | float) and 0 <= confidence <= 1):
         raise Mismatch([f"confidence must be from 0 to 1, not {confidence!r}"])
     try:
@@ -263,6 +273,14 @@ def _read(ledger: Ledger, question: Question, key: str, stored: dict[str, Any]) 
     behind = [Passage(ledger.evidence(c.source, c.version), c.start, c.end) for c in inherit(question.inputs)]
     cites, false = citations.locate(stored["cites"], list(dict.fromkeys([*question.shown, *behind])))
     return Said(key, Traced(value, cites=tuple(cites), confidence=confidence), false, chosen=True)
+
+
+def _is_blank(value: Any, shape: Shape) -> bool:
+    """Whether it holds only such text as "" or "?", which a small model writes when it has no answer."""
+    parts = [leaf for leaf in codec.leaves(value) if leaf is not None]
+    if not parts or not all(isinstance(part, str) and not part.strip(" \t\r\n?？.…") for part in parts):
+        return False
+    return not schemas.uses(shape.schema, lambda node: parts[0] in schemas.choices(node))
 
 
 def _refused(ledger: Ledger, said: Said) -> bool:

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from axon_nb.errors import AxonError
 from axon_nb.language.syntax import Anchor, Context, Persona
 from axon_nb.records import Evidence, Passage
+from axon_nb.values.anchors import CHECKED
 from axon_nb.values.codec import as_text, fields
 
 MODES = {
@@ -69,7 +70,7 @@ def system(persona: Persona | None, context: Context | None, anchors: Sequence[A
         lines += [
             anchor.description,
             "Use only what the text states."
-            if anchor.require == "source_citation"
+            if anchor.require in CHECKED
             else anchor.require and f"Required: {_words([anchor.require])}.",
             anchor.enforce and f"Always uphold: {_words([anchor.enforce])}.",
             f"Your answer must be free of: {_words(anchor.reject)}." if anchor.reject else None,

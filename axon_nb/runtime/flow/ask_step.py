@@ -12,7 +12,7 @@ from axon_nb.runtime.ask.consult import Question, Said, consult, grounds_of
 from axon_nb.runtime.flow.conclude import conclude, examine, persist
 from axon_nb.runtime.flow.scope import NOTHING, Scope
 from axon_nb.runtime.record.recorder import Call
-from axon_nb.values import anchors, codec
+from axon_nb.values import anchors, citations, codec
 from axon_nb.values.anchors import Check
 from axon_nb.values.traced import INSUFFICIENT, Traced
 from axon_nb.values.types import Shape
@@ -66,7 +66,8 @@ def ask(scope: Scope, call: Call, node: ast.Node, wanted: StepQuestion, step: as
 
     def vet(said: Said) -> str | None:
         assert said.traced
-        checks[:] = examine(scope, said.traced, asked=True, false_citations=said.false_citations)
+        prompt = "".join(question.pieces)
+        checks[:] = examine(scope, call, said.traced, prompt=prompt, false_citations=said.false_citations)
         violation = anchors.worst(setting.anchors, checks)
         # Under `warn` and `log` the reply is let through, so it is not asked again.
         if violation and anchors.action(violation[0]) not in ("warn", "log"):
@@ -77,14 +78,14 @@ def ask(scope: Scope, call: Call, node: ast.Node, wanted: StepQuestion, step: as
     traced = said.traced
     if traced is None:
         checks.clear()
-        traced = Traced(
-            None, missing=INSUFFICIENT, note=" ".join(["The model abstained.", *question.unknown_responses[:1]])
-        )
+        traced = Traced(None, missing=INSUFFICIENT, note=said.abstention(question))
     elif floors and not job.dry:
         below = [anchors.floor(owner, limit, traced.confidence) for owner, limit in floors]
         checks += below
         if failed := next((check for check in below if check.result == anchors.FAILED), None):
             traced = Traced(None, missing=INSUFFICIENT, note=f"Under the floor of {failed.anchor}: {failed.note}.")
+    if said.traced and shown and citations.says_nothing(said.traced.value):
+        call.detail.setdefault("note", f"It read {citations.searched(shown)}.")
     if said.false_citations:
         call.detail["false_citations"] = said.false_citations
     return conclude(

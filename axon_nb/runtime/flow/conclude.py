@@ -8,7 +8,8 @@ from typing import TypeVar
 from axon_nb.errors import AnchorViolation, Insufficient, StoreError
 from axon_nb.language import point
 from axon_nb.language import syntax as ast
-from axon_nb.records import Kind
+from axon_nb.models import support
+from axon_nb.records import Kind, Passage
 from axon_nb.runtime.flow.scope import Scope
 from axon_nb.runtime.record.recorder import Call
 from axon_nb.values import anchors, codec
@@ -19,16 +20,27 @@ from axon_nb.values.types import Mismatch
 T = TypeVar("T")
 
 
-def examine(scope: Scope, traced: Traced, *, asked: bool, false_citations: Sequence[str] = ()) -> list[Check]:
+def examine(
+    scope: Scope, call: Call, traced: Traced, *, prompt: str | None = None, false_citations: Sequence[str] = ()
+) -> list[Check]:
+    """`prompt` is there if a model was asked, and so was told the anchors."""
     if not scope.setting.anchors or scope.job.dry or traced.missing or traced.emptied:
         return []
+
+    def judge_support() -> tuple[bool | None, str]:
+        cited = [Passage(scope.job.ledger.evidence(c.source, c.version), c.start, c.end) for c in traced.cites]
+        found = support.examine(prompt or "", traced.value, cited)
+        return found.verdict, found.note
+
+    answered = call.row.kind in ("ask", "flow") and not codec.quoted(traced.value)
     return anchors.examine(
         scope.setting.anchors,
         traced,
         scope.job.ledger,
         scope.job.resources.check,
-        asked=asked,
+        asked=prompt is not None,
         false_citations=false_citations,
+        support=judge_support if answered else None,
     )
 
 
@@ -51,7 +63,7 @@ def conclude(
     if outcome != COMPLETED and traced.note:
         call.detail.setdefault("note", traced.note)
     if checks is None:
-        checks = [] if recorder.decided(call, question) else examine(scope, traced, asked=False)
+        checks = [] if recorder.decided(call, question) else examine(scope, call, traced)
         if isinstance(node, ast.Step) and node.confidence_floor is not None and outcome == COMPLETED:
             checks.append(anchors.floor(f"step {node.name}", node.confidence_floor, traced.confidence))
             if checks[-1].result == anchors.FAILED:

@@ -46,9 +46,10 @@ def ask(asked: Exec, call: Call) -> Traced:
             return job.forked(call, codec.decode(override["value"], job.ledger.evidence), frame.control)
         model = job.model_at(call, asked.model)
         instruction = override.get("ask") or frame.function.instruction
-        said = consult(job, call, Question(model, instruction, asked.pieces, asked.shape, inputs, shown))
+        question = Question(model, instruction, asked.pieces, asked.shape, inputs, shown)
+        said = consult(job, call, question)
         if said.traced is None:
-            call.detail.setdefault("note", "The model abstained.")
+            call.detail.setdefault("note", said.abstention(question))
         traced = said.traced or Traced(None, missing=INSUFFICIENT)
         return job.recorder.judge(
             call,

@@ -1,11 +1,11 @@
-"""Whether passages support a value, whichever model gave it."""
+"""A value against its passages: one that was extracted is read again, and a claim must be entailed."""
 
 from __future__ import annotations
 
 import math
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from axon_nb.models.reader import english, judge
 from axon_nb.models.reader.amounts import amounts_in
@@ -13,7 +13,8 @@ from axon_nb.models.reader.answer import Reading, claim_of, question_for, unit_h
 from axon_nb.models.reader.extract import Sort, extract, sort_asked
 from axon_nb.models.reader.languages import is_english
 from axon_nb.models.reader.task import Task
-from axon_nb.models.reader.texts import CannotTell, Found, NotFound, Text, name_in_words, of_passages, sentences
+from axon_nb.models.reader.texts import CannotTell, Found, NotFound, Text, name_in_words, of_input, of_passages, sentences
+from axon_nb.models.support import NOTHING_STATED, Support
 from axon_nb.records import Passage
 from axon_nb.values import numbers
 from axon_nb.values.citations import says_nothing
@@ -23,23 +24,14 @@ _PREMISE = 1800  # characters, which fit one pass
 _MOST = 40  # parts of one value
 _SLACK = 6.0  # how far under its least margin the reader is unsure, and not yet sure of the opposite
 _WORDS_WEIGH, _ENOUGH = 7.5, 2.6  # see _claim
-
-
-class Support(NamedTuple):
-    """`reason` never quotes a source, since notes are kept where a purge does not reach."""
-
-    verdict: bool | None
-    reason: str
-    passage: Passage | None = None  # the sentence that the verdict rests on
+_UNASKED = Support(None, "no question says what the value stands for")
 
 
 def examine(task: Task, value: Any, cited: Sequence[Passage]) -> Support:
     """`value` is plain JSON. Every part of it must be supported."""
     parts = [(name, part) for name, part in _parts(value, "") if not says_nothing(part)]
     texts = of_passages(cited)
-    if not parts:
-        return Support(True, "it says that nothing is stated")
-    if not texts:
+    if not (parts and texts):
         return Support(False, "it cites no passage")
     if not (is_english(" ".join(text.words for text in texts)[:2000]) and is_english(task.ask)):
         return Support(None, "the check knows only English")
@@ -54,6 +46,20 @@ def examine(task: Task, value: Any, cited: Sequence[Passage]) -> Support:
     if len(parts) > _MOST:
         return Support(None, f"it has more than {_MOST} parts")
     return next((one for one in verdicts if one.verdict is None), verdicts[0])
+
+
+def silence(task: Task) -> Support:
+    """A "not stated" holds unless the reader finds a clear answer in what the model was shown."""
+    texts = [text for block in task.inputs for text in of_input(block)]
+    if not (task.question and texts) or claim_of(task) or english.is_yes_or_no(task.question):
+        return NOTHING_STATED
+    try:
+        found = extract(task.question, judge.nearest(texts, task.question)[:8], sort_asked(task.question), as_written=True)
+    except NotFound:
+        return NOTHING_STATED
+    if found.lead < _SLACK:
+        return NOTHING_STATED
+    return Support(None, f"it says that nothing is stated, but the reader finds “{found.value}”")
 
 
 def _parts(value: Any, name: str) -> Iterator[tuple[str, Any]]:
@@ -76,11 +82,12 @@ def _part(task: Task, question: str | None, name: str, value: Any, texts: list[T
     kind = "boolean" if isinstance(value, bool) else "string" if isinstance(value, str) else "number"
     question = question or (question_for(name, {}, {"type": kind}) if name else None)
     if isinstance(value, bool):
-        return _verdict(task, question or task.sentence, value, texts)
+        asked = question or task.sentence
+        return _verdict(task, asked, value, texts) if asked else _UNASKED
     if isinstance(value, str) and _is_claim(value, question, texts):
         return _claim(value, texts)
     if value is None or not question:
-        return Support(None, "no question says what the value stands for")
+        return _UNASKED
     return _extracted(question, unit_hint(task, name), value, texts)
 
 
@@ -123,6 +130,9 @@ def _echoed(claim: str, premise: str) -> float:
 
 
 def _verdict(task: Task, question: str, value: bool, texts: list[Text]) -> Support:
+    stated = claim_of(task)
+    if value and (stated or not judge.compares(question)):
+        return _claim(stated[0] if stated else english.claim(question), texts)
     try:
         found = Reading(task, {}, texts).yes_or_no(question, texts)
     except CannotTell:

@@ -1,0 +1,56 @@
+"""Whether cited passages support a value. It is judged on this machine, whichever model gave the value."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from axon_nb.errors import ModelError
+from axon_nb.models.reader.task import Task
+from axon_nb.records import Passage, shorten
+from axon_nb.values import citations, codec
+
+_LABELS = {True: "supported", False: "NOT SUPPORTED", None: "support unclear"}
+
+
+class Support(NamedTuple):
+    verdict: bool | None  # None when it cannot tell
+    reason: str
+    passage: Passage | None = None  # the sentence that the verdict rests on
+
+    @property
+    def label(self) -> str:
+        return _LABELS[self.verdict]
+
+    @property
+    def note(self) -> str:
+        if self.passage is None:
+            return self.reason
+        return f"{self.reason}: “{shorten(self.passage._text, 300)}” ({self.passage.place})"
+
+    def __repr__(self) -> str:
+        return f"{self.label}, as {self.note}"
+
+
+NOTHING_STATED = Support(True, "it says that nothing is stated")
+
+
+def examine(prompt: str, value: Any, cited: Sequence[Passage]) -> Support:
+    """`prompt` is what was asked, if anything was. Every part of the value must be supported."""
+    silent = citations.says_nothing(value)
+    if silent and (value is None or not prompt):
+        return NOTHING_STATED
+    if not (cited or silent):
+        return Support(False, "it cites no passage")
+    # Imported here, since NumPy and ONNX Runtime would slow every import of the package.
+    from axon_nb.models.reader import verify
+
+    task = Task.of("", prompt, [])
+    sources = {passage.evidence.name: passage.evidence._text for passage in cited}.values()
+    inputs = [block for block in task.inputs if not any(block.rpartition("\n")[2] in text for text in sources)]
+    try:
+        if silent:
+            return verify.silence(task)
+        return verify.examine(task._replace(inputs=inputs), codec.plain(value), citations.widen(cited))
+    except ModelError as error:
+        return Support(None, f"the check could not run: {' '.join(str(error).split())}")

@@ -1,0 +1,1 @@
+"""How well a model answers from evidence, and how well `checks.supported` judges."""

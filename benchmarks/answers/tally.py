@@ -1,0 +1,48 @@
+"""Counting answers, and timing the model alone."""
+
+import time
+from collections import Counter, defaultdict
+from statistics import mean
+
+from axon_nb import models
+
+
+class Timed:
+    """A model that keeps how long each answer took. It is loaded first, so that loading is not counted."""
+
+    def __init__(self, name: str) -> None:
+        self._model = models.resolve(name)
+        self.name, self.identity = self._model.name, self._model.identity
+        self._model.ask(models.Request("Warm", "", "It opened in 1932.\n\nWhen did it open?", {"type": "integer"}))
+        self.seconds: list[float] = []
+
+    def ask(self, request: models.Request, on_text: None = None) -> models.Answer:
+        began = time.perf_counter()
+        answer = self._model.ask(request)
+        self.seconds.append(time.perf_counter() - began)
+        return answer
+
+    def __str__(self) -> str:
+        return f"{self.name}: {mean(self.seconds):.2f} s a question"
+
+
+class Tally:
+    def __init__(self) -> None:
+        self._counts: dict[str, Counter[str]] = defaultdict(Counter)
+
+    def add(self, kind: str, *, stated: bool, given: bool, right: bool) -> None:
+        for name in (kind, "all"):
+            self._counts[name].update(
+                stated=stated, given=given, right=right, absent=not stated, abstained=not (stated or given)
+            )
+
+    def __str__(self) -> str:
+        return "\n".join(
+            f"{kind:16} precision {share(n['right'], n['given'])}, recall {share(n['right'], n['stated'])}, "
+            f"abstained on {n['abstained']} of {n['absent']} with no answer"
+            for kind, n in sorted(self._counts.items(), key=lambda pair: pair[0] == "all")
+        )
+
+
+def share(part: int, whole: int) -> str:
+    return f"{part / max(whole, 1):.0%} ({part} of {whole})"
