@@ -21,7 +21,15 @@ from axon_nb.results.why import Why
 from axon_nb.storage.rows import Row
 from axon_nb.values import citations, codec, numbers
 
-__all__ = ["ask_model", "ask_person", "citation_exists", "numbers_in_grounds", "quotes_in_source", "source_allowed", "supported"]
+__all__ = [
+    "ask_model",
+    "ask_person",
+    "citation_exists",
+    "numbers_in_grounds",
+    "quotes_in_source",
+    "source_allowed",
+    "supported",
+]
 
 _Said = tuple[bool | None, str]
 _QUOTED = re.compile(r'“([^“”]+)”|"([^"]+)"|«([^«»]+)»')

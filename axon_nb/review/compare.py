@@ -159,8 +159,7 @@ class Changes(list[Change]):
 
         head = "".join(cell(title, "th") for title in ("step", "old", "new", ""))
         body = "".join(
-            f"<tr>{cell(escape(c.either.label))}{side(c, c.old)}{side(c, c.new)}{remark(c)}</tr>"
-            for c in self._shown
+            f"<tr>{cell(escape(c.either.label))}{side(c, c.old)}{side(c, c.new)}{remark(c)}</tr>" for c in self._shown
         )
         more = f"<small>{SHOWN} of {len(self):,} changes shown.</small>" if len(self) > SHOWN else ""
         return f"<table {PLAIN}><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{more}"

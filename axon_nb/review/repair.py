@@ -65,7 +65,9 @@ class Revision:
         if self._errors and not self._new:
             raise self._errors[0]
         compared = [between(self._engine.reader, old, new) for old, new in self._new.items()]
-        self.changes = Changes({(c.old, c.new): dataclasses.replace(c, checked=True) for changes, _ in compared for c in changes}.values())
+        self.changes = Changes(
+            {(c.old, c.new): dataclasses.replace(c, checked=True) for changes, _ in compared for c in changes}.values()
+        )
         self.kept = Judgments({judgment: None for _, kept in compared for judgment in kept})
         self.calls_saved = sum(run.reused for run in self.runs)
 

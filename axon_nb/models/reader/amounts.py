@@ -21,7 +21,15 @@ _MEASURES = {
 }
 UNITS = {word: unit.split("/")[0] for units in _MEASURES.values() for unit in units.split() for word in unit.split("/")}
 MEASURE = {unit.split("/")[0]: measure for measure, units in _MEASURES.items() for unit in units.split()}
-_SCALES = {"thousand": 10**3, "k": 10**3, "million": 10**6, "m": 10**6, "billion": 10**9, "bn": 10**9, "trillion": 10**12}
+_SCALES = {
+    "thousand": 10**3,
+    "k": 10**3,
+    "million": 10**6,
+    "m": 10**6,
+    "billion": 10**9,
+    "bn": 10**9,
+    "trillion": 10**12,
+}
 _PERIODS = {"hourly": "hours", "daily": "days", "weekly": "weeks", "monthly": "months", "annual": "years"}
 _PERIODS |= {"annually": "years", "yearly": "years"}
 
@@ -33,8 +41,12 @@ _AMOUNT = re.compile(
     (?:\s?(?P<scale>thousand|[mb]illion|trillion|bn)\b|(?(currency)(?P<letter>[km])\b|(?!)))?""",
     re.IGNORECASE | re.VERBOSE,
 )
-_UNIT = re.compile(r"[\s)-]*(?:(?:business|calendar|working|full|consecutive|metric|US) )?(per cent|[a-z]+|[%€$£])", re.I)
-_PER = re.compile(r"(?:\s+[a-z]+)??(?:\s*/\s*|\s+(?:per|an?)\s+)(?:metric |calendar )?([a-z]+)|\s+(each\b|\w+ly\b)", re.I)
+_UNIT = re.compile(
+    r"[\s)-]*(?:(?:business|calendar|working|full|consecutive|metric|US) )?(per cent|[a-z]+|[%€$£])", re.I
+)
+_PER = re.compile(
+    r"(?:\s+[a-z]+)??(?:\s*/\s*|\s+(?:per|an?)\s+)(?:metric |calendar )?([a-z]+)|\s+(each\b|\w+ly\b)", re.I
+)
 _RANGE = re.compile(r"\s?[-–]\s?| (?:to|or) ")
 
 
@@ -82,7 +94,9 @@ def wanted_by(question: str) -> Wanted:
     per = re.search(r"\bper (?!cent\b)(?:metric )?(\w+)|\ban? (hour|day|week|month|year)\b", words)
     period = next((_PERIODS[word] for word in words.split() if word in _PERIODS), None)
     scale = re.search(r"\bin (thousand|million|billion)s?\b", words)
-    return Wanted(named[-1] if named else None, _name(per[1] or per[2]) if per else period, _SCALES[scale[1]] if scale else 1)
+    return Wanted(
+        named[-1] if named else None, _name(per[1] or per[2]) if per else period, _SCALES[scale[1]] if scale else 1
+    )
 
 
 def _is_change(text: str, first: Amount) -> bool:

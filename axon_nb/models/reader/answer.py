@@ -98,7 +98,7 @@ class Reading:
                     raise type(nothing)(f"Nothing was found for {key}. {nothing}".strip()) from None
         if not parts:
             raise NotFound("")
-        absent = {key: None for key in schema.get("required", ())}
+        absent = dict.fromkeys(schema.get("required", ()))
         return _together({**absent, **{key: found.value for key, found in parts.items()}}, list(parts.values()))
 
     def _list(self, item: Schema, question: str, name: str, texts: Sequence[Text], depth: int) -> Found:
@@ -188,7 +188,9 @@ def _items(question: str, texts: Sequence[Text], item: Schema) -> list[Found]:
 
 
 def _enumerated(words: str) -> list[str]:
-    parts = re.split(r"(?:[;,] (?:and |or )?| and | or )(?!(?:Inc|Ltd|LLC|L\.P|\d{4})\b)", re.sub(r" \([^()]*\)", "", words))
+    parts = re.split(
+        r"(?:[;,] (?:and |or )?| and | or )(?!(?:Inc|Ltd|LLC|L\.P|\d{4})\b)", re.sub(r" \([^()]*\)", "", words)
+    )
     return [part.strip() for part in parts if part.strip()]
 
 

@@ -16,7 +16,9 @@ PREPOSITIONS = _set(
     "under until with within without"
 )
 _ARTICLES = _set("a an the")
-_DETERMINERS = _ARTICLES | _set("this that these those each every either any all both some his her its their our my your")
+_DETERMINERS = _ARTICLES | _set(
+    "this that these those each every either any all both some his her its their our my your"
+)
 SMALL_WORDS = AUXILIARIES | PREPOSITIONS | _DETERMINERS | _set("not be and or which than as s even other")
 _PRONOUNS = _set("there it he she they we you i anyone anything someone something everyone everything")
 _ADVERBS = _set("also still ever always never not already only too very more less fewer")

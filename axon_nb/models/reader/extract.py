@@ -60,7 +60,9 @@ def sort_asked(question: str) -> Sort:
     return Sort.TEXT
 
 
-def extract(question: str, texts: Sequence[Text], sort: Sort, *, hint: str = "", as_written: bool = False, slack: float = 0.0) -> Found:
+def extract(
+    question: str, texts: Sequence[Text], sort: Sort, *, hint: str = "", as_written: bool = False, slack: float = 0.0
+) -> Found:
     """`hint` is more that is known of the unit. With `as_written`, the value is the span's own words.
 
     `slack` lets through a margin that much too low.
@@ -78,7 +80,9 @@ def extract(question: str, texts: Sequence[Text], sort: Sort, *, hint: str = "",
         odds = networks.weigh(_with_context(texts, best.text), claim)
         entailment = odds.entailment
         scores.append(f"{claim} Entailment {odds.entailment:.2f}")
-        if odds.entailment < LEAST_ENTAILMENT and not (sort is Sort.DAY and best.margin > 2 and odds.contradiction < 0.5):
+        if odds.entailment < LEAST_ENTAILMENT and not (
+            sort is Sort.DAY and best.margin > 2 and odds.contradiction < 0.5
+        ):
             raise NotFound(f"The nearest is “{shorten(words, 60)}”, which is said of something else.")
     value = words if as_written else _value(best, words, sort, wanted, texts)
     confidence = round(1 / (1 + math.exp(-best.margin / 3)), 3)

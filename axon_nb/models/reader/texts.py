@@ -84,7 +84,10 @@ def _spell(value: Any, name: str) -> Iterator[str]:
 
 
 def _pieces(text: str, passage: Passage | None) -> list[Text]:
-    return [Text(piece.strip(), passage) for piece in re.findall(rf".{{1,{_LONGEST}}}(?: |$)|.{{{_LONGEST}}}", " ".join(text.split()))]
+    return [
+        Text(piece.strip(), passage)
+        for piece in re.findall(rf".{{1,{_LONGEST}}}(?: |$)|.{{{_LONGEST}}}", " ".join(text.split()))
+    ]
 
 
 def _rows(passage: Passage) -> list[Text]:

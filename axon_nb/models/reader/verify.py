@@ -13,7 +13,16 @@ from axon_nb.models.reader.answer import Reading, claim_of, question_for, unit_h
 from axon_nb.models.reader.extract import Sort, extract, sort_asked
 from axon_nb.models.reader.languages import is_english
 from axon_nb.models.reader.task import Task
-from axon_nb.models.reader.texts import CannotTell, Found, NotFound, Text, name_in_words, of_input, of_passages, sentences
+from axon_nb.models.reader.texts import (
+    CannotTell,
+    Found,
+    NotFound,
+    Text,
+    name_in_words,
+    of_input,
+    of_passages,
+    sentences,
+)
 from axon_nb.models.support import NOTHING_STATED, Support
 from axon_nb.records import Passage
 from axon_nb.values import numbers
@@ -54,7 +63,9 @@ def silence(task: Task) -> Support:
     if not (task.question and texts) or claim_of(task) or english.is_yes_or_no(task.question):
         return NOTHING_STATED
     try:
-        found = extract(task.question, judge.nearest(texts, task.question)[:8], sort_asked(task.question), as_written=True)
+        found = extract(
+            task.question, judge.nearest(texts, task.question)[:8], sort_asked(task.question), as_written=True
+        )
     except NotFound:
         return NOTHING_STATED
     if found.lead < _SLACK:
