@@ -19,6 +19,10 @@ def sh(*command, **options):
     return done
 
 
+def contents(folder):
+    return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_demo(origin, tmp_path):
     assert main(["prefetch", "--model", SMALL]) == 0
@@ -36,6 +40,8 @@ def test_demo(origin, tmp_path):
     where = sh(sys.executable, "-c", "import axon_nb; print(axon_nb.__file__)", cwd=work, env=environment).stdout
     assert where.startswith(str(site))
     assert (site / "axon_nb/py.typed").exists()
+    # tests/widgets/test_editor.py drives these very files.
+    assert contents(site / "share/jupyter/labextensions/axon-nb") == contents(ROOT / "extension/built") != {}
     done = sh(sys.executable, site / "bin/axon-nb", "demo", cwd=work, env=environment)
     assert "euros_per_tonne: 840" in done.stdout
     assert "5 of 12 need review, 7 stand" in done.stdout

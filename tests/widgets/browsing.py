@@ -46,8 +46,11 @@ def open_lab(browser, folder, **environment):
         path = home / "config/lab/user-settings/@jupyterlab" / f"{name}.jupyterlab-settings"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(values))
+    # This checkout's extension, ahead of any that is installed.
+    shutil.copytree(Path(__file__).parents[2] / "extension/built", home / "data/labextensions/axon-nb")
     places = {f"JUPYTER_{name.upper()}_DIR": str(home / name) for name in ("config", "data", "runtime")}
     places |= {"IPYTHONDIR": str(home / "ipython"), "PYTHONPATH": str(Path(__file__).parents[2])}
+    places["JUPYTER_PATH"] = places["JUPYTER_DATA_DIR"]
     places["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     command = [
         *(sys.executable, "-m", "jupyterlab", "--no-browser", "--ip=127.0.0.1", "--port=0", "--allow-root"),
