@@ -24,6 +24,7 @@ class Traced(NamedTuple):
     cites: tuple[Cite, ...] = ()
     missing: str | None = None  # there is no value: the outcome of a step that needs it
     note: str = ""  # why it is missing
+    unstated: bool = False  # a step found no answer; unlike a withdrawn source, that keeps its place in a list
 
     # A list may know its elements' own grounds, so that one turn of a loop depends on its element alone.
     items: tuple[Traced, ...] | None = None  # one that dropped out keeps its place here, and only here
@@ -32,11 +33,17 @@ class Traced(NamedTuple):
     emptied: bool = False  # it is empty for lack of evidence
     bounded: bool = False  # no withdrawal can make it longer, or add an element before its end
     key: str = ""  # its identity as an element
+    whose: str = ""  # the loop element that it was made for, as a model should be told
 
     judgment: str | None = None  # the judgment that is exactly this
     implied: Edges = NONE  # that judgment's own edges
     confidence: float | None = None
     vouched: bool = False  # a person stands for it
+
+    @property
+    def dropped(self) -> bool:
+        """Whether a list leaves it out."""
+        return bool(self.missing) and not self.unstated
 
     def under(self, edges: Edges) -> Traced:
         """The same value, which these edges decided."""
@@ -50,7 +57,10 @@ class Traced(NamedTuple):
     def elements(self) -> list[Traced]:
         if self.items is not None:
             return [item.under(self.each) for item in self.items]
-        return [Traced(item, self.edges, self.cites, vouched=self.vouched) for item in self.value]
+        gap = Traced(None, self.edges, missing=INSUFFICIENT, note="the list has no value here", unstated=True)
+        return [
+            gap if item is None else Traced(item, self.edges, self.cites, vouched=self.vouched) for item in self.value
+        ]
 
     def identity(self) -> str:
         value = self.value
@@ -109,15 +119,20 @@ def lacking(inputs: Sequence[Traced]) -> Traced | None:
     return None
 
 
+def in_place(traced: Traced) -> Traced:
+    """The same, but if it has no value it stands in a list as None, so that no other shifts into its place."""
+    return traced._replace(unstated=True) if traced.missing else traced
+
+
 def derive(value: Any, *inputs: Traced) -> Traced:
     return Traced(value, union(inputs), inherit(inputs), vouched=any(traced.vouched for traced in inputs))
 
 
 def listed(elements: Sequence[Traced], gaps: Edges = NONE, *, emptied: bool = False) -> Traced:
-    """A list of those elements that have a value."""
+    """A list of those elements that have a value, with None for each that is not stated."""
     present = [traced for traced in elements if not traced.missing]
     return Traced(
-        [traced.value for traced in present],
+        [None if traced.missing else traced.value for traced in elements if not traced.dropped],
         union(present) | gaps | control(union(traced for traced in elements if traced.missing)),
         inherit(present),
         items=tuple(elements),

@@ -55,14 +55,28 @@ class Shape:
     def validate(self, value: Any) -> Any:
         if self.annotation is str and type(value) is str:
             return value
-        if type(value) is bool and self.schema.get("type") in ("number", "integer"):
-            raise Mismatch([f"expected a number, got {value}"])
         try:
-            return self._adapter.validate_python(value, from_attributes=True)
+            valid = self._adapter.validate_python(value, from_attributes=True)
         except ValidationError as error:
             found = error.errors()
             problems = [(".".join(map(str, e["loc"])) + ": ").lstrip(": ") + e["msg"] for e in found]
             raise Mismatch(problems, {e["loc"][0] if e["loc"] else None for e in found}) from None
+        _refuse_flags_for_numbers(value, valid)
+        return valid
+
+
+def _refuse_flags_for_numbers(given: Any, valid: Any, path: tuple[str | int, ...] = ()) -> None:
+    """pydantic reads `true` as 1, at any depth."""
+    if type(given) is bool and type(valid) in (int, float):
+        problem = (".".join(map(str, path)) + ": ").lstrip(": ") + f"expected a number, got {given}"
+        raise Mismatch([problem], {path[0] if path else None})
+    if isinstance(given, list | tuple) and isinstance(valid, list | tuple):
+        for n, pair in enumerate(zip(given, valid, strict=False)):
+            _refuse_flags_for_numbers(*pair, (*path, n))
+    elif isinstance(given, dict):
+        parts = valid if isinstance(valid, dict) else codec.fields(valid) or {}
+        for key, part in given.items():
+            _refuse_flags_for_numbers(part, parts.get(key), (*path, key))
 
 
 class SchemaShape(Shape):
@@ -121,7 +135,8 @@ class Shapes:
             if ref.name == "List":
                 if not isinstance(value, list | tuple):
                     raise Mismatch([f"expected a list, got {codec.describe(value)}"])
-                return [self.fit(item, ref.argument) for item in value]
+                # None holds the place of an answer that was not stated.
+                return [None if item is None else self.fit(item, ref.argument) for item in value]
             if ref.name == "FlowEnvelope":
                 return self.fit(value, ref.argument)
             if ref.name in EVIDENCE and not isinstance(value, str | Evidence | Passage):

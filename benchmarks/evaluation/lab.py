@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from axon_nb import Request
 from benchmarks.evaluation import task
 from benchmarks.evaluation.meter import Meter
-from benchmarks.evaluation.retrieval import Retriever
+from benchmarks.evaluation.retrieval import Retriever, written
 
 
 class Fact(NamedTuple):
@@ -71,7 +71,7 @@ class Lab:
             question = task.QUESTIONS[step]
             if not (shown := self.retrieve(question.query, over)):
                 return Fact(None, None)
-            prompt = "\n".join(text for _, text in shown) + f"\n\n{question.text}"
+            prompt = written(shown) + f"\n\n{question.text}"
             reply = meter.ask(Request(step, "", prompt, TypeAdapter(question.kind).json_schema())).reply
             return Fact(prompt, None if reply.abstain else reply.value)
 
@@ -82,4 +82,4 @@ class Lab:
             f"Short [{name}]": Fact([n], None if n is None else task.short_enough(n)) for name, n in terms.items()
         }
         stated = [years for years in terms.values() if years is not None]
-        return facts | {"Longest": Fact(stated, max(stated, default=None))}
+        return facts | {"Longest": Fact(list(terms.values()), max(stated, default=None))}

@@ -26,6 +26,12 @@ class Retriever:
         return [(passage.evidence.name, passage.text) for passage in self.passages(query, texts)]
 
 
+def written(shown: list[Quote]) -> str:
+    """The passages as a prompt holds them: with their sources' names, if those are several."""
+    several = len({name for name, _ in shown}) > 1
+    return "\n".join(f"{name}: {text}" if several else text for name, text in shown)
+
+
 def _whole(quotes: list[Quote]) -> list[Passage]:
     return [Passage(Evidence(name, n, text), 0, len(text)) for n, (name, text) in enumerate(quotes)]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from axon_nb.evidence import split
-from axon_nb.records import SOURCE, Edge, Evidence, Kind, Passage, digest
+from axon_nb.records import SOURCE, Edge, Evidence, Kind, Passage, digest, shorten
 from axon_nb.runtime.record.job import Job
 from axon_nb.values import codec
 from axon_nb.values.traced import (
@@ -77,6 +77,13 @@ def _range(over: Traced) -> tuple[set[Edge], set[Edge]]:
     return searched, rest
 
 
+def _nothing_found(query: str, passages: Sequence[Passage]) -> str:
+    if not passages:
+        return "no evidence is left to search"
+    names = ", ".join(dict.fromkeys(passage.evidence.name or "the text it was given" for passage in passages))
+    return f"Find had no relevant passage for {shorten(query)!r} in {shorten(names, 120)}"
+
+
 def find(job: Job, over: Sequence[Traced], query: Traced, k: int, floor: float | None, settings: Edges = NONE) -> Found:
     passages = [passage for traced in over for passage in candidates(traced.value)]
     text = codec.as_text(query.value)
@@ -84,7 +91,7 @@ def find(job: Job, over: Sequence[Traced], query: Traced, k: int, floor: float |
     if job.dry:
         return Found(Traced([f"‹a passage about: {text}›"]), Kind.QUOTE, question, union(over), None)
     picked = job.resources.finder.find(text, passages, k, floor)
-    note = "" if picked else "Find had no relevant passage" if passages else "no evidence is left to search"
+    note = "" if picked else _nothing_found(text, passages)
     if any(not passage.evidence.version for passage in passages):
         value = [passage if passage.evidence.version else passage._text for passage in picked]
         traced = Traced(value, cites=inherit(over), emptied=not picked, note=note)

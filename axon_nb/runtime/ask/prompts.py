@@ -7,9 +7,10 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from axon_nb.errors import AxonError
 from axon_nb.language.syntax import Anchor, Context, Persona
-from axon_nb.records import Evidence, Passage
+from axon_nb.records import Evidence, Passage, text_of
 from axon_nb.values.anchors import CHECKED
-from axon_nb.values.codec import as_text, fields
+from axon_nb.values.codec import as_text, fields, quoted
+from axon_nb.values.traced import Traced
 
 MODES = {
     "know": "State only what the inputs establish.",
@@ -24,16 +25,46 @@ DEPTHS = {
 }
 
 
-def show(value: Any) -> list[str]:
-    """A value's text, in pieces, so that the store can keep a long one once."""
+NOT_STATED = "(not stated)"
+
+
+def blocks(inputs: Sequence[Traced]) -> list[list[str]]:
+    """The text of each input. Where they quote several sources, each passage says whose it is."""
+    named = len({passage.evidence.name for traced in inputs for passage in quoted(traced.value)}) > 1
+    return [_show_traced(traced, named, _has_gap(traced.value)) for traced in inputs]
+
+
+def _has_gap(value: Any) -> bool:
+    return isinstance(value, list) and any(item is None or _has_gap(item) for item in value)
+
+
+def _show_traced(traced: Traced, named: bool, gaps: bool, indent: str = "") -> list[str]:
+    """A list with a gap says whose each entry is, so that no answer is taken for its neighbour's."""
+    if gaps and traced.value is None:
+        return [NOT_STATED]
+    if not gaps or traced.items is None or not traced.value:
+        return show(traced.value, named)
+    lines = []
+    for item in traced.items:
+        if not item.dropped:
+            text = _show_traced(item, named and not item.whose, gaps, indent + "  ")
+            after = "\n" if item.items and item.value else " "
+            lines.append([f"{indent}-", f" {item.whose}:" if item.whose else "", after, *text])
+    return join(lines, "\n")
+
+
+def show(value: Any, named: bool = False) -> list[str]:
+    """A value's text, in pieces, so that the store can keep a long one once. `named` says whose a passage is."""
     if type(value) is str:
         return [value]
     if isinstance(value, Evidence):
-        return [f"{value.name}:\n", value._text]
+        return [f"{value.name}:\n", text_of(value)]
+    if isinstance(value, Passage) and named:
+        return [f"{value.evidence.name}: ", text_of(value)]
     if isinstance(value, list) and value and all(isinstance(item, Evidence | Passage) for item in value):
-        return join((show(item) for item in value), "\n\n" if isinstance(value[0], Evidence) else "\n")
+        return join((show(item, named) for item in value), "\n\n" if isinstance(value[0], Evidence) else "\n")
     if isinstance(value, list) and value:
-        return join((["- ", *show(item)] for item in value), "\n")
+        return join((["- ", *([NOT_STATED] if item is None else show(item, named))] for item in value), "\n")
     if fields(value) is not None:
         return [f"{type(value).__name__}: ", as_text(value)]
     return [as_text(value)]

@@ -37,8 +37,8 @@ def ask(scope: Scope, call: Call, node: ast.Node, wanted: StepQuestion, step: as
 
     # An input that the question spells out is not shown a second time.
     spelled = {codec.as_text(traced.value) for traced in wanted.interpolated}
-    values = [traced.value for traced in wanted.inputs if traced.value is not NOTHING and traced.value is not None]
-    blocks = [prompts.show(value) for value in values if not (spelled and codec.as_text(value) in spelled)]
+    given = [traced for traced in wanted.inputs if traced.value is not NOTHING and traced.value is not None]
+    blocks = prompts.blocks([traced for traced in given if not (spelled and codec.as_text(traced.value) in spelled)])
     persona = scope.program.get(step.persona, ast.Persona) if step.persona else setting.persona
     context = setting.context
     if zone := step.now or (context and context.now):

@@ -1,6 +1,7 @@
 """Arguments to parameters, and values to their declared types."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from axon_nb.display import plural
 from axon_nb.errors import AxonError, did_you_mean
@@ -18,11 +19,16 @@ def fitted(shapes: Shapes, traced: Traced, type: ast.TypeRef | None) -> Traced:
     value = traced.value if traced.missing else shapes.fit(traced.value, type)
     if value is traced.value or codec.encode(value) == codec.encode(traced.value):
         return traced
+    return _with_values(traced, value)._replace(judgment=None)
+
+
+def _with_values(traced: Traced, value: Any) -> Traced:
+    """Each element keeps its grounds, also in a list of lists."""
     if traced.items is None or not isinstance(value, list):
-        return traced._replace(value=value, items=None, judgment=None)
+        return traced._replace(value=value, items=None)
     values = iter(value)
-    items = tuple(item if item.missing else item._replace(value=next(values), items=None) for item in traced.items)
-    return traced._replace(value=value, items=items, judgment=None)
+    items = tuple(item if item.dropped else _with_values(item, next(values)) for item in traced.items)
+    return traced._replace(value=value, items=items)
 
 
 def required(shapes: Shapes, traced: Traced, type: ast.TypeRef | None, what: str, fail: Fail) -> Traced:

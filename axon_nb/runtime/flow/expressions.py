@@ -8,11 +8,11 @@ from typing import Any
 
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.language import syntax as ast
-from axon_nb.records import SOURCE, Evidence, Passage
+from axon_nb.records import SOURCE, Evidence, Passage, text_of
 from axon_nb.runtime.ask import prompts
 from axon_nb.runtime.flow.scope import Scope
 from axon_nb.values import codec
-from axon_nb.values.traced import INSUFFICIENT, Traced, control, derive, lacking, listed
+from axon_nb.values.traced import INSUFFICIENT, Traced, control, derive, in_place, lacking, listed
 
 LONGEST = 10_000_000  # characters or elements that `+` may make
 
@@ -96,7 +96,7 @@ def interpolate(scope: Scope, text: str) -> tuple[list[str], list[Traced]]:
         try:
             for depth, part in enumerate(path):
                 traced = _field(scope, traced, part, None if depth else name)
-            filled = [traced.value._text] if isinstance(traced.value, Evidence) else prompts.show(traced.value)
+            filled = [text_of(traced.value)] if isinstance(traced.value, Evidence) else prompts.blocks([traced])[0]
         except Unworkable as problem:
             scope.job.recorder.warn(f"{match[0]} was left as it is written. {problem}")
             traced = derive(None, traced)
@@ -107,10 +107,8 @@ def interpolate(scope: Scope, text: str) -> tuple[list[str], list[Traced]]:
 
 
 def _list(elements: list[Traced]) -> Traced:
-    # A withdrawn source drops out. A step without a value does not: the others would shift into its place.
-    if any(traced.missing and not traced.key.startswith(SOURCE) for traced in elements):
-        return lacking(elements) or listed(elements)
-    return listed(elements)
+    """Only a withdrawn source drops out."""
+    return listed([traced if traced.key.startswith(SOURCE) else in_place(traced) for traced in elements])
 
 
 def _field(scope: Scope, traced: Traced, name: str, root: str | None) -> Traced:
@@ -195,8 +193,10 @@ def _index(of: Traced, index: Traced) -> Traced:
             None, decided, missing=INSUFFICIENT, note=f"there is no element {index.value} among {len(of.value)}"
         )
     if of.items is None:
+        if of.value[index.value] is None:
+            return Traced(None, decided, missing=INSUFFICIENT, note=f"element {index.value} has no value")
         return derive(of.value[index.value], of, index)
-    return [item for item in of.items if not item.missing][index.value].under(of.each | decided)
+    return [item for item in of.items if not item.dropped][index.value].under(of.each | decided)
 
 
 def truth(value: Any) -> bool:

@@ -9,6 +9,7 @@ from functools import partial
 from axon_nb import threads
 from axon_nb.language import syntax as ast
 from axon_nb.language import unparse
+from axon_nb.records import Evidence, Passage, shorten
 from axon_nb.runtime.flow import memory, steps
 from axon_nb.runtime.flow.bind import fitted, required
 from axon_nb.runtime.flow.expressions import evaluate, truth, word
@@ -114,7 +115,7 @@ def _decide(scope: Scope, facts: Facts, edges: Edges, lack: Traced | None = None
 
     def decided(traced: Traced) -> Traced:
         if lack:
-            return Traced(None, control(traced.edges) | edges, missing=lack.missing, note=lack.note)
+            return Traced(None, control(traced.edges) | edges, missing=lack.missing, note=lack.note, unstated=True)
         traced = traced.under(edges)
         return traced if traced.items is not None else traced._replace(edges=scope.bundle(traced.edges, SHOWN))
 
@@ -196,7 +197,7 @@ def _for(scope: Scope, statement: ast.For) -> Exit:
             return _abandon(scope, facts, control(over.edges), over)
         gaps = control(over.edges if over.items is None else over.gaps)
         exit = _turns(scope, statement, call, over, gaps, body)
-        gaps |= control(union(item for item in over.items or () if item.missing))
+        gaps |= control(union(item for item in over.items or () if item.dropped))
         if over.bounded and not body.exits:
             _spare(scope, call, gaps, total([body.calls] * len(over.value)))
         else:
@@ -223,16 +224,17 @@ def _turns(scope: Scope, statement: ast.For, call: Call, over: Traced, gaps: Edg
         scope.names[statement.variable] = element
         scope.previous, scope.last = previous, _skipped("the turn")
         scope.control = so_far | control(element.edges)
-        if element.missing:  # a turn that is not taken still decides what the others find
+        if element.dropped:  # a turn that is not taken still decides what the others find
             scope.names.update(dict.fromkeys(body.steps, element))
         else:
             with scope.job.recorder.start(call, "turn", _caption(element), label=key) as scope.call:
                 exit = block(scope, statement.body)
         decided = scope.control - before
         _decide(scope, carried, decided | bundled)
+        whose = _whose(element)
         for name, made in outputs.items():
-            made.append(scope.names[name].under(decided)._replace(key=key))
-        lasts.append(scope.last.under(decided)._replace(key=key))
+            made.append(scope.names[name].under(decided)._replace(key=key, whose=whose))
+        lasts.append(scope.last.under(decided)._replace(key=key, whose=whose))
         if stops:
             so_far = scope.bundle(scope.control)
         if exit in (ast.Break, ast.Return):
@@ -261,6 +263,13 @@ def _turns(scope: Scope, statement: ast.For, call: Call, over: Traced, gaps: Edg
 def _caption(element: Traced) -> str:
     key = element.identity()
     return key if not key.startswith("#") else codec.describe(element.value)[:40]
+
+
+def _whose(element: Traced) -> str:
+    value = element.value
+    if isinstance(value, Evidence | Passage):
+        return value.name if isinstance(value, Evidence) else value.evidence.name
+    return element.whose or ("" if element.missing else shorten(codec.as_text(value), 60))
 
 
 def _par(scope: Scope, statement: ast.Par) -> Exit:

@@ -15,7 +15,7 @@ from axon_nb.runtime.flow.program import Program
 from axon_nb.runtime.record.job import Job
 from axon_nb.runtime.record.recorder import Call
 from axon_nb.storage.payloads import NodeDetail, NodeKind
-from axon_nb.values.traced import CONTROL, NONE, Edges, Traced
+from axon_nb.values.traced import CONTROL, NONE, Edges, Traced, in_place
 
 NOTHING: Any = object()  # an input that is not shown, and only carries edges
 BUNDLE = 24  # more edges than this travel as one junction
@@ -85,7 +85,7 @@ class Scope:
         return replace(self, call=call, names=dict(self.names), memory=dict(self.memory))
 
     def produce(self, name: str, traced: Traced) -> None:
-        self.names[name] = self.last = traced
+        traced = self.names[name] = self.last = in_place(traced)
         self.previous = (traced,)
 
     def bundle(self, edges: Edges, role: str = CONTROL) -> Edges:

@@ -229,6 +229,10 @@ def _apply(
         traced = frame.returned(persist(scope, call, lambda: frame.call_tool(effects)))
     except Insufficient as lack:
         return frame.insufficient(lack)
+    except (TypeError, AttributeError) as error:
+        if any(item.unstated for traced in named.values() for item in traced.items or ()):
+            error.add_note(f"{name} was given a list with None in it, which holds the place of a missing answer.")
+        raise
     traced = required(shapes, traced, output, f"The result of {name}", fail)
     return conclude(scope, call, node, traced, Kind.COMPUTED, frame.question, traced.edges, output=output)
 

@@ -115,7 +115,7 @@ class App:
         if shown:
             predict = dspy.Predict(Extract.with_updated_fields("answer", type_=question.kind))
             with dspy.context(**self.lm):
-                said = predict(passages="\n".join(text for _, text in shown), question=question.text)
+                said = predict(passages=retrieval.written(shown), question=question.text)
             record.value = said.answer
             if said.quotes is None:
                 record.quotes = retrieval.attach(said.answer, shown)

@@ -28,7 +28,7 @@ def IsShort(years) -> bool:
 
 @tool
 def LongestOf(terms) -> int:
-    return max(terms)
+    return max(years for years in terms if years is not None)
 
 
 def review(session, docs):
