@@ -109,6 +109,7 @@ class Evidence:
     pages: tuple[int, ...] = field(default=(), compare=False)  # the offset at which each page starts
     path: str | None = field(default=None, compare=False)
     _on_read: Callable[[Evidence | Passage], None] = field(default=_unheard, compare=False)
+    scanned: tuple[int, ...] = field(default=(), compare=False)  # the pages that were read by OCR
 
     @property
     def text(self) -> str:
@@ -155,8 +156,22 @@ class Passage:
         return bisect_right(self.evidence.pages, self.start) or None
 
     @property
+    def pages(self) -> tuple[int, ...]:
+        """Every page that it runs over."""
+        last = bisect_right(self.evidence.pages, max(self.start, self.end - 1))
+        return tuple(range(self.page, last + 1)) if self.page else ()
+
+    @property
+    def where(self) -> str:
+        """Such as "page 2" or "pages 2–3 (OCR)". Empty where the source has no pages."""
+        if not (pages := self.pages):
+            return ""
+        scanned = " (OCR)" if any(page in self.evidence.scanned for page in pages) else ""
+        return (f"page {pages[0]}" if len(pages) == 1 else f"pages {pages[0]}–{pages[-1]}") + scanned
+
+    @property
     def place(self) -> str:
-        page = f", page {self.page}" if self.page else ""
+        page = f", {self.where}" if self.page else ""
         return f"{self.evidence.name} v{self.evidence.version}{page} [{self.start}:{self.end}]"
 
     def __format__(self, spec: str) -> str:

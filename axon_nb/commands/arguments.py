@@ -99,8 +99,11 @@ def line_parsers() -> dict[str, Parser]:
         .takes("--name", help="the name for a single file, in place of its stem")
         .takes("--encoding", help="of text files that are not UTF-8")
         .flag("--replace", "let a different file become the next version of a name that is taken")
+        .flag("--reread", "also read a file that has not changed")
     )
-    command("refresh", "Read the sources' files again, and make a new version of each that changed.", "")
+    command(
+        "refresh", "Follow the loaded files and folders: read what is new or has changed, and name what is gone.", ""
+    ).flag("--reread", "also read the files that have not changed")
     command("explore", "Open the explorer on the whole store, or on one run.", "vetting").takes(
         "run", nargs="?", help=run
     )

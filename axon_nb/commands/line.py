@@ -12,7 +12,7 @@ from axon_nb.commands.cell import model_of
 from axon_nb.commands.cells import Cells
 from axon_nb.commands.showing import Progress, show
 from axon_nb.errors import AxonError, did_you_mean
-from axon_nb.evidence import expand
+from axon_nb.evidence import find_files
 from axon_nb.language import Draft, Rewrite
 from axon_nb.publish.accept import Acceptance
 from axon_nb.publish.prepare import PendingChange
@@ -21,7 +21,7 @@ from axon_nb.results.names import run_row
 from axon_nb.results.views import Judgment, Run
 from axon_nb.review.fork import UNSET
 from axon_nb.review.repair import Revision
-from axon_nb.runtime.sources import Loaded, load_quietly
+from axon_nb.runtime.sources import load_named, load_quietly
 from axon_nb.session import Session, engine_of, policies_of
 
 
@@ -79,19 +79,17 @@ class Commands:
         if options.name:
             if len(options.paths) > 1:
                 raise AxonError("--name goes with a single file.")
-            loaded = Loaded(sources)
-            sources._read_into(loaded, options.name, Path(options.paths[0]), options.encoding, options.replace)
-            if not loaded:
-                raise AxonError(loaded.problems[0])
-            return loaded
+            return load_named(
+                sources, options.name, options.paths[0], options.encoding, options.replace, options.reread
+            )
         # A path that names nothing is a typing mistake. One unreadable file among others is not.
-        unmatched = [problems[0] for files, problems in (expand([path]) for path in options.paths) if not files]
+        unmatched = [problems[0] for files, problems in (find_files([path]) for path in options.paths) if not files]
         if unmatched := [problem for problem in unmatched if not problem.startswith("Cannot read")]:
             raise AxonError("\n".join(unmatched))
-        return load_quietly(sources, options.paths, options.encoding, options.replace)
+        return load_quietly(sources, options.paths, options.encoding, options.replace, options.reread)
 
     def refresh(self, options: Namespace) -> Any:
-        changed = self._session.evidence.refresh()
+        changed = self._session.evidence.refresh(reread=options.reread)
         if changed:
             self._count_flagged()
         return changed

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, cast
 
 from axon_nb.erase.excerpts import Excerpts
+from axon_nb.evidence.tracking import file_of
 from axon_nb.lineage.events import Event
 from axon_nb.lineage.graph import is_junction
 from axon_nb.records import SOURCE, Edge, Evidence, Role, digest
@@ -263,12 +264,15 @@ class Purging:
         quoting = self._quotes("=" + encode(data), *(f"#{id}" for id in mentioned(data)))
         if (
             (kind == "grounded" and event.subject in self._erased)
-            or (kind == "moved" and of_source)
+            or (kind in ("moved", "reread") and of_source)
+            or (kind == "followed" and not self._holds_another(data["path"]))
             or (kind == "consulted" and (exposed or quoting))
         ):
             self.rewrite.drop(event)
             return
-        if kind in _DECISIONS and (exposed or quoting):
+        if kind == "added" and of_source:
+            event = event._replace(data={"version": data["version"]})
+        elif kind in _DECISIONS and (exposed or quoting):
             if "findings" in data:
                 data = {**data, "findings": [[*found[:3], ""] for found in data["findings"]]}
             event = event._replace(reason=event.reason and PURGED, data=data)
@@ -284,6 +288,12 @@ class Purging:
         if self._excerpts.occur_in(event.reason):
             event = event._replace(reason=PURGED)
         self._put(old, event)
+
+    def _holds_another(self, folder: str) -> bool:
+        """Whether a followed folder is of use without this source. Its name may say whose the source was."""
+        store = self._store
+        files = (file_of(store, name) for name in store.state.versions if name != self._name)
+        return any(file and file.is_relative_to(store.home / folder) for file in files)
 
     def _without_reports(self, event: Event) -> Event:
         store, targets = self._store, []
@@ -319,7 +329,9 @@ class Purging:
             self.rewrite.put(added)
         blank = (row._replace(text=EMPTY.id, spans="[]", pages="[]", path=None, encoding=None) for row in versions)
         reason = PURGED if self._excerpts.occur_in(reason) else reason
-        self.rewrite.put(EMPTY, *blank, store.event("purged", name, reason))
+        paths = [row.path for row in versions] + [e.data["path"] for e in self._events("moved") if e.subject == name]
+        files = sorted({digest(path) for path in paths if path})  # so that a refresh does not take it for a new file
+        self.rewrite.put(EMPTY, *blank, store.event("purged", name, reason, files=files))
         if latest.path:
             self.notes.append(f"Its file {latest.path} was left as it is.")
 

@@ -3,7 +3,7 @@
 from axon_nb.evidence.content import Content
 from axon_nb.evidence.finder import Finder
 from axon_nb.evidence.passages import split
-from axon_nb.evidence.paths import expand
+from axon_nb.evidence.paths import find_files
 from axon_nb.evidence.reading import read_file, read_value
 
-__all__ = ["Content", "Finder", "expand", "read_file", "read_value", "split"]
+__all__ = ["Content", "Finder", "find_files", "read_file", "read_value", "split"]

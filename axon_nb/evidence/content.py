@@ -29,6 +29,7 @@ class Content:
     warnings: tuple[str, ...] = ()
     boxes: tuple[Box, ...] = ()
     scanned: tuple[int, ...] = ()  # the pages that were read by OCR
+    file: str = ""  # a digest of the bytes that were read
 
 
 class Unreadable(Exception):

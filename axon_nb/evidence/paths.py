@@ -1,4 +1,4 @@
-"""From files, folders and globs to named sources."""
+"""From files, folders and globs to the files that they cover."""
 
 import glob
 import os
@@ -13,46 +13,48 @@ from axon_nb.storage.journal import belongs_to_store
 _CLUTTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
 
 
-def expand(patterns: Sequence[str | os.PathLike[str]]) -> tuple[list[tuple[str, Path]], list[str]]:
-    """The (name, path) of every readable kind of file that the patterns cover, and a message for each problem.
+def find_files(
+    patterns: Sequence[str | os.PathLike[str]], *, may_be_empty: bool = False
+) -> tuple[dict[Path, Path], list[str]]:
+    """Every readable kind of file that the patterns cover, with its real path, and a message for each problem.
 
-    Patterns keep their order, and each one's files are sorted. Of two files with one name, the first is kept.
+    Patterns keep their order, and each one's files are sorted.
     """
-    named: dict[str, Path] = {}
+    found: dict[Path, Path] = {}
     seen: set[str] = set()
     problems: list[str] = []
     for pattern in patterns:
-        for path in _files(os.fspath(pattern), problems):
+        for path in _files(os.fspath(pattern), problems, may_be_empty):
             real = os.path.realpath(path)
             if real in seen:
                 continue
             seen.add(real)
-            name = unicodedata.normalize("NFC", path.stem)
             if reason := unsupported(path):
                 problems.append(f"Cannot read {path}: {reason}")
-            elif name in named:
-                problems.append(
-                    f"{named[name]} and {path} would both be named {name!r}, so {path} was left out. "
-                    "Rename it, or add it under a name of its own."
-                )
             else:
-                named[name] = path
-    return list(named.items()), problems
+                found[path] = Path(real)
+    return found, problems
 
 
-def _files(pattern: str, problems: list[str]) -> list[Path]:
+def split_pattern(pattern: str | os.PathLike[str]) -> tuple[Path, tuple[str, ...]]:
+    """The real path of the file or folder that it starts with, and the parts of the glob after that."""
+    root, rest = _existing_root(Path(os.path.expanduser(pattern)))
+    return root.resolve(), rest
+
+
+def _files(pattern: str, problems: list[str], may_be_empty: bool) -> list[Path]:
     pattern = os.path.expanduser(pattern)
     # The literal reading comes first, since "report [final].md" is a file name and also a glob.
     if os.path.isfile(pattern):
         return [Path(pattern)]
     matches = [Path(pattern)] if os.path.isdir(pattern) else _glob(pattern)
-    if not matches:
+    if not matches and not may_be_empty:
         problems.append(_no_match(pattern))
         return []
     before = len(problems)
     files = [file for match in matches for file in (_walk(match, problems) if match.is_dir() else [match])]
     files = [file for file in files if not belongs_to_store(file)]
-    if not files and len(problems) == before:
+    if not files and len(problems) == before and not may_be_empty:
         problems.append(f"There are no files in {pattern}.")
     return sorted(files, key=lambda path: [unicodedata.normalize("NFC", part) for part in path.parts])
 

@@ -6,40 +6,51 @@ import sys
 import unicodedata
 from dataclasses import replace
 from importlib import import_module
-from itertools import accumulate, pairwise
 from pathlib import Path
 
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.evidence.content import MOST_BYTES, MOST_CHARACTERS, Content, Unreadable, too_much_text
-from axon_nb.records import shorten
+from axon_nb.records import digest, shorten
 
 # Suffixes, and the module and function in formats/ that read them.
 _FORMATS = {
     (".txt", ".text", ".log", ".rst", ""): ("plain", "read_text"),
     (".md", ".markdown"): ("plain", "read_markdown"),
     (".pdf",): ("pdf", "read_pdf"),
-    (".docx",): ("office", "read_word"),
+    (".docx",): ("word", "read_word"),
     (".html", ".htm", ".xhtml"): ("web", "read_html"),
     (".csv", ".tsv"): ("delimited", "read_csv"),
-    (".xlsx", ".xlsm"): ("office", "read_excel"),
-    (".xls",): ("office", "read_old_excel"),
+    (".xlsx", ".xlsm"): ("excel", "read_excel"),
+    (".xls",): ("excel", "read_old_excel"),
     (".json",): ("structured", "read_json"),
     (".jsonl", ".ndjson"): ("structured", "read_json_lines"),
 }
 _READERS = {suffix: reader for suffixes, reader in _FORMATS.items() for suffix in suffixes}
+_BINARY = {"pdf", "word", "excel", "slides"}
+_IMPROVED = {"pdf", "word", "excel", "web"}  # since the first format of the store
 _SAVE_AS = {".doc": ".docx", ".odt": ".docx", ".rtf": ".docx", ".ods": ".xlsx", ".xlsb": ".xlsx", ".pptx": ".pdf"}
 # Formats that can pass for text, and would then be quoted as their own markup.
 _SIGNATURES = {b"%PDF-": ".pdf", b"{\\rtf": ".rtf"}
 
 
-def read_file(path: str | os.PathLike[str], *, encoding: str | None = None) -> Content:
-    """The text of a file, read as its suffix says. `encoding` is for text formats that are not in UTF-8."""
+def read_file(path: str | os.PathLike[str], *, encoding: str | None = None, first_format: bool = False) -> Content:
+    """The text of a file, read as its suffix says. `encoding` is for text formats that are not in UTF-8.
+
+    `first_format` gives the text that a store of format 1 would hold for it.
+    """
     file = Path(os.path.expanduser(path))
     try:
-        content = _checked(_normalised(_read(file, encoding)))
+        _check_encoding(encoding)
+        data = _bytes(file)
+        content = read_bytes(data, file.suffix, encoding, first_format=first_format)
     except Unreadable as error:
         raise AxonError(f"Cannot read {file}: {error}") from None
-    return replace(content, warnings=tuple(f"{file}: {warning}" for warning in content.warnings))
+    return replace(content, file=digest(data))
+
+
+def is_text_format(path: Path) -> bool:
+    """Whether an encoding bears on how it is read."""
+    return _READERS.get(path.suffix.lower(), ("", ""))[0] not in _BINARY
 
 
 def read_value(value: object) -> Content:
@@ -68,7 +79,7 @@ def unsupported(path: Path) -> str | None:
     return f"{suffix} files are not supported. These are: {', '.join(suffixes[0] for suffixes in _FORMATS)}."
 
 
-def _read(file: Path, encoding: str | None) -> Content:
+def _check_encoding(encoding: str | None) -> None:
     if encoding is not None:
         try:
             "a".encode(encoding)
@@ -76,13 +87,14 @@ def _read(file: Path, encoding: str | None) -> Content:
             raise Unreadable(
                 f'{encoding!r} is not an encoding. Examples are "utf-8", "cp1252" and "gb18030".'
             ) from None
-    data = _bytes(file)
-    module, function = _READERS[file.suffix.lower()]
-    for signature, suffix in _SIGNATURES.items():
-        if data.startswith(signature) and suffix != file.suffix.lower():
-            raise Unreadable(
-                f"despite its name it is a {suffix} file. {unsupported(Path(f'a{suffix}')) or 'Rename it.'}"
-            )
+
+
+def read_bytes(data: bytes, suffix: str, encoding: str | None = None, *, first_format: bool = False) -> Content:
+    module, function = _READERS[suffix.lower()]
+    for signature, real in _SIGNATURES.items():
+        if data.startswith(signature) and real != suffix.lower():
+            raise Unreadable(f"despite its name it is a {real} file. {unsupported(Path(f'a{real}')) or 'Rename it.'}")
+    module = "first_format" if first_format and module in _IMPROVED else module
     reader = getattr(import_module(f"axon_nb.evidence.formats.{module}"), function)
     try:
         content: Content = reader(data, encoding)
@@ -91,8 +103,8 @@ def _read(file: Path, encoding: str | None) -> Content:
     except RecursionError:
         raise Unreadable("it is nested too deeply.") from None
     except Exception as error:  # a parser that meets a damaged file may raise anything
-        raise Unreadable(f"it is damaged, or not a {file.suffix} file ({shorten(str(error), 120)}).") from error
-    return content
+        raise Unreadable(f"it is damaged, or not a {suffix} file ({shorten(str(error), 120)}).") from error
+    return _checked(_normalised(content))
 
 
 def _bytes(file: Path) -> bytes:
@@ -120,10 +132,7 @@ def _normalised(content: Content) -> Content:
     """With each accented letter as one character, however the program that saved it chose to write them."""
     if content.boxes:  # already so, and the boxes hold offsets
         return content
-    bounds = pairwise([*(content.pages or [0]), len(content.text)])
-    pages = [unicodedata.normalize("NFC", content.text[start:end]) for start, end in bounds]
-    starts = tuple(accumulate(map(len, pages[:-1]), initial=0)) if content.pages else ()
-    return Content("".join(pages), starts, content.warnings)
+    return replace(content, text=unicodedata.normalize("NFC", content.text))
 
 
 def _checked(content: Content) -> Content:

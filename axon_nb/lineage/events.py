@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, TypedDict
 from axon_nb.records import Edge
 
 EventKind = Literal[
-    "added", "moved", "withdrawn", "restored", "purged",  # of sources
+    "added", "moved", "reread", "followed", "withdrawn", "restored", "purged",  # of sources
     "started", "superseded", "regrounded", "remembered", "applied", "discarded",  # of runs and repairs
     "confirmed", "rejected", "corrected", "grounded",  # people's verdicts
     "policy", "screened", "decided", "examined", "answered", "consulted",  # accepting
@@ -18,8 +18,13 @@ EventKind = Literal[
 class EventData(TypedDict, total=False):
     """Beside each key stand the kinds that have it."""
 
-    version: Any  # added, moved, screened: a source's number; policy: its text
-    path: str  # moved, writing, written
+    version: Any  # added, moved, reread, screened: a source's number; policy: its text
+    path: str  # moved, writing, written; followed: the folder
+    encoding: str | None  # followed, added, reread
+    file: str  # added, reread, with the next two: a digest of the file's bytes
+    warnings: list[str]
+    scanned: list[int]  # the pages that OCR read
+    files: list[str]  # purged: digests of its paths
 
     by: str  # superseded: the successor, or itself if retired; a verdict: the human judgment; answered: the person
     edges: Sequence[Edge]  # regrounded
@@ -52,7 +57,7 @@ class EventData(TypedDict, total=False):
     targets: list[dict[str, Any]]  # prepared: the fields of each `Target`
     judgments: list[str]  # prepared
     sources: Sequence[str]  # consulted, prepared
-    texts: list[str]  # consulted, prepared
+    texts: list[str]  # consulted, prepared; added, reread: where the text stands on its pages
 
     definition: dict[str, Any]  # grid: the fields of its `Definition`
     rows: list[str]  # rows: the documents' names, in order

@@ -23,6 +23,10 @@ class State:
     def __init__(self, events: Iterable[Event] = ()) -> None:
         self.versions: dict[str, int] = {}
         self.moved: dict[tuple[str, int], str] = {}  # a version that was added again from another path
+        self.visited: set[str] = set()  # every path that a source has moved to
+        self.readings: dict[tuple[str, int], EventData] = {}  # what was noted when a version's file was last read
+        self.followed: dict[str, str | None] = {}  # a folder or glob that was loaded -> its encoding
+        self.purged: dict[str, str] = {}  # a digest of a path -> the purged source that was read from it
         self.withdrawn: dict[str, str] = {}  # source -> reason
         self.touched: dict[str, None] = {}  # sources that were ever withdrawn or revised
 
@@ -68,10 +72,18 @@ class State:
                 self.regrounded[subject] = frozenset(Edge(*edge) for edge in data["edges"])
             case "added":
                 self.versions[subject] = data["version"]
+                self.readings[subject, data["version"]] = data
                 if data["version"] > 1:
                     self._touch(subject)
             case "moved":
                 self.moved[subject, data["version"]] = data["path"]
+                self.visited.add(data["path"])
+            case "reread":
+                self.readings[subject, data["version"]] = data
+            case "followed":
+                self.followed[subject] = data["encoding"]
+            case "purged":
+                self.purged.update(dict.fromkeys(data.get("files", ()), subject))
             case "withdrawn":
                 self.withdrawn[subject] = event.reason
                 self._touch(subject)

@@ -1,5 +1,7 @@
 """Finding the source, judgment or run that a user names."""
 
+from pathlib import PurePosixPath
+
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.lineage.graph import is_junction
 from axon_nb.records import Evidence
@@ -26,7 +28,9 @@ def source_name(ledger: Ledger, source: str | Evidence) -> str:
     if not isinstance(name, str):
         raise AxonError(f"Expected a source or its name, not {codec.describe(name)}.")
     if name not in ledger.state.versions:
-        raise UnknownSource(f"No source is called {name!r}.{did_you_mean(name, ledger.state.versions)}")
+        longer = [repr(known) for known in ledger.state.versions if PurePosixPath(known).stem == name]
+        hint = f" Did you mean {' or '.join(longer[:5])}?" if longer else did_you_mean(name, ledger.state.versions)
+        raise UnknownSource(f"No source is called {name!r}.{hint}")
     return name
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from axon_nb.display import PLAIN, SHOWN, Table, plural
 from axon_nb.errors import AxonError, did_you_mean
+from axon_nb.evidence.copies import Copy, standing_copies
 from axon_nb.lineage import explain
 from axon_nb.lineage.graph import is_junction, is_source
 from axon_nb.lineage.standing import Standing
@@ -141,8 +142,14 @@ class Impact:
         """The changes that it reaches which are prepared, and not yet committed."""
         return self._published[1]
 
+    @cached_property
+    def copies(self) -> list[Copy]:
+        """The sources that still stand and hold all or most of one that is switched off. A repair can use them."""
+        return standing_copies(self._reader.ledger, self.sources)
+
     def _reports(self) -> list[str]:
-        lines = [f"Published: {paragraph}" for paragraph in self.paragraphs[:SHOWN]]
+        lines = [f"⚠ {copy}" for copy in self.copies[:SHOWN]]
+        lines += [f"Published: {paragraph}" for paragraph in self.paragraphs[:SHOWN]]
         return lines + [f"Pending: {str(change).splitlines()[0]}" for change in self.pending[:SHOWN]]
 
     @cached_property

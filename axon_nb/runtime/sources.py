@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import warnings
 from collections.abc import Iterator, Sequence
@@ -10,33 +9,35 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from axon_nb.display import Table
-from axon_nb.errors import AxonError, StoreError
-from axon_nb.evidence import Content, expand, read_file, read_value, split
-from axon_nb.records import Evidence, Passage, digest
+from axon_nb.display import PLAIN, Table
+from axon_nb.errors import AxonError
+from axon_nb.evidence import intake, read_value, split
+from axon_nb.evidence.batch import Read
+from axon_nb.records import Evidence, Passage
 from axon_nb.results.names import source_name
 from axon_nb.runtime.ask import find
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.python.frames import running
 from axon_nb.runtime.record.admit import Admission
 from axon_nb.storage.ledger import Ledger
-from axon_nb.storage.rows import Row, SourceRow
 
 
 class Loaded(list[Evidence]):
     """The sources that were read. `problems` names each file that was not, or only in part, with the cause."""
 
-    def __init__(self, sources: Sources) -> None:
-        super().__init__()
-        self._sources = sources
-        self.problems: list[str] = []
+    def __init__(self, sources: Sources, taken: intake.Taken, problems: Sequence[str] = ()) -> None:
+        super().__init__(taken.sources)
+        self._sources, self._notes = sources, taken.notes
+        self.problems = [*problems, *map(str, taken.refusals), *taken.warnings]
 
     def __repr__(self) -> str:
-        return "\n".join([repr(self._sources._table(self)) if self else "No source is new.", *self.problems])
+        table = repr(self._sources._table(self)) if self else "No source is new."
+        return "\n".join([table, *self.problems, *self._notes])
 
     def _repr_html_(self) -> str:
-        problems = "".join(f"<div>⚠ {escape(problem)}</div>" for problem in self.problems)
-        return (self._sources._table(self)._repr_html_() if self else "No source is new.") + problems
+        lines = [*(f"⚠ {problem}" for problem in self.problems), *self._notes]
+        remarks = "".join(f"<div {PLAIN}>{escape(line)}</div>" for line in lines)
+        return (self._sources._table(self)._repr_html_() if self else "No source is new.") + remarks
 
 
 class Sources:
@@ -53,6 +54,7 @@ class Sources:
         path: str | os.PathLike[str] | None = None,
         encoding: str | None = None,
         replace: bool = False,
+        reread: bool = False,
     ) -> Evidence:
         """Add a string, a DataFrame or a file. New content under a known name is a new version.
 
@@ -62,90 +64,43 @@ class Sources:
             raise AxonError(f"A source's name is one line of text, not {name!r}.")
         if (text is None) == (path is None):
             raise AxonError(f"Give the source {name!r} either text= or path=.")
-        content = read_value(text) if path is None else read_file(path, encoding=encoding)
-        evidence = self._add(name, content, path, encoding, replace)
-        for warning in content.warnings:
-            warnings.warn(warning, stacklevel=2)
-        return evidence
+        if path is None:
+            content = read_value(text)
+            intake.record(self._ledger, name, Read(content, split(content.text)))
+            return self._ledger.evidence(name)
+        return self._warned(load_named(self, name, path, encoding, replace, reread))[0]
 
-    def load(self, *patterns: str | os.PathLike[str], encoding: str | None = None, replace: bool = False) -> Loaded:
-        """Add files, folders and globs, each file under its stem. One that cannot be read is a warning."""
-        loaded = self._load(patterns, encoding, replace)
+    def load(
+        self,
+        *patterns: str | os.PathLike[str],
+        encoding: str | None = None,
+        replace: bool = False,
+        reread: bool = False,
+    ) -> Loaded:
+        """Add files, folders and globs, each file under its stem. One that cannot be read is a warning.
+
+        Files of one stem take as much of their paths as tells them apart, such as "acme/quote".
+        A file that has not changed keeps its version, unless `reread` finds that it reads differently today.
+        """
+        return self._warned(load_quietly(self, patterns, encoding, replace, reread))
+
+    @staticmethod
+    def _warned(loaded: Loaded) -> Loaded:
         for problem in loaded.problems:
-            warnings.warn(problem, stacklevel=2)
+            warnings.warn(problem, stacklevel=3)
         return loaded
 
-    def _load(self, patterns: Sequence[str | os.PathLike[str]], encoding: str | None, replace: bool) -> Loaded:
-        loaded = Loaded(self)
-        files, loaded.problems = expand(patterns)
-        for name, path in files:
-            self._read_into(loaded, name, path, encoding, replace)
-        if not loaded:
-            raise AxonError("\n".join(loaded.problems) or "Name a file, a folder or a glob.")
-        return loaded
+    def refresh(self, *, reread: bool = False) -> Loaded:
+        """Follow the files, folders and globs that were loaded. Returns the new sources and versions.
 
-    def _read_into(self, loaded: Loaded, name: str, path: Path, encoding: str | None, replace: bool) -> None:
-        try:
-            content = read_file(path, encoding=encoding)
-            loaded.append(self._add(name, content, path, encoding, replace))
-            loaded.problems += content.warnings
-        except StoreError:
-            raise
-        except AxonError as error:
-            loaded.problems.append(str(error))
-
-    def refresh(self) -> Loaded:
-        """Read every source that came from a file again. Returns the new versions of those that changed."""
-        read, changed = Loaded(self), Loaded(self)
-        before = {name: self[name].version for name in self.names}
-        for name, version in before.items():
-            if path := self._path(name):
-                self._read_into(read, name, path, self._ledger.sources[name, version].encoding, replace=False)
-        changed += [evidence for evidence in read if evidence.version != before[evidence.name]]
-        changed.problems = read.problems
-        return changed
-
-    def _path(self, name: str) -> Path | None:
-        key = (name, self._ledger.state.versions[name])
-        stored = self._ledger.state.moved.get(key) or self._ledger.sources[key].path
-        return self._ledger.home / stored if stored else None
-
-    def _add(self, name: str, content: Content, path: Any, encoding: str | None, replace: bool) -> Evidence:
-        ledger = self._ledger
-        file = Path(path).expanduser().resolve() if path else None
-        # Beside the store, a path is relative, so that a project can be moved or shared.
-        inside = file and file.is_relative_to(self._ledger.home)
-        stored = (file.relative_to(self._ledger.home) if inside else file).as_posix() if file else None
-        with ledger.exclusive():
-            version = ledger.state.versions.get(name, 0)
-            if version and ledger.sources[name, version].text == digest(content.text):
-                if stored and file != self._path(name):
-                    ledger.append([ledger.event("moved", name, version=version, path=stored)])
-                return ledger.evidence(name)
-            if version and file and file != self._path(name) and not replace:
-                raise AxonError(
-                    f"The name {name!r} is taken by {self._path(name) or 'a text'}, and {file} differs from it. "
-                    "Add it under another name, or make it the next version with replace=True (--replace)."
-                )
-            rows: list[Row] = []
-            event = ledger.event("added", name, version=version + 1)
-            spans, pages = (
-                json.dumps(offsets, separators=(",", ":")) for offsets in (split(content.text), content.pages)
-            )
-            text = ledger.keep(content.text, rows)
-            row = SourceRow(
-                id=event.id,
-                time=event.time,
-                name=name,
-                version=version + 1,
-                text=text,
-                spans=spans,
-                pages=pages,
-                path=stored,
-                encoding=encoding,
-            )
-            ledger.append([*rows, row, event])
-        return ledger.evidence(name)
+        A file that is gone is named in `.problems`, and its source stands. `reread` also reads the files that have
+        not changed, and makes a new version of each that reads differently today.
+        """
+        files, problems = intake.due(self._ledger)
+        before = dict(self._ledger.state.versions)
+        taken = intake.take(self._ledger, files, reread=reread, quiet=True)
+        taken.sources = [evidence for evidence in taken.sources if evidence.version != before.get(evidence.name)]
+        return Loaded(self, taken, problems)
 
     def find(
         self,
@@ -221,10 +176,32 @@ class Sources:
 
 
 def load_quietly(
-    sources: Sources, patterns: Sequence[str | os.PathLike[str]], encoding: str | None = None, replace: bool = False
+    sources: Sources,
+    patterns: intake.Patterns,
+    encoding: str | None = None,
+    replace: bool = False,
+    reread: bool = False,
 ) -> Loaded:
     """As `load`, for a caller that shows the problems itself."""
-    return sources._load(patterns, encoding, replace)
+    ledger = sources._ledger
+    files, problems = intake.survey(ledger, patterns, encoding)
+    loaded = Loaded(sources, intake.take(ledger, files, replace=replace, reread=reread), problems)
+    if not loaded:
+        raise AxonError("\n".join(loaded.problems) or "Name a file, a folder or a glob.")
+    intake.follow(ledger, patterns, encoding, [file.real for file in files])
+    return loaded
+
+
+def load_named(
+    sources: Sources, name: str, path: str | os.PathLike[str], encoding: str | None, replace: bool, reread: bool
+) -> Loaded:
+    """One file, under a name of the user's choosing."""
+    ledger = sources._ledger
+    ledger.sync()
+    taken = intake.take(ledger, [intake.examine(ledger, name, Path(path), encoding)], replace=replace, reread=reread)
+    if taken.refusals:
+        raise taken.refusals[0]
+    return Loaded(sources, taken)
 
 
 def switch(ledger: Ledger, source: str | Evidence, reason: str, *, off: bool) -> None:

@@ -187,7 +187,7 @@ class Ledger:
             if row and row.text == digest(""):
                 for listener in self.on_purge:
                     listener(evidence)
-                for field, empty in (("_text", ""), ("spans", ()), ("pages", ()), ("path", None)):
+                for field, empty in (("_text", ""), ("spans", ()), ("pages", ()), ("scanned", ()), ("path", None)):
                     object.__setattr__(evidence, field, empty)
             else:
                 del self._evidence[key]
@@ -250,6 +250,12 @@ class Ledger:
         text: str = self._get("texts", self._texts, id)
         return text
 
+    def texts(self, ids: Sequence[str]) -> list[str]:
+        """Many in one visit to the file."""
+        if missing := [id for id in ids if id not in self._texts]:
+            self._recall("texts", missing)
+        return [self.text(id) for id in ids]
+
     def unpiece(self, piece: str) -> str:
         return piece[1:] if piece[0] == "=" else self.text(piece[1:])
 
@@ -293,9 +299,8 @@ class Ledger:
                 raise StoreError(f"Version {key[1]} of {name!r} is not in this store.")
             row = self.sources[key]
             spans = tuple((start, end) for start, end in json.loads(row.spans))
-            self._evidence[key] = Evidence(
-                *key, self.text(row.text), spans, tuple(json.loads(row.pages)), row.path, self._note_read
-            )
+            pages, scanned = tuple(json.loads(row.pages)), tuple(self.state.readings.get(key, {}).get("scanned", ()))
+            self._evidence[key] = Evidence(*key, self.text(row.text), spans, pages, row.path, self._note_read, scanned)
         return self._evidence[key]
 
     def _note_read(self, read: Evidence | Passage) -> None:

@@ -39,7 +39,7 @@ def test_pdf_passages_know_their_page(write):
         (4, "Page 4"),
     ]
     (warning,) = content.warnings
-    assert "a.pdf: little or no text on pages 2, 4 of 4" in warning
+    assert "little or no text on pages 2, 4 of 4" in warning
 
 
 def test_a_word_broken_over_two_lines_is_joined(passages_of):

@@ -1,7 +1,8 @@
 import pytest
 
 from axon_nb import Session
-from axon_nb.evidence import expand
+from axon_nb.evidence import find_files
+from axon_nb.evidence.naming import name_files
 
 
 @pytest.fixture(autouse=True)
@@ -10,9 +11,9 @@ def in_scratch_folder(tmp_path, monkeypatch):
 
 
 def names(*patterns):
-    found, problems = expand(patterns)
+    found, problems = find_files(patterns)
     assert problems == []
-    return [name for name, _ in found]
+    return name_files(list(found), {})
 
 
 def test_folders_and_globs_are_sorted_and_pass_over_clutter(write):
@@ -46,11 +47,10 @@ def test_each_problem_is_named_and_the_other_files_stay(write, tmp_path):
     for name in ["docs/quote.md", "docs/quote.pdf", "docs/old.doc", "docs/logo.png"]:
         write(name, "text")
     (tmp_path / "bare").mkdir()
-    found, (logo, old, twice, typo, folder, bare) = expand(["docs", "docs/qoute.md", "dcos/*.md", "bare"])
-    assert [(name, path.as_posix()) for name, path in found] == [("quote", "docs/quote.md")]
+    found, (logo, old, typo, folder, bare) = find_files(["docs", "docs/qoute.md", "dcos/*.md", "bare"])
+    assert [path.as_posix() for path in found] == ["docs/quote.md", "docs/quote.pdf"]
     assert ".png files are not supported" in logo
     assert "Save it as .docx" in old
-    assert "quote.pdf would both be named 'quote'" in twice
     assert "Did you mean 'quote.md'?" in typo
     assert "Did you mean 'docs'?" in folder
     assert "no files in bare" in bare

@@ -15,6 +15,10 @@ _MISSING = {"n/a", "na", "nan", "null", "none", "tbd", "tbc", "unknown", "-", "â
 _MOST_TITLES = 30
 
 
+class Figure(str):
+    """A cell that is known to hold a number, whatever stands around its digits."""
+
+
 class Table(NamedTuple):
     titles: list[Row]
     names: Row  # empty where the table has no header
@@ -39,7 +43,7 @@ def find_tables(rows: list[Row], *, headed: bool = False) -> Iterator[Table]:
 
 
 def is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell))
+    return bool(cell) if isinstance(cell, Figure) else bool(_NUMBER.fullmatch(cell))
 
 
 def filled(row: Row) -> int:
@@ -82,7 +86,11 @@ def is_form(rows: list[Row]) -> bool:
     pairs = [[cell for cell in row if cell] for row in rows if filled(row) > 1]
     if len(pairs) < 2 or any(len(pair) > 2 for pair in pairs):
         return False
-    numeric = [bool(_AMOUNT.match(value)) for _, value in pairs[1:] if value.lower() not in _MISSING]
+    numeric = [
+        isinstance(value, Figure) or bool(_AMOUNT.match(value))
+        for _, value in pairs[1:]
+        if value.lower() not in _MISSING
+    ]
     return all(label.endswith(":") for label, _ in pairs) or 0 < sum(numeric) * 3 <= len(numeric) * 2
 
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 from itertools import zip_longest
 
 from axon_nb.evidence.content import MOST_CHARACTERS, Unreadable, too_much_text
-from axon_nb.evidence.formats.headers import Row, filled, find_tables
+from axon_nb.evidence.formats.headers import Figure, Row, filled, find_tables
 from axon_nb.evidence.passages import LONGEST
 from axon_nb.evidence.sentences import CELL
 
@@ -18,7 +18,7 @@ def render(rows: Iterable[Sequence[str]], *, header: bool | None = None, strict:
     `header` says whether the first row names the columns; None finds the header under any title rows.
     `strict` refuses a row with more cells than the header, whose values may have slipped into other columns.
     """
-    cleaned = [[" ".join(cell.split()) for cell in row] for row in rows]
+    cleaned = [[cell if isinstance(cell, Figure) else " ".join(cell.split()) for cell in row] for row in rows]
     if header is None:
         lines = _sheet(cleaned, strict)
     elif header:

@@ -21,14 +21,18 @@ _BLOCK = re.compile(
 
 
 def read_html(data: bytes, encoding: str | None) -> Content:
+    return Content(html_text(decode_html(data, encoding)))
+
+
+def decode_html(data: bytes, encoding: str | None) -> str:
     declared = _DECLARED.search(data, 0, 4096)
     known = webencodings.lookup(declared[1].decode()) if declared else None
     # A declaration that could be read as ASCII is not in UTF-16, whatever it says.
     stated = known.codec_info.name if known and not known.name.startswith("utf-16") else None
-    return Content(html_text(decode(data, encoding or stated)))
+    return decode(data, encoding or stated)
 
 
-def html_text(html: str) -> str:
+def html_text(html: str, *, styled: bool = True) -> str:
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     # The parser would drop whatever follows a closing tag, which a browser shows.
     root = etree.fromstring(re.sub(r"(?i)</(?:body|html)\s*>", "", html).encode(), parser)

@@ -11,6 +11,7 @@ from types import TracebackType
 from typing import Any
 
 from axon_nb.errors import AxonError, StoreError
+from axon_nb.evidence.tracking import run_warnings
 from axon_nb.models.base import Model
 from axon_nb.records import Kind, Outcome, digest
 from axon_nb.results.reader import StoreReader
@@ -139,6 +140,9 @@ class Job:
         else:
             status = outcome_of(error).value if error else Outcome.ERROR.value
             message = f"{type(error).__name__}: {error}" if error and status == Outcome.ERROR else message
+        if self.recorder.sources and not self.dry:
+            for warning in run_warnings(self.ledger, self.recorder.sources.copy()):
+                self.recorder.warn(warning)
         if self.recalled:
             self.extra["recalled"] = {name: judgment for name, (judgment, _) in self.recalled.items()}
         try:

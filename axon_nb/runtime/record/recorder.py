@@ -122,6 +122,7 @@ class Recorder:
         self.id = row.id
         self.model_calls = 0
         self.warnings: dict[str, None] = {}
+        self.sources: set[str] = set()  # that its steps were shown, or searched
         self.last_error: BaseException | None = None
         self.regrounded: dict[str, list[Edge]] = {}
         self.closed = False
@@ -225,12 +226,16 @@ class Recorder:
     def warn(self, message: str) -> None:
         self.warnings[message] = None
 
+    def _note_sources(self, edges: Edges) -> None:
+        self.sources.update([on[1:] for on, _, version in edges if version])
+
     def junction(self, edges: Edges, role: str, slot: str = "", calls: int = 0, least: int = -1) -> Edges:
         """One edge in place of many, if there are more than `least`."""
         soft = frozenset(edge for edge in edges if edge.role in SOFT)
         hard = sorted(edges - soft)
         if len(hard) <= least:
             return edges
+        self._note_sources(edges)
         id = JUNCTION + identify(slot, str(calls), "junction", "", hard, ())
         if id not in self.ledger.graph:
             row = JudgmentRow(
@@ -273,6 +278,7 @@ class Recorder:
     ) -> Traced:
         """End a call with its judgment, or with what a person put in its place."""
         ledger, state = self.ledger, self.ledger.state
+        self._note_sources(edges)
         if pinned := self.prior.pins.get(call.row.slot):
             return self._pin(call, ledger.judgment(pinned))
         if correction := state.corrections.get(question):

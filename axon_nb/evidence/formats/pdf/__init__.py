@@ -26,7 +26,7 @@ def read_pdf(data: bytes, encoding: str | None) -> Content:
     pages: list[Page] = []
     doubts: dict[str, list[int]] = {_SCANNED: [], _BLANK: [], _GIBBERISH: []}
     size = 0
-    with _opened(data) as document:
+    with opened(data) as document:
         for number in range(1, len(document) + 1):
             with closing(document[number - 1]) as source:
                 page, doubt = _page(source, number)
@@ -59,13 +59,13 @@ def read_pdf(data: bytes, encoding: str | None) -> Content:
 
 def picture(data: bytes, page: int, width: int = 900) -> bytes:
     """A page, counted from 1, as a PNG."""
-    with _opened(data) as document, closing(document[page - 1]) as source:
+    with opened(data) as document, closing(document[page - 1]) as source:
         source.render(scale=width / source.get_width()).to_pil().save(file := io.BytesIO(), "png")
     return file.getvalue()
 
 
 @contextmanager
-def _opened(data: bytes) -> Iterator[Any]:
+def opened(data: bytes) -> Iterator[Any]:
     with _one_at_a_time:
         try:
             with closing(pdfium.PdfDocument(data)) as document:

@@ -5,6 +5,7 @@ import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable
 
+from axon_nb.evidence.formats.marks import RAISED_AS_USUAL
 from axon_nb.evidence.formats.pdf.parts import Page, Phrase, Rect, Typed, Word
 
 Line = list[Phrase]
@@ -16,7 +17,6 @@ MARKER = re.compile(
     r"|(?i:section|article|clause) [\dIVX.]+"
 )
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufeff]")
-_RAISED_AS_USUAL = re.compile(r"(?:st|nd|rd|th|er|re|e|[ºª°®™©*†‡¹²³⁰-⁹]+|TM|SM)\W*|\W+")
 _UNMAPPED = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\uf8ff]")
 _ACCENTS = {"´": "\u0301", "¨": "\u0308", "˜": "\u0303", "ˆ": "\u0302", "¸": "\u0327", "ˇ": "\u030c"}
 _LOOSE_ACCENT = re.compile(f"([{''.join(_ACCENTS)}])([aeiouıAEIOU]|(?<=˜)[nN]|(?<=[¸ˇ])[cszCSZ])")  # as TeX draws them
@@ -166,5 +166,5 @@ def _is_raised(word: Word, beside: Word) -> bool:
         0.15 * beside.size < beside.base - word.base < 0.8 * beside.size
         and word.size <= beside.size
         and (word.size < 0.9 * beside.size or (word.text[0].isdigit() and word.left - beside.right < word.size / 8))
-        and not _RAISED_AS_USUAL.fullmatch(word.text)
+        and not RAISED_AS_USUAL.fullmatch(word.text)
     )

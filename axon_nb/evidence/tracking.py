@@ -1,0 +1,99 @@
+"""A stored source's file: where it is, and whether it has changed since it was read."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path
+
+from axon_nb.errors import AxonError
+from axon_nb.evidence.content import MOST_BYTES, listed
+from axon_nb.evidence.reading import is_text_format, read_file
+from axon_nb.lineage.events import EventData
+from axon_nb.records import digest
+from axon_nb.storage.ledger import Ledger
+
+_SETTLED = 2 * 10**9  # nanoseconds; some file systems cannot tell two writes apart that are closer than this
+
+
+def stored_path(ledger: Ledger, file: Path) -> str:
+    """Beside the store, a path is relative, so that a project can be moved or shared."""
+    return (file.relative_to(ledger.home) if file.is_relative_to(ledger.home) else file).as_posix()
+
+
+def file_of(ledger: Ledger, name: str, version: int | None = None) -> Path | None:
+    key = (name, version or ledger.state.versions[name])
+    stored = ledger.state.moved.get(key) or ledger.sources[key].path
+    return ledger.home / stored if stored else None
+
+
+def reading_of(ledger: Ledger, name: str, version: int | None = None) -> EventData:
+    """What was noted when its file was last read."""
+    return ledger.state.readings.get((name, version or ledger.state.versions[name]), {})
+
+
+def encoding_of(ledger: Ledger, name: str) -> str | None:
+    return reading_of(ledger, name).get("encoding") or ledger.sources[name, ledger.state.versions[name]].encoding
+
+
+def fingerprint(file: Path) -> str | None:
+    """A digest of its bytes, or None if they cannot be read."""
+    try:
+        status = os.stat(file)
+        if status.st_size > MOST_BYTES or not os.path.isfile(file):
+            return None
+        if time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns) < _SETTLED:
+            return digest(file.read_bytes())
+        return _remembered(file, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    except (OSError, ValueError):
+        return None
+
+
+@lru_cache(maxsize=100_000)
+def _remembered(file: Path, stamp: tuple[int, ...]) -> str:
+    return digest(file.read_bytes())
+
+
+def holds(ledger: Ledger, file: Path, name: str, encoding: str | None = None) -> bool:
+    """Whether the file is what the source's latest version was read from, however it would be read today."""
+    if name not in ledger.state.versions or not (found := fingerprint(file)):
+        return False
+    if encoding and encoding != encoding_of(ledger, name) and is_text_format(file):
+        return False
+    if known := reading_of(ledger, name).get("file"):
+        return found == known
+    row = ledger.sources[name, ledger.state.versions[name]]
+    return bool(file_of(ledger, name)) and row.text == _text_id(file, found, row.encoding, first_format=True)
+
+
+@lru_cache(maxsize=100_000)
+def _text_id(file: Path, fingerprint: str, encoding: str | None, *, first_format: bool) -> str | None:
+    try:
+        return digest(read_file(file, encoding=encoding, first_format=first_format).text)
+    except AxonError:
+        return None
+
+
+def has_changed(ledger: Ledger, name: str) -> bool:
+    """Whether a refresh would find other text in its file. A file that is gone has not changed."""
+    file = file_of(ledger, name)
+    if not file or holds(ledger, file, name) or not (found := fingerprint(file)):
+        return False
+    text = ledger.sources[name, ledger.state.versions[name]].text
+    return text != _text_id(file, found, encoding_of(ledger, name), first_format=False)
+
+
+def run_warnings(ledger: Ledger, names: Iterable[str]) -> Iterator[str]:
+    """What a run that used these sources should say about them."""
+    versions, withdrawn = ledger.state.versions, ledger.state.withdrawn
+    used = sorted(name for name in names if name in versions and name not in withdrawn)
+    if changed := [name for name in used if has_changed(ledger, name)]:
+        yield (
+            f"The {'file has' if len(changed) == 1 else 'files have'} changed on disk for the "
+            f"{listed('source', list(map(repr, changed)))}, and this run used the earlier text. "
+            "`%axon refresh` reads what has changed."
+        )
+    fallen = {ledger.sources[name, versions[name]].text: name for name in withdrawn} if used else {}
+    for name in used if fallen else ():
+        if original := fallen.get(ledger.sources[name, versions[name]].text):
+            yield f"This run used {name!r}, which is a copy of the withdrawn source {original!r}."
