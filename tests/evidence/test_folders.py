@@ -94,7 +94,7 @@ def test_a_purge_leaves_nothing_of_a_file_and_it_does_not_return(write):
     with pytest.warns(UserWarning, match="'mine' was purged"):
         assert names(s.evidence.load("offers")) == ["b"]
     assert s.evidence.refresh() == []
-    events = s.sql("SELECT subject, data FROM log.events WHERE kind IN ('added', 'followed')").rows
+    events = list(s.sql("SELECT subject, data FROM log.events WHERE kind IN ('added', 'followed')"))
     s.close()
     assert [subject for subject, data in events if "file" in data] == ["b"]
     assert "confidant" not in str(events)
