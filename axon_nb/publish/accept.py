@@ -151,6 +151,14 @@ class Acceptance:
         undetermined = [finding.check for finding in self.findings if finding.result == Result.UNDETERMINED]
         return undetermined if self.outcome == Decision.UNDETERMINED else []
 
+    @property
+    def answered(self) -> list[str]:
+        """The checks that a person has answered. `answer` can be given again for each."""
+        settled = (Result.PASSED, Result.FAILED)
+        return [
+            found.check for found in self.findings if found.by.startswith(policies.PERSON) and found.result in settled
+        ]
+
     def answer(self, answer: bool, reason: str = "", *, by: str = "", check: str | None = None) -> Acceptance:
         """A person's yes or no to the check that is undetermined. `check` names one of several."""
         reader, ledger = self._reader, self._reader.ledger

@@ -42,6 +42,7 @@ class Target(NamedTuple):
     text: str  # an id in `texts`, which is also the digest of the file once it is written
     edited: bool  # the file had been changed since a report was last committed to it
     paragraphs: list[dict[str, Any]]
+    title: str = ""
 
 
 def targets_of(change: Event) -> list[Target]:
@@ -80,15 +81,21 @@ class Commit:
         return f"<p {PLAIN}>{escape(repr(self))}</p>"
 
 
+def problem_of(reader: StoreReader, paragraph: dict[str, Any]) -> str | None:
+    """Why a paragraph could not be written now."""
+    if why := accept.problem(reader, paragraph["decision"]):
+        return why
+    fallen = [name for name, version in paragraph["quotes"] if not reader.ledger.state.stands(name, version)]
+    return f"it quotes {fallen[0]!r}, which is withdrawn or revised" if fallen else None
+
+
 def staleness(reader: StoreReader, change: Event, files: Sequence[Target]) -> str | None:
     ledger = reader.ledger
     if change.subject in ledger.state.book.dropped:
         return "The change was discarded."
     for paragraph in (paragraph for target in files for paragraph in target.paragraphs):
-        why = accept.problem(reader, paragraph["decision"])
-        fallen = [name for name, version in paragraph["quotes"] if not ledger.state.stands(name, version)]
-        if why or fallen:
-            return f"{paragraph['label']}: {why or f'it quotes {fallen[0]!r}, which is withdrawn or revised'}."
+        if why := problem_of(reader, paragraph):
+            return f"{paragraph['label']}: {why}."
     return None
 
 
@@ -100,12 +107,19 @@ def _refused(path: Path, error: OSError) -> Refusal:
     return CommitOutcome.DENIED, f"Cannot write {shown(path)}: {error.strerror or error}."
 
 
+def _moved_aside(path: Path, target: Target) -> bool:
+    """The edit that stood in the way has been put elsewhere, as the conflict advised, so nothing would be lost."""
+    return target.edited and targets.version(path) is None
+
+
 def _obstacle(path: Path, target: Target, overwrite: bool) -> Refusal | None:
     try:
         now = targets.version(path)
         if now == target.text:
             return None
         targets.require_writable(path)
+        if _moved_aside(path, target):
+            return None
     except OSError as error:
         return _refused(path, error)
     if now != target.before:
@@ -113,7 +127,7 @@ def _obstacle(path: Path, target: Target, overwrite: bool) -> Refusal | None:
     if target.edited and not overwrite:
         return CommitOutcome.CONFLICT, (
             f"{shown(path)} was edited after the last commit, and the diff shows what would be lost. "
-            "Move the file aside, or commit(overwrite=True)."
+            "Move the file aside and commit again, or give the edit up with commit(overwrite=True)."
         )
     return None
 
@@ -148,7 +162,7 @@ def _write(ledger: Ledger, change: str, files: Sequence[Target]) -> tuple[int, R
             path = paths[target.path]
             if target in due:
                 ledger.append([ledger.event("writing", change, path=target.path)], durable=True)
-                if not targets.swap(path, _draft(ledger, path), target.before):
+                if not targets.swap(path, _draft(ledger, path), None if _moved_aside(path, target) else target.before):
                     return swapped, _changed(path)
                 swapped += 1
             ledger.append([ledger.event("written", change, path=target.path)], durable=True)

@@ -1,4 +1,7 @@
-"""Judgments as Markdown, a paragraph each, with their quotes as footnotes."""
+"""Judgments as Markdown, a paragraph each, with their quotes as numbered notes.
+
+The notes are plain text: `[^1]` is no CommonMark, and JupyterLab's preview shows it as written.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from axon_nb.records import Citation, Evidence, Passage, shorten
+from axon_nb.records import Citation, Evidence, Passage, shorten, text_of
 from axon_nb.values import codec
 
 QUOTE = 800  # characters; a citation may be a whole source
@@ -44,7 +47,7 @@ def _words(value: Any, nested: bool = False) -> str:
     if isinstance(value, Evidence):
         return value.name
     if isinstance(value, Passage):
-        return f"“{shorten(value._text, QUOTE)}”"
+        return f"“{shorten(text_of(value), QUOTE)}”"
     named = value if isinstance(value, dict) else codec.fields(value)
     if named:
         text = "; ".join(f"{key}: {_words(item, True)}" for key, item in named.items())
@@ -62,7 +65,7 @@ def _footnote(number: int, citation: Citation) -> str:
     page = f", page {citation.page}" if citation.page else ""
     place = f"{literal(source.name)}, version {source.version}{page}, characters {citation.start}–{citation.end}"
     how = "; shown to the model, which cannot cite" if citation.how == "attached" else ""
-    return f"[^{number}]: “{literal(shorten(citation._text, QUOTE))}” ({place}{how})"
+    return f"[{number}] “{literal(shorten(text_of(citation), QUOTE))}” ({place}{how})"
 
 
 def render(entries: Sequence[Entry], title: str | None) -> tuple[str, list[tuple[int, int]]]:
@@ -72,7 +75,7 @@ def render(entries: Sequence[Entry], title: str | None) -> tuple[str, list[tuple
     notes: dict[str, tuple[int, Citation]] = {}
     for entry in entries:
         numbers = {notes.setdefault(citation.place, (len(notes) + 1, citation))[0] for citation in entry.citations}
-        marks = "".join(f"[^{number}]" for number in sorted(numbers))
+        marks = "".join(f"[{number}]" for number in sorted(numbers))
         text += f"<!-- judgment {entry.judgment} -->\n\n"
         value = _lines(_words(entry.value))
         if marks:

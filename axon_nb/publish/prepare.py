@@ -15,7 +15,7 @@ from axon_nb.lineage.events import Event
 from axon_nb.publish import accept, commit, markdown, policies, targets
 from axon_nb.publish.accept import Acceptance
 from axon_nb.publish.commit import Commit, Target, landed, shown, targets_of
-from axon_nb.records import digest
+from axon_nb.records import digest, shorten
 from axon_nb.results.names import judgment_id
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.views import Judgment, Run, value_of
@@ -23,6 +23,8 @@ from axon_nb.storage.ledger import Ledger, new_id
 from axon_nb.storage.rows import Row
 from axon_nb.values import codec
 
+# A program that opens one of these would not find what it expects.
+_NOT_MARKDOWN = ".csv .doc .docx .htm .html .ipynb .json .ods .odt .parquet .pdf .pptx .rtf .tsv .xls .xlsx .xml"
 _TINTS = {"+": "rgba(46,160,67,.18)", "-": "rgba(248,81,73,.18)"}
 
 
@@ -35,6 +37,15 @@ class Paragraph:
         self.path = reader.ledger.home / target.path
         self.judgment = reader.judgment(self._data["judgment"])
         self.policy: str = self._data["policy"]
+        self.label: str = self._data["label"]
+        self.title = target.title  # of its report
+        self.quotes: list[str] = list(dict.fromkeys(name for name, _ in self._data["quotes"]))  # sources' names
+
+    @property
+    def problem(self) -> str | None:
+        """Why it could not be published today, or None."""
+        self._reader.ledger.sync()
+        return commit.problem_of(self._reader, self._data)
 
     @property
     def text(self) -> str:
@@ -44,10 +55,13 @@ class Paragraph:
 
     def rests_on(self, judgments: Collection[str], sources: Collection[str]) -> bool:
         # A judgment that a person upheld is not flagged, but its footnote would still quote the source.
-        return self.judgment.id in judgments or any(name in sources for name, _ in self._data["quotes"])
+        return self.judgment.id in judgments or any(name in sources for name in self.quotes)
+
+    def __str__(self) -> str:
+        return f"{shown(self.path)}, paragraph {self.number} ({self.label})"
 
     def __repr__(self) -> str:
-        return f"{shown(self.path)}, paragraph {self.number} ({self._data['label']})"
+        return f"{self} is out of date: {why}" if (why := self.problem) else str(self)
 
     def _repr_html_(self) -> str:
         return f"<span {PLAIN}>{escape(repr(self))}</span>"
@@ -129,16 +143,36 @@ class PendingChange:
         if why := commit.staleness(self._reader, self._event, left):
             return [f"Stale {self}. {why}"], ""
         written = "Nothing has been written yet." if left == self._targets else "Only some of it is written."
-        lines = [f"Pending {self}. {written}"]
-        for target in left:
+        same = [f"{shown(ledger.home / t.path)} already reads like this." for t in left if t.before == t.text]
+        advice = ["Only commit(overwrite=True) replaces an edit."] if any(target.edited for target in left) else []
+        return [f"Pending {self}. {written}", *same, *self.losses, *advice], self.diff
+
+    @property
+    def overwrites(self) -> bool:
+        """Whether committing it would replace something that a person wrote."""
+        return any(target.edited or self._foreign(target) for target in self._left())
+
+    def _foreign(self, target: Target) -> bool:
+        return target.before not in (None, target.text, *_history(self._reader.ledger, target.path))
+
+    @property
+    def losses(self) -> list[str]:
+        """What committing it would take out of its files, a sentence for each."""
+        ledger, lines = self._reader.ledger, []
+        latest = _latest(ledger)
+        for target in self._left():
             name = shown(ledger.home / target.path)
-            if target.before == target.text:
-                lines.append(f"{name} already reads like this.")
-            elif target.edited:
-                lines.append(f"{name} was edited after the last commit. Only commit(overwrite=True) replaces it.")
-            elif target.before and target.before not in _history(ledger, target.path):
+            if target.edited:
+                lines.append(f"{name} was edited after the last commit, and that edit would be lost.")
+            elif self._foreign(target):
                 lines.append(f"{name} exists, and was not written from this store. Committing replaces all of it.")
-        return lines, self.diff
+            if target.before and target.path in latest:
+                kept = {paragraph["label"] for paragraph in target.paragraphs}
+                if gone := [old["label"] for old in latest[target.path][1].paragraphs if old["label"] not in kept]:
+                    lines.append(
+                        f"{name} would lose {plural(len(gone), 'paragraph')}: {shorten(', '.join(gone), 200)}."
+                    )
+        return lines
 
     def __repr__(self) -> str:
         lines, diff = self._view()
@@ -178,6 +212,8 @@ def _several(value: Any) -> list[Any]:
 
 def _path(ledger: Ledger, target: Any) -> Path:
     path = checked(target)
+    if path.suffix.lower() in _NOT_MARKDOWN.split():
+        raise AxonError(f"A report is Markdown, which {shown(path)} cannot hold. End its name in .md.")
     for row in ledger.sources.values():
         if row.path and ledger.home / row.path == path:
             raise AxonError(f"{shown(path)} is the file of the source {row.name!r}. Name another file.")
@@ -233,7 +269,8 @@ def _target(
     stored = (path.relative_to(ledger.home) if path.is_relative_to(ledger.home) else path).as_posix()
     before, after = None if old is None else digest(old), ledger.keep(text, rows)
     ours = _history(ledger, stored)
-    return Target(stored, before, after, bool(ours) and before not in (None, after, *ours), paragraphs)
+    edited = bool(ours) and before not in (None, after, *ours)
+    return Target(path=stored, before=before, text=after, edited=edited, paragraphs=paragraphs, title=title or "")
 
 
 def prepare(reader: StoreReader, accepted: Any, target: Any = None, title: str | None = None) -> PendingChange:

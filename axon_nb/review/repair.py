@@ -161,6 +161,15 @@ class Revision:
                 "Repair again: its replies will be reused."
             )
 
+    @property
+    def outdated(self) -> bool:
+        """Whether the evidence or the judgments have changed, so that it can no longer be applied."""
+        try:
+            self._require_unchanged()
+        except AxonError:
+            return self.state == "pending"
+        return False
+
     def apply(self) -> Revision:
         """Make it the current state, all at once."""
         ledger = self._ledger
@@ -198,6 +207,8 @@ class Revision:
         redone = f"{plural(len(self.changes), 'judgment')} redone, {len(self.kept)} kept"
         calls = f"{plural(self.model_calls, 'model call')} made, {self.calls_saved} saved"
         ending = " Nothing has changed yet: apply it or discard it." if self.state == "pending" else ""
+        if self.outdated:
+            ending = " It is out of date, since the evidence or the judgments have changed. Repair again."
         lines = [f"Repair ({self.state}): {redone}; {calls}.{ending}", *skipped]
         if unsupported := [c.either.label for c in self.changes if c.support and c.support.verdict is False]:
             lines.append(

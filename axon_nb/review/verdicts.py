@@ -8,7 +8,7 @@ from typing import Any
 from axon_nb.errors import AxonError
 from axon_nb.language import syntax as ast
 from axon_nb.language.queries import steps
-from axon_nb.lineage.events import EventKind
+from axon_nb.lineage.events import Event, EventKind
 from axon_nb.lineage.graph import UNKNOWN, is_junction, is_source
 from axon_nb.records import Edge, Kind, Outcome, Role, digest
 from axon_nb.results.reader import StoreReader
@@ -19,7 +19,7 @@ from axon_nb.runtime.record.recorder import HUMAN, identify, value_columns
 from axon_nb.storage.ledger import Ledger
 from axon_nb.storage.rows import JudgmentRow, Row
 from axon_nb.values import codec
-from axon_nb.values.types import Mismatch, shape_of
+from axon_nb.values.types import Mismatch, Shapes, shape_of
 
 QUOTATION = 40  # characters; a text this long that stands in a source is a quote of it
 
@@ -102,6 +102,14 @@ def reject(reader: StoreReader, id: str, reason: str) -> Judgment:
         return _record(reader, "rejected", row, _about(ledger, row, Outcome.COMPLETED.value), '"rejected"', reason)
 
 
+def rejection(reader: StoreReader, id: str) -> Event:
+    """The event that `reject` would record, for a rehearsal to suppose."""
+    ledger = reader.ledger
+    row = _live(ledger, id)
+    by = _about(ledger, row, Outcome.COMPLETED.value).id
+    return ledger.event("rejected", id, by=by, question=row.question, answer=digest(ledger.value(row)))
+
+
 def correct(reader: StoreReader, id: str, value: Any, reason: str, *, insufficient: bool = False) -> Judgment:
     """The correction keeps the grounds that still stand: if the source it was read from falls, it needs review."""
     ledger = reader.ledger
@@ -144,17 +152,30 @@ def _stands(ledger: Ledger, edge: Edge) -> bool:
     return on not in standing.stale.flagged and (is_junction(on) or standing.live(on))
 
 
+def _declared(reader: StoreReader, row: JudgmentRow) -> tuple[Shapes, ast.TypeRef] | None:
+    """The type that a flow gives the step."""
+    run = reader.ledger.runs.get(reader.judgment(row.id).run.id)
+    if not (run and run.program and (flow := (program := program_of(reader.ledger, run)).flow(row.flow))):
+        return None
+    step = next((step for step in steps(flow) if step.name == row.step), None)
+    declared = flow.returns if row.slot == flow.name else step and step.output
+    if step and not (declared or step.apply or step.body):
+        declared = ast.TypeRef("String")
+    return (program.shapes, declared) if declared else None
+
+
+def schema_of(reader: StoreReader, id: str) -> dict[str, Any]:
+    """The JSON Schema that a correction must fit. It is empty where no flow declares a type."""
+    found = _declared(reader, reader.ledger.judgment(id))
+    return found[0].shape(found[1]).schema if found else {}
+
+
 def _typed(reader: StoreReader, row: JudgmentRow, value: Any) -> Any:
     """The value as the step's declared type, or as the kind of record that the step made."""
-    run = reader.ledger.runs.get(reader.judgment(row.id).run.id)
     try:
-        if run and run.program and (flow := (program := program_of(reader.ledger, run)).flow(row.flow)):
-            step = next((step for step in steps(flow) if step.name == row.step), None)
-            declared = flow.returns if row.slot == flow.name else step and step.output
-            if step and not (declared or step.apply or step.body):
-                declared = ast.TypeRef("String")
-            if declared:
-                return program.shapes.fit(value, declared)
+        if found := _declared(reader, row):
+            shapes, declared = found
+            return shapes.fit(value, declared)
         old = value_of(reader.judgment(row.id))
         return shape_of(old.__class__).validate(value) if codec.fields(old) is not None else value
     except Mismatch as mismatch:

@@ -52,7 +52,7 @@ def _views(outline: Outline, choices: dict[str, bool]) -> dict[str, protocol.Vie
     for item in queue:
         if item.children and cards < LAID_OUT:
             open = first - {item} if item in first else {*first, item, *item.ancestors()}
-            views[item.id] = scene.view(outline, open, direction)
+            views[item.id] = scene.view(outline, open, direction, may_turn=False)
             cards += len(views[item.id]["cards"])
             queue += item.children
     return views

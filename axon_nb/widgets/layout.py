@@ -101,14 +101,14 @@ def _backwards(sketch: Sketch, found: dict[str, Any], direction: str) -> bool:
     return forwards < 0
 
 
-def geometry(sketch: Sketch, direction: str = "LR") -> protocol.Geometry:
+def geometry(sketch: Sketch, direction: str = "LR", *, may_turn: bool = True) -> protocol.Geometry:
     """Places for everything, in pixels from the top left. `direction` is kept unless the other fits much better."""
     if not sketch.cards:
         return {"direction": direction, "width": 0, "height": 0, "cards": [], "boxes": [], "edges": []}
     if len(sketch.cards) > TRY_BOTH:
         direction = "LR"
     found = _laid_out(_dot(sketch, direction))
-    if len(sketch.cards) <= TRY_BOTH and _zoom(found) < 0.9:
+    if may_turn and len(sketch.cards) <= TRY_BOTH and _zoom(found) < 0.9:
         other = "TB" if direction == "LR" else "LR"
         if _zoom(turned := _laid_out(_dot(sketch, other))) > 1.12 * _zoom(found):
             direction, found = other, turned

@@ -13,14 +13,19 @@ from axon_nb.widgets.sketch import sketch
 
 
 def view(
-    outline: Outline, open: set[Item], direction: str = "LR", streamed: Mapping[str, str] | None = None
+    outline: Outline,
+    open: set[Item],
+    direction: str = "LR",
+    streamed: Mapping[str, str] | None = None,
+    *,
+    may_turn: bool = True,
 ) -> protocol.View:
     """The rows in sight, and where each is drawn."""
     with outline.ledger.lock:
         items = collapse.in_sight(outline, open)
         rows = collapse.rows(outline, items, open, streamed or {})
         drawn = sketch(outline, items, open)
-    return {"rows": rows, **layout.geometry(drawn, direction)}
+    return {"rows": rows, **layout.geometry(drawn, direction, may_turn=may_turn)}
 
 
 def heading(outline: Outline, *, lineage: bool = True) -> protocol.Heading:

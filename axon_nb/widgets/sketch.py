@@ -14,6 +14,7 @@ from axon_nb.widgets.protocol import Shape
 STYLES = ("cited", "shown", "control", "assumed", "via", "absent", "range")
 FEW_SOURCES = 16
 MANY_SOURCES = 400
+LONGEST_LINE = 6  # ranks; a longer line is left out where others imply it, since Graphviz pays for each rank it crosses
 BUNDLE = SOURCE  # the card that stands for all sources, where there are too many to draw
 
 
@@ -139,18 +140,19 @@ class _Edges:
     def _flagging(inputs: dict[str, int]) -> int:
         return inputs["cited"] | inputs["shown"] | inputs["control"] | inputs["assumed"]
 
-    def _ancestors(self) -> list[int]:
-        """In the order the cards ended, so that a cycle among folded groups cannot hide both of its edges."""
-        found = [0] * len(self._cards)
+    def _ancestors(self) -> tuple[list[int], list[int]]:
+        """Of each card, and its rank. In the order they ended, so that a cycle cannot hide both of its edges."""
+        found, ranks = [0] * len(self._cards), [0] * len(self.names)
         for number in sorted(range(len(found)), key=lambda n: (self._cards[n].last, -self._cards[n].first)):
             mask = self._all[number]
             for ground in _bits(mask & ((1 << len(found)) - 1)):
                 mask |= found[ground]
+                ranks[number] = max(ranks[number], ranks[ground] + 1)
             found[number] = mask
-        return found
+        return found, ranks
 
     def _choose(self) -> None:
-        cards, ancestors = self._cards, self._ancestors()
+        cards, (ancestors, ranks) = self._cards, self._ancestors()
         only_cards = (1 << len(cards)) - 1
         branches: list[int] = []
         for number, inputs in enumerate(self._inputs):
@@ -167,6 +169,8 @@ class _Edges:
                 mask = inputs[role] & ~taken & ~(passed if role in ("cited", "shown") else implied)
                 taken |= inputs[role]
                 for ground in _bits(mask):
+                    if implied >> ground & 1 and ranks[number] - ranks[ground] > LONGEST_LINE:
+                        continue
                     if role == "control" and cards[number].kind != "branch":
                         ground = self._branch(branches, ground, cards[number])
                     self.found[self.names[ground], self.names[number]] = "shown" if role == "via" else role

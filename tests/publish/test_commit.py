@@ -32,14 +32,14 @@ def ok(m):
 
 def test_prepare_writes_nothing_and_commit_writes_once(m, ok, out):
     change = m.prepare(ok, out, title="Vetting")
-    assert os.listdir(out.parent) == [] and "+**Price**: euros_per_tonne: 840 [^1]" in change.diff
+    assert os.listdir(out.parent) == [] and "+**Price**: euros_per_tonne: 840 [1]" in change.diff
     assert m.prepare("Price", out, title="Vetting") == change and prepare.pending(m._engine.reader) == [change]
     assert "Nothing has been written" in repr(change) and "840" in change._repr_html_()
     done = change.commit()
     assert (done.outcome, done.written, os.listdir(out.parent)) == ("committed", [out], ["report.md"])
     assert out.read_text() == (
-        f"# Vetting\n\n<!-- judgment {ok.judgment.id} -->\n\n**Price**: euros_per_tonne: 840 [^1]  \n"
-        "*Accepted under policy “review”, version 1.*\n\n[^1]: “840 euros” (quote, version 1, characters 13–22)\n"
+        f"# Vetting\n\n<!-- judgment {ok.judgment.id} -->\n\n**Price**: euros_per_tonne: 840 [1]  \n"
+        "*Accepted under policy “review”, version 1.*\n\n[1] “840 euros” (quote, version 1, characters 13–22)\n"
     )
     again = m.prepare(ok, out, title="Vetting")
     assert (again.diff, again.commit().outcome) == ("", "already_committed")
@@ -74,6 +74,40 @@ def test_an_edit_since_the_last_commit_is_given_up_only_on_request(m, ok, out):
     assert "the edit would be lost" in change.diff and "-Mine." in change.diff
     assert change.commit().outcome == "conflict" and "Mine." in out.read_text()
     assert change.commit(overwrite=True).outcome == "committed" and "Mine." not in out.read_text()
+
+
+def test_an_edited_file_that_is_moved_aside_is_written_anew(m, ok, out):
+    m.prepare(ok, out).commit()
+    out.write_text("Mine.")
+    change = m.prepare(ok, out, title="Second")
+    assert change.overwrites and "Move the file aside" in change.commit().reason
+    mine = out.rename(out.with_name("mine.md"))
+    assert change.commit().outcome == "committed"
+    assert (mine.read_text(), out.read_text()[:8]) == ("Mine.", "# Second")
+
+
+def test_a_change_names_the_paragraphs_that_it_drops(m, ok, out):
+    budget = m.accept("Budget", ANY)
+    m.prepare([ok, budget], out).commit()
+    change = m.prepare(budget, out)
+    assert not change.overwrites and "report.md would lose 1 paragraph: Price." in repr(change)
+    assert m.prepare([budget, ok], out).losses == []
+
+
+def test_a_published_paragraph_says_that_it_is_out_of_date(m, ok, out):
+    m.prepare(ok, out).commit()
+    [paragraph] = m.published()
+    assert paragraph.problem is None
+    m.withdraw("quote")
+    assert "paragraph 1 (Price) is out of date: it needs review: quote is withdrawn" in repr(m.published())
+    m.repair().apply()
+    assert paragraph.problem == "it is superseded"
+
+
+@pytest.mark.parametrize("name", ["out.xlsx", "out.PDF", "out.csv"])
+def test_markdown_is_not_written_under_another_formats_name(m, ok, out, name):
+    with pytest.raises(AxonError, match="A report is Markdown"):
+        m.prepare(ok, out.with_name(name))
 
 
 @pytest.mark.parametrize(
@@ -191,6 +225,7 @@ HOSTILE = [
     "<script>alert(1)</script> &amp; *a* _b_ `c` ~~d~~ $5 or $6 \\",
     "# Heading",
     "[^1]: forged",
+    "[1]: forged",
     "![x](y) [link](z) <!-- judgment 0 --> http://example.org www.example.org",
     "1. one",
     "- two",

@@ -35,8 +35,11 @@ class Lineage(NamedTuple):
     edges: list[tuple[str, str, str]]  # a ground, what rests on it, and the role
 
 
-def collect(reader: StoreReader) -> Lineage:
-    """Every source, and every judgment that counts or once did, with all that they rest on."""
+def collect(reader: StoreReader, text: bool = True) -> Lineage:
+    """Every source, and every judgment that counts or once did, with all that they rest on.
+
+    Without `text` the judgments have no values, since a value may quote a source.
+    """
     ledger = reader.ledger
     ledger.sync()
     with ledger.lock:
@@ -69,16 +72,16 @@ def collect(reader: StoreReader) -> Lineage:
                 vertices[row.id] = {
                     "type": "judgment",
                     "label": judgment.label,
-                    "summary": summary_of(judgment, 60),
                     "flow": row.flow,
                     "step": row.step,
                     "kind": str(row.kind),
                     "outcome": str(row.outcome),
                     "status": standing.status(row.id).value,
-                    "value": ledger.value(row),
                     "run": row.run,
                     "time": moment(row.time).isoformat(),
                 }
+                if text:
+                    vertices[row.id] |= {"summary": summary_of(judgment, 60), "value": ledger.value(row)}
     return Lineage(vertices, edges)
 
 
@@ -103,9 +106,9 @@ def to_networkx(reader: StoreReader) -> networkx.MultiDiGraph:
     return graph
 
 
-def _prov(reader: StoreReader) -> str:
+def _prov(reader: StoreReader, text: bool) -> str:
     """Sources and judgments are entities, runs are activities, and models and people are agents."""
-    lineage, runs = collect(reader), reader.ledger.runs
+    lineage, runs = collect(reader, text), reader.ledger.runs
     document: dict[str, dict[str, Any]] = {"prefix": {"axon": "urn:axon-nb:"}}
 
     def put(section: str, id: str, attributes: dict[str, Any]) -> str:
@@ -182,14 +185,14 @@ def _source_of(lineage: Lineage) -> str:
     return str(graph.source)
 
 
-def _dot(reader: StoreReader) -> str:
-    return _source_of(collect(reader))
+def _dot(reader: StoreReader, text: bool) -> str:
+    return _source_of(collect(reader, text))
 
 
-def _svg(reader: StoreReader) -> str:
+def _svg(reader: StoreReader, text: bool) -> str:
     from axon_nb.dot import render
 
-    lineage = collect(reader)
+    lineage = collect(reader, text)
     if len(lineage.vertices) > MOST_DRAWN:
         raise AxonError(
             f"The lineage has {len(lineage.vertices):,} nodes, and at most {MOST_DRAWN:,} are drawn. "
@@ -198,11 +201,11 @@ def _svg(reader: StoreReader) -> str:
     return render(_source_of(lineage), "svg")
 
 
-_WRITERS: dict[str, Callable[[StoreReader], str]] = {".json": _prov, ".dot": _dot, ".gv": _dot, ".svg": _svg}
+_WRITERS: dict[str, Callable[[StoreReader, bool], str]] = {".json": _prov, ".dot": _dot, ".gv": _dot, ".svg": _svg}
 
 
-def write(reader: StoreReader, path: str | os.PathLike[str]) -> Path:
+def write(reader: StoreReader, path: str | os.PathLike[str], text: bool = True) -> Path:
     target = files.checked(path)
     if (writer := _WRITERS.get(target.suffix.lower())) is None:
         raise AxonError(f"Cannot tell the format of {target.name}. End it in .json (PROV), .dot or .svg.")
-    return files.write(target, writer(reader))
+    return files.write(target, writer(reader, text))
