@@ -83,5 +83,6 @@ class RunOptions(TypedDict, total=False):
     session: str | None
     after: list[str]  # the earlier turns of its session
     spans: str  # a digest of their ids
+    independent: str  # a digest of the mark on its root
     grounds: list[Edge]
     calls: list[str]  # runs that started inside it

@@ -15,6 +15,7 @@ from axon_nb.storage.rows import JudgmentRow, RunRow
 from axon_nb.values import codec
 
 TWINS = 50  # equal answers that one text is traced to
+RECENT = 500  # equal short answers that are looked at, so that many calls of one template stay quick
 AROUND = 3  # words on each side of a short answer that show whether it stood there before the answer was given
 
 _SENTENCE_END = re.compile(r"\n|(?<=[.!?])\s|(?<=[。！？])")
@@ -43,6 +44,7 @@ class Answers:
         self._finished: list[RunRow] = []
         self._by_phrase: dict[str, list[Answer]] = {}
         self._by_opening: dict[tuple[str, ...], list[str]] = {}  # each phrase under its first three words
+        self._first_reply: dict[str, str] = {}  # by run
         self._inputs: dict[str, str] = {}
 
     def _update(self) -> None:
@@ -57,6 +59,8 @@ class Answers:
         for node in ledger.nodes(*made):
             if node.judgment and node.kind == "ask":
                 made[node.run].append(node.judgment)
+                if node.reply:
+                    self._first_reply.setdefault(node.run, node.reply)
         ledger.judgments([id for row in finished for id in (*made[row.id], row.result) if id])  # one visit to the file
         for row in finished:
             self._index(row, ledger.judgments(made[row.id]))
@@ -71,7 +75,9 @@ class Answers:
             return
         result = self._ledger.judgment(run.result)
         texts = self._texts(result)
-        if run.kind == "import" and result.kind != Kind.INFERENCE:
+        if run.kind == "import" and not texts:  # the trace does not say which of its replies it handed out
+            texts = [text for reply in replies for text in self._texts(reply)]
+        elif run.kind == "import" and result.kind != Kind.INFERENCE:
             # A graph's final state repeats its input, and its short words are mostly the framework's own.
             given = set(_texts_in(parsed(self._ledger.unpiece(run.arguments))))
             said = {word for reply in replies for text in self._texts(reply) for word in words_of(text.casefold())}
@@ -136,12 +142,15 @@ class Answers:
             # A short answer also stands in sources, and in templates such as "Answer yes or no".
             own_words = own_words or self._recogniser.without_sources(text).casefold()
             if places := _surroundings(phrase, own_words):
-                fresh = (one for one in answers if one.run.id in active and not self._was_given(one.run, places))
+                recent = islice(answers, RECENT)
+                fresh = (one for one in recent if one.run.id in active and not self._was_given(one.run, places))
                 yield list(islice(fresh, TWINS + 1))
 
     def _was_given(self, run: RunRow, places: list[str]) -> bool:
         if run.id not in self._inputs:
             given = " ".join(_texts_in(parsed(self._ledger.unpiece(run.arguments))))
+            if reply := self._first_reply.get(run.id):
+                given += " " + self._ledger.prompt(self._ledger.reply(reply))
             self._inputs[run.id] = self._recogniser.without_sources(given).casefold()
         return all(place in self._inputs[run.id] for place in places)
 

@@ -1,4 +1,4 @@
-"""An OpenTelemetry span processor that records each OpenInference trace when its outermost span ends."""
+"""An OpenTelemetry span processor that records each OpenInference or GenAI trace when its outermost span ends."""
 
 from __future__ import annotations
 
@@ -9,12 +9,15 @@ import warnings
 from asyncio import CancelledError
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from types import FrameType
 from typing import Any
 
 from axon_nb.errors import AxonError, StoreError
+from axon_nb.interop.traces import twins
+from axon_nb.interop.traces.genai import recognised, translate
 from axon_nb.interop.traces.joining import Live, origin_of
 from axon_nb.interop.traces.recording import IMPORT, Importer
-from axon_nb.interop.traces.spans import KIND, Span
+from axon_nb.interop.traces.spans import KIND, UNREAD, Span, SpanEvent
 from axon_nb.runtime.engine import Engine
 from axon_nb.storage.ledger import RUNNING
 from axon_nb.storage.payloads import Origin
@@ -37,7 +40,8 @@ class Pending:
     open: dict[str, ReadableSpan] = field(default_factory=dict)
     outermost: set[str] = field(default_factory=set)  # those of `open` whose parent is not in this process
     ended: dict[str, Span] = field(default_factory=dict)
-    framework: bool = False  # an OpenInference span has started in it
+    framework: bool = False  # a span that follows a convention has started in it
+    own: set[str] = field(default_factory=set)  # spans that began while one of the session's models was asked
 
 
 class AxonSpanProcessor(SpanProcessor):
@@ -48,6 +52,7 @@ class AxonSpanProcessor(SpanProcessor):
         self._lock = threading.Lock()
         self._pending: dict[str, Pending] = {}
         self._failed: list[Pending] = []
+        self._lone: list[tuple[Pending, Span]] = []  # lone requests that an open trace may turn out to hold
         self._calls: dict[str, list[tuple[Pending, Span]]] = {}  # by the id of a run that is going on
         self._stopped = False
         # Replaced, not changed, because another thread may be going through the list.
@@ -58,14 +63,15 @@ class AxonSpanProcessor(SpanProcessor):
         if self._stopped:
             return
         trace_id, id, parent = _ids(span)
-        scope = span.instrumentation_scope.name if span.instrumentation_scope else ""
         with self._lock:
             trace = self._trace(trace_id)
             if parent not in trace.open and parent not in trace.ended:
                 trace.outermost.add(id)
             trace.open[id] = span
             # LangChain's instrumentor sets a span's attributes only when it ends.
-            trace.framework |= scope.startswith("openinference") or KIND in (span.attributes or {})
+            trace.framework |= _scope(span).startswith("openinference") or recognised(span.attributes or {})
+            if _asking_a_model():
+                trace.own.add(id)
 
     def on_end(self, span: ReadableSpan) -> None:
         if self._stopped:
@@ -75,11 +81,14 @@ class AxonSpanProcessor(SpanProcessor):
             trace = self._trace(ended.trace)
             trace.open.pop(ended.id, None)
             trace.outermost.discard(ended.id)
-            trace.ended[ended.id] = ended
+            # The step that asked has recorded this request already.
+            trace.ended[ended.id] = twins.blank(ended) if ended.kind == "LLM" and ended.id in trace.own else ended
+            trace.framework |= ended.conventional
             if complete := not trace.outermost:
                 del self._pending[trace.id]
+                due = self._due(trace)
         if complete:
-            self._record(trace)
+            self._record_all(due)
         elif (documents := ended.documents()[0]) and not self._engine.closed:
             # Now, so that a function that is handed one of them is recorded with an exact edge.
             try:
@@ -101,8 +110,8 @@ class AxonSpanProcessor(SpanProcessor):
         """Record the traces that are still open, as cancelled, and stop."""
         with self._lock:
             self._stopped = True
-            traces = [*self._failed, *self._pending.values()]
-            self._failed, self._pending = [], {}
+            traces = [*self._failed, *(trace for trace, _ in self._lone), *self._pending.values()]
+            self._failed, self._lone, self._pending = [], [], {}
         ledger = self._engine.ledger
         ledger.listeners = [listener for listener in ledger.listeners if listener != self._hear]
         for trace in traces:
@@ -116,6 +125,30 @@ class AxonSpanProcessor(SpanProcessor):
             self._pending[id] = Pending(id, Live(self._engine))
         return self._pending[id]
 
+    def _due(self, trace: Pending) -> list[Pending]:
+        """The traces to record now that this one has ended. A lone request waits for those that were open around it."""
+        spans = twins.merged(list(trace.ended.values()))
+        root = min(spans, key=lambda span: (span.start, -span.end))
+        due, waiting = [], []
+        for lone, request in self._lone:
+            hosts = twins.may_host(root, request) and any(span.conventional for span in spans)
+            sure = not (self._open_around(request) or twins.lone_request(spans))
+            if hosts and (sure or twins.has_twin(spans, request)):
+                trace.ended[request.id] = twins.adopted(spans, request)
+            elif self._open_around(request):
+                waiting.append((lone, request))
+            else:
+                due.append(lone)
+        self._lone = waiting
+        if (alone := twins.lone_request(spans)) and self._open_around(alone):
+            self._lone.append((trace, alone))
+            return due
+        return [*due, trace]
+
+    def _open_around(self, request: Span) -> bool:
+        roots = [trace.open[id] for trace in self._pending.values() if trace.framework for id in trace.outermost]
+        return any(_scope(root) != request.scope and (root.start_time or 0) <= request.start for root in roots)
+
     def _record_all(self, traces: Sequence[Pending]) -> None:
         errors = []
         for trace in traces:
@@ -127,8 +160,10 @@ class AxonSpanProcessor(SpanProcessor):
             raise errors[0]
 
     def _record(self, trace: Pending) -> None:
-        spans = list(trace.ended.values())
-        if not any(span.kind and not span.run for span in spans):
+        spans = twins.merged(list(trace.ended.values()))
+        if not any(span.conventional for span in spans):
+            if any(span.kind == UNREAD for span in spans):
+                warnings.warn("A trace holds text but follows no known convention, and was left out.", stacklevel=2)
             return
         if self._engine.closed:
             # A provider cannot drop a processor, so this must not break the program that goes on using it.
@@ -197,19 +232,35 @@ def _ids(span: ReadableSpan) -> tuple[str, str, str | None]:
     return f"{context.trace_id:032x}", f"{context.span_id:016x}", f"{span.parent.span_id:016x}" if span.parent else None
 
 
+def _scope(span: ReadableSpan) -> str:
+    return span.instrumentation_scope.name if span.instrumentation_scope else ""
+
+
+def _asking_a_model() -> bool:
+    """An instrumentor of a provider's SDK also sees the session's own requests, on whichever thread they are made."""
+    frame: FrameType | None = sys._getframe()
+    while frame and not str(frame.f_globals.get("__name__")).startswith("axon_nb.models."):
+        frame = frame.f_back
+    return frame is not None
+
+
 def _convert(span: ReadableSpan) -> Span:
-    exceptions = [dict(event.attributes or {}) for event in span.events if event.name == "exception"]
+    events = [SpanEvent(event.name, dict(event.attributes or {})) for event in span.events]
+    trace, id, parent = _ids(span)
     now = time.time_ns()
     start = span.start_time or now
     converted = Span(
-        *_ids(span),
+        trace=trace,
+        id=id,
+        parent=parent,
+        scope=_scope(span),
         name=str(span.name),
         start=start,
         end=max(span.end_time or now, start),
-        attributes=dict(span.attributes or {}),
+        attributes=translate(dict(span.attributes or {}), events),
         failed=span.status.status_code is StatusCode.ERROR,
         message=span.status.description or "",
-        exception=exceptions[-1] if exceptions else {},
+        events=events,
         dropped=span.dropped_attributes,
     )
     # The SDK leaves the status unset when an interrupt passes through a span.
@@ -220,4 +271,6 @@ def _convert(span: ReadableSpan) -> Span:
 
 def _cut_short(span: Span, defaults: dict[str, str]) -> Span:
     attributes = {**defaults, **span.attributes}
-    return replace(span, attributes=attributes, failed=True, exception={"exception.type": "CancelledError"})
+    return replace(
+        span, attributes=attributes, failed=True, events=[SpanEvent("exception", {"exception.type": "CancelledError"})]
+    )

@@ -1,4 +1,4 @@
-"""Reading OTLP JSON: one export request, or one on each line. It needs none of OpenTelemetry's packages."""
+"""Reading OTLP JSON: one export request, an array of them, or one on each line. It needs no other package."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import gc
 import json
 import os
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -14,10 +15,12 @@ from pathlib import Path
 from typing import Any
 
 from axon_nb.errors import AxonError
+from axon_nb.interop.traces.genai import translate
 from axon_nb.interop.traces.recording import Importer
-from axon_nb.interop.traces.spans import KIND, Span
+from axon_nb.interop.traces.spans import KIND, Span, SpanEvent
 from axon_nb.interop.traces.timeline import arrange
-from axon_nb.records import shorten
+from axon_nb.interop.traces.twins import gathered, merged
+from axon_nb.records import digest, shorten
 from axon_nb.results.views import Runs
 from axon_nb.runtime.engine import Engine
 
@@ -25,6 +28,18 @@ MOST_BYTES = 200_000_000
 MOST_SPANS = 500_000
 
 _SPACE = re.compile(r"\s*")
+_SIGNALS = ("resourceSpans", "batches", "resourceLogs", "resourceMetrics")
+_OTHER_FORMATS = (  # each with the fields that its objects have
+    ("Jaeger", {"traceID", "spans"}),
+    ("Zipkin", {"traceId", "id", "timestamp"}),
+    ("Phoenix", {"context", "span_kind"}),
+    ("Phoenix", {"context.span_id"}),
+    ("the OpenTelemetry SDK's ConsoleSpanExporter", {"context", "name"}),
+    ("LangSmith", {"run_type"}),
+    ("Langfuse", {"observations"}),
+    ("MLflow", {"info", "data"}),
+)
+_ADVICE = "Write the traces with the OpenTelemetry Collector's file exporter, or record them with span_processor()"
 _STATUSES = {
     0: False,
     1: False,
@@ -49,7 +64,7 @@ def _collector_paused() -> Iterator[None]:
 
 @_collector_paused()
 def import_otlp(engine: Engine, path: str | os.PathLike[str]) -> Runs:
-    """A run for each OpenInference trace in the file, oldest first. The whole file is checked first."""
+    """A run for each OpenInference or GenAI trace in the file, oldest first. The whole file is checked first."""
     if not isinstance(path, str | os.PathLike):
         raise AxonError(f"Expected the path of an OTLP JSON file, not {type(path).__name__}.")
     try:
@@ -73,7 +88,7 @@ def _read(file: Path) -> str:
     if data.startswith((b"\x1f\x8b", b"\x28\xb5\x2f\xfd")):
         raise AxonError("it is compressed. Unpack it first.")
     try:
-        return data.decode("utf-8-sig")
+        return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError:
         raise AxonError("it is not UTF-8 text. Export the traces as OTLP JSON, not as binary protobuf.") from None
 
@@ -89,14 +104,19 @@ def _requests(text: str) -> Iterator[tuple[int, Any]]:
             raise AxonError(f"line {error.lineno}, column {error.colno} is not valid JSON ({error.msg}).") from None
         except (RecursionError, ValueError):
             raise AxonError(f"the JSON at line {line} is nested too deeply, or holds too long a number.") from None
-        yield line, request
+        for one in request if isinstance(request, list) else [request]:
+            yield line, one
 
 
 def _traces(text: str) -> list[list[Span]]:
     traces: dict[str, dict[str, Span]] = {}
+    logged: dict[tuple[str, str], list[SpanEvent]] = {}
     count = 0
     for line, request in _requests(text):
         try:
+            request = _unwrapped(request)
+            for key, event in _logs(request):
+                logged.setdefault(key, []).append(event)
             for span in _spans(request):
                 traces.setdefault(span.trace, {})[span.id] = span  # an exporter that retries writes a span twice
                 if (count := count + 1) > MOST_SPANS:
@@ -105,10 +125,19 @@ def _traces(text: str) -> list[list[Span]]:
             raise AxonError(f"in the object at line {line}, {error}.") from None
         except RecursionError:
             raise AxonError(f"in the object at line {line}, an attribute is nested too deeply.") from None
-    found = [list(spans.values()) for spans in traces.values() if any(span.kind for span in spans.values())]
+    for spans in traces.values():
+        for span in spans.values():
+            span.attributes = translate(span.attributes, [*span.events, *logged.get((span.trace, span.id), ())])
+    found = [merged(list(spans.values())) for spans in traces.values() if any(s.conventional for s in spans.values())]
     if not found:
-        raise AxonError(f"none of its {count:,} spans has the attribute {KIND}." if count else "it holds no spans.")
-    return sorted(found, key=lambda spans: arrange(spans)[0].start)
+        lacking = f"none of its {count:,} spans has the attribute {KIND}, or one of GenAI's, gen_ai.*."
+        raise AxonError(lacking if count else "it holds no spans.")
+    if unread := sum(any(span.kind for span in spans.values()) for spans in traces.values()) - len(found):
+        warnings.warn(
+            f"{unread:,} of the file's traces hold text but follow no known convention, and were left out.",
+            stacklevel=2,
+        )
+    return sorted(gathered(found), key=lambda spans: arrange(spans)[0].start)
 
 
 def _field(message: dict[str, Any], name: str) -> Any:
@@ -130,34 +159,69 @@ def _objects(message: dict[str, Any], name: str) -> list[dict[str, Any]]:
     return found
 
 
-def _spans(request: Any) -> Iterator[Span]:
-    signals = ("resourceSpans", "resourceLogs", "resourceMetrics")
-    if not isinstance(request, dict) or (request and all(_field(request, name) is None for name in signals)):
-        raise ValueError("there is no resourceSpans, so it is not OTLP JSON")
-    for resource in _objects(request, "resourceSpans"):
+def _unwrapped(request: Any) -> dict[str, Any]:
+    """Tempo's API puts a request under `trace`, or calls its resources `batches`. Jaeger's puts it under `result`."""
+    if isinstance(request, dict):
+        for inner in (request, request.get("trace"), request.get("result")):
+            if isinstance(inner, dict) and any(_field(inner, name) is not None for name in _SIGNALS):
+                return inner
+        if not request:
+            return request
+        for name, keys in _OTHER_FORMATS:
+            [first, *_] = request["data"] if isinstance(request.get("data"), list) and request["data"] else [request]
+            if isinstance(first, dict) and keys <= first.keys():
+                raise ValueError(f"the format is that of {name}, not OTLP JSON. {_ADVICE}")
+    raise ValueError("there is no resourceSpans, so it is not OTLP JSON")
+
+
+def _logs(request: dict[str, Any]) -> Iterator[tuple[tuple[str, str], SpanEvent]]:
+    """GenAI instrumentors may write a span's messages as log records."""
+    for resource in _objects(request, "resourceLogs"):
+        for scope in _objects(resource, "scopeLogs"):
+            for record in _objects(scope, "logRecords"):
+                attributes = _pairs(record, "attributes")
+                name = str(_field(record, "eventName") or attributes.get("event.name"))
+                trace, id = _id(record, "traceId", 16), _id(record, "spanId", 8)
+                if trace and id and name.startswith("gen_ai."):
+                    body = _pairs({"body": [{"value": record.get("body")}]}, "body")[""]
+                    yield (trace, id), SpanEvent(name, attributes, body)
+
+
+def _spans(request: dict[str, Any]) -> Iterator[Span]:
+    for resource in _objects(request, "resourceSpans") or _objects(request, "batches"):
+        program = digest(json.dumps(resource.get("resource")))
         for scope in _objects(resource, "scopeSpans") or _objects(resource, "instrumentationLibrarySpans"):
+            library = scope.get("scope") or _field(scope, "instrumentationLibrary")
+            instrumentor = str(library.get("name", "")) if isinstance(library, dict) else ""
             for span in _objects(scope, "spans"):
                 try:
-                    yield _span(span)
+                    yield _span(span, instrumentor, program)
                 except ValueError as error:
                     raise ValueError(f"span {shorten(str(span.get('name', '')), 40)!r}: {error}") from None
 
 
-def _span(span: dict[str, Any]) -> Span:
+def _span(span: dict[str, Any], scope: str, resource: str) -> Span:
     status = span.get("status") or {}
     code = (status.get("code") or 0) if isinstance(status, dict) else None
-    if not isinstance(code, int | str) or code not in _STATUSES:
+    if not (isinstance(code, int) or (isinstance(code, str) and code in _STATUSES)):
         raise ValueError("its status has no known code")
     trace, id, start = _id(span, "traceId", 16), _id(span, "spanId", 8), _whole(span, "startTimeUnixNano")
     if not (trace and id and start):
         raise ValueError(f"it has no {'startTimeUnixNano' if trace and id else 'spanId' if trace else 'traceId'}")
-    exceptions = [_pairs(event, "attributes") for event in _objects(span, "events") if event.get("name") == "exception"]
+    events = [SpanEvent(str(event.get("name")), _pairs(event, "attributes")) for event in _objects(span, "events")]
     return Span(
-        *(trace, id, _id(span, "parentSpanId", 8), str(span.get("name") or "")),
-        *(start, max(start, _whole(span, "endTimeUnixNano")), _pairs(span, "attributes")),
-        failed=_STATUSES[code],
+        trace=trace,
+        id=id,
+        parent=_id(span, "parentSpanId", 8),
+        name=str(span.get("name") or ""),
+        start=start,
+        end=max(start, _whole(span, "endTimeUnixNano")),
+        attributes=_pairs(span, "attributes"),
+        scope=scope,
+        resource=resource,
+        failed=_STATUSES.get(code, False),
         message=str(status.get("message") or ""),
-        exception=exceptions[-1] if exceptions else {},
+        events=events,
         dropped=_whole(span, "droppedAttributesCount"),
     )
 
@@ -202,23 +266,25 @@ def _pairs(message: dict[str, Any], name: str) -> dict[str, Any]:
 
 
 def _value(value: Any) -> Any:
+    """A field that a later version of OTLP has added is ignored, as OTLP requires."""
     if value is None:
         return None
-    for tag, held in value.items():
+    for tag, inner in value.items():
         match tag:
-            case _ if held is None:
+            case _ if inner is None:
                 continue
-            case "stringValue" | "string_value" | "bytesValue" | "bytes_value" if isinstance(held, str):
-                return held
-            case "boolValue" | "bool_value" if isinstance(held, bool):
-                return held
+            case "stringValue" | "string_value" | "bytesValue" | "bytes_value" if isinstance(inner, str):
+                return inner
+            case "boolValue" | "bool_value" if isinstance(inner, bool):
+                return inner
             case "intValue" | "int_value":
-                return int(held)
+                return int(inner)
             case "doubleValue" | "double_value":
-                return float(held)
+                return float(inner)
             case "arrayValue" | "array_value":
-                return [_value(item) for item in _objects(held, "values")]
+                return [_value(item) for item in _objects(inner, "values")]
             case "kvlistValue" | "kvlist_value":
-                return _pairs(held, "values")
-        raise ValueError(tag)
+                return _pairs(inner, "values")
+            case "stringValue" | "string_value" | "boolValue" | "bool_value":
+                raise ValueError(tag)
     return None

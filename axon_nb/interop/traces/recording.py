@@ -15,7 +15,7 @@ from axon_nb.interop.traces.joining import Live
 from axon_nb.interop.traces.recognition import UUID, Recogniser
 from axon_nb.interop.traces.redaction import Redactor, secrets_in
 from axon_nb.interop.traces.replay import UNTRACED, Replay, micros, title
-from axon_nb.interop.traces.spans import REDACTED, Span
+from axon_nb.interop.traces.spans import CONVERSATION, INDEPENDENT, REDACTED, Span
 from axon_nb.interop.traces.timeline import Placed, arrange
 from axon_nb.lineage.graph import JUNCTION, UNKNOWN
 from axon_nb.records import SOURCE, Edge, Outcome, digest
@@ -57,7 +57,7 @@ class Importer:
         self._indexed = len(self._runs)
 
     def record(self, spans: Sequence[Span], live: Live | None = None) -> str:
-        """The run that holds these spans of one trace, at least one of which is OpenInference's."""
+        """The run that holds these spans of one trace, at least one of which follows a convention."""
         ledger = self._ledger
         with ledger.exclusive():
             self._update()
@@ -84,12 +84,15 @@ class Importer:
         root, orphans = arrange(spans)
         redactor = Redactor(set[str]().union(*(secrets_in(span.attributes) for span in spans)))
         given = redactor.value(root.span.input)
-        session = next((digest(str(id)) for span in spans if (id := span.attributes.get("session.id"))), "")
+        if given is None and root.span.kind == "AGENT":
+            given = redactor.value(_first_input(root))
+        named = _session(spans, "session.id")
+        session = named or _session(spans, CONVERSATION)
         turns = {id for run in replaces for id in ledger.runs[run].options["after"]} if replaces else None
         after = sorted({*parts, *(self._last_turns.get(session, ()) if turns is None else turns)} & ledger.runs.keys())
         key = digest(f"{root.span.trace} {_fingerprint(spans)}")
-        if live and not (session or parts):
-            key = self._repeat_key(root, given, live) or key
+        if live and not (named or after) and (same := self._repeat_key(root, given, live)):
+            key = key if any(map(self._continued, ledger.runs_by_key.get(same, ()))) else same
         repeats = [id for id in ledger.runs_by_key.get(key, ()) if id in ledger.state.active]
 
         rows: list[Row] = []
@@ -112,6 +115,9 @@ class Importer:
             arguments=ledger.piece(codec.encode(given if isinstance(given, dict) else {"input": given}), rows),
             options={"trace": root.span.trace, "session": session, "after": after, "order": ledger.now()},
         )
+        mark = digest(str(root.span.branch.group)) if root.span.attributes.get(INDEPENDENT) and root.span.branch else ""
+        if mark:
+            row.options["independent"] = mark
         recorder = Recorder(ledger, row, rows)
         try:
             if orphans:
@@ -125,6 +131,8 @@ class Importer:
                 run = answer.run
                 if (run.ended or 0) > row.started or run.options.get("trace") == root.span.trace:
                     return False
+                if mark and run.options.get("independent") == mark:
+                    return False
                 if not live:
                     return run.kind == IMPORT
                 return run.writer == ledger.writer and answer.judgment not in displaced()
@@ -137,7 +145,7 @@ class Importer:
                 return self._using(recorder, self._repeated(prompt, own)) if live else NONE
 
             before = NONE.union(*map(self._grounds, after))
-            before = self._using(recorder, before | self._handed(root.span, given, earlier, live))
+            before = self._using(recorder, before | self._handed(root, earlier, live))
             exact = live.exact if live else lambda value: False
             with batched(recorder):
                 replay = Replay(recorder, self.recogniser, redactor, results_in, exact)
@@ -170,11 +178,18 @@ class Importer:
         edges = frozenset(Edge(id, ASSUMED) for id in repeated.judgments)
         return edges if repeated.complete else edges | UNTRACED
 
-    def _handed(self, root: Span, given: Any, earlier: Callable[[Answer], bool], live: Live | None) -> Edges:
+    def _continued(self, run: str) -> bool:
+        session = self._ledger.runs[run].options.get("session")
+        return bool(session) and run not in self._last_turns.get(session or "", ())
+
+    def _handed(self, root: Placed, earlier: Callable[[Answer], bool], live: Live | None) -> Edges:
         """What a trace's input may have been made from."""
-        edges = self._repeated(root.prompt() if root.kind == "LLM" else given, earlier)
+        span, given = root.span, _first_input(root)
+        if span.input is None:  # a plain span around a script's calls, any of which may have been handed something
+            given = [_first_input(child) for child in root.children]
+        edges = self._repeated(given, earlier)
         # A call that no span encloses is one line of a script, which may have done anything with earlier answers.
-        alone = root.parent is None and root.kind in SINGLE_CALLS and not (live and live.has_caller)
+        alone = span.kind in SINGLE_CALLS and span.parent is None and not (live and live.has_caller)
         return edges | UNTRACED if alone and self.answers.any_run(earlier) else edges
 
     def _repeat_key(self, root: Placed, given: Any, live: Live) -> str | None:
@@ -211,6 +226,17 @@ class Importer:
             calls = [id for id in calls if id not in needed]
         if gone := [id for id in (*replaces, *calls) if id in state.active]:
             ledger.append([ledger.event("superseded", id, by=run) for id in gone])
+
+
+def _session(spans: Sequence[Span], attribute: str) -> str:
+    return next((digest(str(id)) for span in spans if (id := span.attributes.get(attribute))), "")
+
+
+def _first_input(placed: Placed) -> Any:
+    """A span's input, or if it states none, that of the first span in it."""
+    while placed.span.kind != "LLM" and placed.span.input is None and placed.children:
+        placed = min(placed.children, key=lambda child: child.start)
+    return placed.span.prompt() if placed.span.kind == "LLM" else placed.span.input
 
 
 def _ids(spans: Sequence[Span]) -> set[str]:

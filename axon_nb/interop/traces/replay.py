@@ -1,20 +1,23 @@
 """Writing one trace's nodes and judgments, with the edges that its timing allows.
 
 A span is assumed to depend on everything that had ended by the time it ended, or, for a model or a retriever, by the
-time it was called. The one exception is LangGraph's parallel nodes, which do not see each other.
+time it was called. The exceptions are LangGraph's parallel nodes and spans marked independent, which do not see each
+other.
 """
 
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from axon_nb.interop.traces.lanes import FEW, Lane
 from axon_nb.interop.traces.recognition import Recogniser, Retrieved
 from axon_nb.interop.traces.redaction import Redactor
-from axon_nb.interop.traces.spans import CALL, Span
+from axon_nb.interop.traces.spans import CALL, UNREAD, Branch, Span
 from axon_nb.interop.traces.timeline import Placed, moments
 from axon_nb.lineage.graph import SOFT, UNKNOWN
 from axon_nb.records import Edge, Kind, Outcome, Passage, digest, shorten
@@ -26,29 +29,15 @@ from axon_nb.storage.rows import Cite, JudgmentRow, ReplyRow, Row
 from axon_nb.values import codec
 from axon_nb.values.traced import ASSUMED, COMPLETED, NONE, Edges, cite
 
-FEW = 5  # more edges than this become one junction, so that they grow linearly in a long trace
 NODE_KINDS: dict[str, NodeKind] = {"RETRIEVER": "find", "RERANKER": "find", "TOOL": "tool", CALL: "call"}
 ASKED_ONCE = ("LLM", "RETRIEVER", "EMBEDDING")  # others may be streaming, and take input until they end
 UNTRACED: Edges = frozenset({Edge(UNKNOWN, ASSUMED)})
 
-
-class Lane:
-    """What has happened so far, as far as the spans in it can know."""
-
-    def __init__(self, recorder: Recorder, edges: Edges) -> None:
-        self._recorder, self._edges = recorder, edges
-        self._seen: set[Edge] = set()
-        self._fresh: set[Edge] = set()
-
-    def add(self, edges: Edges) -> None:
-        self._fresh |= edges - self._seen
-        self._seen |= edges
-
-    def edges(self) -> Edges:
-        if self._fresh:
-            self._edges = self._recorder.junction(self._edges | self._fresh, ASSUMED, least=FEW)
-            self._fresh = set()
-        return self._edges
+UNSEEN = (
+    "The trace does not hold all that {} was shown, so it and what follows are untracked. The usual causes are "
+    "attached files, hidden inputs, the limit on a span's attributes, and GenAI instrumentors without "
+    "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY."
+)
 
 
 @dataclass
@@ -75,6 +64,8 @@ class Replay:
         self._lanes: dict[tuple[Placed, str], Lane] = {}
         self._steps: dict[tuple[Placed, int], Edges] = {}  # what the nodes of one LangGraph step start from
         self._retrieved: dict[Placed, tuple[list[Retrieved], bool]] = {}
+        # By instant and branch, what the spans of no length there have read.
+        self._instants: dict[int, dict[tuple[tuple[Placed, Branch], ...], Edges]] = {}
         self._repeated: dict[str, Edges] = {}
         self._joined: set[str] = set()
         self.result: str | None = None
@@ -90,6 +81,7 @@ class Replay:
                 documents, complete = placed.span.documents()
                 if documents or placed.span.kind == "RETRIEVER":
                     self._retrieved[placed] = [admit(one) for one in documents], complete
+        self._note_instants([placed for placed, starts in order if starts and placed.parent])
         lane = Lane(self._recorder, before)
         for placed, starts in order:
             if starts:
@@ -98,20 +90,52 @@ class Replay:
                 self._end(placed)
         return lane.edges()
 
+    def _note_instants(self, spans: list[Placed]) -> None:
+        """A coarse clock hides the order of quick spans. Judgments need one, but each gets the sources of all."""
+        starting = Counter(placed.start for placed in spans)
+        read: dict[tuple[int, tuple[tuple[Placed, Branch], ...]], set[Edge]] = {}
+        for placed in spans:
+            span = placed.span
+            if placed.start == placed.end and starting[placed.start] > 1 and not span.run:
+                edges = read.setdefault((placed.start, placed.branches), set())
+                edges |= self._sources_in([span.prompt()] if span.kind == "LLM" else [span.input, span.output])
+                found, complete = self._retrieved.get(placed, ([], True))
+                edges |= {edge._replace(role=ASSUMED) for one in found for edge in one.edges}
+                if span.unseen or not complete:
+                    edges |= UNTRACED
+        for (instant, branches), edges in read.items():
+            self._instants.setdefault(instant, {})[branches] = self._recorder.junction(
+                frozenset(edges), ASSUMED, least=FEW
+            )
+
+    def _same_instant(self, placed: Placed) -> Edges:
+        if not (placed.parent and (read := self._instants.get(placed.start))):
+            return NONE
+        tasks = {(parent, branch.group): branch.task for parent, branch in placed.branches}
+        return NONE.union(
+            *(
+                edges
+                for branches, edges in read.items()
+                if all(tasks.get((parent, branch.group), branch.task) == branch.task for parent, branch in branches)
+            )
+        )
+
     def _lane(self, placed: Placed, parent: Placed) -> Lane:
-        outer, branch = self._open[parent].lane, placed.span.branch
-        if branch is None or placed.adopted or branch == parent.span.branch:
+        outer, branch = self._open[parent].lane, placed.branch
+        if branch is None:
             return outer
+        if isinstance(branch.group, str):
+            return outer.independent(branch.group)
         if (parent, branch.task) not in self._lanes:
-            if (parent, branch.step) not in self._steps:
-                self._steps[parent, branch.step] = outer.edges()
-            self._lanes[parent, branch.task] = Lane(self._recorder, self._steps[parent, branch.step])
+            if (parent, branch.group) not in self._steps:
+                self._steps[parent, branch.group] = outer.edges()
+            self._lanes[parent, branch.task] = Lane(self._recorder, self._steps[parent, branch.group])
         return self._lanes[parent, branch.task]
 
     def _start(self, placed: Placed, outermost: Lane) -> None:
         span, parent = placed.span, placed.parent
         lane = self._lane(placed, parent) if parent else outermost
-        # Where two instrumentors wrap one request, the inner span is the request.
+        # A wrapper may make several requests, as when it tries again.
         asks = span.kind == "LLM" and not any(child.span.kind == "LLM" for child in placed.children)
         name = title(span, self._redactor)
         detail = NodeDetail(run=span.run) if span.run else NodeDetail(span=span.id, span_kind=shorten(span.kind, 30))
@@ -132,8 +156,14 @@ class Replay:
         else:
             given = self._redactor.value(span.input)
         edges = self._sources_in(given) | (self._results_in(given) if asks else NONE)
+        if span.unseen and (asks or span.kind != "LLM"):
+            edges |= UNTRACED
+            self._recorder.warn(UNSEEN.format(name))
+        elif span.kind == UNREAD:
+            self._recorder.warn(f"{name} follows no known convention, so its text was only searched for sources.")
         if placed.children:
             lane.add(edges)
+        edges |= self._same_instant(placed)
         if span.run or span.kind in ASKED_ONCE:
             edges |= lane.edges()
         self._open[placed] = Open(call, lane, given, edges)
@@ -147,8 +177,10 @@ class Replay:
                 opened.edges |= opened.lane.edges()
             made = self._conclude(placed, opened)
         opened.lane.add(made)
+        if placed.branch:
+            opened.lane.close()
         if placed.parent:
-            self._open[placed.parent].lane.add(made)
+            self._open[placed.parent].lane.add(made, placed.branch.group if placed.branch else None)
 
     def _conclude(self, placed: Placed, opened: Open) -> Edges:
         span, call, edges = placed.span, opened.call, opened.edges
@@ -211,8 +243,24 @@ class Replay:
         text = codec.encode(value)
         id = identify(call.row.slot, question, kind.value, text, edges, cites)
         rows: list[Row] = []
-        head = (id, ledger.now(), recorder.id, call.row.slot, call.flow, call.step, kind.value, COMPLETED)
-        row = JudgmentRow(*head, *value_columns(ledger, text, rows), question, None, 0, sorted(edges), cites)
+        small, large = value_columns(ledger, text, rows)
+        row = JudgmentRow(
+            id=id,
+            time=ledger.now(),
+            run=recorder.id,
+            slot=call.row.slot,
+            flow=call.flow,
+            step=call.step,
+            kind=kind.value,
+            outcome=COMPLETED,
+            value=small,
+            value_text=large,
+            question=question,
+            confidence=None,
+            calls=0,
+            edges=sorted(edges),
+            citations=cites,
+        )
         recorder.finish(call, COMPLETED, id, [] if id in ledger.graph else [*rows, row], at)
         return id
 
@@ -222,13 +270,21 @@ class Replay:
         asked = digest(f"import\0{prompt}")
         sent, received, cost = span.usage()
         row = ReplyRow(
-            *(new_id(), ledger.now(), self._recorder.id, asked, asked, model, False, [ledger.piece(prompt, rows)]),
-            *(ledger.piece(raw, rows), ledger.piece(codec.encode({"value": raw}), rows)),
-            self._redactor.text(span.error) if span.failed else None,
-            sent,
-            received,
-            cost,
-            (span.end - span.start) / 1e9,
+            id=new_id(),
+            time=ledger.now(),
+            run=self._recorder.id,
+            key=asked,
+            asked=asked,
+            model=model,
+            reusable=False,
+            prompt=[ledger.piece(prompt, rows)],
+            raw=ledger.piece(raw, rows),
+            answer=ledger.piece(codec.encode({"value": raw}), rows),
+            problem=self._redactor.text(span.error) if span.failed else None,
+            input_tokens=sent,
+            output_tokens=received,
+            cost=cost,
+            seconds=(span.end - span.start) / 1e9,
         )
         ledger.append([*rows, row])
         call.reply = row.id

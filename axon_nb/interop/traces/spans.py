@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,6 +17,10 @@ from axon_nb.values import codec
 
 KIND = "openinference.span.kind"
 REDACTED = "__REDACTED__"  # what an instrumentor writes for a value that it was told to hide
+INDEPENDENT = "axon.independent"  # the user's mark: spans with one value of it do not use each other's results
+CONVERSATION = "axon.conversation"  # like `session.id`, but some frameworks make one up for every call
+OPAQUE = "axon.opaque"  # it was shown something that we cannot read
+UNREAD = "UNREAD"  # our own kind: it follows no convention that we know, but holds text
 CALL = "AXON"  # our own kind: a run of an agentic function or a flow that started inside a span
 NAMING_KEYS = ("source", "file_path", "file_name", "filename", "url", "title")
 
@@ -31,11 +35,19 @@ class Document(NamedTuple):
     labels: tuple[str, ...]  # where its metadata says that it comes from, best first
 
 
+class SpanEvent(NamedTuple):
+    """An event of a span, or a log record that names the span."""
+
+    name: str
+    attributes: Mapping[str, Any]
+    body: Any = None
+
+
 class Branch(NamedTuple):
-    """One execution of a LangGraph node. Those of one step are handed the same state and run side by side."""
+    """Work that does not see the rest of its group: a LangGraph node in its step, or a span marked independent."""
 
     task: str
-    step: int
+    group: int | str  # the step's number, or the mark
 
 
 @dataclass(eq=False)
@@ -49,13 +61,15 @@ class Span:
     attributes: Mapping[str, Any] = field(default_factory=dict)
     failed: bool = False
     message: str = ""  # of its status
-    exception: Mapping[str, Any] = field(default_factory=dict)  # the attributes of its last exception event
+    events: Sequence[SpanEvent] = ()
     dropped: int = 0  # attributes beyond the SDK's limit
     run: str | None = None  # for a CALL
+    scope: str = ""  # the instrumentor
+    resource: str = ""  # tells programs apart
 
     @cached_property
     def kind(self) -> str:
-        """Empty for a span that is not OpenInference's."""
+        """Empty for a span that is passed through, such as an HTTP request."""
         if self.run:
             return CALL
         kind = str(self.attributes.get(KIND) or "").upper()
@@ -65,6 +79,30 @@ class Span:
             if "llm.invocation_parameters" in self.attributes:
                 return "LLM"
         return kind
+
+    @property
+    def conventional(self) -> bool:
+        """Whether it is reason enough to record its trace."""
+        return self.kind not in ("", UNREAD, CALL)
+
+    @property
+    def unseen(self) -> bool:
+        """Whether it may have been shown something that the trace does not hold."""
+        if self.kind == "LLM":
+            prompt = self.prompt()
+            images = any(key.endswith("message_content.image.image.url") for key in self.attributes)
+            hidden = not prompt or REDACTED in str(prompt)
+            return hidden or images or bool(self.dropped) or OPAQUE in self.attributes
+        if self.kind == "TOOL" and "gen_ai.operation.name" in self.attributes:
+            return self.output is None and self.input is None
+        return OPAQUE in self.attributes and self.kind != "AGENT"
+
+    @cached_property
+    def response_id(self) -> str:
+        output = self.output
+        if isinstance(output, dict) and not self.attributes.get("gen_ai.response.id"):
+            return str(output.get("id") or "") if "model" in output else ""  # the provider's own response
+        return str(self.attributes.get("gen_ai.response.id") or "")
 
     @property
     def input(self) -> Any:
@@ -80,6 +118,10 @@ class Span:
             with suppress(ValueError, TypeError, RecursionError):
                 return json.loads(text)  # type: ignore[arg-type]
         return parsed(text)
+
+    @property
+    def exception(self) -> Mapping[str, Any]:
+        return next((event.attributes for event in reversed(self.events) if event.name == "exception"), {})
 
     @property
     def outcome(self) -> Outcome:
@@ -111,12 +153,12 @@ class Span:
         """All the text that the model was shown, or else the span's input."""
         shown = "\n\n".join(
             f"{message.get('message.role', 'user')}: {_said(message)}"
-            for message in _listed(self.attributes, "llm.input_messages.")
+            for message in listed(self.attributes, "llm.input_messages.")
         )
         if shown:
             return shown
         prompts = self.attributes.get("llm.prompts") or [
-            prompt.get("prompt.text", "") for prompt in _listed(self.attributes, "llm.prompts.")
+            prompt.get("prompt.text", "") for prompt in listed(self.attributes, "llm.prompts.")
         ]
         if prompts:
             return "\n\n".join(map(str, prompts)) if isinstance(prompts, list | tuple) else str(prompts)
@@ -124,8 +166,8 @@ class Span:
         return (isinstance(given, dict) and reprs.prompt_of(given.get("prompt"))) or given
 
     def reply(self) -> Any:
-        said = [_said(message) for message in _listed(self.attributes, "llm.output_messages.")]
-        said = said or [str(choice.get("completion.text", "")) for choice in _listed(self.attributes, "llm.choices.")]
+        said = [_said(message) for message in listed(self.attributes, "llm.output_messages.")]
+        said = said or [str(choice.get("completion.text", "")) for choice in listed(self.attributes, "llm.choices.")]
         output = self.output
         if not said and isinstance(output, dict):  # LangChain's completion models have no messages
             said = [str(one["text"]) for one in _first(output.get("generations")) if "text" in one]
@@ -138,14 +180,20 @@ class Span:
         found = [
             _document(one.get("document.content"), one.get("document.id"), one.get("document.metadata"))
             for prefix in _DOCUMENTS
-            for one in _listed(self.attributes, prefix)
+            for one in listed(self.attributes, prefix)
         ]
         if found or self.kind != "RETRIEVER":
             return found, not self.dropped
-        return found, not self.dropped and self.output in (None, [], {"documents": []})
+        # GenAI spans hold no content unless that is switched on.
+        empty: list[Any] = [[], {"documents": []}]
+        if "gen_ai.operation.name" not in self.attributes:
+            empty.append(None)
+        return found, not self.dropped and self.output in empty
 
     @cached_property
     def branch(self) -> Branch | None:
+        if mark := self.attributes.get(INDEPENDENT):
+            return Branch(self.id, mark if isinstance(mark, str) else self.name)
         metadata = parsed(self.attributes.get("metadata"))
         match metadata:
             # A @task of the functional API has another path: it shares its caller's step, and may use its siblings.
@@ -179,7 +227,7 @@ def _document(text: Any, id: Any, metadata: Any) -> Document:
     return Document(text, "" if id is None else str(id), labels)
 
 
-def _listed(attributes: Mapping[str, Any], prefix: str) -> list[dict[str, Any]]:
+def listed(attributes: Mapping[str, Any], prefix: str) -> list[dict[str, Any]]:
     """OpenInference flattens a list of objects into `<prefix><index>.<field>`."""
     items: dict[int, dict[str, Any]] = {}
     for key, value in attributes.items():
@@ -190,10 +238,10 @@ def _listed(attributes: Mapping[str, Any], prefix: str) -> list[dict[str, Any]]:
 
 def _said(message: Mapping[str, Any]) -> str:
     parts = [codec.as_text(message["message.content"])] if "message.content" in message else []
-    for block in _listed(message, "message.contents."):
+    for block in listed(message, "message.contents."):
         parts.append(str(block.get("message_content.text") or f"[{block.get('message_content.type', 'content')}]"))
-    for call in _listed(message, "message.tool_calls."):
+    for call in listed(message, "message.tool_calls."):
         parts.append(f"{call.get('tool_call.function.name', '')}({call.get('tool_call.function.arguments', '')})")
-    if not _listed(message, "message.tool_calls.") and (name := message.get("message.function_call_name")):
+    if not listed(message, "message.tool_calls.") and (name := message.get("message.function_call_name")):
         parts.append(f"{name}({message.get('message.function_call_arguments_json', '')})")
     return "\n".join(part for part in parts if part)

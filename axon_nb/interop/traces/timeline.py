@@ -5,9 +5,10 @@ from __future__ import annotations
 import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from axon_nb.errors import AxonError
-from axon_nb.interop.traces.spans import KIND, Span
+from axon_nb.interop.traces.spans import KIND, Branch, Span
 
 DEEPEST = 100  # deeper spans are listed at this depth, because a node's place names all of its callers
 STARTS, ENDS = 1, 0  # of two things at one instant, the one that ends may have fed the one that starts
@@ -23,19 +24,34 @@ class Placed:
     adopted: bool = False  # it stands under another span than its own parent
     children: list[Placed] = field(default_factory=list)
 
+    @property
+    def branch(self) -> Branch | None:
+        """The branch that begins with it."""
+        branch = self.span.branch
+        return None if self.parent is None or self.adopted or branch == self.parent.span.branch else branch
+
+    @cached_property
+    def branches(self) -> tuple[tuple[Placed, Branch], ...]:
+        """Every branch that it is in, with the span that this began under."""
+        if self.parent is None:
+            return ()
+        return (*self.parent.branches, (self.parent, self.branch)) if self.branch else self.parent.branches
+
 
 def arrange(spans: Sequence[Span]) -> tuple[Placed, int]:
-    """The root of the OpenInference spans, and how many of them name a parent that is missing."""
+    """The root of the spans that have a kind, and how many of them name a parent that is missing."""
     by_id = {span.id: span for span in spans}
     below: dict[str | None, list[Span]] = {}
-    for span in sorted(spans, key=lambda span: (span.start, span.end, span.name, span.id)):
+    # Of spans with equal times, retrieval usually came first. After that the order in which they arrived counts.
+    for span in sorted(spans, key=lambda span: (span.start, span.end, span.kind != "RETRIEVER")):
         below.setdefault(span.parent if span.parent in by_id else None, []).append(span)
 
     # Spans of other kinds, such as HTTP requests, are passed through.
     kept: list[tuple[Span, Span | None]] = []
     queue: list[tuple[Span, Span | None]] = [(span, None) for span in below.get(None, ())]
     for span, above in queue:
-        kept += [(span, above)] * bool(span.kind)
+        if span.kind:
+            kept.append((span, above))
         queue += [(child, span if span.kind else above) for child in below.get(span.id, ())]
     if len(queue) < len(spans):
         raise AxonError(f"in trace {spans[0].trace}, some spans are their own ancestors.")
@@ -52,7 +68,8 @@ def arrange(spans: Sequence[Span]) -> tuple[Placed, int]:
     placed = {top: root}
     for span, above in kept:
         if span is not top:
-            placed[span] = _place(span, placed[above] if above else root, adopted=above is None)
+            missing = span.parent is not None and span.parent not in by_id
+            placed[span] = _place(span, placed[above] if above else root, adopted=missing)
     return root, sum(span.parent is not None and span.parent not in by_id and span is not top for span in tops)
 
 

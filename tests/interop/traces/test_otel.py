@@ -194,3 +194,54 @@ def test_a_function_that_runs_a_framework_depends_on_its_traces(m, otel):
     outer()
     assert len(m.runs()) == 3 and not m.judgments("needs_review")
     assert {"outer", "digest", "rag"} <= flagged(m, named(m, QUOTE))
+
+
+def test_a_real_genai_agent(m, otel):
+    from pydantic_ai import Agent, InstrumentationSettings
+    from pydantic_ai.models.test import TestModel
+
+    m.evidence.add("quote", text=QUOTE)
+    agent = Agent(TestModel(custom_output_text="840"), name="buyer")
+    agent.instrument = InstrumentationSettings(tracer_provider=otel.provider)
+    agent.tool_plain(name="look_up")(lambda: QUOTE)
+    for _ in range(2):
+        agent.run_sync("Price?")
+    [run] = m.runs()
+    assert (run.value, run.model_calls, run.warnings) == ("840", 2, [])
+    assert [judgment.value for judgment in m.what_if("quote").unaffected] == ["look_up({})"]
+
+
+def sdk_call(otel, prompt, reply, **options):
+    attributes = {"gen_ai.operation.name": "chat", "gen_ai.prompt.0.content": prompt}
+    tracer = otel.provider.get_tracer("sdk")
+    with tracer.start_as_current_span("chat", attributes=attributes, **options) as span:
+        span.set_attribute("gen_ai.completion.0.content", reply)
+    return reply
+
+
+def test_a_short_answer_passes_between_lone_calls_and_functions(m, otel):
+    m.evidence.add("quote", text=QUOTE)
+    for _ in range(2):
+        price = sdk_call(otel, QUOTE, "840")
+        digest(sdk_call(otel, f"Is {price} dear?", "no").upper())
+        assert len(m.runs()) == 3 and not m.judgments("needs_review")
+        assert set(m.what_if("quote").needs_review) == set(m.judgments("current"))
+
+
+def test_a_request_outside_the_frameworks_context_joins_its_trace(m, otel):
+    from opentelemetry.context import Context
+
+    m.evidence.add("audit", text=AUDIT)
+    with otel.rag():
+        with otel.span("node"):
+            sdk_call(otel, AUDIT, "unsafe", context=Context())
+        with otel.span("model", "LLM", "Price?", "840"):
+            sdk_call(otel, "Price?", "840", context=Context())
+    [run] = m.runs()
+    assert run.model_calls == 3 and flagged(m, "audit") == {"chat", "node", "model", "answer", "rag"}
+
+
+def test_the_sessions_own_request_is_not_recorded_twice(m, otel):
+    m.model = lambda request: sdk_call(otel, request.prompt, "noted")
+    digest("a text")
+    assert [run.flow for run in m.runs()] == ["digest"]
