@@ -7,14 +7,14 @@ from contextlib import suppress
 from typing import NamedTuple
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_ORDINALS = (  # noqa: SIM905
+ORDINALS = (  # noqa: SIM905
     "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth "
     "fifteenth sixteenth seventeenth eighteenth nineteenth twentieth twenty-first twenty-second twenty-third "
     "twenty-fourth twenty-fifth twenty-sixth twenty-seventh twenty-eighth twenty-ninth thirtieth thirty-first"
 ).split()
 _GAP = r"[\s_]*"  # a form's blanks stay around what was typed into them
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)}|{'|'.join(name[:3] for name in _MONTHS)}|sept)(?![a-z])\.?"
-_DAY = rf"(?P<day>\d\d?(?!\d)|{'|'.join(_ORDINALS)})(?:{_GAP}(?:st|nd|rd|th)(?![a-z]))?"
+_DAY = rf"(?P<day>\d\d?(?!\d)|{'|'.join(ORDINALS)})(?:{_GAP}\^?(?:st|nd|rd|th)(?![a-z]))?"
 _YEAR = rf"{_GAP},?{_GAP}(?P<year>\d{{4}})(?!\d)"
 _FORMS = [
     re.compile(rf"(?<![^\W_]){form}", re.IGNORECASE)
@@ -63,7 +63,7 @@ def _candidates(text: str) -> Iterator[Written]:
             month, day = match["month"].lower(), match["day"].lower()
             number = int(month) if month.isdigit() else [name[:3] for name in _MONTHS].index(month[:3]) + 1
             yield Written(
-                *match.span(), _day(match["year"], number, int(day) if day.isdigit() else _ORDINALS.index(day) + 1)
+                *match.span(), _day(match["year"], number, int(day) if day.isdigit() else ORDINALS.index(day) + 1)
             )
     for match in _NUMERIC.finditer(text):
         first, second, year = int(match[1]), int(match[3] or match[5]), match[4] or match[6]

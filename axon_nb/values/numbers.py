@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from axon_nb.values.codec import leaves
-from axon_nb.values.dates import dates_in
+from axon_nb.values.dates import ORDINALS, dates_in
 
 _NUMBER = re.compile(
     r"(?P<minus>(?<![\w)%])[-−])?[$€£¥]?"
@@ -32,6 +32,15 @@ _BELOW_100 = (
 _BELOW_1000 = rf"{_BELOW_100}(?: hundred(?: (?:and )?{_BELOW_100})?)?"
 IN_WORDS = rf"{_BELOW_1000}(?: thousand(?: (?:and )?{_BELOW_1000})?)?"
 _IN_WORDS = re.compile(rf"\b({IN_WORDS})(?: (million|billion))?")
+# "The second (2nd) anniversary" is a way to say two years.
+ANNIVERSARY = re.compile(
+    rf"(?<![\w-])(?:({'|'.join(ORDINALS)})|(\d\d?)\^?(?:st|nd|rd|th))(?:\s+\(\d\d?\^?\w*\))?(?:\s+year)?\s+anniversary",
+    re.IGNORECASE,
+)
+
+
+def years_to(anniversary: re.Match[str]) -> int:
+    return int(anniversary[2] or ORDINALS.index(anniversary[1].lower()) + 1)
 
 
 def from_words(words: str) -> int:
@@ -65,6 +74,7 @@ def numbers_in(text: str) -> set[float]:
     text = unicodedata.normalize("NFKC", text)
     found = {number for match in _NUMBER.finditer(text) for number in _readings(match)}
     found |= {float(part) for spaced in re.findall(r"\d+(?: \d{3})+", text) for part in spaced.split()}
+    found |= {years_to(match) for match in ANNIVERSARY.finditer(text)}
     for words, scale in _IN_WORDS.findall(" ".join(text.lower().split())):
         found |= {from_words(words), from_words(words) * _SCALES.get(scale, 1)}
         found |= {from_words(part) for part in words.split(" and ")}  # "between one hundred and twenty"

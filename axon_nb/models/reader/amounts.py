@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from axon_nb.values.dates import dates_in
-from axon_nb.values.numbers import IN_WORDS, from_words
+from axon_nb.values.numbers import ANNIVERSARY, IN_WORDS, from_words, years_to
 
 # By what they measure. Each unit's spellings are parted by "/", and the first is its name.
 _MEASURES = {
@@ -84,7 +84,10 @@ def amounts_in(text: str) -> list[Amount]:
             found[-1] = found[-1]._replace(in_range=True)
             amount = amount._replace(in_range=True)
         found.append(amount)
-    return found
+    for match in ANNIVERSARY.finditer(text):
+        found = [amount for amount in found if not match.start() <= amount.start < match.end()]
+        found.append(Amount(*match.span(), Decimal(years_to(match)), "years", None))
+    return sorted(found, key=lambda amount: amount.start)
 
 
 def wanted_by(question: str) -> Wanted:

@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from axon_nb.display import plural
 from axon_nb.models.reader import english, networks
 from axon_nb.models.reader.amounts import MEASURE, Amount, Wanted, amounts_in, wanted_by
 from axon_nb.models.reader.networks import Marked
 from axon_nb.models.reader.texts import CannotTell, Found, NotFound, Text
 from axon_nb.records import shorten
 from axon_nb.values.dates import Written, dates_in
+from axon_nb.values.numbers import ANNIVERSARY
 
 
 class Sort(Enum):
@@ -33,6 +35,7 @@ class Sort(Enum):
 # The least margin to answer on. A text holds few days, so being one is evidence already. It holds many periods.
 LEAST_MARGIN = {Sort.DAY: -1.0, Sort.DURATION: 2.5}
 USUAL_MARGIN = 0.0
+LEAST_FOR_A_LIFETIME = 4.0  # where no sentence says that the thing ends
 CLEAR_MARGIN = 7.0  # above it, a second reading changed no answer
 LEAST_ENTAILMENT = 0.1
 
@@ -40,6 +43,15 @@ _SPAN = {Sort.TEXT: 30, Sort.LIST: 80}  # tokens at most
 _MEASURED = {Sort.DURATION: "time", Sort.LENGTH: "length"}
 _AROUND = 6  # tokens that the reader may mark on each side of a number or a day
 _RIVALS = 3
+_HOPELESS = -11.0  # a margin
+_ENDS_SURELY = 0.95
+_ENDS = re.compile(r"\b(terminat|expir|end|laps|ceas|continu|remain|last|run|until|valid|force|effect)", re.I)
+_LIFETIME = re.compile(
+    r"(?:how long|what) (?:is|was) the (?:\w+ )?(?:term|duration|length|life) of (.+)"
+    r"|(?:for )?how long (?:does|did|will|is|was) (.+?) (?:last|run|valid|(?:remain |be |stay )?in (?:force|effect))(?: for)?"
+    r"|(?:how long|what) (?:is|was) (th(?:e|is) \w+?)(?:['’]s)? (?:term|duration)",
+    re.IGNORECASE,
+)
 
 
 class Candidate(NamedTuple):
@@ -69,10 +81,13 @@ def extract(
     """
     wanted = wanted_by(f"{question} {hint}")
     least = LEAST_MARGIN.get(sort, USUAL_MARGIN)
-    best = _choose(question, texts, sort, wanted, least - slack)
+    thing = _lifetime_of(question) if sort is Sort.DURATION else None
+    if thing:
+        least = LEAST_FOR_A_LIFETIME
+    best = _choose(question, texts, sort, wanted, least, slack, thing)
     entailment = 1.0
     text = texts[best.text]
-    words = text.words[best.start : best.end]
+    words = _plainly(best, text.words)
     scores = [f"{question} “{words}”, margin {best.margin:.1f}"]
     if isinstance(best.parsed, Amount):
         _check_amount(best.parsed, wanted, words, as_written)
@@ -89,7 +104,9 @@ def extract(
     return Found(value, confidence, text.cite(best.start, best.end), [text], scores, best.margin - least, entailment)
 
 
-def _choose(question: str, texts: Sequence[Text], sort: Sort, wanted: Wanted, least: float) -> Candidate:
+def _choose(
+    question: str, texts: Sequence[Text], sort: Sort, wanted: Wanted, least: float, slack: float, thing: str | None
+) -> Candidate:
     """Read among its rivals, a passage shows whether it is the best. Read alone, whether it answers at all."""
     fitting = [list(_fitting(text.words, sort, wanted)) for text in texts]
     if sort not in _SPAN and not any(fitting):
@@ -100,7 +117,10 @@ def _choose(question: str, texts: Sequence[Text], sort: Sort, wanted: Wanted, le
             candidates += _best_span(marked, at, texts[at].words, _SPAN[sort])
         for start, end, parsed in fitting[at]:
             candidates.append(Candidate(_margin(marked, start, end, fitting[at]), at, start, end, parsed))
-    rivals = sorted(candidates, key=lambda one: -one.margin)[:_RIVALS]
+    candidates.sort(key=lambda one: -one.margin)
+    if thing and (ending := _ending(thing, candidates, texts)):
+        return ending._replace(margin=max(ending.margin, least))
+    rivals, least = candidates[:_RIVALS], least - slack
     if rivals and rivals[0].margin < CLEAR_MARGIN and len(texts) > 1:
         hopeful = [one for one in rivals if one.margin > max(rivals[0].margin - 6, least - 8)]
         rivals = []
@@ -112,6 +132,30 @@ def _choose(question: str, texts: Sequence[Text], sort: Sort, wanted: Wanted, le
     if best is None or best.margin < least:
         raise NotFound("")
     return best
+
+
+def _lifetime_of(question: str) -> str | None:
+    """The thing, if the question is how long it lasts."""
+    match = _LIFETIME.fullmatch(question.rstrip("?"))
+    return match[1] or match[2] or match[3] if match else None
+
+
+def _ending(thing: str, candidates: Sequence[Candidate], texts: Sequence[Text]) -> Candidate | None:
+    """A text says when a thing ends more often than how long it is, and the reader does not see that they are one."""
+    worded = [one for one in candidates if one.margin > _HOPELESS and _ENDS.search(texts[one.text].words)]
+    for one in worded[:_RIVALS]:
+        text = texts[one.text].words
+        claim = f"{thing[0].upper()}{thing[1:]} ends after {_plainly(one, text)}."
+        if networks.weigh(text, claim).entailment >= _ENDS_SURELY:
+            return one
+    return None
+
+
+def _plainly(candidate: Candidate, text: str) -> str:
+    words = text[candidate.start : candidate.end]
+    if isinstance(candidate.parsed, Amount) and ANNIVERSARY.fullmatch(words):
+        return plural(int(candidate.parsed.number), "year")
+    return words
 
 
 Fitting = tuple[int, int, Amount | Written]
