@@ -65,6 +65,7 @@ def connect(endpoint: Endpoint, key: str | None, http: httpx2.AsyncClient) -> Mo
     from pydantic_ai.providers.openai import OpenAIProvider
 
     profile = OpenAIModelProfile(openai_chat_streaming_requires_finish_reason=True)
-    if not endpoint.official and not name.startswith(("gpt-", "o1", "o3", "o4")):
+    azure = (urlsplit(url).hostname or "").endswith((".openai.azure.com", ".cognitiveservices.azure.com"))
+    if not (endpoint.official or azure) and not name.startswith(("gpt-", "o1", "o3", "o4")):
         profile["openai_chat_supports_max_completion_tokens"] = False  # other servers know only `max_tokens`
     return OpenAIChatModel(name, provider=OpenAIProvider(api_key=key, base_url=url, http_client=http), profile=profile)

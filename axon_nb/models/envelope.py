@@ -24,6 +24,7 @@ _CLOSING = "It follows this JSON Schema:"
 WORDING = digest(_OPENING + _QUOTES + _VALUE + _NULLABLE_VALUE + _ABSTAIN + _CONFIDENCE + _CLOSING)
 
 _FIELDS = {"quotes", "value", "abstain", "confidence"}
+_END_OF_REASONING = re.compile(r"</think(?:ing)?>|\[/THINK\]")
 _FENCE = re.compile(r"```(?:json)?(.*?)```", re.DOTALL | re.IGNORECASE)
 
 
@@ -49,7 +50,7 @@ class Envelope:
 
     def open(self, text: str) -> Reply | None:
         """The reply in what a model wrote, or None if it holds no JSON."""
-        found = list(_json_in(text))
+        found = list(_json_in(_after_reasoning(text)))
         data = next((item for item in found if _is_envelope(item)), None)
         if data is None:
             # A model that was not held to the schema may give the value alone. Validation decides.
@@ -59,7 +60,7 @@ class Envelope:
             return Reply(abstain=True)
         quotes = quotes if isinstance(quotes, list) else [quotes]
         return Reply(
-            value,
+            schemas.without_gaps(value, self.schema["properties"]["value"], self.schema),
             cites=tuple(dict.fromkeys(quote for quote in quotes if isinstance(quote, str) and quote.strip())),
             confidence=float(confidence) if type(confidence) in (int, float) and 0 <= confidence <= 1 else None,
         )
@@ -67,11 +68,21 @@ class Envelope:
 
 def text_so_far(unfinished: str) -> str:
     """As much of a text value as an envelope that is still arriving holds."""
-    with suppress(ValueError):
-        data = from_json(unfinished[unfinished.index("{") :], allow_partial="trailing-strings")
+    # Words before the envelope may be reasoning whose end has yet to come, with a draft in it.
+    opened = _after_reasoning(unfinished).lstrip().removeprefix("```").removeprefix("json")
+    with suppress(ValueError, AttributeError):
+        data = from_json(opened, allow_partial="trailing-strings")
         if isinstance(value := data.get("value"), str):
             return value
     return ""
+
+
+def _after_reasoning(text: str) -> str:
+    """A chat template may open the reasoning itself, so that the reply has only the closing tag."""
+    with suppress(ValueError, RecursionError):
+        json.loads(text, strict=False)
+        return text  # a tag in it is only quoted
+    return _END_OF_REASONING.split(text)[-1]
 
 
 def _is_envelope(data: Any) -> Any:

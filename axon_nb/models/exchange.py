@@ -5,10 +5,11 @@ from __future__ import annotations
 import asyncio
 import math
 import os
+import re
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, cast
+from typing import Any
 
 import httpx2
 from pydantic_ai import direct
@@ -16,15 +17,17 @@ from pydantic_ai.exceptions import ModelAPIError
 from pydantic_ai.messages import ModelRequest, ModelResponse, SystemPromptPart, UserPromptPart
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
-from pydantic_ai.settings import ModelSettings
 
 from axon_nb.errors import ModelError
 from axon_nb.models import clients, faults, schemas
 from axon_nb.models.base import Answer, Reply, Request
+from axon_nb.models.cuts import Cuts
 from axon_nb.models.endpoints import Endpoint
 from axon_nb.models.envelope import Envelope, text_so_far
 
 TIMEOUT = 300.0
+_LEAST_THINKING = 1024  # tokens; Anthropic takes no smaller budget, and it must be under `max_tokens`
+_NEEDS_ITS_TEMPERATURE = re.compile(r"gemini-([3-9]|\d\d|[a-z-]+-latest)")  # Google warns of loops below 1.0
 
 # Every request carries a temperature, and reasoning models take none. The user has nothing to fix.
 warnings.filterwarnings("ignore", r"Sampling parameters \['temperature'\]", UserWarning, "pydantic_ai")
@@ -40,11 +43,15 @@ class Exchange:
         system = f"{request.system}\n\n{self._envelope.instructions}".lstrip()
         # Half a surrogate pair cannot be sent as UTF-8.
         self._texts = [text.encode(errors="replace").decode() for text in (system, request.content)]
-        self._settings = ModelSettings(temperature=request.temperature, request_timeout=_timeout(), max_retries=0)
+        self._settings: dict[str, Any] = {
+            "temperature": request.temperature,
+            "request_timeout": _timeout(),
+            "max_retries": 0,
+        }
         if request.max_tokens:
             self._settings["max_tokens"] = request.max_tokens
         if request.effort:
-            self._settings["thinking"] = cast(Any, request.effort)
+            self._settings["thinking"] = request.effort
         self._retries: list[str] = []
         self._waits = 0
         self._received = ""  # of a streamed envelope
@@ -64,6 +71,9 @@ class Exchange:
     async def _converse(self, model: Model, http: httpx2.AsyncClient) -> Answer:
         if self._listed:
             self._check_window(model.context_window)
+        self._fit_settings(model)
+        cuts = Cuts(self._endpoint, http, self._request.step, self._texts)
+        await cuts.prevent()
         try:
             response = await self._persist(model)
         except ModelAPIError as error:
@@ -72,7 +82,8 @@ class Exchange:
             problem = f"the reply broke off ({faults.describe(error, self._endpoint)})"
             return self._answer(self._received, problem)
         if not self._endpoint.official:
-            await self._check_nothing_was_cut(response, http)
+            await cuts.detect(response.usage.input_tokens, response.usage.output_tokens)
+            self._check_window(cuts.window)
         if response.finish_reason == "content_filter":
             raise ModelError(f"{self._endpoint.name} declined to answer step {self._request.step}.")
         problems = {
@@ -80,6 +91,20 @@ class Exchange:
             "error": "the provider ended the reply with an error",
         }
         return self._answer(response.text or "", problems.get(response.finish_reason or ""), response)
+
+    def _fit_settings(self, model: Model) -> None:
+        request, settings, provider = self._request, self._settings, self._endpoint.provider
+        if not request.temperature and _NEEDS_ITS_TEMPERATURE.search(self._endpoint.model):
+            del settings["temperature"]
+        if not request.effort:
+            return
+        if provider == "anthropic" and not model.profile.get("anthropic_supports_adaptive_thinking"):
+            if request.max_tokens and request.max_tokens <= _LEAST_THINKING:
+                del settings["thinking"]  # above that, the library lowers the budget to fit
+        elif provider in ("openai", "ollama") and not self._endpoint.official:
+            # The library sends it only to models that it knows by name. These servers know three levels.
+            del settings["thinking"]
+            settings["openai_reasoning_effort"] = "high" if request.effort == "max" else request.effort
 
     async def _persist(self, model: Model) -> ModelResponse:
         """Ask until there is a response: wait out faults, and do without what the server rejects."""
@@ -91,7 +116,13 @@ class Exchange:
                 if self._emitted:  # starting again would repeat text that the user has seen
                     raise
                 fault = faults.describe(error, self._endpoint)
-                if parameters.output_object and faults.rejects_schema(error):
+                if "openai_reasoning_effort" in self._settings and faults.rejects_effort(error):
+                    del self._settings["openai_reasoning_effort"]
+                    self._retries.append(f"{fault}; asked again without an effort")
+                elif "max_tokens" in self._settings and faults.rejects_max_tokens(error):
+                    self._settings["extra_body"] = {"max_completion_tokens": self._settings.pop("max_tokens")}
+                    self._retries.append(f"{fault}; asked again with max_completion_tokens")
+                elif parameters.output_object and faults.rejects_schema(error):
                     parameters = ModelRequestParameters()
                     self._retries.append(f"{fault}; asked again with the schema in the prompt only")
                 elif "temperature" in self._settings and faults.rejects_temperature(error):
@@ -107,6 +138,8 @@ class Exchange:
     def _structured(self, model: Model) -> ModelRequestParameters:
         """Have the provider enforce the schema, where it can do so faithfully."""
         schema = self._envelope.schema
+        if self._endpoint.provider == "openai":
+            schema = schemas.all_required(schema)  # one optional field would turn its strict mode off
         # Strict modes close every object, which would leave a free-form one always empty.
         if model.profile.get("supports_json_schema_output") and not schemas.uses(schema, schemas.is_open_ended):
             parameters = ModelRequestParameters(
@@ -171,33 +204,6 @@ class Exchange:
                 f"Step {self._request.step} requires a context of {needed:,} tokens, "
                 f"and {self._endpoint.name} has {window:,}.\nName a model with a larger context."
             )
-
-    async def _check_nothing_was_cut(self, response: ModelResponse, http: httpx2.AsyncClient) -> None:
-        """Some servers drop what does not fit and answer 200. Lineage must not list text the model never saw."""
-        read, written = response.usage.input_tokens, response.usage.output_tokens
-        advice = faults.NARROW
-        # A word is at least one token, so a count well below the words means that text went missing.
-        cut = 0 < read < 0.8 * sum(len(text.split()) for text in self._texts) - 100
-        # Ollama cuts a prompt to its window exactly, so a round count hints at Ollama under another name.
-        provider = self._endpoint.provider
-        if provider == "ollama" or (provider == "openai" and read and read % 256 == 0):
-            window = await self._ollama_window(http)
-            self._check_window(window)
-            if window and read + written > window:  # it also drops input to make room for a long reply
-                cut, advice = True, f"{advice} Ollama runs it with {window:,} tokens; see OLLAMA_CONTEXT_LENGTH."
-        if cut:
-            raise ModelError(
-                f"Step {self._request.step} is too long for {self._endpoint.name}: the server dropped part of the "
-                f"input (it read {read:,} tokens and wrote {written:,}), so the reply is not used.\n{advice}"
-            )
-
-    async def _ollama_window(self, http: httpx2.AsyncClient) -> int | None:
-        """The context that the running model was given, which is often far below what it could take."""
-        names = {self._endpoint.model.lower(), f"{self._endpoint.model.lower()}:latest"}
-        with suppress(httpx2.HTTPError, ValueError, LookupError, TypeError):
-            running = (await http.get(self._endpoint.url.removesuffix("/v1") + "/api/ps", timeout=5)).json()["models"]
-            return next((int(model["context_length"]) for model in running if model["name"].lower() in names), None)
-        return None
 
 
 def _timeout() -> float:

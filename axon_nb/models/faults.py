@@ -19,7 +19,8 @@ TIMEOUT_VARIABLE = "AXON_MODEL_TIMEOUT"
 NARROW = "Narrow the input with a Find step first, or name a model with a larger context."
 
 _ABOUT_SCHEMA = re.compile(r"schema|response_format|output_config|grammar|structured output", re.IGNORECASE)
-_ABOUT_LENGTH = re.compile(r"context[ _](size|length|window)|prompt is too long", re.IGNORECASE)
+_ABOUT_EFFORT = re.compile(r"reasoning|think", re.IGNORECASE)
+ABOUT_LENGTH = re.compile(r"context[ _](size|length|window)|prompt is too long", re.IGNORECASE)
 
 
 def delay(error: Exception, retries: int) -> float | None:
@@ -45,6 +46,16 @@ def rejects_schema(error: Exception) -> bool:
 
 def rejects_temperature(error: Exception) -> bool:
     return _status(error) in (400, 422) and "temperature" in str(error).lower()
+
+
+def rejects_effort(error: Exception) -> bool:
+    about = _ABOUT_EFFORT.search(_message(getattr(error, "body", None)))  # a model's name may hold these words too
+    return _status(error) in (400, 422) and bool(about) and not rejects_temperature(error)
+
+
+def rejects_max_tokens(error: Exception) -> bool:
+    """As a reasoning model does that is deployed under a name of its owner's choice."""
+    return _status(error) in (400, 422) and "max_completion_tokens" in str(error)
 
 
 def describe(error: Exception, endpoint: Endpoint) -> str:
@@ -83,7 +94,10 @@ def _status(error: Exception) -> int:
 def _too_long(error: Exception) -> bool:
     if isinstance(error, ai.ModelContextWindowExceededError):
         return True
-    return _status(error) == 413 or (_status(error) in (400, 500) and bool(_ABOUT_LENGTH.search(str(error))))
+    # One request that is above the limit for a whole minute fails however long we wait.
+    if _status(error) == 429:
+        return "request too large" in str(error).lower()
+    return _status(error) == 413 or (_status(error) in (400, 500) and bool(ABOUT_LENGTH.search(str(error))))
 
 
 def _message(body: Any) -> str:

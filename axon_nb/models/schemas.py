@@ -72,6 +72,40 @@ def closed(schema: Schema) -> Schema:
     return schema if uses(schema, in_parts) else rewrite(schema, close)
 
 
+def all_required(schema: Schema) -> Schema:
+    """The schema with null in place of leaving a field out. `without_gaps` undoes that in a value."""
+    definitions = schema.get("$defs", {})
+
+    def require(node: Schema) -> Schema:
+        node.pop("default", None)
+        for name, field in node.get("properties", {}).items():
+            if name not in node.get("required", ()) and not admits_null(field, definitions):
+                node["properties"][name] = {"anyOf": [field, {"type": "null"}]}
+        return (
+            {**node, "required": list(node["properties"])}
+            if node.get("additionalProperties") is False and "properties" in node
+            else node
+        )
+
+    required: Schema = rewrite(schema, require)
+    return required
+
+
+def without_gaps(value: Any, node: Any, root: Schema) -> Any:
+    """The value without the nulls that stand for optional fields."""
+    node = plain(node, root)
+    if isinstance(value, list):
+        return [without_gaps(item, node.get("items"), root) for item in value]
+    if not isinstance(value, dict):
+        return value
+    fields = node.get("properties", {})
+    optional = fields.keys() - set(node.get("required", ()))
+    gaps = {
+        name for name in optional if value.get(name) is None and not admits_null(fields[name], root.get("$defs", {}))
+    }
+    return {name: without_gaps(part, fields.get(name), root) for name, part in value.items() if name not in gaps}
+
+
 def uses(schema: Schema, test: Callable[[Schema], bool]) -> bool:
     """Whether any subschema passes `test`."""
     found = []

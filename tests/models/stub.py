@@ -97,7 +97,10 @@ def google(says, model, stream):
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.send(200, {"models": self.server.running})
+        stub = self.server
+        self.send(
+            200, {"version": stub.version} if stub.version and "version" in self.path else {"models": stub.running}
+        )
 
     def do_POST(self):
         stub = self.server
@@ -154,5 +157,6 @@ class Stub(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.script = [Says({"value": 840})]
         self.seen = []
+        self.version = None  # of Ollama
         self.running = []  # what Ollama's /api/ps lists
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()

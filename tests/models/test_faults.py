@@ -42,6 +42,7 @@ def test_retries_are_bounded(model, stub):
     [
         (Fails(429, headers={"retry-after": "3600"}), "wait of 3,600 seconds"),
         (Fails(429, "You exceeded your current quota", code="insufficient_quota"), "quota"),
+        (Fails(429, "Request too large for gpt-4o on tokens per min (TPM)", code="rate_limit_exceeded"), "Find"),
         (Fails(404, "no such model"), "Check the model's name"),
         (Fails(400, "the request exceeds the available context size"), "Find"),
         (Fails(400, "bad request"), "HTTP 400: bad request"),

@@ -1,9 +1,13 @@
 """A real llama-server with the 135M model. `.ci/llama-server pytest ...` starts it."""
 
 import os
+import threading
+import time
 
+import httpx2
 import pytest
 
+from axon_nb import Session
 from axon_nb.errors import ModelError
 from axon_nb.models import resolve
 from tests.models.asking import OFFER, question
@@ -42,3 +46,56 @@ def test_streaming(llama):
 def test_long_input_is_refused(llama):
     with pytest.raises(ModelError, match=r"context size.*\n.*Find"):
         llama.ask(question(content="The sky is blue. " * 600))
+
+
+CITY = 'step City { ask: "Name one city in Poland." output: Town }'
+TOWN = 'type Town = "Gdansk" | "Warsaw"'
+
+
+def busy():
+    try:
+        slots = httpx2.get(URL.removesuffix("/v1") + "/slots", trust_env=False, timeout=1).json()
+    except httpx2.ReadTimeout:  # it answers nothing while it reads a prompt
+        return True
+    return any(slot["is_processing"] for slot in slots)
+
+
+def wait_until(holds):
+    deadline = time.monotonic() + 60
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_stop_in_mid_request_frees_the_server_and_resume_asks_only_the_rest(tmp_path, llama, interrupt_when):
+    reached = threading.Event()
+
+    class Watched:
+        name, identity = llama.name, llama.identity
+
+        def ask(self, request, on_text=None):
+            if request.step == "Long" and not reached.is_set():
+                threading.Thread(target=lambda: (wait_until(busy), reached.set()), daemon=True).start()
+            return llama.ask(request, on_text)
+
+    long = f'step Long {{ ask: "{"The sky is blue. " * 250} Name a city." output: Town }}'
+    with Session(tmp_path / "axon.duckdb", Watched()) as s:
+        s.define(f"{TOWN} flow F() {{ {CITY} {long} }}")
+        interrupt_when(reached)
+        with pytest.raises(KeyboardInterrupt):
+            s.run("F")
+        assert s.runs()[-1].status == "cancelled"
+        wait_until(lambda: not busy())
+        resumed = s.resume()
+        assert (resumed.status, resumed.model_calls, resumed.reused) == ("completed", 1, 1)
+
+
+def test_a_refused_step_keeps_the_finished_ones(tmp_path, llama):
+    with Session(tmp_path / "axon.duckdb", llama) as s:
+        s.define(f'{TOWN} flow F() {{ {CITY} step Long {{ ask: "{"The sky is blue. " * 600}" output: Town }} }}')
+        for attempt in (lambda: s.run("F"), s.resume):
+            with pytest.raises(ModelError, match="context size"):
+                attempt()
+        assert (s.runs()[-1].model_calls, s.runs()[-1].reused) == (1, 1)
+        s.define(f'flow F() {{ {CITY} step Long {{ ask: "And another?" output: Town }} }}')
+        assert s.run("F").model_calls == 1

@@ -7,11 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from genai_prices import Usage, calc_price
+from pydantic import BaseModel, TypeAdapter
 
 from axon_nb.errors import ModelError
 from axon_nb.models import Reply, resolve
 from tests.models.asking import OFFER, SENTENCES, question
-from tests.models.stub import MODELS, Hangs, Says
+from tests.models.stub import MODELS, Fails, Hangs, Says
 
 WIRE = {  # path, key header, and where the body holds the schema and the token limit
     "openai": ("/v1/chat/completions", "authorization", "response_format.json_schema.schema", "max_completion_tokens"),
@@ -188,3 +189,63 @@ def test_a_real_kernel_asks_and_is_interrupted(stub):
             pass
         assert reply["content"]["ename"] == "KeyboardInterrupt"
         assert kernel.execute(ask, reply=True, timeout=60)["content"]["status"] == "ok"
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("opening", ["", "<think>"])
+def test_a_draft_in_the_reasoning_is_not_the_answer(stub, opening, stream):
+    stub.script = [Says(opening + 'Perhaps {"value": "Riga"}? No.\n</think>\n\n{"value": "Gdansk"}')]
+    pieces = []
+    answer = resolve(f"openai:r1@{stub.url}").ask(question(schema={"type": "string"}, stream=stream), pieces.append)
+    assert (answer.reply.value, "".join(pieces)) == ("Gdansk", "Gdansk" if stream else "")
+
+
+def test_reasoning_alone_is_no_answer_and_a_quoted_tag_is_text(stub):
+    stub.script = [Says('{"value": "Riga"} or not?</think>'), Says({"value": "a </think> b"})]
+    model, request = resolve(f"openai:r1@{stub.url}"), question(schema={"type": "string"})
+    assert model.ask(request).problem == "the reply is not JSON"
+    assert model.ask(request).reply.value == "a </think> b"
+
+
+def test_optional_fields_leave_strict_mode_on(stub):
+    class Offer(BaseModel):
+        price: float
+        city: str | None = None
+        weeks: int = 4
+
+    stub.script = [Says({"value": [{"price": 840, "city": None, "weeks": None}]})]
+    answer = resolve("openai:gpt-4o").ask(question(schema=TypeAdapter(list[Offer]).json_schema()))
+    assert at(stub.seen[0].body, "response_format.json_schema.strict") is True
+    assert answer.reply.value == [{"price": 840, "city": None}]
+
+
+@pytest.mark.parametrize("provider", ["openai", "ollama"])
+def test_effort_reaches_another_server_unless_it_objects(stub, provider):
+    stub.script = [Fails(400, '"small" does not support thinking'), Says({"value": 840})]
+    assert resolve(f"{provider}:small@{stub.url}").ask(question(effort="max")).reply.value == 840
+    assert [seen.body.get("reasoning_effort") for seen in stub.seen] == ["high", None]
+
+
+def test_a_reasoning_deployment_gets_its_token_limit(stub):
+    refusal = (
+        "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."
+    )
+    stub.script = [lambda body: Fails(400, refusal) if "max_tokens" in body else Says({"value": 840})]
+    assert resolve(f"openai:ours@{stub.url}").ask(question(max_tokens=300, effort="low")).reply.value == 840
+    assert (stub.seen[-1].body["max_completion_tokens"], stub.seen[-1].body["reasoning_effort"]) == (300, "low")
+
+
+@pytest.mark.parametrize("limit", [300, 1024, 1025, 4000, None])
+def test_anthropics_thinking_stays_under_the_token_limit(stub, limit):
+    resolve("anthropic:claude-haiku-4-5").ask(question(effort="max", max_tokens=limit))
+    body = stub.seen[0].body
+    assert ("thinking" in body) == (limit not in (300, 1024))
+    assert (at(body, "thinking.budget_tokens") or 0) < body["max_tokens"] == (limit or body["max_tokens"])
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "sent"), [("gemini-3.8-flash", 0, None), ("gemini-3.8-flash", 0.5, 0.5), ("gemini-2.5-pro", 0, 0)]
+)
+def test_gemini_3_keeps_its_own_temperature_unless_one_is_set(stub, name, given, sent):
+    resolve(f"google:{name}").ask(question(temperature=given))
+    assert at(stub.seen[0].body, "generationConfig.temperature") == sent

@@ -48,7 +48,8 @@ _ENDS_SURELY = 0.95
 _ENDS = re.compile(r"\b(terminat|expir|end|laps|ceas|continu|remain|last|run|until|valid|force|effect)", re.I)
 _LIFETIME = re.compile(
     r"(?:how long|what) (?:is|was) the (?:\w+ )?(?:term|duration|length|life) of (.+)"
-    r"|(?:for )?how long (?:does|did|will|is|was) (.+?) (?:last|run|valid|(?:remain |be |stay )?in (?:force|effect))(?: for)?"
+    r"|(?:for )?how long (?:does|did|will|is|was) (.+?) "
+    r"(?:last|run|valid|(?:remain |be |stay )?in (?:force|effect))(?: for)?"
     r"|(?:how long|what) (?:is|was) (th(?:e|is) \w+?)(?:['’]s)? (?:term|duration)",
     re.IGNORECASE,
 )
