@@ -13,10 +13,12 @@ from axon_nb.lineage.graph import is_junction
 from axon_nb.lineage.standing import Standing
 from axon_nb.records import Citation, Evidence, Kind, Outcome, Passage, Status, shorten
 from axon_nb.results.call_tree import Tree
+from axon_nb.results.forecast import forecast
 from axon_nb.storage.ledger import moment
 from axon_nb.storage.rows import JudgmentRow, NodeRow, RunRow
 from axon_nb.values import codec
 from axon_nb.values.anchors import Check
+from axon_nb.values.placeholders import sampled
 
 if TYPE_CHECKING:
     from axon_nb.results.reader import StoreReader
@@ -247,6 +249,8 @@ class Run:
         result = self._result
         if result is None or result.outcome == Outcome.UNDETERMINED:
             return None
+        if self.dry:
+            return sampled(self._returned)
         if self._returned is None or codec.OPAQUE not in self._reader.ledger.value(row_of(result)):
             return result.value
         self._reader.on_read(result.id, self._returned)
@@ -271,7 +275,7 @@ class Run:
 
     @property
     def prompts(self) -> list[tuple[str, str]]:
-        """Each step that put a question, with its prompt. In a dry run, these are the calls that it would make."""
+        """Each step that put a question, with its prompt. In a dry run, these are the questions that it would put."""
         ledger = self._reader.ledger
         return [(node.name, ledger.prompt(ledger.reply(node.reply or ""))) for node in self._nodes if _asked(node)]
 
@@ -318,7 +322,7 @@ class Run:
 
     def facts(self) -> str:
         if self.dry:
-            return f"dry run, {plural(len(self.prompts), 'model call')} to make, counting both arms of each `if`"
+            return forecast(self._nodes, [node for node in self._nodes if _asked(node)])
         facts = [str(self.status), plural(self.model_calls, "model call")]
         if self.reused:
             facts.append(f"{self.reused} reused")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -12,12 +12,13 @@ from axon_nb.language import Diagnostic, check_run, point, reachable
 from axon_nb.language import syntax as ast
 from axon_nb.language.diagnostics import errors, refusal
 from axon_nb.lineage.graph import is_judgment
-from axon_nb.models.base import Answer, Model, Reply, Request
+from axon_nb.models.base import Model
 from axon_nb.records import Kind, Outcome, digest
 from axon_nb.results.views import Run
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.flow import memory
 from axon_nb.runtime.flow.bind import Fail, bind, flow_arguments
+from axon_nb.runtime.flow.dry import Placeholders, Recalling
 from axon_nb.runtime.flow.interpreter import call_flow
 from axon_nb.runtime.flow.modifiers import Modifiers, guarded, write_output
 from axon_nb.runtime.flow.program import Program
@@ -28,22 +29,11 @@ from axon_nb.runtime.python.frames import Frame, running
 from axon_nb.runtime.record.admit import Admission, identity, place_of
 from axon_nb.runtime.record.job import Job, Redo, downstream_of_runs
 from axon_nb.runtime.record.recorder import MAX_STEPS, Call
-from axon_nb.storage.ledger import Scratch
 from axon_nb.storage.payloads import Origin, RunOptions
 from axon_nb.values import codec
 from axon_nb.values.traced import COMPLETED, INSUFFICIENT, NONE, Traced, inherit, union
-from axon_nb.values.types import example
 
 Values = Sequence[tuple[str | None, Any]]
-
-
-class Placeholders:
-    """The model of a dry run."""
-
-    name = identity = "placeholders"
-
-    def ask(self, request: Request, on_text: Callable[[str], None] | None = None) -> Answer:
-        return Answer(Reply(example(request.schema, request.step)))
 
 
 def program_for(
@@ -173,10 +163,9 @@ def run_flow(
     admitted = Admitted(engine, name, given, redo, for_flow=True, literal=spelled)
     named = flow_arguments(program.shapes, flow, list(admitted.traced.items()), fail, dry=dry)
     if dry:
-        engine, model = (
-            Engine(Scratch(engine.ledger), Placeholders(), max_calls=engine.resources.max_calls),
-            Placeholders(),
-        )
+        real, model = engine.resources, Placeholders(model or engine.resources.model)
+        engine = Engine(Recalling(engine.ledger, name), model, max_calls=real.max_calls)
+        engine.resources.finder = real.finder
         named = {key: Admission(engine.ledger, unwrap=True)(traced.value) for key, traced in named.items()}
         admitted.uses = []
     stored = modifiers.stored()

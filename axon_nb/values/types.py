@@ -10,6 +10,7 @@ from axon_nb.errors import AxonError
 from axon_nb.language.syntax import Definition, TypeDef, TypeRef
 from axon_nb.records import Evidence, Passage, shorten
 from axon_nb.values import codec, dates
+from axon_nb.values.placeholders import Placeholder
 
 Number = Annotated[float, Field(allow_inf_nan=False)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -129,7 +130,7 @@ class Shapes:
 
     def fit(self, value: Any, ref: TypeRef | None) -> Any:
         """A value that Python supplied, as the type. Unlike a reply, it may hold evidence."""
-        if ref is None or (value is None and ref.optional):
+        if ref is None or (value is None and ref.optional) or isinstance(value, Placeholder):
             return value
         if ref.name not in self._declared:
             if ref.name == "List":
@@ -157,7 +158,7 @@ class Shapes:
 
     def placeholder(self, ref: TypeRef | None, name: str) -> Any:
         shape = self.shape(ref)
-        return shape.validate(example(shape.schema, name))
+        return Placeholder.of(name, shape.validate(example(shape.schema, name)))
 
 
 def example(schema: dict[str, Any], name: str, root: dict[str, Any] | None = None, depth: int = 0) -> Any:

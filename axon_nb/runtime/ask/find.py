@@ -88,8 +88,6 @@ def find(job: Job, over: Sequence[Traced], query: Traced, k: int, floor: float |
     passages = [passage for traced in over for passage in candidates(traced.value)]
     text = codec.as_text(query.value)
     question = digest(f"Find\0{text}\0{k}\0{floor}")
-    if job.dry:
-        return Found(Traced([f"‹a passage about: {text}›"]), Kind.QUOTE, question, union(over), None)
     picked = job.resources.finder.find(text, passages, k, floor)
     note = "" if picked else _nothing_found(text, passages)
     if any(not passage.evidence.version for passage in passages):

@@ -14,6 +14,7 @@ from axon_nb.runtime.flow.scope import NOTHING, Scope
 from axon_nb.runtime.record.recorder import Call
 from axon_nb.values import anchors, citations, codec
 from axon_nb.values.anchors import Check
+from axon_nb.values.placeholders import Placeholder
 from axon_nb.values.traced import INSUFFICIENT, Traced
 from axon_nb.values.types import Shape
 
@@ -79,7 +80,9 @@ def ask(scope: Scope, call: Call, node: ast.Node, wanted: StepQuestion, step: as
     if traced is None:
         checks.clear()
         traced = Traced(None, missing=INSUFFICIENT, note=said.abstention(question))
-    elif floors and not job.dry:
+    elif job.dry and not call.reused:
+        traced = Traced(Placeholder.of(call.step, traced.value))
+    elif floors:
         below = [anchors.floor(owner, limit, traced.confidence) for owner, limit in floors]
         checks += below
         if failed := next((check for check in below if check.result == anchors.FAILED), None):

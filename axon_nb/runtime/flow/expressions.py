@@ -10,8 +10,10 @@ from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.language import syntax as ast
 from axon_nb.records import SOURCE, Evidence, Passage, text_of
 from axon_nb.runtime.ask import prompts
+from axon_nb.runtime.flow import dry
 from axon_nb.runtime.flow.scope import Scope
 from axon_nb.values import codec
+from axon_nb.values.placeholders import Placeholder
 from axon_nb.values.traced import INSUFFICIENT, Traced, control, derive, in_place, lacking, listed
 
 LONGEST = 10_000_000  # characters or elements that `+` may make
@@ -22,6 +24,8 @@ class Unworkable(Exception):
 
 
 def evaluate(scope: Scope, expression: ast.Expression) -> Traced:
+    if scope.job.dry and (placeholder := dry.unknown(scope, expression)):
+        return placeholder
     try:
         match expression:
             case ast.Name():
@@ -53,7 +57,7 @@ def evaluate(scope: Scope, expression: ast.Expression) -> Traced:
         raise Unworkable("A hole cannot be run. Fill it in.")
     except Unworkable as problem:
         if scope.job.dry:  # placeholders need not suit every operation
-            return Traced("‹value›")
+            return Traced(Placeholder.of("value"))
         raise scope.error(str(problem), expression) from None
 
 
@@ -115,6 +119,8 @@ def _field(scope: Scope, traced: Traced, name: str, root: str | None) -> Traced:
     if name == "output" and root in scope.program.block(scope.flow.body).steps:
         return traced
     value = traced.value
+    if isinstance(value, Placeholder):
+        return derive(value if name == "output" else value.field(name), traced)
     if isinstance(value, Evidence):
         named: dict[str, Any] = {"name": value.name, "text": value._text, "passages": value.passages}
     elif isinstance(value, Passage):

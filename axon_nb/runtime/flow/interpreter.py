@@ -10,13 +10,14 @@ from axon_nb import threads
 from axon_nb.language import syntax as ast
 from axon_nb.language import unparse
 from axon_nb.records import Evidence, Passage, shorten
-from axon_nb.runtime.flow import memory, steps
+from axon_nb.runtime.flow import dry, memory, steps
 from axon_nb.runtime.flow.bind import fitted, required
 from axon_nb.runtime.flow.expressions import evaluate, truth, word
 from axon_nb.runtime.flow.program import MAX_DEPTH, Facts, memory_name, total
 from axon_nb.runtime.flow.scope import NOTHING, Scope, Setting
 from axon_nb.runtime.record.recorder import UNBOUNDED, Call
 from axon_nb.values import codec
+from axon_nb.values.placeholders import Placeholder, is_unknown
 from axon_nb.values.traced import CONTROL, INSUFFICIENT, NONE, SHOWN, Edges, Traced, control, listed, union
 from axon_nb.values.types import Mismatch, spell
 
@@ -87,7 +88,8 @@ def execute(scope: Scope, statement: ast.Statement) -> Exit:
         case ast.Break() | ast.Continue():
             return type(statement)
         case ast.Return():
-            scope.returned = evaluate(scope, statement.value)
+            if not (scope.job.dry and scope.returned):  # an earlier `return` may have been taken
+                scope.returned = evaluate(scope, statement.value)
             return ast.Return
         case ast.Remember():
             scope.memory[memory_name(statement)] = word(scope, statement.value).under(scope.control)
@@ -151,9 +153,10 @@ def _spare(scope: Scope, call: Call, edges: Edges, calls: int, status: str = "co
 def _if(scope: Scope, statement: ast.If) -> Exit:
     program, condition = scope.program, evaluate(scope, statement.condition)
     facts, edges = program.of(statement), control(condition.edges)
-    if scope.job.dry:
+    if scope.job.dry and is_unknown(condition.value):
         for arm in (statement.then, statement.otherwise):
             block(scope, arm)
+        dry.blur(scope, facts)
         return None
     taken = not condition.missing and truth(condition.value)
     # The node is a marker, not a parent, so that a step keeps its place whichever way the branch goes.
@@ -190,7 +193,7 @@ def _for(scope: Scope, statement: ast.For) -> Exit:
                 "Give the step that makes it a type such as `output: List<String>`.",
                 statement.over,
             )
-        over = over._replace(value=[over.value])
+        return _for_each_unknown(scope, statement, body)
     with scope.start(statement, "loop", over=unparse(statement.over)) as call:
         if over.missing:
             _spare(scope, call, control(over.edges), facts.calls, over.missing)
@@ -203,6 +206,16 @@ def _for(scope: Scope, statement: ast.For) -> Exit:
         else:
             _spare(scope, call, gaps, facts.calls)
         return exit
+
+
+def _for_each_unknown(scope: Scope, statement: ast.For, body: Facts) -> Exit:
+    """In a dry run, one turn stands for each of a list that is not known yet."""
+    dry.blur(scope, Facts(names=body.names))
+    with scope.start(statement, "loop", over=unparse(statement.over), per_element=True) as call:  # type: ignore[call-arg]
+        _turns(scope, statement, call, Traced([Placeholder.of(statement.variable)]), NONE, body)
+        _spare(scope, call, NONE, 0)
+    dry.blur(scope, body)
+    return None
 
 
 def _turns(scope: Scope, statement: ast.For, call: Call, over: Traced, gaps: Edges, body: Facts) -> Exit:

@@ -12,7 +12,7 @@ from axon_nb.language import syntax as ast
 from axon_nb.language.queries import bound, root_name, walk
 from axon_nb.records import Edge, Kind, digest
 from axon_nb.runtime.ask import find, prompts
-from axon_nb.runtime.flow import interpreter, operations
+from axon_nb.runtime.flow import dry, interpreter, operations
 from axon_nb.runtime.flow.ask_step import StepQuestion, ask
 from axon_nb.runtime.flow.bind import Arguments, bind, fitted, flow_arguments, required
 from axon_nb.runtime.flow.conclude import conclude, persist
@@ -23,7 +23,8 @@ from axon_nb.runtime.python.frames import Frame
 from axon_nb.runtime.record.recorder import Call
 from axon_nb.storage.payloads import NodeKind
 from axon_nb.values import anchors, codec
-from axon_nb.values.traced import VIA, Edges, Traced, derive, inherit, lacking, listed, union
+from axon_nb.values.placeholders import Placeholder
+from axon_nb.values.traced import NONE, VIA, Edges, Traced, derive, inherit, lacking, listed, union
 from axon_nb.values.types import TEXT, Mismatch, spell
 
 FIND = "Find"
@@ -263,6 +264,11 @@ def _find(scope: Scope, call: Call, node: ast.Node, named: dict[str, Traced], si
     k, floor = named.get("k", Traced(5)), named.get("floor", Traced(None))
     if not codec.as_text(named["query"].value).strip():
         raise scope.error('Find needs something to search for. Add `ask: "..."`.', node)
+    if scope.job.dry and not dry.can_search(scope, *named.values()):
+        about = f"about: {codec.as_text(named['query'].value)}"
+        one = Placeholder.of(f"a passage {about}")
+        traced = Traced(one if single else Placeholder.of(f"passages {about}", [one]))
+        return conclude(scope, call, node, traced, Kind.QUOTE, call.row.slot, NONE, checks=[])
     if not (floor.value is None or isinstance(floor.value, int | float)):
         raise scope.error(f"Find's floor is a number from 0 to 1, not {codec.describe(floor.value)}.", node)
     call.detail["query"] = codec.as_text(named["query"].value)
