@@ -14,6 +14,8 @@ from axon_nb import ambient
 from axon_nb.display import Parameters, Table
 from axon_nb.erase import removal
 from axon_nb.errors import AxonError, did_you_mean
+from axon_nb.grids import definition as grid_definitions
+from axon_nb.grids.grid import Grid, define
 from axon_nb.interop.export import lineage, parquet
 from axon_nb.language import Diagnostic
 from axon_nb.publish.accept import accept
@@ -28,6 +30,7 @@ from axon_nb.review import verdicts
 from axon_nb.review.compare import Comparison
 from axon_nb.review.fork import UNSET, fork, resume
 from axon_nb.review.repair import Revision
+from axon_nb.review.retire import retire
 from axon_nb.review.what_if import Impact
 from axon_nb.runtime import functions, launch
 from axon_nb.runtime.engine import MEMORY, Engine
@@ -179,13 +182,48 @@ class Session:
             raise AxonError(f"Cannot call {function}: {error}.") from None
         return launch.run_function(self._engine, function, values, model=chosen, fresh=fresh)
 
+    def grid(
+        self,
+        name: str,
+        over: Any = None,
+        ask: Mapping[str, Any] | None = None,
+        *,
+        flow: str | Callable[..., Any] | None = None,
+        summary: str | Callable[..., Any] | None = None,
+        model: Any = None,
+        k: int | None = None,
+        dry: bool = False,
+        max_calls: int | None = None,
+        max_cost: float | None = None,
+    ) -> Grid:
+        """Define a review of many documents and bring it up to date. With a name alone, the stored one as it is.
+
+        `over` is a folder, a glob or a list of evidence. `ask` maps each column to its question, or to its question
+        and type, and `k` is how many passages each is shown. `flow` is your own flow or agentic function of one
+        document, and `summary` one of the finished rows. Unless `over` and the work are both given, whatever is
+        left out stays as it was. `max_calls` and `max_cost`, in US dollars, are the budget of this one update.
+        """
+        engine, name = self._engine, grid_definitions.check_name(name)
+        given = {"over": over, "ask": ask, "flow": flow, "summary": summary, "model": model, "k": k}
+        if all(value is None for value in given.values()):
+            stored = grid_definitions.stored(engine.ledger, name)
+            return Grid(self, engine, name, stored if dry else None)
+        whole = over is not None and (ask is not None or flow is not None)
+        base = None if whole or name not in self.grids() else grid_definitions.stored(engine.ledger, name)
+        return define(self, engine, grid_definitions.build(engine, name, base, **given), dry, max_calls, max_cost)
+
+    def grids(self) -> list[str]:
+        """The names of the grids in the store."""
+        self._engine.ledger.sync()
+        return list(self._engine.ledger.state.grids)
+
     # Looking
 
     def runs(self, *, superseded: bool = False) -> Runs:
         """The runs in the store, oldest first."""
         ledger = self._engine.ledger
         ledger.sync()
-        ids = ledger.state.active | (ledger.state.successor.keys() if superseded else set())
+        ids = filter(ledger.state.counted, ledger.runs) if superseded else ledger.state.active
         return Runs(self._reader.run_of(id) for id in sorted(ids, key=lambda id: ledger.runs[id].started))
 
     def judgments(self, status: str | None = None, *, as_of: datetime | str | None = None) -> Judgments:
@@ -250,6 +288,12 @@ class Session:
         """Undo a withdrawal. What was made without the source then needs review."""
         switch(self._engine.ledger, source, reason, off=False)
         self._engine.ledger.settle()
+
+    def retire(self, run: Run | str, reason: str = "") -> None:
+        """Make a run stop counting, with nothing in its place. What was made from its judgments needs review."""
+        ledger = self._engine.ledger
+        retire(ledger, [ledger.state.latest_run(self._run_row(run).id)], str(reason))
+        ledger.settle()
 
     def confirm(self, judgment: Target, reason: str = "") -> Judgment:
         """Vouch for a judgment, which then stays current even if its sources fall."""

@@ -25,11 +25,11 @@ from axon_nb.values.traced import INSUFFICIENT, Traced
 
 
 def program_of(ledger: Ledger, run: RunRow) -> Program:
-    return _program(ledger.text(run.program or ""))
+    return program_from(ledger.text(run.program or ""))
 
 
 @lru_cache(maxsize=32)
-def _program(text: str) -> Program:
+def program_from(text: str) -> Program:
     return Program({item.name: item for item in parse(text).items if not isinstance(item, ast.Import | ast.Run)})
 
 

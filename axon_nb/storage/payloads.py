@@ -1,7 +1,7 @@
 """What the JSON columns of nodes and runs hold. A key is absent where it has nothing to say."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 from axon_nb.records import Edge
 
@@ -55,6 +55,7 @@ class GridPlace(TypedDict):
     grid: str
     row: str | None  # its document; None for the summary
     definition: str  # the id of the `grid` event that it was run under
+    rows: NotRequired[list[str]]  # of a summary: the documents whose rows it was given
 
 
 class RunOptions(TypedDict, total=False):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -205,7 +206,7 @@ def _ask(job: Job, call: Call, question: Question, content: str, key: str, asked
 
 def _send(job: Job, call: Call, model: Model, request: Request) -> tuple[Answer, float]:
     recorder = call.recorder
-    with job.resources.permits:
+    with job.resources.permits, job.supervisor.request() if job.supervisor else nullcontext([]) as answers:
         with recorder.lock:
             if recorder.closed:
                 raise Cancelled
@@ -217,6 +218,7 @@ def _send(job: Job, call: Call, model: Model, request: Request) -> tuple[Answer,
             recorder.model_calls += 1
         started = time.perf_counter()
         answer = model.ask(request, job.resources.streamer(call.row.id) if request.stream else None)
+        answers.append(answer)
         return answer, time.perf_counter() - started
 
 

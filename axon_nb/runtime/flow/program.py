@@ -61,9 +61,11 @@ class Program:
         self._labels: dict[int, str] = {}
         for flow in self._flows.values():
             seen = Counter[str]()
+            searches = _own_searches(flow)
             for statement in walk(flow.body):
                 seen[name := _name(statement)] += 1
-                self._labels[id(statement)] = name if seen[name] == 1 else f"{name}~{seen[name]}"
+                alone = seen[name] == 1 or id(statement) in searches
+                self._labels[id(statement)] = name if alone else f"{name}~{seen[name]}"
 
     def label(self, statement: ast.Statement) -> str:
         """Its place in its flow. Namesakes are numbered as written, so a skipped branch renumbers nothing."""
@@ -136,6 +138,13 @@ class Program:
     def _memories(self, name: str) -> frozenset[str]:
         flows = [found for found in reachable([name], self.definitions).values() if isinstance(found, ast.Flow)]
         return frozenset(memory_name(s) for flow in flows for s in walk(flow.body) if isinstance(s, ast.Remember))
+
+
+def _own_searches(flow: ast.Flow) -> set[int]:
+    """Each Find that is all the body of a step of a `par`. It needs no number, so no column of a grid moves another."""
+    branches = (branch for par in walk(flow.body) if isinstance(par, ast.Par) for branch in par.branches)
+    bodies = (branch.body for branch in branches if isinstance(branch, ast.Step) and len(branch.body) == 1)
+    return {id(body[0]) for body in bodies if _name(body[0]) == "Find"}
 
 
 def _name(statement: ast.Statement) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from axon_nb.errors import AxonError
@@ -13,9 +14,19 @@ from axon_nb.results.views import Judgment
 from axon_nb.runtime.record.recorder import traced_of
 from axon_nb.storage.ledger import Ledger
 from axon_nb.values import codec
-from axon_nb.values.traced import INSUFFICIENT, RANGE, Traced, absent, listed, of_evidence
+from axon_nb.values.traced import INSUFFICIENT, RANGE, Traced, absent, control, derive, listed, of_evidence
 
 TRACKED = (Evidence, Passage, Judgment, Traced)
+
+
+@dataclass
+class GridRow:
+    """A row as a grid's summary is given it: the document's name and the cells' values, and none of its text."""
+
+    document: Evidence
+    cells: dict[str, Judgment | None]
+    found: Judgment | None  # what Find picked: it falls with the document, and outlives an edit that no step read
+    as_text: bool
 
 
 def import_judgment(ledger: Ledger, id: str) -> Traced:
@@ -49,6 +60,8 @@ class Admission:
             return value
         if isinstance(value, Evidence | Passage):
             return self._evidence(value)
+        if isinstance(value, GridRow):
+            return self._grid_row(value)
         if isinstance(value, Judgment):
             if value.id not in self.ledger.graph:
                 raise AxonError(f"The judgment {value.step} belongs to another store.")
@@ -62,6 +75,19 @@ class Admission:
             return self._container(value)
         finally:
             self._within.remove(id(value))
+
+    def _grid_row(self, row: GridRow) -> Traced:
+        document = self._evidence(row.document)
+        if document.missing:
+            return document
+        plain = Admission(self.ledger, unwrap=True)
+        cells = {column: plain(cell) for column, cell in row.cells.items()}
+        stays = control((plain(row.found) if row.found else document).edges)
+        self.uses += plain.uses
+        value: Any = {"document": row.document.name} | {column: cell.value for column, cell in cells.items()}
+        if row.as_text:
+            value = "; ".join(f"{k}: {'not stated' if v is None else codec.as_text(v)}" for k, v in value.items())
+        return derive(value, *cells.values()).under(stays)._replace(key=row.document.name)
 
     def _container(self, value: Any) -> Traced:
         if isinstance(value, list | tuple | set | frozenset):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -19,8 +19,8 @@ class Supervisor(Protocol):
 
     def began(self, recorder: Recorder) -> None: ...
 
-    def request(self, send: Callable[[], Answer]) -> Answer:
-        """Let one model call through, or raise `Cancelled`."""
+    def request(self) -> AbstractContextManager[list[Answer]]:
+        """Let one model call through, or raise `Cancelled`. Its answer is to be put into the list."""
         ...
 
 

@@ -1,0 +1,112 @@
+"""What a person wants to know of a cell: its value, its status, its quotation and who gave it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from axon_nb.display import plural
+from axon_nb.grids.table import PENDING, SKIPPED, Cell
+from axon_nb.records import Kind, Outcome, Passage, Status
+from axon_nb.results.reader import StoreReader
+from axon_nb.results.views import summary, value_of
+from axon_nb.values.citations import widen
+
+NOT_STATED = "not stated"
+_WITHOUT_VALUE = {
+    Outcome.INSUFFICIENT.value: NOT_STATED,
+    Outcome.ERROR.value: "error",
+    Outcome.UNDETERMINED.value: "undetermined",
+    PENDING: "not asked yet",
+    SKIPPED: "skipped",
+}
+
+
+class Facts:
+    """As of the moment it is made."""
+
+    def __init__(self, reader: StoreReader) -> None:
+        self._reader, self._ledger = reader, reader.ledger
+        self._standing = reader.ledger.standing
+
+    def answered(self, cell: Cell) -> bool:
+        """An answer that a person rejected is none."""
+        return cell.outcome == Outcome.COMPLETED and not self.rejected(cell)
+
+    def rejected(self, cell: Cell) -> bool:
+        return cell.id in self._standing.state.rejected
+
+    def confirmed(self, cell: Cell) -> bool:
+        state = self._standing.state
+        verdict = state.verdict.get(cell.id or "")
+        return verdict is not None and verdict not in state.overruled and not self.rejected(cell)
+
+    def value(self, cell: Cell) -> Any:
+        return value_of(self._reader.judgment(cell.id)) if cell.id and self.answered(cell) else None
+
+    def status(self, cell: Cell) -> str | None:
+        return self._standing.status(cell.id).value if cell.id else None
+
+    def lack(self, cell: Cell) -> str | None:
+        """What stands in place of a value, if there is none."""
+        if self.rejected(cell):
+            return "rejected"
+        if cell.row and cell.outcome == Outcome.COMPLETED:
+            return NOT_STATED if cell.row.value == "null" else None
+        return _WITHOUT_VALUE.get(cell.outcome, cell.outcome)
+
+    def text(self, cell: Cell, width: int = 80) -> str:
+        if lack := self.lack(cell):
+            return lack
+        value = self.value(cell)
+        if isinstance(value, bool):
+            return "yes" if value else "no"
+        if isinstance(value, list) and all(isinstance(item, str | int | float) for item in value):
+            return summary("; ".join(summary(item, width) for item in value) or "none", width)
+        return summary(value, width)
+
+    def quotes(self, cell: Cell) -> list[Passage]:
+        """The sentences that it cites. Withdrawn text is not handed out."""
+        if not cell.row or self.lack(cell):
+            return []
+        ledger = self._ledger
+        cites = [cite for cite in cell.row.citations if cite.source not in ledger.state.withdrawn]
+        if cell.corrected:  # what the model cited was for the answer that was wrong
+            cites = [cite for cite in cites if cite.how == "cited"]
+        return widen(Passage(ledger.evidence(c.source, c.version), c.start, c.end) for c in cites)
+
+    def page(self, cell: Cell) -> int | None:
+        """Where the cited words begin, which may be a page after their sentence does."""
+        if not (cell.row and (quotes := self.quotes(cell))):
+            return None
+        first = quotes[0]
+        inside = (
+            c for c in cell.row.citations if c.source == first.evidence.name and first.start <= c.start < first.end
+        )
+        return next((Passage(first.evidence, c.start, c.end) for c in inside), first).page
+
+    def author(self, cell: Cell) -> str:
+        if not cell.row:
+            return ""
+        if cell.corrected:
+            return "a person"
+        if cell.node and cell.node.reply:
+            author = self._ledger.reply(cell.node.reply).model
+        else:
+            author = "code" if cell.row.kind == Kind.COMPUTED and cell.outcome == Outcome.COMPLETED else ""
+        return f"{author}, confirmed by a person".removeprefix(", ") if self.confirmed(cell) else author
+
+    def tally(self, cells: Iterable[Cell]) -> str:
+        """As in "31 answered, 4 not stated, 1 error, 2 need review"."""
+        counts = Counter[str]()
+        for cell in cells:
+            counts[self.lack(cell) or "answered"] += 1
+            counts["corrected"] += cell.corrected
+            counts["review"] += self.status(cell) == Status.NEEDS_REVIEW
+        review, corrected, errors = (counts.pop(key, 0) for key in ("review", "corrected", "error"))
+        parts = [f"{counts[word]:,} {word}" for word in sorted(counts)]
+        parts += [plural(errors, "error")] if errors else []
+        parts += [f"{corrected:,} corrected"] if corrected else []
+        parts += [f"{review:,} {'needs' if review == 1 else 'need'} review"] if review else []
+        return ", ".join(parts) or "no cells"

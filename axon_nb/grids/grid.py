@@ -1,0 +1,250 @@
+"""The grid that a user holds. Like a judgment, it is a view on the store, so it is never out of date."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+from axon_nb.errors import AxonError, did_you_mean
+from axon_nb.grids import definition as definitions
+from axon_nb.grids import documents, static
+from axon_nb.grids.compare import GridComparison
+from axon_nb.grids.definition import Definition
+from axon_nb.grids.facts import Facts
+from axon_nb.grids.plan import Plan
+from axon_nb.grids.questions import DOCUMENT
+from axon_nb.grids.score import Remarks, Score
+from axon_nb.grids.table import PENDING, Cell, Snapshot
+from axon_nb.grids.update import Update, update
+from axon_nb.records import Evidence, Outcome, Status
+from axon_nb.results.views import Judgment, Judgments
+from axon_nb.review.retire import retire
+from axon_nb.runtime.engine import Engine
+
+if TYPE_CHECKING:
+    import pandas
+
+    from axon_nb.session import Session
+
+_CELLS = ("document", "question", "value", "outcome", "status", "quote", "page", "kind", "judgment")
+
+
+class UnknownCell(AxonError, KeyError):
+    __str__ = AxonError.__str__
+
+
+class Grid:
+    """A standing review: a row for each document and a column for each question. `Session.grid` makes one."""
+
+    def __init__(self, session: Session, engine: Engine, name: str, dry: Definition | None = None) -> None:
+        self._session, self._engine, self._reader, self._dry = session, engine, engine.reader, dry
+        self.name = name
+        self.last_update: Update | None = None  # the latest that this object made
+
+    @property
+    def _definition(self) -> Definition:
+        return self._dry or definitions.stored(self._engine.ledger, self.name)
+
+    def _table(self) -> Snapshot:
+        names = documents.look(self._engine, self._dry).names if self._dry else None
+        return Snapshot(self._engine.ledger, self._definition, names)
+
+    def _require_stored(self) -> None:
+        if self._dry:
+            raise AxonError(f"{self.name} is a dry run, which records nothing. Define it without dry=True.")
+
+    # What it is
+
+    @property
+    def source(self) -> str:
+        """The AXON that it runs."""
+        definition = self._definition
+        works = filter(None, (definition.work, definition.summary))
+        texts = [work.source.strip() or f"// {work.name} is a Python function" for work in works]
+        return "\n\n".join(dict.fromkeys(part for text in texts for part in text.split("\n\n")))
+
+    @property
+    def model(self) -> str:
+        return self._definition.model
+
+    @property
+    def documents(self) -> list[str]:
+        return self._table().documents
+
+    @property
+    def columns(self) -> list[str]:
+        return [column.name for column in self._table().columns]
+
+    # Running
+
+    def plan(self) -> Plan:
+        """What `update` would do. It runs and records nothing."""
+        definition = self._definition
+        return Plan(self._engine.ledger, definition, documents.look(self._engine, definition))
+
+    def update(self, *, max_calls: int | None = None, max_cost: float | None = None) -> Update:
+        """Follow the folder, withdrawals and verdicts, and try failed cells again. `max_cost` is in US dollars."""
+        self._require_stored()
+        self.last_update = update(self._engine, self._definition, max_calls, max_cost)
+        return self.last_update
+
+    def retire(self) -> None:
+        """Supersede all of its cells. Their replies are kept, and `update` brings it back."""
+        self._require_stored()
+        ledger = self._engine.ledger
+        with ledger.exclusive():
+            table = self._table()
+            retire(ledger, [run.id for row in (*table.listed, None) for run in table.runs(row)])
+            ledger.append([ledger.event("rows", self.name, rows=[], problems=[])])
+
+    # Reading
+
+    def __getitem__(self, place: tuple[str | Evidence, str]) -> Judgment:
+        if not (isinstance(place, tuple) and len(place) == 2):
+            raise UnknownCell(f'Name a document and a column, as in grid["acme", "law"], not {place!r}.')
+        table, (document, name) = self._table(), place
+        document = document.name if isinstance(document, Evidence) else document
+        if document not in table.documents:
+            raise UnknownCell(f"{self.name} has no row {document!r}.{did_you_mean(str(document), table.documents)}")
+        row, runs = table.row(document), table.runs(document)
+        if name not in row and runs and (step := table.steps(document, runs[0]).get(name)) and step.judgment:
+            return self._reader.judgment(step.judgment)  # a step that is no column, such as a Find
+        if name not in row:
+            raise UnknownCell(f"{self.name} has no column {name!r}.{did_you_mean(str(name), row)}")
+        if id := row[name].id:
+            return self._reader.judgment(id)
+        why = "It has not been asked yet: call update()." if row[name].outcome == PENDING else row[name].note
+        raise UnknownCell(f"{name} has no judgment for {document}. {why}")
+
+    def column(self, name: str) -> Judgments:
+        """The judgments of one column."""
+        return Judgments(self._reader.judgment(cell.id) for cell in self._cells_of(name) if cell.id)
+
+    def _cells_of(self, name: str) -> list[Cell]:
+        table = self._table()
+        if name not in (names := [column.name for column in table.columns]):
+            raise UnknownCell(f"{self.name} has no column {name!r}.{did_you_mean(str(name), names)}")
+        return [cell for cell in table.cells() if cell.column == name]
+
+    @property
+    def summary(self) -> Judgment | None:
+        """The result of the summary, unless that has yet to be made for the rows as they are."""
+        id = self._table().summary
+        return self._reader.judgment(id) if id else None
+
+    def _handed_out(self, facts: Facts, cell: Cell) -> Any:
+        return self._reader.judgment(cell.id).value if cell.id and facts.answered(cell) else None
+
+    def df(self) -> pandas.DataFrame:
+        """The values, by document. A cell without an answer is missing; `cells` says why."""
+        import pandas
+
+        table = self._table()
+        cells, facts = table.cells(), Facts(self._reader)
+        values: dict[str, list[Any]] = {column.name: [] for column in table.columns}
+        for cell in cells:
+            values[cell.column].append(self._handed_out(facts, cell))
+        # Bare values cannot show it, so it is said here.
+        review = sum(facts.status(cell) == Status.NEEDS_REVIEW for cell in cells)
+        unasked = sum(cell.outcome in (PENDING, Outcome.ERROR) for cell in cells)
+        if review or unasked:
+            print(f"{self.name} is not up to date: {facts.tally(cells)}. See cells().", file=sys.stderr)
+        index = pandas.Index(table.documents, name=DOCUMENT)
+        frame = pandas.DataFrame(index=index)
+        for name, column in values.items():
+            whole = not any(isinstance(value, float) for value in column)  # or 840.0 would become 840
+            frame[name] = pandas.Series(column, index, dtype=object).convert_dtypes(convert_integer=whole)
+        return frame
+
+    def cells(self) -> pandas.DataFrame:
+        """A row for each cell. `note` has the cause of an error, or what was searched in vain."""
+        import pandas
+
+        cells = self._table().cells()
+        facts, rows = Facts(self._reader), []
+        for cell in cells:
+            quote, row = next(iter(facts.quotes(cell)), None), cell.row
+            record = {
+                "document": cell.document,
+                "question": cell.column,
+                "value": self._handed_out(facts, cell),
+                "outcome": str(cell.outcome),
+                "status": facts.status(cell),
+                "quote": quote._text if quote else None,
+                "page": facts.page(cell),
+                "kind": str(row.kind) if row else None,
+                "judgment": cell.id,
+                "confidence": row.confidence if row else None,
+                "note": cell.note or None,
+            }
+            rows.append(record)
+        frame = pandas.DataFrame(rows, columns=[*_CELLS, "confidence", "note"], dtype=object)
+        return frame.astype({"page": "Int64", "confidence": "Float64"})
+
+    # Improving
+
+    def score(self, gold: Any, match: Any = None) -> Score:
+        """Against a DataFrame shaped like `df()`, or such a CSV or Excel file. An empty cell means "not stated".
+
+        `match(value, gold)` replaces the matching by type: one function, or a mapping from columns to functions.
+        """
+        return Score(self._reader, self._table(), gold, match, self._open)
+
+    def variant(
+        self,
+        name: str,
+        *,
+        ask: Any = None,
+        model: Any = None,
+        k: int | None = None,
+        flow: Any = None,
+        over: Any = None,
+        dry: bool = False,
+        max_calls: int | None = None,
+        max_cost: float | None = None,
+    ) -> Grid:
+        """A grid beside this one, like it but for what is given. `ask` rewords columns or adds them."""
+        self._require_stored()
+        full = f"{self.name}:{definitions.check_name(name)}"
+        changes = {"ask": ask, "model": model, "k": k, "flow": flow, "over": over}
+        if all(change is None for change in changes.values()):
+            return self._session.grid(full)
+        made = definitions.build(self._engine, full, self._definition, merge=True, **changes)
+        return define(self._session, self._engine, made, dry, max_calls, max_cost)
+
+    def compare(self, other: Grid | str, gold: Any = None, match: Any = None) -> GridComparison:
+        """The cells in which `other`, a grid or a variant's name, differs. With `gold`: those it fixed and broke."""
+        other = self.variant(other) if isinstance(other, str) else other
+        if not isinstance(other, Grid) or other._engine.ledger.address != self._engine.ledger.address:
+            raise AxonError("Compare a grid with another grid of the same store, or with the name of a variant.")
+        scores = None if gold is None else (self.score(gold, match), other.score(gold, match))
+        return GridComparison(self._reader, self._table(), other._table(), scores, other._open)
+
+    # Showing
+
+    def _open(self, remarks: Remarks, at: tuple[str, str] | None) -> Any:
+        raise NotImplementedError
+
+    def _notes(self) -> list[str]:
+        if self._dry:
+            return self.plan().lines()[:1]
+        stopped = self.last_update and self.last_update.stopped
+        return [f"The last update stopped early. {stopped}"] if stopped else []
+
+    def __repr__(self) -> str:
+        return static.text(self._reader, self._table(), self._notes())
+
+    def _repr_html_(self) -> str:
+        return static.html(self._reader, self._table(), self._notes())
+
+
+def define(
+    session: Session, engine: Engine, definition: Definition, dry: bool, max_calls: int | None, max_cost: float | None
+) -> Grid:
+    if dry:
+        documents.look(engine, definition)  # a mistaken folder is told now
+        return Grid(session, engine, definition.name, definition)
+    grid = Grid(session, engine, definition.name)
+    python = any(work and work.code for work in (definition.work, definition.summary))
+    grid.last_update = update(engine, definition, max_calls, max_cost, again=python)
+    return grid

@@ -1,0 +1,184 @@
+"""What an update would do."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from html import escape
+
+from axon_nb.display import PLAIN, SHOWN, Table, plural
+from axon_nb.grids.definition import Definition, Work, python_names
+from axon_nb.grids.documents import Documents
+from axon_nb.grids.table import PENDING, Snapshot
+from axon_nb.language import syntax as ast
+from axon_nb.language.queries import callee, walk
+from axon_nb.records import Kind, Outcome
+from axon_nb.review.redo import program_from
+from axon_nb.runtime import functions
+from axon_nb.runtime.record.recorder import UNBOUNDED
+from axon_nb.storage.ledger import Ledger
+from axon_nb.storage.rows import RunRow
+
+Place = tuple[str, str]  # a document and a column
+
+
+class Plan:
+    """The cells to `ask`, `keep` and `retire`, each as a document and a column."""
+
+    def __init__(self, ledger: Ledger, definition: Definition, documents: Documents, *, again: bool = False) -> None:
+        """With `again`, every row is run: Python may have changed in ways that we cannot see."""
+        self._ledger, self._definition, self._documents, self._again = ledger, definition, documents, again
+        self.now = now = Snapshot(ledger, definition, documents.names)
+        self._flagged = ledger.standing.stale.flagged
+        self._flagged_runs = {run for vertex in self._flagged for run in self._runs_to_redo(vertex)}
+        earlier = ledger.state.grid_rows.get(definition.name)
+        staying = set(documents.names)
+        self.leaving = [name for name in (earlier.data["rows"] if earlier else ()) if name not in staying]
+        due = {name: reason for name in documents.names if (reason := self._reason(name))}
+        # Rows that failed before go last, so that documents which always fail cannot hold up the others.
+        self.rows = dict(sorted(due.items(), key=lambda item: item[1] == "failed"))
+        now.load(self.rows)
+        self.asks = {name: self._columns_to_ask(name) for name in self.rows}
+
+    def _runs_to_redo(self, vertex: str) -> list[str]:
+        ledger = self._ledger
+        # A person's word that waits for a second look waits for a person, and no run can give it one.
+        return [] if vertex in ledger.state.about and vertex not in ledger.state.rejected else ledger.graph.runs[vertex]
+
+    def _reason(self, document: str) -> str | None:
+        runs, whole = self.now.runs(document), self.now.whole(document)
+        if not runs:
+            return "new"
+        if document in self._documents.unread:
+            return "file changed"
+        if not self.now.is_present(runs[0]) or self._again:
+            return "redefined"
+        if not whole:
+            return "cut short"
+        if whole.id in self._flagged_runs:
+            return "needs review"
+        return "failed" if self.now.has_failed(whole) else None
+
+    def _columns_to_ask(self, document: str) -> list[str]:
+        cells = self.now.row(document).values()
+        if document in self._documents.unread:
+            return [cell.column for cell in cells]
+        return [
+            cell.column
+            for cell in cells
+            if cell.outcome in (PENDING, Outcome.ERROR) or (cell.id in self._flagged and not cell.corrected)
+        ]
+
+    @property
+    def ask(self) -> list[Place]:
+        return [(document, column) for document, columns in self.asks.items() for column in columns]
+
+    @property
+    def keep(self) -> list[Place]:
+        columns = [column.name for column in self.now.columns]
+        return [(d, c) for d in self._documents.names for c in columns if c not in self.asks.get(d, ())]
+
+    @cached_property
+    def retire(self) -> list[Place]:
+        """The cells of rows and columns that leave the grid."""
+        staying = {column.name for column in self.now.columns}
+        found = []
+        for document in (*self.leaving, *self.rows):
+            for run in self.now.runs(document):
+                then = [c.name for c in self.now.definition_of(run).columns] or staying
+                found += [(document, c) for c in then if document not in self.rows or c not in staying]
+        return list(dict.fromkeys(found))
+
+    @property
+    def concludes(self) -> bool:
+        """Whether the summary is to be made again."""
+        if not self._definition.summary:
+            return False
+        run = self.now.summary_run
+        return bool(self.rows) or self._again or not run or run.id in self._flagged_runs or bool(run.error)
+
+    @cached_property
+    def _estimate(self) -> tuple[int, bool]:
+        work, summary = self._definition.work, self._definition.summary
+        counts = [self._calls_of_row(name, work) for name in self.rows]
+        if summary and self.concludes:
+            counts.append(_calls_of(self._ledger, summary, self.now.runs(None)))
+        return sum(calls for calls, _ in counts), all(bounded for _, bounded in counts)
+
+    def _calls_of_row(self, document: str, work: Work) -> tuple[int, bool]:
+        if self._definition.k:
+            return len(self.asks[document]), True
+        run = self.now.whole(document)
+        if not run or document in self._documents.unread or run.error:
+            return _calls_of(self._ledger, work, self._example)
+        nodes = [node for node in self._ledger.nodes(run.id) if node.judgment]
+        rows = self._ledger.judgments([node.judgment or "" for node in nodes])
+        due = [
+            row
+            for row in rows
+            if row.kind != Kind.HUMAN
+            and (
+                row.id in self._flagged or (row.outcome == Outcome.ERROR and row.id not in self._ledger.state.corrected)
+            )
+        ]
+        bounded = all(row.calls != UNBOUNDED for row in due)
+        return sum(max(row.calls, 0) for row in due), bounded
+
+    @cached_property
+    def _example(self) -> list[RunRow]:
+        """A run that shows what a function does for one row."""
+        runs = (run for name in self._documents.names for run in self.now.runs(name))
+        return next(([run] for run in runs if not run.error), [])
+
+    @property
+    def model_calls(self) -> int:
+        """At most, retries aside: a cell whose passages read as before is not asked. See `bounded`."""
+        return self._estimate[0]
+
+    @property
+    def bounded(self) -> bool:
+        """False if Python or a loop could make more calls, so that `model_calls` is only an estimate."""
+        return self._estimate[1]
+
+    @property
+    def problems(self) -> list[str]:
+        return self._documents.problems
+
+    def lines(self) -> list[str]:
+        if not (self.rows or self.leaving or self.concludes):
+            return [f"{self._definition.name} is up to date.", *self.problems]
+        calls = f"{'at most' if self.bounded else 'about'} {plural(self.model_calls, 'model call')}"
+        counts = f"{plural(len(self.ask), 'cell')} to ask, {len(self.keep):,} to keep, {len(self.retire):,} to retire"
+        return [f"Plan for {self._definition.name}: {counts}; {calls}. Nothing has been run.", *self.problems]
+
+    def _table(self) -> Table:
+        rows = [(name, why, ", ".join(self.asks[name])) for name, why in list(self.rows.items())[:SHOWN]]
+        withdrawn = self._ledger.state.withdrawn
+        rows += [(name, "withdrawn" if name in withdrawn else "gone", "") for name in self.leaving[:SHOWN]]
+        return Table(("document", "why", "to ask"), rows, total=len(self.rows) + len(self.leaving))
+
+    def __repr__(self) -> str:
+        table = self._table()
+        return "\n".join([*self.lines(), *([repr(table)] if table else [])])
+
+    def _repr_html_(self) -> str:
+        table = self._table()
+        lines = "".join(f"<p {PLAIN}>{escape(line)}</p>" for line in self.lines())
+        return lines + (table._repr_html_() if table else "")
+
+
+def _calls_of(ledger: Ledger, work: Work, earlier: list[RunRow]) -> tuple[int, bool]:
+    """The model calls of one whole run, and whether that is an upper bound."""
+    program = program_from(work.source)
+    flow = program.flow(work.name)
+    calls = program.block(flow.body).calls if flow else UNBOUNDED
+    if calls != UNBOUNDED and not (work.code and _applies_agent(work)):
+        return calls, True
+    if earlier:
+        return max(1, sum(bool(node.reply) for node in ledger.nodes(earlier[0].id))), False
+    asking = [s for s in walk(flow.body if flow else ()) if isinstance(s, ast.Step) and not callee(s)]
+    return max(1, calls, len(asking)), False
+
+
+def _applies_agent(work: Work) -> bool:
+    known = (functions.by_name.get(name) for name in python_names(program_from(work.source)))
+    return any(function is None or function.agentic for function in known)

@@ -1,0 +1,284 @@
+"""Bringing a grid up to date: retire the rows that have left, run those that are due, and then the summary."""
+
+from __future__ import annotations
+
+import math
+import sys
+import time
+from collections.abc import Callable, Iterable, Sequence
+from concurrent import futures
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from html import escape
+from typing import Any
+
+from tqdm import tqdm  # not tqdm.auto, whose widget would leave state in the notebook
+
+from axon_nb import threads
+from axon_nb.display import PLAIN, plural
+from axon_nb.errors import AxonError, StoreError
+from axon_nb.grids.definition import Definition, Work, python_names, save
+from axon_nb.grids.documents import Documents, follow
+from axon_nb.grids.plan import Plan
+from axon_nb.grids.supervisor import Supervisor
+from axon_nb.grids.table import Snapshot
+from axon_nb.models.base import Model
+from axon_nb.records import MAX_CALLS, Outcome
+from axon_nb.review.compare import Change, Changes
+from axon_nb.review.redo import prior_of, program_from
+from axon_nb.review.retire import retire
+from axon_nb.runtime import functions, launch
+from axon_nb.runtime.engine import Engine
+from axon_nb.runtime.flow.modifiers import Modifiers
+from axon_nb.runtime.functions import Function
+from axon_nb.runtime.record import part
+from axon_nb.runtime.record.admit import GridRow
+from axon_nb.runtime.record.recorder import Cancelled, Prior
+from axon_nb.storage.ledger import RUNNING
+from axon_nb.storage.payloads import GridPlace
+from axon_nb.storage.rows import RunRow
+
+
+@dataclass(repr=False)
+class Update:
+    """What an update did. `changes` has the cells whose judgment is another than before."""
+
+    name: str
+    model_calls: int = 0
+    tokens: int = 0
+    cost: float | None = None  # US dollars, if the model has a price
+    seconds: float = 0.0
+    failed: int = 0
+    stopped: str | None = None  # why it ended early
+    problems: list[str] = field(default_factory=list)
+    changes: Changes = field(default_factory=Changes)
+
+    def lines(self) -> list[str]:
+        spent = f"{plural(self.model_calls, 'model call')}{_spending(self.tokens, self.cost)}, {self.seconds:.1f} s"
+        if not (self.changes or self.model_calls or self.stopped or self.failed):
+            return [f"{self.name} is up to date.", *self.problems]
+        failed = f", {self.failed:,} failed" if self.failed else ""
+        lines = [f"Updated {self.name}: {plural(len(self.changes), 'cell')} changed{failed}; {spent}."]
+        if self.stopped:
+            lines.append(f"Stopped. {self.stopped} What is finished is kept, and update() goes on from there.")
+        return [*lines, *self.problems]
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.lines(), *([repr(self.changes)] if self.changes else [])])
+
+    def _repr_html_(self) -> str:
+        lines = "".join(f'<p {PLAIN} style="white-space:pre-wrap">{escape(line)}</p>' for line in self.lines())
+        return lines + (self.changes._repr_html_() if self.changes else "")
+
+
+def _spending(tokens: int, cost: float | None) -> str:
+    return (f", {tokens:,} tokens" if tokens else "") + ("" if cost is None else f", ${cost:,.4f}")
+
+
+def update(
+    engine: Engine, definition: Definition, max_calls: int | None, max_cost: float | None, *, again: bool = False
+) -> Update:
+    """Nothing is stored until the model, the Python and the documents have all been found."""
+    started = time.monotonic()
+    if max_calls is None and engine.resources.max_calls != MAX_CALLS:
+        max_calls = engine.resources.max_calls  # the default only guards each row, since a grid's size is known
+    supervisor = Supervisor(max_calls, max_cost)
+    documents = follow(engine, definition)
+    plan = Plan(engine.ledger, definition, documents, again=again)
+    result = Update(definition.name, problems=list(documents.problems))
+    updating = _Updating(engine, definition, plan, supervisor, again)
+    before = updating.judgments(Snapshot(engine.ledger, definition))
+    save(engine.ledger, definition)
+    updating.list_rows(documents)
+    try:
+        updating.run_rows()
+        result.problems += updating.conclude(documents)
+    finally:
+        engine.ledger.settle()
+    if supervisor.hopeless:
+        raise AxonError(f"The update of {definition.name} was stopped. {supervisor.stopped}")
+
+    after, judgment = updating.judgments(Snapshot(engine.ledger, definition)), engine.reader.judgment
+    for place in {**before, **after}:
+        if (old := before.get(place)) != (new := after.get(place)):
+            result.changes.append(Change(judgment(old) if old else None, judgment(new) if new else None))
+    result.model_calls, result.tokens, result.cost = supervisor.calls, supervisor.tokens, supervisor.cost
+    result.failed, result.stopped, result.seconds = supervisor.failed, supervisor.stopped, time.monotonic() - started
+    return result
+
+
+class _Updating:
+    def __init__(self, engine: Engine, definition: Definition, plan: Plan, supervisor: Supervisor, again: bool) -> None:
+        self._engine, self._ledger, self._definition = engine, engine.ledger, definition
+        self._plan, self._supervisor, self._again = plan, supervisor, again
+        self._functions: dict[Work, Function | None] = {}
+        self._model: Model | None = None
+        works = [definition.work if plan.rows else None, definition.summary if plan.concludes else None]
+        for work in filter(None, works):
+            self._functions[work] = self._python(work)
+            self._model = engine.resources.model_of(definition.model, definition.identity)
+
+    def _python(self, work: Work) -> Function | None:
+        resources = self._engine.resources
+        if work.function:
+            return functions.by_address.get(work.function) or resources.require(work.name, again=True)
+        for name in python_names(program_from(work.source)):
+            resources.require(name, again=True)
+        return None
+
+    def judgments(self, table: Snapshot) -> dict[tuple[str | None, str], str]:
+        """What stands in the rows that this update touches, whichever definition it was made under."""
+        documents = [*self._plan.rows, *self._plan.leaving]
+        table.load(documents)
+        latest = self._ledger.state.latest_correction
+        found: dict[tuple[str | None, str], str] = {}
+        for document in documents:
+            for run in reversed(table.runs(document)):
+                steps = table.steps(document, run)
+                for column in table.definition_of(run).columns or table.columns:
+                    if (node := steps.get(column.step)) and node.judgment:
+                        found[document, column.name] = latest(node.judgment)
+        if (summaries := table.runs(None)) and summaries[0].result:
+            found[None, ""] = latest(summaries[0].result)
+        return found
+
+    def list_rows(self, documents: Documents) -> None:
+        ledger, name, now = self._ledger, self._definition.name, self._plan.now
+        with ledger.exclusive():
+            listed = ledger.state.grid_rows.get(name)
+            gone = [run for document in self._plan.leaving for run in now.runs(document)]
+            # Left by an update that ran at the same time as another.
+            gone += [run for d in documents.names if d not in self._plan.rows for run in now.runs(d)[1:]]
+            self._retire(gone)
+            if not listed or (listed.data["rows"], listed.data["problems"]) != (documents.names, documents.problems):
+                ledger.append([ledger.event("rows", name, rows=documents.names, problems=documents.problems)])
+
+    def _retire(self, runs: Iterable[RunRow]) -> None:
+        retire(self._ledger, [run.id for run in runs if run.status != RUNNING])
+
+    def run_rows(self) -> None:
+        plan, definition, limit = self._plan, self._definition, self._engine.resources.concurrency
+        if not plan.rows:
+            return
+        step = {column.name: column.step for column in definition.columns}
+        steps = {name: {step[column] for column in asks} if step else None for name, asks in plan.asks.items()}
+        total = sum(1 if counted is None else len(counted) for counted in steps.values())
+        self._supervisor.expect(steps, [name for name, why in plan.rows.items() if why != "failed"])
+        if definition.k and total:
+            # Twice the rows that fill the limit, so that some ask while others search or wait for their last cell.
+            limit = min(limit, math.ceil(2 * limit * len(plan.rows) / total))
+        works = [partial(self._row, name, why == "failed") for name, why in plan.rows.items()]
+        self._watch(lambda: threads.concurrently(works, limit), total, "cells" if step else "rows")
+
+    def _watch(self, work: Callable[[], object], total: int, unit: str) -> None:
+        """Progress is drawn from this thread, where a notebook expects output, and an interrupt arrives."""
+        supervisor, listeners = self._supervisor, self._ledger.listeners
+        shape = "{desc} |{bar:20}| {n:,} of {total:,} " + unit + "{postfix} [{elapsed}<{remaining}]"
+        bar = tqdm(
+            desc=self._definition.name,
+            total=total,
+            bar_format=shape,
+            delay=1,
+            file=sys.stderr,
+            miniters=0,
+            disable=not total,
+        )
+        listeners.append(supervisor.hear)
+        try:
+            working, done = threads.spawn(work), False
+            while not done:
+                done = bool(futures.wait([working], timeout=2 * threads.POLL).done)
+                spent = _spending(supervisor.tokens, supervisor.cost)
+                bar.set_postfix_str(f"{supervisor.failed:,} failed{spent}", refresh=False)
+                bar.update(supervisor.done - bar.n)
+            working.result()
+        except BaseException:
+            supervisor.stop("It was interrupted.")
+            for recorder in list(supervisor.running.values()):
+                with suppress(StoreError):
+                    recorder.close(Outcome.CANCELLED.value, None)
+            raise
+        finally:
+            listeners.remove(supervisor.hear)
+            bar.close()
+
+    def _row(self, document: str, retried: bool) -> None:
+        if self._supervisor.admits(document):
+            place = self._place(document)
+            self._launch(self._definition.work, place, self._ledger.evidence(document), self._prior(document))
+            self._supervisor.ended(document, self._cause(document), retried=retried)
+
+    def _place(self, document: str | None) -> GridPlace:
+        name = self._definition.name
+        return {"grid": name, "row": document, "definition": self._ledger.state.grids[name].id}
+
+    def _launch(self, work: Work, place: GridPlace, argument: Any, prior: Prior | None) -> None:
+        engine, supervisor = self._engine, self._supervisor
+        part.upcoming.set(part.Part(place, prior, supervisor))
+        try:
+            if function := self._functions[work]:
+                launch.run_function(engine, function, {work.parameter: argument}, model=self._model)
+            else:
+                values, program = [(work.parameter, argument)], program_from(work.source)
+                launch.run_flow(
+                    engine, work.name, values, Modifiers(), model=self._model, literal=[argument], program=program
+                )
+        except Cancelled:
+            pass
+        except BaseException as error:
+            # An ordinary failure is on record in its run. One that came before there was a run is not.
+            if part.take() or isinstance(error, StoreError) or not isinstance(error, Exception):
+                supervisor.stop("It was interrupted.")
+                raise
+
+    def _prior(self, document: str | None) -> Prior | None:
+        """A row that is run again for one cell's sake keeps its other replies, tool results and verdicts."""
+        ledger, now, prior = self._ledger, self._plan.now, Prior()
+        for run in reversed(now.runs(document)):
+            then = now.definition_of(run)
+            if then.identity != self._definition.identity:
+                continue
+            lent = prior_of(ledger, run)
+            prior.replies |= lent.replies
+            if now.is_present(run) and not self._again and (document or then.summary == self._definition.summary):
+                prior.tools |= lent.tools
+                prior.pins |= lent.pins
+            elif self._definition.k and document:
+                kept = {column.step for column in self._definition.columns if now.holds(run, column.name)}
+                prior.pins |= {slot: id for slot, id in lent.pins.items() if slot.rpartition("/")[2] in kept}
+        return prior
+
+    def _cause(self, document: str) -> str | None:
+        """The one way in which a row failed, if nothing that it asked was answered."""
+        runs = self._plan.now.runs(document)
+        if not runs or not (runs[0].error or "failed" in runs[0].options):
+            return None
+        nodes = self._ledger.nodes(runs[0].id)
+        if any(node.reply and not node.reused and node.status != Outcome.ERROR for node in nodes):
+            return None
+        failed = [node for node in nodes if "error" in node.detail and node.parent]
+        causes = {node.detail["error"].replace(f"tep {node.name}", "tep …") for node in failed}
+        return causes.pop() if len(causes) == 1 else None if causes else runs[0].error
+
+    def conclude(self, documents: Documents) -> Sequence[str]:
+        """Make the summary, or retire one that no longer speaks for the rows. Returns what went wrong."""
+        work, supervisor = self._definition.summary, self._supervisor
+        now = Snapshot(self._ledger, self._definition, documents.names)
+        if work and self._plan.concludes and now.finished and not supervisor.stopped:
+            now.load(now.finished)
+            rows = [self._summary_row(now, name, work) for name in now.finished]
+            place: GridPlace = {**self._place(None), "rows": now.finished}
+            self._watch(partial(self._launch, work, place, rows, self._prior(None)), 0, "")
+            now = Snapshot(self._ledger, self._definition, documents.names)
+        if not (run := now.summary_run):
+            self._retire(now.runs(None))
+        return [f"The summary failed. {run.error}"] if run and run.error else []
+
+    def _summary_row(self, now: Snapshot, document: str, work: Work) -> GridRow:
+        judgment = self._engine.reader.judgment
+        cells = {column: judgment(cell.id) if cell.id else None for column, cell in now.row(document).items()}
+        steps = self._ledger.nodes(now.runs(document)[0].id)
+        finds = self._ledger.judgments([node.judgment for node in steps if node.kind == "find" and node.judgment])
+        found = next((row.id for row in finds if any(cite.source == document for cite in row.citations)), None)
+        return GridRow(self._ledger.evidence(document), cells, judgment(found) if found else None, work.takes_text)
