@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from axon_nb.errors import AxonError, Insufficient
+    from axon_nb.grids.grid import Grid
     from axon_nb.language import Diagnostic
     from axon_nb.models.base import Reply, Request
     from axon_nb.publish.policies import Policy
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 # Each name is imported when it is first used, so that `%load_ext axon_nb` is quick.
 _MODULES = {
     "errors": "AxonError Insufficient",
+    "grids.grid": "Grid",
     "language": "Diagnostic",
     "models.base": "Reply Request",
     "records": "Citation Evidence Kind Outcome Passage Rank Status",
@@ -36,6 +38,7 @@ __all__ = [
     "Citation",
     "Diagnostic",
     "Evidence",
+    "Grid",
     "Impact",
     "Insufficient",
     "Judgment",

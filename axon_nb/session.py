@@ -15,7 +15,7 @@ from axon_nb.display import Parameters, Table
 from axon_nb.erase import removal
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.grids import definition as grid_definitions
-from axon_nb.grids.grid import Grid, define
+from axon_nb.grids.grid import Grid, Host, define
 from axon_nb.interop.export import lineage, parquet
 from axon_nb.language import Diagnostic
 from axon_nb.publish.accept import accept
@@ -204,13 +204,14 @@ class Session:
         left out stays as it was. `max_calls` and `max_cost`, in US dollars, are the budget of this one update.
         """
         engine, name = self._engine, grid_definitions.check_name(name)
+        host = Host(engine, self._policies, lambda grid: self.explore())
         given = {"over": over, "ask": ask, "flow": flow, "summary": summary, "model": model, "k": k}
         if all(value is None for value in given.values()):
             stored = grid_definitions.stored(engine.ledger, name)
-            return Grid(self, engine, name, stored if dry else None)
+            return Grid(host, name, stored if dry else None)
         whole = over is not None and (ask is not None or flow is not None)
         base = None if whole or name not in self.grids() else grid_definitions.stored(engine.ledger, name)
-        return define(self, engine, grid_definitions.build(engine, name, base, **given), dry, max_calls, max_cost)
+        return define(host, grid_definitions.build(engine, name, base, **given), dry, max_calls, max_cost)
 
     def grids(self) -> list[str]:
         """The names of the grids in the store."""

@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from axon_nb.errors import AxonError
-from axon_nb.evidence import expand, read_file
+from axon_nb.evidence.intake import survey
 from axon_nb.grids.definition import Definition
-from axon_nb.records import digest
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.sources import Sources, load_quietly
 
@@ -31,17 +30,11 @@ def look(engine: Engine, definition: Definition) -> Documents:
     """The same, but nothing is recorded."""
     ledger = engine.ledger
     ledger.sync()
-    files, problems = expand([ledger.home / path for path in definition.paths])
+    files, problems = survey(ledger, [ledger.home / path for path in definition.paths])
     if definition.paths and not files:
         raise AxonError("\n".join(problems))
-    unread = {
-        name
-        for name, path in files
-        if name not in ledger.state.versions
-        or ledger.sources[name, ledger.state.versions[name]].text != digest(read_file(path).text)
-    }
-    names = _standing(engine, [*definition.sources, *(name for name, _ in files)])
-    return Documents(names, problems, frozenset(unread))
+    names = _standing(engine, [*definition.sources, *(file.name for file in files)])
+    return Documents(names, problems, frozenset(file.name for file in files if file.state != "same"))
 
 
 def _standing(engine: Engine, names: list[str]) -> list[str]:

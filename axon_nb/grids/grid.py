@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.grids import definition as definitions
@@ -16,6 +17,7 @@ from axon_nb.grids.questions import DOCUMENT
 from axon_nb.grids.score import Remarks, Score
 from axon_nb.grids.table import PENDING, Cell, Snapshot
 from axon_nb.grids.update import Update, update
+from axon_nb.publish.policies import Policy
 from axon_nb.records import Evidence, Outcome, Status
 from axon_nb.results.views import Judgment, Judgments
 from axon_nb.review.retire import retire
@@ -24,8 +26,7 @@ from axon_nb.runtime.engine import Engine
 if TYPE_CHECKING:
     import pandas
 
-    from axon_nb.session import Session
-
+_DTYPES = {int: "Int64", float: "float64", bool: "boolean"}
 _CELLS = ("document", "question", "value", "outcome", "status", "quote", "page", "kind", "judgment")
 
 
@@ -33,11 +34,19 @@ class UnknownCell(AxonError, KeyError):
     __str__ = AxonError.__str__
 
 
+class Host(NamedTuple):
+    """What a grid needs of its session."""
+
+    engine: Engine
+    policies: dict[str, Policy]
+    explore: Callable[[Grid], Any]
+
+
 class Grid:
     """A standing review: a row for each document and a column for each question. `Session.grid` makes one."""
 
-    def __init__(self, session: Session, engine: Engine, name: str, dry: Definition | None = None) -> None:
-        self._session, self._engine, self._reader, self._dry = session, engine, engine.reader, dry
+    def __init__(self, host: Host, name: str, dry: Definition | None = None) -> None:
+        self._host, self._engine, self._reader, self._dry = host, host.engine, host.engine.reader, dry
         self.name = name
         self.last_update: Update | None = None  # the latest that this object made
 
@@ -152,8 +161,10 @@ class Grid:
         index = pandas.Index(table.documents, name=DOCUMENT)
         frame = pandas.DataFrame(index=index)
         for name, column in values.items():
-            whole = not any(isinstance(value, float) for value in column)  # or 840.0 would become 840
-            frame[name] = pandas.Series(column, index, dtype=object).convert_dtypes(convert_integer=whole)
+            kinds = {type(value) for value in column if value is not None}
+            frame[name] = pandas.Series(
+                column, index, dtype=_DTYPES.get(kinds.pop(), object) if len(kinds) == 1 else object
+            )
         return frame
 
     def cells(self) -> pandas.DataFrame:
@@ -208,9 +219,9 @@ class Grid:
         full = f"{self.name}:{definitions.check_name(name)}"
         changes = {"ask": ask, "model": model, "k": k, "flow": flow, "over": over}
         if all(change is None for change in changes.values()):
-            return self._session.grid(full)
+            return Grid(self._host, definitions.stored(self._engine.ledger, full).name)
         made = definitions.build(self._engine, full, self._definition, merge=True, **changes)
-        return define(self._session, self._engine, made, dry, max_calls, max_cost)
+        return define(self._host, made, dry, max_calls, max_cost)
 
     def compare(self, other: Grid | str, gold: Any = None, match: Any = None) -> GridComparison:
         """The cells in which `other`, a grid or a variant's name, differs. With `gold`: those it fixed and broke."""
@@ -238,13 +249,12 @@ class Grid:
         return static.html(self._reader, self._table(), self._notes())
 
 
-def define(
-    session: Session, engine: Engine, definition: Definition, dry: bool, max_calls: int | None, max_cost: float | None
-) -> Grid:
+def define(host: Host, definition: Definition, dry: bool, max_calls: int | None, max_cost: float | None) -> Grid:
+    engine = host.engine
     if dry:
         documents.look(engine, definition)  # a mistaken folder is told now
-        return Grid(session, engine, definition.name, definition)
-    grid = Grid(session, engine, definition.name)
+        return Grid(host, definition.name, definition)
+    grid = Grid(host, definition.name)
     python = any(work and work.code for work in (definition.work, definition.summary))
     grid.last_update = update(engine, definition, max_calls, max_cost, again=python)
     return grid
