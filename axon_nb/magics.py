@@ -25,12 +25,16 @@ if TYPE_CHECKING:
 
 @magics_class
 class AxonMagics(Magics):
-    store = traitlets.Unicode("", help="The DuckDB file. By default AXON_STORE, else axon.duckdb.").tag(config=True)
+    store = traitlets.Unicode("", help="The DuckDB file, or :memory:. By default AXON_STORE, else axon.duckdb.").tag(
+        config=True
+    )
     model = traitlets.Any(None, help="A model's name, or a callable. By default AXON_MODEL, else local.").tag(
         config=True
     )
-    embedding = traitlets.Unicode("", help='The model of Find, such as "multilingual".').tag(config=True)
-    widgets = traitlets.Bool(True, help="False shows static pictures only.").tag(config=True)
+    embedding = traitlets.Unicode("", help='The model of Find, such as "multilingual". Or set AXON_EMBEDDING.').tag(
+        config=True
+    )
+    widgets = traitlets.Bool(True, help="False, or AXON_WIDGETS=0, shows static pictures only.").tag(config=True)
     max_calls = traitlets.Int(MAX_CALLS, min=1, help="Model calls that one run may make.").tag(config=True)
     concurrency = traitlets.Int(CONCURRENCY, min=1, help="Steps that may run at once.").tag(config=True)
 

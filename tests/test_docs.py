@@ -6,7 +6,8 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from axon_nb.commands.arguments import cell_parser, line_parsers
+from docs import reference
+from extension import words
 from notebooks.execute import execute, scratch_copy
 from tests.support import SMALL
 
@@ -39,8 +40,9 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
-def test_the_commands_page_has_the_help_text():
-    page = (ROOT / "docs/commands.md").read_text("utf-8")
-    rows = [f"| `{name}` | {parser.description} |" for name, parser in line_parsers().items()]
-    rows += [f"| `{action.option_strings[0]}` | {action.help} |" for action in cell_parser()._actions[1:]]
-    assert [row for row in rows if row not in page] == []
+def test_the_reference_is_fresh():
+    assert reference.PAGE.read_text("utf-8") == reference.text(), "Run: python -m docs.reference"
+
+
+def test_the_extension_knows_the_languages_words():
+    assert words.FILE.read_text("utf-8") == words.text(), "Run: npm run build"
