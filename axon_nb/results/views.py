@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Container, Iterable, Sequence
 from datetime import datetime
 from html import escape
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from axon_nb.display import PLAIN, Table, plural
@@ -21,6 +21,8 @@ from axon_nb.values.anchors import Check
 from axon_nb.values.placeholders import sampled
 
 if TYPE_CHECKING:
+    import pandas
+
     from axon_nb.results.reader import StoreReader
 
 
@@ -111,12 +113,21 @@ class Judgment:
     @property
     def label(self) -> str:
         """The step, and the loop elements or sources that tell it from its siblings."""
-        parts = self.scope.split("/")
-        turns = [part for before, part in pairwise(parts) if before.startswith("for ")]
-        turns += [part.partition("[")[2].partition("]")[0] for part in parts if "[" in part][-1:]
-        named = [turn for turn in turns if turn and not turn.startswith("#")]
-        name = f"{self.step}.exec" if parts[-1].startswith("exec") and self.step == self.flow else self.step
+        scope = self.scope
+        named = _sources_in(scope, self._reader.ledger.state.versions)
+        if "/#" in scope and self._reader.text:  # the slot has only a digest of a plain value
+            elements = self.elements.values()
+            named = [*elements, *(name for name in named if name.partition("~")[0] not in elements)]
+        asks = re.search(r"/exec(\[.*\])?(~\d+)?$", scope) and self.step == self.flow
+        name = f"{self.step}.exec" if asks else self.step
         return f"{name} [{', '.join(named)}]" if named else name
+
+    @property
+    def elements(self) -> dict[str, str]:
+        """For each loop that it was made in, the variable and the name of its element."""
+        subjects = sorted(self._reader.ledger.state.about.get(self.id, ()))  # a verdict is made by no call
+        node = next(filter(None, (node_of(Judgment(self._reader, id)) for id in (self.id, *subjects))), None)
+        return dict(node.detail.get("elements", {})) if node else {}
 
     def _stored_as(self) -> dict[str, str]:
         return {"$judgment": self.id}
@@ -148,6 +159,17 @@ class Judgment:
         )
 
 
+def _sources_in(slot: str, sources: Container[str]) -> list[str]:
+    """The turns over evidence, and then the evidence of the innermost call. A source's name may hold a slash."""
+    parts, named = slot.split("/"), []
+    for at, before in enumerate(parts[:-1], 1):
+        if before.startswith("for ") and not parts[at].startswith("#"):
+            longer = ("/".join(parts[at:end]) for end in range(len(parts), at + 1, -1))
+            named.append(next((name for name in longer if re.sub(r"[:~]\d+$", "", name) in sources), parts[at]))
+    called = re.findall(r"(?:^|/)[^/\[]+\[(.+?)\](?=/|~\d|$)", slot)[-1:]
+    return named + [name for name in called if not name.startswith("#") and not any(name in one for one in named)]
+
+
 def row_of(judgment: Judgment) -> JudgmentRow:
     return judgment._reader.ledger.judgment(judgment.id)
 
@@ -165,7 +187,7 @@ def node_of(judgment: Judgment) -> NodeRow | None:
     if not runs:
         return None
     run = next((run for run in reversed(runs) if run in ledger.state.active), runs[-1])
-    return next((node for node in ledger.nodes(run) if node.judgment == judgment.id), None)
+    return judgment._reader.made_in(run).get(judgment.id)
 
 
 def reader_of(judgment: Judgment) -> StoreReader:
@@ -182,6 +204,24 @@ def summary_of(judgment: Judgment, width: int = 80) -> str:
 
 class Judgments(list[Judgment]):
     """A list that displays as a table."""
+
+    def df(self) -> pandas.DataFrame:
+        """A row for each judgment, and a column for each loop variable with the name of its element."""
+        import pandas
+
+        if self:
+            ledger = self[0]._reader.ledger
+            ledger.sync()
+            ledger.nodes(*{row.run for row in ledger.judgments([judgment.id for judgment in self])})
+        own = ["step", "value", "outcome", "kind", "status", "id"]
+        rows, variables = [], dict[str, None]()
+        for j in self:
+            status = (j._then or j._reader.ledger.standing).status(j.id)
+            elements = {f"{key}_" if key in own else key: name for key, name in j.elements.items()}
+            variables |= dict.fromkeys(elements)
+            facts = (j.step, j.value, j.outcome.value, j.kind.value, status.value, j.id)
+            rows.append(dict(zip(own, facts, strict=True)) | elements)
+        return pandas.DataFrame(rows, columns=[own[0], *variables, *own[1:]], dtype=object)
 
     def _table(self) -> Table:
         if self:

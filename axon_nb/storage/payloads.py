@@ -19,6 +19,7 @@ class NodeDetail(TypedDict, total=False):
     condition: str  # of a branch, as written
     taken: bool | None  # None if the condition had no value
     over: str  # a loop's list, as written
+    elements: dict[str, str]  # of a step in loops or in a grid's row: variable -> its element's name
     query: str  # Find's
     chosen: bool  # the model chose this call
     span: str

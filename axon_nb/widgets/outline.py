@@ -59,7 +59,7 @@ class Outline:
     def __init__(self, reader: StoreReader, runs: Sequence[str] | None, *, text: bool = True) -> None:
         """`runs` is None for the whole store. Without `text`, nothing is shown that could quote a source."""
         ledger = reader.ledger
-        self.reader, self.ledger, self.text = reader, ledger, text
+        self.reader, self.ledger, self.text = reader if text else reader.without_text(), ledger, text
         self.standing = ledger.standing
         self.whole = runs is None
         self.runs = sorted(ledger.state.active if runs is None else runs, key=lambda id: ledger.runs[id].started)

@@ -40,6 +40,7 @@ def collect(reader: StoreReader, text: bool = True) -> Lineage:
 
     Without `text` the judgments have no values, since a value may quote a source.
     """
+    reader = reader if text else reader.without_text()
     ledger = reader.ledger
     ledger.sync()
     with ledger.lock:

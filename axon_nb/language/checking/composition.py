@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from axon_nb.language import syntax as ast
+from axon_nb.language import turns
 from axon_nb.language.checking import patterns
 from axon_nb.language.checking.findings import Findings, kind_of
 from axon_nb.language.checking.fitting import type_of
@@ -52,6 +53,7 @@ class Composition:
             self._over_lifted(flow)
             if hints:
                 self._hints(flow)
+                self._loops(flow)
         if hints:
             self._anchors()
 
@@ -246,6 +248,24 @@ class Composition:
             fix = "Lifted, they can be checked and tested alone."
             cure = Proposal("lift", flow.name, tuple(names))
             self._findings.add(Severity.HINT, "clean-interface", message, group.steps[0], flow, fix, cure)
+
+    def _loops(self, flow: ast.Flow) -> None:
+        hinted: set[int] = set()  # one `par` will do for the loops inside a loop too
+        for loop, in_par in turns.loops(flow.body):
+            inside = list(walk(loop.body))
+            steps_inside = [step for step in inside if isinstance(step, ast.Step)]
+            asks = any(not step.apply or patterns.sub_flow(step, self._definitions) for step in steps_inside)
+            if id(loop) in hinted or not asks:
+                continue
+            state = turns.carried(loop, flow, self._definitions)
+            if in_par and state:
+                message = f"The turns over `{loop.variable}` run one at a time, even in a `par`, because {state}."
+                fix = "Collect each turn's result with a step, and combine the list after the loop."
+                self._findings.add(Severity.HINT, "loop-in-turn", message, loop, flow, fix)
+            elif not (in_par or state):
+                message = f"The turns over `{loop.variable}` carry nothing from one to the next, yet run one at a time."
+                self._findings.add(Severity.HINT, "loop-at-once", message, loop, flow, "Write par { for … }.")
+                hinted.update(map(id, inside))
 
     def _anchors(self) -> None:
         for run in self._runs:

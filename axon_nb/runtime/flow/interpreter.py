@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -40,7 +41,10 @@ def call_flow(caller: Scope, call: Call, flow: ast.Flow, arguments: Mapping[str,
         previous=tuple(arguments.values()) or (Traced(NOTHING),),
         control=caller.control,
         depth=caller.depth,
+        elements=caller.elements,
     )
+    if (document := caller.job.recorder.document) and not call.row.parent:
+        scope.elements = {flow.parameters[0].name: document}
     try:
         block(scope, flow.body)
     finally:
@@ -231,27 +235,43 @@ def _turns(scope: Scope, statement: ast.For, call: Call, over: Traced, gaps: Edg
     lasts: list[Traced] = []
     exit: Exit = None
     _decide(scope, carried, bundled)
-    for element in over.elements():
-        key = element.identity()
-        scope.names.update({name: shadowed[name] or _skipped(name) for name in body.steps})
-        scope.names[statement.variable] = element
-        scope.previous, scope.last = previous, _skipped("the turn")
-        scope.control = so_far | control(element.edges)
+
+    def turn(inside: Scope, element: Traced, label: str) -> Exit:
+        inside.names.update({name: shadowed[name] or _skipped(name) for name in body.steps})
+        inside.names[statement.variable] = element
+        inside.previous, inside.last = previous, _skipped("the turn")
+        inside.control = so_far | control(element.edges)
         if element.dropped:  # a turn that is not taken still decides what the others find
-            scope.names.update(dict.fromkeys(body.steps, element))
-        else:
-            with scope.job.recorder.start(call, "turn", _caption(element), label=key) as scope.call:
-                exit = block(scope, statement.body)
-        decided = scope.control - before
-        _decide(scope, carried, decided | bundled)
-        whose = _whose(element)
+            inside.names.update(dict.fromkeys(body.steps, element))
+            return None
+        inside.elements = {**around, statement.variable: _element_name(element)}
+        with scope.job.recorder.start(call, "turn", _caption(element), label=label) as inside.call:
+            return block(inside, statement.body)
+
+    def gather(inside: Scope, element: Traced) -> None:
+        key, whose, decided = element.identity(), _whose(element), inside.control - before
         for name, made in outputs.items():
-            made.append(scope.names[name].under(decided)._replace(key=key, whose=whose))
-        lasts.append(scope.last.under(decided)._replace(key=key, whose=whose))
-        if stops:
-            so_far = scope.bundle(scope.control)
-        if exit in (ast.Break, ast.Return):
-            break
+            made.append(inside.names[name].under(decided)._replace(key=key, whose=whose))
+        lasts.append(inside.last.under(decided)._replace(key=key, whose=whose))
+
+    around, elements = scope.elements, over.elements()
+    if scope.at_once > 1 and not scope.job.dry and scope.program.independent(statement, scope.flow):
+        # Loops inside share the limit, or they would multiply the threads.
+        share = -(-scope.at_once // max(len(elements), 1))
+        insides = [replace(scope.branch(call), at_once=share) for _ in elements]
+        works = [partial(turn, *given) for given in zip(insides, elements, _labels(elements), strict=True)]
+        threads.concurrently(works, scope.at_once)
+        for inside, element in zip(insides, elements, strict=True):
+            gather(inside, element)
+    else:
+        for element in elements:
+            exit = turn(scope, element, element.identity())
+            _decide(scope, carried, (scope.control - before) | bundled)
+            gather(scope, element)
+            if stops:
+                so_far = scope.bundle(scope.control)
+            if exit in (ast.Break, ast.Return):
+                break
 
     if over.bounded:
         _decide(scope, carried, gaps)
@@ -261,7 +281,7 @@ def _turns(scope: Scope, statement: ast.For, call: Call, over: Traced, gaps: Edg
         whole = listed(list(made), gaps | (so_far - before), emptied=over.emptied)
         return whole._replace(bounded=over.bounded and len(whole.value) == len(over.value))
 
-    scope.call, scope.previous, scope.last = parent, previous, last
+    scope.call, scope.previous, scope.last, scope.elements = parent, previous, last, around
     scope.control = scope.control if exit is ast.Return else so_far if ast.Return in body.exits else before
     scope.names.pop(statement.variable, None)
     if outer := shadowed[statement.variable]:
@@ -271,6 +291,21 @@ def _turns(scope: Scope, statement: ast.For, call: Call, over: Traced, gaps: Edg
         scope.last = collect(lasts)
         scope.previous = (scope.last,)
     return exit if exit is ast.Return else None
+
+
+def _labels(elements: Iterable[Traced]) -> Iterator[str]:
+    """Equal elements are numbered in the list's order, and not in the order in which their threads start."""
+    seen = Counter[str]()
+    for element in elements:
+        key = element.identity()
+        if not element.dropped:
+            seen[key] += 1
+        yield key if seen[key] <= 1 else f"{key}~{seen[key]}"
+
+
+def _element_name(element: Traced) -> str:
+    key = element.identity()
+    return key if not key.startswith("#") else shorten(codec.as_text(element.value), 60)
 
 
 def _caption(element: Traced) -> str:
@@ -288,6 +323,8 @@ def _whose(element: Traced) -> str:
 def _par(scope: Scope, statement: ast.Par) -> Exit:
     with scope.start(statement, "par") as call:
         branches = [scope.branch(call) for _ in statement.branches]
+        for branch in branches:
+            branch.at_once = scope.at_once or scope.job.resources.concurrency
         works = [partial(block, branch, (part,)) for branch, part in zip(branches, statement.branches, strict=True)]
         exits = threads.concurrently(works, scope.job.resources.concurrency)
     for branch, part, exit in zip(branches, statement.branches, exits, strict=True):

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from axon_nb.language import syntax as ast
-from axon_nb.language import unparse
+from axon_nb.language import turns, unparse
 from axon_nb.language.queries import blocks, bound, callee, reachable, walk
 from axon_nb.runtime.record.recorder import UNBOUNDED
 from axon_nb.values.types import Shapes
@@ -57,6 +57,7 @@ class Program:
         self.shapes = Shapes(definitions)
         self._facts: dict[int, Facts] = {}  # by the id of a block or statement, which `definitions` keeps alive
         self._flows = {name: flow for name, found in definitions.items() if (flow := _as_flow(found))}
+        self._independent: dict[int, bool] = {}
         self._entered: set[str] = set()
         self._labels: dict[int, str] = {}
         for flow in self._flows.values():
@@ -75,6 +76,12 @@ class Program:
     def text(self) -> str:
         """Recorded with each run, so that it can be repaired after a restart."""
         return "\n\n".join(map(unparse, self.definitions.values()))
+
+    def independent(self, loop: ast.For, flow: ast.Flow) -> bool:
+        """Whether no turn hands anything on to the next."""
+        if id(loop) not in self._independent:
+            self._independent[id(loop)] = turns.carried(loop, flow, self.definitions) is None
+        return self._independent[id(loop)]
 
     def flow(self, name: str) -> ast.Flow | None:
         return self._flows.get(name)

@@ -66,6 +66,8 @@ class Scope:
     control: Edges = NONE  # what decided that we are here
     depth: int = 0
     returned: Traced | None = None
+    elements: dict[str, str] = field(default_factory=dict)  # loop variable -> the name of this turn's element
+    at_once: int = 0  # inside a `par`: how many turns of a loop may run together
 
     def start(
         self,
@@ -77,6 +79,8 @@ class Scope:
         **detail: Unpack[NodeDetail],
     ) -> Call:
         label = self.program.label(statement)
+        if self.elements:
+            detail["elements"] = self.elements
         return self.job.recorder.start(
             parent or self.call, kind, name or label.partition("~")[0], label=label, step=step, **detail
         )

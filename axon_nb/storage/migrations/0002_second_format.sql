@@ -1,3 +1,21 @@
 -- The tables are those of format 1. Events and JSON columns have kinds and keys that a reader of format 1 would pass
 -- over, and so derive wrong statuses; the new number makes it refuse the store.
 -- A view that is replaced keeps its columns in their order, and gains new ones at the end.
+
+CREATE OR REPLACE VIEW main.judgments AS
+SELECT j.id, j.flow, j.step, j.kind,
+    coalesce(s.status, CASE WHEN placed.live THEN 'current' ELSE 'superseded' END) AS status,
+    j.outcome, coalesce(t.text, j.value)::JSON AS value, j.confidence AS self_reported_confidence, j.run,
+    make_timestamptz(j.time) AS time, looped.elements
+FROM log.judgments j
+LEFT JOIN log.statuses s ON s.id = j.id
+LEFT JOIN log.texts t ON t.id = j.value_text
+LEFT JOIN (
+    SELECT judgment, bool_or(superseded_by IS NULL) AS live
+    FROM log.nodes JOIN log.counted_runs USING (run) GROUP BY judgment
+) placed ON placed.judgment = j.id
+LEFT JOIN (
+    SELECT run, slot, any_value(detail::JSON -> 'elements') AS elements
+    FROM log.nodes WHERE contains(detail, '"elements"') GROUP BY run, slot
+) looped ON looped.run = j.run AND looped.slot = j.slot
+WHERE j.kind <> 'junction' AND (placed.judgment IS NOT NULL OR s.id IS NOT NULL);
