@@ -46,6 +46,19 @@ def parser() -> argparse.ArgumentParser:
     run.add_argument("--fresh", action="store_true", help="ask the model again, reusing no reply")
     run.add_argument("--dry", action="store_true", help="print the prompts, and call no model")
     run.add_argument("--format", choices=["text", "json"], default="text")
+
+    serve = command("serve", "Serve the `axonendpoint`s of an AXON file over HTTP. Each request is a run in the store.")
+    serve.add_argument("file", metavar="FILE")
+    serve.add_argument("--evidence", nargs="+", default=[], metavar="PATH", help="sources that a request can name")
+    serve.add_argument("--tools", nargs="+", default=[], metavar="FILE", help="Python files that define the tools")
+    serve.add_argument("--model", help=model)
+    serve.add_argument("--store", help="by default AXON_STORE, else axon.duckdb")
+    serve.add_argument("--port", type=int, default=8000, metavar="N", help="by default 8000; 0 takes a free one")
+    serve.add_argument("--host", default="127.0.0.1", help="any but loopback needs a bearer token in AXON_TOKEN")
+    serve.add_argument("--concurrency", type=int, default=32, metavar="N", help="runs at once; by default 32")
+    serve.add_argument(
+        "--ignore-guards", action="store_true", help="serve though a `shield` or the like is not enforced"
+    )
     return root
 
 
@@ -137,6 +150,30 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
+def serve(options: argparse.Namespace) -> int:
+    import runpy
+
+    from axon_nb.runtime.sources import load_quietly
+    from axon_nb.serve import server
+    from axon_nb.session import Session, engine_of
+
+    token, source, file = server.token_for(options.host), read(options.file), Path(options.file)
+    with Session(
+        options.store, options.model, notebook=str(file.resolve()), concurrency=options.concurrency
+    ) as session:
+        engine = engine_of(session)
+        for path in options.tools:
+            read(path)
+            runpy.run_path(path)
+        for diagnostic in session.define(source, path=file):
+            print(diagnostic, file=sys.stderr)
+        endpoints = server.checked(engine, options.file, has_token=bool(token), ignore_guards=options.ignore_guards)
+        for problem in load_quietly(session.evidence, options.evidence).problems if options.evidence else ():
+            print(problem, file=sys.stderr)
+        server.serve(engine, endpoints, title=file.name, host=options.host, port=options.port, token=token)
+    return 0
+
+
 def prefetch(options: argparse.Namespace) -> int:
     from axon_nb import models
     from axon_nb.runtime.engine import MEMORY, Engine
@@ -160,7 +197,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="replace")  # a console that lacks "✓" still shows the rest
     try:
-        return {"check": check, "run": run, "prefetch": prefetch, "demo": demo}[options.command](options)
+        return {"check": check, "run": run, "serve": serve, "prefetch": prefetch, "demo": demo}[options.command](
+            options
+        )
     except AxonError as error:
         print(error, file=sys.stderr)
         return UNREADABLE if isinstance(error, Unreadable) else FAILED

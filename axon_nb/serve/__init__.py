@@ -1,0 +1,1 @@
+"""`axon-nb serve`: a file's endpoints over HTTP. Each request is a run in the store."""
