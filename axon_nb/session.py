@@ -31,6 +31,7 @@ from axon_nb.review.compare import Comparison
 from axon_nb.review.fork import UNSET, fork, resume
 from axon_nb.review.repair import Revision
 from axon_nb.review.retire import retire
+from axon_nb.review.sensitivity import Plan, Sensitivity
 from axon_nb.review.what_if import Impact
 from axon_nb.runtime import functions, launch
 from axon_nb.runtime.engine import MEMORY, Engine
@@ -83,6 +84,7 @@ class Session:
         )
         self._reader = self._engine.reader
         self._policies: dict[str, Policy] = {}  # those that this process has declared, with their checks
+        self._measured: dict[str, Sensitivity] = {}  # by judgment, for the explorer and its page
         self.evidence = Sources(self._engine)
         self.widgets = os.environ.get("AXON_WIDGETS", "1").lower() not in ("0", "false", "no", "off")
         ambient.opened.append(self._engine)
@@ -248,7 +250,16 @@ class Session:
 
     def what_if(self, off: Iterable[Evidence | Target] | Evidence | Target = ()) -> Impact:
         """Which judgments would need review without these sources or judgments. Nothing is stored."""
-        return Impact(self._reader, off)
+        return Impact(self._engine, off)
+
+    def sensitivity(self, judgment: Target) -> Sensitivity:
+        """For each source under a judgment, the value that it would have without that one. No status changes.
+
+        It rehearses one source at a time under the recorded model, which is no proof of cause.
+        """
+        measured = Sensitivity(self._engine, Plan(self._reader, self._id(judgment)))
+        self._measured[measured.judgment.id] = measured
+        return measured
 
     def why(self, judgment: Target) -> Why:
         """A judgment's grounds, down to quoted passages."""
@@ -279,7 +290,7 @@ class Session:
     def withdraw(self, source: Evidence | str, reason: str = "") -> Impact:
         """Withdraw a source from every notebook on this store. Returns what now needs review because of it."""
         with self._engine.ledger.exclusive():
-            impact = Impact(self._reader, self._source(source))
+            impact = Impact(self._engine, self._source(source))
             switch(self._engine.ledger, source, reason, off=True)
             impact.came_true()
         self._engine.ledger.settle()
@@ -399,9 +410,9 @@ class Session:
 
         return import_otlp(self._engine, path)
 
-    def export_lineage(self, path: str | os.PathLike[str]) -> Path:
-        """Write the lineage as W3C PROV-JSON (.json), DOT (.dot) or SVG (.svg)."""
-        return lineage.write(self._reader, path)
+    def export_lineage(self, path: str | os.PathLike[str], *, text: bool = True) -> Path:
+        """Write the lineage as W3C PROV-JSON (.json), DOT (.dot) or SVG (.svg). `text=False` leaves out the values."""
+        return lineage.write(self._reader, path, text)
 
     def to_networkx(self) -> networkx.MultiDiGraph:
         """The lineage, with an edge from each ground to what rests on it."""
@@ -433,12 +444,16 @@ class Session:
 
 
 def engine_of(session: Session) -> Engine:
-    """For the magics, the command line and the widget. Like the next two, it is no public name."""
+    """For the magics, the command line and the widget. Like those that follow, it is no public name."""
     return session._engine
 
 
 def policies_of(session: Session) -> Mapping[str, Policy]:
     return session._policies
+
+
+def measured_of(session: Session) -> Mapping[str, Sensitivity]:
+    return session._measured
 
 
 def flush(session: Session) -> None:

@@ -206,7 +206,8 @@ class Store(Replica):
 
     def _derived_statuses(self) -> dict[str, str]:
         """Every status that does not follow from a judgment's runs alone."""
-        standing, state = self.standing, self.state
+        standing = self.recorded
+        state = standing.state
         special = (*standing.now.flagged, *state.about, *state.corrected)
         return {id: standing.status(id).value for id in special if id[0] != JUNCTION and standing.adopted(id)}
 

@@ -108,9 +108,12 @@ def line_parsers() -> dict[str, Parser]:
         "run", nargs="?", help=run
     )
     (
-        command("whatif", "Preview which judgments would need review. Nothing is stored.", "quote").takes(
-            "off", nargs="+", metavar="SOURCE", help="sources, or judgments"
-        )
+        command("whatif", "Preview which judgments would need review. No status changes.", "quote")
+        .takes("off", nargs="+", metavar="SOURCE", help="sources, or judgments")
+        .takes("--try", dest="rehearse", action="store_true", help="also ask the model, to see which values change")
+    )
+    command("sensitivity", "Show what a judgment would be without each source under it.", "Price").takes(
+        "judgment", help=judgment
     )
     command("why", "Show a judgment's grounds, down to quoted passages.", "Price").takes("judgment", help=judgment)
     command("reliance", "Rank the sources by how much rests on each.", "")
@@ -212,7 +215,7 @@ def line_parsers() -> dict[str, Parser]:
     (
         command("export", "Write the explorer (.html), or the lineage (.json, .dot, .svg).", "review.html")
         .takes("path")
-        .flag("--no-text", "leave source text and prompts out of the page")
+        .flag("--no-text", "leave out source text, prompts and values")
     )
     command("session", "Return the notebook's Session.", "--into session")
     return parsers

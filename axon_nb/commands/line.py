@@ -21,6 +21,7 @@ from axon_nb.results.names import run_row
 from axon_nb.results.views import Judgment, Run
 from axon_nb.review.fork import UNSET
 from axon_nb.review.repair import Revision
+from axon_nb.review.sensitivity import Plan
 from axon_nb.runtime.sources import load_named, load_quietly
 from axon_nb.session import Session, engine_of, policies_of
 
@@ -117,7 +118,16 @@ class Commands:
         return self._session.explore(self._run(options.run))
 
     def whatif(self, options: Namespace) -> Any:
-        return self._session.what_if(self._sources(options.off, Judgment, Run))
+        impact = self._session.what_if(self._sources(options.off, Judgment, Run))
+        if not options.rehearse:
+            return impact
+        show(f"Trying it takes {impact.rehearsal_cost()}. Interrupt the kernel to stop.")
+        return self._with_progress(impact.rehearse)
+
+    def sensitivity(self, options: Namespace) -> Any:
+        judgment = self._session.judgment(self._judgment(options.judgment))
+        show(f"{Plan(self._engine.reader, judgment.id)} Interrupt the kernel to stop.")
+        return self._with_progress(lambda: self._session.sensitivity(judgment))
 
     def why(self, options: Namespace) -> Any:
         return self._session.why(self._judgment(options.judgment))
@@ -144,7 +154,7 @@ class Commands:
         if Path(options.path).suffix.lower() in (".html", ".htm"):
             self._session.export_html(options.path, text=not options.no_text)
         else:
-            self._session.export_lineage(options.path)
+            self._session.export_lineage(options.path, text=not options.no_text)
         show(f"Wrote {options.path}.")
 
     def session(self, options: Namespace) -> Any:

@@ -19,6 +19,9 @@ from axon_nb.results.names import UnknownName, judgment_id
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.reasons import reason
 from axon_nb.results.views import Judgment, Judgments, summary_of
+from axon_nb.review.rehearsal import Rehearsal
+from axon_nb.review.repair import Revision
+from axon_nb.runtime.engine import Engine
 
 
 def estimate(reader: StoreReader, standing: Standing, vertices: Iterable[str]) -> tuple[int, bool]:
@@ -56,10 +59,10 @@ class Flagged(Judgment):
 class Impact:
     """Each judgment that is current stands in exactly one of the four lists, as of the moment of asking."""
 
-    def __init__(self, reader: StoreReader, off: Any) -> None:
-        ledger = reader.ledger
+    def __init__(self, engine: Engine, off: Any) -> None:
+        ledger = engine.ledger
         ledger.sync()
-        self._reader = reader
+        self._engine, self._reader = engine, engine.reader
         self._withdrawn = 0  # when the sources were withdrawn, if it is no mere preview
         self.sources: list[str] = []
         self._judgments: list[str] = []
@@ -166,6 +169,18 @@ class Impact:
         """False if a Python function, an early exit or a list that a model makes could lead to more calls."""
         return self._estimate[1]
 
+    def rehearse(self) -> Revision:
+        """Make the repair that would follow, to see which values really change.
+
+        No status changes and no tool with effects is called. Its replies are kept, so the repair asks nothing again.
+        """
+        return Rehearsal(self._engine, self.sources, self._judgments)
+
+    def rehearsal_cost(self) -> str:
+        """A rehearsal also redoes what needs review already."""
+        calls, bounded = estimate(self._reader, self._standing, self._reach.flagged)
+        return f"{'at most' if bounded else 'about'} {plural(calls, 'model call')}"
+
     def _headline(self) -> str:
         flagged, stand = len(self.needs_review), len(self.unaffected) + len(self.upheld)
         off = ", ".join([*self.sources, *(self._reader.judgment(id).label for id in self._judgments)]) or "nothing"
@@ -174,6 +189,8 @@ class Impact:
             parts[1] += f" ({len(self.upheld)} upheld)"
         if self.untracked:
             parts.append(f"{len(self.untracked)} untracked")
+        if already := sum(not is_junction(vertex) for vertex in self._already):
+            parts.append(f"besides {already} already flagged")
         if self.model_calls:
             parts.append(f"{'at most' if self.bounded else 'about'} {plural(self.model_calls, 'model call')} to repair")
         heading, ending = ("Withdrew", "") if self._withdrawn else ("Preview without", " Nothing has changed yet.")

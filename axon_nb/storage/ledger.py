@@ -17,6 +17,7 @@ from axon_nb.lineage.standing import Standing
 from axon_nb.lineage.state import UNORDERED, State
 from axon_nb.records import Edge, Evidence, Outcome, Passage, digest
 from axon_nb.storage.rows import LARGE, JudgmentRow, NodeRow, ReplyRow, Row, RunRow, SourceRow, TextRow, replaces
+from axon_nb.storage.supposition import Supposition, supposed
 
 RUNNING = Outcome.RUNNING.value
 
@@ -55,7 +56,7 @@ class Ledger:
 
     def _reset(self, archive: Archive | None) -> None:
         self.graph = Graph(archive)
-        self.state = State()
+        self._state = State()
         self.events: dict[str, Event] = {}
         self.runs: dict[str, RunRow] = _Runs()
         self.runs_by_key: dict[str, list[str]] = {}
@@ -162,7 +163,7 @@ class Ledger:
                 replay |= row.time <= self._last_event and row.kind not in UNORDERED
                 self._take_event(row)
         if replay:
-            self.state = State(self.history())
+            self._state = State(self.history())
         self.stamp += 1
         self._standing = None
 
@@ -175,7 +176,7 @@ class Ledger:
                 self._take_event(row)
         self._take(rows)
         if any(type(row) is Event for row in rows):
-            self.state = State(self.history())
+            self._state = State(self.history())
 
     def _drop_erased(self) -> None:
         """Empty the Evidence objects of purged sources in place, because a notebook still holds them."""
@@ -219,7 +220,7 @@ class Ledger:
             self._last_event = max(self._last_event, event.time)
         if event.kind == "regrounded":
             self.graph.link(event.subject, [Edge(*edge) for edge in event.data["edges"]])
-        self.state.apply(event)
+        self._state.apply(event)
 
     # Reading
 
@@ -227,12 +228,36 @@ class Ledger:
         with self.lock:
             return sorted(self.events.values(), key=lambda event: (event.time, event.id))
 
+    @contextmanager
+    def supposing(self, events: Sequence[Event]) -> Iterator[None]:
+        """Inside, `state` and `standing` are as if these events were recorded too."""
+        supposition = Supposition(self, events)
+        token = supposed.set(supposition)
+        try:
+            yield
+        finally:
+            supposition.over = True
+            supposed.reset(token)
+
+    @property
+    def state(self) -> State:
+        if (supposition := supposed.get()) and supposition.ledger is self and not supposition.over:
+            return supposition.state
+        return self._state
+
     @property
     def standing(self) -> Standing:
+        if (supposition := supposed.get()) and supposition.ledger is self and not supposition.over:
+            return supposition.standing
+        return self.recorded
+
+    @property
+    def recorded(self) -> Standing:
+        """The statuses, whatever is being supposed. Only these may be written down."""
         today = time.strftime("%Y-%m-%d")
         standing = self._standing
         if standing is None or standing.today != today:
-            standing = self._standing = Standing(self.graph, self.state, tuple(self.imported), today)
+            standing = self._standing = Standing(self.graph, self._state, tuple(self.imported), today)
         return standing
 
     def standing_at(self, micros: int) -> Standing:

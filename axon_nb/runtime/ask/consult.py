@@ -15,7 +15,7 @@ from axon_nb.models import schemas
 from axon_nb.models.base import Answer, Model, Request
 from axon_nb.records import SOURCE, Edge, Passage, digest, shorten
 from axon_nb.runtime.record.job import Job
-from axon_nb.runtime.record.recorder import Call, Cancelled
+from axon_nb.runtime.record.recorder import Call
 from axon_nb.storage.journal import encode as dumps
 from axon_nb.storage.ledger import Ledger, new_id
 from axon_nb.storage.rows import LARGE, ReplyRow, Row
@@ -208,8 +208,7 @@ def _send(job: Job, call: Call, model: Model, request: Request) -> tuple[Answer,
     recorder = call.recorder
     with job.resources.permits, job.supervisor.request() if job.supervisor else nullcontext([]) as answers:
         with recorder.lock:
-            if recorder.closed:
-                raise Cancelled
+            recorder.require_running()
             if recorder.model_calls >= job.resources.max_calls:
                 raise AxonError(
                     f"The run reached its limit of {job.resources.max_calls:,} model calls. Finished steps are kept: "

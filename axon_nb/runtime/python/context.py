@@ -1,7 +1,8 @@
 """Which Python call is running, also on the threads that it starts.
 
 asyncio tasks inherit a context, but threads do not. So while a recorded function runs, and only then,
-`Thread.start` and `ThreadPoolExecutor.submit` hand the current call on. Nothing else is handed on.
+`Thread.start` and `ThreadPoolExecutor.submit` hand on the current call and what a rehearsal supposes.
+Nothing else is handed on.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
 from axon_nb.records import on_read
+from axon_nb.storage.supposition import supposed
 
 if TYPE_CHECKING:
     from axon_nb.runtime.python.frames import Frame
@@ -26,15 +28,16 @@ _installed: set[str] = set()
 
 
 def _carried(work: Callable[..., Any]) -> Callable[..., Any]:
-    frame, listener = current.get(), on_read.get()
+    frame, listener, supposition = current.get(), on_read.get(), supposed.get()
 
     def run(*args: Any, **kwargs: Any) -> Any:
-        tokens = current.set(frame), on_read.set(listener)
+        tokens = current.set(frame), on_read.set(listener), supposed.set(supposition)
         try:
             return work(*args, **kwargs)
         finally:
             current.reset(tokens[0])
             on_read.reset(tokens[1])
+            supposed.reset(tokens[2])
 
     return run
 

@@ -7,6 +7,7 @@ import itertools
 import threading
 from asyncio import CancelledError
 from collections.abc import Iterable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from types import TracebackType
 from typing import Any, Unpack
@@ -27,7 +28,11 @@ UNBOUNDED = -1  # in place of a count of model calls
 
 
 class Cancelled(BaseException):
-    """Stops a worker thread whose run has ended."""
+    """Stops a worker thread whose run has ended, or a repair that was told to stop."""
+
+
+# Set around a repair that runs where no interrupt can reach it. Once the event is set, it starts nothing more.
+stop_signal: ContextVar[threading.Event | None] = ContextVar("stop_signal", default=None)
 
 
 @dataclass
@@ -126,6 +131,7 @@ class Recorder:
         self.last_error: BaseException | None = None
         self.regrounded: dict[str, list[Edge]] = {}
         self.closed = False
+        self._stop = stop_signal.get() if row.revision else None
         self.document = row.options["grid"]["row"] if "grid" in row.options else None  # if it is a grid's row
         self.failed: list[str] = []
         self.lock = threading.RLock()
@@ -135,6 +141,10 @@ class Recorder:
         self._uses: list[str] = []
         started = [] if row.revision else [ledger.event("started", row.id)]  # a repair's run counts once applied
         ledger.append([*rows, row, *started])
+
+    def require_running(self) -> None:
+        if self.closed or (self._stop and self._stop.is_set()):
+            raise Cancelled
 
     def start(
         self,
@@ -153,8 +163,7 @@ class Recorder:
         if self.document and not parent:
             slot = f"{self.row.options['grid']['grid']}[{self.document}]"
         with self.lock:
-            if self.closed:
-                raise Cancelled
+            self.require_running()
             position = next(self._positions)
             if position > MAX_STEPS:
                 raise AxonError(f"The run passed the limit of {MAX_STEPS:,} steps.")
