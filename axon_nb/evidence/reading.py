@@ -18,6 +18,8 @@ _FORMATS = {
     (".md", ".markdown"): ("plain", "read_markdown"),
     (".pdf",): ("pdf", "read_pdf"),
     (".docx",): ("word", "read_word"),
+    (".pptx",): ("slides", "read_slides"),
+    (".eml",): ("mail", "read_mail"),
     (".html", ".htm", ".xhtml"): ("web", "read_html"),
     (".csv", ".tsv"): ("delimited", "read_csv"),
     (".xlsx", ".xlsm"): ("excel", "read_excel"),
@@ -28,7 +30,14 @@ _FORMATS = {
 _READERS = {suffix: reader for suffixes, reader in _FORMATS.items() for suffix in suffixes}
 _BINARY = {"pdf", "word", "excel", "slides"}
 _IMPROVED = {"pdf", "word", "excel", "web"}  # since the first format of the store
-_SAVE_AS = {".doc": ".docx", ".odt": ".docx", ".rtf": ".docx", ".ods": ".xlsx", ".xlsb": ".xlsx", ".pptx": ".pdf"}
+_SAVE_AS = {
+    ".doc": ".docx",
+    ".odt": ".docx",
+    ".rtf": ".docx",
+    ".ods": ".xlsx",
+    ".xlsb": ".xlsx",
+}
+_SAVE_AS |= {".ppt": ".pptx", ".odp": ".pptx", ".msg": ".eml"}
 # Formats that can pass for text, and would then be quoted as their own markup.
 _SIGNATURES = {b"%PDF-": ".pdf", b"{\\rtf": ".rtf"}
 

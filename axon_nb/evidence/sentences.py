@@ -14,7 +14,8 @@ _HEADING = re.compile(r"#{1,6}\s")
 _RULE = re.compile(r"[-=_*|:+~`\s]{3,}")
 _NUMBERING = r"\d{1,3}(?:\.\d{1,3})+\.?|\(?(?:\d{1,3}|[a-zA-Z]|[ivxIVX]{2,5})[.)]"
 _ITEM = re.compile(
-    rf"(?:[-*+•◦▪●·–]|{_NUMBERING})\s|[（(][\d一二三四五六七八九十]{{1,3}}[）)]|[\d一二三四五六七八九十]{{1,3}}、"
+    rf"(?:[-*+•◦▪●·–]|\[[x ]\]|{_NUMBERING})\s"
+    r"|[（(][\d一二三四五六七八九十]{1,3}[）)]|[\d一二三四五六七八九十]{1,3}、"
 )
 _LABEL = re.compile(rf"(?:[#>*_-]+\s*)?(?:(?:article|section|clause|art[ií]culo)\s+)?(?:{_NUMBERING})", re.IGNORECASE)
 _AMOUNT = re.compile(r"\d[\d.]*\d\)?\s+[a-z€%]")

@@ -82,7 +82,7 @@ def test_word_keeps_its_order_and_accepts_tracked_changes(passages_of):
     assert passages_of("a.docx", file.getvalue()) == [
         "# Quote\n\nThe price is 840",
         "item: steel | origin: Spain | tonnes: 24",
-        "- Pay in 30 days",
+        "1. Pay in 30 days",
     ]
 
 

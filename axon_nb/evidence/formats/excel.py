@@ -13,8 +13,9 @@ from openpyxl.utils import get_column_letter
 from axon_nb.evidence.content import Content, Unreadable, listed
 from axon_nb.evidence.formats import package, tables
 from axon_nb.evidence.formats.headers import Figure
-from axon_nb.evidence.formats.marks import Run, marked, struck
+from axon_nb.evidence.formats.marks import Run, labelled, marked, struck
 from axon_nb.evidence.formats.number_formats import formatted
+from axon_nb.records import shorten
 
 Place = tuple[int, int]  # a row and a column, counted from 1
 Range = tuple[int, int, int, int]  # the first and last row, and the first and last column
@@ -169,9 +170,10 @@ def _content(sheets: list[_Sheet], notes: list[str]) -> Content:
         columns += [f"{sheet.name}!{get_column_letter(column)}" for column in hidden]
         texts = {at: text for at, text in spread(sheet.texts, sheet.merged).items() if _is_seen(sheet, at)}
         comments = [
-            f"Comment on {_address(at)}{f' ({texts[at]})' if texts.get(at) else ''}: {' '.join(comment.split())}"
+            line
             for at, comment in sorted(sheet.comments.items())
             if _is_seen(sheet, at)
+            for line in labelled(f"Comment on {_address(at)} ({shorten(texts.get(at, 'empty'), 40)}): ", comment)
         ]
         rendered[sheet.name] = "\n\n".join(filter(None, [tables.render(grid(texts, sheet.hidden_rows)), *comments]))
     notes += _left_out("row", rows) + _left_out("column", columns) + _left_out("cell", cells)

@@ -1,10 +1,11 @@
 """Tables as text in which each row stands on its own: `item: steel | price: 840`."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, time
 from decimal import Decimal
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 
 from axon_nb.evidence.content import MOST_CHARACTERS, Unreadable, too_much_text
 from axon_nb.evidence.formats.headers import Figure, Row, filled, find_tables
@@ -26,6 +27,24 @@ def render(rows: Iterable[Sequence[str]], *, header: bool | None = None, strict:
     else:
         lines = _body([], cleaned)
     return join(lines)
+
+
+def render_drawn(grid: list[list[str]], *, headed: bool) -> str:
+    """A table in a document, whose first row may be marked as its header."""
+    cleaned = [[" ".join(cell.split()) for cell in row] for row in grid]
+    if headed and filled(cleaned[0]) > 1:
+        (_, names, rows, _), *others = find_tables(cleaned, headed=True)
+        if not others:
+            return join(_body(names, rows))
+    values = [row[-1] for row in cleaned[1:] if row]
+    is_form = max(map(len, cleaned)) == 2 and not all(re.match(r"\W*\d", value) for value in values)
+    # Two unmarked columns are usually a label and its value, and no header ends in a colon or holds a checkbox.
+    is_form |= any(re.search(r":(?: |\Z)|\[[x ]\]", cell) for cell in cleaned[0]) and filled(cleaned[0]) > 1
+    if is_form:
+        return join(
+            line for row in cleaned for line in _bare([cell for cell, _ in groupby(row)] if len(row) > 2 else row)
+        )
+    return render(cleaned)
 
 
 def join(lines: Iterable[str]) -> str:

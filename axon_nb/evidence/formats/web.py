@@ -10,6 +10,7 @@ from axon_nb.evidence.content import Content, Unreadable
 from axon_nb.evidence.formats import tables
 from axon_nb.evidence.formats.headers import is_number
 from axon_nb.evidence.formats.plain import decode
+from axon_nb.evidence.formats.styling import spell_out
 
 _DECLARED = re.compile(rb"""<(?:meta[^<>]+charset|\?xml[^<>]+encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
 _UNSEEN = re.compile(r"head|script|style|template|noscript|svg|iframe|nav|rt")
@@ -33,12 +34,18 @@ def decode_html(data: bytes, encoding: str | None) -> str:
 
 
 def html_text(html: str, *, styled: bool = True) -> str:
+    """Without `styled`, it reads as for a store of format 1."""
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     # The parser would drop whatever follows a closing tag, which a browser shows.
     root = etree.fromstring(re.sub(r"(?i)</(?:body|html)\s*>", "", html).encode(), parser)
     if fatal := parser.error_log.filter_from_fatals():
         raise Unreadable(f"it is not valid HTML (line {fatal[0].line}: {fatal[0].message.strip()}).")
-    return "" if root is None else _tidy(_text(root))
+    if root is None:
+        return ""
+    if not styled:
+        return _tidy(_text(root))
+    spell_out(root)
+    return re.sub(r"(?<=[^~\s])~~~~(?=[^~\s])", "", _tidy(_text(root)))  # one word, struck in two pieces
 
 
 def _tidy(text: str) -> str:
@@ -72,7 +79,7 @@ def _text(element: Any, marker: str = "- ") -> str:
     if bare and re.fullmatch(r"h[1-6]", tag):
         return f"\n\n{'#' * int(tag[1])} {' '.join(bare.split())}\n\n"
     if bare and tag == "li":
-        return f"\n\n{marker}{bare}\n\n"
+        return f"\n\n{element.get('data-label', marker)}{bare}\n\n"
     if bare and tag in ("del", "s", "strike"):  # or an old price would read as a current one
         return inner.replace(bare, f"~~{bare}~~")
     if tag == "sup" and re.match(r"[-−+]?\d", bare):  # or ten cubed would read as 103
