@@ -37,11 +37,32 @@ def shown(notebook):
     return "\n".join(output.get("text") or output.get("data", {}).get("text/plain", "") for output in outputs)
 
 
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.name[:2])
-def test_it_runs(path, tmp_path, monkeypatch):
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return scratch_copy(tmp_path_factory.mktemp("shared"))
+
+
+def contents(folder):
+    files = [file for file in folder.rglob("*") if file.is_file() and "__pycache__" not in file.parts]
+    return {file: file.read_bytes() for file in files}
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS[::-1], ids=lambda path: path.name[:2])
+def test_it_runs_twice_in_the_folder_of_the_others(path, folder, tmp_path, monkeypatch):
     monkeypatch.setenv("AXON_MODEL", "local:./none" if path.name.startswith("02") else SMALL)
-    notebook = execute(path, scratch_copy(tmp_path))
-    assert [text for text in SHOWS[path.name[:2]] if text not in shown(notebook)] == []
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    before, notebook = contents(folder), nbformat.read(path, as_version=4)
+    once = len(notebook.cells)
+    notebook.cells += [nbformat.from_dict({**cell, "id": f"again-{at}"}) for at, cell in enumerate(notebook.cells)]
+    nbformat.write(notebook, tmp_path / path.name)
+    notebook = execute(tmp_path / path.name, folder)
+    for cells in (notebook.cells[:once], notebook.cells[once:]):
+        output = shown(nbformat.v4.new_notebook(cells=cells))
+        assert [text for text in SHOWS[path.name[:2]] if text not in output] == []
+    # Any order will do, since none keeps a store here, or changes a file that was there before it.
+    after = contents(folder)
+    assert [file for file in after if ".duckdb" in str(file)] == []
+    assert [file for file in before if after.get(file) != before[file]] == []
     for cell in code_cells(notebook):
         failed = any(output.output_type == "error" for output in cell.outputs)
         assert failed == ("raises-exception" in cell.metadata.get("tags", ()))

@@ -115,7 +115,7 @@ def test_text_that_only_quotes_a_magic_has_no_finding(shell, text):
 
 
 def test_checking_while_typing_opens_no_store_and_defines_nothing(bare, tmp_path):
-    assert [found["code"] for found in findings({"text": FLOW}, bare)] == ["not-loaded"]
+    assert [found["code"] for found in findings({"text": f"{FLOW}\nrun Vet(letter)"}, bare)] == ["not-loaded"]
     bare.run_line_magic("load_ext", "axon_nb")
     assert findings({"text": FLOW}, bare) == []
     assert offered(bare, "%%axon\nrun V") == ["V"]

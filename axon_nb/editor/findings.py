@@ -78,7 +78,9 @@ def findings(question: Question, shell: Any) -> list[Finding]:
             # Blanks in the place of the magic keep every offset as the editor has it.
             source = re.sub(r"[^\n]", " ", report.text[: magic.body]) + report.text[magic.body :]
             cells = magics.cells if magics else Cells(shell, lambda: None)
-            report.extend(advise(cells.draft(source, options, question.get("cell"))), None)
+            found = advise(cells.draft(source, options, question.get("cell")))
+            # In a notebook that was only just opened, whatever an earlier cell defines is still unknown.
+            report.extend([each for each in found if magics or each.code != "unknown-name"], None)
     else:
         _commands(report, question, magics is not None)
     return report.findings
