@@ -299,14 +299,23 @@ class Purging:
         store, targets = self._store, []
         written = {e.data["path"] for e in self._events("writing", "written") if e.subject == event.subject}
         for target in event.data["targets"]:
-            if target["text"] in self._quoting or any(
-                paragraph["judgment"] in self._erased or any(name == self._name for name, _ in paragraph["quotes"])
-                for paragraph in target["paragraphs"]
+            in_table = self._name in (target.get("cells") or {}).get("documents", ())
+            if (
+                in_table
+                or target["text"] in self._quoting
+                or any(
+                    paragraph["judgment"] in self._erased or any(name == self._name for name, _ in paragraph["quotes"])
+                    for paragraph in target["paragraphs"]
+                )
             ):
                 note = f"The published file {target['path']} may quote it, and was left as it is."
                 if target["path"] in written and note not in self.notes:
                     self.notes.append(note)
-                target = {**target, "text": EMPTY.id}
+                # A label may name a loop's element by its text.
+                paragraphs = [
+                    {**p, "label": PURGED} if p["judgment"] in self._erased else p for p in target["paragraphs"]
+                ]
+                target = target if in_table else {**target, "text": EMPTY.id, "paragraphs": paragraphs}
             targets.append(target)
         if targets == event.data["targets"]:
             return event

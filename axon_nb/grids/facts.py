@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 from axon_nb.display import plural
@@ -96,6 +97,15 @@ class Facts:
         else:
             author = "code" if cell.row.kind == Kind.COMPUTED and cell.outcome == Outcome.COMPLETED else ""
         return f"{author}, confirmed by a person".removeprefix(", ") if self.confirmed(cell) else author
+
+    def reason(self, cell: Cell) -> str:
+        """What the person said who last gave a verdict on it."""
+        return self._reasons.get(cell.id or "", "")
+
+    @cached_property
+    def _reasons(self) -> dict[str, str]:
+        verdicts = (event for event in self._ledger.history() if event.kind in ("confirmed", "rejected", "corrected"))
+        return {event.data["by"] if event.kind == "corrected" else event.subject: event.reason for event in verdicts}
 
     def tally(self, cells: Iterable[Cell]) -> str:
         """As in "31 answered, 4 not stated, 1 error, 2 need review"."""

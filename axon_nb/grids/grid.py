@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,12 +12,15 @@ from axon_nb.grids import definition as definitions
 from axon_nb.grids import documents, static
 from axon_nb.grids.compare import GridComparison
 from axon_nb.grids.definition import Definition
+from axon_nb.grids.export import export
 from axon_nb.grids.facts import Facts
 from axon_nb.grids.plan import Plan
 from axon_nb.grids.questions import DOCUMENT
 from axon_nb.grids.score import Remarks, Score
 from axon_nb.grids.table import PENDING, Cell, Snapshot
 from axon_nb.grids.update import Update, update
+from axon_nb.publish.accept import Acceptances, accept
+from axon_nb.publish.commit import Commit
 from axon_nb.publish.policies import Policy
 from axon_nb.records import Evidence, Outcome, Status
 from axon_nb.results.views import Judgment, Judgments
@@ -191,6 +195,19 @@ class Grid:
             rows.append(record)
         frame = pandas.DataFrame(rows, columns=[*_CELLS, "confidence", "note"], dtype=object)
         return frame.astype({"page": "Int64", "confidence": "Float64"})
+
+    # Handing over
+
+    def export(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Commit:
+        """Write it as .xlsx, .csv or .md. A file that someone has edited is left alone, unless `overwrite`."""
+        self._require_stored()
+        return export(self._reader, self._table(), path, overwrite)
+
+    def accept(self, column: str, policy: Policy | str) -> Acceptances:
+        """Put each answer in a column to a policy's checks. `.accepted` can go to `Session.prepare`."""
+        cells, facts = self._cells_of(column), Facts(self._reader)
+        ids = [cell.id for cell in cells if cell.id and not facts.lack(cell)]
+        return Acceptances(accept(self._reader, id, policy, self._host.policies) for id in ids)
 
     # Improving
 

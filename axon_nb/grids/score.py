@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -216,7 +217,9 @@ def _frame(gold: Any) -> pandas.DataFrame:
 
     if isinstance(gold, str | os.PathLike):
         # As text, or "007" would name no document and "NA" would be no value.
-        read = pandas.read_excel if Path(gold).suffix.lower() == ".xlsx" else pandas.read_csv
+        read = (
+            partial(pandas.read_excel, engine="calamine") if Path(gold).suffix.lower() == ".xlsx" else pandas.read_csv
+        )
         try:
             frame = read(Path(gold).expanduser(), dtype=str, keep_default_na=False)
         except (OSError, ValueError) as error:
@@ -237,5 +240,6 @@ def _plain(gold: Any) -> Any:
     import pandas
 
     if isinstance(gold, str):
-        return gold.strip().removesuffix(" 00:00:00") or None
+        text = gold.strip().removesuffix(" 00:00:00")  # as a workbook's days are read
+        return None if text in ("", NOT_STATED) else text
     return None if pandas.api.types.is_scalar(gold) and pandas.isna(gold) else gold

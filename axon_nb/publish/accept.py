@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from html import escape
 
-from axon_nb.display import PLAIN
+from axon_nb.display import PLAIN, SHOWN, Table, plural
 from axon_nb.errors import AxonError
 from axon_nb.lineage.events import Event, EventKind
 from axon_nb.publish import policies
@@ -14,7 +14,7 @@ from axon_nb.publish.screen import verdict
 from axon_nb.records import Outcome
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.reasons import reason as why_flagged
-from axon_nb.results.views import Judgment
+from axon_nb.results.views import Judgment, summary_of
 from axon_nb.results.why import Why
 
 
@@ -198,3 +198,26 @@ class Acceptance:
     def _repr_html_(self) -> str:
         table = policies.table(self.findings)._repr_html_() if self.findings else ""
         return f"<p {PLAIN}>{escape(self._headline())}</p>{table}"
+
+
+class Acceptances(list[Acceptance]):
+    """The decisions on many judgments."""
+
+    @property
+    def accepted(self) -> list[Acceptance]:
+        """Those that can be published now."""
+        return [one for one in self if one]
+
+    def _parts(self) -> tuple[str, Table]:
+        refused = [(one, problem) for one in self if (problem := one.problem)]
+        rows = [(one.judgment.label, summary_of(one.judgment, 40), problem) for one, problem in refused[:SHOWN]]
+        headline = f"{len(self) - len(refused):,} of {plural(len(self), 'answer')} accepted."
+        return headline, Table(("not accepted", "value", "why"), rows, total=len(refused))
+
+    def __repr__(self) -> str:
+        headline, table = self._parts()
+        return f"{headline}\n{table!r}" if table else headline
+
+    def _repr_html_(self) -> str:
+        headline, table = self._parts()
+        return f"<p>{headline}</p>{table._repr_html_() if table else ''}"

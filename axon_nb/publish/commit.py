@@ -6,13 +6,13 @@ first and the last, the file's content tells whether the swap took place.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from html import escape
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from axon_nb.display import PLAIN
 from axon_nb.lineage.events import Event
@@ -34,6 +34,15 @@ class CommitOutcome(StrEnum):
 Refusal = tuple[CommitOutcome, str]
 
 
+class Cells(TypedDict):
+    """The judgments that stand in an exported table."""
+
+    documents: list[str]
+    columns: list[str]
+    judgments: list[list[str | None]]  # by row, then by column
+    summary: str | None
+
+
 class Target(NamedTuple):
     """One file of a change, as the `prepared` event holds it."""
 
@@ -43,6 +52,7 @@ class Target(NamedTuple):
     edited: bool  # the file had been changed since a report was last committed to it
     paragraphs: list[dict[str, Any]]
     title: str = ""
+    cells: Cells | None = None  # of a table, which has no paragraphs, and whose `text` is only a digest
 
 
 def targets_of(change: Event) -> list[Target]:
@@ -147,7 +157,9 @@ def _recover(ledger: Ledger) -> None:
             ledger.append([ledger.event("written", id, path=path)], durable=True)
 
 
-def _write(ledger: Ledger, change: str, files: Sequence[Target]) -> tuple[int, Refusal | None]:
+def _write(
+    ledger: Ledger, change: str, files: Sequence[Target], contents: Mapping[str, bytes]
+) -> tuple[int, Refusal | None]:
     """Every draft is made before any file is touched, so that a full disk leaves them all as they were."""
     paths = {target.path: ledger.home / target.path for target in files}
     swapped = 0
@@ -156,7 +168,8 @@ def _write(ledger: Ledger, change: str, files: Sequence[Target]) -> tuple[int, R
         for target in files:
             path = paths[target.path]
             if targets.version(path) != target.text:
-                targets.stage(path, _draft(ledger, path), ledger.text(target.text).encode())
+                data = contents[target.text] if target.cells else ledger.text(target.text).encode()
+                targets.stage(path, _draft(ledger, path), data)
                 due.append(target)
         for target in files:
             path = paths[target.path]
@@ -176,7 +189,15 @@ def remove_drafts(ledger: Ledger, change: Event) -> None:
         targets.remove(_draft(ledger, ledger.home / target.path))
 
 
-def commit(reader: StoreReader, change: Event, *, authorized: bool, overwrite: bool) -> Commit:
+def commit(
+    reader: StoreReader,
+    change: Event,
+    *,
+    authorized: bool,
+    overwrite: bool,
+    contents: Mapping[str, bytes] | None = None,
+) -> Commit:
+    """`contents` has the bytes of each table, by their digest."""
     ledger, id, files = reader.ledger, change.subject, targets_of(change)
     swapped = 0
     refusal: Refusal | None = None
@@ -192,7 +213,7 @@ def commit(reader: StoreReader, change: Event, *, authorized: bool, overwrite: b
             elif obstacles := [found for t in left if (found := _obstacle(ledger.home / t.path, t, overwrite))]:
                 refusal = obstacles[0][0], " ".join(reason for _, reason in obstacles)
             else:
-                swapped, refusal = _write(ledger, id, left)
+                swapped, refusal = _write(ledger, id, left, contents or {})
         finally:
             remove_drafts(ledger, change)
         written = [ledger.home / target.path for target in files if landed(ledger, id, target)]

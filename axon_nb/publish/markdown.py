@@ -28,6 +28,7 @@ class Entry(NamedTuple):
     citations: Sequence[Citation]
     policy: str
     policy_version: str
+    question: str
 
 
 def literal(text: str) -> str:
@@ -80,8 +81,9 @@ def render(entries: Sequence[Entry], title: str | None) -> tuple[str, list[tuple
         value = _lines(_words(entry.value))
         if marks:
             value += f" {marks}"
+        asked = f"Question: {literal(entry.question)}  \n" if entry.question else ""
         paragraph = (
-            f"**{literal(entry.label)}**: {value}  \n"
+            f"**{literal(entry.label)}**: {value}  \n{asked}"
             f"*Accepted under policy “{literal(entry.policy)}”, version {literal(entry.policy_version)}.*"
         )
         spans.append((len(text), len(text) + len(paragraph)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,11 @@ from axon_nb.lineage.events import Event
 from axon_nb.publish import accept, commit, markdown, policies, targets
 from axon_nb.publish.accept import Acceptance
 from axon_nb.publish.commit import Commit, Target, landed, shown, targets_of
-from axon_nb.records import digest, shorten
+from axon_nb.publish.questions import question_of
+from axon_nb.records import Status, digest, shorten
 from axon_nb.results.names import judgment_id
 from axon_nb.results.reader import StoreReader
-from axon_nb.results.views import Judgment, Run, value_of
+from axon_nb.results.views import Judgment, Run, summary_of, value_of
 from axon_nb.storage.ledger import Ledger, new_id
 from axon_nb.storage.rows import Row
 from axon_nb.values import codec
@@ -31,15 +32,22 @@ _TINTS = {"+": "rgba(46,160,67,.18)", "-": "rgba(248,81,73,.18)"}
 class Paragraph:
     """One paragraph of a report, with the judgment that it states."""
 
-    def __init__(self, reader: StoreReader, target: Target, number: int) -> None:
-        self._reader, self._target, self._data = reader, target, target.paragraphs[number - 1]
+    def __init__(self, reader: StoreReader, target: Target, number: int, data: dict[str, Any]) -> None:
+        self._reader, self._target, self._data = reader, target, data
         self.number = number  # counted from 1
-        self.path = reader.ledger.home / target.path
         self.judgment = reader.judgment(self._data["judgment"])
         self.policy: str = self._data["policy"]
         self.label: str = self._data["label"]
         self.title = target.title  # of its report
         self.quotes: list[str] = list(dict.fromkeys(name for name, _ in self._data["quotes"]))  # sources' names
+
+    @property
+    def path(self) -> Path:
+        return self._reader.ledger.home / self._target.path
+
+    @property
+    def place(self) -> str:
+        return f"paragraph {self.number}"
 
     @property
     def problem(self) -> str | None:
@@ -58,7 +66,7 @@ class Paragraph:
         return self.judgment.id in judgments or any(name in sources for name in self.quotes)
 
     def __str__(self) -> str:
-        return f"{shown(self.path)}, paragraph {self.number} ({self.label})"
+        return f"{shown(self.path)}, {self.place} ({self.label})"
 
     def __repr__(self) -> str:
         return f"{self} is out of date: {why}" if (why := self.problem) else str(self)
@@ -67,8 +75,54 @@ class Paragraph:
         return f"<span {PLAIN}>{escape(repr(self))}</span>"
 
 
-def _paragraphs(reader: StoreReader, files: Iterable[Target]) -> list[Paragraph]:
-    return [Paragraph(reader, target, at + 1) for target in files for at in range(len(target.paragraphs))]
+class TableCell(Paragraph):
+    """One cell of an exported grid. Its `number` is its row's, and `cell` is its address, such as B2."""
+
+    @property
+    def cell(self) -> str:
+        from openpyxl.utils import get_column_letter
+
+        return f"{get_column_letter(self._data['column'])}{self.number}" if self.number else ""
+
+    @property
+    def place(self) -> str:
+        return f"cell {self.cell}" if self.number else "summary"
+
+    @property
+    def text(self) -> str:
+        return summary_of(self.judgment, 2000)
+
+    @property
+    def problem(self) -> str | None:
+        """Why the file no longer has it right, or None."""
+        status = self.judgment.status
+        if gone := [name for name in self.quotes if name in self._reader.ledger.state.withdrawn]:
+            return f"{gone[0]!r} is withdrawn"
+        return {Status.SUPERSEDED: "it is superseded", Status.NEEDS_REVIEW: "it needs review"}.get(status)
+
+
+Wanted = Callable[[str, str | None], bool]  # of a cell's judgment and its document
+
+
+def _cells(reader: StoreReader, target: Target, wanted: Wanted) -> Iterator[TableCell]:
+    cells = target.cells
+    if not cells:
+        return
+    for row, (document, ids) in enumerate(zip(cells["documents"], cells["judgments"], strict=True), 2):
+        for column, (name, id) in enumerate(zip(cells["columns"], ids, strict=True), 2):
+            if id and wanted(id, document):
+                data = {"judgment": id, "policy": "", "label": f"{name} [{document}]", "quotes": [(document, 0)]}
+                yield TableCell(reader, target, row, {**data, "column": column})
+    if (id := cells["summary"]) and wanted(id, None):
+        yield TableCell(reader, target, 0, {"judgment": id, "policy": "", "label": "of the rows", "quotes": []})
+
+
+def _paragraphs(reader: StoreReader, files: Iterable[Target], wanted: Wanted = lambda *_: True) -> list[Paragraph]:
+    found: list[Paragraph] = []
+    for target in files:
+        found += [Paragraph(reader, target, at, data) for at, data in enumerate(target.paragraphs, 1)]
+        found += _cells(reader, target, wanted)
+    return found
 
 
 class PendingChange:
@@ -92,7 +146,7 @@ class PendingChange:
         """A unified diff from each file as it was when prepared, or, after a restart, as it is."""
         lines: list[str] = []
         for target, path in zip(self._targets, self.paths, strict=True):
-            old = self._before[target.path] if target.path in self._before else _read(path)
+            old = self._before[target.path] if target.path in self._before else read(path)
             new = self._reader.ledger.text(target.text)
             name, old_lines = shown(path), (old or b"").decode(errors="replace").splitlines(keepends=True)
             note = "(edited since the last commit: the edit would be lost)" if target.edited else ""
@@ -153,7 +207,7 @@ class PendingChange:
         return any(target.edited or self._foreign(target) for target in self._left())
 
     def _foreign(self, target: Target) -> bool:
-        return target.before not in (None, target.text, *_history(self._reader.ledger, target.path))
+        return target.before not in (None, target.text, *history(self._reader.ledger, target.path))
 
     @property
     def losses(self) -> list[str]:
@@ -187,14 +241,14 @@ class PendingChange:
         return f'<div {PLAIN}>{head}<div style="font-family:monospace;white-space:pre-wrap">{rows}</div></div>'
 
 
-def _read(path: Path) -> bytes | None:
+def read(path: Path) -> bytes | None:
     try:
         return targets.read(path)
     except OSError as error:
         raise AxonError(f"Cannot prepare a report for {shown(path)}: {error.strerror or error}.") from None
 
 
-def _history(ledger: Ledger, path: str) -> set[str | None]:
+def history(ledger: Ledger, path: str) -> set[str | None]:
     """The versions of a file that hold no edit. There are none if no report was ever written to it."""
     book = ledger.state.book
     ours: set[str | None] = set()
@@ -211,9 +265,18 @@ def _several(value: Any) -> list[Any]:
 
 
 def _path(ledger: Ledger, target: Any) -> Path:
-    path = checked(target)
+    path = writable_path(ledger, target)
     if path.suffix.lower() in _NOT_MARKDOWN.split():
         raise AxonError(f"A report is Markdown, which {shown(path)} cannot hold. End its name in .md.")
+    return path
+
+
+def stored_path(ledger: Ledger, path: Path) -> str:
+    return (path.relative_to(ledger.home) if path.is_relative_to(ledger.home) else path).as_posix()
+
+
+def writable_path(ledger: Ledger, target: Any) -> Path:
+    path = checked(target)
     for row in ledger.sources.values():
         if row.path and ledger.home / row.path == path:
             raise AxonError(f"{shown(path)} is the file of the source {row.name!r}. Name another file.")
@@ -253,7 +316,7 @@ def _target(
         judgment = reader.judgment(id)
         cited = [c for c in judgment.citations if ledger.state.stands(c.evidence.name, c.evidence.version)]
         policy = event.data["policy"], event.data["policy_version"]
-        entries.append(markdown.Entry(id, judgment.label, value_of(judgment), cited, *policy))
+        entries.append(markdown.Entry(id, judgment.label, value_of(judgment), cited, *policy, question_of(judgment)))
     text, spans = markdown.render(entries, title)
     paragraphs = [
         {
@@ -266,9 +329,9 @@ def _target(
         }
         for entry, span in zip(entries, spans, strict=True)
     ]
-    stored = (path.relative_to(ledger.home) if path.is_relative_to(ledger.home) else path).as_posix()
+    stored = stored_path(ledger, path)
     before, after = None if old is None else digest(old), ledger.keep(text, rows)
-    ours = _history(ledger, stored)
+    ours = history(ledger, stored)
     edited = bool(ours) and before not in (None, after, *ours)
     return Target(path=stored, before=before, text=after, edited=edited, paragraphs=paragraphs, title=title or "")
 
@@ -289,7 +352,7 @@ def prepare(reader: StoreReader, accepted: Any, target: Any = None, title: str |
         raise AxonError('Name the file to write, such as "report.md".')
     with ledger.exclusive():
         rows: list[Row] = []
-        old = {path: _read(path) for path in plan}
+        old = {path: read(path) for path in plan}
         if binary := next((path for path, data in old.items() if data and b"\0" in data), None):
             raise AxonError(f"{shown(binary)} is not a text file, so no diff could show what would be lost.")
         files = [_target(reader, path, old[path], items, title, rows) for path, items in plan.items()]
@@ -327,6 +390,7 @@ def pending(reader: StoreReader) -> list[PendingChange]:
     ledger.sync()
     book, latest = ledger.state.book, _latest(ledger)
     changes = [PendingChange(reader, event) for id, event in book.changes.items() if id not in book.dropped]
+    changes = [c for c in changes if not c._targets[0].cells]  # a table is written at once, or never
     return [c for c in changes if any(latest.get(t.path, (0,))[0] < c._event.time for t in c._left())]
 
 
@@ -340,10 +404,12 @@ def reached(
     reader: StoreReader, flagged: Collection[str], sources: Collection[str] = ()
 ) -> tuple[list[Paragraph], list[PendingChange]]:
     """The published paragraphs and pending changes that state one of these judgments, or quote one of the sources."""
-    if not reader.ledger.state.policies:
+    if not reader.ledger.state.book.changes:
         return [], []
     ids = flagged if isinstance(flagged, set | frozenset | Mapping) else set(flagged)
+    files = [target for _, target in _latest(reader.ledger).values()]
+    written = _paragraphs(reader, files, lambda id, document: id in ids or document in sources)
     return (
-        [paragraph for paragraph in published(reader) if paragraph.rests_on(ids, sources)],
+        [paragraph for paragraph in written if paragraph.rests_on(ids, sources)],
         [c for c in pending(reader) if any(p.rests_on(ids, sources) for p in _paragraphs(reader, c._left()))],
     )

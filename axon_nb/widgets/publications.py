@@ -12,27 +12,25 @@ from axon_nb.widgets.outline import Outline
 
 
 def _entry(outline: Outline, paragraph: Paragraph, name: str) -> protocol.Publication:
-    quotes = [source for source in outline.ledger.state.versions if paragraph.rests_on((), (source,))]
-    return {"name": name, "judgment": paragraph.judgment.id, "quotes": quotes}
+    return {"name": name, "judgment": paragraph.judgment.id, "quotes": paragraph.quotes}
 
 
 def paragraphs(outline: Outline) -> list[protocol.Publication]:
     """Each with the judgment that it states and the sources that its footnotes quote."""
-    if not outline.ledger.state.policies:
+    if not outline.ledger.state.book.changes:
         return []
     reader = outline.reader
-    found = [_entry(outline, p, f"{p.path.name}, paragraph {p.number}") for p in prepare.published(reader)]
+    found = [_entry(outline, p, f"{p.path.name}, {p.place}") for p in prepare.published(reader)]
     for change in prepare.pending(reader):
         found += [_entry(outline, p, f"the pending change to {p.path.name}") for p in change.paragraphs]
     return found
 
 
 def reached(outline: Outline, judgments: Collection[str], sources: Collection[str]) -> list[str]:
-    names = (
-        each["name"]
-        for each in (paragraphs(outline) if judgments or sources else ())
-        if each["judgment"] in judgments or any(name in sources for name in each["quotes"])
-    )
+    written, waiting = prepare.reached(outline.reader, judgments, sources) if judgments or sources else ([], [])
+    names = [f"{p.path.name}, {p.place}" for p in written]
+    for change in waiting:
+        names += [f"the pending change to {p.path.name}" for p in change.paragraphs if p.rests_on(judgments, sources)]
     return list(dict.fromkeys(names))
 
 

@@ -1,0 +1,106 @@
+"""A grid as a file for someone who has no notebook."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Callable
+from typing import Any
+
+from axon_nb.errors import AxonError
+from axon_nb.grids import static
+from axon_nb.grids.facts import NOT_STATED, Facts
+from axon_nb.grids.questions import DOCUMENT
+from axon_nb.grids.table import Cell, Snapshot
+from axon_nb.publish import prepare, tables
+from axon_nb.publish.commit import Cells, Commit, shown
+from axon_nb.publish.markdown import QUOTE, literal
+from axon_nb.records import Status, shorten
+from axon_nb.results.reader import StoreReader
+from axon_nb.results.views import summary_of
+
+WHOLE = 30_000  # characters; a spreadsheet's cell holds little more
+
+
+def export(reader: StoreReader, table: Snapshot, target: Any, overwrite: bool) -> Commit:
+    path, changes = prepare.writable_path(reader.ledger, target), reader.ledger.state.changes
+    if not (render := _FORMATS.get(path.suffix.lower())):
+        raise AxonError(f"A grid is exported as .xlsx, .csv or .md, and {shown(path)} is none of these.")
+    table.cells()
+    cells: Cells = {
+        "documents": table.documents,
+        "columns": [column.name for column in table.columns],
+        "judgments": [[cell.id for cell in table.row(name).values()] for name in table.documents],
+        "summary": None if render is _csv else table.summary,
+    }
+    return tables.write(reader, path, render(reader, table), cells, changes, overwrite)
+
+
+def _workbook(reader: StoreReader, table: Snapshot) -> bytes:
+    from axon_nb.grids.workbook import Workbook  # openpyxl is slow to import
+
+    return Workbook(reader, table).render()
+
+
+def _inert(text: str) -> str:
+    """A spreadsheet runs a field that starts like a formula. An apostrophe keeps it text."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def _csv(reader: StoreReader, table: Snapshot) -> bytes:
+    """Shaped like `df()`. If a value is in doubt, or is missing for another cause than silence, `notes` says so."""
+    facts = Facts(reader)
+
+    def field(cell: Cell) -> Any:
+        value = facts.value(cell)
+        return value if value is None or isinstance(value, int | float) else _inert(facts.text(cell, WHOLE))
+
+    def remark(cell: Cell) -> str | None:
+        if facts.status(cell) == Status.NEEDS_REVIEW and not facts.rejected(cell):
+            return "needs review"
+        return lack if (lack := facts.lack(cell)) != NOT_STATED else None
+
+    rows = [list(table.row(name).values()) for name in table.documents]
+    notes = ["; ".join(f"{cell.column}: {said}" for cell in row if (said := remark(cell))) for row in rows]
+    head = [DOCUMENT, *(column.name for column in table.columns), *(["notes"] if any(notes) else [])]
+    out = io.StringIO()
+    writer = csv.writer(out)
+    writer.writerow(map(_inert, head))
+    for name, row, note in zip(table.documents, rows, notes, strict=True):
+        writer.writerow([_inert(name), *map(field, row), _inert(note)][: len(head)])
+    return out.getvalue().encode("utf-8-sig", "replace")  # without the mark, Excel misreads UTF-8
+
+
+def _markdown(reader: StoreReader, table: Snapshot) -> bytes:
+    facts = Facts(reader)
+    notes: list[str] = []
+
+    def field(cell: Cell) -> str:
+        text = f"*{lack}*" if (lack := facts.lack(cell)) else literal(facts.text(cell, WHOLE))
+        if cell.corrected or facts.confirmed(cell):
+            text += f" *({'corrected' if cell.corrected else 'confirmed'})*"
+        if facts.status(cell) == Status.NEEDS_REVIEW:
+            text += " **needs review**"
+        if quotes := facts.quotes(cell):
+            page = f", page {number}" if (number := facts.page(cell)) else ""
+            quoted = literal(shorten(" … ".join(quote._text for quote in quotes), QUOTE))
+            notes.append(f"{len(notes) + 1}. “{quoted}” ({literal(quotes[0].evidence.name)}{page})")
+            text += f" [{len(notes)}]"
+        return text
+
+    names = [DOCUMENT, *(literal(column.name) for column in table.columns)]
+    rows = [names, ["---"] * len(names), *([literal(d), *map(field, table.row(d).values())] for d in table.documents)]
+    parts = [f"# {literal(table.definition.name)}", "\n".join(f"| {' | '.join(row)} |" for row in rows)]
+    if id := table.summary:
+        flagged = " **needs review**" if reader.ledger.standing.status(id) == Status.NEEDS_REVIEW else ""
+        parts += [f"## {static.summary_title(table)}", literal(summary_of(reader.judgment(id), WHOLE)) + flagged]
+    sections = {
+        "Questions": [f"- **{literal(c.name)}**: {literal(c.question)}" for c in table.columns if c.question],
+        "Not read, or not in full": [f"- {literal(problem)}" for problem in table.problems],
+        "Quotations": notes,
+    }
+    parts += [f"## {title}\n\n" + "\n".join(lines) for title, lines in sections.items() if lines]
+    return ("\n\n".join(parts) + "\n").encode("utf-8", "replace")
+
+
+_FORMATS: dict[str, Callable[[StoreReader, Snapshot], bytes]] = {".xlsx": _workbook, ".csv": _csv, ".md": _markdown}

@@ -1,0 +1,166 @@
+"""A grid as an Excel workbook: the table, the evidence for each cell, and what was asked."""
+
+from __future__ import annotations
+
+import datetime
+import io
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import openpyxl
+from openpyxl.cell import WriteOnlyCell
+from openpyxl.styles import Alignment, Font, NamedStyle, PatternFill
+from openpyxl.utils import get_column_letter
+
+from axon_nb.grids import static
+from axon_nb.grids.facts import Facts
+from axon_nb.grids.questions import DOCUMENT
+from axon_nb.grids.table import Cell, Snapshot
+from axon_nb.records import Outcome, Status, shorten
+from axon_nb.results.reader import StoreReader
+from axon_nb.results.views import summary_of
+
+LONGEST = 32_000  # characters; Excel's limit for a cell is 32,767
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)")  # Excel reads _x0041_ as A
+
+# Each style's font, fill, and line in the legend.
+_STYLES = {
+    "answer": ({}, None, ""),
+    "heading": ({"bold": True}, "E7EBF0", ""),
+    "not stated": ({"italic": True, "color": "6E7781"}, None, "No answer was found in the passages that were read."),
+    "corrected": ({"bold": True, "color": "0A4FA3"}, "DDEBFA", "A person gave this value."),
+    "confirmed": ({"color": "116329"}, "E2F4E4", "A person confirmed this value."),
+    "needs review": ({}, "FFE2A0", "Something that it rests on has changed. Do not rely on it."),
+    "error": ({"color": "B3261E"}, "FCE4E2", "It failed, or has not been asked."),
+}
+
+
+class Workbook:
+    def __init__(self, reader: StoreReader, table: Snapshot) -> None:
+        self._reader, self._table, self._facts = reader, table, Facts(reader)
+        self._book = openpyxl.Workbook(write_only=True)
+        for name, (font, colour, _) in _STYLES.items():
+            self._book.add_named_style(
+                NamedStyle(
+                    f"axon {name}",
+                    font=Font(name="Calibri", size=11, **font),
+                    fill=PatternFill("solid", fgColor=colour) if colour else PatternFill(),
+                    alignment=Alignment(horizontal="left", vertical="top", wrap_text=True),
+                )
+            )
+
+    def render(self) -> bytes:
+        self._values()
+        self._evidence()
+        self._about()
+        out = io.BytesIO()
+        self._book.save(out)
+        return out.getvalue()
+
+    def _sheet(self, title: str, head: Sequence[str], widths: Sequence[float], rows: int) -> Any:
+        sheet = self._book.create_sheet(title)
+        for number, width in enumerate(widths, 1):
+            sheet.column_dimensions[get_column_letter(number)].width = width
+        sheet.sheet_properties.pageSetUpPr.fitToPage = True
+        sheet.page_setup.orientation, sheet.page_setup.fitToHeight = "landscape", 0
+        if rows:
+            sheet.freeze_panes, sheet.print_title_rows = "B2", "1:1"
+            sheet.auto_filter.ref = f"A1:{get_column_letter(len(head))}{rows + 1}"
+        sheet.append([_cell(sheet, name, "heading") for name in head])
+        return sheet
+
+    def _style(self, cell: Cell) -> str:
+        facts = self._facts
+        if facts.status(cell) == Status.NEEDS_REVIEW:
+            return "needs review"
+        if cell.corrected or facts.confirmed(cell):
+            return "corrected" if cell.corrected else "confirmed"
+        if not facts.lack(cell):
+            return "answer"
+        return "not stated" if cell.outcome in (Outcome.INSUFFICIENT, Outcome.COMPLETED, "skipped") else "error"
+
+    def _value(self, cell: Cell, type: str) -> Any:
+        """Numbers and days as such, so that they sort and add up."""
+        value = self._facts.value(cell)
+        if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e15:  # Excel's digits
+            return value
+        if type.rstrip("?") == "Date" and re.fullmatch(r"(19|2\d)\d\d-\d\d-\d\d", str(value)):
+            return datetime.date.fromisoformat(value)
+        return self._facts.text(cell, LONGEST)
+
+    def _values(self) -> None:
+        table, facts = self._table, self._facts
+        rows = [list(table.row(name).values()) for name in table.documents]
+        widths = [
+            _width([column.name, *(facts.text(row[at]) for row in rows[:200])])
+            for at, column in enumerate(table.columns)
+        ]
+        head = [DOCUMENT, *(column.name for column in table.columns)]
+        sheet = self._sheet("Table", head, [_width([DOCUMENT, *table.documents]), *widths], len(rows))
+        for name, row in zip(table.documents, rows, strict=True):
+            cells = (
+                _cell(sheet, self._value(c, k.type), self._style(c)) for c, k in zip(row, table.columns, strict=True)
+            )
+            sheet.append([_cell(sheet, name), *cells])
+
+    def _evidence(self) -> None:
+        table, facts = self._table, self._facts
+        head = (DOCUMENT, "column", "value", "quotation", "page", "status", "author", "note", "cell")
+        widths = (_width([DOCUMENT, *table.documents]), _width(["column", *(c.name for c in table.columns)]))
+        rows = len(table.documents) * len(table.columns)
+        sheet = self._sheet("Evidence", head, (*widths, 24, 80, 8, 14, 26, 40, 8), rows)
+        for number, name in enumerate(table.documents, 2):
+            for at, column in enumerate(table.columns, 2):
+                cell = table.row(name)[column.name]
+                status = (facts.status(cell) or "").replace("_", " ") if cell.outcome != Outcome.ERROR else "error"
+                sheet.append(
+                    [
+                        _cell(sheet, name),
+                        _cell(sheet, column.name),
+                        _cell(sheet, self._value(cell, column.type), self._style(cell)),
+                        _cell(sheet, "\n".join(shorten(quote._text, 2000) for quote in facts.quotes(cell))),
+                        _cell(sheet, facts.page(cell)),
+                        _cell(sheet, status or facts.lack(cell)),
+                        _cell(sheet, facts.author(cell)),
+                        _cell(sheet, facts.reason(cell) or cell.note),
+                        _cell(sheet, f"{get_column_letter(at)}{number}"),
+                    ]
+                )
+
+    def _about(self) -> None:
+        table = self._table
+        sheet = self._sheet("About", ("column", "question", "type"), (28, 100, 16), 0)
+        lines: list[tuple[str, Sequence[str]]] = [("answer", (c.name, c.question, c.type)) for c in table.columns]
+        lines += [
+            ("answer", ()),
+            ("answer", ("grid", table.definition.name)),
+            ("answer", ("model", table.definition.model)),
+        ]
+        lines.append(("answer", ("cells", self._facts.tally(table.cells()))))
+        if id := table.summary:
+            flagged = self._reader.ledger.standing.status(id) == Status.NEEDS_REVIEW
+            title = static.summary_title(table) + (" (needs review)" if flagged else "")
+            said = summary_of(self._reader.judgment(id), LONGEST)
+            lines.append(("needs review" if flagged else "answer", (title, said)))
+        lines += [("error", ("not read, or not in full", problem)) for problem in table.problems]
+        lines += [("answer", ()), *((name, (name, legend)) for name, (_, _, legend) in _STYLES.items() if legend)]
+        for style, texts in lines:
+            sheet.append([_cell(sheet, text, "answer" if at else style) for at, text in enumerate(texts)])
+
+
+def _width(texts: Sequence[str]) -> float:
+    return min(max(12, *(len(text) + 4 for text in texts)), 50)
+
+
+def _cell(sheet: Any, value: Any, style: str = "answer") -> Any:
+    cell = WriteOnlyCell(sheet)
+    cell.style = f"axon {style}"
+    if isinstance(value, str) and value:
+        cell.value = _ESCAPE.sub("_x005F_", _NOT_XML.sub("\ufffd", value[:LONGEST]))
+        cell.data_type = "s"  # openpyxl takes "=…" for a formula, and "#N/A" for an error
+        cell.quotePrefix = value.startswith(("=", "+", "-", "@"))  # so that it stays text when someone edits it
+    elif value != "":
+        cell.value = value
+    return cell
