@@ -32,6 +32,7 @@ from axon_nb.review.fork import UNSET, fork, resume
 from axon_nb.review.repair import Revision
 from axon_nb.review.retire import retire
 from axon_nb.review.sensitivity import Plan, Sensitivity
+from axon_nb.review.verdict_table import verdict_table
 from axon_nb.review.what_if import Impact
 from axon_nb.runtime import functions, launch
 from axon_nb.runtime.engine import MEMORY, Engine
@@ -315,9 +316,20 @@ class Session:
         """Rule an answer out. It and what rests on it need review, and it does not come back."""
         return verdicts.reject(self._reader, self._id(judgment), reason)
 
-    def correct(self, judgment: Target, value: Any, reason: str = "") -> Judgment:
-        """Put a value in a judgment's place, in later runs too. What rests on the old one needs review."""
-        return verdicts.correct(self._reader, self._id(judgment), value, reason)
+    def correct(self, judgment: Target, value: Any, reason: str = "", *, quote: str | None = None) -> Judgment:
+        """Put a value in a judgment's place, in later runs too. What rests on the old one needs review.
+
+        `quote` becomes its citation, and must stand in a source. A value of None says that nothing is stated.
+        """
+        return verdicts.correct(self._reader, self._id(judgment), value, reason, quote)
+
+    def retract(self, judgment: Target, reason: str = "") -> None:
+        """Take back the latest verdict on a judgment. What was made from that verdict needs review."""
+        verdicts.retract(self._reader, self._id(judgment), reason)
+
+    def verdicts(self) -> Table:
+        """What people have confirmed, rejected and corrected, and whether each verdict is in use."""
+        return verdict_table(self._reader)
 
     def uphold(self, judgment: Target, by: Target | Iterable[Target], reason: str = "") -> None:
         """Give a judgment independent other grounds. It stays current while all of `by` is."""

@@ -143,8 +143,11 @@ def line_parsers() -> dict[str, Parser]:
         command("correct", "Put a value in a judgment's place.", "Price 965")
         .takes("judgment", help=judgment)
         .takes("value", help="JSON, a variable, or text")
+        .takes("--quote", help="the words of a source that say so")
         .reason()
     )
+    command("retract", "Take back the latest verdict on a judgment.", "Price").takes("judgment", help=judgment).reason()
+    command("verdicts", "List what people have confirmed, rejected and corrected.", "")
     (
         command("judgments", "List the judgments in the store.", "needs_review")
         .takes("status", nargs="?", help="current, needs_review or superseded")

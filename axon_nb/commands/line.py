@@ -192,7 +192,15 @@ class Commands:
         return self._session.reject(self._judgment(options.judgment), options.reason)
 
     def correct(self, options: Namespace) -> Any:
-        return self._session.correct(self._judgment(options.judgment), self._value(options.value), options.reason)
+        judgment, value = self._judgment(options.judgment), self._value(options.value)
+        return self._session.correct(judgment, value, options.reason, quote=options.quote)
+
+    def retract(self, options: Namespace) -> None:
+        self._session.retract(self._judgment(options.judgment), options.reason)
+        self._count_flagged("The verdict is taken back.")
+
+    def verdicts(self, options: Namespace) -> Any:
+        return self._session.verdicts()
 
     # Debugging
 

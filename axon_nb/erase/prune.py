@@ -14,7 +14,7 @@ from axon_nb.storage.schema import Connection
 from axon_nb.store import Store
 
 # These go with their run or judgment. Any other event keeps the judgments that it mentions.
-_BOOKKEEPING = ("started", "superseded", "regrounded", "remembered")
+_BOOKKEEPING = ("started", "superseded", "regrounded", "carried", "remembered")
 
 
 class Pruning:
@@ -29,10 +29,14 @@ class Pruning:
         self._first_run: dict[str, str] = dict(db.execute("SELECT id, run FROM log.judgments").fetchall())
         self._referred: dict[str, list[str]] = {}  # run -> the judgments that it made or used
         self._replies: dict[str, list[str]] = {}  # run -> the replies that it used
+        self._second_replies: set[str] = set()  # to a question that was put again after a rejection
+        rejected = {row.slot for row in store.judgments(list(store.state.rejected))}
         for node in schema.scan(db, "nodes"):
             self._referred.setdefault(node.run, []).extend(filter(None, (node.judgment, *node.uses)))
             if node.reply:
                 self._replies.setdefault(node.run, []).extend((node.reply, *node.detail.get("retries", ())))
+                if "asked" in node.detail and node.slot in rejected:
+                    self._second_replies.add(node.reply)
         texts = "SELECT r.id, t.text FROM log.runs r JOIN log.texts t ON r.arguments = '#' || t.id"
         self._arguments: dict[str, str] = dict(db.execute(texts).fetchall())
 
@@ -126,14 +130,14 @@ class Pruning:
                 heir = self._kept_successor(event.data["by"])
                 # If the line ends in a retired run that goes, this one is now its end.
                 self.rewrite.put(event._replace(data={**event.data, "by": event.subject if heir in gone else heir}))
-            case "regrounded" if event.subject not in self._judgments:
+            case "regrounded" | "carried" if event.subject not in self._judgments:
                 self.rewrite.drop(event)
             case "remembered" if event.data["run"] in gone:
                 self.rewrite.drop(event)
 
     def _plan_replies(self, gone: set[str]) -> None:
         """Keep what kept runs got or used, and whatever they would be given if they asked again."""
-        used = {reply for run in self._runs for reply in self._replies.get(run, ())}
+        used = {reply for run in self._runs for reply in self._replies.get(run, ())} | self._second_replies
         replies = self._db.execute("SELECT id, run, key, reusable, model FROM log.replies ORDER BY time").fetchall()
         kept = {id for id, run, *_ in replies if id in used or run not in gone}
         # Nothing says which run used a tool's cached result, so the newest of each stays.

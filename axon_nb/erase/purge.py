@@ -280,6 +280,7 @@ class Purging:
             # It still says what took whose place, but answers no question again and upholds nothing.
             quotes = [(self._name, self._version)]
             data = {**data, "question": event.id, "answer": "", "freestanding": False, "quotes": quotes}
+            data.pop("place", None)
             event = event._replace(reason=event.reason and PURGED, data=data)
         elif kind == "regrounded" and event.subject in self._renamed:
             event = event._replace(data={"edges": [*data["edges"], self._edge]})

@@ -8,11 +8,24 @@ from axon_nb.records import Edge
 EventKind = Literal[
     "added", "moved", "reread", "followed", "withdrawn", "restored", "purged",  # of sources
     "started", "superseded", "regrounded", "remembered", "applied", "discarded",  # of runs and repairs
-    "confirmed", "rejected", "corrected", "grounded",  # people's verdicts
+    "confirmed", "rejected", "corrected", "grounded", "retracted", "carried",  # people's verdicts
     "policy", "screened", "decided", "examined", "answered", "consulted",  # accepting
     "prepared", "writing", "written", "declined", "dropped",  # publishing
     "grid", "rows",  # of grids
 ]  # fmt: skip
+
+
+class Place(TypedDict):
+    """Where a verdict belongs. The first three are the place itself."""
+
+    flow: str
+    step: str
+    scope: list[str]  # sources and loop elements
+    asked: str  # a digest of the question, without the model
+    # These tell a changed question from a sibling's other one.
+    slot: str
+    given: str  # a digest of the run's plain arguments
+    key: str  # the run's
 
 
 class EventData(TypedDict, total=False):
@@ -36,7 +49,13 @@ class EventData(TypedDict, total=False):
 
     question: str  # a verdict
     answer: Any  # a verdict: a digest of the value; answered, consulted: yes, no or None
+    place: Place  # a verdict, from format 2 on
+    read: Sequence[tuple[str, int]]  # a verdict: the sources in its scope that stood, as they were then
     freestanding: bool  # corrected
+    unquoted: Sequence[tuple[str, int]]  # corrected: a source in which the person found what the step did not
+    verdict: str  # retracted, carried: that event's id
+    used: bool  # carried: the judgment's value is due to the verdict
+    doubt: str  # carried: why it needs a second look
     on: Sequence[str]  # grounded
     quotes: Sequence[tuple[str, int]]  # confirmed, grounded
 

@@ -25,6 +25,7 @@ class Standing:
     def __init__(self, graph: Graph, state: State, imported: Collection[str], today: str) -> None:
         self.graph, self.state, self.today = graph, state, today
         self._imported = imported  # judgments used outside the run that made them
+        self._outdated: dict[str, Collection[str]] = {}  # source -> what its revisions reach
 
     def edges(self, vertex: str) -> Collection[Edge]:
         return self.state.regrounded.get(vertex) or self.graph.grounds[vertex]
@@ -71,13 +72,36 @@ class Standing:
         }
 
     @cached_property
+    def doubted(self) -> dict[str, str]:
+        """Judgments that wait for a person's second look, with the reason."""
+        state = self.state
+        return {id: link.doubt for id, link in state.links.items() if link.doubt and link.verdict in state.verdicts}
+
+    @cached_property
+    def voided(self) -> dict[str, str]:
+        """Judgments whose value is due to a verdict that no longer holds as it was given, with the reason."""
+        state = self.state
+        found = {
+            id: "its source has been revised since" for id, read in state.freestanding.items() if state.revised(read)
+        }
+        for id, link in state.links.items():
+            if link.used and not state.in_force(link.verdict):
+                found[id] = "it was replaced" if link.verdict in state.verdicts else "it was taken back"
+        return found
+
+    def fallen(self, *, policies: bool = True) -> list[str]:
+        """Judgments that need review on their own account. Without `policies`, only those that a repair can mend."""
+        waiting = (*self.lapsed, *self.doubted) if policies else ()
+        return [*self.state.rejected, *self.voided, *waiting]
+
+    @cached_property
     def now(self) -> Reach:
         return self.reach()
 
     @cached_property
     def stale(self) -> Reach:
-        """What a repair can mend. A lapsed acceptance needs a new decision instead."""
-        return self.reach(policies=False) if self.lapsed else self.now
+        """What a repair can mend. A lapsed acceptance or a second look needs a person instead."""
+        return self.reach(policies=False) if self.lapsed or self.doubted else self.now
 
     @cached_property
     def untracked(self) -> set[str]:
@@ -95,7 +119,7 @@ class Standing:
         seeds = [seed for name in sources for seed in self._hits(name, off=True)]
         for name in state.touched:
             seeds += self._hits(name, off=name in state.withdrawn)
-        fallen = [*judgments, *state.rejected, *(self.lapsed if policies else ())]
+        fallen = dict.fromkeys([*judgments, *self.fallen(policies=policies)])
         seeds += [(judgment, judgment) for judgment in fallen]
         for judgment in (*fallen, *state.corrected):
             seeds += self._consumers(judgment, via=True)
@@ -111,7 +135,7 @@ class Standing:
             for judgment, grounds in state.alternatives.items()
             if judgment in flagged
             and judgment not in fallen
-            and any(self._holds(ground, flagged, sources) for ground in grounds)
+            and any(self._holds(ground, flagged, sources) and self.intact(judgment, ground) for ground in grounds)
         }:
             grounded |= more
             flagged = self.walk(seeds, grounded)
@@ -163,6 +187,15 @@ class Standing:
 
     def _in_force(self, vertex: str, edge: Edge) -> bool:
         return edge.role not in SOFT or edge in self.edges(vertex)
+
+    def intact(self, judgment: str, ground: Ground) -> bool:
+        """False if a source was revised after the judgment was confirmed, in a way that reaches it."""
+        for name in self.state.revised(ground.read):
+            if name not in self._outdated:
+                self._outdated[name] = self.walk(self._hits(name, off=False), everything=True)
+            if judgment in self._outdated[name]:
+                return False
+        return True
 
     def _holds(self, ground: Ground, flagged: Collection[str], off: Collection[str]) -> bool:
         return all(self.live(other) and other not in flagged for other in ground.on) and all(

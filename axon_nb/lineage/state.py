@@ -1,6 +1,6 @@
 """What the events add up to. Replaying a prefix of them gives the state at an earlier moment."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from axon_nb.lineage.book import Book
@@ -13,6 +13,15 @@ class Ground(NamedTuple):
 
     on: tuple[str, ...]
     quotes: tuple[tuple[str, int], ...]
+    read: tuple[tuple[str, int], ...] = ()  # a confirmation speaks of these versions, and not of later ones
+
+
+class Link(NamedTuple):
+    """What a verdict that was given earlier, or on a judgment at the same place, means for a judgment."""
+
+    verdict: str  # an event's id
+    used: bool = False  # its value is due to the verdict, and falls with it
+    doubt: str = ""  # why it needs a second look
 
 
 # Events whose effect is the same in any order, so a late one needs no replay.
@@ -35,15 +44,9 @@ class State:
         self.retired: set[str] = set()  # superseded runs whose place nothing took
         self.regrounded: dict[str, frozenset[Edge]] = {}  # judgments made again, with other soft edges
 
-        self.rejected: dict[str, str] = {}  # judgment -> reason
-        self.corrected: dict[str, str] = {}  # judgment -> the human judgment that replaces it
-        self.verdict: dict[str, str] = {}  # judgment -> the latest human judgment on it
-        self.overruled: set[str] = set()  # confirmations and rejections that a later verdict replaced
-        self.about: dict[str, set[str]] = {}  # human judgment -> the judgments it speaks of
-        self.alternatives: dict[str, list[Ground]] = {}
-        self.corrections: dict[str, str] = {}  # question -> the human judgment that answers it
-        self.refused: dict[str, set[str]] = {}  # question -> digests of the answers a person rejected
-        self.freestanding: set[str] = set()  # corrections made after their grounds had fallen
+        self.spoken: list[Event] = []  # every verdict, also those taken back, and each retraction
+        self._carried: list[Event] = []
+        self._forget_verdicts()
 
         self.memories: dict[str, list[Event]] = {}
         self.policies: dict[str, Event] = {}  # name -> its latest declaration
@@ -90,10 +93,16 @@ class State:
             case "restored":
                 self.withdrawn.pop(subject, None)
                 self._touch(subject)
-            case "confirmed" | "rejected" | "corrected":
-                self._apply_verdict(event)
-            case "grounded":
-                self._add_ground(subject, data["on"], data)
+            case "confirmed" | "rejected" | "corrected" | "grounded":
+                self.spoken.append(event)
+                self._hear(event)
+                self.changes += 1
+            case "carried":
+                self._carried.append(event)
+                self._hear(event)
+            case "retracted":
+                self.spoken.append(event)
+                self._hear_again()
                 self.changes += 1
             case "remembered":
                 self.memories.setdefault(subject, []).append(event)
@@ -110,37 +119,95 @@ class State:
         self.touched[source] = None
         self.changes += 1
 
+    def _forget_verdicts(self) -> None:
+        self.verdicts: dict[str, Event] = {}  # by id, oldest first: those that were not taken back
+        self.replaced: set[str] = set()  # those of them that a later one has taken the place of
+        self.latest_verdict: dict[str, Event] = {}  # by the judgment that it was given on
+        self.verdict: dict[str, str] = {}  # judgment -> the latest human judgment on it
+        self.links: dict[str, Link] = {}  # by judgment
+        self.rejected: dict[str, str] = {}  # judgment -> reason
+        self.corrected: dict[str, str] = {}  # judgment -> the human judgment that replaces it
+        self.overruled: set[str] = set()  # confirmations and rejections that a later verdict replaced
+        self.about: dict[str, set[str]] = {}  # human judgment -> the judgments it speaks of
+        self.alternatives: dict[str, list[Ground]] = {}
+        # Corrections made after their grounds had fallen, with the versions that stood then.
+        self.freestanding: dict[str, Sequence[tuple[str, int]]] = {}
+
+    def _hear_again(self) -> None:
+        """A verdict that is taken back leaves things as if it had never been given."""
+        self._forget_verdicts()
+        retracted = {event.data["verdict"] for event in self.spoken if event.kind == "retracted"}
+        for event in sorted([*self.spoken, *self._carried], key=lambda event: (event.time, event.id)):
+            if event.id not in retracted:
+                self._hear(event)
+            elif event.kind == "corrected":
+                self.links.setdefault(event.data["by"], Link(event.id, used=True))
+
+    def _hear(self, event: Event) -> None:
+        subject, data = event.subject, event.data
+        if event.kind == "grounded":
+            self._add_ground(subject, data["on"], data)
+        elif event.kind == "carried":
+            self._carry(subject, Link(data["verdict"], data["used"], data["doubt"]))
+        elif event.kind != "retracted":
+            self._apply_verdict(event)
+
     def _add_ground(self, judgment: str, on: Iterable[str], data: EventData) -> None:
         quotes = tuple((name, version) for name, version in data["quotes"])
-        self.alternatives.setdefault(judgment, []).append(Ground(tuple(on), quotes))
+        read = tuple((name, version) for name, version in data.get("read", ()))
+        self.alternatives.setdefault(judgment, []).append(Ground(tuple(on), quotes, read))
+
+    def _carry(self, judgment: str, link: Link) -> None:
+        if not link.verdict:
+            self.links.pop(judgment, None)
+            return
+        self.links[judgment] = link
+        verdict = self.verdicts.get(link.verdict)
+        if verdict and verdict.kind == "confirmed" and not (link.used or link.doubt):  # the same answer again
+            self.about[verdict.data["by"]].add(judgment)
+            self._add_ground(judgment, [verdict.data["by"]], verdict.data)
 
     def _apply_verdict(self, event: Event) -> None:
-        subject, data = event.subject, event.data
-        human, question = data["by"], data["question"]
-        self.changes += 1
-        if earlier := self.verdict.get(subject):
-            self.overruled.add(earlier)
+        subject, data, human = event.subject, event.data, event.data["by"]
+        if earlier := self.latest_verdict.get(subject):
+            self.overruled.add(earlier.data["by"])
+            if earlier.kind != "corrected":
+                self.replaced.add(earlier.id)
+        self._answer_link(event)
+        self.verdicts[event.id] = self.latest_verdict[subject] = event
         self.verdict[subject] = human
         self.overruled.discard(human)
-        self.about.setdefault(human, set()).update({subject}, self.about.get(subject, ()))
-        refused = self.refused.setdefault(question, set())
+        self.about.setdefault(human, set()).update({subject} - {human}, self.about.get(subject, ()))
         self.rejected.pop(subject, None)
         if event.kind == "rejected":
             self.rejected[subject] = event.reason
-            refused.add(data["answer"])
-            if self.corrections.get(question) == subject:
-                del self.corrections[question]
-            return
-        refused.discard(data["answer"])
-        if event.kind == "confirmed":
+        elif event.kind == "confirmed":
             self._add_ground(subject, [human], data)
+        else:
+            # Correcting back to an earlier correction brings that one back.
+            self.corrected.pop(human, None)
+            self.rejected.pop(human, None)
+            self.links[human] = Link(event.id, used=True)
+            if human != subject:
+                self.corrected[subject] = human
+            if data["freestanding"]:
+                self.freestanding[human] = data.get("read", ())
+
+    def _answer_link(self, event: Event) -> None:
+        """A verdict on a judgment is its second look, and may replace the verdict that the judgment came from."""
+        link = self.links.get(event.subject)
+        if not link or not (earlier := self.verdicts.get(link.verdict)):
             return
-        # Correcting back to an earlier correction brings that one back.
-        self.corrected.pop(human, None)
-        self.rejected.pop(human, None)
-        self.corrected[subject] = self.corrections[question] = human
-        if data["freestanding"]:
-            self.freestanding.add(human)
+        if link.doubt:
+            self.links[event.subject] = link._replace(doubt="")
+        elif earlier.kind != "rejected" and event.kind != "confirmed":
+            self.replaced.add(earlier.id)
+
+    def in_force(self, verdict: str) -> bool:
+        return verdict in self.verdicts and verdict not in self.replaced
+
+    def revised(self, read: Iterable[tuple[str, int]]) -> list[str]:
+        return [name for name, version in read if self.versions.get(name) != version]
 
     def stands(self, source: str, version: int) -> bool:
         return source not in self.withdrawn and self.versions.get(source) == version

@@ -24,6 +24,10 @@ def fallen(
         return f"{step} is switched off"
     if first in state.rejected:
         return f"{step} was rejected" + (f" ({state.rejected[first]})" if state.rejected[first] else "")
+    if first in standing.voided and first not in state.corrected:
+        return f"{step} came from a person's verdict, and {standing.voided[first]}"
+    if first in standing.doubted:
+        return f"{step} needs a second look: {standing.doubted[first]}"
     if first in standing.lapsed:
         return f"{step} needs a new acceptance: {standing.lapsed[first]}"
     return f"{step} was {'corrected' if first in state.corrected else 'superseded'}"

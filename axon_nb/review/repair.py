@@ -8,6 +8,7 @@ from html import escape
 
 from axon_nb.display import PLAIN, plural
 from axon_nb.errors import AxonError, StoreError
+from axon_nb.lineage.events import Event
 from axon_nb.models.base import Model
 from axon_nb.records import Evidence, shorten
 from axon_nb.results.views import Judgment, Judgments, Run
@@ -16,7 +17,8 @@ from axon_nb.review.compare import Change, Changes, between
 from axon_nb.review.redo import again, consent, prior_of, successor
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.record.job import NeedsConsent, Redo
-from axon_nb.runtime.record.recorder import FAILED, remembered
+from axon_nb.runtime.record.recorder import FAILED, adoption
+from axon_nb.runtime.record.rulings import Verdict
 from axon_nb.storage.ledger import RUNNING, new_id
 from axon_nb.storage.rows import Row, RunRow
 from axon_nb.values import codec
@@ -41,6 +43,7 @@ class Revision:
         self._only, self._replace, self._effects, self._model = only, replace, effects, model
         self.state = "pending"  # then applied or discarded
         self.model_calls = 0
+        self._marks: list[tuple[Verdict, list[Row]]] = []  # stored only if it is applied
         self._build()
 
     def _build(self) -> None:
@@ -97,7 +100,7 @@ class Revision:
         del self._due[run.id]
         redo = Redo(
             run,
-            prior_of(ledger, run),
+            dataclasses.replace(prior_of(ledger, run), verdicts=[verdict for verdict, _ in self._marks]),
             self.id,
             overrides=run.options.get("overrides", {}),
             consents=consent(self._effects),
@@ -144,7 +147,7 @@ class Revision:
         if len(found) != 1:
             raise AxonError(f"{len(found)} of this repair's new judgments are called {name!r}. Pass one of `.changes`.")
         self._require_unchanged()
-        verdicts.correct(self._engine.reader, found[0].id, None, reason, insufficient=True)
+        self._marks.append(verdicts.insufficient(self._engine.reader, found[0].id, reason))
         self._build()
         return self
 
@@ -178,15 +181,10 @@ class Revision:
                 return self
             self._require_pending()
             self._require_unchanged()
-            rows: list[Row] = []
+            marked = (row for _, rows in self._marks for row in rows)
+            rows = [row._replace(time=ledger.now()) if isinstance(row, Event) else row for row in marked]
             for old, new in self._new.items():
-                run = ledger.runs[new]
-                rows += [
-                    ledger.event("started", new),
-                    ledger.event("superseded", old, by=new),
-                    *remembered(ledger, run),
-                ]
-                rows += [ledger.event("regrounded", id, edges=edges) for id, edges in run.options["regrounded"].items()]
+                rows += adoption(ledger, old, ledger.runs[new])
             if rows:
                 ledger.append([*rows, ledger.event("applied", self.id, runs=self._new)], durable=True)
             self.state = "applied"

@@ -1,24 +1,26 @@
-"""A person's word on a judgment: confirm it, reject it, correct it, or give it other grounds."""
+"""A person's word on a judgment: confirm it, reject it, correct it, give it other grounds, or take that back."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from axon_nb.errors import AxonError
 from axon_nb.language import syntax as ast
 from axon_nb.language.queries import steps
-from axon_nb.lineage.events import Event, EventKind
+from axon_nb.lineage.events import EventKind, Place
 from axon_nb.lineage.graph import UNKNOWN, is_junction, is_source
-from axon_nb.records import Edge, Kind, Outcome, Role, digest
+from axon_nb.records import Edge, Kind, Outcome, Role, digest, shorten
 from axon_nb.results.reader import StoreReader
-from axon_nb.results.views import Judgment, value_of
+from axon_nb.results.views import Judgment, node_of, value_of
 from axon_nb.results.why import Why
 from axon_nb.review.redo import program_of
+from axon_nb.runtime.record import places
 from axon_nb.runtime.record.recorder import HUMAN, identify, value_columns
+from axon_nb.runtime.record.rulings import Verdict, index_of, own_grounds, quotations
 from axon_nb.storage.ledger import Ledger
-from axon_nb.storage.rows import JudgmentRow, Row
-from axon_nb.values import codec
+from axon_nb.storage.rows import Cite, JudgmentRow, Row
+from axon_nb.values import citations, codec
 from axon_nb.values.types import Mismatch, Shapes, shape_of
 
 QUOTATION = 40  # characters; a text this long that stands in a source is a quote of it
@@ -51,27 +53,55 @@ def _refuse_fallen_quotes(ledger: Ledger, row: JudgmentRow, quotes: Sequence[tup
         raise AxonError(f"{row.step} quotes {fallen[0]!r}, which is withdrawn or revised, so it cannot be upheld.")
 
 
-def _record(
-    reader: StoreReader,
-    verdict: EventKind,
-    subject: JudgmentRow,
-    human: JudgmentRow,
-    text: str,
-    reason: str,
-    **data: Any,
-) -> Judgment:
+def _spoken(
+    reader: StoreReader, kind: EventKind, subject: JudgmentRow, human: JudgmentRow, text: str, reason: str, **data: Any
+) -> tuple[Verdict, list[Row]]:
+    """A verdict, and the rows that record it."""
     ledger = reader.ledger
     rows: list[Row] = []
     value, value_text = value_columns(ledger, text, rows)
-    rows.append(
-        human._replace(time=ledger.now(), kind=HUMAN, value=value, value_text=value_text, confidence=None, calls=0)
+    human = human._replace(time=ledger.now(), kind=HUMAN, value=value, value_text=value_text, confidence=None, calls=0)
+    place = _place(reader, subject)
+    names = dict.fromkeys([*place["scope"], *(cite.source for cite in quotations(human))])
+    event = ledger.event(
+        kind,
+        subject.id,
+        str(reason),
+        by=human.id,
+        question=subject.question,
+        answer=digest(text if kind == "corrected" else ledger.value(subject)),
+        place=place,
+        read=_standing_versions(ledger, names),
+        **data,
     )
-    answer = digest(text if verdict == "corrected" else ledger.value(subject))
-    rows.append(
-        ledger.event(verdict, subject.id, str(reason), by=human.id, question=subject.question, answer=answer, **data)
-    )
-    ledger.append(rows, durable=True)
-    return reader.judgment(human.id)
+    return Verdict(event, place, human), [*rows, human, event]
+
+
+def _record(reader: StoreReader, spoken: tuple[Verdict, list[Row]]) -> Judgment:
+    verdict, rows = spoken
+    reader.ledger.append(rows, durable=True)
+    return reader.judgment(verdict.human.id)
+
+
+def _standing_versions(ledger: Ledger, names: Iterable[str]) -> list[tuple[str, int]]:
+    state = ledger.state
+    return [(name, state.versions[name]) for name in names if name in state.versions and name not in state.withdrawn]
+
+
+def _origin(ledger: Ledger, id: str) -> Verdict | None:
+    """The verdict that gave the judgment its value."""
+    link = ledger.state.links.get(id)
+    return index_of(ledger).verdicts.get(link.verdict) if link and link.used else None
+
+
+def _place(reader: StoreReader, row: JudgmentRow) -> Place:
+    node, origin = node_of(reader.judgment(row.id)), _origin(reader.ledger, row.id)
+    if origin and not node:
+        return origin.place
+    place = places.place_of(reader.ledger, row, node)
+    if origin:  # a source that the person quoted is among its grounds, but no part of its place
+        place["scope"] = origin.place["scope"]
+    return place
 
 
 def _about(ledger: Ledger, subject: JudgmentRow, outcome: str) -> JudgmentRow:
@@ -84,13 +114,14 @@ def confirm(reader: StoreReader, id: str, reason: str) -> Judgment:
     ledger = reader.ledger
     with ledger.exclusive():
         row = _live(ledger, id)
-        if row.outcome == Outcome.UNDETERMINED and row.value != "null":  # an anchor escalated it to a person
+        escalated = row.outcome == Outcome.UNDETERMINED and row.value != "null"  # an anchor left it to a person
+        link, standing = ledger.state.links.get(id), ledger.standing
+        if escalated or (link and link.used and (id in standing.doubted or id in standing.voided)):
             return correct(reader, id, value_of(reader.judgment(id)), reason)
         quotes = _quotes(reader, row)
         _refuse_fallen_quotes(ledger, row, quotes)
-        return _record(
-            reader, "confirmed", row, _about(ledger, row, row.outcome), ledger.value(row), reason, quotes=quotes
-        )
+        human = _about(ledger, row, row.outcome)
+        return _record(reader, _spoken(reader, "confirmed", row, human, ledger.value(row), reason, quotes=quotes))
 
 
 def reject(reader: StoreReader, id: str, reason: str) -> Judgment:
@@ -99,46 +130,106 @@ def reject(reader: StoreReader, id: str, reason: str) -> Judgment:
         row = _live(ledger, id)
         if row.outcome != Outcome.COMPLETED and row.value == "null":
             raise AxonError(f"{row.step} ended {row.outcome}, so it has no value to reject. You can correct it.")
-        return _record(reader, "rejected", row, _about(ledger, row, Outcome.COMPLETED.value), '"rejected"', reason)
+        human = _about(ledger, row, Outcome.COMPLETED.value)
+        return _record(reader, _spoken(reader, "rejected", row, human, '"rejected"', reason))
 
 
-def rejection(reader: StoreReader, id: str) -> Event:
-    """The event that `reject` would record, for a rehearsal to suppose."""
-    ledger = reader.ledger
-    row = _live(ledger, id)
-    by = _about(ledger, row, Outcome.COMPLETED.value).id
-    return ledger.event("rejected", id, by=by, question=row.question, answer=digest(ledger.value(row)))
-
-
-def correct(reader: StoreReader, id: str, value: Any, reason: str, *, insufficient: bool = False) -> Judgment:
+def correct(reader: StoreReader, id: str, value: Any, reason: str, quote: str | None = None) -> Judgment:
     """The correction keeps the grounds that still stand: if the source it was read from falls, it needs review."""
     ledger = reader.ledger
     with ledger.exclusive():
-        row = ledger.judgment(id) if insufficient else _live(ledger, id)
-        if row.kind == Kind.QUOTE and not insufficient:
+        row, state = _live(ledger, id), ledger.state
+        if row.kind == Kind.QUOTE:
             raise AxonError(
                 f"{row.step} is what Find picked, which cannot be corrected. Reject it, or revise the source."
             )
-        text = "null" if insufficient else codec.encode(_typed(reader, row, value))
-        if codec.OPAQUE in text:
-            raise AxonError(f"{codec.describe(value)} cannot be stored. Give text, numbers, lists or records.")
+        text, outcome = _stated(reader, row, value)
+        scope, question = _place(reader, row)["scope"], row.question
+        standing_cites = [cite for cite in row.citations if state.stands(cite.source, cite.version)]
+        cites = [cite._replace(how="inherited") for cite in standing_cites]
+        if quote is not None:
+            cites = [_quoted(ledger, row, quote, scope)]
+            question = digest(f"{question}\0{quote}")
+        elif row.kind == HUMAN and text == ledger.value(row):
+            cites = standing_cites
+        human = row._replace(question=question, outcome=outcome, citations=cites if value is not None else [])
+        unquoted = [] if value is None or quotations(human) else _read_beyond(ledger, row, scope)
         made_on = list(ledger.standing.edges(id))
-        edges = made_on if insufficient else [edge for edge in made_on if _stands(ledger, edge)]
-        cites = (
-            []
-            if insufficient
-            else [c._replace(how="inherited") for c in row.citations if ledger.state.stands(c.source, c.version)]
-        )
-        human = row._replace(
-            id=identify(row.slot, row.question, HUMAN, text, edges, ()),
-            outcome=(Outcome.INSUFFICIENT if insufficient else Outcome.COMPLETED).value,
-            edges=sorted(edges),
-            citations=cites,
-        )
-        if human.id == id:
+        kept = [edge for edge in made_on if _stands(ledger, edge)]
+        edges = sorted({*kept, *own_grounds(ledger, quotations(human), (name for name, _ in unquoted))})
+        human = human._replace(id=identify(row.slot, question, HUMAN, text, edges, ()), edges=edges)
+        if human.id == id and id not in ledger.standing.fallen():
             return reader.judgment(id)
-        freestanding = len(edges) < len(made_on) or id in ledger.state.freestanding
-        return _record(reader, "corrected", row, human, text, reason, freestanding=freestanding)
+        freestanding = len(kept) < len(made_on) or id in state.freestanding
+        return _record(
+            reader, _spoken(reader, "corrected", row, human, text, reason, freestanding=freestanding, unquoted=unquoted)
+        )
+
+
+def insufficient(reader: StoreReader, id: str, reason: str) -> tuple[Verdict, list[Row]]:
+    """The verdict that a repair's new judgment has no support. The caller records it, if the repair is applied."""
+    row, edges = reader.ledger.judgment(id), sorted(reader.ledger.standing.edges(id))
+    human = row._replace(
+        id=identify(row.slot, row.question, HUMAN, "null", edges, ()),
+        outcome=Outcome.INSUFFICIENT.value,
+        edges=edges,
+        citations=[],
+    )
+    return _spoken(reader, "corrected", row, human, "null", reason, freestanding=False)
+
+
+def _stated(reader: StoreReader, row: JudgmentRow, value: Any) -> tuple[str, str]:
+    """A person's value as JSON, with its outcome. Where the type has no None, None says that nothing is stated."""
+    try:
+        text = codec.encode(_typed(reader, row, value))
+    except Mismatch as mismatch:
+        if value is None:
+            return "null", Outcome.INSUFFICIENT.value
+        raise AxonError(f"That does not fit the type of {row.step}: {mismatch}.") from None
+    if codec.OPAQUE in text:
+        raise AxonError(f"{codec.describe(value)} cannot be stored. Give text, numbers, lists or records.")
+    return text, Outcome.COMPLETED.value
+
+
+def _read_beyond(ledger: Ledger, row: JudgmentRow, scope: Sequence[str]) -> list[tuple[str, int]]:
+    """Who fills in a missing answer has read more of its source than the step did, so any revision may matter."""
+    origin = _origin(ledger, row.id)
+    beyond = origin and (origin.event.data.get("unquoted") or quotations(origin.human))
+    sources = _standing_versions(ledger, scope)
+    return sources if len(sources) == 1 and (beyond or row.outcome != Outcome.COMPLETED) else []
+
+
+def _quoted(ledger: Ledger, row: JudgmentRow, quote: str, scope: Sequence[str]) -> Cite:
+    """Where the words stand: in a source of the step's own, or else in the one other source that has them."""
+    if not isinstance(quote, str) or not quote.strip():
+        raise AxonError(f"A quotation is some words of a source, not {codec.describe(quote)}.")
+    cited = [cite.source for cite in row.citations]
+    own = sorted(scope, key=lambda name: name not in cited)
+    for names in (own, ledger.state.versions):
+        sources = [ledger.evidence(name) for name, _ in _standing_versions(ledger, names)]
+        found = [cite for one in sources for cite in citations.locate([(None, quote)], codec.quoted(one))[0]]
+        if len(found) > 1 and names is not own:
+            several = shorten(", ".join(cite.source for cite in found))
+            raise AxonError(f"{row.step} rests on none of the sources that say this: {several}. Quote more of one.")
+        if found:
+            return found[0]
+    raise AxonError(f"No source that stands says {shorten(quote)!r}. Copy the words as they are written there.")
+
+
+def retract(reader: StoreReader, id: str, reason: str) -> None:
+    """Take back the latest verdict that was given on a judgment, is the judgment, or was carried over to it."""
+    ledger = reader.ledger
+    with ledger.exclusive():
+        state = ledger.state
+        id = state.latest_correction(id)
+        link = state.links.get(id)
+        taken_back = {event.data["verdict"] for event in state.spoken if event.kind == "retracted"}
+        for event in reversed(state.spoken):
+            about_it = id in (event.subject, event.data.get("by")) or (link and link.verdict == event.id)
+            if about_it and event.kind != "retracted" and event.id not in taken_back:
+                ledger.append([ledger.event("retracted", event.subject, str(reason), verdict=event.id)], durable=True)
+                return
+        raise AxonError(f"No verdict stands on {reader.judgment(id).label}, so there is none to take back.")
 
 
 def _stands(ledger: Ledger, edge: Edge) -> bool:
@@ -171,15 +262,21 @@ def schema_of(reader: StoreReader, id: str) -> dict[str, Any]:
 
 
 def _typed(reader: StoreReader, row: JudgmentRow, value: Any) -> Any:
-    """The value as the step's declared type, or as the kind of record that the step made."""
-    try:
-        if found := _declared(reader, row):
-            shapes, declared = found
-            return shapes.fit(value, declared)
-        old = value_of(reader.judgment(row.id))
-        return shape_of(old.__class__).validate(value) if codec.fields(old) is not None else value
-    except Mismatch as mismatch:
-        raise AxonError(f"That does not fit the type of {row.step}: {mismatch}.") from None
+    """The value as the step's declared type, or as the kind of value that the step made. Raises Mismatch."""
+    run = reader.ledger.runs.get(reader.judgment(row.id).run.id)
+    if run and run.program and (flow := (program := program_of(reader.ledger, run)).flow(row.flow)):
+        step = next((step for step in steps(flow) if step.name == row.step), None)
+        declared = flow.returns if "/" not in row.slot else step and step.output
+        if step and not (declared or step.apply or step.body):
+            declared = ast.TypeRef("String")
+        if declared:
+            return program.shapes.fit(value, declared)
+    old = value_of(reader.judgment(row.id))
+    if type(value) is bool and type(old) in (int, float):
+        raise Mismatch([f"expected a number, got {value}"])
+    if value is None and row.outcome != Outcome.COMPLETED:
+        raise Mismatch(["it has no value"])
+    return shape_of(old.__class__).validate(value) if codec.fields(old) is not None else value
 
 
 def uphold(reader: StoreReader, id: str, others: Sequence[str], reason: str) -> None:

@@ -38,6 +38,8 @@ class NodeDetail(TypedDict, total=False):
     failed_here: bool  # the error began in this node
     traceback: str
 
+    asked: str  # for a verdict: a digest of its question, where no reply holds that
+
     # For a repair
     question: str  # a digest of a tool's name and arguments
     replayable: bool  # false if the arguments alone do not fix the result
@@ -79,6 +81,7 @@ class RunOptions(TypedDict, total=False):
     redoes: str
     overrides: Mapping[str, Mapping[str, str]]  # slot -> value, ask or model
     regrounded: dict[str, list[Edge]]
+    carried: dict[str, tuple[str, bool, str]]  # judgment -> the data of its `carried` event
 
     # Of another framework's trace
     trace: str

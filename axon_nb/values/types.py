@@ -53,6 +53,13 @@ class Shape:
     def fingerprint(self) -> str:
         return codec.encode(self.schema)
 
+    def fits(self, value: Any) -> bool:
+        try:
+            self.validate(value)
+        except Mismatch:
+            return False
+        return True
+
     def validate(self, value: Any) -> Any:
         if self.annotation is str and type(value) is str:
             return value

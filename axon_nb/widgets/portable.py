@@ -78,7 +78,7 @@ def portable(outline: Outline) -> protocol.Portable:
         "untracked": [number[id] for id in standing.untracked if id in number],
         "seeds": [(number[vertex], number[cause]) for vertex, cause in seeds],
         "causes": {number[cause]: _cause(outline, cause) for cause in causes},
-        "fallen": [number[id] for id in (*state.rejected, *standing.lapsed) if id in number],
+        "fallen": [number[id] for id in standing.fallen() if id in number],
         "alternatives": [
             {
                 "judgment": number[id],
@@ -90,6 +90,7 @@ def portable(outline: Outline) -> protocol.Portable:
             if id in number
             and all(on in number and standing.live(on) for on in ground.on)
             and all(state.stands(*quote) for quote in ground.quotes)
+            and standing.intact(id, ground)
         ],
         "publications": [
             each for each in paragraphs(outline) if each["judgment"] in number or {*each["quotes"]} & {*outline.sources}

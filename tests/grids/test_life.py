@@ -3,8 +3,6 @@
 import subprocess
 import sys
 
-import pytest
-
 from axon_nb import Session
 from tests.grids.reviewing import ASK, Clerk, contract, folder, table
 
@@ -29,7 +27,6 @@ def answers(s):
     return {j.id for j in counted if j.kind != "quote"}
 
 
-@pytest.mark.xfail(reason="a verdict is not yet bound to its place")
 def test_a_grid_through_its_life(tmp_path):
     contracts, clerk, store = folder(tmp_path), Clerk(refuses={"cobalt.law"}), tmp_path / "axon.duckdb"
     s = Session(store, clerk)

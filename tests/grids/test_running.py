@@ -155,7 +155,6 @@ def test_a_rejected_answer_is_no_value(m):
     assert table(grid) == {"d00": "(insufficient) 2000-01-01"} and not grid.plan().rows
 
 
-@pytest.mark.xfail(reason="a verdict is not yet bound to its place")
 def test_a_corrected_error_is_not_asked_again(m, fake):
     fake.refuses = {"d00"}
     grid = m.grid("g", over=many(m, 1), ask=ASK)

@@ -22,12 +22,12 @@ from axon_nb.interop.traces.timeline import Placed, moments
 from axon_nb.lineage.graph import SOFT, UNKNOWN
 from axon_nb.records import Edge, Kind, Outcome, Passage, digest, shorten
 from axon_nb.results.views import judgments_of
-from axon_nb.runtime.record.recorder import Call, Recorder, identify, value_columns
+from axon_nb.runtime.record.recorder import Call, Recorder
 from axon_nb.storage.ledger import Ledger, new_id
 from axon_nb.storage.payloads import NodeDetail, NodeKind
-from axon_nb.storage.rows import Cite, JudgmentRow, ReplyRow, Row
+from axon_nb.storage.rows import Cite, ReplyRow, Row
 from axon_nb.values import codec
-from axon_nb.values.traced import ASSUMED, COMPLETED, NONE, Edges, cite
+from axon_nb.values.traced import ASSUMED, NONE, Edges, cite
 
 NODE_KINDS: dict[str, NodeKind] = {"RETRIEVER": "find", "RERANKER": "find", "TOOL": "tool", CALL: "call"}
 ASKED_ONCE = ("LLM", "RETRIEVER", "EMBEDDING")  # others may be streaming, and take input until they end
@@ -235,34 +235,9 @@ class Replay:
     def _judge(
         self, call: Call, span: Span, given: Any, value: Any, kind: Kind, edges: Edges, cites: list[Cite]
     ) -> str:
-        recorder, ledger, at = self._recorder, self._ledger, micros(span.end)
         question = digest(f"import\0{call.row.slot}\0{codec.encode(given)}")
-        if question not in ledger.state.corrections and question not in ledger.state.refused:
-            return recorder.judge(call, value, kind.value, question, edges, cites, at=at).judgment or ""
-        # The framework went on with its own answer, so a person's cannot stand in. The same id keeps their verdict.
-        text = codec.encode(value)
-        id = identify(call.row.slot, question, kind.value, text, edges, cites)
-        rows: list[Row] = []
-        small, large = value_columns(ledger, text, rows)
-        row = JudgmentRow(
-            id=id,
-            time=ledger.now(),
-            run=recorder.id,
-            slot=call.row.slot,
-            flow=call.flow,
-            step=call.step,
-            kind=kind.value,
-            outcome=COMPLETED,
-            value=small,
-            value_text=large,
-            question=question,
-            confidence=None,
-            calls=0,
-            edges=sorted(edges),
-            citations=cites,
-        )
-        recorder.finish(call, COMPLETED, id, [] if id in ledger.graph else [*rows, row], at)
-        return id
+        made = self._recorder.judge(call, value, kind.value, question, edges, cites, at=micros(span.end))
+        return made.judgment or ""
 
     def _reply(self, span: Span, call: Call, prompt: str, raw: str) -> None:
         ledger, model = self._ledger, shorten(self._redactor.text(span.model))

@@ -102,32 +102,58 @@ def grounds_of(job: Job, inputs: Sequence[Traced]) -> tuple[Edges, list[Passage]
 
 
 def consult(job: Job, call: Call, question: Question, vet: Vet | None = None) -> Said:
-    ledger, recorder = job.ledger, call.recorder
+    recorder = call.recorder
     content = "".join(question.pieces)
     settings = (question.temperature, question.max_tokens, question.effort, question.needs_confidence)
     asked = digest(f"{len(question.system)}:{question.system}{content}\0{question.shape.fingerprint}\0{settings}")
-    replayed = recorder.prior.replies.get(call.row.slot + asked)
-    if not (replayed or question.temperature):
-        replayed = recorder.prior.replies.get(asked)
-    # A replayed reply keeps its key, so the judgment keeps its id even under another model.
-    earlier = ledger.reply(replayed) if replayed else None
-    if earlier and "model" in job.override(call):
-        earlier = None
-    sample = job.next_sample(asked) if question.temperature else 0
-    key = earlier.key if earlier else digest(f"{asked}\0{question.model.identity}\0{sample}")
-    if recorder.decided(call, key):
+    call.asked, call.fits = asked, question.shape.fits
+    key, earlier = _recorded(job, call, question, asked)
+    edges = union(question.inputs) | {source_edge(passage.evidence) for passage in question.shown}
+    if recorder.decided(call, key, edges):
         return Said(key)
+    ruling = recorder.rulings.at(call, key, edges)
+    if ruling and ruling.refused and not ruling.changed:
+        # Once more, under a key of this place's own: other sources with an equal prompt keep their reply.
+        asked = digest(asked + "".join(verdict.event.id for verdict in ruling.refused.values()))
+        key, earlier = _recorded(job, call, question, asked)
+    return _reuse_or_ask(job, call, question, content, key, asked, earlier, vet)
 
+
+def _recorded(job: Job, call: Call, question: Question, asked: str) -> tuple[str, ReplyRow | None]:
+    """The request's key, and the reply that the run being redone had for it."""
+    replies = call.recorder.prior.replies
+    replayed = replies.get(call.row.slot + asked)
+    if not (replayed or question.temperature):
+        replayed = replies.get(asked)
+    sample = job.next_sample(asked) if question.temperature else 0
+    if replayed and "model" not in job.override(call):
+        # A replayed reply keeps its key, so the judgment keeps its id even under another model.
+        earlier = job.ledger.reply(replayed)
+        return earlier.key, earlier
+    return digest(f"{asked}\0{question.model.identity}\0{sample}"), None
+
+
+def _reuse_or_ask(
+    job: Job,
+    call: Call,
+    question: Question,
+    content: str,
+    key: str,
+    asked: str,
+    earlier: ReplyRow | None,
+    vet: Vet | None,
+) -> Said:
+    ledger = job.ledger
     with job.one_at_a_time(key):
         for row in (earlier, ledger.reusable(key)):
-            if row and not job.dry and (not job.fresh or row.run == recorder.id):
+            if row and not job.dry and (not job.fresh or row.run == call.recorder.id):
                 try:
                     said = _read(ledger, question, key, json.loads(ledger.unpiece(row.answer)))
                 except Mismatch:  # a Python validator has changed
                     continue
                 # A repair holds recorded replies fixed, even one that its anchors did not let through.
                 objection = vet and said.traced and vet(said)
-                if not _refused(ledger, said) and (row is earlier or not objection):
+                if row is earlier or not objection:
                     call.reply, call.reused = row.id, True
                     return said
         return _ask(job, call, question, content, key, asked, vet)
@@ -159,10 +185,6 @@ def _ask(job: Job, call: Call, question: Question, content: str, key: str, asked
             if not problem:
                 said = _read(ledger, question, key, stored)
                 problem = vet(said) if vet and said.traced else None
-                if _refused(ledger, said):
-                    # Asking once more would bring it back once more.
-                    stored, said, problem = {"abstain": True}, Said(key), None
-                    call.detail["note"] = "The model gave the answer that a person rejected."
         except Mismatch as mismatch:
             problem = f"it does not fit the required type ({mismatch})"
         except BaseException:
@@ -282,8 +304,3 @@ def _is_blank(value: Any, shape: Shape) -> bool:
     if not parts or not all(isinstance(part, str) and not part.strip(" \t\r\n?？.…") for part in parts):
         return False
     return not schemas.uses(shape.schema, lambda node: parts[0] in schemas.choices(node))
-
-
-def _refused(ledger: Ledger, said: Said) -> bool:
-    refused = ledger.state.refused.get(said.key)
-    return bool(refused and said.traced and digest(codec.encode(said.traced.value)) in refused)

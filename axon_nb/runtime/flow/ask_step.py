@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from axon_nb.language import syntax as ast
-from axon_nb.records import Kind
+from axon_nb.records import Kind, digest
 from axon_nb.runtime.ask import prompts
 from axon_nb.runtime.ask.consult import Question, Said, consult, grounds_of
 from axon_nb.runtime.flow.conclude import conclude, examine, persist
@@ -34,6 +34,7 @@ def ask(scope: Scope, call: Call, node: ast.Node, wanted: StepQuestion, step: as
     edges, shown, lack = grounds_of(job, inputs)
     edges |= scope.control
     if lack:
+        call.asked = digest("".join(wanted.pieces))
         return job.recorder.pass_over(call, lack, edges, calls=1)
 
     # An input that the question spells out is not shown a second time.

@@ -63,7 +63,7 @@ def conclude(
     if outcome != COMPLETED and traced.note:
         call.detail.setdefault("note", traced.note)
     if checks is None:
-        checks = [] if recorder.decided(call, question) else examine(scope, call, traced)
+        checks = [] if recorder.decided(call, question, edges) else examine(scope, call, traced)
         if isinstance(node, ast.Step) and node.confidence_floor is not None and outcome == COMPLETED:
             checks.append(anchors.floor(f"step {node.name}", node.confidence_floor, traced.confidence))
             if checks[-1].result == anchors.FAILED:

@@ -216,7 +216,7 @@ class Frame:
             return self.job.forked(self.call, codec.decode(override["value"], self.job.ledger.evidence), self.control)
         if lack := lacking(list(self.arguments.values())):
             return recorder.pass_over(self.call, lack, self.own, calls=UNBOUNDED if self.function.agentic else 0)
-        if not self.function.agentic and recorder.decided(self.call, self.question):
+        if not self.function.agentic and recorder.decided(self.call, self.question, self.own):
             return recorder.judge(self.call, None, Kind.COMPUTED.value, self.question, self.own)
         return None
 

@@ -6,7 +6,7 @@ import contextlib
 import itertools
 import threading
 from asyncio import CancelledError
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from types import TracebackType
@@ -14,8 +14,10 @@ from typing import Any, Unpack
 
 from axon_nb.errors import AxonError, Insufficient, StoreError
 from axon_nb.lineage.graph import JUNCTION, SOFT, UNKNOWN, is_junction
+from axon_nb.lineage.state import Link
 from axon_nb.records import CITING, SOURCE, Edge, Kind, Outcome, digest
 from axon_nb.runtime.record import tracebacks
+from axon_nb.runtime.record.rulings import Ruling, Rulings, Verdict
 from axon_nb.storage.ledger import RUNNING, Ledger
 from axon_nb.storage.payloads import NodeDetail, NodeKind, RunOptions
 from axon_nb.storage.rows import LARGE, Cite, JudgmentRow, NodeRow, Row, RunRow
@@ -43,12 +45,16 @@ class Prior:
     tools: dict[str, str] = field(default_factory=dict)  # question -> judgment
     pins: dict[str, str] = field(default_factory=dict)  # slot -> a judgment that stands on other grounds
     recalled: dict[str, str | None] | None = None  # memory -> the judgment it held
+    verdicts: Sequence[Verdict] = ()  # a repair's own, which count for nothing else until it is applied
 
 
 class Call:
     """A node that has started. As a context manager it records a failure and lets it pass."""
 
-    __slots__ = ("depth", "detail", "failure", "flow", "open", "question", "recorder", "reply", "reused", "row", "step")
+    __slots__ = (
+        "asked", "depth", "detail", "failure", "fits", "flow", "open", "question", "recorder", "reply", "reused", "row",
+        "ruling", "step",
+    )  # fmt: skip
 
     def __init__(self, recorder: Recorder, row: NodeRow, flow: str, step: str) -> None:
         self.recorder, self.row, self.flow, self.step = recorder, row, flow, step
@@ -59,6 +65,9 @@ class Call:
         self.depth = 0  # calls above it, without those of `par`
         self.question = ""  # set once it is known, for the judgment of a cell that fails
         self.failure: Traced | None = None  # that judgment
+        self.asked = ""  # its question, without the model
+        self.fits: Callable[[Any], bool] | None = None  # whether a value is of its type
+        self.ruling: Ruling | None = None  # set if a person's answer takes its place
 
     def __enter__(self) -> Call:
         return self
@@ -84,6 +93,10 @@ def outcome_of(error: BaseException) -> Outcome:
     if isinstance(error, KeyboardInterrupt | CancelledError | Cancelled | GeneratorExit):
         return Outcome.CANCELLED
     return Outcome.INSUFFICIENT if isinstance(error, Insufficient) else Outcome.ERROR
+
+
+def id_of(row: JudgmentRow, text: str) -> str:
+    return identify(row.slot, row.question, row.kind, text, row.edges, row.citations)
 
 
 def identify(slot: str, question: str, kind: str, value: str, edges: Iterable[Edge], cites: Iterable[Cite]) -> str:
@@ -130,6 +143,8 @@ class Recorder:
         self.sources: set[str] = set()  # that its steps were shown, or searched
         self.last_error: BaseException | None = None
         self.regrounded: dict[str, list[Edge]] = {}
+        self.rulings = Rulings(self, self.prior.verdicts)
+        self._carried: dict[str, tuple[str, bool, str]] = {}
         self.closed = False
         self._stop = stop_signal.get() if row.revision else None
         self.document = row.options["grid"]["row"] if "grid" in row.options else None  # if it is a grid's row
@@ -267,9 +282,14 @@ class Recorder:
             self.ledger.append([row])
         return soft | {Edge(id, role)}
 
-    def decided(self, call: Call, question: str) -> bool:
+    def decided(self, call: Call, question: str, edges: Edges) -> bool:
         """Whether a person has settled this already, so that the work can be spared."""
-        return call.row.slot in self.prior.pins or question in self.ledger.state.corrections
+        call.question = question
+        if call.row.slot in self.prior.pins:
+            return True
+        if call.ruling is None and (ruling := self.rulings.at(call, question, edges)) and ruling.answers:
+            call.ruling = ruling
+        return call.ruling is not None
 
     def judge(
         self,
@@ -286,27 +306,13 @@ class Recorder:
         at: int | None = None,
     ) -> Traced:
         """End a call with its judgment, or with what a person put in its place."""
-        ledger, state = self.ledger, self.ledger.state
+        ledger = self.ledger
         self._note_sources(edges)
         if pinned := self.prior.pins.get(call.row.slot):
             return self._pin(call, ledger.judgment(pinned))
-        if correction := state.corrections.get(question):
-            made = ledger.judgment(correction)
-            text, kind, outcome, confidence, value = ledger.value(made), HUMAN, made.outcome, None, ...
-            cites = [cite for cite in made.citations if state.stands(cite.source, cite.version)]
-            call.detail["note"] = (
-                "A person corrected this." if outcome == COMPLETED else "A person ruled it insufficient."
-            )
-        else:
-            text = codec.encode(value)
-            if question in state.refused and digest(text) in state.refused[question]:
-                value, text, cites, outcome = None, "null", (), INSUFFICIENT
-                call.detail["note"] = "It came out as the answer that a person rejected."
-        id = identify(call.row.slot, question, kind, text, edges, cites)
-        rows: list[Row] = []
-        small, large = value_columns(ledger, text, rows)
+        text = codec.encode(value)
         row = JudgmentRow(
-            id=id,
+            id=identify(call.row.slot, question, kind, text, edges, cites),
             time=ledger.now(),
             run=self.id,
             slot=call.row.slot,
@@ -314,29 +320,55 @@ class Recorder:
             step=call.step,
             kind=kind,
             outcome=outcome,
-            value=small,
-            value_text=large,
+            value=text,
+            value_text=None,
             question=question,
             confidence=confidence,
             calls=calls,
             edges=sorted(edges),
             citations=cites,
         )
-        if id not in ledger.graph:
+        if call.asked and not (call.reply and question == call.question):
+            call.detail["asked"] = call.asked
+        events: list[Row] = []
+        if self.rulings.concern(call):
+            row, theirs, link = self.rulings.apply(call, row, text, edges)
+            if theirs is not None:
+                text, value = theirs, ...
+                row = row._replace(id=id_of(row, text), value=text)
+            events = self._link(row.id, link or Link(""))
+        rows: list[Row] = []
+        if len(text) >= LARGE:
+            row = row._replace(value=None, value_text=ledger.keep(text, rows))
+        if row.id not in ledger.graph:
             rows.append(row)
-        elif any(edge.role in SOFT for edge in edges):
-            before = state.regrounded.get(id) or ledger.graph.grounds[id]
-            if {e for e in before if e.role in SOFT} != {e for e in edges if e.role in SOFT}:
-                self.regrounded[id] = sorted(edges)
-        self.finish(call, outcome, id, rows, at)
+        else:
+            self._reground(row)
+        self.finish(call, row.outcome, row.id, [*rows, *events], at)
         traced = traced_of(ledger, row, value)
-        if outcome != COMPLETED and "note" in call.detail:
+        if row.outcome != COMPLETED and "note" in call.detail:
             return traced._replace(note=call.detail["note"])
         return traced
+
+    def _reground(self, row: JudgmentRow) -> None:
+        """It was made before, perhaps with other soft edges."""
+        if soft := {edge for edge in row.edges if edge.role in SOFT}:
+            before = self.ledger.standing.edges(row.id)
+            if soft != {edge for edge in before if edge.role in SOFT}:
+                self.regrounded[row.id] = list(row.edges)
+
+    def _link(self, id: str, link: Link) -> list[Row]:
+        if self.ledger.state.links.get(id, Link("")) == link:
+            return []
+        if self.row.revision and id in self.ledger.graph:  # a repair changes no status until it is applied
+            self._carried[id] = link
+            return []
+        return [carried(self.ledger, id, link)]
 
     def pass_over(self, call: Call, lack: Traced, edges: Edges, *, calls: int = 0) -> Traced:
         """End a call that had nothing to stand on."""
         call.detail["note"] = lack.note
+        call.asked = call.asked or "nothing"  # whatever it was that had no value
         question = identify(call.row.slot, "", "", "", edges, ())
         outcome = lack.missing or INSUFFICIENT
         return self.judge(call, None, Kind.COMPUTED.value, question, edges, outcome=outcome, calls=calls)
@@ -395,7 +427,7 @@ class Recorder:
         if self.failed:
             options["failed"] = self.failed
         if self.row.revision:
-            options["regrounded"] = self.regrounded
+            options |= {"regrounded": self.regrounded, "carried": self._carried}
         self.row = self.row._replace(
             status=status,
             ended=at or ledger.now(),
@@ -429,6 +461,21 @@ def repeated(ledger: Ledger, row: RunRow) -> list[str]:
         and other.status != RUNNING
         and (row.status not in FAILED or other.status in FAILED)
     ]
+
+
+def adoption(ledger: Ledger, old: str, run: RunRow) -> list[Row]:
+    """The events that put a repair's run in the place of the old one."""
+    return [
+        ledger.event("started", run.id),
+        ledger.event("superseded", old, by=run.id),
+        *remembered(ledger, run),
+        *(ledger.event("regrounded", id, edges=edges) for id, edges in run.options["regrounded"].items()),
+        *(carried(ledger, id, Link(*link)) for id, link in run.options["carried"].items()),
+    ]
+
+
+def carried(ledger: Ledger, judgment: str, link: Link) -> Row:
+    return ledger.event("carried", judgment, verdict=link.verdict, used=link.used, doubt=link.doubt)
 
 
 def remembered(ledger: Ledger, row: RunRow) -> list[Row]:

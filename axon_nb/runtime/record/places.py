@@ -1,0 +1,84 @@
+"""Where a verdict belongs: the flow, the step, and the sources in its scope."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from axon_nb.lineage.events import Place
+from axon_nb.lineage.graph import UNKNOWN, is_source
+from axon_nb.records import Edge, Role, digest
+from axon_nb.storage.ledger import Ledger
+from axon_nb.storage.rows import JudgmentRow, NodeRow, RunRow
+
+_DATA = (Role.CITED, Role.SHOWN, Role.ASSUMED)
+_TURN = re.compile(r"(?:^|/)for [^/]*/([^/]+)")
+_NAMED = re.compile(r"\[([^\]]*)\]")
+_OFFSET = re.compile(r":\d+(~\d+)?$")
+
+
+class Arguments(NamedTuple):
+    sources: frozenset[str]  # those that are a whole argument, and so what the run is about
+    rest: str  # a digest of what is neither a source nor a judgment
+
+
+def arguments_of(ledger: Ledger, run: RunRow) -> Arguments:
+    def without_sources(part: dict[str, Any]) -> Any:
+        if "$passage" in part:
+            return part["start"]
+        return None if "$evidence" in part or "$judgment" in part else part
+
+    text = ledger.unpiece(run.arguments)
+    given, rest = json.loads(text), json.loads(text, object_hook=without_sources)
+    if not isinstance(given, dict):  # another framework's input
+        return Arguments(frozenset(), digest(text))
+    names = (value.get("$evidence") or value.get("$passage") for value in given.values() if isinstance(value, dict))
+    plain = {key: value for key, value in rest.items() if not (isinstance(value, list) and not any(value))}
+    return Arguments(frozenset(filter(None, names)), digest(json.dumps(plain, sort_keys=True)))
+
+
+def around(slot: str, arguments: Arguments) -> frozenset[str]:
+    """The loop elements and sources that a step stands under. Unlike `scope_of`, it walks no edge."""
+    named = [name for names in _NAMED.findall(slot) for name in names.split(",") if not name.startswith("#")]
+    return arguments.sources | {_OFFSET.sub("", name) for name in (*_TURN.findall(slot), *named)}
+
+
+def scope_of(ledger: Ledger, near: frozenset[str], edges: Iterable[Edge]) -> frozenset[str]:
+    """What it stands under, and the sources whose text reached it. Failing both, those that were searched in vain."""
+    standing, read, searched = ledger.standing, set(near), set()
+    queue, seen = list(edges), set()
+    for on, role, _ in queue:
+        if is_source(on):
+            if role in _DATA:
+                read.add(on[1:])
+            elif role != Role.CONTROL:
+                searched.add(on[1:])
+        elif role in _DATA and on != UNKNOWN and on not in seen:
+            seen.add(on)
+            queue += standing.edges(on)
+    return frozenset(read or searched)
+
+
+def place_of(ledger: Ledger, row: JudgmentRow, node: NodeRow | None) -> Place:
+    run = ledger.runs.get(node.run if node else row.run)
+    arguments = arguments_of(ledger, run) if run else Arguments(frozenset(), "")
+    scope = scope_of(ledger, around(row.slot, arguments), ledger.standing.edges(row.id))
+    return Place(
+        flow=row.flow,
+        step=row.step,
+        scope=sorted(scope),
+        asked=_asked(ledger, row, node),
+        slot=row.slot,
+        given=arguments.rest,
+        key=run.key if run else "",
+    )
+
+
+def _asked(ledger: Ledger, row: JudgmentRow, node: NodeRow | None) -> str:
+    """Its question, without the model that it was put to."""
+    if node and "asked" in node.detail:
+        return node.detail["asked"]
+    reply = ledger.reply(node.reply) if node and node.reply else ledger.reusable(row.question)
+    return reply.asked if reply else row.question

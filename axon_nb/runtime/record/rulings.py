@@ -1,0 +1,299 @@
+"""What people have said of a step's place, and what that makes of the step's judgment."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+from weakref import WeakKeyDictionary
+
+from axon_nb.lineage.events import Event, Place
+from axon_nb.lineage.state import Link, State
+from axon_nb.records import SOURCE, Edge, Kind, Passage, digest, text_of
+from axon_nb.runtime.record import places
+from axon_nb.storage.ledger import Ledger
+from axon_nb.storage.rows import Cite, JudgmentRow
+from axon_nb.values import citations, codec
+from axon_nb.values.traced import CITED, COMPLETED, INSUFFICIENT, SHOWN, Edges
+
+if TYPE_CHECKING:
+    from axon_nb.runtime.record.recorder import Call, Recorder
+
+
+class Verdict(NamedTuple):
+    event: Event
+    place: Place
+    human: JudgmentRow  # the person's own judgment
+    was: str = ""  # a digest of the answer that it was given on
+
+
+@dataclass
+class Ruling:
+    """The verdicts at one place, added up."""
+
+    correction: Verdict | None = None
+    confirmation: Verdict | None = None
+    refused: dict[str, Verdict] = field(default_factory=dict)  # by the digest of the answer
+    changed: bool = False  # they were given on another question, or on another version of a source
+    answers: bool = False  # the correction takes the step's place, so the step need not run
+
+    @staticmethod
+    def of(verdicts: Iterable[Verdict], *, changed: bool = False) -> Ruling:
+        ruling, corrected_away = Ruling(changed=changed), set()
+        for verdict in verdicts:
+            kind, answer = verdict.event.kind, verdict.event.data["answer"]
+            about_correction = ruling.correction is not None and ruling.correction.event.data["answer"] == answer
+            ruling.refused.pop(answer, None)
+            ruling.confirmation = verdict if kind == "confirmed" else None
+            if kind == "corrected":
+                ruling.correction = verdict
+                corrected_away.add(verdict.was)
+            elif kind == "rejected":
+                ruling.refused[answer] = verdict
+                if about_correction:  # that does not make the answer before it right
+                    ruling.correction = None
+                    ruling.refused |= dict.fromkeys(corrected_away, verdict)
+            elif not about_correction:
+                ruling.correction = None
+        return ruling
+
+
+class Ruled(NamedTuple):
+    """A judgment once the verdicts have had their say."""
+
+    row: JudgmentRow
+    text: str | None = None  # its value, if that is no longer the step's own
+    link: Link | None = None
+
+
+class _Index:
+    """The verdicts in force, oldest first, by step and by each member of their scope."""
+
+    def __init__(self) -> None:
+        self.stamp = -1
+        self.verdicts: dict[str, Verdict] = {}
+        self.at: dict[tuple[str, str], dict[str, list[Verdict]]] = {}
+
+    def refresh(self, ledger: Ledger, state: State) -> _Index:
+        with ledger.lock:
+            if self.stamp != len(state.spoken):
+                events = list(state.verdicts.values())
+                ledger.judgments([id for event in events for id in (event.subject, event.data["by"])])
+                self.verdicts = {e.id: self.verdicts.get(e.id) or verdict_of(ledger, e) for e in events}
+                at: dict[tuple[str, str], dict[str, list[Verdict]]] = {}
+                for verdict in self.verdicts.values():
+                    by_name = at.setdefault((verdict.place["flow"], verdict.place["step"]), {})
+                    for name in ("", *verdict.place["scope"]):
+                        by_name.setdefault(name, []).append(verdict)
+                self.at, self.stamp = at, len(state.spoken)
+        return self
+
+
+_indexes: WeakKeyDictionary[State, _Index] = WeakKeyDictionary()
+
+
+def index_of(ledger: Ledger) -> _Index:
+    return _indexes.setdefault(ledger.state, _Index()).refresh(ledger, ledger.state)
+
+
+def verdict_of(ledger: Ledger, event: Event) -> Verdict:
+    """Format 1 kept no place with a verdict, so that is worked out from the judgment that it was given on."""
+    place = event.data.get("place")
+    if place is None:
+        nodes = ledger.nodes(*ledger.graph.runs[event.subject][:1])
+        node = next((node for node in nodes if node.judgment == event.subject), None)
+        place = places.place_of(ledger, ledger.judgment(event.subject), node)
+        if event.data["question"] == event.id:  # purged, so it answers nothing
+            place["step"] = ""
+    was = digest(ledger.value(ledger.judgment(event.subject)))
+    return Verdict(event, place, ledger.judgment(event.data["by"]), was)
+
+
+class Rulings:
+    """For one run. `pending` are the verdicts of a repair that has not been applied."""
+
+    def __init__(self, recorder: Recorder, pending: Sequence[Verdict]) -> None:
+        self._recorder, self._ledger, self._pending = recorder, recorder.ledger, pending
+        self._overrides = recorder.row.options.get("overrides", {})
+
+    def concern(self, call: Call) -> bool:
+        # Another framework went on with its own answer, and a fork's is the very thing that is being tried.
+        if self._recorder.row.kind == "import" or call.row.slot in self._overrides:
+            return False
+        return bool(self._ledger.state.spoken or self._pending)
+
+    @cached_property
+    def _arguments(self) -> places.Arguments:
+        return places.arguments_of(self._ledger, self._recorder.row)
+
+    def at(self, call: Call, question: str, edges: Iterable[Edge]) -> Ruling | None:
+        if not self.concern(call):
+            return None
+        step = (call.flow, call.step)
+        by_name = index_of(self._ledger).at.get(step, {})
+        pending = [v for v in self._pending if (v.place["flow"], v.place["step"]) == step]
+        if not (by_name or pending):
+            return None
+        near = places.around(call.row.slot, self._arguments)
+        fewest = min((by_name.get(name, []) for name in near or [""]), key=len)
+        if not (nearby := [v for v in (*fewest, *pending) if near.issubset(v.place["scope"])]):
+            return None
+        scope = places.scope_of(self._ledger, near, edges)
+        here = [v for v in nearby if scope == set(v.place["scope"]) and not self._lost_a_source(v)]
+        asked = call.asked or question
+        same = [v for v in here if asked == v.place["asked"] or question == v.event.data["question"]]
+        if exact := [v for v in same if self._still_reads_so(v)]:
+            ruling = Ruling.of(exact)
+            ruling.answers = ruling.correction is not None
+            return ruling
+        if self._overrides:  # a fork is there to show what follows from its change
+            return None
+        if earlier := [v for v in here if v in same or self._same_call(call, v)]:
+            ruling = Ruling.of(earlier, changed=True)
+            ruling.answers = ruling.correction is not None and self._fits(call, ruling.correction)
+            return ruling
+        self._mention(call, scope, nearby)
+        return None
+
+    def _same_call(self, call: Call, verdict: Verdict) -> bool:
+        """Whether it is the verdict's own step with another question, and not a sibling that asks something else."""
+        place = verdict.place
+        same_run = place["key"] == self._recorder.row.key or place["given"] == self._arguments.rest
+        return place["slot"] == call.row.slot and same_run
+
+    def _lost_a_source(self, verdict: Verdict) -> bool:
+        """What a person read in a source that is now withdrawn must reach no model."""
+        data = verdict.event.data
+        if "read" in data:
+            return any(name in self._ledger.state.withdrawn for name, _ in data["read"])
+        return not (data.get("freestanding") or self._ledger.state.withdrawn.keys().isdisjoint(verdict.place["scope"]))
+
+    def _still_reads_so(self, verdict: Verdict) -> bool:
+        """Whether the text that the person relied on, beyond what the step was shown, is still there."""
+        state = self._ledger.state
+        if not all(state.stands(name, version) for name, version in verdict.event.data.get("unquoted", ())):
+            return False
+        return all(relocated(self._ledger, cite) for cite in quotations(verdict.human))
+
+    def _fits(self, call: Call, correction: Verdict) -> bool:
+        """Whether its value can stand in until the second look. "No answer" cannot: the new one is what to look at."""
+        if correction.human.outcome != COMPLETED:
+            return False
+        return call.fits is None or call.fits(self._value(correction))
+
+    def _mention(self, call: Call, scope: frozenset[str], nearby: Sequence[Verdict]) -> None:
+        for verdict in nearby:
+            if verdict.event.kind != "corrected" or verdict.human.outcome != COMPLETED:
+                continue
+            old = set(verdict.place["scope"])
+            related = verdict.place["key"] == self._recorder.row.key or (old and scope and (old < scope or old > scope))
+            if related and self._same_call(call, verdict):
+                self._recorder.warn(
+                    f"A person corrected {call.step} when it rested on other sources, so that correction was not "
+                    "used. Look at it again; `verdicts` lists it."
+                )
+
+    def _value(self, verdict: Verdict) -> object:
+        return codec.decode(self._ledger.value(verdict.human), self._ledger.evidence)
+
+    def apply(self, call: Call, row: JudgmentRow, text: str, edges: Edges) -> Ruled:
+        ruling = call.ruling or self.at(call, row.question, edges) or Ruling()
+        if ruling.correction and ruling.answers:
+            return self._replaced(call, row, ruling.correction, ruling.changed)
+        if not ruling.changed and (rejection := ruling.refused.get(digest(text))):
+            return self._ruled_out(call, row, rejection.event)
+        if ruled := self._said_of_this_very_one(call, row, text):
+            return ruled
+        if ruling.changed:
+            return Ruled(row, link=self._disagreement(call, ruling, text))
+        if confirmation := ruling.confirmation:
+            if confirmation.event.subject == row.id:
+                return Ruled(row)
+            if confirmation.event.data["answer"] == digest(text):
+                return Ruled(row, link=Link(confirmation.event.id))
+            if row.kind == Kind.INFERENCE:
+                return self._replaced(call, row, confirmation, changed=False)
+            return Ruled(row, link=self._disagreement(call, ruling, text))
+        if ruling.refused and call.reply:  # it was asked again for that reason
+            return Ruled(row, link=Link([*ruling.refused.values()][-1].event.id, used=True))
+        return Ruled(row)
+
+    def _said_of_this_very_one(self, call: Call, row: JudgmentRow, text: str) -> Ruled | None:
+        """Two places that rest on exactly the same share a judgment, and so whatever was said of it."""
+        state = self._ledger.state
+        latest = state.latest_correction(row.id)
+        if latest in state.rejected:
+            return self._ruled_out(call, row, state.latest_verdict[latest])
+        if latest != row.id and (link := state.links.get(latest)):
+            verdict = index_of(self._ledger).verdicts[link.verdict]
+            if self._lost_a_source(verdict):  # the step's own answer is back, and the old judgment stays superseded
+                return Ruled(row._replace(question=digest(row.question + latest)), text)
+            return self._replaced(call, row, verdict, changed=False)
+        return None
+
+    def _ruled_out(self, call: Call, row: JudgmentRow, rejection: Event) -> Ruled:
+        call.detail["note"] = "It came out as the answer that a person rejected."
+        row = row._replace(outcome=INSUFFICIENT, citations=(), confidence=None)
+        return Ruled(row, "null", Link(rejection.id, used=True))
+
+    def _replaced(self, call: Call, row: JudgmentRow, verdict: Verdict, changed: bool) -> Ruled:
+        ledger, human = self._ledger, verdict.human
+        quotes = [found for cite in quotations(human) if (found := relocated(ledger, cite))]
+        cites = quotes or [cite for cite in human.citations if ledger.state.stands(cite.source, cite.version)]
+        unquoted = [name for name, _ in verdict.event.data.get("unquoted", ())]
+        row = row._replace(
+            kind=Kind.HUMAN.value,
+            outcome=human.outcome,
+            question=row.question if changed or verdict.event.kind == "confirmed" else human.question,
+            confidence=None,
+            edges=sorted({*row.edges, *own_grounds(ledger, quotes, unquoted)}),
+            citations=cites,
+        )
+        note = (
+            f"A person {verdict.event.kind} this." if human.outcome == COMPLETED else "A person found no answer here."
+        )
+        doubt = self._doubt(call, verdict) if changed else ""
+        call.detail["note"] = note
+        return Ruled(row, ledger.value(human), Link(verdict.event.id, used=True, doubt=doubt))
+
+    def _disagreement(self, call: Call, ruling: Ruling, text: str) -> Link | None:
+        """The step's own answer stands, but needs a second look where it goes against what a person said."""
+        against = ruling.refused.get(digest(text))
+        if (said := ruling.correction or ruling.confirmation) and said.event.data["answer"] != digest(text):
+            against = said
+        return Link(against.event.id, doubt=self._doubt(call, against)) if against else None
+
+    def _doubt(self, call: Call, verdict: Verdict) -> str:
+        if verdict.event.kind == "rejected":
+            said = "rejected this answer"
+        elif verdict.human.outcome != COMPLETED:
+            said = "found no answer here"
+        else:
+            said = "corrected it" if verdict.event.kind == "corrected" else "confirmed an earlier answer"
+        doubt = f"a person {said}, and its question or its source has changed since"
+        self._recorder.warn(
+            f"{call.step} needs a second look: {doubt}. Confirm it, correct it, or retract that verdict."
+        )
+        return doubt
+
+
+def quotations(human: JudgmentRow) -> list[Cite]:
+    """What the person quoted. The other citations of a correction are inherited from the answer that it replaced."""
+    return [cite for cite in human.citations if cite.how == "cited"]
+
+
+def relocated(ledger: Ledger, cite: Cite) -> Cite | None:
+    """The same words in the source's latest version, if they are still there."""
+    if ledger.state.stands(cite.source, cite.version):
+        return cite
+    words = text_of(Passage(ledger.evidence(cite.source, cite.version), cite.start, cite.end))
+    latest = ledger.evidence(cite.source)
+    found, _ = citations.locate([(None, words)], [Passage(latest, 0, len(text_of(latest)))])
+    return found[0]._replace(how=cite.how) if found else None
+
+
+def own_grounds(ledger: Ledger, quotes: Iterable[Cite], unquoted: Iterable[str]) -> set[Edge]:
+    """What a correction rests on besides the step's own grounds."""
+    edges = {Edge(SOURCE + cite.source, CITED, cite.version) for cite in quotes}
+    return edges | {Edge(SOURCE + name, SHOWN, ledger.state.versions[name]) for name in unquoted}
