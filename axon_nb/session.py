@@ -38,6 +38,7 @@ from axon_nb.runtime import functions, launch
 from axon_nb.runtime.engine import MEMORY, Engine
 from axon_nb.runtime.flow.modifiers import Modifiers
 from axon_nb.runtime.loading import examine
+from axon_nb.runtime.recheck import recheck
 from axon_nb.runtime.sources import Sources, switch
 from axon_nb.storage.rows import RunRow
 from axon_nb.store import Store, on_disk
@@ -298,8 +299,9 @@ class Session:
         return impact
 
     def restore(self, source: Evidence | str, reason: str = "") -> None:
-        """Undo a withdrawal. What was made without the source then needs review."""
+        """Undo a withdrawal. What would have been made otherwise with the source then needs review."""
         switch(self._engine.ledger, source, reason, off=False)
+        recheck(self._engine, [self._source(source)])
         self._engine.ledger.settle()
 
     def retire(self, run: Run | str, reason: str = "") -> None:

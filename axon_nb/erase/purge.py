@@ -282,8 +282,9 @@ class Purging:
             data = {**data, "question": event.id, "answer": "", "freestanding": False, "quotes": quotes}
             data.pop("place", None)
             event = event._replace(reason=event.reason and PURGED, data=data)
-        elif kind == "regrounded" and event.subject in self._renamed:
-            event = event._replace(data={"edges": [*data["edges"], self._edge]})
+        elif kind == "regrounded" and event.subject in self._erased:
+            edges = data["edges"]
+            event = event._replace(data={"edges": [*edges, self._edge] if event.subject in self._renamed else edges})
         elif kind == "prepared":
             event = self._without_reports(event)
         if self._excerpts.occur_in(event.reason):

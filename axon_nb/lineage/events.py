@@ -40,7 +40,11 @@ class EventData(TypedDict, total=False):
     files: list[str]  # purged: digests of its paths
 
     by: str  # superseded: the successor, or itself if retired; a verdict: the human judgment; answered: the person
-    edges: Sequence[Edge]  # regrounded
+    edges: Sequence[Edge]  # regrounded, with the next four
+    alias: str  # what it is known by when it is made again
+    slot: str  # where it has moved on to a source's next version: the same, with the passages' new places
+    citations: Sequence[Sequence[Any]]
+    value: str
     run: str  # remembered, with the next three
     judgment: str | None
     session: str

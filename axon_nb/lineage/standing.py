@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from axon_nb.lineage.graph import JUNCTION, SOFT, UNKNOWN, Graph
+from axon_nb.lineage.graph import JUNCTION, UNKNOWN, Graph
 from axon_nb.lineage.state import Ground, State
 from axon_nb.records import SOURCE, Edge, Role, Status
 
@@ -110,15 +110,15 @@ class Standing:
     @cached_property
     def tainted(self) -> set[str]:
         """Judgments, superseded ones too, whose value may carry the text of a withdrawn source."""
-        seeds = [seed for name in self.state.withdrawn for seed in self._hits(name, off=True)]
+        seeds = [seed for name in self.state.withdrawn for seed in self.hits(name, off=True)]
         return set(self.walk(seeds, self.now.grounded, everything=True))
 
     def reach(self, sources: Collection[str] = (), judgments: Collection[str] = (), *, policies: bool = True) -> Reach:
         """What needs review if these sources and judgments fall too."""
         state = self.state
-        seeds = [seed for name in sources for seed in self._hits(name, off=True)]
+        seeds = [seed for name in sources for seed in self.hits(name, off=True)]
         for name in state.touched:
-            seeds += self._hits(name, off=name in state.withdrawn)
+            seeds += self.hits(name, off=name in state.withdrawn)
         fallen = dict.fromkeys([*judgments, *self.fallen(policies=policies)])
         seeds += [(judgment, judgment) for judgment in fallen]
         for judgment in (*fallen, *state.corrected):
@@ -166,7 +166,7 @@ class Standing:
             del reached[vertex]
         return reached
 
-    def _hits(self, name: str, *, off: bool) -> list[tuple[str, str]]:
+    def hits(self, name: str, *, off: bool) -> list[tuple[str, str]]:
         """The vertices that a source flags directly."""
         on, current = SOURCE + name, self.state.versions.get(name)
         dependents = self.graph.dependents[on]
@@ -175,24 +175,24 @@ class Standing:
         return [
             (vertex, on)
             for vertex, role, version in dependents
-            if version != current and self._in_force(vertex, Edge(on, role, version))
+            if version != current and self.in_force(vertex, Edge(on, role, version))
         ]
 
     def _consumers(self, judgment: str, *, via: bool) -> list[tuple[str, str]]:
         return [
             (vertex, judgment)
             for vertex, role, version in self.graph.dependents[judgment]
-            if role != VIA or (via and self._in_force(vertex, Edge(judgment, role, version)))
+            if role != VIA or (via and self.in_force(vertex, Edge(judgment, role, version)))
         ]
 
-    def _in_force(self, vertex: str, edge: Edge) -> bool:
-        return edge.role not in SOFT or edge in self.edges(vertex)
+    def in_force(self, vertex: str, edge: Edge) -> bool:
+        return vertex not in self.state.regrounded or edge in self.state.regrounded[vertex]
 
     def intact(self, judgment: str, ground: Ground) -> bool:
         """False if a source was revised after the judgment was confirmed, in a way that reaches it."""
         for name in self.state.revised(ground.read):
             if name not in self._outdated:
-                self._outdated[name] = self.walk(self._hits(name, off=False), everything=True)
+                self._outdated[name] = self.walk(self.hits(name, off=False), everything=True)
             if judgment in self._outdated[name]:
                 return False
         return True

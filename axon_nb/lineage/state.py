@@ -42,7 +42,9 @@ class State:
         self.active: set[str] = set()  # runs
         self.successor: dict[str, str] = {}  # superseded run -> the run that took its place
         self.retired: set[str] = set()  # superseded runs whose place nothing took
-        self.regrounded: dict[str, frozenset[Edge]] = {}  # judgments made again, with other soft edges
+        self.regrounded: dict[str, frozenset[Edge]] = {}  # judgments whose edges have changed since
+        self.restated: dict[str, EventData] = {}  # those whose passages have moved on to a source's next version
+        self.aliases: dict[str, str] = {}  # a likeness -> the judgment
 
         self.spoken: list[Event] = []  # every verdict, also those taken back, and each retraction
         self._carried: list[Event] = []
@@ -72,7 +74,7 @@ class State:
                 self.successor[subject] = data["by"]
                 self.active.discard(subject)
             case "regrounded":
-                self.regrounded[subject] = frozenset(Edge(*edge) for edge in data["edges"])
+                self._reground(subject, data)
             case "added":
                 self.versions[subject] = data["version"]
                 self.readings[subject, data["version"]] = data
@@ -114,6 +116,13 @@ class State:
                 self.policies[subject] = event
             case "decided":
                 self.acceptances[subject, data["policy"]] = event
+
+    def _reground(self, judgment: str, data: EventData) -> None:
+        self.regrounded[judgment] = frozenset(Edge(*edge) for edge in data["edges"])
+        if data.get("alias"):
+            self.aliases[data["alias"]] = judgment
+        if "citations" in data:
+            self.restated[judgment] = data
 
     def _touch(self, source: str) -> None:
         self.touched[source] = None

@@ -18,6 +18,7 @@ from axon_nb.results.names import source_name
 from axon_nb.runtime.ask import find
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.python.frames import running
+from axon_nb.runtime.recheck import recheck
 from axon_nb.runtime.record.admit import Admission
 from axon_nb.storage.ledger import Ledger
 
@@ -67,6 +68,7 @@ class Sources:
         if path is None:
             content = read_value(text)
             intake.record(self._ledger, name, Read(content, split(content.text)))
+            recheck(self._engine, [name])
             return self._ledger.evidence(name)
         return self._warned(load_named(self, name, path, encoding, replace, reread))[0]
 
@@ -100,6 +102,10 @@ class Sources:
         before = dict(self._ledger.state.versions)
         taken = intake.take(self._ledger, files, reread=reread, quiet=True)
         taken.sources = [evidence for evidence in taken.sources if evidence.version != before.get(evidence.name)]
+        return self._took(taken, problems)
+
+    def _took(self, taken: intake.Taken, problems: Sequence[str] = ()) -> Loaded:
+        recheck(self._engine, [evidence.name for evidence in taken.sources])
         return Loaded(self, taken, problems)
 
     def find(
@@ -122,6 +128,7 @@ class Sources:
             searched, asked = frame.trace([chosen if isinstance(chosen, list) else list(chosen), query], unwrap=True)
             found = find.find(frame.job, [searched], asked, k, floor, frame.control)
             traced, outcome = found.traced, "insufficient" if found.traced.emptied else "completed"
+            call.detail.update({**found.detail, "from_python": True})
             made = frame.job.recorder.judge(
                 call, traced.value, found.kind.value, found.question, found.edges, traced.cites, outcome=outcome
             )
@@ -185,7 +192,7 @@ def load_quietly(
     """As `load`, for a caller that shows the problems itself."""
     ledger = sources._ledger
     files, problems = intake.survey(ledger, patterns, encoding)
-    loaded = Loaded(sources, intake.take(ledger, files, replace=replace, reread=reread), problems)
+    loaded = sources._took(intake.take(ledger, files, replace=replace, reread=reread), problems)
     if not loaded:
         raise AxonError("\n".join(loaded.problems) or "Name a file, a folder or a glob.")
     intake.follow(ledger, patterns, encoding, [file.real for file in files])
@@ -201,7 +208,7 @@ def load_named(
     taken = intake.take(ledger, [intake.examine(ledger, name, Path(path), encoding)], replace=replace, reread=reread)
     if taken.refusals:
         raise taken.refusals[0]
-    return Loaded(sources, taken)
+    return sources._took(taken)
 
 
 def switch(ledger: Ledger, source: str | Evidence, reason: str, *, off: bool) -> None:

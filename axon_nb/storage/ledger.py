@@ -16,7 +16,7 @@ from axon_nb.lineage.graph import Archive, Graph
 from axon_nb.lineage.standing import Standing
 from axon_nb.lineage.state import UNORDERED, State
 from axon_nb.records import Edge, Evidence, Outcome, Passage, digest
-from axon_nb.storage.rows import LARGE, JudgmentRow, NodeRow, ReplyRow, Row, RunRow, SourceRow, TextRow, replaces
+from axon_nb.storage.rows import LARGE, Cite, JudgmentRow, NodeRow, ReplyRow, Row, RunRow, SourceRow, TextRow, replaces
 from axon_nb.storage.supposition import Supposition, supposed
 
 RUNNING = Outcome.RUNNING.value
@@ -219,7 +219,9 @@ class Ledger:
         if event.kind not in UNORDERED:
             self._last_event = max(self._last_event, event.time)
         if event.kind == "regrounded":
-            self.graph.link(event.subject, [Edge(*edge) for edge in event.data["edges"]])
+            linked = self._state.regrounded.get(event.subject) or frozenset(self.graph.grounds[event.subject])
+            edges = (Edge(*edge) for edge in event.data["edges"])
+            self.graph.link(event.subject, [edge for edge in edges if edge not in linked])
         self._state.apply(event)
 
     # Reading
@@ -286,6 +288,9 @@ class Ledger:
 
     def judgment(self, id: str) -> JudgmentRow:
         row: JudgmentRow = self._get("judgments", self._judgments, id)
+        if moved := self._state.restated.get(id):
+            row = row._replace(slot=moved["slot"], citations=[Cite(*cite) for cite in moved["citations"]])
+            return row._replace(value=moved["value"], value_text=None) if "value" in moved else row
         return row
 
     def judgments(self, ids: Sequence[str]) -> list[JudgmentRow]:

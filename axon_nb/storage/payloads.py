@@ -21,6 +21,7 @@ class NodeDetail(TypedDict, total=False):
     over: str  # a loop's list, as written
     elements: dict[str, str]  # of a step in loops or in a grid's row: variable -> its element's name
     query: str  # Find's
+    per_element: bool  # in a dry run: the list is unknown, and one turn stands for each
     chosen: bool  # the model chose this call
     span: str
     span_kind: str
@@ -39,6 +40,12 @@ class NodeDetail(TypedDict, total=False):
     traceback: str
 
     asked: str  # for a verdict: a digest of its question, where no reply holds that
+
+    # For a revised source
+    whole: list[str]  # it knows its other sources only by their names, or through what Find picked
+    k: int  # Find's, with the next two
+    floor: float
+    from_python: bool
 
     # For a repair
     question: str  # a digest of a tool's name and arguments
@@ -81,6 +88,7 @@ class RunOptions(TypedDict, total=False):
     redoes: str
     overrides: Mapping[str, Mapping[str, str]]  # slot -> value, ask or model
     regrounded: dict[str, list[Edge]]
+    aliases: dict[str, str]  # judgment -> the `alias` of its `regrounded` event
     carried: dict[str, tuple[str, bool, str]]  # judgment -> the data of its `carried` event
 
     # Of another framework's trace

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from axon_nb.records import SOURCE, Edge, Evidence, Outcome, Passage, Role, digest
 from axon_nb.storage.rows import Cite
-from axon_nb.values.codec import encode
+from axon_nb.values.codec import encode, quoted
 
 Edges = frozenset[Edge]
 NONE: Edges = frozenset()
@@ -95,6 +95,32 @@ def inherit(inputs: Iterable[Traced]) -> tuple[Cite, ...]:
 
 def source_edge(evidence: Evidence, role: str = SHOWN) -> Edge:
     return Edge(SOURCE + evidence.name, role, evidence.version)
+
+
+def loose(edge: Edge) -> Edge:
+    """An edge to a source that was not read whole: only its presence counts, or a passage that a judgment picked.
+
+    Until a step is recorded, a negative version says so. runtime/recheck.py may then move the step on to a later one.
+    """
+    return Edge(edge.on, edge.role, -abs(edge.version))
+
+
+def firm(edges: Edges) -> Edges:
+    """As they are stored."""
+    return frozenset(Edge(edge.on, edge.role, -edge.version) if edge.version < 0 else edge for edge in edges)
+
+
+def presence(traced: Traced) -> Edges:
+    """Its edges, for something that looks at which source it is and not at what that says."""
+    if isinstance(traced.value, Evidence) and (own := source_edge(traced.value)) in traced.edges:
+        return traced.edges - {own} | {loose(own)}
+    return traced.edges
+
+
+def read_whole(traced: Traced) -> Traced:
+    """The same, for something that can see more of a passage than its text: its page, or the rest of its source."""
+    edges = {source_edge(passage.evidence) for passage in quoted(traced.value)}
+    return traced if edges <= traced.edges else traced._replace(edges=traced.edges | edges)
 
 
 def cite(passage: Passage, how: str) -> Cite:

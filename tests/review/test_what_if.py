@@ -54,17 +54,13 @@ def test_a_branch_and_what_it_skipped(m, fake):
     assert (steps(impact.needs_review), steps(impact.unaffected), impact.model_calls) == (["Uses"], ["Apart"], 2)
 
 
-def test_find_is_flagged_by_a_revision_or_restoration_in_its_range_but_not_by_a_withdrawal(m):
+def test_find_is_flagged_by_a_source_that_it_only_searched_if_it_would_now_pick_from_it(m):
     _, docs = vet(m)
     assert not m.withdraw("audit").needs_review
     again = m.run("Vet", {"docs": docs}, anchors=["Sourced"])
     assert len(m.judgments()) == 4
     m.restore("audit")
-    assert len(m.judgments("needs_review")) == 4
-    revision = m.repair()
-    assert (revision.changes, revision.model_calls, len(m.judgments("needs_review"))) == ([], 0, 4)
-    revision.apply()
-    assert m.judgments("current") == again.judgments
+    assert (m.judgments("current"), repr(m.repair())) == (again.judgments, "Nothing needs repair.")
     add(m, audit="The price is now 950 euros per tonne.")
     assert len(m.judgments("needs_review")) == 4
 

@@ -30,6 +30,7 @@ from axon_nb.values.traced import (
     Traced,
     inherit,
     lacking,
+    loose,
     source_edge,
     union,
 )
@@ -95,7 +96,7 @@ def grounds_of(job: Job, inputs: Sequence[Traced]) -> tuple[Edges, list[Passage]
     shown = list(dict.fromkeys(passage for traced in inputs for passage in codec.quoted(traced.value)))
     if not shown:
         return edges, shown, None
-    edges |= {source_edge(passage.evidence) for passage in shown}
+    edges |= {loose(source_edge(passage.evidence)) for passage in shown}
     gone = [passage.evidence.name for passage in shown if passage.evidence.name in job.ledger.state.withdrawn]
     note = f"{gone[0]!r} was withdrawn during the run" if gone else ""
     return edges, shown, Traced(None, missing=INSUFFICIENT, note=note) if gone else None
@@ -146,7 +147,7 @@ def _reuse_or_ask(
     ledger = job.ledger
     with job.one_at_a_time(key):
         for row in (earlier, ledger.reusable(key)):
-            if row and not job.dry and (not job.fresh or row.run == call.recorder.id):
+            if row and (not job.fresh or row.run == call.recorder.id):
                 try:
                     said = _read(ledger, question, key, json.loads(ledger.unpiece(row.answer)))
                 except Mismatch:  # a Python validator has changed

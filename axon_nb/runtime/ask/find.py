@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from axon_nb.evidence import split
 from axon_nb.records import SOURCE, Edge, Evidence, Kind, Passage, digest, shorten
 from axon_nb.runtime.record.job import Job
+from axon_nb.storage.payloads import NodeDetail
 from axon_nb.values import codec
 from axon_nb.values.traced import (
     ABSENT,
@@ -21,7 +22,9 @@ from axon_nb.values.traced import (
     cite,
     control,
     inherit,
+    loose,
     of_evidence,
+    presence,
     source_edge,
     union,
 )
@@ -33,6 +36,7 @@ class Found(NamedTuple):
     question: str
     edges: Edges
     each: Edges | None  # what one picked passage depends on besides its source; None over derived text
+    detail: NodeDetail = {}  # noqa: RUF012  what it takes to repeat it
 
     def with_elements(self, made: Traced) -> Traced:
         """The recorded result, with each passage resting on its own source: no withdrawal can evict it."""
@@ -44,9 +48,10 @@ class Found(NamedTuple):
         ):
             return made
         each = self.each | {Edge(made.judgment, VIA)}
-        return made._replace(
-            items=tuple(map(of_evidence, made.value)), each=each, gaps=control(made.edges), bounded=True
+        items = (
+            of_evidence(pick)._replace(edges=frozenset({loose(source_edge(pick.evidence))})) for pick in made.value
         )
+        return made._replace(items=tuple(items), each=each, gaps=control(made.edges), bounded=True)
 
 
 def candidates(value: Any) -> Iterator[Passage]:
@@ -65,12 +70,14 @@ def candidates(value: Any) -> Iterator[Passage]:
 def _range(over: Traced) -> tuple[set[Edge], set[Edge]]:
     """The sources that are merely searched, and every other edge."""
     if over.items is None:
-        return set(), set(over.edges)
+        return set(), set(presence(over))
     searched, rest = set(), set(over.gaps | over.each)
     for item in over.items:
         inner, others = _range(item)
         if isinstance(item.value, Evidence | Passage):
             own = source_edge(item.value if isinstance(item.value, Evidence) else item.value.evidence)
+            inner, others = {loose(own) if isinstance(item.value, Evidence) else own}, others - {own, loose(own)}
+        elif item.dropped and (own := Edge(item.key, ABSENT)) in others:
             inner, others = {own}, others - {own}
         searched |= inner
         rest |= others
@@ -101,9 +108,18 @@ def find(job: Job, over: Sequence[Traced], query: Traced, k: int, floor: float |
         searched |= inner
         rest |= others
     ranged = {Edge(e.on, RANGE, e.version) for e in searched | rest if e in searched or e.role == ABSENT}
+    # A repeat searches whole sources with the same query, so it says nothing of those that counted in another way.
+    whole = {edge.on[1:] for edge in rest if edge.version > 0 or edge.role == ABSENT}
+    parts = {leaf.evidence for traced in over for leaf in codec.leaves(traced.value) if isinstance(leaf, Passage)}
+    whole |= {evidence.name for evidence in parts}
+    known = {edge.on for edge in ranged | rest}
+    ranged |= {source_edge(evidence, RANGE) for evidence in parts if SOURCE + evidence.name not in known}
     rest = {edge for edge in rest if edge.role != ABSENT}
     sources = {SOURCE + passage.evidence.name for passage in picked}
-    edges = {source_edge(passage.evidence, CITED) for passage in picked}
+    edges = {loose(source_edge(passage.evidence, CITED)) for passage in picked}
     edges |= {edge for edge in ranged | rest if not (edge.on in sources and edge.role in (RANGE, SHOWN))}
     traced = Traced(picked, cites=tuple(cite(passage, "cited") for passage in picked), emptied=not picked, note=note)
-    return Found(traced, Kind.QUOTE, question, frozenset(edges), frozenset(ranged) | control(frozenset(rest)))
+    detail = NodeDetail(whole=sorted(whole), k=int(k))
+    if floor is not None:
+        detail["floor"] = floor
+    return Found(traced, Kind.QUOTE, question, frozenset(edges), frozenset(ranged) | control(frozenset(rest)), detail)

@@ -14,7 +14,7 @@ from axon_nb.runtime.flow import dry
 from axon_nb.runtime.flow.scope import Scope
 from axon_nb.values import codec
 from axon_nb.values.placeholders import Placeholder
-from axon_nb.values.traced import INSUFFICIENT, Traced, control, derive, in_place, lacking, listed
+from axon_nb.values.traced import INSUFFICIENT, Traced, control, derive, in_place, lacking, listed, presence, read_whole
 
 LONGEST = 10_000_000  # characters or elements that `+` may make
 
@@ -127,6 +127,10 @@ def _field(scope: Scope, traced: Traced, name: str, root: str | None) -> Traced:
         named = {"text": value._text, "evidence": value.evidence, "page": value.page}
     else:
         named = value if isinstance(value, dict) else codec.fields(value) or {}
+    if isinstance(value, Evidence) and name == "name":
+        traced = traced._replace(edges=presence(traced))
+    elif isinstance(value, Passage) and name in ("evidence", "page"):
+        traced = read_whole(traced)
     for key in (name, f"field_{name}"):
         if key in named:
             return derive(named[key], traced)

@@ -19,7 +19,7 @@ from axon_nb.runtime.flow.scope import NOTHING, Scope, Setting
 from axon_nb.runtime.record.recorder import UNBOUNDED, Call
 from axon_nb.values import codec
 from axon_nb.values.placeholders import Placeholder, is_unknown
-from axon_nb.values.traced import CONTROL, INSUFFICIENT, NONE, SHOWN, Edges, Traced, control, listed, union
+from axon_nb.values.traced import CONTROL, INSUFFICIENT, NONE, SHOWN, Edges, Traced, control, listed, presence, union
 from axon_nb.values.types import Mismatch, spell
 
 Exit = type[ast.Break] | type[ast.Continue] | type[ast.Return] | None
@@ -215,7 +215,7 @@ def _for(scope: Scope, statement: ast.For) -> Exit:
 def _for_each_unknown(scope: Scope, statement: ast.For, body: Facts) -> Exit:
     """In a dry run, one turn stands for each of a list that is not known yet."""
     dry.blur(scope, Facts(names=body.names))
-    with scope.start(statement, "loop", over=unparse(statement.over), per_element=True) as call:  # type: ignore[call-arg]
+    with scope.start(statement, "loop", over=unparse(statement.over), per_element=True) as call:
         _turns(scope, statement, call, Traced([Placeholder.of(statement.variable)]), NONE, body)
         _spare(scope, call, NONE, 0)
     dry.blur(scope, body)
@@ -240,7 +240,7 @@ def _turns(scope: Scope, statement: ast.For, call: Call, over: Traced, gaps: Edg
         inside.names.update({name: shadowed[name] or _skipped(name) for name in body.steps})
         inside.names[statement.variable] = element
         inside.previous, inside.last = previous, _skipped("the turn")
-        inside.control = so_far | control(element.edges)
+        inside.control = so_far | control(presence(element))
         if element.dropped:  # a turn that is not taken still decides what the others find
             inside.names.update(dict.fromkeys(body.steps, element))
             return None

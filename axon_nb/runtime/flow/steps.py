@@ -24,7 +24,7 @@ from axon_nb.runtime.record.recorder import Call
 from axon_nb.storage.payloads import NodeKind
 from axon_nb.values import anchors, codec
 from axon_nb.values.placeholders import Placeholder
-from axon_nb.values.traced import NONE, VIA, Edges, Traced, derive, inherit, lacking, listed, union
+from axon_nb.values.traced import NONE, VIA, Edges, Traced, derive, inherit, lacking, listed, read_whole, union
 from axon_nb.values.types import TEXT, Mismatch, spell
 
 FIND = "Find"
@@ -214,6 +214,7 @@ def _apply(
             (k, required(shapes, h, parameter.type, what, fail) if k == parameter.name else h) for k, h in arguments
         ]
     try:
+        arguments = [(k, read_whole(h)) for k, h in arguments]
         positional, keywords = [h for k, h in arguments if not k], {k: h for k, h in arguments if k}
         named = function.bind(positional, keywords)
     except TypeError as error:
@@ -278,6 +279,7 @@ def _find(scope: Scope, call: Call, node: ast.Node, named: dict[str, Traced], si
     except AxonError as error:
         raise (scope.error(str(error), node) if type(error) is AxonError else error) from None
     traced = found.traced
+    call.detail.update(found.detail)
     if single:
         traced = (
             traced._replace(value=traced.value[0])

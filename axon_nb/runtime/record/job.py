@@ -16,6 +16,7 @@ from axon_nb.models.base import Model
 from axon_nb.records import Kind, Outcome, digest
 from axon_nb.results.reader import StoreReader
 from axon_nb.runtime.record import part as parts
+from axon_nb.runtime.record.identity import likeness
 from axon_nb.runtime.record.recorder import Call, Prior, Recorder, outcome_of, repeated
 from axon_nb.runtime.resources import Resources
 from axon_nb.storage.ledger import RUNNING, Ledger, new_id
@@ -118,6 +119,8 @@ class Job:
             arguments=self.ledger.piece(arguments, rows),
             options=options,
         )
+        if redo and redo.arguments:
+            redo.prior.searches = searches(self.ledger, redo.of.id)
         lender = redo or part
         self.recorder = Recorder(self.ledger, row, rows, lender.prior if lender else self._pins(row))
         if part:
@@ -192,6 +195,13 @@ class Job:
 def downstream_of_runs(ledger: Ledger, runs: Sequence[str]) -> set[str]:
     seeds = [(node.judgment, "") for node in ledger.nodes(*runs) if node.judgment]
     return set(ledger.standing.walk(seeds)) if seeds else set()
+
+
+def searches(ledger: Ledger, run: str) -> dict[str, str]:
+    """A run's judgments that rest on a search, by what they are if it does not matter what else was searched."""
+    ids = [node.judgment for node in ledger.nodes(run) if node.judgment and "whole" in node.detail]
+    rows = (row._replace(edges=list(ledger.standing.edges(row.id))) for row in ledger.judgments(ids))
+    return {likeness(row, ledger.value(row), searched=False): row.id for row in rows}
 
 
 def pins(ledger: Ledger, runs: Sequence[str]) -> dict[str, str]:

@@ -15,14 +15,15 @@ from typing import Any, Unpack
 from axon_nb.errors import AxonError, Insufficient, StoreError
 from axon_nb.lineage.graph import JUNCTION, SOFT, UNKNOWN, is_junction
 from axon_nb.lineage.state import Link
-from axon_nb.records import CITING, SOURCE, Edge, Kind, Outcome, digest
+from axon_nb.records import SOURCE, Edge, Kind, Outcome
 from axon_nb.runtime.record import tracebacks
+from axon_nb.runtime.record.identity import identify, likeness
 from axon_nb.runtime.record.rulings import Ruling, Rulings, Verdict
 from axon_nb.storage.ledger import RUNNING, Ledger
 from axon_nb.storage.payloads import NodeDetail, NodeKind, RunOptions
 from axon_nb.storage.rows import LARGE, Cite, JudgmentRow, NodeRow, Row, RunRow
 from axon_nb.values import codec
-from axon_nb.values.traced import CITED, COMPLETED, CONTROL, INSUFFICIENT, RANGE, SHOWN, VIA, Edges, Traced
+from axon_nb.values.traced import ABSENT, COMPLETED, CONTROL, INSUFFICIENT, RANGE, SHOWN, Edges, Traced, firm
 
 HUMAN = Kind.HUMAN.value
 MAX_STEPS = 2_000_000
@@ -45,6 +46,7 @@ class Prior:
     tools: dict[str, str] = field(default_factory=dict)  # question -> judgment
     pins: dict[str, str] = field(default_factory=dict)  # slot -> a judgment that stands on other grounds
     recalled: dict[str, str | None] | None = None  # memory -> the judgment it held
+    searches: dict[str, str] = field(default_factory=dict)  # a likeness, whatever was searched -> the judgment
     verdicts: Sequence[Verdict] = ()  # a repair's own, which count for nothing else until it is applied
 
 
@@ -95,21 +97,6 @@ def outcome_of(error: BaseException) -> Outcome:
     return Outcome.INSUFFICIENT if isinstance(error, Insufficient) else Outcome.ERROR
 
 
-def id_of(row: JudgmentRow, text: str) -> str:
-    return identify(row.slot, row.question, row.kind, text, row.edges, row.citations)
-
-
-def identify(slot: str, question: str, kind: str, value: str, edges: Iterable[Edge], cites: Iterable[Cite]) -> str:
-    """A judgment's id. It leaves out what may differ when the same judgment is made again."""
-    grounds = {
-        f"{on} {SHOWN if role == CITED else role} {0 if role == RANGE else version}"
-        for on, role, version in edges
-        if role != VIA
-    }
-    chosen = [str(cite[:4]) for cite in cites if kind in CITING and cite.how != "inherited"]
-    return digest("\0".join([slot, question, kind, value, *sorted(grounds), *chosen]))
-
-
 def traced_of(ledger: Ledger, row: JudgmentRow, value: Any = ...) -> Traced:
     """A judgment as the input of another step."""
     if value is ...:
@@ -145,6 +132,7 @@ class Recorder:
         self.regrounded: dict[str, list[Edge]] = {}
         self.rulings = Rulings(self, self.prior.verdicts)
         self._carried: dict[str, tuple[str, bool, str]] = {}
+        self._aliases: dict[str, str] = {}  # judgment -> its likeness, where other sources were searched this time
         self.closed = False
         self._stop = stop_signal.get() if row.revision else None
         self.document = row.options["grid"]["row"] if "grid" in row.options else None  # if it is a grid's row
@@ -256,9 +244,9 @@ class Recorder:
     def junction(self, edges: Edges, role: str, slot: str = "", calls: int = 0, least: int = -1) -> Edges:
         """One edge in place of many, if there are more than `least`."""
         soft = frozenset(edge for edge in edges if edge.role in SOFT)
-        hard = sorted(edges - soft)
-        if len(hard) <= least:
+        if len(edges) - len(soft) <= least:
             return edges
+        hard = sorted(firm(edges - soft))
         self._note_sources(edges)
         id = JUNCTION + identify(slot, str(calls), "junction", "", hard, ())
         if id not in self.ledger.graph:
@@ -310,9 +298,13 @@ class Recorder:
         self._note_sources(edges)
         if pinned := self.prior.pins.get(call.row.slot):
             return self._pin(call, ledger.judgment(pinned))
-        text = codec.encode(value)
+        text, given = codec.encode(value), edges
+        if any(version < 0 or role == RANGE for _, role, version in edges):
+            whole = {on[1:] for on, role, version in edges if version > 0 or role == ABSENT}
+            call.detail["whole"] = sorted(whole.union(call.detail.get("whole", ())))
+            edges = firm(edges)
         row = JudgmentRow(
-            id=identify(call.row.slot, question, kind, text, edges, cites),
+            id="",
             time=ledger.now(),
             run=self.id,
             slot=call.row.slot,
@@ -328,6 +320,7 @@ class Recorder:
             edges=sorted(edges),
             citations=cites,
         )
+        row = self._identified(row, text)
         if call.asked and not (call.reply and question == call.question):
             call.detail["asked"] = call.asked
         events: list[Row] = []
@@ -335,7 +328,7 @@ class Recorder:
             row, theirs, link = self.rulings.apply(call, row, text, edges)
             if theirs is not None:
                 text, value = theirs, ...
-                row = row._replace(id=id_of(row, text), value=text)
+                row = self._identified(row._replace(value=text), text)
             events = self._link(row.id, link or Link(""))
         rows: list[Row] = []
         if len(text) >= LARGE:
@@ -346,16 +339,41 @@ class Recorder:
             self._reground(row)
         self.finish(call, row.outcome, row.id, [*rows, *events], at)
         traced = traced_of(ledger, row, value)
+        if given is not edges:
+            traced = traced._replace(implied=traced.implied - edges | given)
         if row.outcome != COMPLETED and "note" in call.detail:
             return traced._replace(note=call.detail["note"])
         return traced
 
+    def _identified(self, row: JudgmentRow, text: str) -> JudgmentRow:
+        """With its id. One that reads as it did before a source was revised or replaced keeps the id it had."""
+        id, aliases = (
+            identify(row.slot, row.question, row.kind, text, row.edges, row.citations),
+            self.ledger.state.aliases,
+        )
+        if aliases:
+            id = aliases.get(likeness(row, text), id)
+        if self.prior.searches and (same := self.prior.searches.get(likeness(row, text, searched=False), id)) != id:
+            id, self._aliases[same] = same, likeness(row, text)
+        return row._replace(id=id)
+
     def _reground(self, row: JudgmentRow) -> None:
         """It was made before, perhaps with other soft edges."""
-        if soft := {edge for edge in row.edges if edge.role in SOFT}:
-            before = self.ledger.standing.edges(row.id)
-            if soft != {edge for edge in before if edge.role in SOFT}:
-                self.regrounded[row.id] = list(row.edges)
+        soft = {edge for edge in row.edges if edge.role in SOFT}
+        if not soft and row.id not in self._aliases:
+            return
+        before = {edge for edge in self.ledger.standing.edges(row.id) if edge.role in SOFT}
+        if soft == before and row.id not in self._aliases:
+            return
+        searched = {edge.on for edge in row.edges}
+        others = [edge for edge in before if edge.role == RANGE and edge.on not in searched]
+        self.regrounded[row.id] = sorted({*row.edges, *(others if others and self._shared(row.id) else ())})
+
+    def _shared(self, id: str) -> bool:
+        """Whether a run that this one does not replace has the judgment too, and so still needs its old edges."""
+        ledger = self.ledger
+        others = ledger.state.active.intersection(ledger.graph.runs[id]) - {self.row.options.get("redoes")}
+        return any(ledger.runs[run].key != self.row.key for run in others)
 
     def _link(self, id: str, link: Link) -> list[Row]:
         if self.ledger.state.links.get(id, Link("")) == link:
@@ -427,7 +445,7 @@ class Recorder:
         if self.failed:
             options["failed"] = self.failed
         if self.row.revision:
-            options |= {"regrounded": self.regrounded, "carried": self._carried}
+            options |= {"regrounded": self.regrounded, "aliases": self._aliases, "carried": self._carried}
         self.row = self.row._replace(
             status=status,
             ended=at or ledger.now(),
@@ -469,7 +487,10 @@ def adoption(ledger: Ledger, old: str, run: RunRow) -> list[Row]:
         ledger.event("started", run.id),
         ledger.event("superseded", old, by=run.id),
         *remembered(ledger, run),
-        *(ledger.event("regrounded", id, edges=edges) for id, edges in run.options["regrounded"].items()),
+        *(
+            ledger.event("regrounded", id, edges=edges, alias=run.options["aliases"].get(id, ""))
+            for id, edges in run.options["regrounded"].items()
+        ),
         *(carried(ledger, id, Link(*link)) for id, link in run.options["carried"].items()),
     ]
 

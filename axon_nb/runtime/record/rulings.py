@@ -238,7 +238,9 @@ class Rulings:
         return Ruled(row, "null", Link(rejection.id, used=True))
 
     def _replaced(self, call: Call, row: JudgmentRow, verdict: Verdict, changed: bool) -> Ruled:
-        ledger, human = self._ledger, verdict.human
+        ledger = self._ledger
+        # Its citations may have moved on to a later version.
+        human = ledger.judgment(verdict.human.id) if verdict.human.id in ledger.graph else verdict.human
         quotes = [found for cite in quotations(human) if (found := relocated(ledger, cite))]
         cites = quotes or [cite for cite in human.citations if ledger.state.stands(cite.source, cite.version)]
         unquoted = [name for name, _ in verdict.event.data.get("unquoted", ())]

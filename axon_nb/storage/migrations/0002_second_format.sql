@@ -19,3 +19,23 @@ LEFT JOIN (
     FROM log.nodes WHERE contains(detail, '"elements"') GROUP BY run, slot
 ) looped ON looped.run = j.run AND looped.slot = j.slot
 WHERE j.kind <> 'junction' AND (placed.judgment IS NOT NULL OR s.id IS NOT NULL);
+
+-- A judgment that a revision left as it read cites its passages where they stand in the new version.
+CREATE OR REPLACE VIEW main.citations AS
+WITH moved AS (
+    SELECT subject AS id, arg_max(from_json(data -> 'citations', '[["VARCHAR"]]'), time) AS citations
+    FROM log.events WHERE kind = 'regrounded' AND (data -> 'citations') IS NOT NULL GROUP BY subject
+), listed AS (
+    SELECT j.id, unnest(coalesce(moved.citations, j.citations)) AS cite
+    FROM log.judgments j LEFT JOIN moved USING (id) WHERE j.id IN (SELECT id FROM main.judgments)
+)
+SELECT c.judgment, c.evidence, c.version, c.start, c."end",
+    nullif(len(list_filter(from_json(s.pages, '["BIGINT"]'), lambda first: first <= c.start)), 0) AS page,
+    substring(t.text, c.start + 1, c."end" - c.start) AS quote, c.how
+FROM (
+    SELECT id AS judgment, cite[1] AS evidence, cite[2]::INTEGER AS version, cite[3]::BIGINT AS start,
+        cite[4]::BIGINT AS "end", cite[5] AS how
+    FROM listed
+) c
+LEFT JOIN log.sources s ON s.name = c.evidence AND s.version = c.version
+LEFT JOIN log.texts t ON t.id = s.text;
