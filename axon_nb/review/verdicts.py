@@ -8,7 +8,7 @@ from typing import Any
 from axon_nb.errors import AxonError
 from axon_nb.language import syntax as ast
 from axon_nb.language.queries import steps
-from axon_nb.lineage.events import EventKind, Place
+from axon_nb.lineage.events import Event, EventKind, Place
 from axon_nb.lineage.graph import UNKNOWN, is_junction, is_source
 from axon_nb.records import Edge, Kind, Outcome, Role, digest, shorten
 from axon_nb.results.reader import StoreReader
@@ -126,13 +126,21 @@ def confirm(reader: StoreReader, id: str, reason: str) -> Judgment:
 
 
 def reject(reader: StoreReader, id: str, reason: str) -> Judgment:
-    ledger = reader.ledger
-    with ledger.exclusive():
-        row = _live(ledger, id)
+    with reader.ledger.exclusive():
+        row = _live(reader.ledger, id)
         if row.outcome != Outcome.COMPLETED and row.value == "null":
             raise AxonError(f"{row.step} ended {row.outcome}, so it has no value to reject. You can correct it.")
-        human = _about(ledger, row, Outcome.COMPLETED.value)
-        return _record(reader, _spoken(reader, "rejected", row, human, '"rejected"', reason))
+        return _record(reader, _rejecting(reader, row, reason))
+
+
+def rejection(reader: StoreReader, id: str) -> Event:
+    """The event that `reject` would record, for a rehearsal to suppose."""
+    verdict, _ = _rejecting(reader, _live(reader.ledger, id), "")
+    return verdict.event
+
+
+def _rejecting(reader: StoreReader, row: JudgmentRow, reason: str) -> tuple[Verdict, list[Row]]:
+    return _spoken(reader, "rejected", row, _about(reader.ledger, row, Outcome.COMPLETED.value), '"rejected"', reason)
 
 
 def correct(reader: StoreReader, id: str, value: Any, reason: str, quote: str | None = None) -> Judgment:
@@ -264,14 +272,9 @@ def schema_of(reader: StoreReader, id: str) -> dict[str, Any]:
 
 def _typed(reader: StoreReader, row: JudgmentRow, value: Any) -> Any:
     """The value as the step's declared type, or as the kind of value that the step made. Raises Mismatch."""
-    run = reader.ledger.runs.get(reader.judgment(row.id).run.id)
-    if run and run.program and (flow := (program := program_of(reader.ledger, run)).flow(row.flow)):
-        step = next((step for step in steps(flow) if step.name == row.step), None)
-        declared = flow.returns if "/" not in row.slot else step and step.output
-        if step and not (declared or step.apply or step.body):
-            declared = ast.TypeRef("String")
-        if declared:
-            return program.shapes.fit(value, declared)
+    if found := _declared(reader, row):
+        shapes, declared = found
+        return shapes.fit(value, declared)
     old = value_of(reader.judgment(row.id))
     if type(value) is bool and type(old) in (int, float):
         raise Mismatch([f"expected a number, got {value}"])

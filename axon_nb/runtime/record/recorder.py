@@ -378,7 +378,7 @@ class Recorder:
     def _link(self, id: str, link: Link) -> list[Row]:
         if self.ledger.state.links.get(id, Link("")) == link:
             return []
-        if self.row.revision and id in self.ledger.graph:  # a repair changes no status until it is applied
+        if self.row.revision:  # a repair changes no status until it is applied
             self._carried[id] = link
             return []
         return [carried(self.ledger, id, link)]

@@ -79,7 +79,7 @@ class _Index:
         with ledger.lock:
             if self.stamp != len(state.spoken):
                 events = list(state.verdicts.values())
-                ledger.judgments([id for event in events for id in (event.subject, event.data["by"])])
+                ledger.judgments([id for e in events for id in (e.subject, e.data["by"]) if id in ledger.graph])
                 self.verdicts = {e.id: self.verdicts.get(e.id) or verdict_of(ledger, e) for e in events}
                 at: dict[tuple[str, str], dict[str, list[Verdict]]] = {}
                 for verdict in self.verdicts.values():
@@ -106,8 +106,9 @@ def verdict_of(ledger: Ledger, event: Event) -> Verdict:
         place = places.place_of(ledger, ledger.judgment(event.subject), node)
         if event.data["question"] == event.id:  # purged, so it answers nothing
             place["step"] = ""
-    was = digest(ledger.value(ledger.judgment(event.subject)))
-    return Verdict(event, place, ledger.judgment(event.data["by"]), was)
+    subject, by = ledger.judgment(event.subject), event.data["by"]
+    human = ledger.judgment(by) if by in ledger.graph else subject._replace(citations=())  # a rehearsal stores none
+    return Verdict(event, place, human, digest(ledger.value(subject)))
 
 
 class Rulings:
