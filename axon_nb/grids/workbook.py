@@ -26,7 +26,7 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)")  # Excel reads _x0041_ as A
 
 # Each style's font, fill, and line in the legend.
-_STYLES = {
+_STYLES: dict[str, tuple[dict[str, Any], str | None, str]] = {
     "answer": ({}, None, ""),
     "heading": ({"bold": True}, "E7EBF0", ""),
     "not stated": ({"italic": True, "color": "6E7781"}, None, "No answer was found in the passages that were read."),

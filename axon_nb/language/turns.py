@@ -21,9 +21,9 @@ def carried(loop: ast.For, flow: ast.Flow, definitions: Mapping[str, ast.Definit
     written = {bound(s) for s in walk(loop.body, into_steps=False) if not isinstance(s, ast.Step)} - {loop.variable}
     own = {id(statement) for statement in inside}
     outside = [name for statement in walk(flow.body) if id(statement) not in own for name in read(statement)]
-    for name in (*_read_early(loop.body, {loop.variable}), *outside):
-        if name in written:
-            return f"`{name}` outlasts a turn"
+    for variable in (*_read_early(loop.body, {loop.variable}), *outside):
+        if variable in written:
+            return f"`{variable}` outlasts a turn"
     return None
 
 

@@ -36,6 +36,7 @@ def http_client(endpoint: Endpoint, key: str | None, timeout: float) -> httpx2.A
     here = urlsplit(endpoint.url).hostname in ("localhost", "127.0.0.1", "::1")
     return httpx2.AsyncClient(
         timeout=httpx2.Timeout(timeout + 10, connect=10),  # the deadline on the whole request comes first
+        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),  # `concurrency` is the limit
         event_hooks={"request": [sign]},
         trust_env=not here,  # a prompt for this machine must not travel through a proxy
     )

@@ -19,11 +19,15 @@ from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 
 from axon_nb.errors import ModelError
-from axon_nb.models import clients, faults, schemas
+from axon_nb.models import faults, schemas
 from axon_nb.models.base import Answer, Reply, Request
 from axon_nb.models.cuts import Cuts
 from axon_nb.models.endpoints import Endpoint
 from axon_nb.models.envelope import Envelope, text_so_far
+from axon_nb.models.line import Line, Pace
+from axon_nb.records import digest
+
+Lines = dict[tuple[asyncio.AbstractEventLoop, str, float], Line]  # by loop, digest of the key, and time limit
 
 TIMEOUT = 300.0
 _LEAST_THINKING = 1024  # tokens; Anthropic takes no smaller budget, and it must be under `max_tokens`
@@ -57,10 +61,14 @@ class Exchange:
         self._received = ""  # of a streamed envelope
         self._emitted = ""  # of the text inside it
 
-    async def run(self) -> Answer:
+    async def run(self, lines: Lines) -> Answer:
+        timeout = self._settings["request_timeout"]
+        which = (asyncio.get_running_loop(), digest(self._key or ""), timeout)
         try:
-            async with clients.http_client(self._endpoint, self._key, self._settings["request_timeout"]) as http:
-                return await self._converse(clients.connect(self._endpoint, self._key, http), http)
+            if which not in lines or lines[which].closed:
+                lines[which] = Line(self._endpoint, self._key, timeout)
+            with lines[which] as line:
+                return await self._converse(line.model, line.http, line.pace)
         except ModelError as error:
             message = str(error)
         except Exception as error:
@@ -68,14 +76,14 @@ class Exchange:
         # Raised out here so that it chains to nothing: the libraries' errors hold the request and its key.
         raise ModelError(self._endpoint.redact(message))
 
-    async def _converse(self, model: Model, http: httpx2.AsyncClient) -> Answer:
+    async def _converse(self, model: Model, http: httpx2.AsyncClient, pace: Pace) -> Answer:
         if self._listed:
             self._check_window(model.context_window)
         self._fit_settings(model)
         cuts = Cuts(self._endpoint, http, self._request.step, self._texts)
         await cuts.prevent()
         try:
-            response = await self._persist(model)
+            response = await self._persist(model, pace)
         except ModelAPIError as error:
             if not self._emitted:
                 raise
@@ -106,12 +114,13 @@ class Exchange:
             del settings["thinking"]
             settings["openai_reasoning_effort"] = "high" if request.effort == "max" else request.effort
 
-    async def _persist(self, model: Model) -> ModelResponse:
+    async def _persist(self, model: Model, pace: Pace) -> ModelResponse:
         """Ask until there is a response: wait out faults, and do without what the server rejects."""
         parameters = self._structured(model)
         while True:
             try:
-                return await self._attempt(model, parameters)
+                async with pace.turn() as ticket:
+                    return await self._attempt(model, parameters)
             except ModelAPIError as error:
                 if self._emitted:  # starting again would repeat text that the user has seen
                     raise
@@ -128,12 +137,17 @@ class Exchange:
                 elif "temperature" in self._settings and faults.rejects_temperature(error):
                     del self._settings["temperature"]
                     self._retries.append(f"{fault}; asked again without a temperature")
-                elif (delay := faults.delay(error, self._waits)) is not None:
+                else:
+                    # Under a rate limit it goes on trying for as long as other requests get through.
+                    limited = faults.is_rate_limit(error)
+                    if (delay := faults.delay(error, pace.refusals if limited else self._waits)) is None:
+                        raise
                     self._waits += 1
                     self._retries.append(f"{fault}; waited {delay:.1f} s")
-                    await asyncio.sleep(delay)
-                else:
-                    raise
+                    if limited:
+                        pace.pause(delay, ticket)
+                    else:
+                        await asyncio.sleep(delay)
 
     def _structured(self, model: Model) -> ModelRequestParameters:
         """Have the provider enforce the schema, where it can do so faithfully."""

@@ -40,6 +40,10 @@ def delay(error: Exception, retries: int) -> float | None:
     return max(error.retry_after or 0, FIRST_DELAY * 2.0**retries * random.uniform(0.5, 1))
 
 
+def is_rate_limit(error: Exception) -> bool:
+    return isinstance(error, ai.ModelRateLimitError) or _status(error) == 429
+
+
 def rejects_schema(error: Exception) -> bool:
     return _status(error) in (400, 422) and not _too_long(error) and bool(_ABOUT_SCHEMA.search(str(error)))
 

@@ -38,7 +38,8 @@ def test_prepare_writes_nothing_and_commit_writes_once(m, ok, out):
     done = change.commit()
     assert (done.outcome, done.written, os.listdir(out.parent)) == ("committed", [out], ["report.md"])
     assert out.read_text() == (
-        f"# Vetting\n\n<!-- judgment {ok.judgment.id} -->\n\n**Price**: euros_per_tonne: 840 [1]  \nQuestion: What is the price per tonne?  \n"
+        f"# Vetting\n\n<!-- judgment {ok.judgment.id} -->\n\n**Price**: euros_per_tonne: 840 [1]  \n"
+        "Question: What is the price per tonne?  \n"
         "*Accepted under policy “review”, version 1.*\n\n[1] “840 euros” (quote, version 1, characters 13–22)\n"
     )
     again = m.prepare(ok, out, title="Vetting")
