@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import heapq
-import sys
+import os
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from threading import RLock
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from axon_nb import downloads
 from axon_nb.errors import AxonError, ModelError
 from axon_nb.records import Evidence, Passage, digest
 
 if TYPE_CHECKING:
-    from axon_nb.evidence.encoder import Encoded, Encoder
+    from axon_nb.evidence.encoder import Encoder
     from axon_nb.evidence.scoring import Index
 
 ENGLISH = "Xenova/all-MiniLM-L6-v2"
@@ -27,6 +27,13 @@ _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx", "model
 _CHOSEN_WEIGHTS = {ENGLISH: ("onnx/model_quantized.onnx",), MULTILINGUAL: ("model.safetensors",)}
 _INDEX_FORMAT = 1  # raise it when encoder.py or scoring.build changes what an index holds
 _MEMORY = 256 * 2**20  # bytes of vectors kept at hand
+
+
+class Part(NamedTuple):
+    """The passages that are indexed together."""
+
+    evidence: Evidence
+    spans: tuple[tuple[int, int], ...]
 
 
 class Finder:
@@ -91,48 +98,56 @@ class Finder:
             by_source.setdefault(id(passage.evidence), []).append(passage)
         with self._lock:
             asked = self._model().encode(query)
+        wanted: list[tuple[Part, list[tuple[Passage, int]]]] = []  # each with its passages and their rows
         for passages in by_source.values():
             evidence = passages[0].evidence
             rows = {span: row for row, span in enumerate(evidence.spans)}
-            scores = None
-            for passage in passages:
-                row = rows.get((passage.start, passage.end))
-                if row is None:  # not one of the source's own passages, so it has no context
-                    alone = score(self._index(evidence, ((passage.start, passage.end),)), asked)
-                    yield passage, alone.relevance[0], alone.standing[0]
-                else:
-                    scores = scores or score(self._index(evidence, evidence.spans), asked)
-                    yield passage, scores.relevance[row], scores.standing[row]
+            if own := [(passage, rows[span]) for passage in passages if (span := (passage.start, passage.end)) in rows]:
+                wanted.append((Part(evidence, evidence.spans), own))
+            # One that is not among the source's own passages has no context.
+            others = (passage for passage in passages if (passage.start, passage.end) not in rows)
+            wanted += [(Part(evidence, ((passage.start, passage.end),)), [(passage, 0)]) for passage in others]
+        for index, (_, placed) in zip(self._indexes_of([part for part, _ in wanted]), wanted, strict=True):
+            scores = score(index, asked)
+            yield from ((passage, scores.relevance[row], scores.standing[row]) for passage, row in placed)
 
-    def _index(self, evidence: Evidence, spans: Sequence[tuple[int, int]]) -> Index:
-        from axon_nb.evidence import cache, scoring
+    def _indexes_of(self, parts: Sequence[Part]) -> Iterator[Index]:
+        """One at a time, since all of them may not fit in memory."""
+        from axon_nb.evidence import cache, indexing
 
-        with self._lock:
-            key = f"{digest(evidence._text)}-{digest(f'{_INDEX_FORMAT} {self._model().identity} {spans}')}"
-            if key in self._indexes:
-                self._indexes.move_to_end(key)
-                return self._indexes[key]
-            # Version 0 is text that no store holds. Nobody could ask to forget it, so it stays off the disk.
-            path = self._cache / f"{key}.npz" if self._cache and evidence.version else None
-            index = cache.load(path) if path else None
-            if index is None:
-                index = scoring.build(self._encode(evidence, spans))
-                if path:
-                    cache.save(path, index)
+        model = self._model()
+        keys = [f"{digest(e._text)}-{digest(f'{_INDEX_FORMAT} {model.identity} {spans}')}" for e, spans in parts]
+        # Version 0 is text that no store holds. Nobody could ask to forget it, so it stays off the disk.
+        paths = [
+            self._cache / f"{key}.npz" if self._cache and part.evidence.version else None
+            for key, part in zip(keys, parts, strict=True)
+        ]
+        missing = {
+            key: len(part.spans)
+            for key, part, path in zip(keys, parts, paths, strict=True)
+            if key not in self._indexes and not (path and os.path.exists(path))
+        }
+        with indexing.Indexer(model, sum(missing.values())) as indexer:
+            for key, (evidence, spans), path in zip(keys, parts, paths, strict=True):
+                with self._lock:
+                    index = self._indexes.get(key) or (cache.load(path) if path else None)
+                    if index is None:
+                        index = indexer.build([evidence._text[start:end] for start, end in spans])
+                        if path:
+                            cache.save(path, index)
+                    self._remember(key, index)
+                yield index
+
+    def _remember(self, key: str, index: Index) -> None:
+        if key not in self._indexes:
             self._indexes[key] = index
             self._bytes += sum(array.nbytes for array in index)
-            while self._bytes > _MEMORY and len(self._indexes) > 1:
-                self._drop(next(iter(self._indexes)))
-            return index
+        self._indexes.move_to_end(key)
+        while self._bytes > _MEMORY and len(self._indexes) > 1:
+            self._drop(next(iter(self._indexes)))
 
     def _drop(self, key: str) -> None:
         self._bytes -= sum(array.nbytes for array in self._indexes.pop(key))
-
-    def _encode(self, evidence: Evidence, spans: Sequence[tuple[int, int]]) -> Iterator[Encoded]:
-        from tqdm import tqdm  # not tqdm.auto, whose widget would leave state in the notebook
-
-        for start, end in tqdm(spans, f"Indexing {evidence.name}", unit=" passages", delay=3, file=sys.stderr):
-            yield self._model().encode(evidence._text[start:end])
 
     def _model(self) -> Encoder:
         if self._encoder is None:

@@ -7,7 +7,7 @@ from typing import Any
 from axon_nb.display import plural
 from axon_nb.records import Evidence, Passage, shorten
 from axon_nb.storage.rows import Cite
-from axon_nb.values import numbers
+from axon_nb.values import numbers, quotations
 from axon_nb.values.codec import leaves
 from axon_nb.values.traced import cite
 
@@ -25,8 +25,6 @@ _NOTHING = re.compile(
     r"(?: (?:in|by) (?:the|this|these) (?:\w+ )?(?:text|passage|document|source|input|agreement|contract)s?)?\.?",
     re.IGNORECASE,
 )
-
-_ALIKE = {**dict.fromkeys("'‘’", "['‘’]"), **dict.fromkeys('"“”', '["“”]'), **dict.fromkeys("-–—", "[-–—]")}
 
 
 def is_whole(passage: Passage) -> bool:
@@ -87,7 +85,12 @@ def locate(claimed: Iterable[Claim], shown: Sequence[Passage]) -> tuple[list[Cit
         elif earlier and (exact := list(_occurrences(quotation, shown))[earlier[0] :]):
             places = exact[:1]
         else:
-            places = _search(quotation, sorted(shown, key=lambda passage: passage.evidence.name != name))
+            ordered = sorted(shown, key=lambda passage: passage.evidence.name != name)
+            # With a source's name it was a span of that source, which may end anywhere.
+            place = (next(_occurrences(quotation, ordered), None) if name else None) or quotations.find(
+                quotation, ordered
+            )
+            places = [place] if place else []
         found.update({cite(place, "cited"): None for place in places})
         if not places:
             false.append(repr(shorten(quotation or name or "")))
@@ -99,21 +102,6 @@ def _occurrences(words: str, shown: Sequence[Passage]) -> Iterator[Passage]:
         text, start = passage.evidence._text, passage.start - 1
         while (start := text.find(words, start + 1, passage.end)) >= 0:
             yield Passage(passage.evidence, start, start + len(words))
-
-
-def _search(quotation: str, shown: Sequence[Passage]) -> list[Passage]:
-    if not quotation.strip():
-        return []
-    for passage in shown:
-        if (start := passage.evidence._text.find(quotation, passage.start, passage.end)) >= 0:
-            return [Passage(passage.evidence, start, start + len(quotation))]
-    # A faithful quotation may still differ in line breaks, case and typographic marks.
-    words = ["".join(_ALIKE.get(c, re.escape(c)) for c in word) for word in quotation.strip("\"“”' \n.…").split()]
-    pattern = re.compile(r"\s+".join(words), re.IGNORECASE)
-    for passage in shown if words else ():
-        if match := pattern.search(passage.evidence._text, passage.start, passage.end):
-            return [Passage(passage.evidence, *match.span())]
-    return []
 
 
 def attach(value: Any, shown: Sequence[Passage]) -> tuple[list[Cite], bool]:
