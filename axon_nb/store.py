@@ -11,8 +11,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from axon_nb.display import Parameters, Table
+from axon_nb.display import Parameters, Table, plural
 from axon_nb.errors import AxonError, StoreError
+from axon_nb.lineage.events import Event
 from axon_nb.lineage.graph import JUNCTION
 from axon_nb.records import Outcome
 from axon_nb.storage import interrupts, query, schema
@@ -21,11 +22,14 @@ from axon_nb.storage.folding import Fold
 from axon_nb.storage.journal import writer_of
 from axon_nb.storage.ledger import RUNNING, Ledger, new_id
 from axon_nb.storage.locks import FileLock
-from axon_nb.storage.replica import LOCK_WAIT, Marker, Replica
+from axon_nb.storage.marker import Marker
+from axon_nb.storage.reminder import DECISIONS, Reminder
+from axon_nb.storage.replica import LOCK_WAIT, Replica
 from axon_nb.storage.rows import NodeRow, ReplyRow, Row, RunRow, TextRow
 from axon_nb.storage.schema import Connection
 
 FOLD_AFTER = 1.0  # seconds that a row may wait; a fold costs as much as a few hundred steps
+SMALL = 50_000  # judgments; a fold of a larger store is too slow to wait for
 
 _open: "weakref.WeakSet[Store]" = weakref.WeakSet()
 
@@ -42,6 +46,9 @@ class Store(Replica):
         self._stated: tuple[Marker | None, dict[str, str]] | None = None  # the statuses in the file, and as of when
         self._wait = FOLD_AFTER
         self._due: float | None = None  # when the rows that wait in our journal should be folded
+        # Weakly, so that a store that is never closed can be collected.
+        flush = weakref.WeakMethod(self.flush)
+        self._reminder = Reminder(lambda: method(0.0) if (method := flush()) else True)
         folder = self.journal.folder
         existed = os.path.exists(folder)
         try:
@@ -86,6 +93,11 @@ class Store(Replica):
 
     # Recording
 
+    def append(self, rows: Sequence[Row], *, durable: bool = False) -> None:
+        super().append(rows, durable=durable)
+        if durable and any(type(row) is Event and row.kind in DECISIONS for row in rows):
+            self._reminder.decided(quick=len(self.graph) < SMALL)
+
     def _record(self, rows: Sequence[Row], durable: bool) -> None:
         if self._closed:
             raise StoreError(self._closed)
@@ -106,7 +118,7 @@ class Store(Replica):
                 self._take_again(batch)
                 self._seen[journal.segment], self._unsaved = journal.size, []
             elif isinstance(error, OSError):
-                self._hold_back(rows, self._unwritable(error))
+                self._keep_for_later(rows, self._unwritable(error))
             if isinstance(error, OSError):
                 raise self._unwritable(error) from None
             raise
@@ -114,7 +126,7 @@ class Store(Replica):
             if type(row) is RunRow and row.status == RUNNING:
                 self._admit(row)
 
-    def _hold_back(self, rows: Sequence[Row], error: StoreError) -> None:
+    def _keep_for_later(self, rows: Sequence[Row], error: StoreError) -> None:
         """What must be written once there is room: a reply that was paid for, and the fact that a run is over."""
         kept: list[Row] = []
         for row in rows:
@@ -147,16 +159,19 @@ class Store(Replica):
         if self._due is not None and time.monotonic() >= self._due:
             self.flush()
 
-    def flush(self, patience: float = 0.25) -> None:
+    def flush(self, patience: float = 0.25) -> bool:
         """Fold now, unless the file is in other hands; the journal keeps the rows until a later fold."""
         with suppress(Locked), self._locked(patience):
             self.fold()
+            return True
+        return False
 
     def fold(self, patience: float = 0.0) -> None:
         """Move every kernel's journal into the file. Doing it twice, or being killed in it, repeats no row."""
         with self._locked(), self._explained():
             started = time.monotonic()
             self._fold(patience)
+            self._reminder.cancel()
             # A large store folds more slowly, and still spends at most a fifth of its time on it.
             self._due, self._wait = None, max(FOLD_AFTER, 4 * (time.monotonic() - started))
 
@@ -190,7 +205,7 @@ class Store(Replica):
         for segment, size in sizes.items():
             over = writer_of(segment) in finished
             if lost := fold.damaged.get(segment):
-                problems.append((f"{lost} damaged line{'s' * (lost > 1)}", journal.set_aside(segment)))
+                problems.append((plural(lost, "damaged line"), journal.set_aside(segment)))
             elif over and upto[segment] < size:
                 problems.append(("a torn last line", journal.set_aside(segment)))
             if over:
@@ -235,7 +250,7 @@ class Store(Replica):
         with interrupts.deferred():
             try:
                 # Waiting with the store's lock in hand could wait for someone who waits for that.
-                if not (self._closed or self._file_lock.held):
+                if not (self._closed or self._file_lock.locked):
                     self._acquire(turn, LOCK_WAIT)
                 yield
             finally:
@@ -284,6 +299,7 @@ class Store(Replica):
                     self.flush(LOCK_WAIT / 10)
             finally:
                 self._closed = self._closed or "This session is closed."
+                self._reminder.cancel()
                 self.journal.close()
                 self.database.close()
                 _open.discard(self)

@@ -4,32 +4,32 @@ Each function sets the work up and yields a trial. A trial is timed as a whole, 
 """
 
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from itertools import count, pairwise
+from itertools import count
 from pathlib import Path
 from typing import Any, TypedDict
 
 from benchmarks.workloads import CONE, Trial, answer, clock, expected, module_from
 
 
-class Chain(TypedDict):
+class Loop(TypedDict):
     text: str
+    step: int
 
 
 @contextmanager
-def langgraph_chain(folder: Path, steps: int) -> Iterator[Trial]:
+def langgraph_loop(folder: Path, steps: int) -> Iterator[Trial]:
+    """One node that runs again and again. That is quicker than a conditional edge, and than a node for each step."""
     from langgraph.checkpoint.sqlite import SqliteSaver
     from langgraph.graph import END, START, StateGraph
+    from langgraph.types import Command
 
-    def step(n: int) -> Callable[[Chain], Chain]:
-        return lambda state: {"text": answer(f"{state['text']}\n\nStep {n}")}
+    def step(state: Loop) -> Any:
+        update = {"text": answer(f"{state['text']}\n\nStep {state['step']}"), "step": state["step"] + 1}
+        return Command(update=update, goto="ask" if state["step"] + 1 < steps else END)
 
-    builder: Any = StateGraph(Chain)
-    for n in range(steps):
-        builder.add_node(f"s{n}", step(n))
-    for before, after in pairwise([START, *(f"s{n}" for n in range(steps)), END]):
-        builder.add_edge(before, after)
+    builder: Any = StateGraph(Loop).add_node("ask", step).add_edge(START, "ask")
     with closing(sqlite3.connect(folder / "checkpoints.sqlite", check_same_thread=False)) as connection:
         graph, seeds = builder.compile(checkpointer=SqliteSaver(connection)), count()
 
@@ -37,7 +37,7 @@ def langgraph_chain(folder: Path, steps: int) -> Iterator[Trial]:
             seed = str(next(seeds))
             config = {"configurable": {"thread_id": seed}, "recursion_limit": steps + 10}
             start = clock()
-            text = graph.invoke({"text": seed}, config)["text"]
+            text = graph.invoke({"text": seed, "step": 0}, config)["text"]
             seconds = clock() - start
             assert text == expected(seed, steps)
             return seconds

@@ -84,7 +84,7 @@ def side_by_side(repeats: int, *works: AbstractContextManager[Trial]) -> list[fl
 def in_new_process(code: str, *arguments: object, repeats: int = 1) -> tuple[float, float]:
     """Median seconds and peak bytes. With repeats, one more warms the disk's cache."""
     command = [sys.executable, "-c", CLOCK + code + PEAK, *map(str, arguments)]
-    outputs = [subprocess.check_output(command, cwd=ROOT) for _ in range(repeats + (repeats > 1))]
+    outputs = [subprocess.check_output(command, cwd=ROOT) for _ in range(repeats + 1 if repeats > 1 else 1)]
     seconds, peaks = zip(*(json.loads(output) for output in outputs[-repeats:]), strict=True)
     return median(seconds), median(peaks)
 
@@ -111,11 +111,10 @@ def verdict(met: bool) -> str:
     return "met" if met else "**missed**"
 
 
-def race(work: str, ours: float, others: dict[str, float], times: int | None) -> None:
-    """`times` is the target; a row without one is there to explain another."""
+def race(work: str, ours: float, others: dict[str, float], times: int) -> None:
+    """`times` is the target."""
     beside = "; ".join(f"{name} {shown(seconds)} ({seconds / ours:,.1f}×)" for name, seconds in others.items())
-    target = [f"{times}× faster", verdict(min(others.values()) / ours >= times)] if times else ["", ""]
-    line(work, shown(ours), beside, *target)
+    line(work, shown(ours), beside, f"{times}× faster", verdict(min(others.values()) / ours >= times))
 
 
 class Bench:
@@ -139,20 +138,21 @@ class Bench:
         return self._opened[judgments]
 
     def long_chain(self) -> None:
-        folded, queried, langgraph = side_by_side(
+        flow, functions, langgraph = side_by_side(
             7,
-            *(workloads.chain(self._folder(), 1000, until=until) for until in ("folded", "queried")),
-            peers.langgraph_chain(self._folder(), 1000),
+            workloads.chain(self._folder(), 1000),
+            workloads.chain(self._folder(), 1000, python=True),
+            peers.langgraph_loop(self._folder(), 1000),
         )
-        race("1,000-step flow, folded", folded, {"LangGraph": langgraph}, 10)
-        race("The same, and one SQL query answered", queried, {"LangGraph": langgraph}, None)
+        race("1,000-step flow, folded", flow, {"LangGraph": langgraph}, 10)
+        race("1,000 Python functions, folded", functions, {"LangGraph": langgraph}, 10)
 
     def short_chain(self) -> None:
         ways = [(python, until) for until in ("returned", "folded") for python in (False, True)]
         *ours, langgraph, hamilton = side_by_side(
             21,
             *(workloads.chain(self._folder(), 100, python=python, until=until) for python, until in ways),
-            peers.langgraph_chain(self._folder(), 100),
+            peers.langgraph_loop(self._folder(), 100),
             peers.hamilton_chain(self._folder(), 100),
         )
         for (python, until), seconds in zip(ways, ours, strict=True):

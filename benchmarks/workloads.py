@@ -71,7 +71,7 @@ def chain_functions(steps: int) -> str:
 
 @contextmanager
 def chain(folder: Path, steps: int, *, python: bool = False, until: str = "folded") -> Iterator[Trial]:
-    """`until` is "returned" (every row is in the journal), "folded" (into DuckDB), or "queried" by SQL as well."""
+    """`until` is "returned" (every row is in the journal) or "folded" (into DuckDB)."""
     with Session(folder / "axon.duckdb", instant, max_calls=steps) as session:
         flow: Any = module_from(folder, chain_functions(steps)).chain if python else "Chain"
         if not python:
@@ -84,8 +84,6 @@ def chain(folder: Path, steps: int, *, python: bool = False, until: str = "folde
             run = session.run(flow, {"seed": str(next(seeds))})
             if until == "folded":
                 store.fold()
-            elif until == "queried":
-                assert session.sql("SELECT count(reply) FROM nodes WHERE run = ?", [run.id]).fetchall() == [(steps,)]
             seconds = clock() - start
             assert run.model_calls == steps
             return seconds

@@ -15,6 +15,7 @@ import duckdb
 from axon_nb.errors import StoreError
 from axon_nb.storage import interrupts, schema
 from axon_nb.storage.journal import sync_folder
+from axon_nb.storage.locks import cannot_lock
 from axon_nb.storage.schema import Connection, literal
 
 # Now and then a fold merges the rows of earlier folds into one group. At the default size that takes seconds.
@@ -213,11 +214,14 @@ class Database:
             raise
 
     def _explain(self, error: duckdb.Error) -> StoreError:
+        """DuckDB has one class for all faults of a file, and no codes, so only its wording tells them apart."""
         text = str(error).split(". See also")[0]
         if "file handle conflict" in text:
             return Locked(f"{self.path} is open in a DuckDB connection of this process (PID {os.getpid()}). {_LATER}")
         if holder := re.search(r"(?:lock is held in|already open in)\s+(.*?\(PID \d+\))", text, re.DOTALL):
             return Locked(f"{self.path} is locked by {holder[1]}. {_LATER}")
+        if "lock" in text and re.search("No locks available|not supported|not implemented", text):
+            return StoreError(cannot_lock(self.path))
         if "Could not set lock" in text:
             return Locked(f"{self.path} is locked by another program. {_LATER}")
         if cause := re.search("No space left on device|File too large|Permission denied|Read-only file system", text):

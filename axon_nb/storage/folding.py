@@ -11,14 +11,14 @@ from axon_nb.storage.schema import LISTED, Connection
 
 _SHARED = ("texts", "judgments")  # named by their content, so two kernels can make the same one
 _STATUS = {table: TYPES[table]._fields.index("status") for table in ("nodes", "runs")}  # written at start and end
-_HELD = 100_000  # rows in memory at once
+_AT_ONCE = 100_000  # rows in memory at once
 
 
 class Fold:
     def __init__(self, db: Connection) -> None:
         self._db = db
         self._rows: dict[str, dict[str, list[Any]]] = {table: {} for table in TYPES}
-        self._begun: set[str] = set()  # nodes and runs that start among the rows held, so the file has none of them
+        self._begun: set[str] = set()  # nodes and runs that start among these rows, so the file has none of them
         self._flushed = False  # after that it may have: the kernel that cancels a run has a segment of its own
         self._count = 0
         self.batch = 0
@@ -57,7 +57,7 @@ class Fold:
                 elif replaces(values[at], earlier[at]):
                     rows[id] = values
         self._count += len(entries)
-        if self._count >= _HELD:
+        if self._count >= _AT_ONCE:
             self._flush()
 
     def _flush(self) -> None:

@@ -96,7 +96,7 @@ class Journal:
     # Who is alive. `announce` and `bury` need the store's lock, so that a writer is never buried as it starts.
 
     def announce(self) -> None:
-        if not (self._alive.held and self._alive.path.exists()):
+        if not (self._alive.locked and self._alive.path.exists()):
             self._alive.release()
             self._alive.acquire(patience=10)
 
@@ -117,7 +117,7 @@ class Journal:
 
     def close(self) -> None:
         self.seal()
-        if self._alive.held:
+        if self._alive.locked:
             self._alive.release()
             with suppress(OSError):
                 self._alive.path.unlink()

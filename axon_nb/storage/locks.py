@@ -29,6 +29,17 @@ else:
         return True
 
 
+class CannotLock(OSError):
+    """The file system has no locks, as on some network mounts."""
+
+
+def cannot_lock(store: Path) -> str:
+    return (
+        f"Files cannot be locked in {store.parent}, as on some network drives, and a store needs that. "
+        "Keep it on a local disk: set AXON_STORE to a file there, or pass one to Session(...)."
+    )
+
+
 _locks: "weakref.WeakSet[FileLock]" = weakref.WeakSet()
 
 
@@ -39,7 +50,7 @@ class FileLock:
         _locks.add(self)
 
     @property
-    def held(self) -> bool:
+    def locked(self) -> bool:
         return self._file is not None
 
     def acquire(self, patience: float = 0.0) -> bool:
@@ -53,8 +64,10 @@ class FileLock:
                         return False
                     time.sleep(0.005)
                     interrupts.check()
-            except BaseException:
+            except BaseException as error:
                 self.release()
+                if isinstance(error, OSError):
+                    raise CannotLock(error.errno, error.strerror) from None
                 raise
         return True
 

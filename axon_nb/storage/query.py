@@ -1,5 +1,7 @@
 """A user's SQL. It runs in a database of its own, which can read the store and nothing else."""
 
+import threading
+
 import duckdb
 
 from axon_nb.display import Parameters, Table
@@ -17,9 +19,15 @@ def run(db: Connection, query: str, parameters: Parameters) -> Table:
         raise AxonError(f"A query is text, not {type(query).__name__}.")
     # The kind of a statement proves nothing: a SELECT can hold a COPY, or switch on logging to a file.
     db.execute("SET enable_external_access = false; SET lock_configuration = true")
+    stopped = threading.Event()
+
+    def stop() -> None:
+        stopped.set()
+        db.interrupt()
+
     try:
         # Left to itself, DuckDB notices Ctrl-C and then waits for any of its threads that is in a long task.
-        with interrupts.allowed(db.interrupt):
+        with interrupts.allowed(stop):
             return _answer(db, query, parameters)
     except duckdb.PermissionException as error:
         raise AxonError(f"SQL can read the store, and no other file.\n{error}") from None
@@ -28,9 +36,9 @@ def run(db: Connection, query: str, parameters: Parameters) -> Table:
     except duckdb.Error as error:
         if isinstance(error, duckdb.IOException | duckdb.SerializationException | duckdb.FatalException):
             raise
-        raise AxonError(_READ_ONLY if "read-only mode" in str(error) else str(error)) from None
+        raise AxonError(str(error)) from None
     except RuntimeError as error:  # how DuckDB reports Ctrl-C
-        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt) or "interrupted" in str(error):
+        if stopped.is_set() or isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
             raise KeyboardInterrupt from None
         raise
 

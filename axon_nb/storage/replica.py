@@ -1,10 +1,9 @@
 """The ledger as a copy of what is on disk: loaded at opening, and kept up with what other kernels write."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from axon_nb.errors import StoreError
 from axon_nb.lineage.events import Event
@@ -14,19 +13,13 @@ from axon_nb.storage import rows as tables
 from axon_nb.storage.database import Database, Locked
 from axon_nb.storage.journal import Journal, encode
 from axon_nb.storage.ledger import RUNNING, Ledger
-from axon_nb.storage.locks import FileLock
+from axon_nb.storage.locks import CannotLock, FileLock, cannot_lock
+from axon_nb.storage.marker import Marker, read_marker, write_marker
 from axon_nb.storage.rows import ReplyRow, Row, RunRow
 from axon_nb.storage.schema import LISTED, Connection
 
 LOCK_WAIT = 120.0  # seconds
 MANY_REPLIES = 100_000  # from here on, their keys are read at the first question and not at opening
-
-
-class Marker(NamedTuple):
-    """A small file that spares a kernel opening the database to learn whether it has changed."""
-
-    batch: str = ""  # the last fold
-    epoch: str = ""  # changes when the file is replaced, and every kernel then loads it again
 
 
 class Replica(Ledger):
@@ -53,7 +46,7 @@ class Replica(Ledger):
         with interrupts.deferred():
             while not self.lock.acquire(timeout=0.1):
                 interrupts.check()
-            outermost = not self._file_lock.held
+            outermost = not self._file_lock.locked
             try:
                 if outermost:
                     self._acquire(self._file_lock, patience)
@@ -76,21 +69,17 @@ class Replica(Ledger):
             raise self._unwritable(error) from None
 
     def _unwritable(self, error: OSError) -> StoreError:
+        if isinstance(error, CannotLock):
+            return StoreError(cannot_lock(self.path))
         if isinstance(error, FileNotFoundError):
             return StoreError(f"The store {self.path}, or its journal, was moved or deleted while it was open.")
         return StoreError(f"Could not write to the store {self.path}: {error.strerror or error}.")
 
     def _read_marker(self) -> Marker:
-        try:
-            with open(self._marker_path, "rb", buffering=0) as file:
-                batch, _, epoch = file.read(100).decode("ascii", "replace").partition(" ")
-        except FileNotFoundError:
-            return Marker()
-        return Marker(batch, epoch)
+        return read_marker(self._marker_path)
 
     def _write_marker(self, marker: Marker) -> None:
-        Path(f"{self._marker_path}.new").write_text(" ".join(marker), "ascii", "replace")
-        os.replace(f"{self._marker_path}.new", self._marker_path)
+        write_marker(self._marker_path, marker)
 
     # Reading the file
 

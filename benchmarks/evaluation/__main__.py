@@ -20,7 +20,7 @@ from benchmarks.evaluation.thresholds import THRESHOLDS
 
 def cell(measure, limit) -> str:
     count, total = measure if isinstance(measure, tuple) else (measure, None)
-    text = (f"{count:.1f}" if isinstance(count, float) else f"{count:,}") + f" of {total}" * (total is not None)
+    text = (f"{count:.1f}" if isinstance(count, float) else f"{count:,}") + ("" if total is None else f" of {total}")
     return text if limit is None or limit.met(count, total) else f"**{text} (fails)**"
 
 

@@ -80,7 +80,7 @@ def test_threads_and_sessions_of_one_process(s):
 
 
 def test_a_fold_in_parts_keeps_one_row_for_each_node(s, monkeypatch):
-    monkeypatch.setattr(folding, "_HELD", 1)
+    monkeypatch.setattr(folding, "_AT_ONCE", 1)
     s.define(FLOWS)
     s.run("Each", {"docs": add(s, a="one", b="two")})
     assert not doubled(s) and s.sql("SELECT DISTINCT status FROM nodes").fetchall() == [("completed",)]

@@ -178,7 +178,8 @@ def _source_of(lineage: Lineage) -> str:
     names = {id: f"source{n}" if id[0] == SOURCE else id for n, id in enumerate(lineage.vertices)}
     for id, vertex in lineage.vertices.items():
         status = vertex.get("status", "")
-        label = _text(vertex["label"], vertex.get("summary", ""), status.replace("_", " ") * (status != Status.CURRENT))
+        note = "" if status == Status.CURRENT else status.replace("_", " ")
+        label = _text(vertex["label"], vertex.get("summary", ""), note)
         graph.node(names[id], label, shape=_SHAPES[vertex["type"]], fillcolor=_FILLS.get(status, "white"))
     for ground, id, role in lineage.edges:
         style = "solid" if role in _SOLID else "dotted" if role in _NO_SUPPORT else "dashed"

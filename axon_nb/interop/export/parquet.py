@@ -40,9 +40,7 @@ def export(store: Store, folder: str | os.PathLike[str]) -> Path:
                 try:
                     db.execute(f"COPY ({query}) TO {literal(draft / f'{name}.parquet')} (COMPRESSION zstd)")
                 except duckdb.IOException as error:
-                    if draft.name not in str(error):
-                        raise
-                    raise AxonError(f"Cannot write {target}: {str(error).rpartition(': ')[2]}.") from None
+                    raise AxonError(f"Cannot write {target}.\n{error}") from None
         if target.exists():
             target.rmdir()
         draft.rename(target)
