@@ -163,6 +163,8 @@ def question_for(name: str, field: Schema, plain: Schema) -> str:
     if description and len(description.split()) <= 10:
         return english.what_is(description)
     words = name.split() or [name]
+    if plain.get("format") == "date" and "date" not in words:
+        return english.what_is(f"{re.sub(' (on|at)$', '', name)} date")
     if plain.get("type") in ("number", "integer"):
         if words[0] in UNITS:
             return f"How many {name}?" if len(words) > 1 else f"How many {name} is it?"
@@ -191,7 +193,11 @@ def _enumerated(words: str) -> list[str]:
     parts = re.split(
         r"(?:[;,] (?:and |or )?| and | or )(?!(?:Inc|Ltd|LLC|L\.P|\d{4})\b)", re.sub(r" \([^()]*\)", "", words)
     )
-    return [part.strip() for part in parts if part.strip()]
+    parts = [part.strip() for part in parts if part.strip()]
+    if parts and parts[0][0].isupper() and re.search(r", an? ", words):
+        # In "Acme, a Delaware corporation, and Borealis", the second part only describes the first.
+        return [part for part in parts if not re.match(r"an? ", part)]
+    return parts
 
 
 def _together(value: Any, parts: list[Found]) -> Found:

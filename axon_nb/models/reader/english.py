@@ -1,6 +1,7 @@
 """As much English grammar as it takes to turn a question into a statement, which is all that entailment can judge."""
 
 import re
+from itertools import takewhile
 
 
 def _set(words: str) -> frozenset[str]:
@@ -46,6 +47,29 @@ def words_of(text: str) -> list[str]:
 
 def is_yes_or_no(question: str) -> bool:
     return bool(AUXILIARIES.intersection(words_of(question)[:1]))
+
+
+def _asked_for(question: str) -> list[str]:
+    """ "notice period" in "What is the notice period for leaving?". Empty for a question of another form."""
+    words = words_of(question)
+    if len(words) < 4 or words[0] not in ("what", "who") or words[1] not in BE or words[2] != "the":
+        return []
+    return list(takewhile(lambda word: word not in PREPOSITIONS, words[3:]))
+
+
+def names(question: str, text: str) -> bool:
+    """Whether the text has the word that narrows what is asked for, such as "notice"."""
+    asked = _asked_for(question)
+    return len(asked) > 1 and asked[-2] in words_of(text)
+
+
+def only_echoes(question: str, answer: str) -> bool:
+    """ "Both parties" does not say who the parties are."""
+    head = {word[:4] for word in _asked_for(question)[-1:] if len(word) > 3}
+    words = re.findall(r"\w+", answer)
+    others = [word for word in words if word[:4].lower() not in head]
+    news = [word for word in others if word.lower() not in SMALL_WORDS and (word[0].isupper() or word[0].isdigit())]
+    return len(others) < len(words) and not news
 
 
 def claim(question: str) -> str:

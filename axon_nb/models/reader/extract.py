@@ -35,13 +35,18 @@ class Sort(Enum):
 # The least margin to answer on. A text holds few days, so being one is evidence already. It holds many periods.
 LEAST_MARGIN = {Sort.DAY: -1.0, Sort.DURATION: 2.5}
 USUAL_MARGIN = 0.0
-LEAST_FOR_A_LIFETIME = 4.0  # where no sentence says that the thing ends
+LEAST_FOR_A_DOCUMENT = 4.0  # for its own term, where no sentence says that it ends: each period in it sounds alike
+LEAST_IN_MUCH_TEXT = 1.5  # among many phrases, one is likelier to fit by chance
 CLEAR_MARGIN = 7.0  # above it, a second reading changed no answer
 LEAST_ENTAILMENT = 0.1
 
 _SPAN = {Sort.TEXT: 30, Sort.LIST: 80}  # tokens at most
 _MEASURED = {Sort.DURATION: "time", Sort.LENGTH: "length"}
 _AROUND = 6  # tokens that the reader may mark on each side of a number or a day
+_AMOUNTS = (Sort.DURATION, Sort.LENGTH, Sort.NUMBER, Sort.INTEGER)
+_SURELY, _LEAST_IF_ENTAILED = 0.985, -2.0
+_MUCH_TEXT, _NEAR = 600, 30  # characters
+_THE_DOCUMENT = re.compile(r"this .+|the (\w+ )?(agreement|contract|nda)", re.IGNORECASE)
 _RIVALS = 3
 _HOPELESS = -11.0  # a margin
 _ENDS_SURELY = 0.95
@@ -81,32 +86,53 @@ def extract(
     `slack` lets through a margin that much too low.
     """
     wanted = wanted_by(f"{question} {hint}")
-    least = LEAST_MARGIN.get(sort, USUAL_MARGIN)
     thing = _lifetime_of(question) if sort is Sort.DURATION else None
-    if thing:
-        least = LEAST_FOR_A_LIFETIME
-    best = _choose(question, texts, sort, wanted, least, slack, thing)
-    entailment = 1.0
+    least = _least_margin(sort, thing, texts)
+    # An amount is a narrow guess, so entailment can make up for a low margin. It cannot for a document's own term.
+    may_recover = sort in _AMOUNTS and least != LEAST_FOR_A_DOCUMENT
+    floor = min(least - slack, _LEAST_IF_ENTAILED) if may_recover else least - slack
+    best = _choose(question, texts, sort, wanted, floor, thing)
     text = texts[best.text]
     words = _plainly(best, text.words)
-    scores = [f"{question} “{words}”, margin {best.margin:.1f}"]
+    if may_recover and english.names(question, text.words[max(best.start - _NEAR, 0) : best.end + _NEAR]):
+        least = min(least, USUAL_MARGIN)
+    claim = english.statement(question, words)
+    odds = networks.weigh(_with_context(texts, best.text), claim) if claim else None
+    if may_recover and odds and odds.entailment >= _SURELY:
+        least = min(least, _LEAST_IF_ENTAILED)
+    if best.margin < least - slack:
+        raise NotFound("")
+    if sort in _SPAN and english.only_echoes(question, words):
+        raise NotFound(f"The nearest is “{shorten(words, 60)}”, which only repeats the question.")
     if isinstance(best.parsed, Amount):
         _check_amount(best.parsed, wanted, words, as_written)
-    if claim := english.statement(question, words):
-        odds = networks.weigh(_with_context(texts, best.text), claim)
-        entailment = odds.entailment
+    scores = [f"{question} “{words}”, margin {best.margin:.1f}"]
+    if odds:
         scores.append(f"{claim} Entailment {odds.entailment:.2f}")
-        if odds.entailment < LEAST_ENTAILMENT and not (
-            sort is Sort.DAY and best.margin > 2 and odds.contradiction < 0.5
-        ):
+        clear_day = sort is Sort.DAY and best.margin > 2 and odds.contradiction < 0.5
+        if odds.entailment < LEAST_ENTAILMENT and not clear_day:
             raise NotFound(f"The nearest is “{shorten(words, 60)}”, which is said of something else.")
-    value = words if as_written else _value(best, words, sort, wanted, texts)
-    confidence = round(1 / (1 + math.exp(-best.margin / 3)), 3)
-    return Found(value, confidence, text.cite(best.start, best.end), [text], scores, best.margin - least, entailment)
+    return Found(
+        value=words if as_written else _value(best, words, sort, wanted, texts),
+        confidence=round(1 / (1 + math.exp(-best.margin / 3)), 3),
+        cites=text.cite(best.start, best.end),
+        grounds=[text],
+        scores=scores,
+        lead=best.margin - least,
+        entailment=odds.entailment if odds else 1.0,
+    )
+
+
+def _least_margin(sort: Sort, thing: str | None, texts: Sequence[Text]) -> float:
+    if thing and _THE_DOCUMENT.fullmatch(thing):
+        return LEAST_FOR_A_DOCUMENT
+    if sort in _SPAN and sum(len(text.words) for text in texts) > _MUCH_TEXT:
+        return LEAST_IN_MUCH_TEXT
+    return LEAST_MARGIN.get(sort, USUAL_MARGIN)
 
 
 def _choose(
-    question: str, texts: Sequence[Text], sort: Sort, wanted: Wanted, least: float, slack: float, thing: str | None
+    question: str, texts: Sequence[Text], sort: Sort, wanted: Wanted, least: float, thing: str | None
 ) -> Candidate:
     """Read among its rivals, a passage shows whether it is the best. Read alone, whether it answers at all."""
     fitting = [list(_fitting(text.words, sort, wanted)) for text in texts]
@@ -120,8 +146,8 @@ def _choose(
             candidates.append(Candidate(_margin(marked, start, end, fitting[at]), at, start, end, parsed))
     candidates.sort(key=lambda one: -one.margin)
     if thing and (ending := _ending(thing, candidates, texts)):
-        return ending._replace(margin=max(ending.margin, least))
-    rivals, least = candidates[:_RIVALS], least - slack
+        return ending._replace(margin=max(ending.margin, LEAST_FOR_A_DOCUMENT))
+    rivals = candidates[:_RIVALS]
     if rivals and rivals[0].margin < CLEAR_MARGIN and len(texts) > 1:
         hopeful = [one for one in rivals if one.margin > max(rivals[0].margin - 6, least - 8)]
         rivals = []

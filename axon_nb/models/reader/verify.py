@@ -32,7 +32,7 @@ from axon_nb.values.dates import dates_in
 _PREMISE = 1800  # characters, which fit one pass
 _MOST = 40  # parts of one value
 _SLACK = 6.0  # how far under its least margin the reader is unsure, and not yet sure of the opposite
-_WORDS_WEIGH, _ENOUGH = 7.5, 2.6  # see _claim
+_WORDS_WEIGH, _ENOUGH = 10.0, 4.4  # see _claim
 _UNASKED = Support(None, "no question says what the value stands for")
 
 
@@ -68,7 +68,7 @@ def silence(task: Task) -> Support:
         )
     except NotFound:
         return NOTHING_STATED
-    if found.lead < _SLACK:
+    if found.lead < _SLACK / 2:
         return NOTHING_STATED
     return Support(None, f"it says that nothing is stated, but the reader finds “{found.value}”")
 
@@ -127,6 +127,8 @@ def _claim(claim: str, texts: Sequence[Text]) -> Support:
     premise = " ".join(text.words for text in group)
     score = math.log(odds.entailment / max(1 - odds.entailment, 1e-9)) + _WORDS_WEIGH * _echoed(claim, premise)
     if odds.entailment < 0.05 or (score < _ENOUGH and odds.entailment < 0.98):
+        if odds.entailment > 0.5:
+            return Support(None, "what it cites is near it, but in other words", closest)
         return Support(False, "what it cites does not say so", closest)
     if numbers.unsupported(claim, [premise]):
         return Support(None, "it has a number that is not in what it cites", closest)
@@ -136,8 +138,8 @@ def _claim(claim: str, texts: Sequence[Text]) -> Support:
 def _echoed(claim: str, premise: str) -> float:
     """The share of the claim's plain words that the premise has too, in some form."""
     plain = [word for word in re.findall(r"[^\W\d_]+", claim) if word.islower() and word not in english.SMALL_WORDS]
-    stems = {word[:5] for word in english.words_of(premise)}
-    return sum(word[:5] in stems for word in plain) / len(plain) if plain else 0.0
+    stems = {word[:4] for word in english.words_of(premise)}
+    return sum(word[:4] in stems for word in plain) / len(plain) if plain else 0.0
 
 
 def _verdict(task: Task, question: str, value: bool, texts: list[Text]) -> Support:
