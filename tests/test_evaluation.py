@@ -73,10 +73,9 @@ def test_nothing_is_lost_or_written_twice_or_without_permission(lab, experiment)
     assert measured(lab, experiment)[1] == []
 
 
-def test_the_checks_catch_faults_of_form_and_miss_those_of_meaning(lab):
+def test_only_the_support_check_catches_faults_of_meaning(lab):
     measures, failing = measured(lab, experiments.support)
-    missed = ["accepted: contradicted", "accepted: not mentioned"]
-    assert failing == missed + [f"with the model check, {name}" for name in missed]
+    assert failing == ["accepted: contradicted", "accepted: not mentioned"]
     assert measures["accepted: source not allowed"] == (0, 1)
     assert measures["accepted: once a person allows that source"] == (1, 1)
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from axon_nb.cli import main
-from tests.support import SMALL
+from axon_nb.evidence import Finder
+from axon_nb.models.reader import ENTAILMENT, READER, networks
 
 ROOT = Path(__file__).parent.parent
 
@@ -25,7 +25,9 @@ def contents(folder):
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_demo(origin, tmp_path):
-    assert main(["prefetch", "--model", SMALL]) == 0
+    for name in (READER, ENTAILMENT):  # and not the writer, which the demo must do without
+        networks.download(name)
+    Finder(None).prefetch()
     if origin == "wheel":
         sh(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)  # by way of the source distribution
         [package] = tmp_path.glob("*.whl")
@@ -36,7 +38,7 @@ def test_demo(origin, tmp_path):
     site, work = tmp_path / "site", tmp_path / "any folder"
     sh(sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, package)
     work.mkdir()
-    environment = {**os.environ, "PYTHONPATH": str(site), "PATH": "", "HF_HUB_OFFLINE": "1", "AXON_MODEL": SMALL}
+    environment = {**os.environ, "PYTHONPATH": str(site), "PATH": "", "HF_HUB_OFFLINE": "1"}
     where = sh(sys.executable, "-c", "import axon_nb; print(axon_nb.__file__)", cwd=work, env=environment).stdout
     assert where.startswith(str(site))
     assert (site / "axon_nb/py.typed").exists()
@@ -45,6 +47,7 @@ def test_demo(origin, tmp_path):
     done = sh(sys.executable, site / "bin/axon-nb", "demo", cwd=work, env=environment)
     assert "euros_per_tonne: 840" in done.stdout
     assert "5 of 12 need review, 7 stand" in done.stdout
-    assert len(done.stderr.splitlines()) == 2  # what the model is good for, and nothing else
+    assert done.stdout.endswith("no price is stated.\n")
+    assert done.stderr == ""
     assert [file.name for file in work.iterdir()] == ["axon-demo.html"]
     assert "840 euros per tonne" in (work / "axon-demo.html").read_text("utf-8")

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from axon_nb.records import Outcome
 from axon_nb.runtime.decorators import tool
 from axon_nb.session import Session
 
@@ -28,4 +29,14 @@ def main(model: str | None = None) -> None:
         print(run.tree(), f"\nApproved: {run.value}", sep="\n")
         print("\nWhat if the quote was wrong?", session.what_if(off=["quote"]), sep="\n")
         session.export_html(PAGE)
-    print(f"\nOpen {PAGE} to switch the sources off yourself.")
+        print(f"\nOpen {PAGE} to switch the sources off yourself.\n\nWithdrawing the quote, and repairing.", flush=True)
+        session.withdraw("quote", reason="it was meant for another customer")
+        repair = session.repair().apply()
+        print(repair, end="\n\n")
+        (price,) = (judgment for judgment in run.latest.judgments if judgment.step == "Price")
+        if price.outcome == Outcome.INSUFFICIENT:
+            print("Without the quote, the supplier cannot be approved: no price is stated.")
+        else:
+            print(
+                f"Without the quote, {session.model} still gives a price. Read its passage above before you trust it."
+            )

@@ -1,4 +1,4 @@
-"""The embedded model: a small language model on this machine, with no key or server."""
+"""A small model that writes, on this machine, with no key or server."""
 
 from __future__ import annotations
 
@@ -17,14 +17,12 @@ from axon_nb.models.base import Answer, Reply, Request
 from axon_nb.models.process import ModelProcess
 from axon_nb.records import digest
 
-DEFAULT = "HuggingFaceTB/SmolLM2-360M-Instruct"
-
 NOTICE = (
-    "{model} is a very small model. It can copy a number or a name out of a few passages; check what it says.\n"
-    "It cannot judge yes or no, reason, or notice that the answer is missing. For those, name a larger model."
+    "{model} is a very small model. Check what it writes.\n"
+    "It cannot reason, or notice that an answer is missing. For real writing, name a larger model."
 )
 
-# The wording is measured: see docs/models.md before changing it.
+# Without worked examples, these models get far fewer bare values right. An option to abstain went unused.
 INSTRUCTION = "Answer the question from the text."
 EXAMPLES = (
     (
@@ -57,13 +55,13 @@ _OPTIONAL_FILES = ("tokenizer_config.json", "generation_config.json", "chat_temp
 
 
 class EmbeddedModel:
-    def __init__(self, source: str = "") -> None:
+    def __init__(self, source: str) -> None:
         version = ""
-        if source and is_folder(source):
+        if is_folder(source):
             source = str(Path(source).expanduser().resolve())
             version = _fingerprint(Path(source))
-        self.name = f"local:{source}" if source else "local"
-        self._source = source or DEFAULT
+        self.name = f"local:{source}"
+        self._source = source
         wording = digest(repr((INSTRUCTION, EXAMPLES, GRAMMAR_OPTIONS, REPLY_TOKENS)))
         self.identity = f"local:{self._source}{version}#{wording}"
 

@@ -9,13 +9,13 @@ from importlib.util import find_spec
 from axon_nb.errors import ModelError
 from axon_nb.models import schemas
 from axon_nb.models.base import Answer, Reply, Request
-from axon_nb.models.embedded import DEFAULT as WRITER
 from axon_nb.models.embedded import EmbeddedModel
 from axon_nb.models.reader import ENTAILMENT, READER, VERSION
 from axon_nb.models.reader.task import Task
 from axon_nb.models.reader.texts import CannotTell, NotFound, Text, of_input, of_passages
 from axon_nb.records import digest
 
+WRITER = "HuggingFaceTB/SmolLM2-360M-Instruct"
 LONGEST = 40_000  # characters; a whole contract, in about half a minute
 LARGER = "A larger model may answer: name one with --model."
 ENGLISH_ONLY = "The local reader knows only English. Name another model with --model."

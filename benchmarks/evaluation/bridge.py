@@ -1,6 +1,6 @@
 """The metered model as a DSPy LM.
 
-The adapter writes the prompt that the embedded model was tuned on, which is the one that axon-nb sends. With a
+The adapter writes the prompt that axon-nb sends, which is the one that the local models read. With a
 hosted model the control would need none of this, so it does not count as the control's code.
 """
 

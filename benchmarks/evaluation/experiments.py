@@ -222,7 +222,7 @@ def support(lab: Lab, side) -> dict:
         # The same words without a signature: the screening leaves them undecided, and nobody allows them.
         for name in {name for name, _, _ in true}:
             app.add(f"leak-{name}", " ".join(["Confidential.", *(q for n, _, q in true if n == name)]))
-        for prefix, kinds, judge in (("", faults | cases, None), ("with the model check, ", cases, app.model)):
+        for prefix, kinds, judge in (("", faults | cases, None), ("with the support check, ", cases, app.model)):
             for kind, found in kinds.items():
                 accepted = sum(app.claim(name, topic, Scripted(reply), judge) for name, topic, reply in found)
                 measures[f"{prefix}accepted: {kind}"] = (accepted, len(found))

@@ -5,11 +5,12 @@ import os
 import re
 import signal
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from axon_nb import Reply, Request, models
 from axon_nb.models import Answer
-from axon_nb.records import digest
+from axon_nb.records import Evidence, digest
 
 BUDGET = 100  # model calls for one side in one scenario
 
@@ -21,6 +22,15 @@ def stand_in(request: Request):
     number = request.schema.get("type") == "integer"
     found = re.search(r"(\d+)\)?\]? (?:years?|days)" if number else r"(?:laws?|courts) of ([^,.\n]+)", request.prompt)
     return Reply(int(found[1]) if number else found[1], cites=[found[0]]) if found else Reply(abstain=True)
+
+
+def _with_passages(request: Request) -> Request:
+    """The control sends only a prompt. So that both sides get the same answers, the passages are taken from that."""
+    shown = request.content.rpartition("\n\n")[0]
+    if request.schema.get("type") == "boolean":  # a claim is among its inputs
+        return request
+    lines = [line.span() for line in re.finditer(r"\S.*", shown)]
+    return replace(request, passages=tuple(Evidence("shown", 1, shown, tuple(lines)).passages))
 
 
 class Meter:
@@ -41,10 +51,11 @@ class Meter:
         file = self._tape / digest(json.dumps([self.name, request.prompt, request.schema], sort_keys=True))
         if self._live or not file.exists():
             began = time.perf_counter()
-            answer = self._model.ask(request)
+            answer = self._model.ask(_with_passages(request))
             self.seconds += time.perf_counter() - began
             self._tape.mkdir(exist_ok=True)
-            file.write_text(json.dumps(vars(answer) | {"reply": vars(answer.reply)}))
+            quotes = [cite if isinstance(cite, str) else cite.text for cite in answer.reply.cites]
+            file.write_text(json.dumps(vars(answer) | {"reply": vars(answer.reply) | {"cites": quotes}}))
         stored = json.loads(file.read_text())
         answer = Answer(**stored | {"reply": Reply(**stored["reply"])})
         self.calls += 1

@@ -73,12 +73,12 @@ class Ours:
         return lambda allowed=True: str(change.commit(lambda change: allowed).outcome)
 
     def claim(self, name, topic, model, judge=None):
-        """Whether the second workflow's answer is accepted."""
+        """Whether the second workflow's answer is accepted. With a `judge`, `checks.supported` takes its place."""
         session = self._session
         session.model = model
         run = clauses.clauses(session, [session.evidence[name]], topic)
         [judgment] = [judgment for judgment in run.judgments if judgment.step == "Clause"]
-        return bool(session.accept(judgment, base.supported(judge) if judge else base.GROUNDED))
+        return bool(session.accept(judgment, base.SUPPORTED if judge else base.GROUNDED))
 
 
 class Control:

@@ -51,9 +51,9 @@ THRESHOLDS = {
         "accepted: supported": Limit(False, 0.80, share=True),
         "accepted: contradicted": Limit(True, 0.20, share=True),
         "accepted: not mentioned": Limit(True, 0.20, share=True),
-        "with the model check, accepted: supported": Limit(False, 0.80, share=True),
-        "with the model check, accepted: contradicted": Limit(True, 0.20, share=True),
-        "with the model check, accepted: not mentioned": Limit(True, 0.20, share=True),
+        "with the support check, accepted: supported": Limit(False, 0.80, share=True),
+        "with the support check, accepted: contradicted": Limit(True, 0.20, share=True),
+        "with the support check, accepted: not mentioned": Limit(True, 0.20, share=True),
     },
     "workflow": {"second workflow, lines": Limit(True, 30)},
 }

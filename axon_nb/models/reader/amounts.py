@@ -102,6 +102,12 @@ def wanted_by(question: str) -> Wanted:
     )
 
 
+def without_unit(question: str) -> str:
+    """Asked for "the lead time in days", the reader would overlook one that is stated in weeks."""
+    match = re.fullmatch(r"(What .+?),? in (\w+)\?", question)
+    return f"{match[1]}?" if match and match[2].lower() in UNITS else question
+
+
 def _is_change(text: str, first: Amount) -> bool:
     return bool(re.search(r"(?:rose|fell|grew|ed|up|down) from $", text[: first.start]))
 

@@ -16,7 +16,11 @@ from axon_nb.models.reader.texts import CannotTell, Found, NotFound, Text, name_
 from axon_nb.models.schemas import Schema
 
 _DEPTH = 4  # records inside records
-_ABOUT_A_CLAIM = re.compile(r"\b(support|contradict|entail|true|correct|stance|hold|follow|say|state|agree)", re.I)
+_ABOUT_A_CLAIM = re.compile(
+    r"\b((support|contradict|entail|hold|follow|say|agree)(s|ed)?|true|correct|stance"
+    r"|(?<!which )(?<!what )states?(?!['’]))\b",
+    re.IGNORECASE,
+)
 _CLAIM = re.compile(r"[“\"](.{12,})[”\"]|[:?]\s+(?!Answer|Reply)(\S.*\s.*)|\b(?:true|claim|says?|states?) that (.+)")
 
 
@@ -128,9 +132,11 @@ def claim_of(task: Task) -> tuple[str, str] | None:
     inline = _CLAIM.search(ask)
     if inline and _ABOUT_A_CLAIM.search(ask[: inline.start(inline.lastindex or 0)]):
         return english.claim(inline[inline.lastindex or 0].strip('“”" ')), ""
-    points_at_one = re.search(r"\b(claim|hypothesis|statement|assertion|it|this|that)\b( \w+)?[?.]|the claim\b", ask)
+    points_at_one = re.search(
+        r"\b(claim|hypothesis|statement|assertion)\b|\b(it|this|that)( true| correct| hold| follow)?[?.]", ask
+    )
     if task.inputs and points_at_one and _ABOUT_A_CLAIM.search(ask):
-        return re.sub(r"^\w+: ", "", " ".join(task.inputs[-1].split())), task.inputs[-1]
+        return re.sub(r"^\w+( \(\w+\))?: ", "", " ".join(task.inputs[-1].split())), task.inputs[-1]
     return None
 
 

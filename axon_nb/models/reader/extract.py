@@ -12,12 +12,12 @@ import numpy as np
 
 from axon_nb.display import plural
 from axon_nb.models.reader import english, networks
-from axon_nb.models.reader.amounts import MEASURE, Amount, Wanted, amounts_in, wanted_by
+from axon_nb.models.reader.amounts import MEASURE, Amount, Wanted, amounts_in, wanted_by, without_unit
 from axon_nb.models.reader.networks import Marked
 from axon_nb.models.reader.texts import CannotTell, Found, NotFound, Text
 from axon_nb.records import shorten
 from axon_nb.values.dates import Written, dates_in
-from axon_nb.values.numbers import ANNIVERSARY
+from axon_nb.values.numbers import ANNIVERSARY, years_to
 
 
 class Sort(Enum):
@@ -44,13 +44,13 @@ _SPAN = {Sort.TEXT: 30, Sort.LIST: 80}  # tokens at most
 _MEASURED = {Sort.DURATION: "time", Sort.LENGTH: "length"}
 _AROUND = 6  # tokens that the reader may mark on each side of a number or a day
 _AMOUNTS = (Sort.DURATION, Sort.LENGTH, Sort.NUMBER, Sort.INTEGER)
-_SURELY, _LEAST_IF_ENTAILED = 0.985, -2.0
 _MUCH_TEXT, _NEAR = 600, 30  # characters
 _THE_DOCUMENT = re.compile(r"this .+|the (\w+ )?(agreement|contract|nda)", re.IGNORECASE)
 _RIVALS = 3
 _HOPELESS = -11.0  # a margin
 _ENDS_SURELY = 0.95
 _ENDS = re.compile(r"\b(terminat|expir|end|laps|ceas|continu|remain|last|run|until|valid|force|effect)", re.I)
+_AN_ANNIVERSARY = re.compile(rf"(?:\b(?:up)?on )?the {ANNIVERSARY.pattern} of", re.IGNORECASE)
 _LIFETIME = re.compile(
     r"(?:how long|what) (?:is|was) the (?:\w+ )?(?:term|duration|length|life) of (.+)"
     r"|(?:for )?how long (?:does|did|will|is|was) (.+?) "
@@ -58,6 +58,14 @@ _LIFETIME = re.compile(
     r"|(?:how long|what) (?:is|was) (th(?:e|is) \w+?)(?:['’]s)? (?:term|duration)",
     re.IGNORECASE,
 )
+
+
+class _Bar(NamedTuple):
+    margin: float
+    entailment: float
+
+
+_IN_LITTLE_TEXT, _FOR_AN_AMOUNT = _Bar(-5.0, 0.97), _Bar(-2.0, 0.985)
 
 
 class Candidate(NamedTuple):
@@ -86,20 +94,25 @@ def extract(
     `slack` lets through a margin that much too low.
     """
     wanted = wanted_by(f"{question} {hint}")
+    if sort in _AMOUNTS:
+        question = without_unit(question)
     thing = _lifetime_of(question) if sort is Sort.DURATION else None
     least = _least_margin(sort, thing, texts)
-    # An amount is a narrow guess, so entailment can make up for a low margin. It cannot for a document's own term.
-    may_recover = sort in _AMOUNTS and least != LEAST_FOR_A_DOCUMENT
-    floor = min(least - slack, _LEAST_IF_ENTAILED) if may_recover else least - slack
+    second = _second_chance(sort, least, texts)
+    floor = min(least - slack, second.margin) if second else least - slack
     best = _choose(question, texts, sort, wanted, floor, thing)
     text = texts[best.text]
     words = _plainly(best, text.words)
-    if may_recover and english.names(question, text.words[max(best.start - _NEAR, 0) : best.end + _NEAR]):
+    if (
+        second
+        and sort in _AMOUNTS
+        and english.names(question, text.words[max(best.start - _NEAR, 0) : best.end + _NEAR])
+    ):
         least = min(least, USUAL_MARGIN)
     claim = english.statement(question, words)
     odds = networks.weigh(_with_context(texts, best.text), claim) if claim else None
-    if may_recover and odds and odds.entailment >= _SURELY:
-        least = min(least, _LEAST_IF_ENTAILED)
+    if second and odds and odds.entailment >= second.entailment:
+        least = min(least, second.margin)
     if best.margin < least - slack:
         raise NotFound("")
     if sort in _SPAN and english.only_echoes(question, words):
@@ -114,7 +127,7 @@ def extract(
             raise NotFound(f"The nearest is “{shorten(words, 60)}”, which is said of something else.")
     return Found(
         value=words if as_written else _value(best, words, sort, wanted, texts),
-        confidence=round(1 / (1 + math.exp(-best.margin / 3)), 3),
+        confidence=_confidence(best.margin, odds.entailment if odds else 0.0),
         cites=text.cite(best.start, best.end),
         grounds=[text],
         scores=scores,
@@ -126,9 +139,28 @@ def extract(
 def _least_margin(sort: Sort, thing: str | None, texts: Sequence[Text]) -> float:
     if thing and _THE_DOCUMENT.fullmatch(thing):
         return LEAST_FOR_A_DOCUMENT
-    if sort in _SPAN and sum(len(text.words) for text in texts) > _MUCH_TEXT:
+    if sort in _SPAN and _is_much(texts):
         return LEAST_IN_MUCH_TEXT
     return LEAST_MARGIN.get(sort, USUAL_MARGIN)
+
+
+def _second_chance(sort: Sort, least: float, texts: Sequence[Text]) -> _Bar | None:
+    """The reader is timid with a terse question. Where there is little to mistake, entailment may overrule it."""
+    if least == LEAST_FOR_A_DOCUMENT or sort is Sort.LIST:
+        return None
+    if not _is_much(texts):
+        return _IN_LITTLE_TEXT
+    return _FOR_AN_AMOUNT if sort in _AMOUNTS else None
+
+
+def _is_much(texts: Sequence[Text]) -> bool:
+    return sum(len(text.words) for text in texts) > _MUCH_TEXT
+
+
+def _confidence(margin: float, entailment: float) -> float:
+    """From 0 to 1, for ranking. Entailment counts only above 0.95, since many wrong spans reach that."""
+    assured = 2 * math.log(0.05 / max(1 - entailment, 1e-3)) if entailment > 0.95 else 0.0
+    return round(1 / (1 + math.exp(-(margin + assured) / 3)), 3)
 
 
 def _choose(
@@ -173,6 +205,7 @@ def _ending(thing: str, candidates: Sequence[Candidate], texts: Sequence[Text]) 
     for one in worded[:_RIVALS]:
         text = texts[one.text].words
         claim = f"{thing[0].upper()}{thing[1:]} ends after {_plainly(one, text)}."
+        text = _AN_ANNIVERSARY.sub(lambda match: f"{plural(years_to(match), 'year')} after", text)
         if networks.weigh(text, claim).entailment >= _ENDS_SURELY:
             return one
     return None

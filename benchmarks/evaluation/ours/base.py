@@ -6,11 +6,8 @@ from benchmarks.evaluation import task
 SOURCES = Policy("sources", [lambda source: task.signed_contract(source.text)])
 CHECKS = [checks.citation_exists, checks.quotes_in_source, checks.numbers_in_grounds, checks.source_allowed(SOURCES)]
 GROUNDED = Policy("grounded", CHECKS)
+SUPPORTED = Policy("supported", [*CHECKS, checks.supported])
 
 
 def open_session(folder, model):
     return Session(folder / "axon.duckdb", model, notebook="contracts", concurrency=1)
-
-
-def supported(judge):
-    return Policy("supported", [*CHECKS, checks.ask_model(task.SUPPORTED, judge)])

@@ -1,0 +1,143 @@
+"""The default model, for real."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from axon_nb import Reply, Session, agentic_function
+from axon_nb.errors import Insufficient, ModelError
+from axon_nb.models import Answer, embedded, resolve
+from axon_nb.results.views import node_of
+from tests.models.asking import question
+from tests.support import add, run
+
+TYPES = """type Deal { annual_fee: Float, start: Date, discount: Float? }
+type Stance = "supports" | "contradicts" | "silent"
+"""
+START = "It is entered into on January 15, 2024 by Acme Corp., a Delaware corporation, and Borealis Ltd."
+FEE = "The annual fee is 1,450 euros."
+LAW = "It is governed by the laws of Delaware."
+ASSIGN = "Neither party may assign it without consent."
+BAGS = "Small sample bags are sold in the web shop at a price of 35 euros each."
+ENDS = "This Agreement shall terminate on the third anniversary of the date hereof."
+
+
+@pytest.fixture
+def local():
+    with Session(":memory:", "local") as session:
+        yield session
+
+
+def ask(session, text, words, output="String"):
+    (doc,) = add(session, doc=text)
+    return run(session, f"step S {{ given: d ask: {json.dumps(words)} output: {output} }}", TYPES, d=doc).result
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "output", "value", "cited"),
+    [
+        (FEE, "What is the annual fee?", "Float", 1450, "1,450 euros"),
+        ("The term is three (3) years.", "How many years is the term?", "Integer", 3, "three (3) years"),
+        (START, "What is the effective date?", "Date", "2024-01-15", "January 15, 2024"),
+        (
+            f"For two years, neither may hire staff. {ENDS}",
+            "How long is the term of this agreement?",
+            "String",
+            "3 years",
+            "third anniversary",
+        ),
+        (
+            START,
+            "Who are the parties?",
+            "List<String>",
+            ["Acme Corp.", "Borealis Ltd"],
+            "Acme Corp., a Delaware corporation, and Borealis Ltd",
+        ),
+        (ASSIGN, "Can it be assigned without consent?", "Boolean", False, ASSIGN),
+        (FEE, "Is the annual fee under 2,000 euros?", "Boolean", True, "1,450 euros"),
+        (FEE, "Does the text support this claim: There is no fee.", "Stance", "contradicts", FEE),
+    ],
+)
+def test_the_answer_fits_its_type_and_cites_its_words(local, text, words, output, value, cited):
+    answer = ask(local, text, words, output)
+    assert (answer.value, [(c.text, c.how) for c in answer.citations]) == (value, [(cited, "cited")])
+    assert 0 < answer.confidence <= 1
+
+
+def test_a_record_is_read_field_by_field(local):
+    deal = ask(local, f"{START} {FEE}", "Extract the deal.", "Deal").value
+    assert dict(deal) == {"annual_fee": 1450, "start": "2024-01-15", "discount": None}
+
+
+def test_words_that_occur_twice_are_cited_where_they_answer_also_when_reused(local):
+    for text in (f"{START} {LAW}", f"{START} {LAW}"):
+        answer = ask(local, text, "Which state's law governs?")
+        assert [(c.start, c.text) for c in answer.citations] == [(text.rindex("Delaware"), "Delaware")]
+    assert answer.run.reused == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "output", "why"),
+    [
+        (BAGS, "What is the price per tonne?", "Float", "It read all of doc."),
+        (FEE, "What is the monthly fee?", "Float", "It read all of doc."),
+        (FEE, "Is there a non-compete clause?", "Boolean", "It read all of doc."),
+        ("The lead time is 6 weeks.", "What is the lead time in days?", "Integer", "does not convert"),
+        ("The invoice is due on 05/06/2024.", "When is the invoice due?", "Date", "2024-05-06 or 2024-06-05"),
+        ("El precio es de 840 euros por tonelada, entregado.", "What is the price?", "Float", "only English"),
+        ("价格是每吨840欧元。", "What is the price?", "Float", "only English"),
+        (FEE, "¿Cuál es la tarifa anual de este contrato?", "Float", "only English"),
+    ],
+)
+def test_it_abstains_and_says_why(local, text, words, output, why):
+    answer = ask(local, text, words, output)
+    assert (answer.outcome, answer.value, answer.citations) == ("insufficient", None, [])
+    assert why in node_of(answer).detail["note"]
+
+
+def test_only_a_step_that_must_write_reaches_the_writer_and_the_record_says_who_answered(tmp_path, monkeypatch):
+    monkeypatch.setattr(embedded.EmbeddedModel, "ask", lambda *_: Answer(Reply("A fee is due.")))
+    with Session(tmp_path / "axon.duckdb", "local") as s:
+        assert ask(s, FEE, "What is the annual fee?").value == "1,450 euros"
+        assert ask(s, FEE, "Summarise it.").value == "A fee is due."
+        read, written = s.sql("select model from replies order by time").df()["model"]
+    assert read.startswith("local (deepset/roberta-base-squad2")
+    assert written == "local (HuggingFaceTB/SmolLM2-360M-Instruct)"
+
+
+def test_a_python_function_may_ask_in_its_docstring(local):
+    @agentic_function
+    def fee(doc, runtime):
+        """What is the annual fee?"""
+        return runtime.exec(doc, response_format=float)
+
+    stated, silent = add(local, stated=FEE, silent=LAW)
+    assert fee(stated) == 1450
+    with pytest.raises(Insufficient, match="It read all of silent"):
+        fee(silent)
+
+
+def test_threads_get_their_own_answers():
+    def price(euros):
+        request = question(content=f"The price is {euros} euros.\n\nWhat is the price?", passages=())
+        return resolve("local").ask(request).reply.value
+
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(price, range(101, 107))) == list(range(101, 107))
+
+
+def test_long_input_is_refused_unread():
+    with pytest.raises(ModelError, match=r"too long.*\n.*Find"):
+        resolve("local").ask(question(content="The sky is blue. " * 3000 + "\n\nWhat is the price?", passages=()))
+
+
+@pytest.mark.parametrize("reply", ["", " ?", "..."])
+def test_a_blank_is_no_answer_from_any_model(m, fake, reply):
+    fake.replies["S"] = reply
+    assert run(m, 'step S { ask: "Who?" }').status == "insufficient"
+
+
+def test_a_question_mark_may_be_a_choice(m, fake):
+    fake.replies["S"] = "?"
+    assert run(m, 'step S { ask: "Which?" output: Mark }', 'type Mark = "?" | "!"').value == "?"

@@ -1,0 +1,49 @@
+"""What the reader knows of numbers and grammar. No network runs here."""
+
+import pytest
+
+from axon_nb.models.reader import english
+from axon_nb.models.reader.amounts import amounts_in
+from axon_nb.values.citations import says_nothing
+
+
+@pytest.mark.parametrize(
+    ("text", "amounts"),
+    [
+        ("$3.2 billion, up 11%", [(3_200_000_000, "dollars", None), (11, "percent", None)]),
+        ("forty-five (45) business days", [(45, "days", None)]),
+        ("1.450,50 € per tonne", [(1450.5, "euros", "tonnes")]),
+        ("the second (2nd) anniversary", [(2, "years", None)]),
+        ("clause 1.2.3 of May 20, 2014", []),
+    ],
+)
+def test_amounts(text, amounts):
+    assert [(one.number, one.unit, one.per) for one in amounts_in(text)] == amounts
+
+
+@pytest.mark.parametrize(
+    ("question", "claim"),
+    [
+        ("Does the warranty cover water damage?", "The warranty covers water damage."),
+        ("Is parking included?", "Parking is included."),
+        ("May the tenant keep pets?", "The tenant may keep pets."),
+    ],
+)
+def test_what_a_yes_would_mean(question, claim):
+    assert english.claim(question) == claim
+
+
+def test_an_answer_that_repeats_the_question_is_known():
+    answers = ["both parties", "the Parties and their successors", "Acme and Borealis", "Party City Inc."]
+    assert [english.only_echoes("Who are the parties?", one) for one in answers] == [True, True, False, False]
+
+
+def test_saying_that_nothing_is_stated_is_told_from_a_negative_claim():
+    assert all(
+        map(
+            says_nothing, ["Not stated.", "not_mentioned", "The text does not say.", "No price is stated.", {"a": None}]
+        )
+    )
+    assert not any(
+        map(says_nothing, ["No defects were found.", "No warranty is given.", "Not stated, but 40.", False, 0])
+    )

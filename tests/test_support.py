@@ -1,0 +1,106 @@
+"""`checks.supported`, in a policy, an anchor and a repair. The answers are scripted, and the check is real."""
+
+import json
+
+import pytest
+
+from axon_nb import Policy, Reply, checks
+from axon_nb.errors import AnchorViolation, ModelError
+from axon_nb.models.reader import networks
+from tests.support import add, run, vet
+
+LAW = "This Agreement is governed by the laws of the State of New York."
+ASSIGN = "Neither party may assign this Agreement without written consent."
+TEXT = f"Acme Corp. is a Delaware corporation. {LAW} {ASSIGN} Invoices are payable within forty-five (45) days."
+BAGS = "Small sample bags are sold in the web shop at a price of 35 euros each."
+WHICH, POINT = "Which state's law governs this agreement?", "Summarise one point."
+
+
+def answer(session, fake, words, reply, output="String", require=None):
+    fake.replies["S"] = reply
+    (doc,) = add(session, deal=TEXT)
+    step = f"step S {{ given: d ask: {json.dumps(words)} output: {output} }}"
+    session.define(f"anchor A {{ require: {require or 'supported'} }} flow F(d: Document) {{ {step} }}")
+    return session.run("F", {"d": doc}, anchors=["A"] if require else []).result
+
+
+@pytest.mark.parametrize(
+    ("words", "output", "value", "quote", "verdict"),
+    [
+        (WHICH, "String", "New York", "New York", True),
+        (WHICH, "String", "Delaware", "a Delaware corporation", False),
+        ("Within how many days are invoices payable?", "Integer", 45, "forty-five", True),
+        ("What is the annual fee?", "Float", 45, "forty-five", False),
+        ("Can it be assigned freely?", "Boolean", False, "may assign", True),
+        ("Can it be assigned freely?", "Boolean", True, "may assign", False),
+        (POINT, "String", "Assignment needs written consent.", "may assign", True),
+        (POINT, "String", "Either party may assign the agreement.", "party may assign this Agreement", False),
+        (POINT, "String", "Invoices are payable within 30 days.", "Invoices", False),
+        (POINT, "String", "Assignment needs written consent.", "Invoices", False),
+    ],
+)
+def test_a_real_quotation_must_also_say_it(m, fake, words, output, value, quote, verdict):
+    judgment = answer(m, fake, words, Reply(value, [quote]), output)
+    assert (checks.citation_exists(judgment), checks.supported(judgment)) == (True, verdict)
+    assert quote in checks.supported.explain(judgment).passage.text
+
+
+def test_a_policy_shows_the_sentence_and_a_purge_erases_it(s, fake):
+    acceptance = s.accept(answer(s, fake, WHICH, Reply("New York", ["New York"])), Policy("p", [checks.supported]))
+    assert acceptance and LAW in acceptance.findings[0].note
+    s.withdraw("deal")
+    s.purge("deal")
+    assert "governed" not in s.sql("select * from events").df().to_csv()
+
+
+def test_what_code_computed_is_judged_by_the_answers_under_it(m):
+    assert checks.supported(vet(m)[0].result) is True
+    m.withdraw("quote")
+    assert "still stands, for Price" in checks.supported.explain(m.runs()[0].result).reason
+
+
+def test_it_cannot_tell_in_another_language_or_without_its_models(m, fake, monkeypatch):
+    fake.replies["S"] = Reply(840, ["840 euros"])
+    (es,) = add(m, es="El precio es de 840 euros por tonelada, entregado en la planta.")
+    judgment = run(m, 'step S { given: d ask: "What is the price?" output: Float }', d=es).result
+    assert checks.supported.explain(judgment)[:2] == (None, "the check knows only English")
+
+    def offline(name):
+        raise ModelError("It is not cached.")
+
+    monkeypatch.setattr(networks, "_model", offline)
+    found = checks.supported.explain(answer(m, fake, WHICH, Reply("New York", [LAW])))
+    assert found[:2] == (None, "the check could not run: It is not cached.")
+
+
+def test_an_anchor_can_require_it(m, fake):
+    assert answer(m, fake, WHICH, Reply("New York", [LAW]), require="supported").checks[0].result == "passed"
+    with pytest.raises(AnchorViolation, match=r"require: supported.*Acme Corp"):
+        answer(m, fake, "Which law governs?", Reply("Delaware", ["a Delaware corporation"]), require="supported")
+
+
+def test_an_honest_not_stated_needs_no_citation(m, fake):
+    judgment = answer(m, fake, "What is the annual fee?", "Not stated.", require="source_citation")
+    acceptance = m.accept(judgment, Policy("p", [checks.citation_exists, checks.supported]))
+    assert acceptance and "nothing is stated in deal" in acceptance.findings[0].note
+    assert checks.citation_exists(answer(m, fake, "What is the fee?", Reply(abstain=True))) is True
+    assert "the reader finds “" in checks.supported.explain(answer(m, fake, WHICH, "Not stated.")).reason
+
+
+def test_a_repair_warns_of_an_answer_that_goes_from_insufficient_to_invented(m, fake):
+    (brochure,) = add(m, brochure="The plant has no price list.")
+    ask = 'step Price { given: d ask: "What is the price per tonne?" output: Offer }'
+    assert run(m, ask, "type Offer { euros_per_tonne: Float }", d=brochure).status == "insufficient"
+    add(m, brochure=BAGS)
+    repair = m.repair()
+    (change,) = repair.changes
+    assert (change.support.verdict, change.support.passage.text, change.doubtful) == (False, BAGS, True)
+    for shown in (repr(repair), repair._repr_html_()):
+        assert "NOT SUPPORTED" in shown and BAGS in shown
+    assert repair.mark_insufficient("Price").apply().runs[0].value is None
+
+
+def test_a_repair_passes_an_answer_that_its_passage_gives(m):
+    vet(m)
+    add(m, quote="The price is 965 euros per tonne.")
+    assert {c.step: c.support.verdict for c in m.repair().changes if c.support is not None} == {"Price": True}
