@@ -10,7 +10,12 @@ from tests.support import SMALL
 NOTEBOOKS = sorted(HERE.glob("*.ipynb"))
 # What each must show. The lesson gets a model that does not exist, since it needs none.
 SHOWS = {
-    "01": ["5 of 12 need review, 7 stand", "NEW GROUNDS", "euros_per_tonne: 965"],
+    "01": [
+        "5 of 12 need review, 7 stand",
+        "no price is stated",
+        "euros_per_tonne: 965",
+        "supported, as the reader finds",
+    ],
     "02": [
         "repeated-step",
         "needs-own-run",
@@ -49,7 +54,7 @@ def contents(folder):
 
 @pytest.mark.parametrize("path", NOTEBOOKS[::-1], ids=lambda path: path.name[:2])
 def test_it_runs_twice_in_the_folder_of_the_others(path, folder, tmp_path, monkeypatch):
-    monkeypatch.setenv("AXON_MODEL", "local:./none" if path.name.startswith("02") else SMALL)
+    monkeypatch.setenv("AXON_MODEL", {"01": "local", "02": "local:./none"}.get(path.name[:2], SMALL))
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     before, notebook = contents(folder), nbformat.read(path, as_version=4)
     once = len(notebook.cells)

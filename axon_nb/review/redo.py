@@ -14,6 +14,7 @@ from axon_nb.records import Evidence, Kind, Outcome
 from axon_nb.results.views import Judgment, Run, judgments_of
 from axon_nb.runtime import functions, launch
 from axon_nb.runtime.engine import Engine
+from axon_nb.runtime.flow import python_types
 from axon_nb.runtime.flow.modifiers import Modifiers
 from axon_nb.runtime.flow.program import Program
 from axon_nb.runtime.record.job import Redo, pins
@@ -22,15 +23,21 @@ from axon_nb.storage.ledger import Ledger
 from axon_nb.storage.rows import RunRow
 from axon_nb.values import codec
 from axon_nb.values.traced import INSUFFICIENT, Traced
+from axon_nb.values.types import PythonTypes
 
 
 def program_of(ledger: Ledger, run: RunRow) -> Program:
     return program_from(ledger.text(run.program or ""))
 
 
-@lru_cache(maxsize=32)
 def program_from(text: str) -> Program:
-    return Program({item.name: item for item in parse(text).items if not isinstance(item, ast.Import | ast.Run)})
+    return _parsed(text, python_types.recorded(text))
+
+
+@lru_cache(maxsize=32)
+def _parsed(text: str, python: PythonTypes) -> Program:
+    items = parse(text).items
+    return Program({item.name: item for item in items if not isinstance(item, ast.Import | ast.Run)}, python)
 
 
 def consent(effects: bool | Collection[str]) -> Callable[[str], bool]:

@@ -56,7 +56,8 @@ def program_for(
             Program(reachable(filter(None, names), engine.definitions.by_name)),
             diagnostics,
         )
-    return engine.definitions.programs[key]
+    program, diagnostics = engine.definitions.programs[key]
+    return program.with_python_types(), diagnostics
 
 
 class Admitted:

@@ -1,6 +1,7 @@
 """AXON's types as pydantic types: a JSON Schema to ask with, and validation of what comes back."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Annotated, Any, ForwardRef, Literal, Optional
 
@@ -28,6 +29,7 @@ BUILT_IN: dict[str, Any] = {
 }
 EVIDENCE = ("Document", "Passage", "Chunk")
 TEXT = TypeRef("String")
+PythonTypes = tuple[tuple[str, type], ...]  # pydantic models and Enums, each with its name in AXON
 
 
 class Mismatch(ValueError):
@@ -122,9 +124,10 @@ def spell(ref: TypeRef) -> str:
 class Shapes:
     """The types of one program."""
 
-    def __init__(self, definitions: Mapping[str, Definition]) -> None:
+    def __init__(self, definitions: Mapping[str, Definition], python: PythonTypes = ()) -> None:
+        self._python = dict(python)
         self._declared = {name: found for name, found in definitions.items() if isinstance(found, TypeDef)}
-        self._records = _record_classes(tuple(sorted(self._declared.items())))
+        self._records = _record_classes(tuple(sorted(self._declared.items())), python)
         self._shapes: dict[TypeRef, Shape] = {}
         for cls in self._records.values():
             codec.register(cls)
@@ -132,12 +135,16 @@ class Shapes:
     def shape(self, ref: TypeRef | None) -> Shape:
         ref = ref or TEXT
         if ref not in self._shapes:
-            self._shapes[ref] = shape_of(_annotation(ref, self._declared, self._records))
+            self._shapes[ref] = shape_of(_annotation(ref, self._declared, self._records | self._python))
         return self._shapes[ref]
 
     def fit(self, value: Any, ref: TypeRef | None) -> Any:
         """A value that Python supplied, as the type. Unlike a reply, it may hold evidence."""
         if ref is None or (value is None and ref.optional) or isinstance(value, Placeholder):
+            return value
+        if ref.name in self._python:
+            with suppress(Mismatch):  # only a model's reply is held to it: a tool may return what it likes
+                return self.shape(ref).validate(value)
             return value
         if ref.name not in self._declared:
             if ref.name == "List":
@@ -212,7 +219,7 @@ def _annotation(ref: TypeRef, declared: Mapping[str, TypeDef], records: Mapping[
     elif ref.name == "FlowEnvelope" and ref.argument:
         found = _annotation(ref.argument, declared, records)
     else:
-        found = BUILT_IN.get(ref.name, str)
+        found = records.get(ref.name) or BUILT_IN.get(ref.name, str)
     return Optional[found] if ref.optional else found  # noqa: UP045  a ForwardRef has no `|`
 
 
@@ -228,7 +235,7 @@ def _one_of(choices: tuple[str, ...]) -> Any:
 
 
 @lru_cache(maxsize=128)
-def _record_classes(definitions: tuple[tuple[str, TypeDef], ...]) -> dict[str, type[BaseModel]]:
+def _record_classes(definitions: tuple[tuple[str, TypeDef], ...], python: PythonTypes) -> dict[str, type[BaseModel]]:
     declared = dict(definitions)
     # Types may refer to each other in any order, so each starts as a reference. A name need not be valid Python.
     aliases = {name: f"record_{n}" for n, (name, definition) in enumerate(definitions) if definition.fields}
@@ -242,7 +249,7 @@ def _record_classes(definitions: tuple[tuple[str, TypeDef], ...]) -> dict[str, t
             )
             default: Any = None if field.type.optional else ...
             annotations[f"field_{field.name}" if reserved else field.name] = (
-                _annotation(field.type, declared, references),
+                _annotation(field.type, declared, {**references, **dict(python)}),
                 Field(default, alias=field.name) if reserved else default,
             )
         classes[name] = codec.record_class(name, annotations)

@@ -1,7 +1,10 @@
 """Closed choices and dates."""
 
 import datetime
+import enum
+import sys
 
+import pydantic
 import pytest
 
 from axon_nb import AxonError, Reply
@@ -68,3 +71,35 @@ def test_what_is_not_one_day_is_no_date(m, fake, reply):
 )
 def test_dates_in_text(text, days):
     assert [day for date in dates_in(text) for day in date.readings] == days
+
+
+class Grade(enum.Enum):
+    FOOD = "food"
+    INDUSTRIAL = "industrial"
+
+
+class Flake(pydantic.BaseModel):
+    grade: Grade
+    tonnes: int = pydantic.Field(gt=0)
+
+
+def test_a_model_or_an_enum_of_the_notebook_is_a_type(m, fake, monkeypatch):
+    m.define(
+        'type Lot { flake: Flake } flow F(d: Document) { step G { given: d ask: "Grade?" output: Grade } '
+        'step S { given: d ask: "Lots?" output: List<Lot> } return [G.output == "food", G.output, S.output] }'
+    )
+    for cls in (Grade, Flake):
+        monkeypatch.setattr(sys.modules["__main__"], cls.__name__, cls, raising=False)
+    fake.replies |= {"G": "food", "S": [{"flake": {"grade": "food", "tonnes": 12}}]}
+    (doc,) = add(m, doc="Twelve tonnes, food grade.")
+    is_food, grade, (lot,) = m.run("F", {"d": doc}).value
+    assert (is_food, grade, lot.flake) == (True, Grade.FOOD, Flake(grade="food", tonnes=12))
+    assert fake.requests[0].schema["enum"] == ["food", "industrial"]
+
+    # As after a restart: the name must not silently come to mean text.
+    add(m, doc="Twelve tonnes of it, food grade.")
+    with monkeypatch.context() as restarted:
+        restarted.delattr(sys.modules["__main__"], "Grade")
+        with pytest.raises(AxonError, match="Python definition of Grade is missing"):
+            m.repair()
+    assert m.repair().runs[0].value[1] is Grade.FOOD

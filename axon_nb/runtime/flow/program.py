@@ -10,8 +10,9 @@ from typing import NamedTuple, TypeVar
 from axon_nb.language import syntax as ast
 from axon_nb.language import turns, unparse
 from axon_nb.language.queries import blocks, bound, callee, reachable, walk
+from axon_nb.runtime.flow import python_types
 from axon_nb.runtime.record.recorder import UNBOUNDED
-from axon_nb.values.types import Shapes
+from axon_nb.values.types import PythonTypes, Shapes
 
 DEFAULT_MEMORY = "memory"
 MAX_DEPTH = 100  # blocks and applied flows inside one another
@@ -52,9 +53,9 @@ def memory_name(statement: ast.Remember | ast.Recall) -> str:
 
 
 class Program:
-    def __init__(self, definitions: Mapping[str, ast.Definition]) -> None:
-        self.definitions = definitions
-        self.shapes = Shapes(definitions)
+    def __init__(self, definitions: Mapping[str, ast.Definition], python: PythonTypes = ()) -> None:
+        self.definitions, self._python = definitions, python
+        self.shapes = Shapes(definitions, python)
         self._facts: dict[int, Facts] = {}  # by the id of a block or statement, which `definitions` keeps alive
         self._flows = {name: flow for name, found in definitions.items() if (flow := _as_flow(found))}
         self._independent: dict[int, bool] = {}
@@ -75,7 +76,16 @@ class Program:
     @cached_property
     def text(self) -> str:
         """Recorded with each run, so that it can be repaired after a restart."""
-        return "\n\n".join(map(unparse, self.definitions.values()))
+        return python_types.header(self._python) + "\n\n".join(map(unparse, self.definitions.values()))
+
+    @cached_property
+    def _undeclared(self) -> list[str]:
+        return python_types.undeclared(self.definitions)
+
+    def with_python_types(self) -> Program:
+        """Itself, unless the notebook has since defined one of its types, or defined it again."""
+        python = python_types.defined(self._undeclared)
+        return self if python == self._python else Program(self.definitions, python)
 
     def independent(self, loop: ast.For, flow: ast.Flow) -> bool:
         """Whether no turn hands anything on to the next."""
