@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from IPython.core.completer import CompletionContext, SimpleCompletion, SimpleMatcherResult, context_matcher
+from IPython.core import completer
 
 from axon_nb.editor import layout
 
@@ -15,11 +15,11 @@ if TYPE_CHECKING:
 
 
 def install(shell: Any, cells: Callable[[], Cells]) -> None:
-    @context_matcher(identifier="axon_nb", priority=100)  # type: ignore[untyped-decorator]
-    def matcher(context: CompletionContext) -> SimpleMatcherResult:
+    def matcher(context: completer.CompletionContext) -> completer.SimpleMatcherResult:
         return _matches(context, cells)
 
-    shell.Completer.custom_matchers.append(matcher)
+    if hasattr(completer, "context_matcher"):  # from IPython 8.6; Colab has 7.34
+        shell.Completer.custom_matchers.append(completer.context_matcher(identifier="axon_nb", priority=100)(matcher))
     shell.input_transformers_cleanup.insert(0, _magic_first)
     shell.events.register("post_run_cell", _explain_syntax_error)
 
@@ -38,7 +38,7 @@ def _explain_syntax_error(result: Any) -> None:
         print(mistake.message, mistake.advice, file=sys.stderr)
 
 
-def _matches(context: CompletionContext, cells: Callable[[], Cells]) -> SimpleMatcherResult:
+def _matches(context: completer.CompletionContext, cells: Callable[[], Cells]) -> completer.SimpleMatcherResult:
     text = context.full_text
     if "%axon" not in text:
         return {"completions": []}
@@ -50,5 +50,6 @@ def _matches(context: CompletionContext, cells: Callable[[], Cells]) -> SimpleMa
         return {"completions": []}
     fragment, completions = found
     # IPython offers Python's names unless something is offered, so with nothing to add, offer what is there.
-    offered = [SimpleCompletion(text, type=kind) for text, kind in completions] or [SimpleCompletion(fragment)]
+    offered = [completer.SimpleCompletion(text, type=kind) for text, kind in completions]
+    offered = offered or [completer.SimpleCompletion(fragment)]
     return {"completions": offered, "matched_fragment": fragment, "suppress": True, "ordered": True}
