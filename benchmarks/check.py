@@ -2,7 +2,7 @@
 
 import platform
 from statistics import median
-from time import perf_counter
+from time import process_time
 
 from axon_nb.language import analyse
 
@@ -41,9 +41,9 @@ def program(lines: int) -> str:
 
 
 def seconds(source: str, explain: bool = False) -> float:
-    start = perf_counter()
+    start = process_time()
     analysis = analyse(source, explain=explain)
-    elapsed = perf_counter() - start
+    elapsed = process_time() - start
     assert analysis.ok, analysis.diagnostics[0]
     return elapsed
 
