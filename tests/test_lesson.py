@@ -11,7 +11,7 @@ from notebooks.execute import HERE
 from notebooks.exercises import bind_the_inner_step, collapse_the_chain, lift_the_repeat
 
 CELLS = [cell.source for cell in nbformat.read(HERE / "02-composition-rules.ipynb", as_version=4).cells]
-SET = dict(found.groups() for cell in CELLS if (found := re.search(r'exercises\.(\w+)\("""(.*)"""', cell, re.S)))
+SET = dict(found.groups() for cell in CELLS if (found := re.match(r"%%axon --grade (\w+)(.*)", cell, re.S)))
 REPEAT, CHAIN, UNBOUND = SET["lift_the_repeat"], SET["collapse_the_chain"], SET["bind_the_inner_step"]
 
 PARTIES = 'intent Parties { given: doc ask: "List the parties." output: String }\n'

@@ -13,6 +13,7 @@ from axon_nb.editor.findings import findings
 from axon_nb.language.diagnostics import Edit, edited
 from tests.language.refactoring.programs import CARD, FIRING, QUOTE, TITLE
 from tests.support import VET
+from tests.test_lesson import CHAIN
 
 FLOW = '%%axon\nflow Vet(doc: Document) {\n    step Free { given: doc  ask: "Is it free?"  output: Boolean }\n}'
 
@@ -184,3 +185,11 @@ def test_a_rewrite_is_of_the_latest_cell_about_the_flow(shell):
     run(shell, f"%%axon\n{TITLE}\n{CARD.replace('blurb', 'slogan')}")
     run(shell, "%axon inline Card Name")
     assert shell.rl_next_input.startswith("%%axon\n") and "slogan" in shell.rl_next_input
+
+
+def test_a_cell_is_graded_and_its_rewrite_is_graded_too(shell):
+    assert "No exercise is called" in run(shell, f"%%axon --grade collapse_the_chain\n{CHAIN}")
+    run(shell, "from notebooks.exercises import collapse_the_chain")
+    assert "Not yet" in run(shell, f"%%axon --grade collapse_the_chain --into solved\n{CHAIN}")
+    run(shell, "%axon inline Review S")
+    assert ("Solved." in run(shell, shell.rl_next_input), shell.user_ns["solved"]) == (True, True)

@@ -76,6 +76,7 @@ def cell_parser() -> Parser:
         .flag("--check", "only check and draw; nothing is defined or run")
         .flag("--explain", "add hints, and draw each step's verdict and the reach of personas and anchors")
         .flag("--strict", "treat warnings as errors")
+        .takes("--grade", metavar="EXERCISE", help="hand the cell to an exercise; nothing is defined or run")
     )
 
 

@@ -11,7 +11,7 @@ from IPython.display import display
 
 from axon_nb.commands.cells import Cell, Cells
 from axon_nb.commands.showing import Folded, Progress, Shown, show
-from axon_nb.errors import AxonError
+from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.language import Analysis, advise, explain, highlight_html, outermost, structure
 from axon_nb.language import syntax as ast
 from axon_nb.language.diagnostics import refusal
@@ -31,6 +31,11 @@ def run_cell(session: Session, cells: Cells, cell: Cell) -> None:
     draft = cells.draft(cell.source, options, cell.id)
     analysis = replace(draft.analysis, diagnostics=advise(draft))
     cells.checked(cell, analysis)
+    if options.grade:
+        is_solved = _exercise(options.grade, variables)(cell.source)
+        if options.into:
+            variables[options.into] = is_solved
+        return
     if options.check and options.into:
         variables[options.into] = analysis.diagnostics
     if not analysis.ok:
@@ -54,6 +59,15 @@ def run_cell(session: Session, cells: Cells, cell: Cell) -> None:
     _describe(session, analysis, cell)
     if prepared:
         _run(session, cells.shell, options, prepared, model)
+
+
+def _exercise(name: str, variables: dict[str, Any]) -> Any:
+    if not callable(found := variables.get(name)):
+        known = [key for key, value in variables.items() if callable(value)]
+        raise AxonError(
+            f"No exercise is called {name!r}.{did_you_mean(name, known)} Run the cell that imports it first."
+        )
+    return found
 
 
 def _describe(session: Session, analysis: Analysis, cell: Cell) -> None:
