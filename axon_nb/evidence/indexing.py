@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any
 
+from axon_nb import threads
 from axon_nb.evidence import scoring
 from axon_nb.evidence.batch import cores
 from axon_nb.evidence.encoder import Encoded, Encoder
@@ -45,6 +46,8 @@ class Indexer:
 
     def _encoded(self, texts: Sequence[str]) -> Iterator[Encoded]:
         for start in range(0, len(texts), _AT_ONCE):
-            for encoded in self._pool.map(self._encoder.encode, texts[start : start + _AT_ONCE]):
+            batch = texts[start : start + _AT_ONCE]
+            started = {text: self._pool.submit(self._encoder.encode, text) for text in dict.fromkeys(batch)}
+            for text in batch:
+                yield threads.result(started[text])
                 self._bar.update()
-                yield encoded

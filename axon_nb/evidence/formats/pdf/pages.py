@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from ctypes import c_int, c_void_p
 from typing import Any, NamedTuple
 
 import pypdfium2 as pdfium
@@ -18,13 +19,19 @@ _THIN = 2.5
 _MOST_SEGMENTS = 20_000  # more is a drawing, not a table
 _ASKEW = -1
 
-# The two calls that are made for each word, without the cost of PDFium's typed pointers.
-_object_of = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int)(
-    ctypes.cast(raw.FPDFText_GetTextObject, ctypes.c_void_p).value or 0
-)
-_box_of = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)(
-    ctypes.cast(raw.FPDFText_GetLooseCharBox, ctypes.c_void_p).value or 0
-)
+
+def _quick(function: Any, result: Any, *arguments: Any) -> Callable[..., Any]:
+    """For the calls that are made for each word: on plain addresses, and without letting go of Python's lock."""
+    return ctypes.PYFUNCTYPE(result, *arguments)(ctypes.cast(function, c_void_p).value or 0)
+
+
+_object_of = _quick(raw.FPDFText_GetTextObject, c_void_p, c_void_p, c_int)
+_box_of = _quick(raw.FPDFText_GetLooseCharBox, c_int, c_void_p, c_int, c_void_p)
+_origin_of = _quick(raw.FPDFText_GetCharOrigin, c_int, c_void_p, c_int, c_void_p, c_void_p)
+_matrix_of = _quick(raw.FPDFText_GetMatrix, c_int, c_void_p, c_int, c_void_p)
+_size_of = _quick(raw.FPDFText_GetFontSize, ctypes.c_double, c_void_p, c_int)
+_is_generated = _quick(raw.FPDFText_IsGenerated, c_int, c_void_p, c_int)
+_font_of = _quick(raw.FPDFTextObj_GetFont, c_void_p, c_void_p)
 
 
 class _Style(NamedTuple):
@@ -77,11 +84,12 @@ def _filling(word: Word, rect: Rect) -> Word:
 
 class _Layer:
     def __init__(self, layer: Any, page: int) -> None:
-        self._layer, self._page = layer.raw, page
+        self._page = page
         self._address = ctypes.cast(layer.raw, ctypes.c_void_p).value
         self._styles: dict[int, _Style] = {}
-        self._bold: dict[int | None, bool] = {}
-        self._box = (ctypes.c_float * 4)()
+        self._faces: dict[tuple[Any, ...], tuple[int, float, bool]] = {}
+        self._box, self._matrix = (ctypes.c_float * 4)(), (ctypes.c_float * 6)()
+        self._x, self._y = (ctypes.c_double * 1)(), (ctypes.c_double * 1)()
         count = layer.count_chars()
         self._text: str = layer.get_text_range()
         if len(self._text) != count:  # PDFium left some out, and positions go by its own count
@@ -111,23 +119,20 @@ class _Layer:
                     word.joined = True
                 elif between.strip("\r\n"):
                     word.joined = False
-                    word.tied = drawn == last_object and len(between) == 1 and self._is_typed(last_end)
+                    word.tied = drawn == last_object and len(between) == 1 and not _is_generated(address, last_end)
                 last_end, last_object = stop, drawn
                 yield word, turns, box
 
-    def _is_typed(self, at: int) -> bool:
-        return not raw.FPDFText_IsGenerated(self._layer, at)
-
     def _word(self, start: int, end: int, drawn: int) -> tuple[Word, int, tuple[float, ...]]:
         _box_of(self._address, start, self._box)
-        left, top, right, bottom = self._box
+        left, top, right, bottom = self._box[:]
         style = self._styles.get(drawn)
         if style is None:
             style = self._styles[drawn] = self._style(start, drawn, top - bottom, right - left)
         turns, x, y, size, bold = style
         if end - start > 1:
             _box_of(self._address, end - 1, self._box)
-            left2, top2, right2, bottom2 = self._box
+            left2, top2, right2, bottom2 = self._box[:]
             if turns == 0 and top2 < bottom + size / 4:  # Chinese or Japanese, written downwards
                 turns, x = 3, left
             left, top, right, bottom = min(left, left2), max(top, top2), max(right, right2), min(bottom, bottom2)
@@ -138,23 +143,25 @@ class _Layer:
         return Word(self._text[start:end], left, right, -y, size, self._page, start, bold), turns, box
 
     def _style(self, at: int, drawn: int, height: float, width: float) -> _Style:
-        matrix, x, y = raw.FS_MATRIX(), ctypes.c_double(), ctypes.c_double()
-        raw.FPDFText_GetMatrix(self._layer, at, matrix)
-        raw.FPDFText_GetCharOrigin(self._layer, at, x, y)
-        nominal = raw.FPDFText_GetFontSize(self._layer, at)
-        quarters = math.atan2(matrix.b, matrix.a) / (math.pi / 2) + (2 if nominal < 0 else 0)
-        turns = round(quarters) % 4 if abs(quarters - round(quarters)) < 0.06 else _ASKEW
-        size = abs(nominal) * math.hypot(matrix.c, matrix.d)
+        _origin_of(self._address, at, self._x, self._y)
+        _matrix_of(self._address, at, self._matrix)
+        key = (*self._matrix[:4], _size_of(self._address, at), _font_of(drawn))
+        if key not in self._faces:
+            self._faces[key] = _face(*key)
+        turns, size, bold = self._faces[key]
         across = width if turns % 2 else height
         if not across / 3 < size < across * 12:  # a font that draws in units of its own
             size = across
-        font = raw.FPDFTextObj_GetFont(ctypes.cast(drawn, raw.FPDF_PAGEOBJECT))
-        key = ctypes.cast(font, ctypes.c_void_p).value
-        if key not in self._bold:
-            name = ctypes.create_string_buffer(200)
-            raw.FPDFFont_GetBaseFontName(font, name, len(name))
-            self._bold[key] = bool(re.search(rb"(?i)bold|black|heavy|demi|cmbx", name.value))
-        return _Style(turns, x.value, y.value, max(size, 1), self._bold[key])
+        return _Style(turns, self._x[0], self._y[0], max(size, 1), bold)
+
+
+def _face(a: float, b: float, c: float, d: float, nominal: float, font: int | None) -> tuple[int, float, bool]:
+    """The angle, size and boldness of text with this matrix and font."""
+    quarters = math.atan2(b, a) / (math.pi / 2) + (2 if nominal < 0 else 0)
+    turns = round(quarters) % 4 if abs(quarters - round(quarters)) < 0.06 else _ASKEW
+    name = ctypes.create_string_buffer(200)
+    raw.FPDFFont_GetBaseFontName(ctypes.cast(c_void_p(font), raw.FPDF_FONT), name, len(name))
+    return turns, abs(nominal) * math.hypot(c, d), bool(re.search(rb"(?i)bold|black|heavy|demi|cmbx", name.value))
 
 
 def _add_drawings(read: Page, page: Any, turns: int) -> None:

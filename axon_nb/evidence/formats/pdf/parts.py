@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum
+from operator import attrgetter
 from typing import NamedTuple
 
 # A line's height above and below its baseline, as shares of the type size.
@@ -50,17 +51,14 @@ class Word:
 class Phrase:
     """Words that follow each other on a line, with no wide gap."""
 
-    __slots__ = ("base", "left", "right", "size", "words")
+    __slots__ = ("base", "left", "right", "size", "text", "words")
 
     def __init__(self, words: list[Word]) -> None:
         self.words = words
-        main = max(words, key=lambda word: word.size)
+        main = max(words, key=attrgetter("size"))
         self.base, self.size = main.base, main.size
-        self.left, self.right = min(word.left for word in words), max(word.right for word in words)
-
-    @property
-    def text(self) -> str:
-        return "".join(word.text if word.joined else f" {word.text}" for word in self.words).lstrip()
+        self.left, self.right = min([word.left for word in words]), max([word.right for word in words])
+        self.text = "".join([word.text if word.joined else f" {word.text}" for word in words]).lstrip()
 
     @property
     def bold(self) -> bool:
