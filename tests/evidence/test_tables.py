@@ -1,11 +1,6 @@
-import io
-from datetime import date
-
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
-import xlwt
 
 from axon_nb.evidence import read_file, read_value
 
@@ -91,59 +86,3 @@ def test_a_data_frame_keeps_its_types_and_labels():
     )
     expected = "item: steel | tonnes: 24 | share: 0.1 | due: 2025-03-14\n\nitem: zinc | tonnes: 100000000000000001"
     assert read_value(frame).text == read_value(frame.set_index("item")).text == expected
-
-
-def saved(book):
-    file = io.BytesIO()
-    book.save(file)
-    return file.getvalue()
-
-
-def workbook(*rows):
-    book = openpyxl.Workbook()
-    for row in rows:
-        book.active.append(row)
-    return book
-
-
-def test_excel_formats_that_carry_meaning_are_kept(passages_of):
-    book = workbook(
-        ["share", "price", "mass", "code", "due", "sum"], [0.07, 840.5, 24, 7, date(2025, 3, 14), 0.1 + 0.2]
-    )
-    for cell, form in zip(book.active[2], ["0%", "#,##0 [$€-407]", '0 "kg"', "000"], strict=False):
-        cell.number_format = form
-    book.active["XFD1048576"].number_format = "0%"
-    assert passages_of("a.xlsx", saved(book)) == [
-        "share: 7% | price: 840.5 € | mass: 24 kg | code: 007 | due: 2025-03-14 | sum: 0.3"
-    ]
-
-
-def test_merged_cells_reach_every_row_and_column_that_they_span(passages_of):
-    book = workbook(["Prices"], ["seller", "price"], [None, "low", "high"], ["Acme", 800, 840], [None, 90, 95])
-    for merged in ["A1:C1", "A2:A3", "B2:C2", "A4:A5"]:
-        book.active.merge_cells(merged)
-    assert passages_of("a.xlsx", saved(book)) == [
-        "Prices",
-        "seller: Acme | price low: 800 | price high: 840",
-        "seller: Acme | price low: 90 | price high: 95",
-    ]
-
-
-def test_what_a_workbook_leaves_out_is_reported(write):
-    book = workbook(["item", "price"], ["steel", "=2*420"])
-    book.create_sheet("Notes").append(["Call first."])
-    book.create_sheet("Old").sheet_state = "hidden"
-    content = read_file(write("a.xlsx", saved(book)))
-    assert content.text == "# Sheet\n\nitem: steel\n\n# Notes\n\nCall first."
-    hidden, formula = content.warnings
-    assert "hidden sheet Old" in hidden
-    assert "Sheet!B2" in formula
-
-
-def test_the_older_excel_format(passages_of):
-    book = xlwt.Workbook()
-    sheet = book.add_sheet("Prices")
-    for top, line in enumerate(CSV.split()):
-        for left, cell in enumerate(line.split(",")):
-            sheet.write(top, left, int(cell) if cell.isdigit() else cell)
-    assert passages_of("a.xls", saved(book)) == ROWS

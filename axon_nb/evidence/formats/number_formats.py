@@ -103,8 +103,7 @@ def _section(tokens: list[str]) -> _Section:
     after = "".join(map(_literal, tokens[end:]))
     if scale < 1 and not re.match(r"\W*(?i:[kmbt]\b|mn|bn|mio|mil|thou|tsd|teur|万|千|百万)", after):
         scale = 1  # nothing in the cell says that it is in thousands, so it keeps its whole value
-    if "/" in places:  # a fraction, whose denominator may be written out
-        after = after.lstrip("0123456789")
+    after = re.sub(r"^/?\d+", "", after) if "/" in tokens else after  # a fraction's fixed denominator
     return _Section(condition, "".join(map(_literal, tokens[:start])), tuple(places), after, scale)
 
 

@@ -30,6 +30,9 @@ Rule = tuple[set[str], bool, Style]  # what an element must be or have, whether 
 
 def spell_out(root: Any) -> None:
     rules = _rules(root)
+    for head in root.findall("head"):  # without a <body> tag, the parser leaves a <main> in here
+        etree.strip_elements(head, "title", with_tail=False)
+        head.tag = "div"
     for element in list(root.iter(etree.Element)):
         style = _style(element, rules)
         if style.get("display") == "none":

@@ -110,6 +110,8 @@ def _are_columns(found: list[Phrase], gutter: float) -> bool:
     in_turn = max(p.words[0].order for p in left) < min(p.words[0].order for p in right)
     if not in_turn or any(phrase.words[0].typed for phrase in found) or any(map(_is_tabular, strips)):
         return False
+    if len(strips) > 2 and min(map(len, strips)) < 2:  # a table's first row, under a line of text
+        return False
     heights = [{round(line[0].base) for line in strip} for strip in strips]
     return any(one != other for one, other in pairwise(heights)) or all(_mean_length(s) >= 3 for s in strips)
 

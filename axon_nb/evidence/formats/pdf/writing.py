@@ -80,10 +80,12 @@ class Writer:
             if before and wrapped:
                 space, ending = self._across_lines(pieces[-1][1], text)
                 pieces[-1] = pieces[-1][0], ending, before
-            if before and before.struck and not word.struck:
+            # Each struck sentence has its own marks, since it may be a passage of its own.
+            carried = before is not None and before.struck and word.struck and not (space and before.text[-1] in ".!?")
+            if before and before.struck and not carried:
                 pieces[-1] = pieces[-1][0], pieces[-1][1] + "~~", before
             if word.struck:
-                text = text if before and before.struck else f"~~{text}"
+                text = text if carried else f"~~{text}"
                 text = text if after else f"{text}~~"
             pieces.append((space, text, word))
             before = word
