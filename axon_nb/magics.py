@@ -100,6 +100,8 @@ class AxonMagics(Magics):
         try:
             if cell is None:
                 name, options = arguments.read_line(line)
+            elif line.split()[:1] == ["sql"]:
+                name, options = arguments.read_line(f"{line}\n{cell}")
             else:
                 name, options = "", arguments.cell_parser().read(line)
         except arguments.HelpShown:
@@ -112,7 +114,7 @@ class AxonMagics(Magics):
         session = self.session
         stamp, result = engine_of(session).ledger.stamp, None
         try:
-            if cell is None:
+            if name or cell is None:
                 result = self._command(name, options)
             else:
                 # The blank line stands for the magic's own.

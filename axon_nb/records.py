@@ -21,6 +21,7 @@ class Status(StrEnum):
     CURRENT = "current"
     NEEDS_REVIEW = "needs_review"
     SUPERSEDED = "superseded"
+    FORKED = "forked"  # only a fork has it, so it is none of the results
 
 
 class Outcome(StrEnum):

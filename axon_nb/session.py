@@ -23,13 +23,14 @@ from axon_nb.publish.policies import declare
 from axon_nb.publish.prepare import pending, prepare, published
 from axon_nb.publish.screen import screen
 from axon_nb.records import CONCURRENCY, MAX_CALLS, Evidence, Status
-from axon_nb.results.names import judgment_id, run_row, source_name
+from axon_nb.results.names import forks, judgment_id, run_row, source_name
 from axon_nb.results.views import Judgment, Judgments, Run, Runs
 from axon_nb.results.why import Ranking, Why
 from axon_nb.review import verdicts
 from axon_nb.review.compare import Comparison
-from axon_nb.review.fork import UNSET, fork, resume
+from axon_nb.review.fork import UNSET, fork
 from axon_nb.review.repair import Revision
+from axon_nb.review.resume import resume
 from axon_nb.review.retire import retire
 from axon_nb.review.sensitivity import Plan, Sensitivity
 from axon_nb.review.verdict_table import verdict_table
@@ -39,6 +40,7 @@ from axon_nb.runtime.engine import MEMORY, Engine
 from axon_nb.runtime.flow.modifiers import Modifiers
 from axon_nb.runtime.loading import examine
 from axon_nb.runtime.recheck import recheck
+from axon_nb.runtime.record.recorder import FAILED
 from axon_nb.runtime.sources import Sources, switch
 from axon_nb.storage.rows import RunRow
 from axon_nb.store import Store, on_disk
@@ -225,18 +227,18 @@ class Session:
     # Looking
 
     def runs(self, *, superseded: bool = False) -> Runs:
-        """The runs in the store, oldest first."""
+        """The runs in the store, oldest first. A fork says so in `.fork`."""
         ledger = self._engine.ledger
         ledger.sync()
         ids = filter(ledger.state.counted, ledger.runs) if superseded else ledger.state.active
+        ids = {*ids, *(run.id for run in forks(ledger) if superseded or run.status not in FAILED)}
         return Runs(self._reader.run_of(id) for id in sorted(ids, key=lambda id: ledger.runs[id].started))
 
     def judgments(self, status: str | None = None, *, as_of: datetime | str | None = None) -> Judgments:
         """The judgments in the whole store. With `as_of`, those of that moment, with the status each had then."""
-        if status is not None and status not in list(Status):
-            raise AxonError(
-                f"A status is one of {', '.join(Status)}, not {status!r}.{did_you_mean(str(status), Status)}"
-            )
+        known = [one for one in Status if one != Status.FORKED]
+        if status is not None and status not in known:
+            raise AxonError(f"A status is one of {', '.join(known)}, not {status!r}.{did_you_mean(str(status), known)}")
         ledger = self._engine.ledger
         ledger.sync()
         then = None if as_of is None else ledger.standing_at(micros := _micros(as_of))
@@ -370,12 +372,18 @@ class Session:
         model: Any = None,
         effects: bool | Collection[str] = False,
     ) -> Run:
-        """A new run beside `run`, with another value, question or model at one step. Only its dependents run again."""
+        """A trial beside `run`, with another value, question or model at one step. Only its dependents run again."""
         return fork(self._engine, self._run_row(run), step, value, ask, model, effects)
 
-    def resume(self, run: Run | str | None = None) -> Run:
-        """Go on with a run that failed or was cancelled, by default the latest. Finished steps are not done again."""
-        return resume(self._engine, self._run_row(run))
+    def resume(
+        self, run: Run | str | None = None, *, model: Any = None, effects: bool | Collection[str] = False
+    ) -> Run:
+        """Go on with a run that failed or was cancelled, by default the latest. Finished steps are not done again.
+
+        `model` answers the questions that are left. `effects` names the tools with effects that may be called again.
+        """
+        chosen = None if model is None else self._engine.resources.model_named(model)
+        return resume(self._engine, self._run_row(run), chosen, effects)
 
     def compare(self, left: Run | str, right: Run | str) -> Comparison:
         """Two runs side by side, from the first difference."""

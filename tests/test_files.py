@@ -49,3 +49,16 @@ def test_no_file_of_a_store_is_overwritten(writer, tmp_path):
 def test_what_is_no_file_name(m, writer, path):
     with pytest.raises(AxonError, match="Name the file"):
         WRITERS[writer](m, path)
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_no_file_of_a_source_is_overwritten(m, writer, tmp_path):
+    file = tmp_path / "a.json"
+    file.write_text('{"price": 840}')
+    (tmp_path / "link.json").hardlink_to(file)
+    m.define('flow Say(doc: Document) { step Said { ask: "Say." } }')
+    m.run("Say", {"doc": m.evidence.load(file)[0]})
+    for name in ("a.json", "link.json"):
+        with pytest.raises(AxonError, match="is the file of the source 'a'"):
+            WRITERS[writer](m, tmp_path / name)
+    assert file.read_text() == '{"price": 840}'

@@ -199,6 +199,29 @@ def test_screen_accept_prepare_and_commit(kernel):
     assert kernel.value("[paragraph.judgment.step for paragraph in session.published()]") == "['Price']"
 
 
+def test_commit_takes_the_change_that_was_prepared_last(kernel):
+    kernel.run(RUN)
+    kernel.run("from axon_nb import Policy; ok = session.accept('Price', Policy('any', checks=[]))")
+    kernel.run("%axon prepare ok --to first.md")
+    kernel.run("session.prepare(ok, 'second.md')")
+    assert "Committed. Written: second.md" in kernel.run("%axon commit").text
+    assert "Still pending" in kernel.run("%axon commit").text
+    kernel.run("session.prepare(ok, 'first.md')")
+    for _ in range(2):
+        assert "Committed. Written: first.md" in kernel.run("%axon commit").text
+        (kernel.folder / "first.md").unlink()
+
+
+def test_sql_of_several_lines_and_a_verdict_that_is_taken_back(kernel):
+    kernel.run(RUN)
+    kernel.run("""%axon correct Price '{"euros_per_tonne": 841}' --quote "840 euros" """)
+    assert "in use" in kernel.run("%axon verdicts").text
+    kernel.run("%%axon sql --into rows\n-- the person's own\nSELECT step\nFROM judgments\nWHERE kind = 'human';\n")
+    assert kernel.value("rows.fetchall()") == "[('Price',)]"
+    assert "0 judgments need review" in kernel.run("%axon retract Price").text
+    assert "views are citations, edges, events, evidence" in kernel.attempt("%%axon sql\nFROM steps").error
+
+
 def test_the_other_commands(kernel):
     kernel.run(RUN)
     assert "Budget" in kernel.run("%axon reliance").text

@@ -172,7 +172,12 @@ def line_parsers() -> dict[str, Parser]:
     command("compare", "Show two runs side by side.", "vetting reworded").takes(
         "runs", nargs=2, metavar="RUN", help=run
     )
-    command("resume", "Go on with a run that failed or was interrupted.", "vetting").takes("run", nargs="?", help=run)
+    (
+        command("resume", "Go on with a run that failed or was interrupted.", "vetting")
+        .takes("run", nargs="?", help=run)
+        .takes("--model", help="for the questions that are left")
+        .takes("--effects", **effects)
+    )
     (
         command("screen", "Review sources under a policy, by default all of them.", "--policy sources --into screening")
         .takes("sources", nargs="*", metavar="SOURCE")
@@ -213,9 +218,11 @@ def line_parsers() -> dict[str, Parser]:
         "step"
     )
     command("forget", "Drop a definition.", "Assess").takes("name")
-    command("sql", "Run one SELECT over the store's views.", "select step, value from judgments").takes(
-        "query", nargs="+", help="the rest of the line"
-    )
+    command(
+        "sql",
+        "Run one SELECT over the store's views. For several lines, write `%%axon sql`.",
+        "select step, value from judgments",
+    ).takes("query", nargs="+", help="the rest of the line")
     (
         command("export", "Write the explorer (.html), or the lineage (.json, .dot, .svg).", "review.html")
         .takes("path")

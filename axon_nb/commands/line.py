@@ -15,7 +15,8 @@ from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.evidence import find_files
 from axon_nb.language import Draft, Rewrite
 from axon_nb.publish.accept import Acceptance
-from axon_nb.publish.prepare import PendingChange
+from axon_nb.publish.commit import CommitOutcome
+from axon_nb.publish.prepare import PendingChange, last_prepared
 from axon_nb.records import Evidence
 from axon_nb.results.names import run_row
 from axon_nb.results.views import Judgment, Run
@@ -30,7 +31,6 @@ class Commands:
     def __init__(self, session: Session, cells: Cells) -> None:
         self._session, self._cells, self._shell, self._engine = session, cells, cells.shell, engine_of(session)
         self._revision: Revision | None = None
-        self._change: PendingChange | None = None
 
     def _named(self, word: str, *kinds: type) -> Any:
         """A notebook variable of one of these kinds, or `variable.result`, or else the word itself."""
@@ -144,7 +144,9 @@ class Commands:
     def trace(self, options: Namespace) -> Any:
         run = self._run(options.run)
         return (
-            run if isinstance(run, Run) else self._engine.reader.run_of(run_row(self._engine.reader, run).id)
+            run
+            if isinstance(run, Run)
+            else self._engine.reader.run_of(run_row(self._engine.reader, run, or_fork=True).id)
         ).tree()
 
     def sql(self, options: Namespace) -> Any:
@@ -217,7 +219,8 @@ class Commands:
         return self._session.compare(*map(self._run, options.runs))
 
     def resume(self, options: Namespace) -> Any:
-        return self._with_progress(lambda: self._session.resume(self._run(options.run)))
+        run, model = self._run(options.run), model_of(options.model, self._shell.user_ns)
+        return self._with_progress(lambda: self._session.resume(run, model=model, effects=options.effects))
 
     # Accepting and publishing
 
@@ -235,15 +238,16 @@ class Commands:
         named = [self._named(word, Judgment, Run, Acceptance, list) for word in options.judgments]
         accepted = [self._session.judgment(one) if isinstance(one, str | Run) else one for one in named]
         accepted = [item for one in accepted for item in (one if isinstance(one, list) else [one])]
-        self._change = self._session.prepare(accepted, options.to, title=options.title)
-        return self._change
+        return self._session.prepare(accepted, options.to, title=options.title)
 
     def commit(self, options: Namespace) -> Any:
-        latest = self._change or next(reversed(self._session.pending()), None)
-        change = self._variable(options.change) if options.change else latest
+        change = self._variable(options.change) if options.change else last_prepared(self._engine.reader)
         if not isinstance(change, PendingChange):
             raise AxonError("There is no prepared change to commit. Make one with `%axon prepare`.")
-        return change.commit(overwrite=options.overwrite)
+        done = change.commit(overwrite=options.overwrite)
+        if done.outcome == CommitOutcome.ALREADY_COMMITTED and (others := self._session.pending()):
+            show(f"Still pending: {'; '.join(map(str, others))}. Prepare one again to commit it.")
+        return done
 
     # Definitions
 

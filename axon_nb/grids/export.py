@@ -8,11 +8,12 @@ from collections.abc import Callable
 from typing import Any
 
 from axon_nb.errors import AxonError
+from axon_nb.files import checked
 from axon_nb.grids import static
 from axon_nb.grids.facts import NOT_STATED, Facts
 from axon_nb.grids.questions import DOCUMENT
 from axon_nb.grids.table import Cell, Snapshot
-from axon_nb.publish import prepare, tables
+from axon_nb.publish import tables
 from axon_nb.publish.commit import Cells, Commit, shown
 from axon_nb.publish.markdown import QUOTE, literal
 from axon_nb.records import Status, shorten
@@ -23,7 +24,7 @@ WHOLE = 30_000  # characters; a spreadsheet's cell holds little more
 
 
 def export(reader: StoreReader, table: Snapshot, target: Any, overwrite: bool) -> Commit:
-    path, changes = prepare.writable_path(reader.ledger, target), reader.ledger.state.changes
+    path, changes = checked(target, reader.ledger), reader.ledger.state.changes
     if not (render := _FORMATS.get(path.suffix.lower())):
         raise AxonError(f"A grid is exported as .xlsx, .csv or .md, and {shown(path)} is none of these.")
     table.cells()

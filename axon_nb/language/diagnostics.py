@@ -25,6 +25,7 @@ class Severity(StrEnum):
     HINT = "hint"
 
 
+RECORDED = "<recorded>"  # the path of a definition that comes from the store, whose lines are those of no cell
 _COLOURS = {Severity.ERROR: "#e5484d", Severity.WARNING: "#c77700", Severity.HINT: "#3b82f6"}
 
 
@@ -182,7 +183,10 @@ def point(message: str, node: Node, within: Declared | str | None) -> str:
     line, caret = _excerpt(source, node.span)
     if not line:
         return message
-    return f"{message}\n  at {_place(path, node.span.line, node.span.column)}\n    {line}\n    {caret}"
+    place = f"at {_place(path, node.span.line, node.span.column)}"
+    if path == RECORDED:
+        place = f"in {getattr(within, 'name', 'the flow')}, as the first run recorded it"
+    return f"{message}\n  {place}\n    {line}\n    {caret}"
 
 
 def in_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:

@@ -25,6 +25,7 @@ class Book:
             case "consulted" if data["answer"] is not None:
                 self.opinions[data["request"]] = event
             case "prepared":
+                self.changes.pop(subject, None)  # one that is prepared again goes last
                 self.changes[subject] = event
             case "dropped":
                 self.dropped.add(subject)

@@ -6,6 +6,7 @@ first and the last, the file's content tells whether the swap took place.
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -71,6 +72,20 @@ def landed(ledger: Ledger, change: str, target: Target) -> Event | None:
             return event if targets.version(ledger.home / target.path) == target.text else None
         return None
     return event
+
+
+def deleted(ledger: Ledger, change: Event) -> list[Target]:
+    """Its files that were written, and are gone."""
+    written = (target for target in targets_of(change) if landed(ledger, change.subject, target))
+    return [target for target in written if not os.path.lexists(ledger.home / target.path)]
+
+
+def _since_changed(ledger: Ledger, files: Sequence[Target]) -> str:
+    paths = [ledger.home / target.path for target in files]
+    with suppress(OSError):
+        if other := [shown(path) for path, t in zip(paths, files, strict=True) if targets.version(path) != t.text]:
+            return f"{', '.join(other)} has changed since, and was left as it is."
+    return ""
 
 
 @dataclass(frozen=True, repr=False)
@@ -205,6 +220,7 @@ def commit(
     with ledger.exclusive():
         _recover(ledger)
         left = [target for target in files if not landed(ledger, id, target)]
+        left += [target._replace(before=None, edited=False) for target in deleted(ledger, change)]
         try:
             if left and not authorized:
                 refusal = CommitOutcome.DENIED, "`authorize` did not allow it."
@@ -217,10 +233,13 @@ def commit(
         finally:
             remove_drafts(ledger, change)
         written = [ledger.home / target.path for target in files if landed(ledger, id, target)]
+        written = [path for path in written if os.path.lexists(path)]
         unwritten = [path for target in files if (path := ledger.home / target.path) not in written]
         if refusal:
             ledger.append([ledger.event("declined", id, outcome=refusal[0].value)])
     ledger.settle()
     if refusal:
         return Commit(CommitOutcome.PARTIAL if written else refusal[0], written, unwritten, refusal[1])
-    return Commit(CommitOutcome.COMMITTED if swapped else CommitOutcome.ALREADY_COMMITTED, written, unwritten)
+    if swapped:
+        return Commit(CommitOutcome.COMMITTED, written, unwritten)
+    return Commit(CommitOutcome.ALREADY_COMMITTED, written, unwritten, _since_changed(ledger, files))

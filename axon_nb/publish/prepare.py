@@ -162,8 +162,9 @@ class PendingChange:
         if authorize is not None and not callable(authorize):
             raise AxonError("authorize is a function that takes the change and returns True or False.")
         self._reader.ledger.sync()
+        due = self._left() or commit.deleted(self._reader.ledger, self._event)
         # It is asked first and outside the lock, since it may wait for a person. All else is checked after it.
-        allowed = authorize is None or (bool(self._left()) and policies.truth(authorize(self), "authorize") is True)
+        allowed = authorize is None or (bool(due) and policies.truth(authorize(self), "authorize") is True)
         return commit.commit(self._reader, self._event, authorized=allowed, overwrite=overwrite)
 
     def discard(self) -> None:
@@ -265,7 +266,7 @@ def _several(value: Any) -> list[Any]:
 
 
 def _path(ledger: Ledger, target: Any) -> Path:
-    path = writable_path(ledger, target)
+    path = checked(target, ledger)
     if path.suffix.lower() in _NOT_MARKDOWN.split():
         raise AxonError(f"A report is Markdown, which {shown(path)} cannot hold. End its name in .md.")
     return path
@@ -273,14 +274,6 @@ def _path(ledger: Ledger, target: Any) -> Path:
 
 def stored_path(ledger: Ledger, path: Path) -> str:
     return (path.relative_to(ledger.home) if path.is_relative_to(ledger.home) else path).as_posix()
-
-
-def writable_path(ledger: Ledger, target: Any) -> Path:
-    path = checked(target)
-    for row in ledger.sources.values():
-        if row.path and ledger.home / row.path == path:
-            raise AxonError(f"{shown(path)} is the file of the source {row.name!r}. Name another file.")
-    return path
 
 
 def _decision(reader: StoreReader, item: Any) -> Event:
@@ -369,6 +362,9 @@ def prepare(reader: StoreReader, accepted: Any, target: Any = None, title: str |
                 sources=sorted({name for paragraph in paragraphs for name, _ in paragraph["quotes"]}),
             )
             ledger.append([*dict.fromkeys(rows), event], durable=True)
+        elif event.subject != next(reversed(ledger.state.book.changes)):  # it is the latest once more
+            event = ledger.event("prepared", event.subject, **event.data)
+            ledger.append([event], durable=True)
     return PendingChange(reader, event, {file.path: data for file, data in zip(files, old.values(), strict=True)})
 
 
@@ -382,6 +378,14 @@ def _latest(ledger: Ledger) -> dict[str, tuple[int, Target]]:
             if event and event.time > latest.get(path, (0,))[0]:
                 latest[path] = (event.time, target)
     return latest
+
+
+def last_prepared(reader: StoreReader) -> PendingChange | None:
+    """By whatever means, and whether it is written or not."""
+    reader.ledger.sync()
+    book = reader.ledger.state.book
+    reports = (event for id, event in reversed(book.changes.items()) if id not in book.dropped)
+    return next((PendingChange(reader, event) for event in reports if not targets_of(event)[0].cells), None)
 
 
 def pending(reader: StoreReader) -> list[PendingChange]:

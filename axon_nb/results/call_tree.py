@@ -17,7 +17,9 @@ class Tree(str):
 
     __slots__ = ()
 
-    def __new__(cls, nodes: Sequence[NodeRow], summarise: Callable[[str], str]) -> "Tree":
+    def __new__(
+        cls, nodes: Sequence[NodeRow], summarise: Callable[[str], str], given: Callable[[NodeRow], list[str]]
+    ) -> "Tree":
         failed = next((n for n in reversed(nodes) if n.detail.get("failed_here") and nodes[0].status == "error"), None)
         lines: list[str] = []
         for node, prefix in _in_order(nodes):
@@ -27,6 +29,8 @@ class Tree(str):
             lines.append(f"… and {len(nodes) - len(lines):,} more nodes, which the `nodes` view lists")
         if failed:
             lines += ["", failed.detail.get("traceback", failed.detail["error"]).rstrip()]
+            if had := given(failed):
+                lines += ["", f"What {failed.name} was given:", *(f"  {line}".rstrip() for line in had)]
         return super().__new__(cls, "\n".join(lines))
 
     def __repr__(self) -> str:

@@ -6,7 +6,7 @@ from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.lineage.graph import is_junction
 from axon_nb.records import Evidence
 from axon_nb.results.reader import StoreReader
-from axon_nb.results.views import Judgment, Run, summary_of
+from axon_nb.results.views import Judgment, Run, is_fork, summary, summary_of
 from axon_nb.storage.ledger import Ledger
 from axon_nb.storage.rows import RunRow
 from axon_nb.values import codec
@@ -58,24 +58,49 @@ def judgment_id(reader: StoreReader, target: Judgment | Run | str) -> str:
     if not found:
         raise UnknownName(name, did_you_mean(name, {row.step for row in rows}))
     if len(found) > 1:
-        listed = "".join(f"\n  {j.id}  {j.label}: {summary_of(j, 50)}" for j in map(reader.judgment, found[:10]))
-        raise AxonError(f"{len(found)} judgments are called {name!r}. Give the id or the full name of one:{listed}")
+        listed = "".join(f"\n  {_told_apart(reader, id)}" for id in found[:10])
+        more = f"\n  and {len(found) - 10} more" if len(found) > 10 else ""
+        raise AxonError(
+            f"{len(found)} judgments are called {name!r}. Give the id or the full name of one:{listed}{more}"
+        )
     return found[0]
 
 
-def run_row(reader: StoreReader, target: Run | str | None, notebook: str = "") -> RunRow:
-    """From a run, an id or the start of one, or a flow's name for its latest run. None is the notebook's latest."""
+def _told_apart(reader: StoreReader, id: str) -> str:
+    """Namesakes differ in their run, if in nothing else."""
+    judgment, ledger = reader.judgment(id), reader.ledger
+    run = ledger.runs[judgment.run.id]
+    given = codec.decode(ledger.unpiece(run.arguments), ledger.evidence, lambda id: reader.judgment(id).label)
+    arguments = ", ".join(summary(value, 40) for value in (given.values() if isinstance(given, dict) else [given]))
+    where = f"in {run.flow}({arguments}) on {run.model}, run {run.id}"
+    return f"{id}  {judgment.label}: {summary_of(judgment, 40)}  {where}"
+
+
+def forks(ledger: Ledger) -> list[RunRow]:
+    """The latest of each."""
+    found = {run.key: run for run in list(ledger.runs.values()) if is_fork(run) and not run.revision}
+    return [run for run in found.values() if not ledger.state.counted(run.id)]
+
+
+def run_row(reader: StoreReader, target: Run | str | None, notebook: str = "", *, or_fork: bool = False) -> RunRow:
+    """From a run, an id or the start of one, or a flow's name for its latest run. None is the notebook's latest.
+
+    A flow's name never means a fork of it, and None does only with `or_fork`. The word "fork" is the latest fork.
+    """
     ledger = reader.ledger
     ledger.sync()
     name = target.id if isinstance(target, Run) else target
     if name in ledger.runs:
         return ledger.runs[name]
-    counted = [run for run in ledger.runs.values() if ledger.state.counted(run.id)]
+    real = [run for run in ledger.runs.values() if ledger.state.counted(run.id) and not is_fork(run)]
+    forked = [run for run in ledger.runs.values() if is_fork(run) and not run.revision]
     if name is None:
-        found = [run for run in counted if run.notebook == notebook] or counted
+        candidates = [*real, *forked] if or_fork else real
+        found = [run for run in candidates if run.notebook == notebook] or candidates
     else:
-        found = [run for run in counted if run.flow == name or (len(str(name)) >= 4 and run.id.startswith(str(name)))]
+        found = [run for run in real if run.flow == name] or (forked if name == "fork" else [])
+        found = found or [run for run in (*real, *forked) if len(str(name)) >= 4 and run.id.startswith(str(name))]
     if not found:
-        hint = did_you_mean(str(name), {run.flow for run in counted})
+        hint = did_you_mean(str(name), {run.flow for run in real})
         raise AxonError(f"No run is called {name!r}.{hint}" if name else "Nothing has been run yet.")
     return max(found, key=lambda run: run.started)

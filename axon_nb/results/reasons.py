@@ -7,6 +7,7 @@ from axon_nb.lineage.graph import is_source
 from axon_nb.lineage.standing import Reach, Standing
 from axon_nb.records import Rank, Role
 from axon_nb.results.reader import StoreReader
+from axon_nb.results.views import is_forked
 
 
 def fallen(
@@ -30,6 +31,8 @@ def fallen(
         return f"{step} needs a second look: {standing.doubted[first]}"
     if first in standing.lapsed:
         return f"{step} needs a new acceptance: {standing.lapsed[first]}"
+    if is_forked(reader.ledger, first):
+        return f"{step} is only in a fork"
     return f"{step} was {'corrected' if first in state.corrected else 'superseded'}"
 
 

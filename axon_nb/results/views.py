@@ -9,12 +9,12 @@ from html import escape
 from typing import TYPE_CHECKING, Any
 
 from axon_nb.display import PLAIN, Table, plural
-from axon_nb.lineage.graph import is_junction
+from axon_nb.lineage.graph import is_judgment, is_junction, is_source
 from axon_nb.lineage.standing import Standing
-from axon_nb.records import Citation, Evidence, Kind, Outcome, Passage, Status, shorten
+from axon_nb.records import Citation, Evidence, Kind, Outcome, Passage, Role, Status, shorten
 from axon_nb.results.call_tree import Tree
 from axon_nb.results.forecast import forecast
-from axon_nb.storage.ledger import moment
+from axon_nb.storage.ledger import Ledger, moment
 from axon_nb.storage.rows import JudgmentRow, NodeRow, RunRow
 from axon_nb.values import codec
 from axon_nb.values.anchors import Check
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     import pandas
 
     from axon_nb.results.reader import StoreReader
+
+PROMPT = 2000  # characters of a failed step's prompt that its call tree shows
 
 
 def summary(value: Any, width: int = 80) -> str:
@@ -82,7 +84,8 @@ class Judgment:
         if self._then:
             return self._then.status(self.id)
         self._reader.ledger.sync()
-        return self._reader.ledger.standing.status(self.id)
+        status = self._reader.ledger.standing.status(self.id)
+        return Status.FORKED if status == Status.SUPERSEDED and is_forked(self._reader.ledger, self.id) else status
 
     @property
     def citations(self) -> list[Citation]:
@@ -188,6 +191,15 @@ def node_of(judgment: Judgment) -> NodeRow | None:
         return None
     run = next((run for run in reversed(runs) if run in ledger.state.active), runs[-1])
     return judgment._reader.made_in(run).get(judgment.id)
+
+
+def is_fork(run: RunRow) -> bool:
+    return "overrides" in run.options
+
+
+def is_forked(ledger: Ledger, judgment: str) -> bool:
+    runs = ledger.graph.runs[judgment]
+    return not ledger.standing.adopted(judgment) and any(is_fork(ledger.runs[run]) for run in runs)
 
 
 def reader_of(judgment: Judgment) -> StoreReader:
@@ -337,6 +349,22 @@ class Run:
         return moment(self._row.started)
 
     @property
+    def fork(self) -> str | None:
+        """If it is a fork: what was changed."""
+        overrides = self._row.options.get("overrides", {})
+        changes = (override.get("change", f"{slot} changed") for slot, override in overrides.items())
+        return "; ".join(changes) if is_fork(self._row) else None
+
+    def _outdated_fork(self) -> bool:
+        """No repair follows a fork, so it is out of date once a source that it rests on has changed."""
+        state, edges = self._reader.ledger.state, self._reader.ledger.standing.edges
+        shared = (j.status for j in self.judgments)
+        grounds = {edge for judgment in self.judgments for edge in edges(judgment.id) if is_source(edge.on)}
+        return any(status in (Status.NEEDS_REVIEW, Status.SUPERSEDED) for status in shared) or any(
+            version and role != Role.RANGE and not state.stands(on[1:], version) for on, role, version in grounds
+        )
+
+    @property
     def superseded(self) -> bool:
         return self.latest != self or self.id in self._reader.ledger.state.retired
 
@@ -352,7 +380,25 @@ class Run:
         ledger = self._reader.ledger
         nodes = self._nodes
         ledger.judgments(judgments_of(nodes))
-        return Tree(nodes, lambda id: summary_of(Judgment(self._reader, id), 60))
+        return Tree(nodes, lambda id: summary_of(Judgment(self._reader, id), 60), self._given)
+
+    def _given(self, node: NodeRow) -> list[str]:
+        """What a step that failed had in hand."""
+        ledger, grounds = self._reader.ledger, []
+        for on, _, version in node.detail.get("edges", ()):
+            if is_source(on):
+                grounds.append(on[1:] + (f" v{version}" if version else " (withdrawn)"))
+            elif is_judgment(on) and on in ledger.graph:
+                grounds.append(Judgment(self._reader, on).label)
+        lines = [f"{name}: {text}" for name, text in node.detail.get("inputs", {}).items()]
+        if grounds:
+            lines.append(f"grounds: {shorten(', '.join(dict.fromkeys(grounds)), 300)}")
+        if _asked(node):
+            prompt = ledger.prompt(ledger.reply(node.reply or ""))
+            if len(prompt) > PROMPT:
+                prompt = f"{prompt[: PROMPT // 2]}\n… `.prompts` has all of it …\n{prompt[-PROMPT // 2 :]}"
+            lines += ["prompt:", *(f"  {line}".rstrip() for line in prompt.splitlines())]
+        return lines
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Run) and (other.id, other._under) == (self.id, self._under)
@@ -366,6 +412,8 @@ class Run:
         facts = [str(self.status), plural(self.model_calls, "model call")]
         if self.reused:
             facts.append(f"{self.reused} reused")
+        if (change := self.fork) is not None:
+            return ", ".join([f"fork: {change}", *facts, *(["out of date"] if self._outdated_fork() else [])])
         if self.superseded:
             facts.append("superseded")
         flagged = self._reader.ledger.standing.now.flagged
@@ -406,7 +454,7 @@ class Runs(list[Run]):
         rows = [
             (
                 run.id,
-                run.flow,
+                run.flow if run.fork is None else f"{run.flow} (fork)",
                 summary_of(result, 50) if (result := run._result) else "",
                 run.facts(),
                 f"{run.started.astimezone():%Y-%m-%d %H:%M}",

@@ -13,7 +13,7 @@ from axon_nb.models.support import Support
 from axon_nb.records import Kind, Outcome, Passage, shorten
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.support import support_of
-from axon_nb.results.views import Judgment, reader_of, row_of, summary_of
+from axon_nb.results.views import Judgment, Run, reader_of, row_of, summary_of
 from axon_nb.results.why import Why
 from axon_nb.storage.rows import NodeRow, RunRow
 from axon_nb.values.citations import widen
@@ -119,11 +119,15 @@ def _verdict(change: Change) -> str:
     return f"{support.label}, as {support.reason if support.passage in _quoted(change, change.new) else support.note}"
 
 
+def _is_retrieval(change: Change) -> bool:
+    return change.either.kind == Kind.QUOTE
+
+
 class Changes(list[Change]):
     @property
     def _shown(self) -> list[Change]:
-        """Those whose value differs come first. If not all fit, the doubtful ones are kept."""
-        ordered = sorted(self, key=lambda change: change.kind == "same value" and not change.new_grounds)
+        """Answers that differ come first, then what Find picked. If not all fit, the doubtful ones are kept."""
+        ordered = sorted(self, key=lambda c: (c.kind == "same value" and not c.new_grounds, _is_retrieval(c)))
         if len(ordered) > SHOWN:
             ordered.sort(key=lambda change: not change.doubtful)
         return ordered[:SHOWN]
@@ -187,6 +191,11 @@ def between(reader: StoreReader, old_run: str, new_run: str) -> tuple[list[Chang
     return changes, kept
 
 
+def _described(run: Run) -> str:
+    facts = f"{run.status}, {run.model}" if run.fork is None else f"fork: {run.fork}"
+    return f"{run.flow} {run.id} ({facts})"
+
+
 class Comparison:
     """Two runs side by side, from the first step where they differ."""
 
@@ -206,7 +215,9 @@ class Comparison:
         return "\n".join(list(difflib.unified_diff(old, new, lineterm="", n=1))[2:42]) if old and new else ""
 
     def _parts(self) -> tuple[str, str]:
-        names = " and ".join(f"{run.flow} {run.id} ({run.status}, {run.model})" for run in (self.left, self.right))
+        names = " and ".join(map(_described, (self.left, self.right)))
+        if self.left == self.right:
+            return f"Both name the same run: {_described(self.left)}.", ""
         if not self.first:
             return f"{names}: all {self.same} steps agree.", ""
         first, diff = self.first, self._prompts(self.first)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from axon_nb.errors import AxonError
 from axon_nb.language import parse
 from axon_nb.language import syntax as ast
+from axon_nb.language.diagnostics import RECORDED
 from axon_nb.models.base import Model
 from axon_nb.records import Evidence, Kind, Outcome
 from axon_nb.results.views import Judgment, Run, judgments_of
@@ -36,7 +38,7 @@ def program_from(text: str) -> Program:
 
 @lru_cache(maxsize=32)
 def _parsed(text: str, python: PythonTypes) -> Program:
-    items = parse(text).items
+    items = (dataclasses.replace(item, path=RECORDED) for item in parse(text).items)
     return Program({item.name: item for item in items if not isinstance(item, ast.Import | ast.Run)}, python)
 
 
@@ -47,7 +49,7 @@ def consent(effects: bool | Collection[str]) -> Callable[[str], bool]:
 
 def prior_of(ledger: Ledger, run: RunRow) -> Prior:
     prior = Prior(pins=pins(ledger, [run.id]), recalled=run.options.get("recalled"))
-    nodes = [node for node in ledger.nodes(run.id) if node.judgment]
+    nodes = [node for node in ledger.nodes(run.id) if node.judgment and node.status != Outcome.ERROR]
     ledger.judgments(judgments_of(nodes))
     for node in nodes:
         if node.reply:

@@ -12,7 +12,7 @@ from axon_nb.lineage.events import Event, EventKind, Place
 from axon_nb.lineage.graph import UNKNOWN, is_junction, is_source
 from axon_nb.records import Edge, Kind, Outcome, Role, digest, shorten
 from axon_nb.results.reader import StoreReader
-from axon_nb.results.views import Judgment, node_of, value_of
+from axon_nb.results.views import Judgment, is_forked, node_of, value_of
 from axon_nb.results.why import Why
 from axon_nb.review.redo import program_of
 from axon_nb.runtime.record import places
@@ -28,6 +28,8 @@ QUOTATION = 40  # characters; a text this long that stands in a source is a quot
 
 
 def _live(ledger: Ledger, id: str) -> JudgmentRow:
+    if is_forked(ledger, id):
+        raise AxonError(f"That {ledger.judgment(id).step} is only in a fork. Use the judgment of the run itself.")
     if not ledger.standing.live(id):
         raise AxonError(f"{ledger.judgment(id).step} is superseded. Use the judgment that took its place.")
     return ledger.judgment(id)
@@ -190,7 +192,7 @@ def insufficient(reader: StoreReader, id: str, reason: str) -> tuple[Verdict, li
 def _stated(reader: StoreReader, row: JudgmentRow, value: Any) -> tuple[str, str]:
     """A person's value as JSON, with its outcome. Where the type has no None, None says that nothing is stated."""
     try:
-        text = codec.encode(_typed(reader, row, value))
+        text = codec.encode(typed(reader, row, value))
     except Mismatch as mismatch:
         if value is None:
             return "null", Outcome.INSUFFICIENT.value
@@ -270,7 +272,7 @@ def schema_of(reader: StoreReader, id: str) -> dict[str, Any]:
     return found[0].shape(found[1]).schema if found else {}
 
 
-def _typed(reader: StoreReader, row: JudgmentRow, value: Any) -> Any:
+def typed(reader: StoreReader, row: JudgmentRow, value: Any) -> Any:
     """The value as the step's declared type, or as the kind of value that the step made. Raises Mismatch."""
     if found := _declared(reader, row):
         shapes, declared = found

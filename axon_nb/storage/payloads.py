@@ -38,6 +38,9 @@ class NodeDetail(TypedDict, total=False):
     error: str
     failed_here: bool  # the error began in this node
     traceback: str
+    edges: Sequence[Edge]  # of a step that failed, and so has no judgment to hold them
+    inputs: dict[str, str]  # likewise: each on one line
+    returned: bool  # likewise: its tool had returned
 
     asked: str  # for a verdict: a digest of its question, where no reply holds that
 
@@ -86,7 +89,7 @@ class RunOptions(TypedDict, total=False):
 
     # Of a repair, fork or resumption
     redoes: str
-    overrides: Mapping[str, Mapping[str, str]]  # slot -> value, ask or model
+    overrides: Mapping[str, Mapping[str, str]]  # slot or pattern -> value, ask or model, and the change in words
     regrounded: dict[str, list[Edge]]
     aliases: dict[str, str]  # judgment -> the `alias` of its `regrounded` event
     carried: dict[str, tuple[str, bool, str]]  # judgment -> the data of its `carried` event

@@ -31,6 +31,10 @@ def run(db: Connection, query: str, parameters: Parameters) -> Table:
             return _answer(db, query, parameters)
     except duckdb.PermissionException as error:
         raise AxonError(f"SQL can read the store, and no other file.\n{error}") from None
+    except duckdb.CatalogException as error:
+        listed = "SELECT view_name FROM duckdb_views() WHERE NOT internal AND schema_name = 'main' ORDER BY 1"
+        views = ", ".join(name for (name,) in db.execute(listed).fetchall())
+        raise AxonError(f"{error}\n\nThe store's views are {views}.") from None
     except duckdb.InterruptException:
         raise KeyboardInterrupt from None
     except duckdb.Error as error:

@@ -95,4 +95,4 @@ def export_html(
         record=scene.encode(record).replace("<", "\\u003c"),
         script=assets.script("page.js"),
     )
-    return files.write(path, page)
+    return files.write(files.checked(path, ledger), page)

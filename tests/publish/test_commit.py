@@ -312,7 +312,7 @@ def test_running_the_cells_again_after_a_crash_leaves_no_draft(m, ok, out, monke
     assert len(os.listdir(out.parent)) == 2
     assert m.prepare(ok, out).commit().outcome == "already_committed" and os.listdir(out.parent) == ["report.md"]
     out.unlink()
-    assert change.commit().outcome == "already_committed" and not out.exists()
+    assert change.commit().outcome == "committed" and out.exists()
 
 
 def test_a_purge_takes_the_report_out_of_the_store_and_leaves_the_file(s, out):

@@ -270,3 +270,14 @@ def test_a_list_that_only_lost_an_element_is_not_on_new_grounds(m):
         ("removed", False),
         ("changed", False),
     ]
+
+
+def test_a_result_is_the_same_argument_whichever_step_gave_it(m):
+    m.define("""
+    flow First(docs: List<Document>) { if docs.length > 1 { step Two { ask: "2" } } else { step One { ask: "1" } } }
+    flow Second(x: String) { step Memo { ask: "m" } }""")
+    docs = add(m, a="one", b="two")
+    for _ in range(2):
+        m.run("Second", {"x": m.run("First", {"docs": docs}).result})
+        m.withdraw("b")
+    assert ([done.flow for done in m.runs()], m.judgments("needs_review")) == (["First", "Second"], [])

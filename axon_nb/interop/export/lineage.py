@@ -207,7 +207,7 @@ _WRITERS: dict[str, Callable[[StoreReader, bool], str]] = {".json": _prov, ".dot
 
 
 def write(reader: StoreReader, path: str | os.PathLike[str], text: bool = True) -> Path:
-    target = files.checked(path)
+    target = files.checked(path, reader.ledger)
     if (writer := _WRITERS.get(target.suffix.lower())) is None:
         raise AxonError(f"Cannot tell the format of {target.name}. End it in .json (PROV), .dot or .svg.")
     return files.write(target, writer(reader, text))

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from axon_nb.display import plural
 from axon_nb.errors import AxonError, ModelError
 from axon_nb.models import schemas
-from axon_nb.models.base import Answer, Model, Request
+from axon_nb.models.base import Answer, Model, Reply, Request
 from axon_nb.records import SOURCE, Edge, Passage, digest, shorten
 from axon_nb.runtime.record.job import Job
 from axon_nb.runtime.record.recorder import Call
@@ -37,6 +37,7 @@ from axon_nb.values.traced import (
 from axon_nb.values.types import Mismatch, Shape
 
 ATTEMPTS = {None: 3, "low": 1, "medium": 3, "high": 4, "max": 5}
+UNANSWERED = {"unanswered": True}  # in the place of a reply, where the request failed
 WORTH_A_SYNC = 0.05  # seconds; a reply that took longer is made to survive a power cut
 
 
@@ -179,9 +180,27 @@ def _ask(job: Job, call: Call, question: Question, content: str, key: str, asked
             question.needs_context,
             question.stream,
         )
-        answer, seconds = _send(job, call, model, request)
+        shown = [question.system, "\n\n" if question.system else "", *question.pieces, feedback]
+        started = time.perf_counter()
+        try:
+            answer, seconds = _send(job, call, model, request)
+        except _AtLimit as limit:
+            raise AxonError(str(limit)) from None
+        except Exception as error:  # what was asked is what a person will want to look at
+            failed = Answer(Reply(), problem=shorten(f"{type(error).__name__}: {error}", 500))
+            _record(
+                job,
+                call,
+                question,
+                (key, asked),
+                shown,
+                failed,
+                UNANSWERED,
+                failed.problem,
+                time.perf_counter() - started,
+            )
+            raise
         stored, said, problem = _stored(answer, question), None, answer.problem
-        rows: list[Row] = []
         try:
             if not problem:
                 said = _read(ledger, question, key, stored)
@@ -192,32 +211,7 @@ def _ask(job: Job, call: Call, question: Question, content: str, key: str, asked
             problem = "its checks did not finish"
             raise
         finally:
-            shown = [question.system, "\n\n" if question.system else "", *question.pieces, feedback]
-            row = ReplyRow(
-                id=new_id(),
-                time=ledger.now(),
-                run=job.recorder.id,
-                key=key,
-                asked=asked,
-                model=answer.by or model.name,
-                reusable=problem is None,
-                prompt=_pieces(ledger, shown, rows),
-                raw=ledger.piece(answer.raw or dumps(stored.get("value")), rows),
-                answer=ledger.piece(dumps(stored), rows),
-                problem=problem,
-                input_tokens=answer.input_tokens,
-                output_tokens=answer.output_tokens,
-                cost=answer.cost,
-                seconds=seconds,
-            )
-            if call.reply:
-                call.detail.setdefault("retries", []).append(call.reply)
-            if answer.sent:
-                call.detail["sent"] = ledger.piece(answer.sent, rows)
-            if answer.retries:
-                call.detail.setdefault("waited", []).extend(answer.retries)
-            ledger.append([*rows, row], durable=seconds > WORTH_A_SYNC)
-            call.reply = row.id
+            row = _record(job, call, question, (key, asked), shown, answer, stored, problem, seconds)
         if said and (problem is None or attempt == attempts):
             return said
         feedback = f"\n\nYour reply number {attempt} was not accepted: {problem}. Answer again."
@@ -227,13 +221,58 @@ def _ask(job: Job, call: Call, question: Question, content: str, key: str, asked
     )
 
 
+def _record(
+    job: Job,
+    call: Call,
+    question: Question,
+    keys: tuple[str, str],
+    shown: Sequence[str],
+    answer: Answer,
+    stored: dict[str, Any],
+    problem: str | None,
+    seconds: float,
+) -> ReplyRow:
+    ledger, (key, asked) = job.ledger, keys
+    rows: list[Row] = []
+    row = ReplyRow(
+        id=new_id(),
+        time=ledger.now(),
+        run=job.recorder.id,
+        key=key,
+        asked=asked,
+        model=answer.by or question.model.name,
+        reusable=problem is None,
+        prompt=_pieces(ledger, shown, rows),
+        raw=ledger.piece(answer.raw or dumps(stored.get("value")), rows),
+        answer=ledger.piece(dumps(stored), rows),
+        problem=problem,
+        input_tokens=answer.input_tokens,
+        output_tokens=answer.output_tokens,
+        cost=answer.cost,
+        seconds=seconds,
+    )
+    if call.reply:
+        call.detail.setdefault("retries", []).append(call.reply)
+    if answer.sent:
+        call.detail["sent"] = ledger.piece(answer.sent, rows)
+    if answer.retries:
+        call.detail.setdefault("waited", []).extend(answer.retries)
+    ledger.append([*rows, row], durable=seconds > WORTH_A_SYNC)
+    call.reply = row.id
+    return row
+
+
+class _AtLimit(Exception):
+    """Nothing was sent."""
+
+
 def _send(job: Job, call: Call, model: Model, request: Request) -> tuple[Answer, float]:
     recorder = call.recorder
     with job.resources.permits, job.supervisor.request() if job.supervisor else nullcontext([]) as answers:
         with recorder.lock:
             recorder.require_running()
             if recorder.model_calls >= job.resources.max_calls:
-                raise AxonError(
+                raise _AtLimit(
                     f"The run reached its limit of {job.resources.max_calls:,} model calls. Finished steps are kept: "
                     "run it again to go on, or raise `max_calls`."
                 )

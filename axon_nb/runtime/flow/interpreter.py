@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from axon_nb import threads
+from axon_nb.errors import StoreError
 from axon_nb.language import syntax as ast
 from axon_nb.language import unparse
 from axon_nb.records import Evidence, Passage, shorten
@@ -47,6 +48,14 @@ def call_flow(caller: Scope, call: Call, flow: ast.Flow, arguments: Mapping[str,
         scope.elements = {flow.parameters[0].name: document}
     try:
         block(scope, flow.body)
+    except Exception as error:
+        if (memories := scope.program.block(flow.body).memories) and not isinstance(error, StoreError):
+            # With other evidence it might not have failed, and might then have written them.
+            edges = memory.all_seen(scope, arguments.values())
+            _decide(scope, Facts(memories=memories), edges)
+            if caller.call is call:
+                memory.commit_unwritten(replace(scope, call=call), memories, edges)
+        raise
     finally:
         call.flow = caller.flow.name
     # A `return` that was not taken, or was, decided what the rest of the flow remembered.

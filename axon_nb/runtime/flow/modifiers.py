@@ -66,12 +66,14 @@ def guarded(job: Job, modifiers: Modifiers, edges: Edges, work: Callable[[], Tra
 
 
 def write_output(job: Job, modifiers: Modifiers, traced: Traced) -> None:
-    # A repair is only a candidate, so it writes no file.
-    if not modifiers.output_to or traced.missing or job.dry or job.redo:
+    # A repair is only a candidate, and a fork only a trial, so neither writes a file.
+    if not modifiers.output_to or traced.missing or job.dry or not job.recorder.counts:
         return
     data = codec.plain(traced.value)
     as_is = isinstance(data, str) and not modifiers.output_to.endswith(".json")
     try:
+        # An earlier output may well have been added as evidence since. Only what this run read is kept safe.
+        files.checked(modifiers.output_to, job.ledger, job.recorder.sources)
         files.write(modifiers.output_to, data if as_is else json.dumps(data, ensure_ascii=False, indent=2) + "\n")
     except AxonError as error:
         raise AxonError(f"The steps are recorded, but the result was not written. {error}") from None

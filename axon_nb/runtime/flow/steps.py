@@ -71,6 +71,8 @@ def _step(scope: Scope, step: ast.Step) -> Traced:
 def _carry_out(scope: Scope, call: Call, step: ast.Step) -> Traced:
     with call:
         inputs = list(scope.previous) if step.given is None else [evaluate(scope, given) for given in step.given]
+        call.edges = scope.control
+        call.inputs = {f"input {n}": traced for n, traced in enumerate(inputs, 1) if traced.value is not NOTHING}
         override = scope.job.override(call)
         pieces, interpolated = interpolate(scope, override.get("ask") or step.ask or "")
         if "value" in override:
@@ -155,6 +157,7 @@ def _use(scope: Scope, parent: Call, use: ast.Use) -> Traced:
     name = use.tool.name
     with scope.start(use, _kind(scope, name), parent=parent) as call:
         arguments = [(a.name, (evaluate if a.name else word)(scope, a.value)) for a in use.arguments]
+        call.inputs = {name or f"input {n}": traced for n, (name, traced) in enumerate(arguments, 1)}
         if call.row.kind == "find":
             return _find(scope, call, use, bind(FIND, FIND_PARAMETERS, FIND_PARAMETERS[:2], arguments, scope.at(use)))
         return _apply(scope, call, use, use.tool, arguments, None)
@@ -235,8 +238,12 @@ def _apply(
         if any(item.unstated for traced in named.values() for item in traced.items or ()):
             error.add_note(f"{name} was given a list with None in it, which holds the place of a missing answer.")
         raise
-    traced = required(shapes, traced, output, f"The result of {name}", fail)
-    return conclude(scope, call, node, traced, Kind.COMPUTED, frame.question, traced.edges, output=output)
+    try:
+        traced = required(shapes, traced, output, f"The result of {name}", fail)
+        return conclude(scope, call, node, traced, Kind.COMPUTED, frame.question, traced.edges, output=output)
+    except BaseException:
+        call.detail["returned"] = True  # the step fails, but the tool has had its effects
+        raise
 
 
 def _hand_back(scope: Scope, call: Call, node: ast.Node, traced: Traced, output: ast.TypeRef | None) -> Traced:

@@ -17,6 +17,7 @@ from axon_nb.records import Kind
 from axon_nb.runtime import functions
 from axon_nb.runtime.ask import prompts
 from axon_nb.runtime.ask.consult import Question, consult, grounds_of
+from axon_nb.runtime.ask.rewording import reworded
 from axon_nb.runtime.functions import Function
 from axon_nb.runtime.python.frames import Frame
 from axon_nb.runtime.record.recorder import Call
@@ -31,22 +32,25 @@ class Exec(NamedTuple):
     pieces: list[str]
     inputs: list[Traced]
     shape: Shape
+    content: Sequence[Traced] = ()  # what the pieces were made from
 
 
 def ask(asked: Exec, call: Call) -> Traced:
     frame, inputs = asked.frame, asked.inputs
     job = frame.job
+    instruction, pieces, override = frame.function.instruction, asked.pieces, job.override(call)
+    if "ask" in override:
+        instruction, content = reworded(override["ask"], instruction, asked.content, frame.arguments)
+        pieces, inputs = prompts.join(prompts.blocks(content)), [*inputs, *content]
     with call:
         edges, shown, lack = grounds_of(job, inputs)
         edges |= frame.control
         if lack:
             return job.recorder.pass_over(call, lack, edges, calls=1)
-        override = job.override(call)
         if "value" in override:
             return job.forked(call, codec.decode(override["value"], job.ledger.evidence), frame.control)
         model = job.model_at(call, asked.model)
-        instruction = override.get("ask") or frame.function.instruction
-        question = Question(model, instruction, asked.pieces, asked.shape, inputs, shown)
+        question = Question(model, instruction, pieces, asked.shape, inputs, shown)
         said = consult(job, call, question)
         if said.traced is None:
             call.detail.setdefault("note", said.abstention(question))

@@ -89,9 +89,10 @@ class Runtime:
         asked = choosing.Exec(
             frame,
             job.model if model is None else job.resources.model_named(model),
-            prompts.join(prompts.show(traced.value) for traced in inputs if traced.value is not None),
+            prompts.join(prompts.blocks(content := [traced for traced in inputs if traced.value is not None])),
             [*inputs, *unseen],
             _shape(response_format),
+            content,
         )
         if tools or choices:
             return partial(choosing.choose, asked, tools or choices, max_rounds if tools else 0)

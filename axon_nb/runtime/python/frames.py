@@ -73,7 +73,7 @@ class Frame:
         detach: bool = False,
     ) -> None:
         self.job, self.call, self.function, self.control, self.memory = job, call, function, control, memory
-        self.arguments = arguments
+        self.arguments = call.inputs = arguments
         self.values = {
             name: codec.detach(traced.value) if detach else traced.value for name, traced in arguments.items()
         }
@@ -272,7 +272,11 @@ class Frame:
         if text is not None and codec.OPAQUE not in text:
             self.call.reused = True
             return True, codec.decode(text, ledger.evidence, job.reader.judgment)
-        if (effects or self.function.effects) and job.redo and not job.redo.consents(self.function.name):
+        if (
+            (effects or self.function.effects)
+            and job.redo
+            and not job.redo.allows(self.function.name, self.call.row.slot)
+        ):
             raise NeedsConsent(self.function.name)
         return False, None
 

@@ -150,7 +150,12 @@ _JUDGMENT = re.compile(r'\{"\$judgment":"(\w+)"\}')
 def place_of(ledger: Ledger, judgment: str) -> str:
     """What stays the same when the cell that made a judgment is run again."""
     row = ledger.judgment(judgment)
-    return f"{ledger.runs[row.run].key if row.run in ledger.runs else ''}:{row.slot}"
+    if row.run not in ledger.runs:
+        return f":{row.slot}"
+    key = ledger.runs[row.run].key
+    # A run's result is the same argument whichever step gave it, so it keeps the place of the first result.
+    results = [result for run in ledger.runs_by_key[key] if (result := ledger.runs[run].result)]
+    return f"{key}:{ledger.judgment(results[0]).slot if judgment in results else row.slot}"
 
 
 def identity(ledger: Ledger, value: Any, encoded: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from types import TracebackType
@@ -29,7 +29,7 @@ class NeedsConsent(BaseException):
     """A repair reached a tool with effects. Not an Exception, so that no `except` in the user's code hides it."""
 
     def __init__(self, tool: str) -> None:
-        super().__init__(f"{tool} declares effects, and its inputs have changed")
+        super().__init__(f"{tool} declares effects, and would be called again")
         self.tool = tool
 
 
@@ -45,6 +45,11 @@ class Redo:
     consents: Callable[[str], bool] = lambda tool: False
     follow: Callable[[str], str | None] = lambda judgment: judgment  # what has taken a judgment's place
     arguments: str | None = None  # as JSON; None keeps the earlier run's
+    returned: Collection[str] | None = None  # for a resumption: the slots of the tools that need consent to run again
+
+    def allows(self, tool: str, slot: str) -> bool:
+        """Whether a tool with effects may be called."""
+        return (self.returned is not None and slot not in self.returned) or self.consents(tool)
 
 
 class Job:
@@ -76,7 +81,6 @@ class Job:
         self.failure: str | None = None  # an error that `on_failure` kept from being raised
         self._locks: dict[str, threading.Lock] = {}
         self._samples: dict[str, int] = {}
-        self._overrides = redo.overrides if redo else {}
 
         part = parts.take()
         self.supervisor = part.supervisor if part else None
@@ -167,7 +171,7 @@ class Job:
         return part
 
     def override(self, call: Call) -> Mapping[str, str]:
-        return self._overrides.get(call.row.slot, {})
+        return self.recorder.override(call)
 
     def model_at(self, call: Call, usual: Model) -> Model:
         override = self.override(call)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any, NamedTuple
 
 from axon_nb.lineage.events import Place
@@ -14,7 +14,6 @@ from axon_nb.storage.ledger import Ledger
 from axon_nb.storage.rows import JudgmentRow, NodeRow, RunRow
 
 _DATA = (Role.CITED, Role.SHOWN, Role.ASSUMED)
-_TURN = re.compile(r"(?:^|/)for [^/]*/([^/]+)")
 _NAMED = re.compile(r"\[([^\]]*)\]")
 _OFFSET = re.compile(r":\d+(~\d+)?$")
 
@@ -39,10 +38,15 @@ def arguments_of(ledger: Ledger, run: RunRow) -> Arguments:
     return Arguments(frozenset(filter(None, names)), digest(json.dumps(plain, sort_keys=True)))
 
 
-def around(slot: str, arguments: Arguments) -> frozenset[str]:
+def around(slot: str, arguments: Arguments, sources: Container[str]) -> frozenset[str]:
     """The loop elements and sources that a step stands under. Unlike `scope_of`, it walks no edge."""
     named = [name for names in _NAMED.findall(slot) for name in names.split(",") if not name.startswith("#")]
-    return arguments.sources | {_OFFSET.sub("", name) for name in (*_TURN.findall(slot), *named)}
+    parts = slot.split("/")
+    for at, before in enumerate(parts[:-1], 1):
+        if before.startswith("for "):  # a source's name may hold a slash
+            longer = (_OFFSET.sub("", "/".join(parts[at:end])) for end in range(len(parts) - 1, at + 1, -1))
+            named.append(next((name for name in longer if name in sources), parts[at]))
+    return arguments.sources | {_OFFSET.sub("", name) for name in named}
 
 
 def scope_of(ledger: Ledger, near: frozenset[str], edges: Iterable[Edge]) -> frozenset[str]:
@@ -64,7 +68,7 @@ def scope_of(ledger: Ledger, near: frozenset[str], edges: Iterable[Edge]) -> fro
 def place_of(ledger: Ledger, row: JudgmentRow, node: NodeRow | None) -> Place:
     run = ledger.runs.get(node.run if node else row.run)
     arguments = arguments_of(ledger, run) if run else Arguments(frozenset(), "")
-    scope = scope_of(ledger, around(row.slot, arguments), ledger.standing.edges(row.id))
+    scope = scope_of(ledger, around(row.slot, arguments, ledger.state.versions), ledger.standing.edges(row.id))
     return Place(
         flow=row.flow,
         step=row.step,

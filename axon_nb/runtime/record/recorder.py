@@ -6,7 +6,7 @@ import contextlib
 import itertools
 import threading
 from asyncio import CancelledError
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from types import TracebackType
@@ -16,14 +16,28 @@ from axon_nb.errors import AxonError, Insufficient, StoreError
 from axon_nb.lineage.graph import JUNCTION, SOFT, UNKNOWN, is_junction
 from axon_nb.lineage.state import Link
 from axon_nb.records import SOURCE, Edge, Kind, Outcome
+from axon_nb.results.views import summary
 from axon_nb.runtime.record import tracebacks
 from axon_nb.runtime.record.identity import identify, likeness
+from axon_nb.runtime.record.overrides import override_at, pattern
 from axon_nb.runtime.record.rulings import Ruling, Rulings, Verdict
 from axon_nb.storage.ledger import RUNNING, Ledger
 from axon_nb.storage.payloads import NodeDetail, NodeKind, RunOptions
 from axon_nb.storage.rows import LARGE, Cite, JudgmentRow, NodeRow, Row, RunRow
 from axon_nb.values import codec
-from axon_nb.values.traced import ABSENT, COMPLETED, CONTROL, INSUFFICIENT, RANGE, SHOWN, Edges, Traced, firm
+from axon_nb.values.traced import (
+    ABSENT,
+    COMPLETED,
+    CONTROL,
+    INSUFFICIENT,
+    NONE,
+    RANGE,
+    SHOWN,
+    Edges,
+    Traced,
+    firm,
+    union,
+)
 
 HUMAN = Kind.HUMAN.value
 MAX_STEPS = 2_000_000
@@ -54,8 +68,8 @@ class Call:
     """A node that has started. As a context manager it records a failure and lets it pass."""
 
     __slots__ = (
-        "asked", "depth", "detail", "failure", "fits", "flow", "open", "question", "recorder", "reply", "reused", "row",
-        "ruling", "step",
+        "asked", "depth", "detail", "edges", "failure", "fits", "flow", "inputs", "open", "pattern", "question",
+        "recorder", "reply", "reused", "row", "ruling", "step",
     )  # fmt: skip
 
     def __init__(self, recorder: Recorder, row: NodeRow, flow: str, step: str) -> None:
@@ -70,6 +84,9 @@ class Call:
         self.asked = ""  # its question, without the model
         self.fits: Callable[[Any], bool] | None = None  # whether a value is of its type
         self.ruling: Ruling | None = None  # set if a person's answer takes its place
+        self.inputs: Mapping[str, Traced] = {}  # by name, with the next one: recorded only if it fails
+        self.edges: Edges = NONE
+        self.pattern = ""  # in a fork: its slot without loop elements
 
     def __enter__(self) -> Call:
         return self
@@ -79,6 +96,7 @@ class Call:
             return
         if error is not None and outcome_of(error) == Outcome.ERROR:
             self.detail["error"] = f"{type(error).__name__}: {error}"
+            self._keep_grounds()
             # The traceback goes on the node where it happened, not on each caller too.
             if error is not self.recorder.last_error:
                 self.recorder.last_error = error
@@ -89,6 +107,13 @@ class Call:
                 self.failure = self.recorder.fail(self)
                 return
         self.recorder.finish(self, COMPLETED if error is None else outcome_of(error).value)
+
+    def _keep_grounds(self) -> None:
+        """A step that fails has no judgment to say what it was given."""
+        if edges := self.edges | union(self.inputs.values()):
+            self.detail["edges"] = sorted(firm(edges))
+        if self.inputs:
+            self.detail["inputs"] = {name: summary(traced.value, 300) for name, traced in self.inputs.items()}
 
 
 def outcome_of(error: BaseException) -> Outcome:
@@ -130,6 +155,8 @@ class Recorder:
         self.sources: set[str] = set()  # that its steps were shown, or searched
         self.last_error: BaseException | None = None
         self.regrounded: dict[str, list[Edge]] = {}
+        self.overrides = row.options.get("overrides", {})  # if it is a fork
+        self.counts = not (row.revision or self.overrides)  # a repair's run counts once applied, and a fork never
         self.rulings = Rulings(self, self.prior.verdicts)
         self._carried: dict[str, tuple[str, bool, str]] = {}
         self._aliases: dict[str, str] = {}  # judgment -> its likeness, where other sources were searched this time
@@ -142,7 +169,7 @@ class Recorder:
         self._slots: dict[str, int] = {}
         self._open: dict[str, Call] = {}
         self._uses: list[str] = []
-        started = [] if row.revision else [ledger.event("started", row.id)]  # a repair's run counts once applied
+        started = [ledger.event("started", row.id)] if self.counts else []
         ledger.append([*rows, row, *started])
 
     def require_running(self) -> None:
@@ -193,8 +220,13 @@ class Recorder:
             call = self._open[row.id] = Call(self, row, flow or (parent.flow if parent else name), step or name)
         if parent:
             call.depth = parent.depth if kind == "par" else parent.depth + 1
+        if self.overrides:
+            call.pattern = pattern(row, parent.pattern, parent.row.slot) if parent else pattern(row, "", "")
         self.ledger.append((row,))
         return call
+
+    def override(self, call: Call) -> Mapping[str, str]:
+        return override_at(self.overrides, call.row.slot, call.pattern)
 
     def finish(
         self, call: Call, status: str, judgment: str | None = None, rows: Sequence[Row] = (), at: int | None = None
@@ -272,7 +304,7 @@ class Recorder:
 
     def decided(self, call: Call, question: str, edges: Edges) -> bool:
         """Whether a person has settled this already, so that the work can be spared."""
-        call.question = question
+        call.question, call.edges = question, edges
         if call.row.slot in self.prior.pins:
             return True
         if call.ruling is None and (ruling := self.rulings.at(call, question, edges)) and ruling.answers:
@@ -378,7 +410,7 @@ class Recorder:
     def _link(self, id: str, link: Link) -> list[Row]:
         if self.ledger.state.links.get(id, Link("")) == link:
             return []
-        if self.row.revision:  # a repair changes no status until it is applied
+        if not self.counts:  # a repair changes no status until it is applied
             self._carried[id] = link
             return []
         return [carried(self.ledger, id, link)]
@@ -455,7 +487,7 @@ class Recorder:
             options=options,
         )
         rows: list[Row] = [self.row]
-        if not self.row.revision:
+        if self.counts:
             ledger.sync()
             rows += [ledger.event("regrounded", id, edges=edges) for id, edges in self.regrounded.items()]
             rows += [ledger.event("superseded", id, by=self.id) for id in repeated(ledger, self.row)]

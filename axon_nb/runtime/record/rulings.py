@@ -116,11 +116,10 @@ class Rulings:
 
     def __init__(self, recorder: Recorder, pending: Sequence[Verdict]) -> None:
         self._recorder, self._ledger, self._pending = recorder, recorder.ledger, pending
-        self._overrides = recorder.row.options.get("overrides", {})
 
     def concern(self, call: Call) -> bool:
         # Another framework went on with its own answer, and a fork's is the very thing that is being tried.
-        if self._recorder.row.kind == "import" or call.row.slot in self._overrides:
+        if self._recorder.row.kind == "import" or self._recorder.override(call):
             return False
         return bool(self._ledger.state.spoken or self._pending)
 
@@ -136,7 +135,7 @@ class Rulings:
         pending = [v for v in self._pending if (v.place["flow"], v.place["step"]) == step]
         if not (by_name or pending):
             return None
-        near = places.around(call.row.slot, self._arguments)
+        near = places.around(call.row.slot, self._arguments, self._ledger.state.versions)
         fewest = min((by_name.get(name, []) for name in near or [""]), key=len)
         if not (nearby := [v for v in (*fewest, *pending) if near.issubset(v.place["scope"])]):
             return None
@@ -148,7 +147,7 @@ class Rulings:
             ruling = Ruling.of(exact)
             ruling.answers = ruling.correction is not None
             return ruling
-        if self._overrides:  # a fork is there to show what follows from its change
+        if self._recorder.overrides:  # a fork is there to show what follows from its change
             return None
         if earlier := [v for v in here if v in same or self._same_call(call, v)]:
             ruling = Ruling.of(earlier, changed=True)

@@ -39,3 +39,12 @@ FROM (
 ) c
 LEFT JOIN log.sources s ON s.name = c.evidence AND s.version = c.version
 LEFT JOIN log.texts t ON t.id = s.text;
+
+CREATE OR REPLACE VIEW main.runs AS
+SELECT r.id, r.flow, r.kind, r.status, c.superseded_by, c.run IS NOT NULL AS adopted, r.revision, r.notebook, r.model,
+    coalesce(t.text, r.arguments[2:])::JSON AS arguments, r.result, r.model_calls, r.error,
+    make_timestamptz(r.started) AS started, make_timestamptz(r.ended) AS ended, r.options::JSON -> 'overrides' AS fork
+FROM log.runs r
+LEFT JOIN log.counted_runs c ON c.run = r.id
+LEFT JOIN log.texts t ON '#' || t.id = r.arguments
+ORDER BY r.started;
