@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import os
+import threading
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from html import escape
@@ -91,10 +92,10 @@ class Session:
         self._measured: dict[str, Sensitivity] = {}  # by judgment, for the explorer and its page
         self.evidence = Sources(self._engine)
         self.widgets = os.environ.get("AXON_WIDGETS", "1").lower() not in ("0", "false", "no", "off")
-        ambient.opened.append(self._engine)
+        ambient.opened[self._engine] = threading.current_thread()
 
     def __enter__(self) -> Session:
-        ambient.entered.append(self._engine)
+        ambient.enter(self._engine)
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -100,7 +100,7 @@ def try_flow(
 
 
 def _definitions() -> Any:
-    if not (ambient.entered or ambient.of_notebook or ambient.opened):
+    if ambient.current() is None:
         raise AxonError("Give try_flow the flow's `source`, or define it in a session first.")
     return active_engine().definitions.by_name
 

@@ -16,15 +16,17 @@ for name in ("AXON_MODEL", "AXON_STORE", "AXON_EMBEDDING", "AXON_WIDGETS"):
 def isolated():
     """A test sees none of the tools or sessions that earlier ones left."""
     tables = (functions.by_name, functions.by_address)
-    saved, lists = [dict(table) for table in tables], (ambient.entered, ambient.opened, ambient.of_notebook)
-    before = [list(engines) for engines in lists]
+    saved = [dict(table) for table in tables]
+    engines, notebook = list(ambient.opened), list(ambient.of_notebook)
     yield
     for table, entries in zip(tables, saved, strict=True):
         table.update(entries)
         for name in [name for name, found in table.items() if name not in entries and "<locals>" in found.address]:
             del table[name]
-    for engines, earlier in zip(lists, before, strict=True):
-        engines[:] = [engine for engine in engines if engine in earlier]
+    ambient.of_notebook[:] = [engine for engine in ambient.of_notebook if engine in notebook]
+    for engine in list(ambient.opened):
+        if engine not in engines:
+            ambient.forget(engine)
 
 
 @pytest.fixture

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import sys
+import threading
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 from axon_nb import ambient
 from axon_nb.records import CONCURRENCY, MAX_CALLS
@@ -69,15 +70,15 @@ class Engine:
             self.origins.note(judgment, value)
 
     def close(self) -> None:
-        for engines in (ambient.opened, ambient.entered):
-            engines[:] = [engine for engine in engines if engine is not self]
+        ambient.forget(self)
         self.closed = True
         self.ledger.close()
 
 
 def active_engine() -> Engine:
-    if ambient.of_notebook and not ambient.entered:
-        return cast(Engine, ambient.of_notebook[-1]())
-    if not (ambient.entered or ambient.opened):
-        ambient.opened.append(Engine())
-    return cast(Engine, (ambient.entered or ambient.opened)[-1])
+    engine: Engine | None = ambient.current()
+    if engine is None:
+        engine = Engine()
+        ambient.opened[engine] = threading.current_thread()
+        ambient.default.append(engine)
+    return engine
