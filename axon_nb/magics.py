@@ -49,7 +49,7 @@ class AxonMagics(Magics):
         shell.events.register("pre_run_cell", self._note_cell)
 
     def _note_cell(self, info: Any) -> None:
-        self._cell_id = info.cell_id
+        self._cell_id = getattr(info, "cell_id", None)  # Colab's IPython has none
 
     @cached_property
     def cells(self) -> Cells:

@@ -9,6 +9,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
 from traitlets.config import Config
 
+from axon_nb.commands.arguments import line_parsers, read_line
 from axon_nb.editor.findings import findings
 from axon_nb.language.diagnostics import Edit, edited
 from tests.language.refactoring.programs import CARD, FIRING, QUOTE, TITLE
@@ -130,6 +131,12 @@ def test_without_the_extension_a_syntax_error_is_followed_by_its_cause(shell):
 
 def test_line_numbers_count_the_blank_lines_above_the_magic(shell):
     assert "line 5, column" in run(shell, "\n\n" + FLOW.replace("Boolean", "bool"))
+
+
+@pytest.mark.parametrize("parser", line_parsers().values(), ids=list(line_parsers()))
+def test_the_example_in_a_commands_help_is_right(parser):
+    name, _ = read_line(parser.example.removeprefix("%axon"))
+    assert f"example:\n  %axon {name}" in parser.format_help()
 
 
 def test_help_as_we_advise_typing_it(shell):

@@ -233,7 +233,7 @@ def line_parsers() -> dict[str, Parser]:
 
 
 def overview(parsers: dict[str, Parser]) -> str:
-    lines = [f"  {name:<10} {parser.description}" for name, parser in parsers.items()]
+    lines = [f"  {name:<12} {parser.description}" for name, parser in parsers.items()]
     return "\n".join(["%axon COMMAND [ARGUMENTS]", "", *lines, "", "More: %axon COMMAND --help, and %%axon --help."])
 
 

@@ -13,7 +13,7 @@ from axon_nb.language.checking import patterns
 from axon_nb.language.checking.findings import Findings, kind_of
 from axon_nb.language.checking.fitting import type_of
 from axon_nb.language.checking.scopes import places, value_type
-from axon_nb.language.diagnostics import Cure, Proposal, Severity, replacing
+from axon_nb.language.diagnostics import Cure, Edit, Proposal, Remedy, Severity, replacing
 from axon_nb.language.printer import unparse
 from axon_nb.language.queries import steps, walk
 
@@ -264,7 +264,9 @@ class Composition:
                 self._findings.add(Severity.HINT, "loop-in-turn", message, loop, flow, fix)
             elif not (in_par or state):
                 message = f"The turns over `{loop.variable}` carry nothing from one to the next, yet run one at a time."
-                self._findings.add(Severity.HINT, "loop-at-once", message, loop, flow, "Write par { for … }.")
+                start, end = loop.span.start, loop.span.end
+                cure = Remedy("Put it in a par", (Edit(start, start, "par { "), Edit(end, end, " }")))
+                self._findings.add(Severity.HINT, "loop-at-once", message, loop, flow, "Write par { for … }.", cure)
                 hinted.update(map(id, inside))
 
     def _anchors(self) -> None:

@@ -59,3 +59,56 @@ def test_a_flow_that_was_inlined_is_no_repeat_of_itself():
     known |= first.definitions
     assert analyse(after, known=known, retired=first.retired).diagnostics == []
     assert analyse(CARD, known=known, retired=first.retired).retired == set()
+
+
+ASK = 'step A { given: x  ask: "First?"  output: String }'
+CRITIC = 'step B use Critic { ask: "Weakest?"  output: String }'
+TWO = f'flow Two(x: String) {{ {ASK} step B {{ ask: "Second?" }} }}'
+LOOP = 'for x in xs { step A { given: x  ask: "Price?"  output: Integer } %s }'
+
+
+@pytest.mark.parametrize(
+    ("code", "source", "as_advised"),
+    [
+        ("top-level-step", ASK, f"flow F(x: String) {{ {ASK} }}"),
+        ("anonymous-flow", f"flow F(x: String) {{ {TWO} }}", f"{TWO} flow F(x: String) {{ step S {{ apply: Two }} }}"),
+        (
+            "multiple-apply",
+            f"{TWO} flow F(x: String) {{ step S {{ apply: Two  apply: Two }} }}",
+            f"{TWO} flow F(x: String) {{ step S {{ apply: Two }} step T {{ apply: Two }} }}",
+        ),
+        (
+            "signature-mismatch",
+            f"{TWO} flow F(x: String) {{ step S {{ apply: Two  given: [x, x] }} }}",
+            f"{TWO} flow F(x: String) {{ step S {{ apply: Two  given: x }} }}",
+        ),
+        (
+            "apply-cycle",
+            f"flow F(x: String) {{ {ASK} step Again {{ apply: F }} }}",
+            f"flow F(x: String) {{ for n in [1, 2] {{ {ASK} if A.output.is_empty {{ break }} }} }}",
+        ),
+        (
+            "needs-own-run",
+            f'persona Critic {{ }} flow F(x: String) {{ {ASK} {CRITIC} }} run F("a")',
+            f"persona Critic {{ }} flow G(x: String) {{ {CRITIC} }} "
+            f'flow F(x: String) {{ {ASK} run G(A.output) as Critic }} run F("a")',
+        ),
+        (
+            "anchors-not-inherited",
+            QUOTE,
+            QUOTE.replace(
+                "step Offer { apply: Work  given: doc  output: String }", "run Work(doc) constrained_by [Sourced]"
+            ),
+        ),
+        (
+            "loop-in-turn",
+            f"flow F(xs: List<String>) {{ let n = 0 par {{ {LOOP % 'let n = n + A'} }} return n }}",
+            f"flow F(xs: List<String>) {{ par {{ {LOOP % ''} }} let n = 0 for a in A {{ let n = n + a }} return n }}",
+        ),
+        ("loop-at-once", f"flow F(xs: List<String>) {{ {LOOP % ''} }}", None),
+    ],
+    ids=lambda value: value if value and " " not in value else "",
+)
+def test_advice_that_is_no_command_leads_to_a_clean_check_too(code, source, as_advised):
+    assert code in [found.code for found in analyse(source, explain=True).diagnostics]
+    assert analyse(as_advised or followed(source, explain=True), explain=True).diagnostics == []
