@@ -188,20 +188,22 @@ class Bench:
             work, ratio = f"32 steps in `par`, a 200 ms model, {until}", seconds / SLEEP
             line(work, shown(seconds), f"{ratio:.2f}× the sleep", "at most 1.2×", verdict(ratio <= 1.2))
 
+    def traces(self) -> None:
+        [seconds] = side_by_side(3, workloads.trace_import(self._folder(), 1000))
+        line("Import a trace of 3,001 spans", shown(seconds), "", "", "")
+
     def load_ext(self) -> None:
         seconds, _ = in_new_process(LOAD, repeats=5)
         line("`%load_ext axon_nb`", shown(seconds), "", "0.5 s", verdict(seconds <= 0.5))
 
     def growth(self) -> None:
-        header("Work", "Size", "Time", "Peak memory", "Growth in time", "Growth in memory")
+        header("Work", "Sizes", "Times", "Memory")
 
         def grow(work: str, sizes: list[int], measure: Callable[[int], tuple[float, float]]) -> None:
-            before = None
-            for size in sizes:
-                seconds, peak = measure(size)
-                growth = [f"{seconds / before[0]:.1f}×", f"{peak / before[1]:.1f}×"] if before else ["", ""]
-                line(work, f"{size:,}", shown(seconds), megabytes(peak), *growth)
-                before = seconds, peak
+            measured = [measure(size) for size in sizes]
+            times = "; ".join(shown(seconds) for seconds, _ in measured)
+            peaks = "; ".join(f"{peak / 1e6:,.0f}" for _, peak in measured)
+            line(work, "; ".join(f"{size:,}" for size in sizes), times, f"{peaks} MB")
 
         def run(kind: str) -> Callable[[int], tuple[float, float]]:
             return lambda size: in_new_process(GROW, self._folder(), kind, size)

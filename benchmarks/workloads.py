@@ -17,6 +17,7 @@ from uuid import uuid4
 from zlib import crc32
 
 from axon_nb import Request, Session
+from tests.interop.traces import spans
 
 Trial = Callable[[], float | None]
 
@@ -111,6 +112,21 @@ def parallel(folder: Path, steps: int, *, until: str = "folded") -> Iterator[Tri
             return time.perf_counter() - start
 
         yield trial
+
+
+@contextmanager
+def trace_import(folder: Path, turns: int) -> Iterator[Trial]:
+    """One long trace, in which each turn retrieves another document and asks a model."""
+    file, stores = spans.write(folder, spans.long_trace(turns, turns)), count()
+
+    def trial() -> float:
+        with Session(folder / f"{next(stores)}.duckdb", instant) as session:
+            start = clock()
+            [run] = session.import_otlp(file)
+            assert run.model_calls == turns
+            return clock() - start
+
+    yield trial
 
 
 # Copy `k` of a row has the ids and source names of the original, salted with `k`.

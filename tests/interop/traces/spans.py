@@ -1,12 +1,7 @@
-"""Builds OTLP JSON. Times are milliseconds from T0. Run as a module, it measures an import."""
+"""Builds OTLP JSON. Times are milliseconds from T0."""
 
 import json
-import sys
-import tempfile
-import time
 from pathlib import Path
-
-from axon_nb import Session
 
 T0 = 1_760_000_000 * 10**9
 QUOTE = "Our price is 840 euros per tonne."
@@ -103,23 +98,3 @@ def load(session, folder, spans):
 
 def flagged(session, *sources):
     return {judgment.step for judgment in session.what_if(sources).needs_review}
-
-
-def measure(turns):
-    with tempfile.TemporaryDirectory() as folder, Session(Path(folder, "a.duckdb"), lambda request: "") as s:
-        file = write(folder, long_trace(turns, 1000))
-        clock, processor = time.perf_counter(), time.process_time()
-        s.import_otlp(file)
-        imported, processor = time.perf_counter(), time.process_time() - processor
-        count = len(s.what_if(s.evidence.names[:1]).needs_review)
-        previewed = time.perf_counter()
-        [(edges,)] = s.sql("select count(*) from edges where kind = 'depends_on'").fetchall()
-        print(
-            f"{3 * turns + 1:,} spans, {file.stat().st_size / 1e6:.0f} MB: import {imported - clock:.1f} s "
-            f"({processor:.1f} s of processor time), {edges:,} edges, {count:,} flagged in {previewed - imported:.2f} s"
-        )
-
-
-if __name__ == "__main__":
-    for turns in map(int, sys.argv[1:] or (1000, 10_000)):
-        measure(turns)
