@@ -20,7 +20,7 @@ TEMPLATE = """\
 
 ## `%%axon`
 
-{cell.description}
+{cell.description} Under `%%axon sql`, the cell is one query instead.
 
 {options}
 

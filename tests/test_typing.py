@@ -111,8 +111,10 @@ def test_a_finding_marks_the_mistake_and_its_fix_mends_it(shell, text, marked, m
     assert findings({"text": mended}, shell) == []
 
 
-@pytest.mark.parametrize("text", ['source = """\n%%axon\n%axon nothing\n"""', f"%%writefile cell.txt\n{FLOW}"])
-def test_text_that_only_quotes_a_magic_has_no_finding(shell, text):
+@pytest.mark.parametrize(
+    "text", ['source = """\n%%axon\n%axon nothing\n"""', f"%%writefile cell.txt\n{FLOW}", "%%axon sql\nselect 1"]
+)
+def test_text_that_is_no_axon_has_no_finding(shell, text):
     assert findings({"text": text}, shell) == []
 
 

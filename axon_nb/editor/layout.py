@@ -18,6 +18,10 @@ class Magic(NamedTuple):
     line: str  # what follows it
     body: int  # where the AXON starts
 
+    @property
+    def is_sql(self) -> bool:
+        return self.line.split()[:1] == ["sql"]
+
 
 class Misplaced(NamedTuple):
     """The mistake at `start` to `end` is mended by making `text` the cell's, and `above` that of a new one."""

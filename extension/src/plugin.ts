@@ -11,7 +11,7 @@ import { axon } from "./language.ts";
 
 const MIME = "text/x-axon";
 // Comments and magics above `%%axon` are a mistake, but the cell is still meant as AXON.
-const IS_AXON = /^(?:[ \t]*(?:(?:#|\/\/|%).*)?\n)*?[ \t]*%%axon\b/;
+const IS_AXON = /^(?:[ \t]*(?:(?:#|\/\/|%).*)?\n)*?[ \t]*%%axon\b(?![ \t]+sql\b)/;
 // The kernel decides what, if anything, is wrong with these.
 const MAY_BE_AXON = /^[ \t]*%%?axon\b|^(?:flow|type|persona|anchor|intent) \w+.*\{/m;
 const LOADS = /^[ \t]*%(?:re)?load_ext[ \t]+axon_nb\b/m;
