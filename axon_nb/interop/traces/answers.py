@@ -15,7 +15,7 @@ from axon_nb.storage.rows import JudgmentRow, RunRow
 from axon_nb.values import codec
 
 TWINS = 50  # equal answers that one text is traced to
-RECENT = 500  # equal short answers that are looked at, so that many calls of one template stay quick
+RECENT = 500  # equal answers that are looked at, so that many calls of one template stay quick
 AROUND = 3  # words on each side of a short answer that show whether it stood there before the answer was given
 
 _SENTENCE_END = re.compile(r"\n|(?<=[.!?])\s|(?<=[。！？])")
@@ -135,12 +135,14 @@ class Answers:
             if phrase not in spelled:
                 continue
             answers = filter(counts, reversed(self._by_phrase[phrase]))
+            own_words = own_words or self._recogniser.without_sources(text).casefold()
             if len(phrase.strip()) >= TELLING:
-                latest = list(islice(answers, 2 * TWINS))
-                yield [answer for answer in latest if answer.run.id in active] or latest[:1]
+                latest = list(islice(answers, RECENT))
+                # An outdated answer counts too, unless it only quoted a source that the text has of its own.
+                outdated = latest[:1] if phrase in own_words else []
+                yield [answer for answer in latest if answer.run.id in active] or outdated
                 continue
             # A short answer also stands in sources, and in templates such as "Answer yes or no".
-            own_words = own_words or self._recogniser.without_sources(text).casefold()
             if places := _surroundings(phrase, own_words):
                 recent = islice(answers, RECENT)
                 fresh = (one for one in recent if one.run.id in active and not self._was_given(one.run, places))

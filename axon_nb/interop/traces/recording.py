@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import islice
 from typing import Any, Final
 
 from axon_nb.errors import StoreError
-from axon_nb.interop.traces.answers import Answer, Answers
+from axon_nb.interop.traces.answers import Answers
 from axon_nb.interop.traces.batching import batched
+from axon_nb.interop.traces.handover import Handover, first_input
 from axon_nb.interop.traces.joining import Live
 from axon_nb.interop.traces.recognition import UUID, Recogniser
 from axon_nb.interop.traces.redaction import Redactor, secrets_in
-from axon_nb.interop.traces.replay import UNTRACED, Replay, micros, title
+from axon_nb.interop.traces.replay import Replay, micros, title
 from axon_nb.interop.traces.spans import CONVERSATION, INDEPENDENT, REDACTED, Span
 from axon_nb.interop.traces.timeline import Placed, arrange
 from axon_nb.lineage.graph import JUNCTION, UNKNOWN
@@ -28,7 +29,6 @@ from axon_nb.values import codec
 from axon_nb.values.traced import ASSUMED, NONE, Edges
 
 IMPORT: Final = "import"
-SINGLE_CALLS = ("LLM", "RETRIEVER", "RERANKER", "TOOL")
 
 
 class Importer:
@@ -85,7 +85,7 @@ class Importer:
         redactor = Redactor(set[str]().union(*(secrets_in(span.attributes) for span in spans)))
         given = redactor.value(root.span.input)
         if given is None and root.span.kind == "AGENT":
-            given = redactor.value(_first_input(root))
+            given = redactor.value(first_input(root))
         named = _session(spans, "session.id")
         session = named or _session(spans, CONVERSATION)
         turns = {id for run in replaces for id in ledger.runs[run].options["after"]} if replaces else None
@@ -115,9 +115,8 @@ class Importer:
             arguments=ledger.piece(codec.encode(given if isinstance(given, dict) else {"input": given}), rows),
             options={"trace": root.span.trace, "session": session, "after": after, "order": ledger.now()},
         )
-        mark = digest(str(root.span.branch.group)) if root.span.attributes.get(INDEPENDENT) and root.span.branch else ""
-        if mark:
-            row.options["independent"] = mark
+        if root.span.attributes.get(INDEPENDENT) and root.span.branch:
+            row.options["independent"] = digest(str(root.span.branch.group))
         recorder = Recorder(ledger, row, rows)
         try:
             if orphans:
@@ -126,26 +125,12 @@ class Importer:
                 recorder.warn("Other spans of this trace were recorded before, as a run that does not depend on this.")
             # What it repeats, and whatever was made from that, cannot be where its input came from.
             displaced = cache(lambda: downstream_of_runs(ledger, repeats + self._called_by(repeats)))
-
-            def earlier(answer: Answer) -> bool:
-                run = answer.run
-                if (run.ended or 0) > row.started or run.options.get("trace") == root.span.trace:
-                    return False
-                if mark and run.options.get("independent") == mark:
-                    return False
-                if not live:
-                    return run.kind == IMPORT
-                return run.writer == ledger.writer and answer.judgment not in displaced()
+            handover = Handover(self.answers, row, live, displaced, self._enclosed)
 
             def results_in(prompt: str) -> Edges:
-                # A graph that is run again often gets the same replies, so other traces count only in its input.
-                def own(answer: Answer) -> bool:
-                    return answer.run.kind != IMPORT and answer.run.id not in self._enclosed and earlier(answer)
+                return self._using(recorder, handover.to_prompt(prompt))
 
-                return self._using(recorder, self._repeated(prompt, own)) if live else NONE
-
-            before = NONE.union(*map(self._grounds, after))
-            before = self._using(recorder, before | self._handed(root, earlier, live))
+            before = self._using(recorder, handover.to_input(root).union(*map(self._grounds, after)))
             exact = live.exact if live else lambda value: False
             with batched(recorder):
                 replay = Replay(recorder, self.recogniser, redactor, results_in, exact)
@@ -173,24 +158,9 @@ class Importer:
             live.recorded(replay.result, grounds)
         return recorder.id
 
-    def _repeated(self, value: Any, counts: Callable[[Answer], bool]) -> Edges:
-        repeated = self.answers.repeated_in(value, counts)
-        edges = frozenset(Edge(id, ASSUMED) for id in repeated.judgments)
-        return edges if repeated.complete else edges | UNTRACED
-
     def _continued(self, run: str) -> bool:
         session = self._ledger.runs[run].options.get("session")
         return bool(session) and run not in self._last_turns.get(session or "", ())
-
-    def _handed(self, root: Placed, earlier: Callable[[Answer], bool], live: Live | None) -> Edges:
-        """What a trace's input may have been made from."""
-        span, given = root.span, _first_input(root)
-        if span.input is None:  # a plain span around a script's calls, any of which may have been handed something
-            given = [_first_input(child) for child in root.children]
-        edges = self._repeated(given, earlier)
-        # A call that no span encloses is one line of a script, which may have done anything with earlier answers.
-        alone = span.kind in SINGLE_CALLS and span.parent is None and not (live and live.has_caller)
-        return edges | UNTRACED if alone and self.answers.any_run(earlier) else edges
 
     def _repeat_key(self, root: Placed, given: Any, live: Live) -> str | None:
         """What stays the same when its cell is run again. With its input hidden, nothing shows that it was."""
@@ -230,13 +200,6 @@ class Importer:
 
 def _session(spans: Sequence[Span], attribute: str) -> str:
     return next((digest(str(id)) for span in spans if (id := span.attributes.get(attribute))), "")
-
-
-def _first_input(placed: Placed) -> Any:
-    """A span's input, or if it states none, that of the first span in it."""
-    while placed.span.kind != "LLM" and placed.span.input is None and placed.children:
-        placed = min(placed.children, key=lambda child: child.start)
-    return placed.span.prompt() if placed.span.kind == "LLM" else placed.span.input
 
 
 def _ids(spans: Sequence[Span]) -> set[str]:

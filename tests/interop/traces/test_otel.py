@@ -245,3 +245,12 @@ def test_the_sessions_own_request_is_not_recorded_twice(m, otel):
     m.model = lambda request: sdk_call(otel, request.prompt, "noted")
     digest("a text")
     assert [run.flow for run in m.runs()] == ["digest"]
+
+
+def test_an_outdated_answer_flags_a_prompt_unless_it_only_quoted_a_source(m, otel):
+    m.evidence.add("quote", text=QUOTE)
+    for reply in (f"{QUOTE} That is within the budget.", "It is too dear."):
+        sdk_call(otel, "Price?", reply)
+    sdk_call(otel, f"Read this. {QUOTE}", "read")
+    sdk_call(otel, "Explain: that is within the budget", "explained")
+    assert [judgment.value for judgment in m.judgments("needs_review")] == ["explained"]
