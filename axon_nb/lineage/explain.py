@@ -28,12 +28,19 @@ def rank(standing: Standing, reach: Reach, judgment: str, off: Collection[str] =
     return Rank.SHOWN if Role.SHOWN in roles or Role.ASSUMED in roles else Rank.DOWNSTREAM
 
 
-def direct_grounds(standing: Standing, judgment: str, through: Role | None = None) -> list[Edge]:
-    """Its edges, with junctions opened: all, or those it reaches in one role. What is inside takes that role."""
+def direct_grounds(
+    standing: Standing, judgment: str, through: Role | None = None, most: int | None = None
+) -> list[Edge]:
+    """Its edges, with junctions opened: all, or those it reaches in one role. What is inside takes that role.
+
+    With `most`, only that many, the nearest first.
+    """
     found: dict[Edge, None] = {}
     opened: set[str] = set()
     queue = sorted(standing.edges(judgment))
     for edge in queue:
+        if len(found) == most:
+            break
         if not is_junction(edge.on):
             found[edge] = None
         elif edge.on not in opened and through in (None, edge.role):

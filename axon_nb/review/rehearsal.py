@@ -22,7 +22,7 @@ class Rehearsal(Revision):
         self, engine: Engine, sources: Sequence[str], judgments: Sequence[str] = (), only: Collection[str] | None = None
     ) -> None:
         """It supposes that the sources are withdrawn and the judgments rejected. `only` limits it to these runs."""
-        self._sources, self._judgments = sources, judgments
+        self.sources, self.judgments = sources, judgments
         super().__init__(engine, only=only, replace={}, effects=False, model=None)
 
     def _supposed(self) -> list[Event]:
@@ -30,8 +30,8 @@ class Rehearsal(Revision):
         ledger = self._ledger
         ledger.sync()
         return [
-            *(ledger.event("withdrawn", name) for name in self._sources if name not in ledger.state.withdrawn),
-            *(verdicts.rejection(self._engine.reader, id) for id in self._judgments if id not in ledger.state.rejected),
+            *(ledger.event("withdrawn", name) for name in self.sources if name not in ledger.state.withdrawn),
+            *(verdicts.rejection(self._engine.reader, id) for id in self.judgments if id not in ledger.state.rejected),
         ]
 
     def _build(self) -> None:
@@ -45,7 +45,7 @@ class Rehearsal(Revision):
     def apply(self) -> Revision:
         with self._ledger.exclusive():
             if self.state == "pending" and self._supposed():
-                step = "Reject" if self._judgments and not self._sources else "Withdraw"
+                step = "Reject" if self.judgments and not self.sources else "Withdraw"
                 raise AxonError(f"This is a rehearsal. {step} {self._off()} first, and then it can be applied.")
             return super().apply()
 
@@ -72,7 +72,7 @@ class Rehearsal(Revision):
         return Change(judgment, self._engine.reader.judgment(new) if new else None)
 
     def _off(self) -> str:
-        return ", ".join([*self._sources, *(self._engine.reader.judgment(id).label for id in self._judgments)])
+        return ", ".join([*self.sources, *(self._engine.reader.judgment(id).label for id in self.judgments)])
 
     def _lines(self) -> Sequence[str]:
         if self.state != "pending":

@@ -1,37 +1,27 @@
-"""What the explorer's buttons do. The browser names things by id, and the session does the work."""
+"""What a person decides in the explorer. Each public method is a request, and the session does the work."""
 
 from __future__ import annotations
 
-import json
-import time
-from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from axon_nb.display import plural
 from axon_nb.errors import AxonError
-from axon_nb.publish.accept import Acceptance, acceptances
+from axon_nb.files import checked
+from axon_nb.publish.accept import acceptances
 from axon_nb.publish.prepare import PendingChange
-from axon_nb.records import Kind
-from axon_nb.results.views import Judgment, summary_of, value_of
-from axon_nb.review.compare import Change
-from axon_nb.review.repair import Revision
 from axon_nb.session import engine_of
-from axon_nb.storage.rows import NodeRow, Row
-from axon_nb.widgets import protocol, publications
-from axon_nb.widgets.details import passage
+from axon_nb.widgets import fields, protocol, publications
 
 if TYPE_CHECKING:
     from axon_nb.session import Session
 
-CHANGES = 200
-
 
 class Actions:
-    def __init__(self, session: Session, runs: Callable[[], Sequence[str]], tell: Callable[[str], None]) -> None:
-        """`runs` gives the runs to repair, or none for all. `tell` reports progress."""
-        self._session, self._runs, self._tell = session, runs, tell
-        self._revision: Revision | None = None
+    def __init__(self, session: Session) -> None:
+        self._session, self._reader = session, engine_of(session).reader
         self._changes: dict[str, PendingChange] = {}
+
+    def copies(self, sources: list[str]) -> list[str]:
+        return [str(copy) for copy in self._session.what_if(sources).copies]
 
     def withdraw(self, sources: list[str], reason: str) -> None:
         for name in sources:
@@ -46,126 +36,50 @@ class Actions:
     def reject(self, id: str, reason: str) -> None:
         self._session.reject(id, reason)
 
-    def correct(self, id: str, value: str, reason: str) -> None:
-        """What was typed is text where the judgment is text, and otherwise JSON if it reads as that."""
-        try:
-            typed = value if isinstance(value_of(self._session.judgment(id)), str) else json.loads(value)
-        except ValueError:
-            typed = value
-        self._session.correct(id, typed, reason)
+    def retract(self, id: str, reason: str) -> None:
+        self._session.retract(id, reason)
+
+    def correct(self, id: str, values: list[str] | None, quote: str, reason: str) -> str:
+        """`values` are those of the form's fields, or None for "not stated". Returns the new judgment."""
+        value = None if values is None else fields.value_from(self._session.judgment(id), values)
+        return self._session.correct(id, value, reason, quote=quote.strip() or None).id
 
     def accept(self, id: str, policy: str) -> None:
-        self._session.accept(id, policy)
+        try:
+            self._session.accept(id, policy)
+        except AxonError:
+            raise
+        except Exception as error:  # from the user's own check
+            raise AxonError(
+                f"A check of policy {policy!r} failed on this judgment ({type(error).__name__}: {error}). "
+                "A policy that is written to screen sources cannot accept a judgment."
+            ) from error
 
     def answer(self, id: str, policy: str, check: str, yes: bool, reason: str) -> None:
-        self._acceptance(id, policy).answer(yes, reason, check=check)
+        found = next((each for each in acceptances(self._reader, id) if each.policy == policy), None)
+        if found is None:
+            raise AxonError(f"That judgment has not been put to policy {policy!r}.")
+        found.answer(yes, reason, check=check)
 
-    def prepare(self, id: str, policy: str, path: str) -> protocol.Prepared:
-        change = self._session.prepare(self._acceptance(id, policy), path)
+    def draft(self, id: str, path: str) -> protocol.Draft:
+        """With no path, of the report that was written last."""
+        return publications.draft(self._reader, id, checked(path) if path else None)
+
+    def prepare(self, judgments: list[str], path: str, title: str) -> protocol.Prepared:
+        if not judgments:
+            raise AxonError("Tick at least one paragraph.")
+        change = self._session.prepare(judgments, path, title=title.strip() or None)
         self._changes[change.id] = change
         return publications.described(change)
 
-    def commit(self, change: str) -> protocol.Committed:
-        done = self._change(change).commit()
+    def commit(self, change: str, overwrite: bool) -> protocol.Committed:
+        done = self._change(change).commit(overwrite=overwrite)
         return {"outcome": done.outcome, "text": repr(done)}
 
     def drop(self, change: str) -> None:
         self._change(change).discard()
 
-    def _acceptance(self, id: str, policy: str) -> Acceptance:
-        for each in acceptances(engine_of(self._session).reader, id):
-            if each.policy == policy:
-                return each
-        raise AxonError(f"That judgment has not been put to policy {policy!r}.")
-
     def _change(self, id: str) -> PendingChange:
         if id not in self._changes:
             raise AxonError("That change was not prepared here. Prepare it again.")
         return self._changes[id]
-
-    def repair(self, effects: list[str]) -> protocol.Revision:
-        self.discard()
-        self._revision = self._reporting(lambda: self._session.repair(*self._runs(), effects=effects))
-        return _described(self._revision)
-
-    def insufficient(self, id: str) -> protocol.Revision:
-        return _described(self._reporting(lambda: self._pending.mark_insufficient(id)))
-
-    def apply(self) -> None:
-        self._pending.apply()
-        self._revision = None
-
-    def discard(self) -> None:
-        if self._revision:
-            self._revision.discard()
-        self._revision = None
-
-    @property
-    def _pending(self) -> Revision:
-        if self._revision is None:
-            raise AxonError("That repair is no longer pending. Repair again: its replies will be reused.")
-        return self._revision
-
-    def _reporting(self, work: Callable[[], Revision]) -> Revision:
-        done, told = 0, 0.0
-
-        def listen(rows: Sequence[Row]) -> None:
-            nonlocal done, told
-            node = rows[-1]
-            if isinstance(node, NodeRow):
-                if node.status != "running":
-                    done += 1
-                elif node.kind in ("ask", "exec") or not told:
-                    now = time.monotonic()
-                    if now - told > 0.05 or done < 50:
-                        told = now
-                        self._tell(f"{node.name} ({plural(done, 'step')} done)")
-
-        listeners = engine_of(self._session).ledger.listeners
-        listeners.append(listen)
-        try:
-            return work()
-        finally:
-            listeners.remove(listen)
-
-
-def _side(change: Change, judgment: Judgment | None) -> protocol.Side | None:
-    if judgment is None:
-        return None
-    quoted = judgment.citations[:3] if change.new_grounds else []
-    return {
-        "id": judgment.id,
-        "text": summary_of(judgment, 400),
-        "passages": [passage(citation) for citation in quoted],
-    }
-
-
-def _moved(change: Change) -> bool:
-    """A model's own answer on new grounds. What merely inherits its citations follows from that one."""
-    return change.new_grounds and change.new is not None and change.new.kind == Kind.INFERENCE
-
-
-def _described(revision: Revision) -> protocol.Revision:
-    changes = sorted(revision.changes, key=lambda change: not _moved(change))[:CHANGES]
-    return {
-        "changes": [
-            {
-                "label": change.either.label,
-                "kind": change.kind,
-                "newGrounds": change.new_grounds,
-                "compare": _moved(change),
-                "reused": change.reused,
-                "note": change.note,
-                "old": _side(change, change.old),
-                "new": _side(change, change.new),
-            }
-            for change in changes
-        ],
-        "redone": len(revision.changes),
-        "kept": len(revision.kept),
-        "calls": revision.model_calls,
-        "saved": revision.calls_saved,
-        "applicable": bool(revision.runs),
-        "skipped": [f"{run.flow} was not repaired. {why}" for run, why in revision.skipped.items()],
-        "consent": revision.needs_consent,
-    }

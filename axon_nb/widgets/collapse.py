@@ -9,7 +9,7 @@ from axon_nb.records import shorten
 from axon_nb.results import call_tree
 from axon_nb.results.views import summary_of
 from axon_nb.widgets import protocol
-from axon_nb.widgets.outline import Item, Outline
+from axon_nb.widgets.outline import VERDICT, Item, Outline
 
 SMALL = 70  # a graph of up to this many cards opens unfolded
 FIRST_SIGHT = 40  # a larger one opens with at most about this many
@@ -56,7 +56,7 @@ def in_sight(outline: Outline, open: set[Item]) -> list[Item]:
         found.append(item := stack.pop())
         if item in open:
             stack += item.children[::-1]
-    return found
+    return [item for item in found if item.kind != VERDICT]
 
 
 def title(outline: Outline, item: Item) -> str:
@@ -66,6 +66,8 @@ def title(outline: Outline, item: Item) -> str:
     if node.kind == "turn" and not outline.text:
         key = node.slot.rpartition("/")[2]
         return "turn" if "#" in key else key
+    if node.kind in ("branch", "loop") and not outline.text:  # a condition or a list may hold a value
+        return "if …" if node.kind == "branch" else node.name
     if node.kind == "exec":
         caller = next((above.name for above in item.ancestors() if above.kind in ("function", "tool")), "")
         return f"{caller} · {node.slot.rpartition('/')[2].replace('~', ' ')}" if caller else node.name
@@ -92,7 +94,7 @@ def _text(outline: Outline, item: Item, streamed: Mapping[str, str]) -> str:
         return "…" + " ".join(streamed[node.id].split())[-24:] if node.id in streamed else "running…"
     if node.status != "completed":
         return shorten((outline.text and node.detail.get("error")) or f"({node.status})", 140)
-    if node.detail.get("taken") is not None:
+    if node.detail.get("taken") is not None and outline.text:
         return str(node.detail["taken"]).lower()
     result = None if node.parent else outline.ledger.runs[node.run].result
     return summary(outline, result) if result else ""
@@ -125,6 +127,10 @@ def _row(outline: Outline, item: Item, depth: int, open: bool, streamed: Mapping
     )
     if item.judgment:
         row["judgment"] = item.judgment
+    elif item.node and item.node.judgment in outline.places:
+        row["shares"] = item.node.judgment
+    if (judgment := row.get("judgment") or row.get("shares")) and (word := outline.word_on(judgment)):
+        row["person"] = word
     if item.children:
         row["group"], row["size"] = True, item.size
     if open:
@@ -151,4 +157,14 @@ def rows(outline: Outline, items: list[Item], open: set[Item], streamed: Mapping
     depths: dict[Item | None, int] = {outline.root: -1}
     for item in items:
         depths[item] = depths[item.parent] + 1
-    return [_row(outline, item, depths[item], item in open, streamed) for item in items]
+    found = {item: _row(outline, item, depths[item], item in open, streamed) for item in items}
+    for sharer in outline.sharers:
+        folded = next((above for above in (sharer, *sharer.ancestors()) if above in found), None)
+        if folded and folded.children and folded not in open and sharer.node:
+            place, row = outline.places[sharer.node.judgment or ""], found[folded]
+            if not folded.first <= place < folded.last:
+                row.setdefault("shared", []).append(place)
+    for row in found.values():
+        if "shared" in row:
+            row["shared"] = sorted(set(row["shared"]))
+    return list(found.values())

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import json
-import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from axon_nb.errors import AxonError
 from axon_nb.lineage import explain
 from axon_nb.lineage.graph import JUNCTION, UNKNOWN
-from axon_nb.records import SOURCE, Citation, Kind, text_of
+from axon_nb.records import SOURCE, Kind, Status, text_of
 from axon_nb.results.views import summary_of, value_of
+from axon_nb.review.sensitivity import Sensitivity
 from axon_nb.storage.rows import JudgmentRow, NodeRow
 from axon_nb.values import codec
-from axon_nb.widgets import collapse, protocol, publications
-from axon_nb.widgets.outline import Item, Outline
+from axon_nb.widgets import collapse, fields, passages, protocol, publications, revisions
+from axon_nb.widgets.outline import VERDICT, Item, Outline
+from axon_nb.widgets.passages import LONGEST, clip
 
-LONGEST = 100_000  # characters of one text
-CONTEXT = 160  # characters on each side of a cited span
 LINKS = 30
+GROUNDS = 100  # that are looked at; a step after a possible `break` rests on every turn before it
 EARLIER_RUNS = 5
 
 _RELATIONS = {
@@ -32,43 +32,22 @@ _RELATIONS = {
 }
 
 
-def _clip(text: str) -> str:
-    return text if len(text) <= LONGEST else f"{text[:LONGEST]}\n… and {len(text) - LONGEST:,} more characters"
-
-
-def _flowed(text: str) -> str:
-    """A line for each paragraph."""
-    return re.sub(r"\s*\n\s*", lambda gap: "\n" if gap[0].count("\n") > 1 else " ", text)
-
-
-def passage(citation: Citation) -> protocol.Passage:
-    text, start, end = text_of(citation.evidence), citation.start, citation.end
-    return {
-        "source": citation.evidence.name,
-        "place": citation.place,
-        "how": citation.how,
-        "before": ("…" if start > CONTEXT else "") + _flowed(text[max(0, start - CONTEXT) : start]).lstrip(),
-        "text": _clip(text[start:end]),
-        "after": _flowed(text[end : end + CONTEXT]).rstrip() + ("…" if end + CONTEXT < len(text) else ""),
-    }
-
-
 class Details:
-    def __init__(self, outline: Outline, policies: Collection[str]) -> None:
-        self._policies = policies
+    def __init__(
+        self, outline: Outline, measured: Mapping[str, Sensitivity], policies: Collection[str] | None = None
+    ) -> None:
+        """Without `policies` nothing can be decided, as on an exported page."""
+        self._measured, self._live = measured, policies is not None
+        self._policies = publications.policies_for_judgments(outline, policies or ())
         self._outline, self._ledger, self._reader = outline, outline.ledger, outline.reader
         self._slots: dict[str, dict[str, str | None]] = {}  # of earlier runs
         self._earlier: dict[str, list[str]] = {}
         for old, new in self._ledger.state.successor.items():
             self._earlier.setdefault(new, []).append(old)
-        self._paragraphs = publications.paragraphs(outline)
-        self._verdicts: dict[str, list[protocol.Verdict]] = {}
-        for event in self._ledger.history():
-            if event.kind in ("confirmed", "rejected", "corrected", "grounded"):
-                reason = event.reason if outline.text else ""
-                verdict = protocol.Verdict(kind=event.kind, reason=reason, time=event.time / 1000)
-                for id in {event.subject, event.data.get("by", event.subject)}:
-                    self._verdicts.setdefault(id, []).append(verdict)
+        self._stated_in: dict[str, list[str]] = {}
+        for each in publications.paragraphs(outline):
+            self._stated_in.setdefault(each["judgment"], []).append(each["name"])
+        self._verdicts = _verdicts(outline)
 
     def of(self, id: str) -> protocol.Detail:
         if id.startswith(SOURCE) and id[1:] in self._ledger.state.versions:
@@ -116,12 +95,12 @@ class Details:
         if self._outline.text:
             cites = {cite for row in ledger.judgments(readers[:200]) for cite in row.citations}
             spans = sorted((c.start, c.end) for c in cites if (c.source, c.version) == (name, evidence.version))
-            found["document"] = _marked(_clip(text_of(evidence)), spans)
+            found["document"] = _marked(clip(text_of(evidence)), spans)
             if state.withdrawn.get(name):
                 found["note"] = f"Withdrawn: {state.withdrawn[name]}"
         return found
 
-    def _links(self, pairs: Iterable[tuple[str, str]]) -> list[protocol.Link]:
+    def _links(self, pairs: Iterable[tuple[str, str]], *, complete: bool = True) -> list[protocol.Link]:
         listed = list(pairs)
         links: list[protocol.Link] = []
         for id, relation in listed[:LINKS]:
@@ -130,15 +109,16 @@ class Details:
             else:
                 label = id[1:] if id[0] == SOURCE else self._reader.judgment(id).label
                 links.append({"id": id, "label": label, "relation": relation})
-        if len(listed) > LINKS:
-            links.append({"label": f"and {len(listed) - LINKS:,} more", "relation": ""})
+        if len(listed) > LINKS or not complete:
+            links.append({"label": f"and {len(listed) - LINKS:,} more" if complete else "and more", "relation": ""})
         return links
 
     def _describe_judgment(self, found: protocol.Detail, row: JudgmentRow, item: Item) -> None:
         outline, standing, judgment = self._outline, self._outline.standing, self._reader.judgment(row.id)
         order = list(_RELATIONS)
         grounds: dict[str, str] = {}
-        for edge in sorted(explain.direct_grounds(standing, row.id), key=lambda edge: order.index(edge.role)):
+        edges = explain.direct_grounds(standing, row.id, most=GROUNDS)
+        for edge in sorted(edges, key=lambda edge: order.index(edge.role)):
             if edge.on[0] in (SOURCE, UNKNOWN) or edge.on in standing.graph:
                 grounds.setdefault(edge.on, _RELATIONS[edge.role])
         for ground in standing.state.alternatives.get(row.id, ()):
@@ -149,13 +129,13 @@ class Details:
                 "judgment": row.id,
                 "title": judgment.label,
                 "outcome": row.outcome,
-                "grounds": self._links(grounds.items()),
+                "grounds": self._links(grounds.items(), complete=len(edges) < GROUNDS),
                 "usedBy": self._links((id, "") for id in users),
                 "verdicts": self._verdicts.get(row.id, []),
                 "versions": self._versions(row, item.node),
                 "acceptances": publications.acceptances(outline, row.id),
-                "policies": list(self._policies),
-                "publishedIn": list(dict.fromkeys(p["name"] for p in self._paragraphs if p["judgment"] == row.id)),
+                "policies": self._policies,
+                "publishedIn": list(dict.fromkeys(self._stated_in.get(row.id, ()))),
             }
         )
         found["facts"] += [("Scope", row.slot.replace("/", " › ")), ("Kind", row.kind), ("Id", row.id)]
@@ -165,14 +145,23 @@ class Details:
             value = value_of(judgment)
             data = codec.plain(value)
             text = data if isinstance(data, str) else json.dumps(data, ensure_ascii=False, indent=2)
-            found["passages"] = [passage(citation) for citation in judgment.citations[:LINKS]]
+            found["passages"] = [passages.described(citation) for citation in judgment.citations[:LINKS]]
             if row.kind == Kind.QUOTE:
                 found["claim"] = summary_of(judgment)
             elif value is not None or row.outcome == "completed":
                 short = summary_of(judgment, 121)
-                found["claim"] = short if len(short) <= 120 and not isinstance(data, str) else _clip(text)
-            if row.kind != Kind.QUOTE and len(text) <= LONGEST:
-                found["draft"] = "" if value is None else text
+                found["claim"] = short if len(short) <= 120 and not isinstance(data, str) else clip(text)
+            if self._live and row.kind != Kind.QUOTE and len(text) <= LONGEST:
+                found["fields"] = fields.fields_of(judgment)
+        if word := outline.word_on(row.id):
+            found["person"] = word
+        status = standing.status(row.id)
+        if row.id in self._measured and self._measured[row.id].holds and status == Status.CURRENT:
+            found["sensitivity"] = revisions.measured(self._measured[row.id], text=outline.text)
+        if self._live:
+            found["decidable"] = status != Status.SUPERSEDED and item.kind != VERDICT
+            found["measurable"] = status == Status.CURRENT and item.kind != VERDICT and bool(outline.sources)
+            found["retractable"] = row.id in self._verdicts
 
     def _versions(self, row: JudgmentRow, node: NodeRow | None) -> list[protocol.Version]:
         """What stood in the same place in the runs that this one superseded, newest first."""
@@ -198,7 +187,7 @@ class Details:
             facts.append(("Scope", node.slot.replace("/", " › ")))
         if "applies" in detail:
             facts.append(("Applies", detail["applies"]))
-        if detail.get("taken") is not None:
+        if detail.get("taken") is not None and text:
             found["claim"] = str(detail["taken"]).lower()
         if node.kind in ("function", "tool") and node.parent:
             facts.append(("Called", "because the model chose it" if detail.get("chosen") else "as the code fixed"))
@@ -217,7 +206,7 @@ class Details:
             if cost := sum(reply.cost or 0 for reply in replies):
                 facts.append(("Cost", f"${cost:.4g}"))
         found["checks"] = [
-            {"name": anchor, "by": clause, "result": result, "note": note if text else ""}
+            {"name": anchor, "by": clause if text else "", "result": result, "note": note if text else ""}
             for anchor, clause, result, note in detail.get("checks", ())
         ]
         if retries := len(detail.get("retries", ())) + len(detail.get("failures", ())) + len(detail.get("waited", ())):
@@ -226,7 +215,7 @@ class Details:
             return
         for key in ("note", "error", "traceback"):
             if key in detail:
-                found[key] = _clip(detail[key])
+                found[key] = clip(detail[key])
         if "query" in detail:
             facts.append(("Query", detail["query"]))
         found["mishaps"] = [
@@ -236,11 +225,27 @@ class Details:
             *(() if node.parent else ledger.runs[node.run].options.get("warnings", ())),
         ]
         found["exchanges"] = [
-            {"prompt": _clip(ledger.prompt(reply)), "raw": _clip(ledger.unpiece(reply.raw)), "problem": reply.problem}
+            {"prompt": clip(ledger.prompt(reply)), "raw": clip(ledger.unpiece(reply.raw)), "problem": reply.problem}
             for reply in replies
         ]
         if "sent" in detail:
-            found["sent"] = _clip(ledger.unpiece(detail["sent"]))
+            found["sent"] = clip(ledger.unpiece(detail["sent"]))
+
+
+def _verdicts(outline: Outline) -> dict[str, list[protocol.Verdict]]:
+    """Those that were not taken back, by each judgment that they were given on, made, or were carried over to."""
+    state = outline.ledger.state
+    taken_back = {event.data["verdict"] for event in state.spoken if event.kind == "retracted"}
+    carried: dict[str, list[str]] = {}
+    for id, link in state.links.items():
+        carried.setdefault(link.verdict, []).append(id)
+    found: dict[str, list[protocol.Verdict]] = {}
+    for event in state.spoken:
+        if event.kind != "retracted" and event.id not in taken_back:
+            reason = event.reason if outline.text else ""
+            for id in {event.subject, event.data.get("by", event.subject), *carried.get(event.id, ())}:
+                found.setdefault(id, []).append({"kind": event.kind, "reason": reason, "time": event.time / 1000})
+    return found
 
 
 def _marked(text: str, spans: list[tuple[int, int]]) -> list[str]:

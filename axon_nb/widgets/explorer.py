@@ -15,13 +15,15 @@ from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.records import SOURCE, Evidence
 from axon_nb.results.names import judgment_id, run_row
 from axon_nb.results.views import Run
-from axon_nb.session import engine_of, policies_of
+from axon_nb.session import engine_of, measured_of, policies_of
 from axon_nb.storage.ledger import new_id
-from axon_nb.widgets import assets, collapse, picture, protocol, scene, watching
+from axon_nb.threads import spawn
+from axon_nb.widgets import assets, collapse, outputs, picture, protocol, scene, watching
 from axon_nb.widgets.actions import Actions
 from axon_nb.widgets.outline import Item, Outline, uncollected
 from axon_nb.widgets.preview import Preview
 from axon_nb.widgets.questions import Questions
+from axon_nb.widgets.repairs import Repairs
 
 if TYPE_CHECKING:
     from axon_nb.session import Session
@@ -34,7 +36,7 @@ def _requests(group: type) -> dict[str, Callable[..., Any]]:
     return {name: method for name, method in inspect.getmembers(group, inspect.isfunction) if name[0] != "_"}
 
 
-ACTIONS, QUESTIONS = _requests(Actions), _requests(Questions)
+ACTIONS, REPAIRS, QUESTIONS = _requests(Actions), _requests(Repairs), _requests(Questions)
 
 
 class Explorer(anywidget.AnyWidget):
@@ -65,9 +67,9 @@ class Explorer(anywidget.AnyWidget):
         self._failed: str | None = None
         self._views: set[str] = set()  # those on screen
         self._credit = 0
-        self._pictures: list[Any] = []
-        self._drawn: dict[str, str] = {}
-        self._actions = Actions(session, self._repairable, lambda text: self.send({"progress": text}))
+        self._pictures: list[outputs.Output] = []
+        self._actions = Actions(session)
+        self._repairs = Repairs(session, lambda: self._outline, lambda text: self.send({"progress": text}))
         self._rebuild()
         super().__init__(_scene=scene.encode(self._data), off=[], selected=self._failed)
         self.on_msg(self._receive)
@@ -141,16 +143,13 @@ class Explorer(anywidget.AnyWidget):
                 data, metadata = super()._repr_mimebundle_() or ({}, {})
                 display({**data, "text/plain": ""}, metadata=metadata, raw=True)  # type: ignore[no-untyped-call]
             handle = DisplayHandle()  # type: ignore[no-untyped-call]
-            self._drawn = self._picture()
-            handle.display(self._drawn, raw=True)  # type: ignore[no-untyped-call]
-            self._pictures.append(handle)
+            self._take_picture()
+            handle.display(self._still.bundle(), raw=True)  # type: ignore[no-untyped-call]
+            self._pictures.append(outputs.Output(self._engine, handle, lambda: self._still.bundle()))
 
-    def _picture(self) -> dict[str, str]:
+    def _take_picture(self) -> None:
         with self._engine.ledger.lock:
-            preview = Preview(self._outline, self.off).of(self._data["view"]["rows"])
-            versions = self._engine.ledger.state.versions
-            off = [name if name in versions else self._engine.reader.judgment(name).label for name in self.off]
-        return picture.bundle(self._data, preview, off, self._key, after_widget=self._live)
+            self._still = picture.Still(self._outline, self._data, self.off, after_widget=self._live)
 
     # Keeping the scene
 
@@ -164,10 +163,6 @@ class Explorer(anywidget.AnyWidget):
                 self._runs = list(dict.fromkeys([*self._runs, *(run.id for run in mine if run.started > self._since)]))
             return [id for id in dict.fromkeys(map(ledger.state.latest_run, self._runs)) if id in ledger.runs]
 
-    def _repairable(self) -> list[str]:
-        nodes = (item.node for item in self._outline.items.values())
-        return [] if self._runs is None else sorted({node.run for node in nodes if node})
-
     def _signature(self) -> object:
         """It changes whenever the scene could have. Another run's steps leave it alone."""
         ledger, watcher = self._engine.ledger, watching.watcher_of(self._engine)
@@ -179,10 +174,11 @@ class Explorer(anywidget.AnyWidget):
 
     @uncollected()
     def _rebuild(self) -> None:
+        self._outdated = self._repairs.outdated
         with self._engine.ledger.lock:
             self._seen = self._signature()
             outline = self._outline = Outline(self._engine.reader, self._scope())
-            self._questions = Questions(outline, policies_of(self._session))
+            self._questions = Questions(outline, measured_of(self._session), policies_of(self._session))
             self._heading = scene.heading(outline, lineage=len(outline.vertices) <= PORTABLE)
             self._events = len(outline.ledger.events)
         if outline.failed and not outline.whole and outline.failed.id != self._failed:
@@ -205,6 +201,7 @@ class Explorer(anywidget.AnyWidget):
                 "preview": Preview(outline, ()).of(view["rows"]),
                 "following": self._since is not None,
                 "key": self._key,
+                "outdated": self._outdated,
                 "events": self._events,
             }
 
@@ -228,9 +225,10 @@ class Explorer(anywidget.AnyWidget):
                     self.selected = None
             self._credit -= 1
             if self._pictures and self._since is None and not self._data["running"]:
-                drawn, self._drawn = self._drawn, self._picture()
-                for handle in self._pictures if drawn != self._drawn else ():
-                    handle.update(self._drawn, raw=True)
+                self._take_picture()
+                for output in self._pictures:
+                    output.redraw()
+            outputs.catch_up()
 
     def _subscribe(self) -> None:
         wanted = self.comm is not None and (self._since is not None or self._credit > 0)
@@ -251,6 +249,12 @@ class Explorer(anywidget.AnyWidget):
     # Answering the browser
 
     def _receive(self, _: object, message: dict[str, Any], buffers: object) -> None:
+        if message.get("background"):  # this thread must stay free to hear of a stop
+            spawn(lambda: self._reply(message))
+        else:
+            self._reply(message)
+
+    def _reply(self, message: dict[str, Any]) -> None:
         reply: protocol.Message
         try:
             reply = {"answer": scene.encode(self._answer(message["ask"], message["with"]))}
@@ -261,9 +265,9 @@ class Explorer(anywidget.AnyWidget):
         self.send({"to": message.get("id", ""), **reply})
 
     def _answer(self, ask: str, given: dict[str, Any]) -> Any:
-        if ask in ACTIONS:
+        if ask in ACTIONS or ask in REPAIRS:
             try:
-                return ACTIONS[ask](self._actions, **given)
+                return REQUESTS[ask](self._actions if ask in ACTIONS else self._repairs, **given)
             finally:
                 self._refresh()
         if ask not in REQUESTS:
@@ -297,4 +301,10 @@ class Explorer(anywidget.AnyWidget):
 
 
 # All that the browser may ask. Their signatures become its types.
-REQUESTS: dict[str, Callable[..., Any]] = {**ACTIONS, **QUESTIONS, "sight": Explorer._sight, "fold": Explorer._fold}
+REQUESTS: dict[str, Callable[..., Any]] = {
+    **ACTIONS,
+    **REPAIRS,
+    **QUESTIONS,
+    "sight": Explorer._sight,
+    "fold": Explorer._fold,
+}

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
+from contextlib import suppress
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from axon_nb import files
-from axon_nb.records import SOURCE
+from axon_nb.errors import AxonError
+from axon_nb.records import SOURCE, Passage
 from axon_nb.results.names import run_row
 from axon_nb.results.views import Run
-from axon_nb.session import engine_of, policies_of
-from axon_nb.widgets import assets, collapse, protocol, scene
+from axon_nb.session import engine_of, measured_of
+from axon_nb.widgets import assets, collapse, passages, protocol, scene
 from axon_nb.widgets.details import Details
 from axon_nb.widgets.outline import Outline
 
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
     from axon_nb.session import Session
 
 DETAILS = 5000  # nodes and sources whose detail a page holds
+PICTURES = 12  # of PDF pages, at some 200 kB each
 LAID_OUT = 2500  # cards, over all the ways of folding that a page holds
 
 _PAGE = """<!doctype html>
@@ -58,6 +62,21 @@ def _views(outline: Outline, choices: dict[str, bool]) -> dict[str, protocol.Vie
     return views
 
 
+def _pages(outline: Outline, details: Iterable[protocol.Detail]) -> dict[str, protocol.PagePicture]:
+    """Pictures for the first passages from PDFs. The others are left with no pages to offer."""
+    ledger = outline.ledger
+    found: dict[str, protocol.PagePicture] = {}
+    for cited in (cited for detail in details for cited in detail.get("passages", ())):
+        source, version, start, end = cited["source"], cited["version"], cited["start"], cited["end"]
+        keys = {page: f"{source},{version},{start},{end},{page}" for page in cited["pages"]}
+        for page, key in keys.items():
+            if key not in found and len(found) < PICTURES:
+                with suppress(AxonError):  # its file is gone
+                    found[key] = passages.on_page(ledger, Passage(ledger.evidence(source, version), start, end), page)
+        cited["pages"] = [page for page, key in keys.items() if key in found]
+    return found
+
+
 def export_html(
     session: Session, path: str | os.PathLike[str], run: Run | str | None = None, text: bool = True
 ) -> Path:
@@ -70,15 +89,18 @@ def export_html(
         failed = None if outline.whole else outline.failed
         views = _views(outline, {outline.key(above): True for above in failed.ancestors()} if failed else {})
         in_sight = (outline.items[row["id"]] for view in views.values() for row in view["rows"])
-        ids = [SOURCE + name for name in outline.sources[: DETAILS // 2]]
+        ids = [id for id in measured_of(session) if id in outline.places]
+        ids += [SOURCE + name for name in outline.sources[: DETAILS // 2]]
         ids += [item.judgment or item.id for item in (*in_sight, *outline.items.values())]
         ids = list(dict.fromkeys(ids))
-        details = Details(outline, policies_of(session))
+        describe = Details(outline, measured_of(session)).of
+        details = {id: describe(id) for id in ids[:DETAILS]}
         heading = scene.heading(outline)
         record: protocol.Exported = {
             "scene": heading,
             "views": views,
-            "details": {id: details.of(id) for id in ids[:DETAILS]},
+            "details": details,
+            "pages": _pages(outline, details.values()),
             "selected": (failed.judgment or failed.id) if failed else None,
         }
     notice = (

@@ -10,12 +10,14 @@ from functools import cached_property
 from typing import Any
 
 from axon_nb.lineage.graph import JUNCTION
-from axon_nb.records import SOURCE, Edge
+from axon_nb.records import SOURCE, Edge, Kind
 from axon_nb.results.reader import StoreReader
 from axon_nb.storage.rows import NodeRow
+from axon_nb.widgets import protocol
 
 WIDEST = 64  # a node with more children than this gets pages of them
 MANY_RUNS = 24  # more are grouped by flow
+VERDICT = "verdict"  # the kind of a confirmation or rejection, which shows on its subject's card and has none itself
 
 
 @contextmanager
@@ -66,6 +68,7 @@ class Outline:
         self.root = Item("", "root", "")
         self.items: dict[str, Item] = {}
         self.homes: dict[str, Item] = {}  # by judgment or junction
+        self.sharers: list[Item] = []  # nodes whose judgment has its home in another, as in a fork
         self.failed: Item | None = None
         self._add(ledger.nodes(*self.runs))
         self._own = len(self.homes)
@@ -90,6 +93,8 @@ class Outline:
                 homes[vertex] = item
                 if vertex[0] != JUNCTION:
                     item.judgment = vertex
+            elif vertex and vertex[0] != JUNCTION:
+                self.sharers.append(item)
             if node.status == "error" and node.detail.get("failed_here") and self.ledger.runs[node.run].error:
                 self.failed = item
 
@@ -135,9 +140,11 @@ class Outline:
             # A caller is drawn as a frame only, since what its own judgment rests on is not here.
             self._add([n if n.judgment in vertices else n._replace(judgment=None) for n in nodes if n.id in needed])
         self.root.children = self.root.children[own:] + self.root.children[:own]
+        corrections = set(state.corrected.values())
         for row in ledger.judgments(unplaced):
             subject = next((self.homes[id] for id in sorted(state.about.get(row.id, ())) if id in self.homes), None)
-            item = self.items[row.id] = self.homes[row.id] = Item(row.id, "person", row.step)
+            kind = VERDICT if subject and row.id not in corrections else "person"
+            item = self.items[row.id] = self.homes[row.id] = Item(row.id, kind, row.step)
             item.judgment = row.id
             item.parent = parent = (subject and subject.parent) or self.root
             parent.children.insert(parent.children.index(subject) + 1 if subject else len(parent.children), item)
@@ -225,6 +232,19 @@ class Outline:
         """For each judgment, the text that a search looks in."""
         ledger = self.ledger
         return [f"{row.id} {row.slot} {row.step} {row.value or ''}".lower() for row in ledger.judgments(self.judgments)]
+
+    def word_on(self, judgment: str) -> protocol.Word | None:
+        state = self.ledger.state
+        if judgment in state.rejected:
+            return "rejected"
+        if self.ledger.judgment(judgment).kind == Kind.HUMAN:
+            return "set"
+        seconds = (on for ground in state.alternatives.get(judgment, ()) for on in ground.on)
+        return (
+            "confirmed"
+            if any(judgment in state.about.get(on, ()) and self.standing.live(on) for on in seconds)
+            else None
+        )
 
     def find(self, id: str) -> Item | None:
         """By a node's id or a judgment's."""

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from bisect import bisect_right
+from collections.abc import Collection, Sequence
 from html import escape
+from itertools import accumulate
 from unicodedata import east_asian_width
 
 from axon_nb.display import plural
 from axon_nb.widgets.layout import image
+from axon_nb.widgets.outline import Outline
+from axon_nb.widgets.preview import Preview as Previewer
 from axon_nb.widgets.protocol import Card, Counts, Place, Preview, Row, Scene
 
 WIDEST = 960  # pixels on the page; a wider graph is scaled down
 TALLEST = 1400
 HEAD = 34
+_WORDS = {"set": "by a person", "confirmed": "confirmed", "rejected": "rejected"}
 
 _STYLE = """text{font:12px system-ui,-apple-system,'Segoe UI',Helvetica,Arial,sans-serif;fill:#1c2330}
 .b{font-weight:600}.m{fill:#5b6577}.s{font-size:10px;font-weight:600}
@@ -29,7 +34,7 @@ _DEAD = "<style>.jp-OutputArea-child:has(+ * .axon-picture-{key}):not(:has(.axon
 def headline(scene: Scene, counts: Counts, off: Collection[str]) -> str:
     total = counts["total"] + counts["already"]
     if off:
-        return f"Preview without {', '.join(off)}: {counts['flagged']:,} of {counts['total']:,} need review"
+        return f"Preview without {', '.join(off)}: {counts['flagged'] + counts['again']:,} of {total:,} need review"
     facts = [plural(total, "judgment"), plural(len(scene["sources"]), "source")]
     if counts["already"]:
         facts.append(plural(counts["already"], "needs review", "need review"))
@@ -40,8 +45,32 @@ def headline(scene: Scene, counts: Counts, off: Collection[str]) -> str:
     return f"{scene['title'] or 'No run yet'}: {', '.join(facts)}"
 
 
-def bundle(scene: Scene, preview: Preview, off: Collection[str], key: str, *, after_widget: bool) -> dict[str, str]:
-    line = headline(scene, preview["counts"], off)
+class Still:
+    """A picture of one moment. Once its judgments have moved on, it says so."""
+
+    def __init__(self, outline: Outline, scene: Scene, off: Sequence[str], *, after_widget: bool) -> None:
+        """Make it under the ledger's lock."""
+        self._outline, self._scene, self._after_widget = outline, scene, after_widget
+        self._preview = Previewer(outline, off).of(scene["view"]["rows"])
+        versions = outline.ledger.state.versions
+        self._off = [name if name in versions else outline.reader.judgment(name).label for name in off]
+        self._then = self._statuses()
+
+    def _statuses(self) -> object:
+        ledger, here = self._outline.ledger, self._outline.places.keys()
+        with ledger.lock:
+            state, flagged = ledger.state, ledger.standing.now.flagged
+            return state.active.intersection(self._outline.runs), here & flagged.keys(), here & state.corrected.keys()
+
+    def bundle(self) -> dict[str, str]:
+        line = headline(self._scene, self._preview["counts"], self._off)
+        if self._statuses() != self._then:
+            line = f"OUT OF DATE. As it was before: {line}"
+        return _bundle(self._scene, self._preview, self._off, line, after_widget=self._after_widget)
+
+
+def _bundle(scene: Scene, preview: Preview, off: Collection[str], line: str, *, after_widget: bool) -> dict[str, str]:
+    key = scene["key"]
     svg = _svg(scene, preview, off, line)
     html = f'<div class="axon-picture axon-picture-{key}">{image(svg, line)}</div>'
     if after_widget:
@@ -53,14 +82,18 @@ def _width(char: str) -> float:
     return 12.0 if east_asian_width(char) in "WF" else 10.5 if char in "mwMW@" else 8.4 if char.isupper() else 6.4
 
 
-def _text(x: float, y: float, text: str, room: float, style: str = "") -> str:
-    shown, used = "", 0.0
-    for char in text:
-        used += _width(char) * (1.08 if style == "b" else 0.9 if style == "s" else 1)
-        if used > room:
-            shown = shown[:-1] + "…"
-            break
-        shown += char if char.isprintable() else " "  # XML has no way to write some characters
+def _fitting(text: str, room: float, style: str) -> int:
+    """How many of its characters fit."""
+    scale = 1.08 if style == "b" else 0.9 if style == "s" else 1
+    return bisect_right(list(accumulate(_width(char) * scale for char in text)), room)
+
+
+def _text(x: float, y: float, text: str, room: float, style: str = "", *, name: bool = False) -> str:
+    """A `name` that is too long loses its middle, since names that begin alike differ near their ends."""
+    if _fitting(text, room, style) < len(text):
+        end = text[len(text) - _fitting(text[::-1], room * 0.6, style) :] if name else ""
+        text = text[: _fitting(text, (room * 0.4 if name else room) - 8, style)] + "…" + end
+    shown = "".join(char if char.isprintable() else " " for char in text)  # XML has no way to write some characters
     return f'<text x="{x:g}" y="{y:g}" class="{style}">{escape(shown)}</text>'
 
 
@@ -73,7 +106,9 @@ def _source(card: Card, scene: Scene, off: Collection[str]) -> str:
     gone = name in off or any(source["name"] == name and "withdrawn" in source for source in scene["sources"])
     label = "unknown origin" if card["id"] == "?" else name or f"{len(scene['sources']):,} sources"
     shape = _rect(card, "source off" if gone else "source", 15)
-    return shape + _text(card["x"] + 13, card["y"] + 19, f"⊘ {label}" if gone else label, card["w"] - 22, "b")
+    return shape + _text(
+        card["x"] + 13, card["y"] + 19, f"⊘ {label}" if gone else label, card["w"] - 22, "b", name=True
+    )
 
 
 def _card(card: Card, rows: dict[str, Row], preview: Preview) -> str:
@@ -81,15 +116,17 @@ def _card(card: Card, rows: dict[str, Row], preview: Preview) -> str:
     if card["shape"] == "pill":
         return _rect(card, "", 14) + _text(x + 10, y + 18, f"{row['title']} → {row['text']}", room, "m")
     folded = row.get("group") and not row.get("open")
-    mark = preview["marks"].get(row.get("judgment", ""))
+    mark = preview["marks"].get(row.get("judgment") or row.get("shares", ""))
     count = preview["tallies"].get(row["id"]) if folded else None
     tag = f"▲ {count:,} to review" if count else f"▲ {mark['rank']}" if mark and "rank" in mark else ""
     title = row["title"] + (f" · {rows[card['turn']]['title']}" if "turn" in card else "")
     text = row["text"] or (f"{row['size']:,} nodes" if folded else "")
+    if "person" in row:
+        text = f"{text} ({_WORDS[row['person']]})"
     parts = [
         _rect(Place(id="", x=x + 3, y=y + 3, w=card["w"], h=card["h"]), "") if folded else "",
         _rect(card, "error" if row["outcome"] == "error" else "flag" if tag else ""),
-        _text(x + 10, y + 21, f"{title} (chosen)" if "chosen" in row else title, room, "b"),
+        _text(x + 10, y + 21, f"{title} (chosen)" if "chosen" in row else title, room, "b", name=True),
         _text(x + 10, y + 38, text, room, "m"),
     ]
     if tag:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import time
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
 
 from axon_nb.lineage import explain
 from axon_nb.lineage.graph import JUNCTION
-from axon_nb.records import Status, shorten
+from axon_nb.lineage.standing import Reach, Standing
+from axon_nb.records import Edge, Role, Status, shorten
 from axon_nb.results.reasons import reason
 from axon_nb.review.what_if import estimate
 from axon_nb.widgets import protocol
@@ -16,7 +18,7 @@ from axon_nb.widgets.collapse import summary
 from axon_nb.widgets.outline import Outline
 from axon_nb.widgets.publications import reached
 
-LISTED = 30  # flagged judgments that the overview names
+LISTED = 30  # flagged judgments that each of the overview's lists names
 FOUND = 200  # rows of the table
 
 
@@ -33,6 +35,16 @@ def brief(outline: Outline, ids: Sequence[str]) -> list[protocol.Brief]:
     return found
 
 
+def _resting_on(standing: Standing, reach: Reach, sources: Sequence[str], judgments: Sequence[str]) -> dict[str, str]:
+    """All that these would flag, whether it is flagged already or not. `reach` is theirs."""
+    seeds = [seed for name in sources for seed in standing.hits(name, off=True)]
+    for judgment in judgments:
+        via = (vertex for vertex, role, _ in standing.graph.dependents[judgment] if role == Role.VIA)
+        elements = [vertex for vertex in via if Edge(judgment, Role.VIA) in standing.edges(vertex)]
+        seeds += [(vertex, judgment) for vertex in (judgment, *elements)]
+    return standing.walk(seeds, reach.grounded)
+
+
 class Preview:
     def __init__(self, outline: Outline, off: Sequence[str]) -> None:
         self.off = off
@@ -42,6 +54,14 @@ class Preview:
         self._reach = standing.reach(self._sources, self._judgments) if off else standing.now
         self._already = standing.now.flagged
 
+    @cached_property
+    def _again(self) -> set[str]:
+        """What is flagged already, and also rests on what is switched off."""
+        if not (self._already and self.off):
+            return set()
+        resting = _resting_on(self._outline.standing, self._reach, self._sources, self._judgments)
+        return resting.keys() & self._already.keys()
+
     def mark(self, id: str, *, explained: bool = True) -> protocol.Mark:
         """Its status as previewed, and what else there is to say of it."""
         outline, standing, reach = self._outline, self._outline.standing, self._reach
@@ -49,7 +69,12 @@ class Preview:
             return {"status": Status.SUPERSEDED}
         if id in reach.flagged:
             rank = explain.rank(standing, reach, id, self._sources)
-            mark: protocol.Mark = {"status": Status.NEEDS_REVIEW, "rank": rank, "fresh": id not in self._already}
+            mark: protocol.Mark = {
+                "status": Status.NEEDS_REVIEW,
+                "rank": rank,
+                "fresh": id not in self._already,
+                "again": id in self._again,
+            }
             if explained and outline.text:
                 mark["reason"] = reason(outline.reader, standing, reach, id, self._sources, self._judgments)
             return mark
@@ -67,6 +92,12 @@ class Preview:
         places = sorted([place for place in map(outline.places.get, reach.flagged) if place is not None])
         already = len(self._here(self._already))
         untracked = self._here(outline.standing.untracked - reach.upheld)
+        drawn = (row.get("judgment") or row.get("shares") for row in rows)
+
+        def tally(row: protocol.Row) -> int:
+            shared = sum(outline.judgments[place] in reach.flagged for place in row.get("shared", ()))
+            return bisect_left(places, row["last"]) - bisect_left(places, row["first"]) + shared
+
         return {
             "counts": {
                 "total": outline.live - already,
@@ -74,15 +105,10 @@ class Preview:
                 "upheld": len(self._here(reach.upheld)),
                 "untracked": sum(id not in reach.flagged for id in untracked),
                 "already": already,
+                "again": len(self._here(self._again)),
             },
-            "marks": {
-                row["judgment"]: self.mark(row["judgment"], explained=False) for row in rows if "judgment" in row
-            },
-            "tallies": {
-                row["id"]: count
-                for row in rows
-                if row.get("group") and (count := bisect_left(places, row["last"]) - bisect_left(places, row["first"]))
-            },
+            "marks": {id: self.mark(id, explained=False) for id in drawn if id},
+            "tallies": {row["id"]: count for row in rows if row.get("group") and (count := tally(row))},
             "listed": [],
             "elsewhere": 0,
             "publications": [],
@@ -93,8 +119,11 @@ class Preview:
         outline, found = self._outline, self.glance(rows)
         fresh = [vertex for vertex in self._reach.flagged if vertex not in self._already]
         calls, bounded = estimate(outline.reader, outline.standing, filter(outline.homes.__contains__, fresh))
-        listed = self._here([*fresh, *filter(self._already.__contains__, self._reach.flagged)])[:LISTED]
-        found["counts"] |= {"calls": calls, "bounded": bounded}
+        pending, sure = estimate(outline.reader, outline.standing, filter(outline.homes.__contains__, self._already))
+        old = self._here(filter(self._already.__contains__, self._reach.flagged))
+        listed = [*self._here(fresh), *(id for id in old if id in self._again)][:LISTED]
+        listed += [id for id in old if id not in self._again][:LISTED]
+        found["counts"] |= {"calls": calls, "bounded": bounded, "pending": pending, "pendingBounded": sure}
         found["marks"] |= {id: self.mark(id) for id in (*listed, *self._here(wanted))}
         return {**found, **self.beyond(), "listed": brief(outline, listed)}
 
@@ -134,10 +163,15 @@ def _start(row: protocol.Row) -> int:
 
 
 def resting(outline: Outline, names: Iterable[str], seconds: float = 0.03) -> dict[str, int]:
-    """How many judgments rest on each source: as many as fit the time, so that a switch never waits long."""
+    """How many judgments rest on each source, whatever their status.
+
+    It answers for as many sources as fit the time, so that a switch never waits long.
+    """
+    standing = outline.standing
     found, deadline = {}, time.perf_counter() + seconds
     for name in names:
-        found[name] = sum(id in outline.places for id in explain.resting_on(outline.standing, name))
+        reach = standing.reach([name]) if standing.state.alternatives else standing.now
+        found[name] = sum(id in outline.places for id in _resting_on(standing, reach, [name], ()))
         if time.perf_counter() > deadline:
             break
     return found

@@ -4,6 +4,8 @@ from typing import Literal, NotRequired, Required, TypedDict
 
 from axon_nb.records import Rank, Status
 
+Word = Literal["set", "confirmed", "rejected"]  # what a person has done to a judgment
+
 # The scene
 
 
@@ -25,6 +27,9 @@ class Row(TypedDict):
     first: int
     last: int
     judgment: NotRequired[str]
+    shares: NotRequired[str]  # its judgment, where an earlier row has that too
+    shared: NotRequired[list[int]]  # such judgments inside a folded group
+    person: NotRequired[Word]
     group: NotRequired[bool]
     open: NotRequired[bool]
     size: NotRequired[int]
@@ -119,6 +124,7 @@ class Mark(TypedDict, total=False):
     rank: Rank
     reason: str
     fresh: bool  # it is the preview that flags it
+    again: bool  # it is flagged already, and also rests on what is switched off
     upheld: bool
     untracked: bool
 
@@ -129,8 +135,11 @@ class Counts(TypedDict):
     upheld: int
     untracked: int
     already: int
+    again: int  # those of them that rest on what is switched off
     calls: NotRequired[int]  # the kernel's first answer has no estimate yet
     bounded: NotRequired[bool]
+    pending: NotRequired[int]  # the calls that those flagged already would take
+    pendingBounded: NotRequired[bool]
 
 
 class Beyond(TypedDict):
@@ -155,6 +164,13 @@ class Found(TypedDict):
     rows: list[str]
 
 
+class Report(TypedDict):
+    """What was published, and no longer holds."""
+
+    name: str
+    problem: str
+
+
 class Heading(TypedDict):
     """What does not depend on how the graph is folded."""
 
@@ -167,6 +183,7 @@ class Heading(TypedDict):
     modelCalls: int
     unfoldable: bool
     sources: list[Source]
+    reports: list[Report]
     lineage: Portable | None  # None where it is too large to send
 
 
@@ -175,6 +192,7 @@ class Scene(Heading):
     preview: NotRequired[Preview]
     following: NotRequired[bool]
     key: NotRequired[str]
+    outdated: NotRequired[str]  # the id of a repair that can no longer be applied
     events: NotRequired[int]  # a detail may have changed though the graph has not
 
 
@@ -183,11 +201,52 @@ class Scene(Heading):
 
 class Passage(TypedDict):
     source: str
+    version: int
+    start: int
+    end: int
+    pages: list[int]  # those that can be shown as pictures
     place: str
     how: str
     before: str
     text: str
     after: str
+
+
+class Area(TypedDict):
+    """Its edges are fractions of the page."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+class PagePicture(TypedDict):
+    image: str  # a data URL
+    areas: list[Area]
+
+
+FieldKind = Literal["text", "number", "integer", "date", "choice", "lines", "json"]
+
+
+class Field(TypedDict):
+    name: str
+    kind: FieldKind
+    value: str
+    choices: list[str]
+    optional: bool
+
+
+class Without(TypedDict):
+    source: str
+    changed: bool | None
+    text: str
+    note: str
+
+
+class Sensitivity(TypedDict):
+    rows: list[Without]
+    caveat: str
 
 
 class Link(TypedDict):
@@ -208,6 +267,7 @@ class Acceptance(TypedDict):
     outcome: str
     problem: str | None
     waiting: list[str]
+    answered: list[str]
     findings: list[Check]
 
 
@@ -236,7 +296,12 @@ class Detail(TypedDict, total=False):
     judgment: str
     outcome: str
     claim: str
-    draft: str
+    person: Word
+    fields: list[Field]  # of the form that corrects it
+    decidable: bool
+    retractable: bool
+    measurable: bool
+    sensitivity: Sensitivity
     note: str
     error: str
     traceback: str
@@ -264,18 +329,43 @@ class Side(TypedDict):
     passages: list[Passage]
 
 
+class Support(TypedDict):
+    verdict: bool | None
+    label: str
+    reason: str
+
+
 class Change(TypedDict):
     label: str
     kind: str
     newGrounds: bool
-    compare: bool
+    compare: bool  # a person should read its passages
+    support: Support | None
     reused: bool
     note: str
     old: Side | None
     new: Side | None
 
 
+class Tried(TypedDict):
+    changed: bool
+    label: str
+    old: str
+    text: str
+    place: int
+
+
+class Trial(TypedDict):
+    """What a rehearsal found."""
+
+    off: list[str]
+    results: dict[str, Tried]  # by the judgment that stands now
+    changed: int
+    same: int
+
+
 class Revision(TypedDict):
+    id: str
     changes: list[Change]
     redone: int
     kept: int
@@ -284,12 +374,39 @@ class Revision(TypedDict):
     applicable: bool
     skipped: list[str]
     consent: list[str]
+    trial: Trial | None
+
+
+class Plan(TypedDict):
+    """What measuring a judgment's sensitivity takes."""
+
+    sources: int
+    calls: int
+    bounded: bool
+
+
+class DraftEntry(TypedDict):
+    id: str
+    label: str
+    text: str
+    chosen: bool
+
+
+class Draft(TypedDict):
+    """What a report could state."""
+
+    path: str
+    title: str
+    entries: list[DraftEntry]
+    lost: list[str]  # why paragraphs of the file cannot stay
 
 
 class Prepared(TypedDict):
     id: str
     paths: list[str]
     diff: str
+    losses: list[str]
+    overwrites: bool
 
 
 class Committed(TypedDict):
@@ -315,4 +432,5 @@ class Exported(TypedDict):
     scene: Heading
     views: dict[str, View]
     details: dict[str, Detail]
+    pages: dict[str, PagePicture]  # by source, version, start, end and page, joined with commas
     selected: str | None

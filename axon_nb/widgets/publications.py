@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from pathlib import Path
 
+from axon_nb.display import plural
 from axon_nb.publish import accept, prepare
 from axon_nb.publish.commit import shown
-from axon_nb.publish.prepare import Paragraph
+from axon_nb.publish.prepare import Paragraph, TableCell
+from axon_nb.records import Status
+from axon_nb.results.reader import StoreReader
+from axon_nb.results.views import summary_of
 from axon_nb.widgets import protocol
 from axon_nb.widgets.outline import Outline
+
+NAMED = 5  # places of one file; more are counted
 
 
 def _entry(outline: Outline, paragraph: Paragraph, name: str) -> protocol.Publication:
@@ -34,21 +41,105 @@ def reached(outline: Outline, judgments: Collection[str], sources: Collection[st
     return list(dict.fromkeys(names))
 
 
+def outdated(outline: Outline) -> list[protocol.Report]:
+    """What was published from these runs, or from those that they superseded, and no longer holds."""
+    ledger, state = outline.ledger, outline.ledger.state
+    if not state.book.writes:
+        return []
+    runs = set(outline.runs)
+    by_file: dict[Path, list[Paragraph]] = {}
+    for paragraph in prepare.published(outline.reader):
+        id = paragraph.judgment.id
+        made = (run for each in (id, *state.about.get(id, ())) for run in ledger.graph.runs[each])
+        if not (outline.whole or id in outline.places or any(state.latest_run(run) in runs for run in made)):
+            continue
+        # A sheet has thousands of cells, and asking each for its problem would take long.
+        sound = outline.standing.status(id) == Status.CURRENT and state.withdrawn.keys().isdisjoint(paragraph.quotes)
+        if not sound or (not isinstance(paragraph, TableCell) and paragraph.problem):
+            by_file.setdefault(paragraph.path, []).append(paragraph)
+
+    def report(name: str, paragraph: Paragraph) -> protocol.Report:
+        return {"name": name, "problem": (outline.text and paragraph.problem) or "it no longer holds"}
+
+    found = []
+    for path, listed in by_file.items():
+        if len(listed) <= NAMED:
+            found += [report(f"{path.name}, {each.place} ({each.label})", each) for each in listed]
+        else:
+            found.append(report(f"{path.name}, {listed[0].place} and {plural(len(listed) - 1, 'other')}", listed[0]))
+    return found
+
+
+def policies_for_judgments(outline: Outline, declared: Collection[str]) -> list[str]:
+    """Not those that have only screened sources."""
+    state = outline.ledger.state
+    screening = {name for _, _, name in state.book.screenings}
+    screening.update(name for policy in state.policies.values() for name in policy.data["screens"])
+    accepting = {name for decisions in state.book.decisions.values() for name in decisions}
+    return [name for name in declared if name in accepting or name not in screening]
+
+
+def _acceptance(acceptance: accept.Acceptance, text: bool) -> protocol.Acceptance:
+    """A check's question, and what it said, may quote the judgment."""
+    problem = acceptance.problem
+    return {
+        "policy": acceptance.policy,
+        "outcome": acceptance.outcome,
+        "problem": "the reason was left out" if problem and not text else problem,
+        "waiting": acceptance.waiting if text else [],
+        "answered": acceptance.answered if text else [],
+        "findings": [
+            {
+                "name": found.check if text else f"check {number}",
+                "by": found.by,
+                "result": found.result,
+                "note": found.note if text else "",
+            }
+            for number, found in enumerate(acceptance.findings, 1)
+        ],
+    }
+
+
 def acceptances(outline: Outline, judgment: str) -> list[protocol.Acceptance]:
-    text = outline.text  # what a check says may quote the judgment
-    return [
-        {
-            "policy": each.policy,
-            "outcome": each.outcome,
-            "problem": (problem := each.problem) and (problem if text else "the reason was left out"),
-            "waiting": each.waiting,
-            "findings": [
-                {"name": f.check, "by": f.by, "result": f.result, "note": f.note if text else ""} for f in each.findings
-            ],
-        }
-        for each in (accept.acceptances(outline.reader, judgment) if outline.ledger.state.policies else ())
-    ]
+    if judgment not in outline.ledger.state.book.decisions:
+        return []
+    return [_acceptance(each, outline.text) for each in accept.acceptances(outline.reader, judgment)]
+
+
+def draft(reader: StoreReader, judgment: str, path: Path | None) -> protocol.Draft:
+    """Every judgment that can be published. Ticked are this one and what the file states, in the file's order."""
+    written = [each for each in prepare.published(reader) if not isinstance(each, TableCell)]
+    path = path or (written[-1].path if written else Path("report.md").resolve())
+    stated = [each for each in written if each.path == path]
+    decided = list(reader.ledger.state.book.decisions)
+    ready = {id: reader.judgment(id) for id in decided if any(accept.acceptances(reader, id))}
+    chosen, lost = [], []
+    for paragraph in stated:
+        id = paragraph.judgment.id
+        if id not in ready and judgment in ready and ready[judgment].label == paragraph.label:
+            id = judgment  # what a repair made of it
+        if id in ready:
+            chosen.append(id)
+        else:
+            lost.append(f"{paragraph.label} cannot stay in it: {paragraph.problem}.")
+    chosen.append(judgment)
+    return {
+        "path": shown(path),
+        "title": stated[0].title if stated else "",
+        "entries": [
+            {"id": id, "label": ready[id].label, "text": summary_of(ready[id]), "chosen": id in chosen}
+            for id in dict.fromkeys([*chosen, *ready])
+            if id in ready
+        ],
+        "lost": lost,
+    }
 
 
 def described(change: prepare.PendingChange) -> protocol.Prepared:
-    return {"id": change.id, "paths": [shown(path) for path in change.paths], "diff": change.diff}
+    return {
+        "id": change.id,
+        "paths": [shown(path) for path in change.paths],
+        "diff": change.diff,
+        "losses": change.losses,
+        "overwrites": change.overwrites,
+    }

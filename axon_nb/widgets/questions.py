@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
-from axon_nb.widgets import protocol
+from axon_nb.records import Passage
+from axon_nb.review.sensitivity import Sensitivity
+from axon_nb.widgets import passages, protocol
 from axon_nb.widgets.details import Details
 from axon_nb.widgets.outline import Outline
 from axon_nb.widgets.preview import Preview, resting
@@ -14,14 +16,14 @@ from axon_nb.widgets.preview import Preview, resting
 class Questions:
     """Ask under the ledger's lock."""
 
-    def __init__(self, outline: Outline, policies: Collection[str]) -> None:
-        self._outline, self._policies = outline, policies
+    def __init__(self, outline: Outline, measured: Mapping[str, Sensitivity], policies: Collection[str]) -> None:
+        self._outline, self._measured, self._policies = outline, measured, policies
         self._previewed: Preview | None = None
         self.rows: Sequence[protocol.Row] = ()  # those in sight
 
     @cached_property
     def _details(self) -> Details:
-        return Details(self._outline, self._policies)
+        return Details(self._outline, self._measured, self._policies)
 
     def _preview(self, off: list[str]) -> Preview:
         # What a part of the store reaches elsewhere can change while its outline stays.
@@ -31,6 +33,10 @@ class Questions:
 
     def detail(self, id: str) -> protocol.Detail:
         return self._details.of(id)
+
+    def page(self, source: str, version: int, start: int, end: int, page: int) -> protocol.PagePicture:
+        ledger = self._outline.ledger
+        return passages.on_page(ledger, Passage(ledger.evidence(source, version), start, end), page)
 
     def glance(self, off: list[str]) -> protocol.Preview:
         return self._preview(off).glance(self.rows)

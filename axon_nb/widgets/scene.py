@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from axon_nb.widgets import collapse, layout, protocol
+from axon_nb.widgets import collapse, layout, protocol, publications
 from axon_nb.widgets.outline import Item, Outline
 from axon_nb.widgets.portable import portable
 from axon_nb.widgets.sketch import sketch
@@ -49,6 +49,7 @@ def heading(outline: Outline, *, lineage: bool = True) -> protocol.Heading:
         "modelCalls": sum(run.model_calls for run in runs),
         "unfoldable": collapse.cards_unfolded(outline) <= collapse.MOST,
         "sources": sources,
+        "reports": publications.outdated(outline),
         "lineage": portable(outline) if lineage else None,
     }
 

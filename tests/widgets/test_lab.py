@@ -122,13 +122,16 @@ def test_traits_verdicts_acceptance_and_publishing(lab):
     expect_flagged(explorer)
 
     press(detail, "Correct…")
-    detail.get_by_label("Value").fill('{"euros_per_tonne": "much"}')
+    price = detail.get_by_label("euros_per_tonne")
+    expect(price).to_have_value("840")
+    price.fill("much")
     press(detail, "Correct")
-    expect(explorer.get_by_role("alert")).to_contain_text("does not fit the type of Price")
-    detail.get_by_label("Value").fill('{"euros_per_tonne": 990}')
-    press(detail, "Correct")
+    expect(detail.get_by_role("alert")).to_contain_text("euros_per_tonne must be a number")
+    price.fill("990")
+    price.press("Shift+Enter")  # the notebook would run the cell again
     expect_flagged(explorer, "Offer", "Budget", "Advice")
     expect(explorer.locator('[data-status="superseded"]')).to_contain_text("840")
+    expect(explorer.locator('.ax-card[data-person="set"][data-selected]')).to_contain_text("990a person’s value")
 
     card(explorer, "Safety").click()
     until(lab, "e.selected == s.judgment('Safety').id", True)
@@ -137,7 +140,7 @@ def test_traits_verdicts_acceptance_and_publishing(lab):
     expect(explorer.locator(":focus")).to_have_count(1)
     press(detail, "Confirm…")
     press(detail, "Confirm")
-    expect(detail).to_contain_text("confirmed")
+    expect(card(explorer, "Safety")).to_contain_text("confirmed")  # and there is one such card
     switch(explorer, "audit").click()
     expect(explorer.locator("[data-upheld]")).to_have_count(1)
 

@@ -22,6 +22,7 @@ from tests.widgets.locators import card, expect_flagged, press, switch
 
 SEEDS = int(os.environ.get("AXON_TEST_SEEDS", "40"))
 LINEAGE = files("axon_nb.widgets") / "js/lineage.js"
+AGREED = ("total", "flagged", "upheld", "untracked", "already", "calls", "bounded")  # with `what_if`
 NAMES = ["alpha", "beta", "gamma", "delta"]
 
 
@@ -119,7 +120,7 @@ def test_it_works_by_keyboard_fits_700_pixels_and_leaves_the_wheel_to_the_page(s
     switch(page, "audit").focus()
     page.keyboard.press("Space")
     expect_flagged(page, "Safety", "Advice")
-    for key in ("Tab", "Tab", "ArrowDown", "ArrowRight", "Enter"):
+    for key in ("Tab", "ArrowDown", "ArrowRight", "Enter"):
         page.keyboard.press(key)
     expect(page.locator(".ax-card[data-selected] :focus")).to_have_count(1)
     assert page.locator(".axon").evaluate("element => element.scrollWidth <= element.clientWidth")
@@ -260,7 +261,7 @@ def test_on_random_graphs_the_browsers_preview_equals_pythons(browser):
                 assert len(fresh) + kernels["elsewhere"] == len(impact.needs_review)
                 if runs is None:
                     standing = len(impact.unaffected) + len(impact.upheld) + len(impact.untracked)
-                    assert found["counts"] == {
+                    assert {key: found["counts"][key] for key in AGREED} == {
                         "total": standing + len(fresh),
                         "flagged": len(fresh),
                         "upheld": len(impact.upheld),
@@ -269,7 +270,7 @@ def test_on_random_graphs_the_browsers_preview_equals_pythons(browser):
                         "calls": impact.model_calls,
                         "bounded": impact.bounded,
                     }, (seed, off)
-                met |= {key for mark in marks.values() for key in (*mark, mark["status"], mark.get("rank"))}
+                met |= {key for mark in marks.values() for key in (*filter(mark.get, mark), mark["status"], mark.get("rank"))}
         session.close()
     page.close()
-    assert met >= {"cited", "shown", "downstream", "upheld", "untracked", "superseded"}
+    assert met >= {"cited", "shown", "downstream", "upheld", "untracked", "superseded", "again"}

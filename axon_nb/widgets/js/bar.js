@@ -1,8 +1,9 @@
-// The bar that says where things stand, and what can be done next. Its height is fixed, so that nothing moves.
+// The bar that says where things stand, and what can be done next. It has room for its words, so that nothing moves.
 
-import { button, figure, fill, form, h, icon, iconButton, plural, put, refill, textField } from "./dom.js";
-
-import { UNANSWERED } from "./state.js";
+import { button, callCount, figure, fill, h, icon, iconButton, plural, put } from "./dom.js";
+import { bringIntoSight } from "./focus.js";
+import { form, reasonField } from "./forms.js";
+import { GONE, UNANSWERED } from "./state.js";
 
 /** @import { State } from "./state.js" */
 /** @typedef {{mode: string, symbol: string, headline: string, note: string}} Words */
@@ -12,48 +13,55 @@ function needs(count) {
   return count === 1 ? "needs review" : "need review";
 }
 
-/** @param {Preview} preview @returns {Words} */
-function previewWords({ counts, elsewhere, publications }) {
-  const { total, flagged, upheld, untracked, calls } = counts;
-  const stand = total - flagged - untracked;
-  const parts = [
-    `Preview: ${figure(flagged)} of ${figure(total)} ${needs(flagged)}`,
-    `${figure(stand)} stand${stand === 1 ? "s" : ""}${upheld ? ` (${figure(upheld)} upheld)` : ""}`,
-    untracked && `${figure(untracked)} untracked`,
-    flagged && calls !== undefined && `${counts.bounded ? "at most" : "about"} ${plural(calls, "model call")}`,
-  ];
-  const further = [...publications, ...(elsewhere ? [`${plural(elsewhere, "judgment")} in other runs`] : [])];
-  const note = `Nothing has changed yet.${further.length ? ` It also reaches ${further.join("; ")}.` : ""}`;
-  return { mode: "preview", symbol: "eye", headline: parts.filter(Boolean).join(", "), note };
+/** @param {string[]} names */
+function few(names) {
+  return names.length > 2 ? `${names[0]} and ${names.length - 1} more` : names.join("; ");
 }
 
 /** @param {State} state @returns {Words} */
-function barWords({ scene, preview, off, previewed, host }) {
-  if (off.length && previewed !== off) {
-    return {
-      mode: "preview",
-      symbol: "busy",
-      headline: "Preview: asking the kernel…",
-      note: "Nothing has changed yet.",
-    };
-  }
-  if (off.length) return previewWords(preview);
+function previewWords({ preview: { counts, elsewhere, publications }, host }) {
+  const { total, flagged, again, already, upheld, untracked, calls, bounded = true } = counts;
+  const stand = total - flagged - untracked;
+  const reached = flagged + again;
+  const parts = [
+    `Preview: ${figure(reached)} of ${figure(total + already)} ${needs(reached)}` +
+      (again ? ` (${figure(again)} already flagged)` : ""),
+    already > again && `${figure(already - again)} more already flagged`,
+    `${figure(stand)} stand${stand === 1 ? "s" : ""}${upheld ? ` (${figure(upheld)} upheld)` : ""}`,
+    untracked && `${figure(untracked)} untracked`,
+    reached &&
+      calls !== undefined &&
+      callCount(calls + (counts.pending ?? 0), bounded && counts.pendingBounded !== false),
+  ];
+  const further = [few(publications), elsewhere && `${plural(elsewhere, "judgment")} in other runs`].filter(Boolean);
+  const next = host.live && reached ? " Try it makes those calls, to see what really changes." : "";
+  const note = `Nothing has changed yet.${further.length ? ` It also reaches ${further.join("; ")}.` : next}`;
+  return { mode: "preview", symbol: "eye", headline: parts.filter(Boolean).join(", "), note };
+}
+
+/** @param {Trial} trial @param {number} calls @returns {Words} */
+function trialWords({ changed, same }, calls) {
+  const headline = `Tried: ${figure(changed)} changed, ${figure(same)} came out the same`;
+  return {
+    mode: "preview",
+    symbol: "eye",
+    headline,
+    note: `${plural(calls, "model call")} made. No status has changed.`,
+  };
+}
+
+/** @param {State} state @returns {Words} */
+function standingWords({ scene, preview, host }) {
   const { already } = preview.counts;
   const total = preview.counts.total + already;
-  const hint = scene.sources.length
-    ? "Switch a source off to see what rests on it."
-    : "Select a step to see how it was made.";
+  const reports = scene.reports.length > 0 && `Out of date: ${few(scene.reports.map((report) => report.name))}.`;
   if (scene.running || (scene.following && !scene.runs)) {
     return { mode: "running", symbol: "busy", headline: "Running", note: `${plural(total, "judgment")} so far` };
   }
   if (already) {
     const note = host.live ? "A repair redoes only these, and shows old beside new first." : "The rest stand.";
-    return {
-      mode: "review",
-      symbol: "warn",
-      headline: `${figure(already)} of ${figure(total)} ${needs(already)}`,
-      note,
-    };
+    const headline = `${figure(already)} of ${figure(total)} ${needs(already)}`;
+    return { mode: "review", symbol: "warn", headline, note: reports || note };
   }
   if (scene.failed) {
     const headline =
@@ -65,82 +73,115 @@ function barWords({ scene, preview, off, previewed, host }) {
       note: `Finished steps are kept: ${plural(total, "judgment")}.`,
     };
   }
-  if (!total)
+  if (!total) {
     return { mode: "empty", symbol: "flow", headline: "No judgments yet", note: "Run a flow, and it shows here." };
+  }
   const headline = total === 1 ? "1 judgment, current" : `${plural(total, "judgment")}, all current`;
-  return { mode: "current", symbol: "check", headline, note: hint };
+  if (reports) return { mode: "reports", symbol: "warn", headline, note: reports };
+  const note = scene.sources.length
+    ? "Switch a source off to see what rests on it."
+    : "Select a step to see how it was made.";
+  return { mode: "current", symbol: "check", headline, note };
 }
 
-/** @param {State} state @param {() => void} repair */
+/** @param {State} state @returns {Words} */
+function barWords(state) {
+  const trial = state.trial();
+  if (!state.off.length) {
+    const words = standingWords(state);
+    return state.connected ? words : { ...words, mode: "empty", symbol: "off", note: "As of when its kernel stopped." };
+  }
+  if (trial) return trialWords(trial, state.revision?.calls ?? 0);
+  if (state.previewed === state.off) return previewWords(state);
+  return { mode: "preview", symbol: "busy", headline: "Preview: asking the kernel…", note: "Nothing has changed yet." };
+}
+
+/** @param {State} state @param {string[]} sources @param {string | null} rehearsal one to apply as well
+ * @param {() => void} close */
+function withdrawalForm(state, sources, rehearsal, close) {
+  const reason = reasonField();
+  const ending = rehearsal ? ", and make what was tried the current state." : ".";
+  const words = h(
+    "div",
+    "ax-wrap",
+    "Withdraw ",
+    h("b", "", sources.join(", ")),
+    ` from every notebook on this store${ending}`,
+  );
+  state.attempt("copies", { sources }).then((copies) => {
+    words.append(...(copies ?? []).map((copy) => h("div", "ax-callout", copy)));
+  });
+  const send = async () => {
+    if (rehearsal) await state.ask("adopt", { id: rehearsal, reason: reason.value });
+    else await state.ask("withdraw", { sources, reason: reason.value });
+    close();
+    if (state.revision?.trial) state.propose(null);
+  };
+  return form(rehearsal ? "Withdraw and apply" : "Withdraw", [words, reason], send, close);
+}
+
+/** @param {State} state */
+function alertLine(state) {
+  const alert = h("div", { class: "ax-alert", role: "alert" });
+  state.on(["error", "connection"], () => {
+    const words = state.connected ? state.error : GONE;
+    const dismiss = state.connected && iconButton("cross", "Dismiss", () => state.complain(""));
+    put(alert, "data-waiting", words === UNANSWERED || words === GONE);
+    fill(alert, words && [icon(words === UNANSWERED ? "busy" : "warn"), h("div", "ax-wrap", words), dismiss]);
+    if (words && words === state.error && alert.parentElement?.matches(":focus-within")) bringIntoSight(alert);
+  });
+  return alert;
+}
+
+/** @param {State} state @param {() => unknown} repair */
 export function statusBar(state, repair) {
   const symbol = h("span", "ax-bar-symbol");
   const headline = h("div", "ax-bar-headline");
   const note = h("div", "ax-bar-note");
   const buttons = h("div", "ax-buttons");
   const meter = h("div", "ax-meter");
-  const bar = h(
-    "div",
-    "ax-bar",
-    symbol,
-    h("div", { class: "ax-bar-words", role: "status" }, headline, note),
-    buttons,
-    meter,
-  );
+  const words = h("div", { class: "ax-bar-words", role: "status" }, headline, note);
+  const bar = h("div", { class: "ax-bar", "data-home": true, tabindex: -1 }, symbol, words, buttons, meter);
   const question = h("div", "ax-question");
-  const alert = h("div", { class: "ax-alert", role: "alert" });
+  const close = () => fill(question);
   const sourcesOff = () => state.off.filter((name) => state.scene.sources.some((source) => source.name === name));
+  /** @param {string | null} rehearsal */
+  const askReason = (rehearsal) => fill(question, withdrawalForm(state, sourcesOff(), rehearsal, close));
   let offered = "";
 
-  function askReason() {
-    const sources = sourcesOff();
-    const reason = textField("Reason", "Why? The reason is kept with the record.");
-    const withdraw = async () => {
-      if ((await state.act("withdraw", { sources, reason: reason.value })) !== undefined) fill(question);
-    };
-    const words = h(
-      "div",
-      "ax-wrap",
-      "Withdraw ",
-      h("b", "", sources.join(", ")),
-      " from every notebook on this store.",
-    );
-    fill(
-      question,
-      form("Withdraw", [words, reason], withdraw, () => fill(question)),
-    );
-    draw();
-  }
-
   function draw() {
-    const words = barWords(state);
+    const said = barWords(state);
     const { counts } = state.preview;
-    if (bar.dataset.symbol !== words.symbol) fill(symbol, icon(words.symbol));
-    put(bar, "data-symbol", words.symbol);
-    put(bar, "data-mode", words.mode);
-    headline.textContent = headline.title = words.headline;
-    note.textContent = note.title = words.note;
+    if (bar.dataset.symbol !== said.symbol) fill(symbol, icon(said.symbol));
+    put(bar, "data-symbol", said.symbol);
+    put(bar, "data-mode", said.mode);
+    headline.textContent = said.headline;
+    note.textContent = said.note;
     meter.style.transform = `scaleX(${(counts.flagged + counts.already) / (counts.total + counts.already || 1)})`;
-    const { live } = state.host;
-    const offers = [state.off.length > 0, live && sourcesOff().length > 0, live && words.mode === "review"];
-    if (offered === String(offers)) return;
-    offered = String(offers);
-    refill(
+    const { off, revision } = state;
+    const able = state.host.live && state.connected && !state.working;
+    const tried = state.trial() !== null;
+    const priced = state.previewed === off && counts.calls !== undefined;
+    const offers = {
+      reset: off.length > 0,
+      rehearse: able && off.length > 0 && !tried && priced && counts.flagged + counts.again > 0,
+      withdraw: able && sourcesOff().length > 0,
+      adopt: able && tried && revision?.applicable && sourcesOff().length === off.length,
+      repair: able && said.mode === "review" && (!revision || Boolean(revision.trial)),
+    };
+    if (offered === JSON.stringify(offers)) return;
+    offered = JSON.stringify(offers);
+    fill(
       buttons,
-      offers[0] && button("Reset", () => state.switchOff([])),
-      offers[1] && button("Withdraw…", askReason, "primary"),
-      offers[2] && button("Repair", repair, "primary"),
+      offers.reset && button("Reset", () => state.switchOff([])),
+      offers.rehearse && button("Try it", () => state.revise("Trying it", "rehearse", { off: state.off })),
+      offers.withdraw && button("Withdraw…", () => askReason(null), offers.adopt ? "" : "primary"),
+      offers.adopt && button("Withdraw and apply…", () => askReason(state.revision?.id ?? null), "primary"),
+      offers.repair && button("Repair", repair, "primary"),
     );
   }
 
-  state.on(["preview", "off"], draw);
-  state.on(["off"], () => fill(question));
-  state.on(["error"], () => {
-    const dismiss = iconButton("cross", "Dismiss", () => state.complain(""));
-    put(alert, "data-waiting", state.error === UNANSWERED);
-    fill(
-      alert,
-      state.error && [icon(state.error === UNANSWERED ? "busy" : "warn"), h("div", "ax-wrap", state.error), dismiss],
-    );
-  });
-  return [bar, question, alert];
+  state.on(["preview", "off", "work", "revision", "connection"], draw);
+  state.on(["off"], close);
+  return [bar, question, alertLine(state)];
 }

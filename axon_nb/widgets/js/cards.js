@@ -1,8 +1,10 @@
 // The elements of the graph: a card for a step or a folded group, a box for an open one, a chip for a source.
 
 import { h, icon, plural } from "./dom.js";
+import { personChip } from "./marks.js";
 
 /** @import { State } from "./state.js" */
+/** @typedef {(name: string, look?: string) => HTMLElement} Namer */
 
 /** @param {HTMLElement} element @param {Place} place */
 function placed(element, { x, y, w, h: height }) {
@@ -32,21 +34,28 @@ export function foldButton(state, row) {
 
 /** @param {Row} row */
 export function kindIcon(row) {
-  return icon(row.outcome === "running" && !row.open ? "busy" : row.kind);
+  return icon(row.outcome === "running" && !row.open ? "busy" : row.person === "set" ? "person" : row.kind);
 }
 
-/** @param {State} state @param {Place} place @param {Row} row */
-export function groupBox(state, place, row) {
+/** @param {State} state @param {Place} place @param {Row} row @param {Namer} named */
+export function groupBox(state, place, row, named) {
   const title = row.applies ?? row.title;
-  const name = control("ax-box-name", `box ${row.id}`, undefined, () => state.select(row.judgment ?? row.id), title);
+  const name = control(
+    "ax-box-name",
+    `box ${row.id}`,
+    undefined,
+    () => state.select(row.judgment ?? row.id),
+    named(title, "ax-cut"),
+  );
   name.title = title;
   const chosen = row.chosen && h("span", "ax-chosen", "model’s choice");
   const head = h("div", "ax-box-head", foldButton(state, row), name, chosen);
   return placed(h("div", { class: "ax-box", "data-outcome": row.outcome, "data-chosen": row.chosen }, head), place);
 }
 
-/** @param {State} state @param {Card} card @param {Row} row @param {Row | undefined} turn */
-export function stepCard(state, card, row, turn) {
+/** @param {State} state @param {Card} card @param {Row} row @param {Row | undefined} turn
+ * @param {Namer} named */
+export function stepCard(state, card, row, turn, named) {
   const folded = row.group && !row.open;
   const label = h("span", "ax-tag");
   const inside = folded && plural(row.last - row.first || (row.size ?? 0), row.last > row.first ? "judgment" : "node");
@@ -55,9 +64,10 @@ export function stepCard(state, card, row, turn) {
     row.id,
     undefined,
     () => state.select(row.judgment ?? row.id),
-    h("span", "ax-line", kindIcon(row), h("span", "ax-strong", row.title), turn && h("span", "ax-turn", turn.title)),
+    h("span", "ax-line", kindIcon(row), named(row.title), turn && named(turn.title, "ax-turn")),
     h("span", "ax-value", row.text || inside),
     label,
+    personChip(row.person),
     row.chosen && h("span", "ax-chosen", "model’s choice"),
   );
   face.title = [row.title, turn?.title, row.text, inside].filter(Boolean).join("\n");
@@ -68,24 +78,19 @@ export function stepCard(state, card, row, turn) {
     "data-judgment": row.judgment,
     "data-outcome": row.outcome,
     "data-folded": folded,
+    "data-person": row.person,
     "data-chosen": row.chosen,
   };
   return { element: placed(h("div", attributes, face, folded && foldButton(state, row)), card), label };
 }
 
-/** @param {State} state @param {Card} card */
-export function sourceChip(state, card) {
+/** @param {State} state @param {Card} card @param {Namer} named */
+export function sourceChip(state, card, named) {
   const real = card.id.length > 1;
   const name = card.id === "?" ? "unknown origin" : card.id.slice(1) || plural(state.scene.sources.length, "source");
   const choose = () => real && state.select(card.id);
   const label = h("span", "ax-tag");
-  const line = h(
-    "span",
-    "ax-line",
-    icon(card.id === "?" ? "warn" : "source"),
-    icon("off"),
-    h("span", "ax-strong", name),
-  );
+  const line = h("span", "ax-line", icon(card.id === "?" ? "warn" : "source"), icon("off"), named(name));
   const face = control("ax-face", card.id, undefined, choose, line, label);
   face.title = name;
   const attributes = { class: "ax-card", "data-shape": "source", "data-node": card.id };

@@ -23,7 +23,9 @@ export function put(element, name, value) {
   else if (element.getAttribute(name) !== String(value)) element.setAttribute(name, String(value));
 }
 
-/** @param {Element} element @param {Child[]} children */
+/** Fills it anew. If that removes what had the keyboard's focus, the focus goes to the element with the same
+ * `data-key`, or else to the nearest one that is marked `data-home`.
+ * @param {Element} element @param {Child[]} children */
 export function fill(element, ...children) {
   /** @type {(Node | string)[]} */
   const nodes = [];
@@ -33,16 +35,14 @@ export function fill(element, ...children) {
     else if (child) nodes.push(child instanceof Node ? child : String(child));
   };
   add(children);
+  const focused = document.activeElement;
+  const inside = focused !== element && element.contains(focused);
   element.replaceChildren(...nodes);
-}
-
-/** Fills it anew, and gives the keyboard's focus back to the element with the same `data-key`.
- * @param {Element} element @param {Child[]} children */
-export function refill(element, ...children) {
-  const focused = element.querySelector(":focus")?.getAttribute("data-key");
-  fill(element, children);
-  const again = focused && element.querySelector(`[data-key="${CSS.escape(focused)}"]`);
-  if (again instanceof HTMLElement) again.focus({ preventScroll: true });
+  if (!inside) return;
+  const key = focused?.getAttribute("data-key");
+  const again = key && element.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  const next = again || element.closest("[data-home]") || element.closest(".axon")?.querySelector("[data-home]");
+  if (next instanceof HTMLElement) next.focus({ preventScroll: true });
 }
 
 /** @param {string} tag @param {Record<string, unknown>} attributes @param {Element[]} children */
@@ -79,6 +79,8 @@ const ICONS = {
   fit: "M2.5 6V2.5H6M10 2.5h3.5V6M13.5 10v3.5H10M6 13.5H2.5V10",
   right: "M6 3.5L10.5 8 6 12.5",
   down: "M3.5 6L8 10.5 12.5 6",
+  grow: "M9.5 2.5h4v4M13.5 2.5l-4.5 4.5M6.5 13.5h-4v-4M2.5 13.5L7 9",
+  shrink: "M13 7H9V3M9 7l4.5-4.5M3 9h4v4M7 9l-4.5 4.5",
   busy: "M8 2.5A5.5 5.5 0 112.5 8",
 };
 /** @type {Record<string, string>} */
@@ -91,9 +93,27 @@ export function icon(name) {
   return svg("svg", attributes, svg("path", { d: ICONS[shape] }));
 }
 
+/** The work, made to do nothing while it is still under way. `disabled` would cost the button its focus.
+ * @param {HTMLElement} control @param {() => unknown} work */
+export function once(control, work) {
+  return async () => {
+    if (control.hasAttribute("aria-disabled")) return;
+    put(control, "aria-disabled", true);
+    try {
+      await work();
+    } finally {
+      put(control, "aria-disabled", false);
+    }
+  };
+}
+
 /** @param {string} label @param {() => unknown} onclick @param {"primary" | "quiet" | ""} look */
 export function button(label, onclick, look = "") {
-  return h("button", { type: "button", class: "ax-button", "data-look": look, "data-key": label, onclick }, label);
+  const made = h("button", { type: "button", class: "ax-button", "data-look": look, "data-key": label }, label);
+  const work = once(made, onclick);
+  // The second click of a double click may land on the button that has taken the first one's place.
+  made.addEventListener("click", (event) => event.detail > 1 || work());
+  return made;
 }
 
 /** @param {string} name @param {string} label @param {() => unknown} onclick */
@@ -101,36 +121,16 @@ export function iconButton(name, label, onclick) {
   return h("button", { type: "button", class: "ax-tool", title: label, "aria-label": label, onclick }, icon(name));
 }
 
-/** A few fields with a button to send them and one to cancel. Enter sends, and Escape cancels.
- * @param {string} action @param {Child} fields @param {() => unknown} send @param {() => unknown} cancel */
-export function form(action, fields, send, cancel) {
-  const submit = h("button", { type: "submit", class: "ax-button", "data-look": "primary" }, action);
-  const element = h("form", "ax-form", fields, h("div", "ax-buttons", button("Cancel", cancel), submit));
-  element.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    submit.disabled = true;
-    await send();
-    submit.disabled = false;
-  });
-  element.addEventListener("keydown", (event) => {
-    if (event.key !== "Escape") return;
-    event.stopPropagation();
-    cancel();
-  });
-  queueMicrotask(() => /** @type {HTMLElement | null} */ (element.querySelector("textarea, input"))?.focus());
-  return element;
-}
-
-/** @param {string} label @param {string} placeholder */
-export function textField(label, placeholder) {
-  return h("input", { type: "text", class: "ax-input", "aria-label": label, placeholder });
-}
-
 const NUMBERS = new Intl.NumberFormat("en");
 
 /** @param {number} count */
 export function figure(count) {
   return NUMBERS.format(count);
+}
+
+/** @param {number} calls @param {boolean} bounded */
+export function callCount(calls, bounded) {
+  return `${bounded ? "at most" : "about"} ${plural(calls, "model call")}`;
 }
 
 /** @param {number} count @param {string} noun */

@@ -7,6 +7,7 @@ import { Graph } from "./graph.js";
 import { callTree, judgmentTable } from "./lists.js";
 import { repairPanel } from "./repair.js";
 import { sourcesPane } from "./sources.js";
+import { fullWindow } from "./window.js";
 
 /** @import { State } from "./state.js" */
 
@@ -61,6 +62,13 @@ export function mount(parent, state) {
     return h("button", { type: "button", role: "tab", class: "ax-tab", onclick: show }, name);
   });
   const title = h("div", "ax-title");
+  const toolbar = h(
+    "div",
+    "ax-toolbar",
+    title,
+    h("div", { class: "ax-tabs", role: "tablist" }, tabs),
+    searchControls(state),
+  );
   const repair = repairPanel(state);
   const root = h(
     "div",
@@ -69,12 +77,16 @@ export function mount(parent, state) {
       role: "group",
       "aria-label": "Explorer",
       onkeydown: (/** @type {KeyboardEvent} */ event) => {
-        if (event.ctrlKey || event.metaKey || event.altKey || (event.shiftKey && event.key === "Enter")) return;
+        const typing = event.target instanceof HTMLInputElement;
+        const runs = event.shiftKey && event.key === "Enter" && !typing;
+        if (event.ctrlKey || event.metaKey || event.altKey || runs) return;
         event.stopPropagation(); // or the notebook takes arrows, Enter and letters for its own commands
-        if (event.key === "Escape" && !(event.target instanceof HTMLInputElement)) state.select(null);
+        if (event.key !== "Escape" || typing || !state.selected) return;
+        event.preventDefault(); // the next one leaves the full window
+        state.select(null);
       },
     },
-    h("div", "ax-toolbar", title, h("div", { class: "ax-tabs", role: "tablist" }, tabs), searchControls(state)),
+    toolbar,
     statusBar(state, repair.start),
     repair.element,
     h("div", "ax-panes", sourcesPane(state), stage, detailPane(state)),
@@ -86,8 +98,13 @@ export function mount(parent, state) {
     const least = running ? Number.parseInt(root.style.getPropertyValue("--graph"), 10) || 0 : 0;
     root.style.setProperty("--graph", `${Math.max(least, view.height + 44)}px`);
   });
+  state.on(["connection"], () => put(root, "data-gone", !state.connected));
+  state.on(["selected"], () => put(root, "data-selecting", Boolean(state.selected)));
+  // In a frame that grows with its content, as in Colab, `vh` says nothing of the screen.
+  if (window.self !== window.top) root.style.setProperty("--screen", `${screen.availHeight - 100}px`);
+  toolbar.append(fullWindow(root));
   parent.append(root);
   tabs[0].click();
   state.start();
-  return { root, progress: repair.progress, dispose: () => graph.viewport.observer.disconnect() };
+  return { root, dispose: () => graph.viewport.observer.disconnect() };
 }

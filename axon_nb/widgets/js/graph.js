@@ -2,8 +2,10 @@
 
 import { groupBox, sourceChip, stepCard } from "./cards.js";
 import { Culling } from "./culling.js";
-import { button, figure, h, iconButton, put, refill } from "./dom.js";
+import { button, figure, fill, h, iconButton, put } from "./dom.js";
+import { bringIntoSight } from "./focus.js";
 import { isFlagged, paintRow, tag } from "./marks.js";
+import { namer } from "./names.js";
 import { Viewport } from "./viewport.js";
 import { Wires } from "./wires.js";
 
@@ -21,7 +23,7 @@ export class Graph {
     this.viewport = new Viewport(this.world);
     this.culling = new Culling(this.viewport, (id) => {
       const shown = this.cards.get(id);
-      if (shown?.row) paintRow(shown.element, shown.label, shown.row, state.preview);
+      if (shown?.row) paintRow(shown.element, shown.label, shown.row, state.preview, state.trial());
     });
     /** @type {Map<string, {element: HTMLElement, label: HTMLElement, card: Card, row?: Row}>} */
     this.cards = new Map();
@@ -45,11 +47,11 @@ export class Graph {
       iconButton("plus", "Zoom in", () => this.viewport.zoom(1.3)),
       iconButton("fit", "Fit", () => this.viewport.fit()),
     );
-    this.element = h("div", "ax-graph", this.viewport.element, footer);
+    this.element = h("div", { class: "ax-graph", "data-home": true, tabindex: -1 }, this.viewport.element, footer);
     this.world.addEventListener("keydown", (event) => this.key(event));
     this.world.addEventListener("focusin", (event) => this.focused(event));
     state.on(["scene"], () => this.draw());
-    state.on(["preview"], () => this.paint());
+    state.on(["preview", "revision"], () => this.paint());
     state.on(["off"], () => state.lineage || this.paint());
     state.on(["selected", "found", "focus"], () => this.highlight());
     state.on(["selected"], () => this.showSelected());
@@ -58,7 +60,8 @@ export class Graph {
   /** @param {boolean} open */
   foldAll(open) {
     this.viewport.moved = false;
-    this.state.act("fold", { id: null, open });
+    this.element.focus({ preventScroll: true }); // the button is about to be hidden
+    return this.state.act("fold", { id: null, open });
   }
 
   draw() {
@@ -71,23 +74,26 @@ export class Graph {
     this.drawn = drawn;
     const rows = new Map(view.rows.map((row) => [row.id, row]));
     const before = this.cards;
+    const named = namer([...view.rows.map((row) => row.title), ...sources.map((source) => source.name)]);
     this.cards = new Map(
       view.cards.map((card) => {
         const row = rows.get(card.id);
-        const made = row ? stepCard(state, card, row, rows.get(card.turn ?? "")) : sourceChip(state, card);
+        const made = row
+          ? stepCard(state, card, row, rows.get(card.turn ?? ""), named)
+          : sourceChip(state, card, named);
         return [card.id, { ...made, card, row }];
       }),
     );
     this.wires = new Wires(view);
     const boxes = view.boxes.map((place) => {
-      return { place, element: groupBox(state, place, /** @type {Row} */ (rows.get(place.id))) };
+      return { place, element: groupBox(state, place, /** @type {Row} */ (rows.get(place.id)), named) };
     });
     this.culling.cards = view.cards;
     this.culling.placed = [
       ...boxes,
       ...[...this.cards.values()].map(({ element, card }) => ({ element, place: card })),
     ];
-    refill(
+    fill(
       this.world,
       boxes.map((box) => box.element),
       this.wires.element,
@@ -98,7 +104,8 @@ export class Graph {
     const steps = [...this.cards.values()].filter((each) => each.row);
     const opened = before.size ? steps.find(({ card }) => !before.has(card.id)) : undefined;
     const running = steps.findLast(({ row }) => row?.outcome === "running");
-    viewport.start = (running ?? opened ?? this.selectedCard() ?? steps[0])?.card;
+    viewport.start = (running ?? opened ?? this.selectedCard())?.card ?? busiest(view.cards);
+    viewport.moved &&= view.cards.some((card) => viewport.shows(card)); // what it looked at may be gone
     viewport.settle();
     if (opened && !state.scene.running) viewport.reveal(opened.card);
     this.highlight();
@@ -106,12 +113,13 @@ export class Graph {
 
   paint() {
     const { scene, off, preview } = this.state;
+    const trial = this.state.trial();
     const withdrawn = new Set(scene.sources.flatMap((source) => (source.withdrawn === undefined ? [] : source.name)));
     /** @type {Set<string>} */
     const down = new Set();
     for (const [id, { element, label, row }] of this.cards) {
       if (row) {
-        if (isFlagged(paintRow(element, label, row, preview))) down.add(id);
+        if (isFlagged(paintRow(element, label, row, preview, trial))) down.add(id);
         continue;
       }
       const name = id.slice(1);
@@ -144,7 +152,9 @@ export class Graph {
 
   showSelected() {
     const selected = this.selectedCard();
-    if (selected) this.viewport.reveal(selected.card);
+    if (!selected) return;
+    this.viewport.start = selected.card;
+    this.viewport.reveal(selected.card);
   }
 
   /** The cards that a card rests on, or those that rest on it. @param {string} id @param {boolean} upward */
@@ -194,6 +204,7 @@ export class Graph {
     const frame = target.closest(".ax-card, .ax-box");
     if (frame instanceof HTMLElement && target.matches(":focus-visible")) {
       this.viewport.reveal({ id: "", x: frame.offsetLeft, y: frame.offsetTop, w: 184, h: 50 });
+      bringIntoSight(target);
     }
   }
 
@@ -211,6 +222,17 @@ export class Graph {
     else return;
     event.preventDefault();
   }
+}
+
+/** Where a graph that does not fit opens: on the first card whose surroundings are about as full as any.
+ * @param {Card[]} cards */
+function busiest(cards) {
+  const some = cards.slice(0, 300);
+  const around = some.map(
+    ({ x, y }) => some.filter((other) => Math.abs(other.x - x) < 380 && Math.abs(other.y - y) < 220).length,
+  );
+  const enough = 0.7 * Math.max(...around);
+  return some.find((_, at) => around[at] >= enough);
 }
 
 /** @param {HTMLElement} from @param {Element[]} others @param {[number, number]} direction */

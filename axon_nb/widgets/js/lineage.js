@@ -5,7 +5,7 @@ const FOUND = 200;
 /** @type {Rank[]} */
 const RANKS = ["downstream", "shown", "cited"];
 
-/** @typedef {{flagged: Map<number, number>, upheld: Set<number>, sources: Set<string>, judgments: Set<number>}} Reach */
+/** @typedef {{flagged: Map<number, number>, upheld: Set<number>, grounded: Set<number>, sources: Set<string>, judgments: Set<number>}} Reach */
 
 export class Lineage {
   /** @param {Portable} graph @param {Source[]} sources */
@@ -34,17 +34,29 @@ export class Lineage {
     return reached;
   }
 
+  /** @param {Set<string>} sources @returns {[number, number][]} */
+  sourceSeeds(sources) {
+    return [...sources].flatMap((name) => {
+      const number = this.sourceNumbers.get(name) ?? 0;
+      return this.graph.hits[number].map((vertex) => /** @type {[number, number]} */ ([vertex, -1 - number]));
+    });
+  }
+
+  /** What rests on the things that are switched off, whether it is flagged already or not. @param {Reach} reach */
+  rests({ sources, judgments, grounded }) {
+    const seeds = this.sourceSeeds(sources);
+    for (const judgment of judgments) {
+      for (const vertex of [judgment, ...(this.graph.elements[judgment] ?? [])]) seeds.push([vertex, judgment]);
+    }
+    return this.walk(seeds, grounded);
+  }
+
   /** @param {string[]} off @returns {Reach} */
   reach(off) {
     const { graph } = this;
     const sources = new Set(off.filter((name) => this.sourceNumbers.has(name)));
     const judgments = new Set(off.flatMap((id) => (sources.has(id) ? [] : (this.numbers.get(id) ?? []))));
-    /** @type {[number, number][]} */
-    const seeds = [];
-    for (const name of sources) {
-      const number = this.sourceNumbers.get(name) ?? 0;
-      for (const vertex of graph.hits[number]) seeds.push([vertex, -1 - number]);
-    }
+    const seeds = this.sourceSeeds(sources);
     // In Python's order, since it decides which of two equally short paths gives the reason.
     for (const seed of graph.seeds) if (seed[1] < 0) seeds.push(seed);
     for (const judgment of [...judgments, ...graph.fallen]) seeds.push([judgment, judgment]);
@@ -73,12 +85,13 @@ export class Lineage {
       flagged = this.walk(seeds, grounded);
     }
     const upheld = new Set(grounded.size ? [...everything.keys()].filter((vertex) => !flagged.has(vertex)) : []);
-    return { flagged, upheld, sources, judgments };
+    return { flagged, upheld, grounded, sources, judgments };
   }
 
   /** @param {Reach} reach @returns {(vertex: number, explained?: boolean) => Mark} */
   marker(reach) {
     const { reads, dependents } = this.graph;
+    const resting = this.already.size ? this.rests(reach) : new Map();
     /** @type {Set<number>} the junctions with a fallen source in them */
     const tainted = new Set();
     /** @param {number} vertex */
@@ -99,7 +112,8 @@ export class Lineage {
       if (reach.flagged.has(vertex)) {
         const rank = reach.flagged.get(vertex) === vertex ? "cited" : RANKS[closeness(vertex)];
         const reason = explained ? this.reason(reach, vertex, rank) : undefined;
-        return { status: "needs_review", rank, fresh: !this.already.has(vertex), reason };
+        const fresh = !this.already.has(vertex);
+        return { status: "needs_review", rank, fresh, again: !fresh && resting.has(vertex), reason };
       }
       if (reach.upheld.has(vertex)) return { status: "current", upheld: true };
       return this.untracked.has(vertex) ? { status: "current", untracked: true } : { status: "current" };
@@ -143,19 +157,29 @@ export class Lineage {
     /** @param {number} vertex */
     const stands = (vertex) => vertex < size && !reach.flagged.has(vertex) && !already.has(vertex);
     const before = [...already.keys()].filter((vertex) => vertex < size).length;
-    const listed = [...fresh, ...flagged.filter((vertex) => already.has(vertex))].slice(0, LISTED);
+    const old = flagged.filter((vertex) => already.has(vertex));
+    const again = new Set(old.filter((vertex) => mark(vertex).again));
+    const others = old.filter((vertex) => !again.has(vertex));
+    const listed = [...[...fresh, ...again].slice(0, LISTED), ...others.slice(0, LISTED)];
+    const waiting = [...already.keys()].map((vertex) => graph.calls[vertex]);
 
     /** @type {Record<string, Mark>} */
     const marks = {};
-    for (const row of rows) if (row.judgment) marks[row.judgment] = mark(row.last - 1);
+    for (const row of rows) {
+      const id = row.judgment ?? row.shares;
+      if (id) marks[id] = mark(this.numbers.get(id) ?? 0);
+    }
     for (const vertex of [...listed, ...wanted.flatMap((id) => this.numbers.get(id) ?? [])]) {
       marks[graph.judgments[vertex].id] = mark(vertex, true);
     }
     const upTo = runningCount(flagged, size);
     /** @type {Record<string, number>} */
     const tallies = {};
-    for (const row of rows)
-      if (row.group && upTo[row.last] > upTo[row.first]) tallies[row.id] = upTo[row.last] - upTo[row.first];
+    for (const row of rows) {
+      const shared = row.shared?.filter((vertex) => reach.flagged.has(vertex)).length ?? 0;
+      const count = upTo[row.last] - upTo[row.first] + shared;
+      if (row.group && count) tallies[row.id] = count;
+    }
     const publications = graph.publications.filter((each) => {
       const vertex = this.numbers.get(each.judgment) ?? -1;
       return (reach.flagged.has(vertex) && !already.has(vertex)) || each.quotes.some((name) => reach.sources.has(name));
@@ -167,8 +191,11 @@ export class Lineage {
         upheld: [...reach.upheld].filter(stands).length,
         untracked: graph.untracked.filter((vertex) => stands(vertex) && !reach.upheld.has(vertex)).length,
         already: before,
+        again: again.size,
+        pending: waiting.reduce((sum, calls) => sum + Math.max(calls, 0), 0),
         calls: costs.reduce((sum, calls) => sum + Math.max(calls, 0), 0),
         bounded: costs.every((calls) => calls >= 0),
+        pendingBounded: waiting.every((calls) => calls >= 0),
       },
       marks,
       tallies,
@@ -197,9 +224,9 @@ export class Lineage {
     };
   }
 
-  /** How many current judgments would need review without it. @param {string} source */
+  /** How many judgments rest on it, whatever their status. @param {string} source */
   resting(source) {
-    return [...this.reach([source]).flagged.keys()].filter((v) => v < this.size && !this.already.has(v)).length;
+    return [...this.rests(this.reach([source])).keys()].filter((vertex) => vertex < this.size).length;
   }
 }
 

@@ -1,8 +1,10 @@
 // The two list views: the call tree with its timeline, and the table of judgments.
 
 import { foldButton, kindIcon } from "./cards.js";
-import { figure, h, put, refill } from "./dom.js";
-import { fullName, paintRow, stamp, tag, toneOf } from "./marks.js";
+import { figure, fill, h, put } from "./dom.js";
+import { rove } from "./focus.js";
+import { fullName, paintRow, personChip, stamp, tag, toneOf } from "./marks.js";
+import { namer } from "./names.js";
 
 /** @import { State } from "./state.js" */
 
@@ -13,23 +15,6 @@ function duration(milliseconds) {
   return milliseconds < 1 ? "<1 ms" : `${Math.round(milliseconds)} ms`;
 }
 
-/** Up and down move among a list's rows, of which one is a tab stop. @param {HTMLElement} list */
-function rove(list) {
-  list.addEventListener("focusin", ({ target }) => {
-    if (!(target instanceof HTMLElement && target.matches(".ax-pick"))) return;
-    list.querySelector('.ax-pick[tabindex="0"]')?.setAttribute("tabindex", "-1");
-    target.tabIndex = 0;
-  });
-  list.addEventListener("keydown", (event) => {
-    const picks = /** @type {HTMLElement[]} */ ([...list.querySelectorAll(".ax-pick")]);
-    const at = picks.indexOf(/** @type {HTMLElement} */ (event.target));
-    const to = { ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: picks.length - 1 }[event.key];
-    if (to === undefined) return;
-    event.preventDefault();
-    picks[to]?.focus();
-  });
-}
-
 /** Scrolls the list, and never the page. @param {HTMLElement} list */
 function scrollToSelected(list) {
   const row = list.querySelector("[data-selected]")?.getBoundingClientRect();
@@ -38,19 +23,20 @@ function scrollToSelected(list) {
     list.scrollTop += row.top - frame.top - frame.height / 3;
 }
 
-/** @param {string} key @param {boolean} first @param {Child[]} children */
-function pick(key, first, ...children) {
-  return h("button", { type: "button", class: "ax-pick", tabindex: first ? "0" : "-1", "data-key": key }, children);
+/** @param {string} key @param {Child[]} children */
+function pick(key, ...children) {
+  return h("button", { type: "button", class: "ax-pick", "data-key": key }, children);
 }
 
 /** @param {State} state */
 export function callTree(state) {
-  const element = h("div", "ax-calls");
+  const element = h("div", { class: "ax-calls", "data-home": true, tabindex: -1 });
+  const settle = rove(element, ".ax-pick");
   /** @type {{row: Row, line: HTMLElement, label: HTMLElement}[]} */
   let drawn = [];
 
-  /** @param {Row} row @param {{from: number, to: number}} span @param {boolean} first */
-  function callLine(row, { from, to }, first) {
+  /** @param {Row} row @param {{from: number, to: number}} span @param {HTMLElement} title */
+  function callLine(row, { from, to }, title) {
     const label = h("span", "ax-tag");
     const [started, ended] = [row.started ?? from, row.ended ?? to];
     const bar = h("span", { class: "ax-span", "data-kind": row.kind, "data-reused": row.reused });
@@ -58,24 +44,33 @@ export function callTree(state) {
       left: `${(100 * (started - from)) / (to - from || 1)}%`,
       width: `${(100 * (ended - started)) / (to - from || 1)}%`,
     });
-    const name = pick(row.id, first, kindIcon(row), h("span", "ax-strong", row.title));
+    const name = pick(row.id, kindIcon(row), title);
     name.addEventListener("keydown", ({ key }) => {
       if (row.group && key === (row.open ? "ArrowLeft" : "ArrowRight"))
         state.act("fold", { id: row.id, open: !row.open });
     });
     const fold = row.group ? foldButton(state, row) : h("span", "ax-fold");
-    fold.style.marginLeft = `${Math.min(row.depth, 10) * 14}px`;
+    fold.style.marginLeft = `calc(${Math.min(row.depth, 10)} * var(--indent))`;
     if (row.group) fold.addEventListener("click", (/** @type {Event} */ event) => event.stopPropagation());
     const chosen = row.chosen && h("span", "ax-chosen", "model’s choice");
     const line = h(
       "div",
       {
         class: "ax-call",
-        "data-judgment": row.judgment,
+        "data-judgment": row.judgment ?? row.shares,
         "data-outcome": row.outcome,
-        onclick: () => state.select(row.judgment ?? row.id),
+        onclick: () => state.select(row.judgment ?? row.shares ?? row.id),
       },
-      h("div", "ax-call-name", fold, name, chosen, h("span", { class: "ax-value", title: row.text }, row.text), label),
+      h(
+        "div",
+        "ax-call-name",
+        fold,
+        name,
+        chosen,
+        personChip(row.person),
+        h("span", { class: "ax-value", title: row.text }, row.text),
+        label,
+      ),
       h("div", "ax-track", row.started && bar),
       h("div", "ax-time", row.reused ? "reused" : row.ended && row.started && duration(ended - started)),
     );
@@ -94,11 +89,13 @@ export function callTree(state) {
       const span = spans.get(runOf(row)) ?? { from: row.started ?? 0, to: 0 };
       spans.set(runOf(row), { from: span.from, to: Math.max(span.to, row.ended ?? row.started ?? 0) });
     }
-    drawn = rows.map((row, at) => callLine(row, spans.get(runOf(row)) ?? { from: 0, to: 0 }, at === 0));
-    refill(
+    const name = namer(rows.map((row) => row.title));
+    drawn = rows.map((row) => callLine(row, spans.get(runOf(row)) ?? { from: 0, to: 0 }, name(row.title)));
+    fill(
       element,
       drawn.map((each) => each.line),
     );
+    settle();
     paint();
   }
 
@@ -106,34 +103,36 @@ export function callTree(state) {
     if (!element.parentNode) return;
     const matching = state.matching();
     for (const { row, line, label } of drawn) {
-      paintRow(line, label, row, state.preview);
+      paintRow(line, label, row, state.preview, state.trial());
       put(line, "data-selected", state.isSelected(row));
       put(line, "data-dim", Boolean(matching && !matching.has(row.id)));
     }
   }
 
-  rove(element);
   state.on(["scene"], draw);
-  state.on(["preview", "selected", "found"], paint);
+  state.on(["preview", "selected", "found", "revision"], paint);
   state.on(["selected"], () => element.parentNode && scrollToSelected(element));
   return { element, draw, showSelected: () => scrollToSelected(element) };
 }
 
 /** @param {State} state */
 export function judgmentTable(state) {
-  const element = h("div", "ax-table");
+  const element = h("div", { class: "ax-table", "data-home": true, tabindex: -1 });
+  const settle = rove(element, ".ax-pick");
 
-  /** @param {Brief & {mark: Mark}} judgment @param {number} at */
-  function tableRow(judgment, at) {
+  /** @param {Match} judgment @param {ReturnType<typeof namer>} name */
+  function tableRow(judgment, name) {
     const { id, text, kind, mark } = judgment;
     const label = fullName(judgment);
+    const tried = state.tried(id);
+    const value = tried?.changed ? `${text} → ${tried.text}` : text;
     const row = h(
       "tr",
       { "data-judgment": id, "data-selected": id === state.selected, onclick: () => state.select(id) },
-      h("td", { title: label }, pick(id, at === 0, h("span", "ax-strong", label))),
-      h("td", { title: text }, text),
+      h("td", { title: label }, pick(id, name(label))),
+      h("td", { title: value }, value),
       h("td", "ax-muted", kind),
-      h("td", { title: mark.reason }, tag(toneOf(mark))),
+      h("td", { title: mark.reason }, tag(tried ? (tried.changed ? "changed" : "same") : toneOf(mark))),
     );
     stamp(row, mark);
     put(row, "data-tone", toneOf(mark));
@@ -143,20 +142,22 @@ export function judgmentTable(state) {
   function draw() {
     if (!element.parentNode) return;
     const { found } = state;
+    const name = namer(found?.found.map(fullName) ?? []);
+    const rows = found?.found.map((judgment) => tableRow(judgment, name));
     const heads = ["Step", "Value", "Kind", "Status"].map((name) => h("th", { scope: "col" }, name));
     const rest =
       found &&
       found.total > found.found.length &&
       `The first ${found.found.length} of ${figure(found.total)}. Search or filter to see others.`;
     const note = found ? (found.total ? rest : "No judgment matches.") : "Asking the kernel…";
-    refill(
+    fill(
       element,
-      h("table", "ax-grid", h("thead", "", h("tr", "", heads)), h("tbody", "", found?.found.map(tableRow))),
+      h("table", "ax-grid", h("thead", "", h("tr", "", heads)), h("tbody", "", rows)),
       note && h("div", "ax-empty", note),
     );
+    settle();
   }
 
-  rove(element);
-  state.on(["found", "selected"], draw);
+  state.on(["found", "selected", "revision"], draw);
   return { element, draw, showSelected: () => scrollToSelected(element) };
 }

@@ -3,7 +3,14 @@
 import { figure, h, put } from "./dom.js";
 
 /** @type {Record<string, string>} */
-const TONE_WORDS = { superseded: "superseded", upheld: "upheld", untracked: "untracked", error: "failed" };
+const TONE_WORDS = {
+  superseded: "superseded",
+  upheld: "upheld",
+  untracked: "untracked",
+  error: "failed",
+  same: "came out the same",
+};
+const PERSON_WORDS = { set: "a person’s value", confirmed: "confirmed", rejected: "rejected" };
 
 /** @param {Brief} judgment */
 export function fullName({ label, turn }) {
@@ -19,7 +26,16 @@ export function toneOf(mark) {
 
 /** @param {string} tone @param {string} [words] */
 export function tag(tone, words) {
-  return h("span", { class: "ax-tag", "data-tone": tone || "current" }, words ?? (tone || "current"));
+  return h(
+    "span",
+    { class: "ax-tag", "data-tone": tone || "current" },
+    words ?? TONE_WORDS[tone] ?? (tone || "current"),
+  );
+}
+
+/** @param {Row["person"]} word */
+export function personChip(word) {
+  return word && h("span", { class: "ax-person", "data-word": word }, PERSON_WORDS[word]);
 }
 
 /** @param {HTMLElement} element @param {Mark | undefined} mark */
@@ -30,25 +46,48 @@ export function stamp(element, mark) {
   put(element, "data-untracked", mark?.untracked);
 }
 
-/** Marks a row's element and its tag. A folded group shows its worst status and a count.
+/** The tone and the words of a row's tag. A folded group shows its worst status and a count.
+ * @param {Row} row @param {Mark | undefined} mark @param {number} count @param {Trial | null} trial */
+function tagOf(row, mark, count, trial) {
+  const tried = trial?.results[row.judgment ?? row.shares ?? ""];
+  if (count) {
+    const size = figure(row.last - row.first + (row.shared?.length ?? 0));
+    const inside = Object.values(trial?.results ?? {}).filter(({ place }) => place >= row.first && place < row.last);
+    const changed = inside.filter((each) => each.changed).length;
+    if (changed) return ["changed", `${figure(changed)} of ${size} changed`];
+    return inside.length >= count ? ["same", TONE_WORDS.same] : ["some", `${figure(count)} of ${size} to review`];
+  }
+  const tone = tried ? (tried.changed ? "changed" : "same") : toneOf(mark) || (row.outcome === "error" ? "error" : "");
+  return [tone, TONE_WORDS[tone] ?? tone];
+}
+
+/** Marks a row's element and its tag, and after a rehearsal puts the new value beside the old.
  * @param {HTMLElement} element @param {HTMLElement} label @param {Row} row @param {Preview} preview
- * @returns {string} its tone */
-export function paintRow(element, label, row, preview) {
-  const mark = row.judgment ? preview.marks[row.judgment] : undefined;
+ * @param {Trial | null} trial @returns {string} its tone */
+export function paintRow(element, label, row, preview, trial) {
+  const id = row.judgment ?? row.shares ?? "";
+  const mark = preview.marks[id];
   const folded = row.group && !row.open;
   const count = folded ? (preview.tallies[row.id] ?? 0) : 0;
-  const tone = count ? "some" : toneOf(mark) || (row.outcome === "error" ? "error" : "");
-  const words = count ? `${figure(count)} of ${figure(row.last - row.first)} to review` : (TONE_WORDS[tone] ?? tone);
+  const [tone, words] = tagOf(row, mark, count, trial);
   stamp(element, mark);
   put(element, "data-flagged", folded && String(count));
   if (element.hidden) return tone; // the browser would restyle it all the same
   put(element, "data-tone", tone);
   put(label, "data-tone", tone);
   if (label.textContent !== words) label.textContent = words;
+  const tried = trial?.results[id];
+  if (tried || element.hasAttribute("data-tried")) {
+    put(element, "data-tried", tried && (tried.changed ? "changed" : "same"));
+    element.querySelector(".ax-new")?.remove();
+    if (tried?.changed) {
+      element.querySelector(".ax-value")?.after(h("span", { class: "ax-new", title: tried.text }, tried.text));
+    }
+  }
   return tone;
 }
 
 /** @param {string} tone */
 export function isFlagged(tone) {
-  return tone === "cited" || tone === "shown" || tone === "downstream" || tone === "some";
+  return ["cited", "shown", "downstream", "some", "changed"].includes(tone);
 }

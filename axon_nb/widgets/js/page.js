@@ -29,8 +29,9 @@ function storedView(id, open) {
 const pageHost = {
   live: false,
   async ask(request, given) {
-    const { id, open } = /** @type {{id: string | null, open: boolean}} */ (given);
+    const { id, open, source, version, start, end, page } = /** @type {Given<"fold"> & Given<"page">} */ (given);
     if (request === "fold") pageState.show({ ...record.scene, view: storedView(id, open) });
+    else if (request === "page") return /** @type {never} */ (record.pages[[source, version, start, end, page].join()]);
     else if (!Object.hasOwn(record.details, id ?? "")) throw new Error("This page does not hold the detail of that.");
     return /** @type {never} */ (record.details[id ?? ""]);
   },

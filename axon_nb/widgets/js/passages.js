@@ -1,17 +1,21 @@
 // Pieces that the detail pane and the repair share.
 
 import { h } from "./dom.js";
+import { pagePictures } from "./pages.js";
+
+/** @import { State } from "./state.js" */
 
 /** @type {Record<string, string>} */
 const HOW = { attached: " · attached: the model was shown it, and cannot cite", inherited: " · cited by an input" };
 
-/** A cited span, highlighted in its surroundings. @param {Passage} passage */
-export function quotation(passage) {
+/** A cited span, highlighted in its surroundings. @param {State} state @param {Passage} passage */
+export function quotation(state, passage, onItsPage = false) {
   return h(
     "figure",
     "ax-quote",
     h("blockquote", "", passage.before, h("mark", "", passage.text), passage.after),
     h("figcaption", "", passage.place, HOW[passage.how]),
+    pagePictures(state, passage, onItsPage),
   );
 }
 

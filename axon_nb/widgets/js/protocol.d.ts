@@ -16,6 +16,9 @@ interface Row {
   first: number;
   last: number;
   judgment?: string;
+  shares?: string;
+  shared?: Array<number>;
+  person?: "set" | "confirmed" | "rejected";
   group?: boolean;
   open?: boolean;
   size?: number;
@@ -112,6 +115,7 @@ interface Mark {
   rank?: "cited" | "shown" | "downstream";
   reason?: string;
   fresh?: boolean;
+  again?: boolean;
   upheld?: boolean;
   untracked?: boolean;
 }
@@ -122,8 +126,11 @@ interface Counts {
   upheld: number;
   untracked: number;
   already: number;
+  again: number;
   calls?: number;
   bounded?: boolean;
+  pending?: number;
+  pendingBounded?: boolean;
 }
 
 interface Beyond {
@@ -155,6 +162,11 @@ interface Found {
   rows: Array<string>;
 }
 
+interface Report {
+  name: string;
+  problem: string;
+}
+
 interface Heading {
   title: string;
   whole: boolean;
@@ -165,6 +177,7 @@ interface Heading {
   modelCalls: number;
   unfoldable: boolean;
   sources: Array<Source>;
+  reports: Array<Report>;
   lineage: Portable | null;
 }
 
@@ -178,21 +191,59 @@ interface Scene {
   modelCalls: number;
   unfoldable: boolean;
   sources: Array<Source>;
+  reports: Array<Report>;
   lineage: Portable | null;
   view: View;
   preview?: Preview;
   following?: boolean;
   key?: string;
+  outdated?: string;
   events?: number;
 }
 
 interface Passage {
   source: string;
+  version: number;
+  start: number;
+  end: number;
+  pages: Array<number>;
   place: string;
   how: string;
   before: string;
   text: string;
   after: string;
+}
+
+interface Area {
+  left: number;
+  top: number;
+  right: number;
+  bottom: number;
+}
+
+interface PagePicture {
+  image: string;
+  areas: Array<Area>;
+}
+
+interface Field {
+  name: string;
+  kind: "text" | "number" | "integer" | "date" | "choice" | "lines" | "json";
+  value: string;
+  choices: Array<string>;
+  optional: boolean;
+}
+
+interface Without {
+  source: string;
+  changed: boolean | null;
+  text: string;
+  note: string;
+}
+
+interface Sensitivity {
+  rows: Array<Without>;
+  caveat: string;
 }
 
 interface Link {
@@ -213,6 +264,7 @@ interface Acceptance {
   outcome: string;
   problem: string | null;
   waiting: Array<string>;
+  answered: Array<string>;
   findings: Array<Check>;
 }
 
@@ -241,7 +293,12 @@ interface Detail {
   judgment?: string;
   outcome?: string;
   claim?: string;
-  draft?: string;
+  person?: "set" | "confirmed" | "rejected";
+  fields?: Array<Field>;
+  decidable?: boolean;
+  retractable?: boolean;
+  measurable?: boolean;
+  sensitivity?: Sensitivity;
   note?: string;
   error?: string;
   traceback?: string;
@@ -266,18 +323,41 @@ interface Side {
   passages: Array<Passage>;
 }
 
+interface Support {
+  verdict: boolean | null;
+  label: string;
+  reason: string;
+}
+
 interface Change {
   label: string;
   kind: string;
   newGrounds: boolean;
   compare: boolean;
+  support: Support | null;
   reused: boolean;
   note: string;
   old: Side | null;
   new: Side | null;
 }
 
+interface Tried {
+  changed: boolean;
+  label: string;
+  old: string;
+  text: string;
+  place: number;
+}
+
+interface Trial {
+  off: Array<string>;
+  results: Record<string, Tried>;
+  changed: number;
+  same: number;
+}
+
 interface Revision {
+  id: string;
   changes: Array<Change>;
   redone: number;
   kept: number;
@@ -286,12 +366,35 @@ interface Revision {
   applicable: boolean;
   skipped: Array<string>;
   consent: Array<string>;
+  trial: Trial | null;
+}
+
+interface Plan {
+  sources: number;
+  calls: number;
+  bounded: boolean;
+}
+
+interface DraftEntry {
+  id: string;
+  label: string;
+  text: string;
+  chosen: boolean;
+}
+
+interface Draft {
+  path: string;
+  title: string;
+  entries: Array<DraftEntry>;
+  lost: Array<string>;
 }
 
 interface Prepared {
   id: string;
   paths: Array<string>;
   diff: string;
+  losses: Array<string>;
+  overwrites: boolean;
 }
 
 interface Committed {
@@ -310,27 +413,37 @@ interface Exported {
   scene: Heading;
   views: Record<string, View>;
   details: Record<string, Detail>;
+  pages: Record<string, PagePicture>;
   selected: string | null;
 }
 
 interface Requests {
   accept: { given: { id: string; policy: string; }; answer: null };
   answer: { given: { id: string; policy: string; check: string; yes: boolean; reason: string; }; answer: null };
-  apply: { given: {  }; answer: null };
-  commit: { given: { change: string; }; answer: Committed };
+  commit: { given: { change: string; overwrite: boolean; }; answer: Committed };
   confirm: { given: { id: string; reason: string; }; answer: null };
-  correct: { given: { id: string; value: string; reason: string; }; answer: null };
-  discard: { given: {  }; answer: null };
+  copies: { given: { sources: Array<string>; }; answer: Array<string> };
+  correct: { given: { id: string; values: Array<string> | null; quote: string; reason: string; }; answer: string };
+  draft: { given: { id: string; path: string; }; answer: Draft };
   drop: { given: { change: string; }; answer: null };
-  insufficient: { given: { id: string; }; answer: Revision };
-  prepare: { given: { id: string; policy: string; path: string; }; answer: Prepared };
+  prepare: { given: { judgments: Array<string>; path: string; title: string; }; answer: Prepared };
   reject: { given: { id: string; reason: string; }; answer: null };
-  repair: { given: { effects: Array<string>; }; answer: Revision };
   restore: { given: { source: string; }; answer: null };
+  retract: { given: { id: string; reason: string; }; answer: null };
   withdraw: { given: { sources: Array<string>; reason: string; }; answer: null };
+  adopt: { given: { id: string; reason: string; }; answer: null };
+  apply: { given: { id?: string | null; }; answer: null };
+  discard: { given: {  }; answer: null };
+  insufficient: { given: { id: string; }; answer: Revision | null };
+  measure: { given: { id: string; }; answer: null };
+  plan: { given: { id: string; }; answer: Plan };
+  rehearse: { given: { off: Array<string>; }; answer: Revision | null };
+  repair: { given: { effects: Array<string>; }; answer: Revision | null };
+  stop: { given: {  }; answer: null };
   beyond: { given: { off: Array<string>; }; answer: Beyond };
   detail: { given: { id: string; }; answer: Detail };
   glance: { given: { off: Array<string>; }; answer: Preview };
+  page: { given: { source: string; version: number; start: number; end: number; page: number; }; answer: PagePicture };
   preview: { given: { off: Array<string>; wanted: Array<string>; }; answer: Preview };
   resting: { given: { names: Array<string>; }; answer: Record<string, number> };
   search: { given: { off: Array<string>; query: string; status: string; }; answer: Found };

@@ -1,11 +1,18 @@
 // The sources pane: a switch for each, with its version and how much rests on it.
 
-import { button, figure, h, plural, put, refill } from "./dom.js";
+import { button, figure, fill, h, plural, put } from "./dom.js";
+import { rove } from "./focus.js";
+import { namer } from "./names.js";
 
 /** @import { State } from "./state.js" */
 
 const SOURCES_SHOWN = 60;
 const SEARCHABLE = 7;
+
+/** @param {Source} source */
+function versionOf({ version, withdrawn }) {
+  return withdrawn === undefined ? `v${version}` : "withdrawn";
+}
 
 /** @param {State} state */
 export function sourcesPane(state) {
@@ -21,6 +28,9 @@ export function sourcesPane(state) {
   let drawn = new Map();
   let limit = SOURCES_SHOWN;
   let listed = "";
+  let nameOf = namer([]);
+  // Each source has two controls: a switch, or Restore in its place, and its name.
+  const settle = rove(list, "button:enabled", { ArrowDown: 2, ArrowUp: -2, ArrowRight: 1, ArrowLeft: -1 });
 
   /** @param {Source} source */
   function entry(source) {
@@ -35,7 +45,7 @@ export function sourcesPane(state) {
       disabled: withdrawn,
       onclick: () => state.toggle(name),
     });
-    const note = h("span", "ax-source-note", `v${source.version}${withdrawn ? " · withdrawn" : ""}`);
+    const note = h("span", "ax-source-note", versionOf(source));
     const label = h(
       "button",
       {
@@ -45,7 +55,7 @@ export function sourcesPane(state) {
         "data-key": name,
         onclick: () => state.select(`@${name}`),
       },
-      h("span", "ax-strong", name),
+      nameOf(name),
       note,
     );
     const restore =
@@ -71,13 +81,15 @@ export function sourcesPane(state) {
     if (listed !== JSON.stringify([shown, found.length])) {
       listed = JSON.stringify([shown, found.length]);
       drawn = new Map();
-      refill(
+      nameOf = namer(sources.map((source) => source.name));
+      fill(
         list,
         shown.map(entry),
         found.length > shown.length &&
           h("li", "", button(`${figure(found.length - shown.length)} more…`, more, "quiet")),
         !found.length && h("li", "ax-empty", sources.length ? "No source has that name." : "No evidence here."),
       );
+      settle();
     }
     paint();
     tally();
@@ -85,7 +97,7 @@ export function sourcesPane(state) {
 
   async function tally() {
     const isLatest = state.turn("resting");
-    let names = [...drawn.keys()].filter((name) => drawn.get(name)?.source.withdrawn === undefined);
+    let names = [...drawn.keys()];
     while (names.length && isLatest() && (state.lineage || !state.scene.running)) {
       const { lineage } = state;
       const counts = lineage
@@ -94,7 +106,7 @@ export function sourcesPane(state) {
       if (!counts || !isLatest()) return;
       for (const [name, resting] of Object.entries(counts)) {
         const row = drawn.get(name);
-        if (row) row.note.textContent = `v${row.source.version} · ${plural(resting, "judgment")}`;
+        if (row) row.note.textContent = `${versionOf(row.source)} · ${plural(resting, "judgment")}`;
       }
       names = names.filter((name) => !Object.hasOwn(counts, name));
     }
@@ -115,7 +127,7 @@ export function sourcesPane(state) {
   state.on(["off"], () => (state.off.every((name) => drawn.has(name)) ? paint() : draw()));
   return h(
     "section",
-    { class: "ax-sources", "aria-label": "Sources" },
+    { class: "ax-sources", "aria-label": "Sources", "data-home": true, tabindex: -1 },
     h("div", "ax-heading", "Sources", count),
     search,
     list,

@@ -1,12 +1,14 @@
 // What one explorer shows, and the one place that asks its host. The panes listen, and never talk to each other.
 
+import { messageOf } from "./forms.js";
 import { Lineage } from "./lineage.js";
 
-/** @typedef {"scene" | "off" | "preview" | "selected" | "found" | "focus" | "error"} Topic */
+/** @typedef {"scene" | "off" | "preview" | "selected" | "found" | "focus" | "decision" | "error" | "work" | "revision" | "connection"} Topic */
 
 export const PATIENCE = 2500; // milliseconds until it says that the kernel has not answered
 export const UNANSWERED = "Waiting for the kernel, which may be busy. If it was restarted, run this cell again.";
-const OWN_PROGRESS = ["repair", "insufficient"];
+export const GONE =
+  "The kernel has stopped or was restarted, so this may be out of date. Your work is in the store: run this cell again.";
 
 export class State {
   /** @param {Host} host @param {Scene} scene @param {string[]} off @param {string | null} selected */
@@ -27,6 +29,17 @@ export class State {
     /** @type {"" | "ancestors" | "descendants"} */
     this.focus = "";
     this.error = "";
+    this.connected = true;
+    /** Whether the user made the selection here, so that the page may scroll to its detail. */
+    this.chosen = false;
+    /** The form to open once a detail has come. @type {{id: string, verdict: Decision} | null} */
+    this.decision = null;
+    /** Judgments that a view shows apart from the rows, and needs the marks of. @type {string[]} */
+    this.wanted = [];
+    /** @type {{label: string, step: string} | null} */
+    this.working = null;
+    /** The repair or rehearsal that waits. @type {Revision | null} */
+    this.revision = null;
     /** @type {[Topic, () => void][]} */
     this.listeners = [];
     /** @type {Map<string, number>} */
@@ -78,6 +91,7 @@ export class State {
   select(id, share = true) {
     if (id === this.selected) return;
     this.selected = id;
+    this.chosen = share;
     if (!id) this.focus = "";
     this.tell("selected");
     const mark = id ? this.preview.marks[id] : undefined;
@@ -85,9 +99,30 @@ export class State {
     if (share) this.host.share("selected", id);
   }
 
+  /** Selects a judgment, and opens the form of a verdict on it. @param {string} id @param {Decision} verdict */
+  decide(id, verdict) {
+    this.decision = { id, verdict };
+    if (id === this.selected) this.tell("decision");
+    else this.select(id);
+  }
+
+  /** @param {string} id */
+  takeDecision(id) {
+    const { decision } = this;
+    this.decision = null;
+    return decision?.id === id ? decision.verdict : null;
+  }
+
+  /** Has the preview mark these judgments too, from now on. @param {string[]} ids */
+  want(ids) {
+    if (JSON.stringify(ids) === JSON.stringify(this.wanted)) return;
+    this.wanted = ids;
+    this.recompute(false);
+  }
+
   /** @param {Row} row */
   isSelected(row) {
-    return this.selected === row.id || this.selected === row.judgment;
+    return this.selected === row.id || this.selected === (row.judgment ?? row.shares);
   }
 
   /** @param {State["focus"]} focus */
@@ -105,7 +140,7 @@ export class State {
 
   async recompute(search = true) {
     const { off, scene, lineage } = this;
-    const wanted = this.selected ? [this.selected] : [];
+    const wanted = this.selected ? [this.selected, ...this.wanted] : this.wanted;
     const isLatest = this.turn("preview");
     if (lineage) this.adopt(lineage.preview(off, scene.view.rows, wanted), off);
     else if (!off.length && scene.preview) this.adopt(scene.preview, off);
@@ -153,24 +188,92 @@ export class State {
 
   /** Asks the host. A failure shows inside the widget, and gives undefined.
    * @template {keyof Requests} K @param {K} request @param {Given<K>} given */
-  async attempt(request, given) {
+  async attempt(request, given, background = false) {
     try {
-      return await this.host.ask(request, given);
+      return await this.host.ask(request, given, background);
     } catch (error) {
-      this.complain(error instanceof Error ? error.message : String(error));
+      this.complain(messageOf(error));
       return undefined;
     }
   }
 
-  /** The same for what the user asked for, which clears the last error.
+  /** For what the user asked for: it clears the last error, and says so if the kernel is slow. A failure is thrown.
    * @template {keyof Requests} K @param {K} request @param {Given<K>} given */
-  async act(request, given) {
+  async ask(request, given) {
     this.complain("");
-    const slow = OWN_PROGRESS.includes(request) ? 0 : setTimeout(() => this.complain(UNANSWERED), PATIENCE);
-    const answer = await this.attempt(request, given);
-    clearTimeout(slow);
-    if (this.error === UNANSWERED) this.complain("");
+    const slow = setTimeout(() => this.complain(UNANSWERED), PATIENCE);
+    try {
+      return await this.host.ask(request, given);
+    } finally {
+      clearTimeout(slow);
+      if (this.error === UNANSWERED) this.complain("");
+    }
+  }
+
+  /** The same, with a failure shown inside the widget.
+   * @template {keyof Requests} K @param {K} request @param {Given<K>} given */
+  act(request, given) {
+    return this.ask(request, given).catch((error) => void this.complain(messageOf(error)));
+  }
+
+  /** For what may take minutes: the kernel does it on the side, so that it hears of a stop.
+   * @template {keyof Requests} K @param {string} label @param {K} request @param {Given<K>} given */
+  async work(label, request, given) {
+    if (this.working) return undefined;
+    this.complain("");
+    this.working = { label, step: "waiting for the kernel…" };
+    this.tell("work");
+    const answer = await this.attempt(request, given, true);
+    this.working = null;
+    this.tell("work");
     return answer;
+  }
+
+  /** @param {string} step */
+  progress(step) {
+    if (this.working) this.working.step = step;
+    this.tell("work");
+  }
+
+  stop() {
+    this.progress("stopping after the call that is under way. Its reply is kept.");
+    return this.act("stop", {});
+  }
+
+  /** @template {"repair" | "rehearse" | "insufficient"} K @param {string} label @param {K} request
+   * @param {Given<K>} given */
+  async revise(label, request, given) {
+    if (this.working) return;
+    this.propose(null);
+    this.propose((await this.work(label, request, given)) ?? null);
+  }
+
+  /** @param {Revision | null} revision */
+  propose(revision) {
+    this.revision = revision;
+    this.tell("revision");
+  }
+
+  /** What a rehearsal found, for as long as it speaks of these switches and this evidence. */
+  trial() {
+    const { revision, off, scene } = this;
+    if (!revision?.trial || revision.id === scene.outdated) return null;
+    const { trial } = revision;
+    return trial.off.length === off.length && trial.off.every((name) => off.includes(name)) ? trial : null;
+  }
+
+  /** @param {string} judgment @returns {Tried | undefined} */
+  tried(judgment) {
+    return this.trial()?.results[judgment];
+  }
+
+  /** @param {boolean} connected */
+  connect(connected) {
+    if (connected === this.connected) return;
+    this.connected = connected;
+    this.error = "";
+    if (!connected) this.propose(null);
+    this.tell("connection");
   }
 
   /** @param {string} error */

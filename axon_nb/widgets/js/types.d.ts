@@ -3,13 +3,15 @@
 type Rank = NonNullable<Mark["rank"]>;
 type Child = Node | string | number | false | null | undefined | Child[];
 
+type Decision = "confirm" | "correct" | "reject" | "retract";
+
 type Given<K extends keyof Requests> = Requests[K]["given"];
 type Answer<K extends keyof Requests> = Requests[K]["answer"];
 
 /** A kernel, or an exported page. */
 interface Host {
   live: boolean;
-  ask<K extends keyof Requests>(request: K, given: Given<K>): Promise<Answer<K>>;
+  ask<K extends keyof Requests>(request: K, given: Given<K>, background?: boolean): Promise<Answer<K>>;
   share(trait: "off" | "selected", value: string[] | string | null): void;
 }
 

@@ -23,8 +23,10 @@ export class Viewport {
     this.moved = false;
     this.observer = new ResizeObserver(([{ contentRect }]) => {
       if (!contentRect.width) return;
+      const looking = this.start && this.shows(this.start) ? this.start : null;
       this.frame = { width: contentRect.width, height: contentRect.height };
       this.settle();
+      if (looking && !this.shows(looking)) this.reveal(looking); // as when the detail opens beside it
     });
     this.observer.observe(this.element);
     this.element.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
@@ -84,6 +86,12 @@ export class Viewport {
     this.scale = scale;
     this.moved = true;
     this.apply();
+  }
+
+  /** Whether its middle is in the frame. @param {Place} place */
+  shows({ x, y, w, h: height }) {
+    const [across, down] = [this.x + (x + w / 2) * this.scale, this.y + (y + height / 2) * this.scale];
+    return across > 0 && across < this.frame.width && down > 0 && down < this.frame.height;
   }
 
   /** Pans no more than it takes to show this place. @param {Place} place */

@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { mount } from "./explorer.js";
-import { State } from "./state.js";
+import { GONE, State } from "./state.js";
 
 const SIGN_OF_LIFE = 5000; // milliseconds; the kernel stops sending to a browser that it does not hear from
 
@@ -13,17 +13,28 @@ function render({ model, el }) {
   /** @type {Host} */
   const host = {
     live: true,
-    ask: (ask, given) =>
+    ask: (ask, given, background) =>
       new Promise((resolve, reject) => {
         const id = Math.random().toString(36).slice(2); // every view of this widget hears every answer
         waiting.set(id, { resolve, reject });
-        model.send({ id, ask, with: given });
+        try {
+          model.send({ id, ask, with: given, background });
+        } catch {
+          lose();
+        }
       }),
     share(trait, value) {
+      if (!state.connected) return;
       model.set(trait, value);
       model.save_changes();
     },
   };
+  function lose() {
+    state.connect(false);
+    for (const { reject } of waiting.values()) reject(new Error(GONE));
+    waiting.clear();
+  }
+
   const state = new State(host, JSON.parse(model.get("_scene")), model.get("off"), model.get("selected"));
   const explorer = mount(el, state);
   const picture = `.axon-picture-${state.scene.key}`;
@@ -49,10 +60,17 @@ function render({ model, el }) {
       state.show(JSON.parse(model.get("_scene")));
       if (visible && Date.now() - reported > SIGN_OF_LIFE) report();
     },
+    "comm:close": lose,
+    // It fires for a restart and for a connection that is back. An answer tells them apart.
+    comm_live_update: () => {
+      lose();
+      report();
+    },
     "change:off": () => state.switchOff(model.get("off"), false),
     "change:selected": () => state.select(model.get("selected"), false),
     "msg:custom": ({ to = "", answer = "null", error, progress }) => {
-      if (progress !== undefined) explorer.progress(progress);
+      state.connect(true);
+      if (progress !== undefined) state.progress(progress);
       else if (error === undefined) waiting.get(to)?.resolve(/** @type {never} */ (JSON.parse(answer)));
       else waiting.get(to)?.reject(new Error(error));
       waiting.delete(to);
