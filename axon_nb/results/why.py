@@ -138,6 +138,7 @@ class Ranking(list[Reliance]):
         ledger = reader.ledger
         ledger.sync()
         names = [name for name in ledger.state.versions if name not in ledger.state.withdrawn]
+        ledger.texts([ledger.sources[name, ledger.state.versions[name]].text for name in names])
         resting = {name: explain.resting_on(ledger.standing, name) for name in names}
         sources_of = Counter(id for ids in resting.values() for id in ids)
         super().__init__(

@@ -65,7 +65,8 @@ def _spoken(
     value, value_text = value_columns(ledger, text, rows)
     human = human._replace(time=ledger.now(), kind=HUMAN, value=value, value_text=value_text, confidence=None, calls=0)
     place = _place(reader, subject)
-    names = dict.fromkeys([*place["scope"], *(cite.source for cite in quotations(human))])
+    scope = dict.fromkeys([*place["scope"], *(cite.source for cite in quotations(human))])
+    names = places.read_by(ledger, [*ledger.standing.edges(subject.id), *human.edges], scope)
     event = ledger.event(
         kind,
         subject.id,
@@ -77,7 +78,7 @@ def _spoken(
         read=_standing_versions(ledger, names),
         **data,
     )
-    return Verdict(event, place, human), [*rows, human, event]
+    return Verdict(event, place, human, [name for name, _ in event.data["read"]]), [*rows, human, event]
 
 
 def _record(reader: StoreReader, spoken: tuple[Verdict, list[Row]]) -> Judgment:

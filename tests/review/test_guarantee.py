@@ -19,9 +19,12 @@ FINDER = Finder()  # one for all sessions, so that its model loads once
 
 
 def text(name, edition):
-    """Its first word stands in no other source or edition."""
-    topics = Random(f"{name}{edition}").sample(TOPICS, 2)
-    return "\n\n".join(f"{name}{edition}x reports on the {topic} here." for topic in topics)
+    """Each edition rewrites one of two paragraphs, and may move the other. Each names its source."""
+    editions = (edition + 1) // 2, edition // 2
+    topics = [Random(f"{name}{place}{n}").choice(TOPICS) for place, n in enumerate(editions)]
+    return "\n\n".join(
+        f"{name}{mark}{n}x reports on the {topic} here." for mark, n, topic in zip("AB", editions, topics, strict=True)
+    )
 
 
 class World:
@@ -45,7 +48,7 @@ class World:
 
     def change(self, random):
         name = random.choice(NAMES)
-        if random.random() < 0.3:
+        if random.random() < 0.4:
             self.editions[name] += 1
             self.session.evidence.add(name, text(name, self.editions[name]))
         elif name in self.withdrawn:
@@ -83,6 +86,12 @@ def missed(judgments, fresh):
     return [judgment.scope for judgment in judgments if state.get(judgment.scope) != facts(judgment)]
 
 
+def excess(cause, flagged, fresh):
+    """Of the flagged questions to a model, those that a fresh run asks just the same."""
+    asked = [judgment for judgment in flagged if judgment.prompt]
+    return {(cause, "flagged"): len(asked), (cause, "excess"): len(asked) - len(missed(asked, fresh))}
+
+
 def check_flows(seed, branching):
     random, world, seen = Random(-seed), flows(seed, branching), Counter()
     session = world.session
@@ -94,6 +103,7 @@ def check_flows(seed, branching):
         )
         assert not missed(impact.unaffected, fresh), "missed"
         seen.update(flagged=len(impact.needs_review), spared=len(impact.unaffected))
+        seen.update(excess("preview", impact.needs_review, fresh))
         # What had no value stays without one, whatever else falls; that excess is not the preview's to avoid.
         if not branching and all(judgment.outcome == "completed" for judgment in session.judgments("current")):
             asked = [judgment for judgment in impact.needs_review if judgment.prompt]
@@ -104,6 +114,7 @@ def check_flows(seed, branching):
             world.change(random)
         fresh, standing, before = world.fresh(), session.judgments("current"), len(world.model.questions)
         assert not missed(standing, fresh), "missed"
+        seen.update(excess("change", session.judgments("needs_review"), fresh))
         revision = session.repair()
         assert session.judgments("current") == standing
         revision.apply()
@@ -111,8 +122,7 @@ def check_flows(seed, branching):
         assert not session.judgments("needs_review")
         assert {judgment.status for judgment in standing} <= {"current"}
         assert len(set(world.model.questions)) == len(world.model.questions), "asked twice"
-        gone = [f"{name}{world.editions[name]}x" for name in world.withdrawn]
-        assert not [word for prompt, _ in world.model.questions[before:] for word in gone if word in prompt]
+        assert not [name for prompt, _ in world.model.questions[before:] for name in world.withdrawn if name in prompt]
 
     if standing := [name for name in NAMES if name not in world.withdrawn]:
         impact = session.withdraw(standing[0])

@@ -11,10 +11,21 @@ from axon_nb.language import syntax as ast
 from axon_nb.records import SOURCE, Evidence, Passage, text_of
 from axon_nb.runtime.ask import prompts
 from axon_nb.runtime.flow import dry
-from axon_nb.runtime.flow.scope import Scope
+from axon_nb.runtime.flow.scope import BUNDLE, Scope
 from axon_nb.values import codec
 from axon_nb.values.placeholders import Placeholder
-from axon_nb.values.traced import INSUFFICIENT, Traced, control, derive, in_place, lacking, listed, presence, read_whole
+from axon_nb.values.traced import (
+    INSUFFICIENT,
+    SHOWN,
+    Traced,
+    control,
+    derive,
+    in_place,
+    lacking,
+    listed,
+    presence,
+    read_whole,
+)
 
 LONGEST = 10_000_000  # characters or elements that `+` may make
 
@@ -262,6 +273,9 @@ def _binary(scope: Scope, expression: ast.Binary) -> Traced:
         return derive(_compare(COMPARISONS[symbol], a, b), left, right)
     if symbol == "+" and isinstance(a, list) and isinstance(b, list):
         _check_length(len(a) + len(b))
+        # What decided the earlier turns also decides where the new elements stand, so they may as well rest on it.
+        if scope.elements and len(left.items or ()) > BUNDLE and right.items is not None:
+            return _appended(scope, left, right)
         gaps = [traced.gaps if traced.items is not None else control(traced.edges) for traced in (left, right)]
         joined = listed(left.elements() + right.elements(), gaps[0] | gaps[1], emptied=left.emptied or right.emptied)
         return joined.under(left.each & right.each)
@@ -270,6 +284,22 @@ def _binary(scope: Scope, expression: ast.Binary) -> Traced:
         _check_length(len(a) + len(b))
         return derive(a + b, left, right)
     return derive(_calculate(symbol, _number(a), _number(b)), left, right)
+
+
+def _appended(scope: Scope, left: Traced, right: Traced) -> Traced:
+    """`left + right` for a list that a loop adds to turn by turn. It looks at no element of `left` again."""
+    tail = listed(right.elements())
+    gaps = left.gaps | right.gaps
+    return Traced(
+        left.value + tail.value,
+        scope.bundle(left.edges | tail.edges | gaps, SHOWN),
+        left.cites + tail.cites,
+        items=(*(left.items or ()), *(tail.items or ())),
+        each=left.each,
+        gaps=scope.bundle(gaps),
+        emptied=left.emptied and (tail.emptied or not tail.value),
+        vouched=left.vouched or tail.vouched,
+    )
 
 
 def _check_length(length: int) -> None:

@@ -16,7 +16,7 @@ from axon_nb.runtime.flow import dry, memory, steps
 from axon_nb.runtime.flow.bind import fitted, required
 from axon_nb.runtime.flow.expressions import evaluate, truth, word
 from axon_nb.runtime.flow.program import MAX_DEPTH, Facts, memory_name, total
-from axon_nb.runtime.flow.scope import NOTHING, Scope, Setting
+from axon_nb.runtime.flow.scope import BUNDLE, NOTHING, Scope, Setting
 from axon_nb.runtime.record.recorder import UNBOUNDED, Call
 from axon_nb.values import codec
 from axon_nb.values.placeholders import Placeholder, is_unknown
@@ -132,7 +132,12 @@ def _decide(scope: Scope, facts: Facts, edges: Edges, lack: Traced | None = None
         if lack:
             return Traced(None, control(traced.edges) | edges, missing=lack.missing, note=lack.note, unstated=True)
         traced = traced.under(edges)
-        return traced if traced.items is not None else traced._replace(edges=scope.bundle(traced.edges, SHOWN))
+        if traced.items is None:
+            return traced._replace(edges=scope.bundle(traced.edges, SHOWN))
+        if len(traced.each) <= BUNDLE:  # otherwise turn after turn of a loop has decided it
+            return traced
+        each, gaps = scope.bundle(traced.each), scope.bundle(traced.gaps)
+        return traced._replace(edges=scope.bundle(traced.edges, SHOWN), each=each, gaps=gaps)
 
     for name in (*facts.names, *facts.steps):
         scope.names[name] = decided(scope.names.get(name) or _skipped(name))

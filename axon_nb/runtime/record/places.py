@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from axon_nb.lineage.events import Place
 from axon_nb.lineage.graph import UNKNOWN, is_source
-from axon_nb.records import Edge, Role, digest
+from axon_nb.records import SOURCE, Edge, Role, digest
 from axon_nb.storage.ledger import Ledger
 from axon_nb.storage.rows import JudgmentRow, NodeRow, RunRow
 
@@ -63,6 +63,18 @@ def scope_of(ledger: Ledger, near: frozenset[str], edges: Iterable[Edge]) -> fro
             seen.add(on)
             queue += standing.edges(on)
     return frozenset(read or searched)
+
+
+def read_by(ledger: Ledger, edges: Iterable[Edge], scope: Iterable[str]) -> list[str]:
+    """Those of a scope's sources whose withdrawal would flag it. A verdict falls with these, and with no other."""
+    standing, reached = ledger.standing, set()
+    queue = list(edges)
+    for on, role, _ in queue:
+        if role not in (Role.RANGE, Role.ABSENT, Role.VIA) and on not in reached:
+            reached.add(on)
+            if not is_source(on) and on != UNKNOWN:
+                queue += standing.edges(on)
+    return [name for name in scope if SOURCE + name in reached]
 
 
 def place_of(ledger: Ledger, row: JudgmentRow, node: NodeRow | None) -> Place:

@@ -25,6 +25,7 @@ class Verdict(NamedTuple):
     event: Event
     place: Place
     human: JudgmentRow  # the person's own judgment
+    read: Sequence[str]  # the sources that it falls with
     was: str = ""  # a digest of the answer that it was given on
 
 
@@ -108,7 +109,10 @@ def verdict_of(ledger: Ledger, event: Event) -> Verdict:
             place["step"] = ""
     subject, by = ledger.judgment(event.subject), event.data["by"]
     human = ledger.judgment(by) if by in ledger.graph else subject._replace(citations=())  # a rehearsal stores none
-    return Verdict(event, place, human, digest(ledger.value(subject)))
+    read = [name for name, _ in event.data.get("read", ())]
+    if "read" not in event.data and not event.data.get("freestanding"):
+        read = places.read_by(ledger, subject.edges, place["scope"])
+    return Verdict(event, place, human, read, digest(ledger.value(subject)))
 
 
 class Rulings:
@@ -164,10 +168,7 @@ class Rulings:
 
     def _lost_a_source(self, verdict: Verdict) -> bool:
         """What a person read in a source that is now withdrawn must reach no model."""
-        data = verdict.event.data
-        if "read" in data:
-            return any(name in self._ledger.state.withdrawn for name, _ in data["read"])
-        return not (data.get("freestanding") or self._ledger.state.withdrawn.keys().isdisjoint(verdict.place["scope"]))
+        return any(name in self._ledger.state.withdrawn for name in verdict.read)
 
     def _still_reads_so(self, verdict: Verdict) -> bool:
         """Whether the text that the person relied on, beyond what the step was shown, is still there."""
