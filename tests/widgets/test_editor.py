@@ -138,6 +138,12 @@ def test_tab_completes(notebook):
     assert sources(notebook)[-1].endswith("return Free.output")
 
 
+def test_a_restart_is_noticed(notebook):
+    notebook.page.evaluate(f"{PANEL}.sessionContext.restartKernel()")
+    tooltip = hover(notebook.cell(1), "%%axon")
+    expect(tooltip.get_by_role("button", name="Load it now")).to_be_visible()
+
+
 def test_a_file_has_colours_and_findings_and_gives_its_kernel_back(notebook):
     (notebook.root / "flows").mkdir()
     (notebook.root / "flows/kinds.axon").write_text("type Offer { euros: Float }")

@@ -1,5 +1,12 @@
 """What a dry run foresees, beside what the real run then does."""
 
+import re
+from random import Random
+
+import pytest
+
+from axon_nb import Session
+from tests.review.programs import FlowWriter, HashModel
 from tests.support import add, vet
 
 CLAUSES = """
@@ -62,3 +69,17 @@ def test_replies_after_a_search_are_found_too_and_nothing_is_recorded(s):
     dry = s.run("Vet", {"docs": docs}, anchors=["Sourced"], dry=True)
     assert dry.facts() == "dry run, no model call to make, 1 reusable reply"
     assert (len(s.judgments()), len(s.runs(superseded=True))) == before
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_real_run_makes_no_more_calls_than_were_foreseen(seed):
+    with Session(":memory:", HashModel(abstains=True)) as session:
+        docs = add(session, a="It reports on the price.", b="It reports on the weather.")
+        session.define(FlowWriter(Random(seed), branching=True).program())
+        for withdrawn in (None, "b"):
+            if withdrawn:
+                session.withdraw(withdrawn)
+            given = {"docs": docs, "lead": docs[0]}
+            foreseen = session.run("Main", given, dry=True).facts()
+            most = re.search(r"at most (\d+)", foreseen)
+            assert session.run("Main", given).model_calls <= (int(most[1]) if most else 0) or "per element" in foreseen
