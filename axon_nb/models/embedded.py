@@ -69,7 +69,7 @@ class EmbeddedModel:
         if find_spec("mistralrs") is None:
             raise ModelError(
                 "The embedded model needs the mistralrs package, which is not installed. It has no build for Intel "
-                'Macs.\nName another model, such as "ollama:llama3.2", with --model or AXON_MODEL.'
+                'Macs or Windows on ARM.\nName another model, such as "ollama:llama3.2", with --model or AXON_MODEL.'
             )
         return fetch(self._source, _FILES, optional=_OPTIONAL_FILES)
 

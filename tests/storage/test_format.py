@@ -11,7 +11,7 @@ from axon_nb import Session
 from axon_nb.errors import StoreError
 from axon_nb.storage import rows, schema
 from benchmarks.kills import next_format
-from tests.fixtures.make_store import HERE, summary
+from tests.fixtures.make_store import HERE, summary, summary_of_format_2
 from tests.storage.helpers import ROOT, VIEWS, contents, outline, statuses
 from tests.support import Model, add
 
@@ -29,6 +29,22 @@ def test_a_store_of_format_1_opens_shows_and_repairs(old):
         assert not re.search(r"/(tmp|home|Users|root|work)/", repr(contents(s)))
         revision = s.repair().apply()
         assert outline.__name__ in [run.flow for run in revision.runs] and not s.judgments("needs_review")
+
+
+def test_a_store_of_format_2_opens_shows_and_repairs(tmp_path):
+    with Session(shutil.copyfile(HERE / "format-2.duckdb", tmp_path / "axon.duckdb"), Model()) as s:
+        assert summary(s) | summary_of_format_2(s) == json.loads((HERE / "format-2.json").read_text())
+        assert set(statuses(s).values()) == {"current", "needs_review", "superseded"}
+        assert all(contents(s).values()) and all(repr(s.why(judgment)) for judgment in s.judgments())
+        assert not re.search(r"/(tmp|home|Users|root|work)/", repr(contents(s)))
+        assert s.repair().apply().runs
+
+
+def test_the_fixture_of_the_present_format_has_its_views(tmp_path, s):
+    """Fails if a migration was edited after its fixture was made. Once released, it must never be."""
+    views = "SELECT view_name, sql FROM duckdb_views() WHERE NOT internal ORDER BY 1"
+    with Session(shutil.copyfile(HERE / f"format-{rows.FORMAT}.duckdb", tmp_path / "fixture.duckdb")) as fixture:
+        assert fixture.sql(views).fetchall() == s.sql(views).fetchall()
 
 
 def test_the_schema_is_pinned(s):
