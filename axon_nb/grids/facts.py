@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Any
 
 from axon_nb.display import plural
 from axon_nb.grids.table import PENDING, SKIPPED, Cell
+from axon_nb.lineage.events import Event
 from axon_nb.records import Kind, Outcome, Passage, Status
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.views import summary, value_of
@@ -38,10 +38,15 @@ class Facts:
     def rejected(self, cell: Cell) -> bool:
         return cell.id in self._standing.state.rejected
 
+    def _verdict(self, cell: Cell) -> Event | None:
+        """The latest that was given on it, or carried over to it."""
+        state, id = self._standing.state, cell.id or ""
+        link = state.links.get(id)
+        return state.latest_verdict.get(id) or (state.verdicts.get(link.verdict) if link else None)
+
     def confirmed(self, cell: Cell) -> bool:
-        state = self._standing.state
-        verdict = state.verdict.get(cell.id or "")
-        return verdict is not None and verdict not in state.overruled and not self.rejected(cell)
+        verdict = self._verdict(cell)
+        return verdict is not None and verdict.kind == "confirmed" and cell.id not in self._standing.doubted
 
     def value(self, cell: Cell) -> Any:
         return value_of(self._reader.judgment(cell.id)) if cell.id and self.answered(cell) else None
@@ -99,13 +104,9 @@ class Facts:
         return f"{author}, confirmed by a person".removeprefix(", ") if self.confirmed(cell) else author
 
     def reason(self, cell: Cell) -> str:
-        """What the person said who last gave a verdict on it."""
-        return self._reasons.get(cell.id or "", "")
-
-    @cached_property
-    def _reasons(self) -> dict[str, str]:
-        verdicts = (event for event in self._ledger.history() if event.kind in ("confirmed", "rejected", "corrected"))
-        return {event.data["by"] if event.kind == "corrected" else event.subject: event.reason for event in verdicts}
+        """Why it waits for a second look, or else what the person said who gave its verdict."""
+        verdict = self._verdict(cell)
+        return self._standing.doubted.get(cell.id or "") or (verdict.reason if verdict else "")
 
     def tally(self, cells: Iterable[Cell]) -> str:
         """As in "31 answered, 4 not stated, 1 error, 2 need review"."""

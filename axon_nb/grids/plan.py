@@ -40,9 +40,9 @@ class Plan:
         self.asks = {name: self._columns_to_ask(name) for name in self.rows}
 
     def _runs_to_redo(self, vertex: str) -> list[str]:
+        """A correction is in no run until its row has been run again."""
         ledger = self._ledger
-        # A person's word that waits for a second look waits for a person, and no run can give it one.
-        return [] if vertex in ledger.state.about and vertex not in ledger.state.rejected else ledger.graph.runs[vertex]
+        return [run for id in (vertex, *ledger.state.about.get(vertex, ())) for run in ledger.graph.runs[id]]
 
     def _reason(self, document: str) -> str | None:
         runs, whole = self.now.runs(document), self.now.whole(document)
@@ -62,11 +62,7 @@ class Plan:
         cells = self.now.row(document).values()
         if document in self._documents.unread:
             return [cell.column for cell in cells]
-        return [
-            cell.column
-            for cell in cells
-            if cell.outcome in (PENDING, Outcome.ERROR) or (cell.id in self._flagged and not cell.corrected)
-        ]
+        return [cell.column for cell in cells if cell.outcome in (PENDING, Outcome.ERROR) or cell.id in self._flagged]
 
     @property
     def ask(self) -> list[Place]:

@@ -331,3 +331,27 @@ def test_a_retired_run_stays_retired_through_sql_and_a_prune(s):
     assert second.status == "insufficient"
     s.prune()
     assert s.runs() == [second] and not s.judgments("needs_review")
+
+
+def test_an_edit_that_no_cell_read_asks_nothing_and_keeps_every_id(s, fake, tmp_path):
+    text = contract("Ohio", "2020-01-05") + "\n\n" + "Pallets are stacked in the yard behind the gate. " * 12
+    contracts = folder(tmp_path, acme=f"{text}\n\nThe gate is green.")
+    s.define('flow Conclude(rows: List<String>) { step Overall { ask: "Sum it up." } }')
+    grid = s.grid("g", over=contracts, ask={"law": LAW}, summary="Conclude", k=1)
+    before = grid["acme", "law"], grid.summary
+    assert "document: acme; law: Ohio" in grid.summary.value
+    folder(tmp_path, acme=f"{text}\n\nThe gate is blue.")
+    assert (grid.update().model_calls, (grid["acme", "law"], grid.summary)) == (0, before)
+    assert s.evidence["acme"].version == 2 and not s.judgments("needs_review")
+
+
+def test_a_correction_waits_for_a_second_look_and_can_be_taken_back(s, tmp_path):
+    grid = s.grid("g", over=folder(tmp_path, acme=contract("Ohio")), ask={"law": LAW})
+    s.correct(grid["acme", "law"], "Iowa", quote="the law of Ohio")
+    assert "law of Ohio" in grid.cells().quote[0]
+    folder(tmp_path, acme=contract("Peru"))
+    grid.update()
+    assert table(grid) == {"acme": "Iowa*!"} and not grid.plan().rows
+    s.retract(grid["acme", "law"])
+    grid.update()
+    assert table(grid) == {"acme": "Peru"} and not grid.plan().rows
