@@ -28,10 +28,17 @@ lint: .venv/dev.stamp
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/dev.stamp .venv/bench.stamp
+# DocETL has an environment of its own, so that its pins move none of ours.
+.venv/docetl.stamp: .venv/base.stamp
+	$(PYTHON) -m venv .venv/docetl
+	.venv/docetl/bin/python -m pip install --quiet docetl==0.3.0
+	touch $@
+
+bench: .venv/dev.stamp .venv/bench.stamp .venv/docetl.stamp
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.check
 	$(BIN)/python -m benchmarks.explorer
+	$(BIN)/python -m benchmarks.grid --docetl .venv/docetl/bin/python
 
 notebooks: .venv/dev.stamp
 	$(BIN)/python notebooks/execute.py

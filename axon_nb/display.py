@@ -1,6 +1,7 @@
 """Showing results: counts, and tables with a text and an HTML form."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextvars import ContextVar
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,8 @@ if TYPE_CHECKING:
 
 SHOWN = 50  # rows
 PLAIN = 'class="tex2jax_ignore mathjax_ignore"'  # keeps MathJax from reading prices as formulas
+
+under_a_bar = ContextVar("under_a_bar", default=False)  # this work is counted in a progress bar, and draws none itself
 
 
 def plural(number: int, noun: str, many: str | None = None) -> str:

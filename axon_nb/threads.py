@@ -37,8 +37,13 @@ def spawn(work: Callable[[], T]) -> "Future[T]":
     return future
 
 
+def _patience() -> float | None:
+    """An interrupt only ever reaches the main thread, so the others need not wake to look for one."""
+    return POLL if threading.current_thread() is threading.main_thread() else None
+
+
 def result(future: "Future[T]") -> T:
-    while not futures.wait([future], timeout=POLL).done:
+    while not futures.wait([future], timeout=_patience()).done:
         pass
     return future.result()
 
@@ -111,7 +116,7 @@ def wait(
         while True:
             piece: str | None = ""
             with suppress(Empty):
-                piece = pieces.get(timeout=POLL)
+                piece = pieces.get(timeout=_patience())
             if piece is None:
                 break
             if piece and on_text:

@@ -68,7 +68,10 @@ async def _answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) ->
             call = {"name": tools[0]["function"]["name"], "arguments": '{"answer": "Ohio"}'}
             message |= {"content": None, "tool_calls": [{"id": "1", "type": "function", "function": call}]}
         reply = {
-            **{"id": "1", "object": "chat.completion", "created": 1, "model": request["model"]},
+            "id": "1",
+            "object": "chat.completion",
+            "created": 1,
+            "model": request["model"],
             "choices": [{"index": 0, "finish_reason": "stop", "message": message}],
             "usage": {"prompt_tokens": 300, "completion_tokens": 10, "total_tokens": 310},
         }
@@ -204,9 +207,7 @@ def _reopened(files: Path) -> list[str]:
 
 
 def growth(folder: Path, sizes: list[int]) -> None:
-    print(
-        "| Documents by 10 questions | First update | Memory added | One file changed | `df()` | One file, after a restart |"
-    )
+    print("| Rows of 10 cells | First update | Memory added | One file changed | `df()` | One file, after a restart |")
     print("| --- " * 6 + "|")
     for size in sizes:
         files, cells = write(folder / f"g{size}", size), [f"{size:,}"]

@@ -7,6 +7,7 @@ import os
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from threading import RLock
 from typing import TYPE_CHECKING, NamedTuple
@@ -26,6 +27,7 @@ FLOOR = 0.175  # docs/evidence.md shows what a higher or lower one costs
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx", "model.safetensors")
 _CHOSEN_WEIGHTS = {ENGLISH: ("onnx/model_quantized.onnx",), MULTILINGUAL: ("model.safetensors",)}
 _INDEX_FORMAT = 1  # raise it when encoder.py or scoring.build changes what an index holds
+_QUERIES = 256
 _MEMORY = 256 * 2**20  # bytes of vectors kept at hand
 
 
@@ -50,6 +52,7 @@ class Finder:
         self._encoder: Encoder | None = None
         self._indexes: OrderedDict[str, Index] = OrderedDict()
         self._bytes = 0
+        self._encoded = lru_cache(_QUERIES)(lambda query: self._model().encode(query))  # a grid asks each row the same
 
     def prefetch(self) -> None:
         """Download the model, so that nothing needs the network later."""
@@ -76,6 +79,7 @@ class Finder:
     def forget(self, evidence: Evidence) -> None:
         """Drop the vectors of this version of a source, whichever model made them, from memory and disk."""
         prefix = digest(evidence._text)
+        self._encoded.cache_clear()  # a query may quote it
         with self._lock:
             for key in [key for key in self._indexes if key.startswith(prefix)]:
                 self._drop(key)
@@ -97,7 +101,7 @@ class Finder:
         for passage in over:
             by_source.setdefault(id(passage.evidence), []).append(passage)
         with self._lock:
-            asked = self._model().encode(query)
+            asked = self._encoded(query)
         wanted: list[tuple[Part, list[tuple[Passage, int]]]] = []  # each with its passages and their rows
         for passages in by_source.values():
             evidence = passages[0].evidence

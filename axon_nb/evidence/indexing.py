@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from axon_nb import threads
+from axon_nb.display import under_a_bar
 from axon_nb.evidence import scoring
 from axon_nb.evidence.batch import cores
 from axon_nb.evidence.encoder import Encoded, Encoder
@@ -39,7 +40,9 @@ class Indexer:
     def _bar(self) -> Any:
         from tqdm import tqdm  # not tqdm.auto, whose widget would leave state in the notebook
 
-        return tqdm(desc="Indexing", total=self._total, unit=" passages", delay=3, file=sys.stderr)
+        return tqdm(
+            desc="Indexing", total=self._total, unit=" passages", delay=3, file=sys.stderr, disable=under_a_bar.get()
+        )
 
     def build(self, texts: Sequence[str]) -> scoring.Index:
         return scoring.build(self._encoded(texts))

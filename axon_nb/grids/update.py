@@ -16,7 +16,7 @@ from typing import Any
 from tqdm import tqdm  # not tqdm.auto, whose widget would leave state in the notebook
 
 from axon_nb import threads
-from axon_nb.display import PLAIN, plural
+from axon_nb.display import PLAIN, plural, under_a_bar
 from axon_nb.errors import AxonError, StoreError
 from axon_nb.grids.definition import Definition, Work, python_names, save
 from axon_nb.grids.documents import Documents, follow
@@ -215,6 +215,7 @@ class _Updating:
 
     def _launch(self, work: Work, place: GridPlace, argument: Any, prior: Prior | None) -> None:
         engine, supervisor = self._engine, self._supervisor
+        under_a_bar.set(True)
         part.upcoming.set(part.Part(place, prior, supervisor))
         try:
             if function := self._functions[work]:

@@ -11,7 +11,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-import httpx2
 from pydantic_ai import direct
 from pydantic_ai.exceptions import ModelAPIError
 from pydantic_ai.messages import ModelRequest, ModelResponse, SystemPromptPart, UserPromptPart
@@ -24,7 +23,7 @@ from axon_nb.models.base import Answer, Reply, Request
 from axon_nb.models.cuts import Cuts
 from axon_nb.models.endpoints import Endpoint
 from axon_nb.models.envelope import Envelope, text_so_far
-from axon_nb.models.line import Line, Pace
+from axon_nb.models.line import Line
 from axon_nb.records import digest
 
 Lines = dict[tuple[asyncio.AbstractEventLoop, str, float], Line]  # by loop, digest of the key, and time limit
@@ -68,7 +67,7 @@ class Exchange:
             if which not in lines or lines[which].closed:
                 lines[which] = Line(self._endpoint, self._key, timeout)
             with lines[which] as line:
-                return await self._converse(line.model, line.http, line.pace)
+                return await self._converse(line)
         except ModelError as error:
             message = str(error)
         except Exception as error:
@@ -76,14 +75,15 @@ class Exchange:
         # Raised out here so that it chains to nothing: the libraries' errors hold the request and its key.
         raise ModelError(self._endpoint.redact(message))
 
-    async def _converse(self, model: Model, http: httpx2.AsyncClient, pace: Pace) -> Answer:
+    async def _converse(self, line: Line) -> Answer:
+        model = line.model
         if self._listed:
             self._check_window(model.context_window)
         self._fit_settings(model)
-        cuts = Cuts(self._endpoint, http, self._request.step, self._texts)
+        cuts = Cuts(self._endpoint, line.http, self._request.step, self._texts)
         await cuts.prevent()
         try:
-            response = await self._persist(model, pace)
+            response = await self._persist(line)
         except ModelAPIError as error:
             if not self._emitted:
                 raise
@@ -114,9 +114,12 @@ class Exchange:
             del settings["thinking"]
             settings["openai_reasoning_effort"] = "high" if request.effort == "max" else request.effort
 
-    async def _persist(self, model: Model, pace: Pace) -> ModelResponse:
+    async def _persist(self, line: Line) -> ModelResponse:
         """Ask until there is a response: wait out faults, and do without what the server rejects."""
-        parameters = self._structured(model)
+        model, pace, schema = line.model, line.pace, repr(self._envelope.schema)
+        if schema not in line.formats:
+            line.formats[schema] = self._structured(model)
+        parameters = line.formats[schema]
         while True:
             try:
                 async with pace.turn() as ticket:

@@ -8,6 +8,8 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from pydantic_ai.models import ModelRequestParameters
+
 from axon_nb.models import clients
 from axon_nb.models.endpoints import Endpoint
 
@@ -57,6 +59,7 @@ class Line:
         self.http = clients.http_client(endpoint, key, timeout)
         self.model = clients.connect(endpoint, key, self.http)
         self.pace = Pace()
+        self.formats: dict[str, ModelRequestParameters] = {}  # by schema: how this provider takes it
         self.closed = False
         self._users = 0
         self._closing: asyncio.Task[None] | None = None
