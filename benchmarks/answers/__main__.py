@@ -2,6 +2,7 @@
 
     python -m benchmarks.answers questions held-out
     python -m benchmarks.answers kleister held-out --data kleister-nda/
+    python -m benchmarks.answers stances held-out --data contract-nli/dev.json --first 12
     python -m benchmarks.answers support held-out --data contract-nli/dev.json
 
 Of a public set, the documents at even places, counting from 0, are for tuning, and the others are held out.
@@ -10,14 +11,14 @@ Of a public set, the documents at even places, counting from 0, are for tuning, 
 import argparse
 from pathlib import Path
 
-from benchmarks.answers import kleister, questions, support
+from benchmarks.answers import kleister, questions, stances, support
 
 PARTS = {"tuning": slice(0, None, 2), "held-out": slice(1, None, 2), "all": slice(None)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("measure", choices=["questions", "kleister", "support"])
+    parser.add_argument("measure", choices=["questions", "kleister", "stances", "support"])
     parser.add_argument("part", choices=list(PARTS))
     parser.add_argument("--data", type=Path, help="the public set")
     parser.add_argument("--model", default="local")
@@ -31,6 +32,8 @@ def main() -> None:
         parser.error(f"{options.measure} needs --data")
     elif options.measure == "kleister":
         kleister.measure(options.model, options.data, kleister.rows(options.data)[PARTS[options.part]][: options.first])
+    elif options.measure == "stances":
+        stances.measure(options.model, options.data, PARTS[options.part], options.first)
     else:
         support.measure(options.data, PARTS[options.part], options.first)
 

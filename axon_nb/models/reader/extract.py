@@ -14,7 +14,7 @@ from axon_nb.display import plural
 from axon_nb.models.reader import english, networks
 from axon_nb.models.reader.amounts import MEASURE, Amount, Wanted, amounts_in, wanted_by, without_unit
 from axon_nb.models.reader.networks import Marked
-from axon_nb.models.reader.texts import CannotTell, Found, NotFound, Text
+from axon_nb.models.reader.texts import CannotTell, Found, NotFound, Text, is_much
 from axon_nb.records import shorten
 from axon_nb.values.dates import Written, dates_in
 from axon_nb.values.numbers import ANNIVERSARY, years_to
@@ -44,7 +44,7 @@ _SPAN = {Sort.TEXT: 30, Sort.LIST: 80}  # tokens at most
 _MEASURED = {Sort.DURATION: "time", Sort.LENGTH: "length"}
 _AROUND = 6  # tokens that the reader may mark on each side of a number or a day
 _AMOUNTS = (Sort.DURATION, Sort.LENGTH, Sort.NUMBER, Sort.INTEGER)
-_MUCH_TEXT, _NEAR = 600, 30  # characters
+_NEAR = 30  # characters
 _THE_DOCUMENT = re.compile(r"this .+|the (\w+ )?(agreement|contract|nda)", re.IGNORECASE)
 _RIVALS = 3
 _HOPELESS = -11.0  # a margin
@@ -139,7 +139,7 @@ def extract(
 def _least_margin(sort: Sort, thing: str | None, texts: Sequence[Text]) -> float:
     if thing and _THE_DOCUMENT.fullmatch(thing):
         return LEAST_FOR_A_DOCUMENT
-    if sort in _SPAN and _is_much(texts):
+    if sort in _SPAN and is_much(texts):
         return LEAST_IN_MUCH_TEXT
     return LEAST_MARGIN.get(sort, USUAL_MARGIN)
 
@@ -148,13 +148,9 @@ def _second_chance(sort: Sort, least: float, texts: Sequence[Text]) -> _Bar | No
     """The reader is timid with a terse question. Where there is little to mistake, entailment may overrule it."""
     if least == LEAST_FOR_A_DOCUMENT or sort is Sort.LIST:
         return None
-    if not _is_much(texts):
+    if not is_much(texts):
         return _IN_LITTLE_TEXT
     return _FOR_AN_AMOUNT if sort in _AMOUNTS else None
-
-
-def _is_much(texts: Sequence[Text]) -> bool:
-    return sum(len(text.words) for text in texts) > _MUCH_TEXT
 
 
 def _confidence(margin: float, entailment: float) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 import re
 from collections.abc import Iterator, Sequence
@@ -11,9 +12,11 @@ from axon_nb.models.reader import english, networks
 from axon_nb.models.reader.amounts import amounts_in
 from axon_nb.models.reader.extract import Sort, extract
 from axon_nb.models.reader.networks import Odds
-from axon_nb.models.reader.texts import CannotTell, Found, NotFound, Text, name_in_words
+from axon_nb.models.reader.texts import CannotTell, Found, NotFound, Text, is_much, name_in_words
 
 YES, NO, CHOSEN = 0.8, 0.95, 0.6  # the least probability to answer on; the model is too quick to see a contradiction
+_YES_IN_MUCH, _NO_IN_MUCH, _ASSURED = 0.9, 0.98, 6.5
+_UNRELATED = 0.3  # of a claim's words; with more of them, the model may just have missed the point
 _PREMISE = 600  # characters read at once; in more, the model overlooks the sentence that matters
 _NEAREST = 8  # sentences that are weighed at all
 
@@ -45,13 +48,34 @@ def decide(claim: str, texts: Sequence[Text]) -> Found:
     yes, no = for_it.entailment >= YES, against.contradiction >= NO
     if yes and no:
         raise CannotTell("Some passages say yes and others no.")
+    if is_much(texts):
+        sure = [
+            pair
+            for pair in weighed
+            if pair[1].entailment >= _YES_IN_MUCH and assurance(pair[1], claim, pair[0]) >= _ASSURED
+        ]
+        yes, no = bool(sure), against.contradiction >= _NO_IN_MUCH
+        pro, for_it = max(sure, key=lambda pair: pair[1].entailment, default=(pro, for_it))
     if yes:
         return _found(True, for_it.entailment, deciding(pro, claim, "entailment"), scores)
     if no and for_it.entailment < 0.5:
         return _found(False, against.contradiction, deciding(con, claim, "contradiction"), scores)
-    if max(for_it.entailment, against.contradiction) > 0.5:
+    related = is_much(texts) and any(_echoed(claim, group) >= _UNRELATED for group, _ in weighed)
+    if related or max(for_it.entailment, against.contradiction) > 0.5:
         raise CannotTell("The passages do not settle it.")
     raise NotFound("")
+
+
+def assurance(odds: Odds, claim: str, group: Sequence[Text]) -> float:
+    """The model lets a claim pass on a sentence that merely sounds alike, so the claim's own words count too."""
+    return math.log(max(odds.entailment, 1e-9) / max(1 - odds.entailment, 1e-9)) + 10 * _echoed(claim, group)
+
+
+def _echoed(claim: str, group: Sequence[Text]) -> float:
+    """The share of the claim's plain words that the texts have too, in some form."""
+    plain = [word for word in re.findall(r"[^\W\d_]+", claim) if word.islower() and word not in english.SMALL_WORDS]
+    stems = {word[:4] for text in group for word in english.words_of(text.words)}
+    return sum(word[:4] in stems for word in plain) / len(plain) if plain else 0.0
 
 
 def compares(question: str) -> bool:

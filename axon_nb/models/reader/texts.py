@@ -64,6 +64,11 @@ def of_input(block: str) -> list[Text]:
     return texts
 
 
+def is_much(texts: Iterable[Text]) -> bool:
+    """More than a few sentences. Something in them is then likely to fit by chance, so every bar is higher."""
+    return sum(len(text.words) for text in texts) > 600
+
+
 def sentences(text: str) -> list[str]:
     return _SENTENCE_END.split(text.strip())
 

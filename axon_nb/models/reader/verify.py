@@ -32,7 +32,7 @@ from axon_nb.values.dates import dates_in
 _PREMISE = 1800  # characters, which fit one pass
 _MOST = 40  # parts of one value
 _SLACK = 6.0  # how far under its least margin the reader is unsure, and not yet sure of the opposite
-_WORDS_WEIGH, _ENOUGH = 10.0, 4.4  # see _claim
+_ENOUGH = 4.05  # assurance; fitted on half of ContractNLI's development split
 _UNASKED = Support(None, "no question says what the value stands for")
 
 
@@ -111,10 +111,6 @@ def _is_claim(value: str, question: str | None, texts: Sequence[Text]) -> bool:
 
 
 def _claim(claim: str, texts: Sequence[Text]) -> Support:
-    """The model lets a claim pass on a sentence that merely sounds alike, so the claim's own words count too.
-
-    The weight and the bar were fitted on half of ContractNLI's development split.
-    """
     group: list[Text] = []
     for text in judge.nearest(texts, claim):
         if not group or sum(len(one.words) for one in [*group, text]) <= _PREMISE:
@@ -125,7 +121,7 @@ def _claim(claim: str, texts: Sequence[Text]) -> Support:
     if odds.contradiction > 0.5:
         return Support(False, "what it cites says otherwise", closest)
     premise = " ".join(text.words for text in group)
-    score = math.log(odds.entailment / max(1 - odds.entailment, 1e-9)) + _WORDS_WEIGH * _echoed(claim, premise)
+    score = judge.assurance(odds, claim, group)
     if odds.entailment < 0.05 or (score < _ENOUGH and odds.entailment < 0.98):
         if odds.entailment > 0.5:
             return Support(None, "what it cites is near it, but in other words", closest)
@@ -133,13 +129,6 @@ def _claim(claim: str, texts: Sequence[Text]) -> Support:
     if numbers.unsupported(claim, [premise]):
         return Support(None, "it has a number that is not in what it cites", closest)
     return Support(True, "what it cites entails it", closest)
-
-
-def _echoed(claim: str, premise: str) -> float:
-    """The share of the claim's plain words that the premise has too, in some form."""
-    plain = [word for word in re.findall(r"[^\W\d_]+", claim) if word.islower() and word not in english.SMALL_WORDS]
-    stems = {word[:4] for word in english.words_of(premise)}
-    return sum(word[:4] in stems for word in plain) / len(plain) if plain else 0.0
 
 
 def _verdict(task: Task, question: str, value: bool, texts: list[Text]) -> Support:
