@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 from axon_nb.errors import AxonError, did_you_mean
-from axon_nb.evidence.content import MOST_BYTES, MOST_CHARACTERS, Content, Unreadable, too_much_text
+from axon_nb.evidence.content import MOST_BYTES, MOST_CHARACTERS, Content, Unreadable, as_first_format, too_much_text
 from axon_nb.records import digest, shorten
 
 # Suffixes, and the module and function in formats/ that read them.
@@ -29,7 +29,7 @@ _FORMATS = {
 }
 _READERS = {suffix: reader for suffixes, reader in _FORMATS.items() for suffix in suffixes}
 _BINARY = {"pdf", "word", "excel", "slides"}
-_IMPROVED = {"pdf", "word", "excel", "web"}  # since the first format of the store
+_IMPROVED = {"pdf", "word", "excel"}  # readers that were replaced since the first format of the store
 _SAVE_AS = {
     ".doc": ".docx",
     ".odt": ".docx",
@@ -105,6 +105,7 @@ def read_bytes(data: bytes, suffix: str, encoding: str | None = None, *, first_f
             raise Unreadable(f"despite its name it is a {real} file. {unsupported(Path(f'a{real}')) or 'Rename it.'}")
     module = "first_format" if first_format and module in _IMPROVED else module
     reader = getattr(import_module(f"axon_nb.evidence.formats.{module}"), function)
+    outer = as_first_format.set(first_format)
     try:
         content: Content = reader(data, encoding)
     except Unreadable:
@@ -113,6 +114,8 @@ def read_bytes(data: bytes, suffix: str, encoding: str | None = None, *, first_f
         raise Unreadable("it is nested too deeply.") from None
     except Exception as error:  # a parser that meets a damaged file may raise anything
         raise Unreadable(f"it is damaged, or not a {suffix} file ({shorten(str(error), 120)}).") from error
+    finally:
+        as_first_format.reset(outer)
     return _checked(_normalised(content))
 
 

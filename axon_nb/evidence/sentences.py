@@ -35,7 +35,7 @@ _TITLES = re.compile(
 # The last word of a sentence only when no number or bracket follows.
 _SHORT_FORMS = re.compile(
     r"nos?|nr|n[uú]m|arts?|secs?|para|cl|ch|cap|figs?|vol|pp?|p[aá]gs?|ref|tel|ext|ca|est|min|max|m[aá]x|m[ií]n|rs"
-    r"|inc|ltd|co|corp|llc|plc|cía|etc|dept|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec|ene|abr|ago|dic"
+    r"|inc|ltd|co|corp|llc|plc|cía|etc|dept|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec|ene|abr|ago|dic|\w*str"
 )
 # After "S.A." or "U.S." these words open a new sentence; any other capital goes on with the name.
 _OPENER = re.compile(r"(?:The|This|It|Its|We|Our|They|He|She|In|If|An?|El|La|Los|Las|Sus?|Est[ae]|En|Una?)\s")

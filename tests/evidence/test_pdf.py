@@ -217,6 +217,22 @@ def test_a_cell_that_wraps_stays_in_its_row(passages_of, style):
     ]
 
 
+def test_a_row_that_a_page_cuts_is_whole(passages_of):
+    first = [(72, 114, "item"), (200, 114, "note"), (400, 114, "price")]
+    first += [(72, 100, "steel"), (200, 100, "Coil, and not for use in"), (400, 100, "840.00")]
+    second = [(200, 720, "toys"), (72, 706, "tin"), (200, 706, "Ingots"), (400, 706, "910.50")]
+    assert passages_of("a.pdf", drawn(first, second)) == [
+        "item: steel | note: Coil, and not for use in toys | price: 840.00",
+        "item: tin | note: Ingots | price: 910.50",
+    ]
+
+
+def test_a_hyphen_that_is_drawn_apart_still_breaks_its_word(passages_of):
+    width = pdfmetrics.stringWidth("It is confi", "Helvetica", 11)
+    page = [(72, 700, "It is confi"), (72 + width, 700, "-"), (72, 686, "dential.")]
+    assert passages_of("a.pdf", drawn(page)) == ["It is confidential."]
+
+
 def test_merged_cells_of_a_ruled_table(passages_of):
     rows = [["seller", "price", ""], ["", "low", "high"], ["Acme", "800", "840"], ["", "90", "95"]]
     spans = [("SPAN", (0, 0), (0, 1)), ("SPAN", (1, 0), (2, 0)), ("SPAN", (0, 2), (0, 3))]

@@ -86,3 +86,15 @@ def test_a_data_frame_keeps_its_types_and_labels():
     )
     expected = "item: steel | tonnes: 24 | share: 0.1 | due: 2025-03-14\n\nitem: zinc | tonnes: 100000000000000001"
     assert read_value(frame).text == read_value(frame.set_index("item")).text == expected
+
+
+@pytest.mark.parametrize("groups", [",2023,,2024,", ",2023,2023,2024,2024", "Prices\n,2023,,2024,"])
+def test_a_row_of_groups_joins_the_header(passages_of, groups):
+    found = passages_of("a.csv", f"{groups}\nitem,low,high,low,high\ntin,1,2,3,4\nzinc,5,6,7,8")
+    assert found[-2] == "item: tin | 2023 low: 1 | 2023 high: 2 | 2024 low: 3 | 2024 high: 4"
+
+
+def test_a_long_cell_is_cut_between_its_sentences(passages_of):
+    sentence = "The supplier shall not charge more than the price that stands in the order."
+    parts = passages_of("a.csv", f"item,note\nsteel,{' '.join([sentence] * 9)}\n")
+    assert [part.removeprefix("item: steel | note: ").replace(sentence, "").strip() for part in parts] == ["", ""]

@@ -1,7 +1,8 @@
 """The text that the first release made of a file.
 
 A store of format 1 kept no digest of a source's file. Reading the file this way, and comparing the texts, is how to
-tell that it has not changed. Nothing read here is ever stored, so none of it is to be improved.
+tell that it has not changed. Nothing read here is ever stored, so none of it is to be improved. The readers that are
+shared with today's skip their later additions while `as_first_format` is set.
 """
 
 import io
@@ -53,13 +54,7 @@ def read_word(data: bytes, encoding: str | None) -> Content:
         include_embedded_style_map=False,
         style_map="p[style-name='Title'] => h1:fresh",
     )
-    return Content(web.html_text(re.sub(r"<(/?)ol\b", r"<\1ul", result.value), styled=False))
-
-
-def read_html(data: bytes, encoding: str | None) -> Content:
-    from axon_nb.evidence.formats import web
-
-    return Content(web.html_text(web.decode_html(data, encoding), styled=False))
+    return Content(web.html_text(re.sub(r"<(/?)ol\b", r"<\1ul", result.value)))
 
 
 def read_excel(data: bytes, encoding: str | None) -> Content:

@@ -6,6 +6,8 @@ from itertools import pairwise, zip_longest
 from statistics import median_high
 from typing import NamedTuple
 
+from axon_nb.evidence.content import as_first_format
+
 Row = list[str]
 
 _NUMBER = re.compile(r"[-+−(]?[$€£¥]? ?-?\d[\d.,' :/-]*[%$€£¥)]?")
@@ -56,9 +58,13 @@ def _table(rows: list[Row], offset: int, headed: bool) -> Table:
     top = 0 if headed else _header_row(rows)
     if top is None:
         return Table([], [], rows, offset + 1)
+    if top and _are_groups(rows, top - 1):
+        top -= 1
     names, first = rows[top], top + 1
-    if first + 1 < len(rows) and _is_lower_header(names, rows[first]):
-        names = [" ".join(dict.fromkeys(pair)).strip() for pair in zip_longest(names, rows[first], fillvalue="")]
+    grouped = _are_groups(rows, top)
+    if grouped or (first + 1 < len(rows) and _is_lower_header(names, rows[first])):
+        upper = _carried(names, rows[first]) if grouped else names
+        names = [" ".join(dict.fromkeys(pair)).strip() for pair in zip_longest(upper, rows[first], fillvalue="")]
         first += 1
     if first + 1 < len(rows) and _is_units(rows[first], rows[first + 1]):
         pairs = zip_longest(names, rows[first], fillvalue="")
@@ -131,6 +137,26 @@ def _is_lower_header(names: Row, row: Row) -> bool:
         and _can_head(row)
         and all(names.count(name) > 1 or cell in ("", name) or not name for name, cell in zip(names, row, strict=False))
     )
+
+
+def _are_groups(rows: list[Row], at: int) -> bool:
+    """Whether a row names groups of the columns that the next row names, as 2023 and 2024 over low and high."""
+    if at + 2 >= len(rows) or as_first_format.get():
+        return False
+    upper, lower, data = rows[at : at + 3]
+    if filled(upper) < 2 or not _can_head(upper) or any(cell.endswith(":") for cell in upper):
+        return False
+    spans = any(left and left == right for left, right in pairwise(_carried(upper, lower)))
+    # A lone pair at the left, such as "Supplier, Acme", is a title.
+    return spans and any(upper[2:]) and filled(lower) > len(set(upper) - {""}) and _heads(lower, data)
+
+
+def _carried(upper: Row, lower: Row) -> Row:
+    """A merged cell that was saved as text has its name in its first column alone."""
+    carried: Row = []
+    for name, under in zip_longest(upper, lower, fillvalue=""):
+        carried.append(carried[-1] if not name and under and carried and lower[len(carried) - 1] else name)
+    return carried
 
 
 def _is_units(row: Row, data: Row) -> bool:

@@ -7,10 +7,10 @@ from datetime import datetime, time
 from decimal import Decimal
 from itertools import groupby, zip_longest
 
-from axon_nb.evidence.content import MOST_CHARACTERS, Unreadable, too_much_text
+from axon_nb.evidence.content import MOST_CHARACTERS, Unreadable, as_first_format, too_much_text
 from axon_nb.evidence.formats.headers import Figure, Row, filled, find_tables
 from axon_nb.evidence.passages import LONGEST
-from axon_nb.evidence.sentences import CELL
+from axon_nb.evidence.sentences import CELL, sentences
 
 
 def render(rows: Iterable[Sequence[str]], *, header: bool | None = None, strict: bool = False) -> str:
@@ -69,12 +69,23 @@ def record(fields: Sequence[tuple[str, str]]) -> Iterator[str]:
     line = key
     for label, value in cells[bool(key) :]:
         room = max(LONGEST - len(key + CELL + label), LONGEST // 4)
-        for piece in textwrap.wrap(value, room, break_on_hyphens=False) if len(value) > room else [value]:
+        for piece in _pieces(value, room) if len(value) > room else [value]:
             if line != key and len(line + CELL + label + piece) > LONGEST:
                 yield line
                 line = key
             line += (CELL if line else "") + label + piece
     yield line
+
+
+def _pieces(value: str, room: int) -> list[str]:
+    """Whole sentences, as many as fit. Only a longer one is cut."""
+    pieces: list[str] = []
+    for start, end in [(0, len(value))] if as_first_format.get() else sentences(value, 0, len(value)):
+        if pieces and len(pieces[-1]) + end - start < room:
+            pieces[-1] += f" {value[start:end]}"
+        else:
+            pieces += textwrap.wrap(value[start:end], room, break_on_hyphens=False)
+    return pieces
 
 
 def show(value: object) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import webencodings
 from lxml import etree
 
-from axon_nb.evidence.content import Content, Unreadable
+from axon_nb.evidence.content import Content, Unreadable, as_first_format
 from axon_nb.evidence.formats import tables
 from axon_nb.evidence.formats.headers import is_number
 from axon_nb.evidence.formats.plain import decode
@@ -22,19 +22,14 @@ _BLOCK = re.compile(
 
 
 def read_html(data: bytes, encoding: str | None) -> Content:
-    return Content(html_text(decode_html(data, encoding)))
-
-
-def decode_html(data: bytes, encoding: str | None) -> str:
     declared = _DECLARED.search(data, 0, 4096)
     known = webencodings.lookup(declared[1].decode()) if declared else None
     # A declaration that could be read as ASCII is not in UTF-16, whatever it says.
     stated = known.codec_info.name if known and not known.name.startswith("utf-16") else None
-    return decode(data, encoding or stated)
+    return Content(html_text(decode(data, encoding or stated)))
 
 
-def html_text(html: str, *, styled: bool = True) -> str:
-    """Without `styled`, it reads as for a store of format 1."""
+def html_text(html: str) -> str:
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     # The parser would drop whatever follows a closing tag, which a browser shows.
     root = etree.fromstring(re.sub(r"(?i)</(?:body|html)\s*>", "", html).encode(), parser)
@@ -42,7 +37,7 @@ def html_text(html: str, *, styled: bool = True) -> str:
         raise Unreadable(f"it is not valid HTML (line {fatal[0].line}: {fatal[0].message.strip()}).")
     if root is None:
         return ""
-    if not styled:
+    if as_first_format.get():
         return _tidy(_text(root))
     spell_out(root)
     return re.sub(r"(?<=[^~\s])~~~~(?=[^~\s])", "", _tidy(_text(root)))  # one word, struck in two pieces

@@ -19,12 +19,12 @@ from axon_nb.evidence.formats.pdf.writing import Writer
 
 _one_at_a_time = Lock()  # PDFium is not thread-safe, even across documents
 
-_SCANNED, _BLANK, _GIBBERISH = "scanned", "blank", "gibberish"
+_SCANNED, _BLANK, _GIBBERISH, _GAPS = "scanned", "blank", "gibberish", "gaps"
 
 
 def read_pdf(data: bytes, encoding: str | None) -> Content:
     pages: list[Page] = []
-    doubts: dict[str, list[int]] = {_SCANNED: [], _BLANK: [], _GIBBERISH: []}
+    doubts: dict[str, list[int]] = {_SCANNED: [], _BLANK: [], _GIBBERISH: [], _GAPS: []}
     size = 0
     with opened(data) as document:
         for number in range(1, len(document) + 1):
@@ -48,6 +48,7 @@ def read_pdf(data: bytes, encoding: str | None) -> Content:
         _SCANNED: "read {} by OCR, which can mistake a figure. Check what matters against the page.",
         _BLANK: "little or no text on {}." + advice,
         _GIBBERISH: "the text layer of {} looks like gibberish, and may not be what the page shows." + advice,
+        _GAPS: "some characters on {} are unknown, and stand as \ufffd.",
     }
     warnings = [
         wordings[doubt].format(f"{listed('page', list(map(str, numbers)))} of {len(pages)}")
@@ -89,7 +90,7 @@ def _page(source: Any, number: int) -> tuple[Page, str | None]:
     elif not text or (page.pictured and len(text) < 200):  # a scan often carries a stamp as text
         doubt = _BLANK
     else:
-        return page, None
+        return page, _GAPS if "\ufffd" in text else None
     if ocr.is_installed() and pdfium.raw.FPDFPage_CountObjects(source):
         seen = ocr.read_page(source, number)
         lines.tidy(seen)

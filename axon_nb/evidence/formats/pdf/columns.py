@@ -101,7 +101,12 @@ def _are_columns(found: list[Phrase], gutter: float) -> bool:
         return False
     if max(p.base for p in right) < min(p.base for p in left) - left[0].size:
         return False
-    strips = [lines(strip) for strip in _strips(found) if not all(MARKER.fullmatch(phrase.text) for phrase in strip)]
+    *others, last = _strips(found)
+    if all(MARKER.fullmatch(phrase.text) for phrase in last):  # at the far right, 910.50 is a price
+        return False
+    # Clause numbers belong to the text beside them.
+    strips = [lines(strip) for strip in others if not all(MARKER.fullmatch(phrase.text) for phrase in strip)]
+    strips.append(lines(last))
     if len(strips) < 2:
         return False
     if all(map(_flows, strips)) and not _start_together(strips):

@@ -19,17 +19,21 @@ class Hyphens:
     """Judges by how the same document spells its words."""
 
     def __init__(self, words: list[Word]) -> None:
-        broken = [(a, b) for a, b in pairwise(words) if a.text[-1] == "-" and abs(a.base - b.base) > a.size / 2]
+        broken = [(a, b) for a, b in pairwise(words) if a.text[-1] in "-‐" and abs(a.base - b.base) > a.size / 2]
         halves = {id(word) for pair in broken for word in pair}
         self._known = {_bare(text) for text in {word.text for word in words if id(word) not in halves}}
         verdicts = [self._as_spelled(_bare(a.text[:-1]), _bare(b.text)) for a, b in broken]
         # Word and browsers break no words unless told to, so there every hyphen is the author's.
         self._breaks_words = True in verdicts or verdicts.count(False) < 2
+        self._typed = {hyphen for hyphen in "-‐" if any(hyphen in word for word in self._known)}
 
-    def only_breaks(self, first: str, second: str) -> bool:
-        """`first` is what stands before the hyphen, and `second` starts the next line."""
+    def only_breaks(self, ending: str, second: str) -> bool:
+        """`ending` ends a line with a hyphen, and `second` starts the next."""
+        first = ending[:-1]
         if not (first[-1:].isalpha() and second[0].isalpha()):
             return False
+        if ending[-1] == "‐" and "‐" not in self._typed:  # a browser's own
+            return True
         capital = second[0].isupper() and not first.isupper()
         first, second = _bare(first), _bare(second)
         if (verdict := self._as_spelled(first, second)) is not None:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable
+from itertools import pairwise
 
 from axon_nb.evidence.formats.marks import RAISED_AS_USUAL
 from axon_nb.evidence.formats.pdf.parts import Page, Phrase, Rect, Typed, Word
@@ -32,6 +33,7 @@ def tidy(page: Page) -> None:
     for word in (*page.words, *(word for aside in page.asides for word in aside)):
         if not (word.text.isascii() and word.text.isprintable()):
             word.text = _plain(word.text)
+    _attach_hyphens(page.words)
     values = [word for word in page.words if word.typed]
     page.words = [word for word in page.words if word.text and not (values and _is_blank_for(word, values))]
     level = sorted((rule for rule in page.rules if rule.right - rule.left > rule.bottom - rule.top), key=_middle)
@@ -43,6 +45,13 @@ def tidy(page: Page) -> None:
         if through and not word.typed:
             crossed = sum(max(min(rule.right, word.right) - max(rule.left, word.left), 0) for rule in through)
             word.struck = crossed > 0.6 * (word.right - word.left)
+
+
+def _attach_hyphens(words: list[Word]) -> None:
+    """A browser draws the hyphen that breaks a word apart from the word, and as U+2010."""
+    for word, hyphen in pairwise(words):
+        if hyphen.text in ("-", "‐") and word.text[-1:].isalpha() and abs(hyphen.left - word.right) < word.size / 8:
+            word.text, word.right, hyphen.text = word.text + hyphen.text, hyphen.right, ""
 
 
 def _middle(rule: Rect) -> float:
@@ -157,6 +166,8 @@ def spelled(before: Word | None, word: Word, after: Word | None) -> tuple[str, s
         return "" if gap < 0.2 else " ", f"^{text}"
     if text[0].isdigit() and before.text[-1].isdigit() and gap < 0.2 and abs(word.base - before.base) > word.size / 6:
         return "_" if word.size < before.size else " ", text
+    if text[0].isupper() and re.fullmatch(r"\d+\.|\(\w+\)", before.text):  # a clause's number that fills its indent
+        return " ", text
     touches = gap < 0.12 if word.joined is None else word.joined and gap < GAP
     return "" if touches else " ", text
 

@@ -140,6 +140,8 @@ def _continues(above: Line, line: Line, full: bool) -> bool:
         return len(above) == 1 and not above[0].words[0].typed
     if any(word.typed for phrase in above for word in phrase.words) and not _is_lower(text):
         return False
+    if is_spread(line) and line[0].left < above[0].left - 3 * line[0].size:  # a table's row, under the end of a cell
+        return False
     if _is_item(text):
         return full and not _starts_item(above[0], before, line[0])
     if _FIELD.match(text) and (_FIELD.match(above[0].text) or not full):
@@ -213,6 +215,11 @@ def _extend_table(done: list[Block], following: list[Block]) -> bool:
     first = following[0]
     if not isinstance(last, Table):
         return False
+    if isinstance(first, Paragraph) and _end_cell(last, first):
+        del following[0]
+        if not (following and _extend_table(done, following)):
+            _move_to_end(done, last)
+        return True
     if isinstance(first, Paragraph):  # a single row does not look like a table
         if len(first.lines[0]) < 2:
             return False
@@ -237,7 +244,7 @@ def _extend_table(done: list[Block], following: list[Block]) -> bool:
     if not repeated and _is_header(rows[0], last.rows[-1]):
         return False
     rows = rows[repeated:]
-    if rows and _is_rest_of_row(rows[0], last.rows[-1]):
+    while rows and _is_rest_of_row(rows[0], last.rows[-1]):
         rest = {cell.first: cell.words for cell in rows.pop(0)}
         last.rows[-1] = [cell._replace(words=cell.words + rest.get(cell.first, [])) for cell in last.rows[-1]]
     last.rows += rows
@@ -245,10 +252,24 @@ def _extend_table(done: list[Block], following: list[Block]) -> bool:
         del first.lines[0]
     else:
         del following[0]
-    # Notes under the first part move above it, to stay on their page.
-    at = next(at for at in range(len(done) - 1, -1, -1) if done[at] is last)
-    done.append(done.pop(at))
+    _move_to_end(done, last)
     return True
+
+
+def _move_to_end(done: list[Block], table: Table) -> None:
+    """Notes under a table's first part go above it, to stay on their page."""
+    at = next(at for at in range(len(done) - 1, -1, -1) if done[at] is table)
+    done.append(done.pop(at))
+
+
+def _end_cell(table: Table, rest: Paragraph) -> bool:
+    """Add a paragraph to the last row, if it is the rest of a cell that the page has cut."""
+    places = {tuple(aligned.spanned(line[0].left, line[-1].right, table.columns)) for line in rest.lines}
+    for cell in table.rows[-1]:
+        if places == {(cell.first,)} and _is_lower(rest.lines[0][0].text):
+            cell.words.extend(rest.words)
+            return True
+    return False
 
 
 def _is_note(paragraph: Paragraph) -> bool:

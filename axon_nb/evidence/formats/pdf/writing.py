@@ -96,7 +96,7 @@ class Writer:
         if ending[-1] == "\xad":
             return "", ending[:-1]
         if ending[-1] in "-‐" and len(ending) > 1 and text not in ("and", "or"):
-            return "", ending[:-1] if self._hyphens.only_breaks(ending[:-1], text) else ending
+            return "", ending[:-1] if self._hyphens.only_breaks(ending, text) else ending
         # Two numbers stay two, even among Chinese.
         unspaced = _UNSPACED.match(ending[-1]) or _UNSPACED.match(text) or (ending[-1] in "/—" and len(ending) > 1)
         return "" if unspaced else " ", ending
