@@ -56,9 +56,9 @@ def test_the_experiment_notices_a_side_that_misses_and_does_not_repair(lab):
     assert measured(lab, experiments.withdraw, Careless)[1] == ["missed judgments", "wrong after the repair"]
 
 
-def test_a_changed_fact_flags_all_of_its_source_and_reuses_the_rest(lab):
+def test_a_changed_fact_flags_only_what_read_it_and_reuses_the_rest(lab):
     measures, failing = measured(lab, experiments.change)
-    assert set(failing) <= {"excess judgments, of those flagged"}
+    assert failing == [] and measures["excess judgments, of those flagged"][0] == 0
     assert measures["missed judgments"][1] >= 3 and measures["replies reused"][0] >= 2
 
 

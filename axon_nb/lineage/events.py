@@ -16,11 +16,12 @@ EventKind = Literal[
 
 
 class Place(TypedDict):
-    """Where a verdict belongs. The first three are the place itself."""
+    """Where a verdict belongs. The first four are the place itself."""
 
     flow: str
     step: str
-    scope: list[str]  # sources and loop elements
+    near: list[str]  # the sources and loop elements that the step stands under, outermost first
+    scope: list[str]  # those, and the sources whose text reached it
     asked: str  # a digest of the question, without the model
     # These tell a changed question from a sibling's other one.
     slot: str

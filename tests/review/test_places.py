@@ -201,8 +201,26 @@ def test_a_correction_can_quote_a_side_letter_and_then_rests_on_it(m, docs):
     assert (m.judgment("Price [a]").citations[0].place, m.judgments("needs_review")) == ("letter v2 [10:32]", [])
     m.withdraw("letter")
     m.repair().apply()
-    assert (done.latest.value, m.judgments("needs_review")) == ([1680, 1682], [])
-    assert "not used" in done.latest.warnings[0]
+    assert (done.latest.value, uses(m)) == ([1680, 1682], ["in use", "needs a second look"])
+
+
+def test_a_turn_is_its_own_place_also_where_every_turn_reads_all_sources(m, docs):
+    m.define('flow Each(docs: List<Document>) { for doc in docs { step A { given: docs ask: "a" } } }')
+    m.run("Each", {"docs": docs})
+    m.correct("A [b]", "mine")
+    assert [value == "mine" for value in m.run("Each", {"docs": docs}).value] == [False, True]
+
+
+@pytest.mark.parametrize("more", [True, False])
+def test_a_pooled_answer_that_gains_or_loses_a_source_gets_a_second_look(m, docs, more):
+    m.define('flow Pool(docs: List<Document>) { step A { given: docs ask: "a" } }')
+    m.correct(m.run("Pool", {"docs": docs}), "mine")
+    if not more:
+        m.withdraw("b")
+    done = m.run("Pool", {"docs": [*docs, *add(m, c="More.")] if more else docs})
+    assert (done.result.kind, done.result.status) == ("inference", "needs_review")
+    m.confirm(done)
+    assert done.result.status == "current"
 
 
 def test_a_mark_belongs_to_its_repair(m, docs):

@@ -270,7 +270,11 @@ def test_on_random_graphs_the_browsers_preview_equals_pythons(browser):
                         "calls": impact.model_calls,
                         "bounded": impact.bounded,
                     }, (seed, off)
-                met |= {key for mark in marks.values() for key in (*filter(mark.get, mark), mark["status"], mark.get("rank"))}
+                met |= {
+                    key
+                    for mark in marks.values()
+                    for key in (*filter(mark.get, mark), mark["status"], mark.get("rank"))
+                }
         session.close()
     page.close()
     assert met >= {"cited", "shown", "downstream", "upheld", "untracked", "superseded", "again"}

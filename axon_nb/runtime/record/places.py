@@ -19,7 +19,7 @@ _OFFSET = re.compile(r":\d+(~\d+)?$")
 
 
 class Arguments(NamedTuple):
-    sources: frozenset[str]  # those that are a whole argument, and so what the run is about
+    sources: tuple[str, ...]  # those that are a whole argument, and so what the run is about
     rest: str  # a digest of what is neither a source nor a judgment
 
 
@@ -32,24 +32,25 @@ def arguments_of(ledger: Ledger, run: RunRow) -> Arguments:
     text = ledger.unpiece(run.arguments)
     given, rest = json.loads(text), json.loads(text, object_hook=without_sources)
     if not isinstance(given, dict):  # another framework's input
-        return Arguments(frozenset(), digest(text))
+        return Arguments((), digest(text))
     names = (value.get("$evidence") or value.get("$passage") for value in given.values() if isinstance(value, dict))
     plain = {key: value for key, value in rest.items() if not (isinstance(value, list) and not any(value))}
-    return Arguments(frozenset(filter(None, names)), digest(json.dumps(plain, sort_keys=True)))
+    return Arguments(tuple(filter(None, names)), digest(json.dumps(plain, sort_keys=True)))
 
 
-def around(slot: str, arguments: Arguments, sources: Container[str]) -> frozenset[str]:
+def around(slot: str, arguments: Arguments, sources: Container[str]) -> list[str]:
     """The loop elements and sources that a step stands under. Unlike `scope_of`, it walks no edge."""
-    named = [name for names in _NAMED.findall(slot) for name in names.split(",") if not name.startswith("#")]
-    parts = slot.split("/")
+    near, parts = list(arguments.sources), slot.split("/")
     for at, before in enumerate(parts[:-1], 1):
         if before.startswith("for "):  # a source's name may hold a slash
             longer = (_OFFSET.sub("", "/".join(parts[at:end])) for end in range(len(parts) - 1, at + 1, -1))
-            named.append(next((name for name in longer if name in sources), parts[at]))
-    return arguments.sources | {_OFFSET.sub("", name) for name in named}
+            near.append(next((name for name in longer if name in sources), _OFFSET.sub("", parts[at])))
+    # A Python call is named after its sources, and hands the same ones on.
+    called = (_OFFSET.sub("", name) for names in _NAMED.findall(slot) for name in names.split(","))
+    return near + [name for name in dict.fromkeys(called) if name not in near and not name.startswith("#")]
 
 
-def scope_of(ledger: Ledger, near: frozenset[str], edges: Iterable[Edge]) -> frozenset[str]:
+def scope_of(ledger: Ledger, near: Iterable[str], edges: Iterable[Edge]) -> frozenset[str]:
     """What it stands under, and the sources whose text reached it. Failing both, those that were searched in vain."""
     standing, read, searched = ledger.standing, set(near), set()
     queue, seen = list(edges), set()
@@ -79,11 +80,13 @@ def read_by(ledger: Ledger, edges: Iterable[Edge], scope: Iterable[str]) -> list
 
 def place_of(ledger: Ledger, row: JudgmentRow, node: NodeRow | None) -> Place:
     run = ledger.runs.get(node.run if node else row.run)
-    arguments = arguments_of(ledger, run) if run else Arguments(frozenset(), "")
-    scope = scope_of(ledger, around(row.slot, arguments, ledger.state.versions), ledger.standing.edges(row.id))
+    arguments = arguments_of(ledger, run) if run else Arguments((), "")
+    near = around(row.slot, arguments, ledger.state.versions)
+    scope = scope_of(ledger, near, ledger.standing.edges(row.id))
     return Place(
         flow=row.flow,
         step=row.step,
+        near=near,
         scope=sorted(scope),
         asked=_asked(ledger, row, node),
         slot=row.slot,

@@ -68,13 +68,16 @@ class Ruled(NamedTuple):
     link: Link | None = None
 
 
+_ByPlace = dict[tuple[str, str], dict[tuple[str, ...], list[Verdict]]]
+
+
 class _Index:
-    """The verdicts in force, oldest first, by step and by each member of their scope."""
+    """The verdicts in force, oldest first, by step and by what it stands under."""
 
     def __init__(self) -> None:
         self.stamp = -1
         self.verdicts: dict[str, Verdict] = {}
-        self.at: dict[tuple[str, str], dict[str, list[Verdict]]] = {}
+        self.at: _ByPlace = {}
 
     def refresh(self, ledger: Ledger, state: State) -> _Index:
         with ledger.lock:
@@ -82,11 +85,12 @@ class _Index:
                 events = list(state.verdicts.values())
                 ledger.judgments([id for e in events for id in (e.subject, e.data["by"]) if id in ledger.graph])
                 self.verdicts = {e.id: self.verdicts.get(e.id) or verdict_of(ledger, e) for e in events}
-                at: dict[tuple[str, str], dict[str, list[Verdict]]] = {}
+                at: _ByPlace = {}
                 for verdict in self.verdicts.values():
-                    by_name = at.setdefault((verdict.place["flow"], verdict.place["step"]), {})
-                    for name in ("", *verdict.place["scope"]):
-                        by_name.setdefault(name, []).append(verdict)
+                    place = verdict.place
+                    at.setdefault((place["flow"], place["step"]), {}).setdefault(tuple(place["near"]), []).append(
+                        verdict
+                    )
                 self.at, self.stamp = at, len(state.spoken)
         return self
 
@@ -135,13 +139,12 @@ class Rulings:
         if not self.concern(call):
             return None
         step = (call.flow, call.step)
-        by_name = index_of(self._ledger).at.get(step, {})
+        by_near = index_of(self._ledger).at.get(step, {})
         pending = [v for v in self._pending if (v.place["flow"], v.place["step"]) == step]
-        if not (by_name or pending):
+        if not (by_near or pending):
             return None
         near = places.around(call.row.slot, self._arguments, self._ledger.state.versions)
-        fewest = min((by_name.get(name, []) for name in near or [""]), key=len)
-        if not (nearby := [v for v in (*fewest, *pending) if near.issubset(v.place["scope"])]):
+        if not (nearby := [*by_near.get(tuple(near), ()), *(v for v in pending if v.place["near"] == near)]):
             return None
         scope = places.scope_of(self._ledger, near, edges)
         here = [v for v in nearby if scope == set(v.place["scope"]) and not self._lost_a_source(v)]
@@ -157,8 +160,7 @@ class Rulings:
             ruling = Ruling.of(earlier, changed=True)
             ruling.answers = ruling.correction is not None and self._fits(call, ruling.correction)
             return ruling
-        self._mention(call, scope, nearby)
-        return None
+        return self._with_other_sources(call, scope, nearby)
 
     def _same_call(self, call: Call, verdict: Verdict) -> bool:
         """Whether it is the verdict's own step with another question, and not a sibling that asks something else."""
@@ -183,17 +185,21 @@ class Rulings:
             return False
         return call.fits is None or call.fits(self._value(correction))
 
-    def _mention(self, call: Call, scope: frozenset[str], nearby: Sequence[Verdict]) -> None:
+    def _with_other_sources(self, call: Call, scope: frozenset[str], nearby: Sequence[Verdict]) -> Ruling | None:
+        """The same step has lost or gained a source. A correction cannot stand in, but is not dropped in silence."""
+        related = []
         for verdict in nearby:
-            if verdict.event.kind != "corrected" or verdict.human.outcome != COMPLETED:
-                continue
             old = set(verdict.place["scope"])
-            related = verdict.place["key"] == self._recorder.row.key or (old and scope and (old < scope or old > scope))
-            if related and self._same_call(call, verdict):
-                self._recorder.warn(
-                    f"A person corrected {call.step} when it rested on other sources, so that correction was not "
-                    "used. Look at it again; `verdicts` lists it."
-                )
+            same_run = verdict.place["key"] == self._recorder.row.key
+            if (same_run or old < scope or old > scope) and self._same_call(call, verdict):
+                related.append(verdict)
+        correction = Ruling.of(related).correction
+        if correction is None or correction.human.outcome != COMPLETED:
+            return None
+        if any(name in scope and name not in self._ledger.state.withdrawn for name in correction.read):
+            return Ruling(correction, changed=True)
+        self._recorder.warn(f"A person corrected {call.step} on a source that it no longer has, so that was not used.")
+        return None
 
     def _value(self, verdict: Verdict) -> object:
         return codec.decode(self._ledger.value(verdict.human), self._ledger.evidence)
@@ -204,10 +210,11 @@ class Rulings:
             return self._replaced(call, row, ruling.correction, ruling.changed)
         if not ruling.changed and (rejection := ruling.refused.get(digest(text))):
             return self._ruled_out(call, row, rejection.event)
-        if ruled := self._said_of_this_very_one(call, row, text):
+        ruled = self._said_of_this_very_one(call, row, text) or Ruled(row)
+        if ruling.changed and not ruled.link:
+            return ruled._replace(link=self._disagreement(call, ruling, text))
+        if ruled.text is not None:
             return ruled
-        if ruling.changed:
-            return Ruled(row, link=self._disagreement(call, ruling, text))
         if confirmation := ruling.confirmation:
             if confirmation.event.subject == row.id:
                 return Ruled(row)
