@@ -15,7 +15,7 @@ from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.language import Analysis, advise, explain, highlight_html, outermost, structure
 from axon_nb.language import syntax as ast
 from axon_nb.language.diagnostics import refusal
-from axon_nb.results.views import Run
+from axon_nb.results.views import Run, summary_of
 from axon_nb.runtime import run_statement
 from axon_nb.runtime.launch import Values
 from axon_nb.session import Session, engine_of
@@ -120,11 +120,15 @@ def _run(session: Session, shell: Any, options: Namespace, prepared: list[tuple[
         if options.into and runs:
             shell.user_ns[options.into] = runs[-1] if len(prepared) == 1 else runs
         progress.finish(*(part for run in runs for part in report(run)))
+        progress.keep_current(lambda: [part for run in runs for part in report(run)])
         if explorer:
             explorer.finish()
 
 
 def report(run: Run) -> list[Any]:
+    if not run.dry and (latest := run.latest) != run:
+        then = summary_of(run.result, 200) if run.result else run.status
+        return [*report(latest), f"This has since taken the place of the cell's own run, which gave: {then}"]
     if run.status in ("error", "cancelled") and not (run.error and run.error in " ".join(run.warnings)):
         return [f"{run.flow}: {run.facts()}. Finished steps are kept; `%axon trace` shows where it stopped."]
     if not run.dry:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from html import escape
 from typing import Any
 
@@ -101,6 +101,17 @@ class Progress:
             names = shorten(", ".join(node.slot.replace("/", " › ") for node in nodes if node.id not in parents), 120)
             elapsed = time.monotonic() - self._started
             self._handle.update(Shown(f"Running {names}… {self._done} done, {elapsed:.0f} s", self._streamed))
+
+    def keep_current(self, parts: Callable[[], Sequence[Any]]) -> None:
+        """After `finish`: show these parts anew whenever a status changes."""
+        from axon_nb.widgets.outputs import Output
+
+        def draw() -> dict[str, str]:
+            shown = Shown(*parts())
+            return {"text/plain": repr(shown), "text/html": shown._repr_html_()}
+
+        if self._handle:
+            Output(self._engine, self._handle, draw)
 
     def finish(self, *parts: Any) -> None:
         if not self._handle:

@@ -64,6 +64,9 @@ class Details:
         judgment = item.judgment or (node and node.judgment)
         if judgment and judgment[0] != JUNCTION:
             self._describe_judgment(found, self._ledger.judgment(judgment), item)
+        elif edges := item.failed_edges():
+            shown = (edge for edge in edges if edge.on[0] != JUNCTION)
+            found["grounds"] = self._links({on: _RELATIONS[role] for on, role, _ in shown}.items())
         if item.children:
             found["facts"].append(("Holds", f"{item.size:,} nodes, {item.last - item.first:,} judgments"))
         if node:
@@ -216,6 +219,8 @@ class Details:
         for key in ("note", "error", "traceback"):
             if key in detail:
                 found[key] = clip(detail[key])
+        if "inputs" in detail:
+            found["inputs"] = list(detail["inputs"].items())
         if "query" in detail:
             facts.append(("Query", detail["query"]))
         found["mishaps"] = [

@@ -48,6 +48,10 @@ class Item:
         self.first = self.last = 0
         self.size = 1  # the nodes in it
 
+    def failed_edges(self) -> Sequence[Edge]:
+        """What a step was given, if it failed and so has no judgment to say that."""
+        return [Edge(*edge) for edge in self.node.detail.get("edges", ())] if self.node else ()
+
     def ancestors(self) -> Iterator[Item]:
         item = self.parent
         while item and item.parent:
@@ -70,6 +74,7 @@ class Outline:
         self.homes: dict[str, Item] = {}  # by judgment or junction
         self.sharers: list[Item] = []  # nodes whose judgment has its home in another, as in a fork
         self.failed: Item | None = None
+        self._failures: list[Item] = []
         self._add(ledger.nodes(*self.runs))
         self._own = len(self.homes)
         self.vertices, reached = self._closure()
@@ -95,8 +100,10 @@ class Outline:
                     item.judgment = vertex
             elif vertex and vertex[0] != JUNCTION:
                 self.sharers.append(item)
-            if node.status == "error" and node.detail.get("failed_here") and self.ledger.runs[node.run].error:
-                self.failed = item
+            if node.status == "error":
+                self._failures.append(item)
+                if node.detail.get("failed_here") and self.ledger.runs[node.run].error:
+                    self.failed = item
 
     def _closure(self) -> tuple[list[str], set[str]]:
         """Every vertex that can decide a status here, and the sources that they touch."""
@@ -111,6 +118,10 @@ class Outline:
                 beside.setdefault(judgment, []).extend(Edge(on, "") for on in others)
         queue = list(self.homes)
         seen, edges = set(queue), standing.edges
+        for on in dict.fromkeys(on for item in self._failures for on, _, _ in item.failed_edges() if on not in seen):
+            seen.add(on)
+            if on in graph:
+                queue.append(on)
         for vertex in queue:
             for on, _, _ in (*edges(vertex), *beside[vertex]) if vertex in beside else edges(vertex):
                 if on not in seen:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import threading
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from IPython.core.getipython import get_ipython
 
+from axon_nb.errors import StoreError
 from axon_nb.runtime.engine import Engine
 
 KEPT = 200  # the latest; a kernel is not told when an output is cleared
@@ -39,8 +41,9 @@ class Output:
                 self._handle.update(drawn, raw=True)
 
     def catch_up(self) -> None:
-        if not self._engine.closed and self._seen != self._signature():
-            self.redraw()
+        with suppress(StoreError):  # its run was pruned
+            if not self._engine.closed and self._seen != self._signature():
+                self.redraw()
 
 
 _outputs: deque[Output] = deque(maxlen=KEPT)

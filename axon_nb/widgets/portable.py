@@ -8,6 +8,7 @@ from axon_nb.lineage.graph import JUNCTION
 from axon_nb.lineage.standing import Standing
 from axon_nb.records import SOURCE, Edge, Role
 from axon_nb.results.reasons import fallen
+from axon_nb.results.views import is_forked
 from axon_nb.widgets import protocol
 from axon_nb.widgets.outline import Outline
 from axon_nb.widgets.preview import brief
@@ -62,6 +63,7 @@ def portable(outline: Outline) -> protocol.Portable:
             return None
         return [number[on] for on, role, _ in edges if role != Role.ASSUMED and on in number]
 
+    superseded = [id for id in outline.judgments if not standing.live(id)]
     start = _Seeds(ledger.graph, state, tuple(ledger.imported), standing.today)
     start.reach()
     seeds = [(vertex, cause) for vertex, cause in start.seeds if vertex in number and cause in number]
@@ -74,7 +76,8 @@ def portable(outline: Outline) -> protocol.Portable:
         "reads": [reads(vertex) for vertex in vertices],
         "hits": [dependents(SOURCE + name, Role.RANGE, Role.ABSENT) for name in outline.sources],
         "calls": [row.calls if standing.placed(row.id) else 0 for row in ledger.judgments(vertices)],
-        "superseded": [number[id] for id in outline.judgments if not standing.live(id)],
+        "superseded": [number[id] for id in superseded],
+        "forked": [number[id] for id in superseded if is_forked(ledger, id)],
         "untracked": [number[id] for id in standing.untracked if id in number],
         "seeds": [(number[vertex], number[cause]) for vertex, cause in seeds],
         "causes": {number[cause]: _cause(outline, cause) for cause in causes},

@@ -12,6 +12,7 @@ from axon_nb.lineage.graph import JUNCTION
 from axon_nb.lineage.standing import Reach, Standing
 from axon_nb.records import Edge, Role, Status, shorten
 from axon_nb.results.reasons import reason
+from axon_nb.results.views import is_forked
 from axon_nb.review.what_if import estimate
 from axon_nb.widgets import protocol
 from axon_nb.widgets.collapse import summary
@@ -66,7 +67,7 @@ class Preview:
         """Its status as previewed, and what else there is to say of it."""
         outline, standing, reach = self._outline, self._outline.standing, self._reach
         if not standing.live(id):
-            return {"status": Status.SUPERSEDED}
+            return {"status": Status.FORKED if is_forked(outline.ledger, id) else Status.SUPERSEDED}
         if id in reach.flagged:
             rank = explain.rank(standing, reach, id, self._sources)
             mark: protocol.Mark = {
@@ -142,7 +143,8 @@ class Preview:
             places = [
                 place
                 for place, id in enumerate(ids)
-                if status == ("needs_review" if id in flagged else "current" if standing.live(id) else "superseded")
+                if status
+                == ("needs_review" if id in flagged else "current" if standing.live(id) else self.mark(id)["status"])
             ]
         if query := query.strip().lower():
             places = [place for place in places if query in outline.haystack[place]]

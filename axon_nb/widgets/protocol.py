@@ -109,6 +109,7 @@ class Portable(TypedDict):
     hits: list[list[int]]
     calls: list[int]
     superseded: list[int]
+    forked: list[int]  # those of them that only a fork has
     untracked: list[int]
     seeds: list[tuple[int, int]]  # a vertex and its cause
     causes: dict[int, str]
@@ -175,6 +176,7 @@ class Heading(TypedDict):
     """What does not depend on how the graph is folded."""
 
     title: str
+    fork: str  # if it is one: what was changed, and how it stands
     whole: bool
     runs: int
     nodes: int
@@ -305,6 +307,7 @@ class Detail(TypedDict, total=False):
     note: str
     error: str
     traceback: str
+    inputs: list[tuple[str, str]]  # of a step that failed
     document: list[str]  # in pieces, of which every second one is cited
     passages: list[Passage]
     grounds: list[Link]

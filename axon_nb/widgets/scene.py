@@ -28,6 +28,12 @@ def view(
     return {"rows": rows, **layout.geometry(drawn, direction, may_turn=may_turn)}
 
 
+def _fork(outline: Outline) -> str:
+    if outline.whole or len(outline.runs) != 1 or not (run := outline.reader.run_of(outline.runs[0])).fork:
+        return ""
+    return run.facts() if outline.text else "What it changed was left out."
+
+
 def heading(outline: Outline, *, lineage: bool = True) -> protocol.Heading:
     """What does not depend on how the graph is folded."""
     ledger, state = outline.ledger, outline.ledger.state
@@ -41,6 +47,7 @@ def heading(outline: Outline, *, lineage: bool = True) -> protocol.Heading:
         sources.append(source)
     return {
         "title": "All runs" if outline.whole else ", ".join(flows if len(flows) <= 3 else [*flows[:3], "…"]),
+        "fork": _fork(outline),
         "whole": outline.whole,
         "runs": len(runs),
         "nodes": outline.root.size,

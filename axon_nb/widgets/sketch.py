@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from axon_nb.lineage.graph import JUNCTION, UNKNOWN
 from axon_nb.records import SOURCE
@@ -100,7 +101,7 @@ class _Edges:
         for number, vertices in enumerate(contents):
             if cards[number].kind != "branch":
                 self._masks.update(dict.fromkeys(vertices, 1 << number))
-        self._inputs = [self._gather(vertices, 1 << number) for number, vertices in enumerate(contents)]
+        self._inputs = [self._gather(cards[number], vertices, 1 << number) for number, vertices in enumerate(contents)]
         self._all = [self._flagging(inputs) for inputs in self._inputs]
         self.found: dict[tuple[str, str], str] = {}
         self._choose()
@@ -113,11 +114,11 @@ class _Edges:
             return [card.judgment] if card.judgment else []
         return self._outline.judgments[card.first : card.last]
 
-    def _gather(self, vertices: list[str], own: int) -> dict[str, int]:
+    def _gather(self, card: Item, vertices: list[str], own: int) -> dict[str, int]:
         inputs = dict.fromkeys(STYLES, 0)
         masks, edges = self._masks, self._outline.standing.edges
-        for vertex in vertices:
-            for on, role, _ in edges(vertex):
+        for listed in (card.failed_edges(), *map(edges, vertices)):
+            for on, role, _ in listed:
                 mask = masks.get(on)
                 inputs[role] |= self._open_junction(on) if mask is None else mask
         return {role: mask & ~own for role, mask in inputs.items()}
@@ -192,8 +193,8 @@ class _Edges:
                 if self.names[ground] not in linked:
                     linked.add(self.names[ground])
                     self.found[self.names[ground], self.names[number]] = "range"
-        for before, card in zip(self._cards, self._cards[1:], strict=False):
-            unfinished = card.node and not card.node.judgment and card.first == card.last
+        for number, (before, card) in enumerate(pairwise(self._cards), 1):
+            unfinished = card.node and not card.node.judgment and card.first == card.last and not self._all[number]
             if unfinished and card.parent and card.parent.kind != "par" and card.parent in [*before.ancestors()]:
                 self.found.setdefault((before.id, card.id), "order")
         state = outline.ledger.state

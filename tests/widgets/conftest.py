@@ -25,6 +25,8 @@ def server(browser, tmp_path_factory):
 @pytest.fixture
 def lab(server):
     server.errors.clear()
+    server.page.set_viewport_size({"width": 1400, "height": 1200})
+    server.page.evaluate("jupyterapp.shell.collapseLeft()")
     yield server
     errors = [error for error in server.errors if "blob:" in error]  # the widget's module is loaded from a blob
     server.close()

@@ -17,6 +17,11 @@ def press(explorer, name):
     explorer.get_by_role("button", name=name, exact=True).click()
 
 
+def expect_in_sight(*elements):
+    for element in elements:
+        expect(element).to_be_in_viewport(ratio=0.99)
+
+
 def expect_flagged(explorer, *steps):
     titles = explorer.locator(FLAGGED).locator(".ax-strong")
     expect(titles).to_have_count(len(steps))

@@ -11,12 +11,13 @@ import nbformat
 import pytest
 from nbconvert import HTMLExporter
 
-from axon_nb import AxonError, agentic_function, tool
+from axon_nb import AxonError, Policy, agentic_function, tool
 from axon_nb.widgets import Explorer, draw
 from axon_nb.widgets import explorer as module
+from axon_nb.widgets.outputs import catch_up
 from tests import support
 from tests.widgets import typescript
-from tests.widgets.examples import AWKWARD, awkward, opened, survey, vet
+from tests.widgets.examples import AWKWARD, awkward, model, opened, survey, vet
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
@@ -276,3 +277,51 @@ def test_it_draws_with_an_empty_path():
 def test_a_page_that_cannot_be_written_is_a_short_message(session, tmp_path):
     with pytest.raises(AxonError, match="Cannot write"):
         session.export_html(tmp_path)
+
+
+def test_a_picture_out_of_sight_says_when_it_is_out_of_date(session, outputs):
+    session.explore(vet(session))._ipython_display_()
+    survey(session, 1)
+    session.withdraw("paper 0")
+    catch_up()
+    assert outputs[1]["text/plain"] == "Vet: 5 judgments, 3 sources"
+    session.withdraw("quote")
+    catch_up()
+    assert outputs[1]["text/plain"].startswith("OUT OF DATE") and "OUT OF DATE" in outputs[1]["image/svg+xml"]
+
+
+def test_a_verdict_shows_on_its_judgments_card_and_can_be_taken_back(session):
+    explorer = session.explore(vet(session))
+    before, safety = cards(explorer), session.judgment("Safety").id
+
+    def words():
+        return [(row["title"], row["person"]) for row in scene(explorer)["view"]["rows"] if "person" in row]
+
+    ask(explorer, "confirm", id=safety, reason="seen")
+    assert (cards(explorer), words()) == (before, [("Safety", "confirmed")])
+    assert ask(explorer, "detail", id=safety)["retractable"]
+    ask(explorer, "retract", id=safety, reason="")
+    assert words() == [] and not ask(explorer, "detail", id=safety)["verdicts"]
+
+
+def test_a_policy_for_sources_that_is_put_to_a_judgment_says_so(session):
+    explorer = session.explore(vet(session))
+    session.declare(Policy("sources", checks=[lambda source: bool(source.text)]))
+    assert "written to screen sources" in ask(explorer, "accept", id=session.judgment("Price").id, policy="sources")
+
+
+def test_a_failed_step_has_its_lines_and_inputs(session):
+    session.model = lambda request: 1 / 0 if request.step == "Advice" else model(request)
+    with pytest.raises(ZeroDivisionError):
+        vet(session)
+    explorer = session.explore("Vet")
+    assert {tail for tail, head, _ in edges(explorer) if head == "Advice"} == {"Budget", "Safety"}
+    detail = ask(explorer, "detail", id=explorer.selected)
+    assert len(detail["inputs"]) == 2 and {link["label"] for link in detail["grounds"]} == {"Budget", "Safety"}
+
+
+def test_a_long_chain_is_not_drawn_with_a_long_line_to_each_card(session):
+    body = 'for n in ns { step P { given: doc, n  ask: "Q" } if P.output == "stop" { break } }'
+    run = support.run(session, body, doc=session.evidence.add("doc", text="Text."), ns=list(range(30)))
+    drawn = scene(session.explore(run))["view"]
+    assert len(drawn["cards"]) > 60 and sum(edge["from"] == "@doc" for edge in drawn["edges"]) < 10

@@ -1,5 +1,6 @@
 """The widget in a real JupyterLab."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -7,7 +8,8 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
-from tests.widgets.locators import FLAGGED, card, expect_flagged, press, switch
+from tests.widgets.browsing import PANEL
+from tests.widgets.locators import FLAGGED, card, expect_flagged, expect_in_sight, press, switch
 
 NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
 START = "from axon_nb import *\nfrom axon_nb.widgets import Explorer\nfrom tests.widgets.examples import *\n"
@@ -216,3 +218,145 @@ def test_reopened_it_shows_a_picture_and_then_the_earlier_work(lab):
     lab.run(1)
     switch(lab.explorer(1), "audit").click()
     expect_flagged(lab.explorer(1), "Safety", "Advice")
+
+
+GATED = """
+import pathlib, time
+asked = []
+def gated(request):
+    asked.append(request.step)
+    while pathlib.Path("wait").exists():
+        time.sleep(0.05)
+    return model(request)
+%load_ext axon_nb
+%config AxonMagics.model = gated
+s = %axon session
+s.define(VET)
+@tool
+def WithinBudget(offer) -> bool:
+    return offer.euros_per_tonne <= 1000
+quote, brochure, audit = (s.evidence.add(name, text=text) for name, text in TEXTS.items())
+docs = [quote, brochure]
+"""
+
+
+def on_a_laptop(lab):
+    lab.page.set_viewport_size({"width": 1280, "height": 800})
+    lab.page.evaluate("jupyterapp.shell.expandLeft()")
+
+
+def test_try_stop_measure_and_apply_and_every_output_stays_true(lab):
+    on_a_laptop(lab)
+    lab.create("try/a.ipynb", START + GATED, "%%axon\nrun Vet(docs, audit)\nrun ReadOffer(docs)", "")
+    lab.run(0)
+    cell, explorer, gate = lab.run(1), lab.explorer(1), lab.root / "try/wait"
+    status, panel, detail = (
+        explorer.get_by_role("status"),
+        explorer.get_by_label("Repair"),
+        explorer.get_by_label("Detail"),
+    )
+    lab.python("0", "asked.clear()")
+
+    switch(explorer, "quote").click()
+    expect(status).to_contain_text("at most 3 model calls")
+    gate.touch()
+    press(explorer, "Try it")
+    until(lab, "asked", ["Price"])
+    press(explorer, "Stop")
+    expect(panel).to_contain_text("stopping")
+    expect(panel.get_by_role("button", name="Stop")).not_to_have_attribute("aria-disabled", "true")
+    gate.unlink()
+    expect(panel).to_be_empty()
+    assert lab.python("asked") == ["Price"]
+
+    press(explorer, "Try it")
+    expect(status).to_contain_text("Tried: 3 changed, 2 came out the same")
+    expect(card(explorer, "Offer").locator(".ax-value, .ax-new")).to_contain_text(["840", "950"])
+    expect(card(explorer, "Budget")).to_contain_text("came out the same")
+    assert lab.python("[asked, len(s.judgments('needs_review'))]") == [["Price"], 0]
+
+    card(explorer, "Offer").click()
+    press(detail, "Sensitivity…")
+    expect(detail).to_contain_text("each of the 2 sources")
+    press(detail, "Measure")
+    expect(detail.locator('[data-changed="true"]')).to_contain_text("950")
+    lab.python("0", "asked.clear()")
+
+    header = cell.locator(".jp-OutputArea-child").filter(has_text="· run ")
+    expect(header).not_to_contain_text("950")
+    press(explorer, "Withdraw and apply…")
+    press(explorer, "Withdraw and apply")
+    expect(status).to_contain_text("all current")
+    expect(header).to_contain_text("euros_per_tonne: 950")
+    expect(explorer.locator(":focus")).to_have_count(1)
+    assert lab.python("asked") == []
+
+    press(explorer, "Restore")
+    press(explorer, "Repair")
+    expect(panel).to_contain_text("Nothing has changed yet")
+    lab.python("0", "s.repair().apply()")
+    expect(panel).to_contain_text("Out of date")
+    press(panel, "Close")
+    lab.python("0", "s.withdraw('quote')")
+    press(explorer, "Repair")
+    panel.get_by_role("button", name="Apply").dblclick()
+    expect(status).to_contain_text("all current")
+    expect(explorer.get_by_role("alert")).to_have_count(0)
+
+    lab.page.evaluate(f"{PANEL}.sessionContext.restartKernel()")
+    expect(explorer.get_by_role("alert")).to_contain_text("run this cell again")
+    switch(explorer, "audit").click()
+    expect_flagged(explorer, "Safety", "Advice")
+    expect(explorer.get_by_role("button", name="Withdraw…")).to_have_count(0)
+
+
+def test_publishing_on_a_laptop_loses_nothing_unasked(lab):
+    on_a_laptop(lab)
+    policies = """
+from axon_nb import checks
+s.screen(list(s.evidence), Policy("sources", checks=[lambda source: bool(source.text)]))
+s.accept("Budget", Policy("any"))
+s.declare(Policy("sign-off", checks=[checks.ask_person("Is it right?")]))
+"""
+    lab.create("publish/a.ipynb", VETTED + policies, "s.explore(run)")
+    lab.run(0)
+    lab.run(1)
+    explorer, report = lab.explorer(1), lab.root / "publish/report.md"
+    detail = explorer.get_by_label("Detail")
+
+    def button(name):
+        return detail.get_by_role("button", name=name, exact=True)
+
+    card(explorer, "Price").click()
+    expect_in_sight(detail.locator(".ax-claim"), card(explorer, "Price"))
+    expect(detail.get_by_text("Accept under")).to_have_text(["Accept under any", "Accept under sign-off"])
+    press(detail, "Correct…")
+    detail.get_by_label("Quotation").fill("never said")
+    press(detail, "Correct")
+    expect_in_sight(detail.get_by_role("alert"), button("Correct"))
+    for name in ("Cancel", "Accept under sign-off", "No", "Answer again…", "Yes"):
+        press(detail, name)
+
+    report.write_text("My notes.\n")
+    press(detail, "Prepare…")
+    press(detail, "Prepare")
+    expect_in_sight(detail.get_by_text("was not written from this store"), button("Overwrite"))
+    press(detail, "Discard")
+    assert report.read_text() == "My notes.\n"
+    report.unlink()
+    for name in ("Prepare…", "Prepare"):
+        press(detail, name)
+    expect_in_sight(detail.locator(".ax-diff"), button("Commit"))
+    report.write_text("Written meanwhile.\n")
+    for name in ("Commit", "Prepare again", "Overwrite", "Done"):
+        press(detail, name)
+
+    card(explorer, "Budget").click()
+    expect(detail.locator(".ax-claim")).to_have_text("true")
+    for name in ("Prepare…", "Prepare", "Commit", "Done", "Close"):
+        press(detail, name)
+    assert re.findall(r"\*\*(\w+)\*\*", report.read_text()) == ["Price", "Budget"]
+
+    lab.python("0", "s.withdraw('quote')")
+    expect(explorer.get_by_role("status")).to_contain_text("Out of date: report.md, paragraph 1 (Price)")
+    expect(detail).to_contain_text("report.md, paragraph 2 (Budget): it needs review")

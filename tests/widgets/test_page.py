@@ -10,7 +10,7 @@ from random import Random
 import pytest
 from playwright.sync_api import expect
 
-from axon_nb import AxonError, Policy, Session, agentic_function, tool
+from axon_nb import AxonError, Policy, Session, agentic_function, checks, tool
 from axon_nb.evidence import Finder
 from axon_nb.widgets.outline import Outline
 from axon_nb.widgets.portable import portable
@@ -181,12 +181,32 @@ def test_without_text_the_switches_still_work_and_nothing_quotes_a_source(sessio
     session.run(
         "Words", {"doc": "audit"}, model=lambda request: [TEXTS["audit"]] if request.step == "List" else "exits"
     )
+    session.define("""flow Test(doc: Document) {
+        step Read { given: doc  ask: "Read." }
+        if Read.output != "Acme" { for rival in ["Globex"] { step Rate { given: rival  ask: "Rate." } } }
+    }""")
+    session.run("Test", {"doc": "audit"})
+    session.accept("Read", Policy("sign-off", checks=[checks.ask_person("Is it Initech?")]))
+    session.sensitivity("Budget")
     session.reject("Safety", "It says Fire exits")
     session.withdraw("brochure", "Shipping is no price")
     path = session.export_html(tmp_path / "page.html", text=False)
     record = path.read_text().partition('id="record">')[2].partition("</script>")[0]
-    for quoted in ("exits", "euros", "Shipping", "six weeks", "What is the price", "Advice of"):
+    for quoted in (
+        "exits",
+        "euros",
+        "Shipping",
+        "six weeks",
+        "What is the price",
+        "Advice of",
+        "Acme",
+        "Globex",
+        "Initech",
+    ):
         assert quoted not in record
+    for name in ("lineage.json", "lineage.dot", "lineage.svg"):
+        assert "Advice of" in session.export_lineage(tmp_path / name).read_text()
+        assert "Advice of" not in session.export_lineage(tmp_path / name, text=False).read_text()
 
     page = visit(path)
     switch(page, "audit").click()

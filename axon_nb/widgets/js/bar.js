@@ -58,6 +58,7 @@ function standingWords({ scene, preview, host }) {
   if (scene.running || (scene.following && !scene.runs)) {
     return { mode: "running", symbol: "busy", headline: "Running", note: `${plural(total, "judgment")} so far` };
   }
+  if (scene.fork) return { mode: "empty", symbol: "choice", headline: "A fork, beside the results", note: scene.fork };
   if (already) {
     const note = host.live ? "A repair redoes only these, and shows old beside new first." : "The rest stand.";
     const headline = `${figure(already)} of ${figure(total)} ${needs(already)}`;

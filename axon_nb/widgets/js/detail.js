@@ -17,6 +17,7 @@ import { openVerdict, verdictButtons } from "./verdicts.js";
 const STANDING = {
   upheld: "It is reached, but stands on other grounds.",
   untracked: "It was handed text of unknown origin, so nothing can be promised of it.",
+  forked: "Only a fork has it, so it is none of the results, and no switch or repair follows it.",
   superseded: "Another judgment has taken its place.",
 };
 
@@ -93,7 +94,10 @@ export function detailPane(state) {
       views,
       shown.kind !== "source" && narrow("ancestors", "Ancestors"),
       narrow("descendants", "Descendants"),
-      id && tone !== "superseded" && toggle("Switch off", state.off.includes(id), () => state.toggle(id)),
+      id &&
+        tone !== "superseded" &&
+        tone !== "forked" &&
+        toggle("Switch off", state.off.includes(id), () => state.toggle(id)),
     );
   }
 

@@ -16,6 +16,7 @@ export class Lineage {
     this.numbers = new Map(graph.judgments.map((judgment, number) => [judgment.id, number]));
     this.sourceNumbers = new Map(sources.map((source, number) => [source.name, number]));
     this.superseded = new Set(graph.superseded);
+    this.forked = new Set(graph.forked);
     this.untracked = new Set(graph.untracked);
     this.already = this.reach([]).flagged;
   }
@@ -108,7 +109,7 @@ export class Lineage {
       for (const outer of dependents[junction]) if (outer >= this.size && closeness(outer)) tainted.add(outer);
     }
     return (vertex, explained = false) => {
-      if (this.superseded.has(vertex)) return { status: "superseded" };
+      if (this.superseded.has(vertex)) return { status: this.forked.has(vertex) ? "forked" : "superseded" };
       if (reach.flagged.has(vertex)) {
         const rank = reach.flagged.get(vertex) === vertex ? "cited" : RANKS[closeness(vertex)];
         const reason = explained ? this.reason(reach, vertex, rank) : undefined;

@@ -20,7 +20,7 @@ export function fullName({ label, turn }) {
 /** @param {Mark | undefined} mark */
 export function toneOf(mark) {
   if (!mark) return "";
-  if (mark.status === "superseded") return "superseded";
+  if (mark.status === "superseded" || mark.status === "forked") return mark.status;
   return mark.rank ?? (mark.upheld ? "upheld" : mark.untracked ? "untracked" : "");
 }
 

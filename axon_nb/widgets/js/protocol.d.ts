@@ -102,6 +102,7 @@ interface Portable {
   hits: Array<Array<number>>;
   calls: Array<number>;
   superseded: Array<number>;
+  forked: Array<number>;
   untracked: Array<number>;
   seeds: Array<[number, number]>;
   causes: Record<number, string>;
@@ -111,7 +112,7 @@ interface Portable {
 }
 
 interface Mark {
-  status: "current" | "needs_review" | "superseded";
+  status: "current" | "needs_review" | "superseded" | "forked";
   rank?: "cited" | "shown" | "downstream";
   reason?: string;
   fresh?: boolean;
@@ -169,6 +170,7 @@ interface Report {
 
 interface Heading {
   title: string;
+  fork: string;
   whole: boolean;
   runs: number;
   nodes: number;
@@ -183,6 +185,7 @@ interface Heading {
 
 interface Scene {
   title: string;
+  fork: string;
   whole: boolean;
   runs: number;
   nodes: number;
@@ -302,6 +305,7 @@ interface Detail {
   note?: string;
   error?: string;
   traceback?: string;
+  inputs?: Array<[string, string]>;
   document?: Array<string>;
   passages?: Array<Passage>;
   grounds?: Array<Link>;

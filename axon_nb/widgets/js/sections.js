@@ -56,10 +56,17 @@ function exchanges({ exchanges: all = [], sent }) {
   return all.length > 0 && section("Model", attempts, sent && folded("As sent to the model", sent));
 }
 
+/** @param {[string, string][]} facts */
+function factList(facts) {
+  const lines = facts.map(([name, value]) => [h("dt", "", name), h("dd", "", value)]);
+  return h("dl", "ax-facts", lines);
+}
+
 /** @param {Detail} detail */
 export function textSections(detail) {
   const pieces = detail.document?.map((piece, at) => (at % 2 ? h("mark", "", piece) : piece));
   return [
+    detail.inputs && section("Inputs", factList(detail.inputs)),
     detail.traceback && section("Traceback", h("pre", "ax-code", detail.traceback)),
     pieces && section("Text", h("div", "ax-document", pieces)),
   ];
@@ -97,14 +104,6 @@ export function recordSections(state, detail) {
         "Earlier versions",
         versions.map(({ text, time }) => h("div", "ax-wrap", text, h("div", "ax-muted", moment(time)))),
       ),
-    detail.facts.length > 0 &&
-      section(
-        "Record",
-        h(
-          "dl",
-          "ax-facts",
-          detail.facts.map(([name, value]) => [h("dt", "", name), h("dd", "", value)]),
-        ),
-      ),
+    detail.facts.length > 0 && section("Record", factList(detail.facts)),
   ];
 }
