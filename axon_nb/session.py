@@ -42,6 +42,7 @@ from axon_nb.runtime.flow.modifiers import Modifiers
 from axon_nb.runtime.loading import examine
 from axon_nb.runtime.recheck import recheck
 from axon_nb.runtime.record.recorder import FAILED
+from axon_nb.runtime.record.upgrade import link_copies
 from axon_nb.runtime.sources import Sources, switch
 from axon_nb.storage.rows import RunRow
 from axon_nb.store import Store, on_disk
@@ -87,6 +88,7 @@ class Session:
         self._engine = Engine(
             store, model, embedding=embedding, notebook=notebook, max_calls=max_calls, concurrency=concurrency
         )
+        link_copies(self._engine.ledger)
         self._reader = self._engine.reader
         self._policies: dict[str, Policy] = {}  # those that this process has declared, with their checks
         self._measured: dict[str, Sensitivity] = {}  # by judgment, for the explorer and its page

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from axon_nb.lineage.graph import JUNCTION, UNKNOWN, Graph
-from axon_nb.lineage.state import Ground, State
+from axon_nb.lineage.state import FIRST_FORMAT, Ground, State
 from axon_nb.records import SOURCE, Edge, Role, Status
 
 ABSENT, RANGE, VIA = Role.ABSENT.value, Role.RANGE.value, Role.VIA.value
@@ -87,6 +87,8 @@ class Standing:
         for id, link in state.links.items():
             if link.used and not state.in_force(link.verdict):
                 found[id] = "it was replaced" if link.verdict in state.verdicts else "it was taken back"
+                if link.verdict == FIRST_FORMAT:
+                    found[id] = "that was given on another source with the same prompt"
         return found
 
     def fallen(self, *, policies: bool = True) -> list[str]:

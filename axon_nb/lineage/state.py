@@ -16,6 +16,9 @@ class Ground(NamedTuple):
     read: tuple[tuple[str, int], ...] = ()  # a confirmation speaks of these versions, and not of later ones
 
 
+FIRST_FORMAT = "format 1"  # in a link, for a correction that spread to another place when prompts were all that counted
+
+
 class Link(NamedTuple):
     """What a verdict that was given earlier, or on a judgment at the same place, means for a judgment."""
 

@@ -299,6 +299,11 @@ class Ledger:
             self._recall("judgments", missing)
         return [self.judgment(id) for id in ids]
 
+    def judgments_asked(self, questions: Sequence[str]) -> list[JudgmentRow]:
+        self._recall("questions", questions)
+        wanted = set(questions)
+        return [row for row in list(self._judgments.values()) if row.question in wanted]
+
     def value(self, row: JudgmentRow) -> str:
         """A judgment's value as JSON."""
         return self.text(row.value_text) if row.value_text else row.value or "null"

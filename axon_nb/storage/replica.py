@@ -129,7 +129,10 @@ class Replica(Ledger):
         if table == "nodes" and not (keys := [run for run in keys if run in self._unrecalled]):
             return
         with self._locked(), self.database.reading() as db:
-            wanted = f"WHERE {'run' if table == 'nodes' else 'id'} IN {LISTED}"
+            table, column = {"nodes": ("nodes", "run"), "questions": ("judgments", "question")}.get(
+                table, (table, "id")
+            )
+            wanted = f"WHERE {column} IN {LISTED}"
             parameters: list[Any] = [encode(keys)]
             if len(keys) == 1 and table in ("judgments", "replies"):
                 # Whoever asks for one row usually asks for its neighbours next.
