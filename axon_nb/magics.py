@@ -108,7 +108,7 @@ class AxonMagics(Magics):
             return None
         from axon_nb.commands.cell import run_cell
         from axon_nb.commands.cells import Cell
-        from axon_nb.commands.showing import shorten_traceback
+        from axon_nb.runtime.record import tracebacks
         from axon_nb.session import engine_of, flush
 
         session = self.session
@@ -122,7 +122,7 @@ class AxonMagics(Magics):
         except BaseException as error:
             with suppress(StoreError):  # the first failure is the one to report
                 flush(session)
-            shorten_traceback(error, self.shell)
+            tracebacks.shorten(error)
             raise
         if engine_of(session).ledger.stamp != stamp:
             flush(session)  # so that other programs find what the cell recorded in the DuckDB file

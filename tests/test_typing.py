@@ -202,3 +202,15 @@ def test_a_cell_is_graded_and_its_rewrite_is_graded_too(shell):
     assert "Not yet" in run(shell, f"%%axon --grade collapse_the_chain --into solved\n{CHAIN}")
     run(shell, "%axon inline Review S")
     assert ("Solved." in run(shell, shell.rl_next_input), shell.user_ns["solved"]) == (True, True)
+
+
+@pytest.mark.parametrize("call", ["%%axon\nrun Fails()", "session.run('Fails')", "outer()"])
+def test_a_failure_shows_none_of_our_frames(shell, call):
+    run(shell, "%%axon\nflow Fails() { par { use Broken } }")
+    run(shell, "from axon_nb import agentic_function, tool\nsession = %axon session")
+    run(shell, "@tool\ndef Broken(): raise problem\n@agentic_function\ndef outer(runtime=None): return Broken()")
+    shell.user_ns["problem"] = ValueError("no price")
+    shown = run(shell, call)
+    assert "raise problem" in shown and "no price" in shown and "axon_nb" not in shown
+    shell.user_ns["problem"] = KeyboardInterrupt()
+    assert run(shell, call).strip().splitlines()[0] == "Stopped. Finished steps are kept."

@@ -13,7 +13,6 @@ from IPython.display import display
 from axon_nb.display import PLAIN
 from axon_nb.records import shorten
 from axon_nb.runtime.engine import Engine
-from axon_nb.runtime.record.tracebacks import users_part
 from axon_nb.storage.rows import NodeRow, Row
 
 
@@ -51,19 +50,6 @@ class Folded:
 
 def show(*parts: Any) -> None:
     display(Shown(*parts))  # type: ignore[no-untyped-call]
-
-
-def shorten_traceback(error: BaseException, shell: Any) -> None:
-    """Have IPython show the user's own frames alone. The exception keeps all of them, for `%debug`."""
-    if hasattr(error, "_render_traceback_"):
-        return
-    if isinstance(error, KeyboardInterrupt):
-        lines = ["Stopped. Finished steps are kept."]
-    elif frames := users_part(error):
-        lines = shell.InteractiveTB.structured_traceback(type(error), error, frames, tb_offset=0)
-    else:
-        return  # the fault is ours, and a report of it needs every frame
-    vars(error)["_render_traceback_"] = lines.copy
 
 
 class Progress:

@@ -16,6 +16,7 @@ from axon_nb.models.base import Model
 from axon_nb.records import Kind, Outcome, digest
 from axon_nb.results.reader import StoreReader
 from axon_nb.runtime.record import part as parts
+from axon_nb.runtime.record import tracebacks
 from axon_nb.runtime.record.identity import likeness
 from axon_nb.runtime.record.recorder import Call, Prior, Recorder, outcome_of, repeated
 from axon_nb.runtime.resources import Resources
@@ -161,6 +162,8 @@ class Job:
             self.ledger.settle()
         if isinstance(error, AxonError):
             error.run = self.reader.run_of(self.recorder.id)
+        elif error and trace:
+            tracebacks.shorten(error)
 
     def with_model(self, model: Model | None, fresh: bool) -> Job:
         """The same run, for a part of it that asks another model or asks afresh."""
