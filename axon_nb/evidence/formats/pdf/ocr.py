@@ -21,7 +21,8 @@ def is_installed() -> bool:
 def _engine() -> Any:
     from rapidocr import RapidOCR
 
-    return RapidOCR(params={"Global.log_level": "critical"})
+    # Its guess at which lines are upside down turns good ones into gibberish.
+    return RapidOCR(params={"Global.log_level": "critical", "Global.use_cls": False})
 
 
 def read_page(page: Any, number: int) -> Page:
