@@ -16,7 +16,7 @@ class Ground(NamedTuple):
     read: tuple[tuple[str, int], ...] = ()  # a confirmation speaks of these versions, and not of later ones
 
 
-FIRST_FORMAT = "format 1"  # in a link, for a correction that spread to another place when prompts were all that counted
+FIRST_FORMAT = "format 1"  # in a link, for a verdict that spread to another place when prompts were all that counted
 
 
 class Link(NamedTuple):

@@ -15,15 +15,15 @@ def test_its_verdicts_keep_their_places_and_a_copy_under_another_source_is_mende
     store.write_bytes(gzip.decompress(fixture.read_bytes()))
     for _ in range(2):
         with Session(store, reader) as s:
-            assert labels(s.judgments("needs_review")) == ["Each", "Price [twin]"]
+            assert labels(s.judgments("needs_review")) == ["Each", "Price [like rejected]", "Price [twin]"]
             assert "another source with the same prompt" in repr(s.why("Price [twin]"))
             assert [row[4] for row in s.verdicts().fetchall()] == ["in use"] * 5
-            assert s.sql("SELECT count(*) FROM events WHERE kind = 'carried'").fetchall() == [(1,)]
+            assert s.sql("SELECT count(*) FROM events WHERE kind = 'carried'").fetchall() == [(3,)]
     with Session(store, reader, notebook="fixture.ipynb") as s:
-        assert s.repair().apply().runs[0].value == [1000, 840, None, 2, 300]
+        assert s.repair().apply().runs[0].value == [1000, 840, None, 2, 300, 1]
         s.define(FLOWS)
         docs = [s.evidence[name] for name in PRICES]
-        assert s.run("Each", {"docs": docs}, model=lambda request: 5).value == [1000, 5, 5, 2, 300]
+        assert s.run("Each", {"docs": docs}, model=lambda request: 5).value == [1000, 5, 5, 2, 300, 5]
         assert not s.judgments("needs_review")
         # Passages of several sources now carry their names, so that question has changed.
         pooled = s.run("Pool", {"docs": docs[2:4]})

@@ -150,8 +150,11 @@ def _reuse_or_ask(
     with job.one_at_a_time(key):
         for row in (earlier, ledger.reusable(key)):
             if row and (not job.fresh or row.run == call.recorder.id):
+                stored = json.loads(ledger.unpiece(row.answer))
+                if "value" not in stored:  # format 1 kept a bare abstention in the place of a rejected answer
+                    continue
                 try:
-                    said = _read(ledger, question, key, json.loads(ledger.unpiece(row.answer)))
+                    said = _read(ledger, question, key, stored)
                 except Mismatch:  # a Python validator has changed
                     continue
                 # A repair holds recorded replies fixed, even one that its anchors did not let through.
