@@ -20,7 +20,8 @@ def test_its_verdicts_keep_their_places_and_a_copy_under_another_source_is_mende
             assert [row[4] for row in s.verdicts().fetchall()] == ["in use"] * 5
             assert s.sql("SELECT count(*) FROM events WHERE kind = 'carried'").fetchall() == [(3,)]
     with Session(store, reader, notebook="fixture.ipynb") as s:
-        assert s.repair().apply().runs[0].value == [1000, 840, None, 2, 300, 1]
+        [each] = s.repair().apply().runs
+        assert each.value == [1000, 840, None, 2, 300, 1]
         s.define(FLOWS)
         docs = [s.evidence[name] for name in PRICES]
         assert s.run("Each", {"docs": docs}, model=lambda request: 5).value == [1000, 5, 5, 2, 300, 5]
@@ -28,5 +29,5 @@ def test_its_verdicts_keep_their_places_and_a_copy_under_another_source_is_mende
         # Passages of several sources now carry their names, so that question has changed.
         pooled = s.run("Pool", {"docs": docs[2:4]})
         assert (pooled.value, pooled.result.status) == (7, "needs_review")
-        s.retract(s.runs()[0].judgments[1])
+        s.retract(each.judgments[1])
         assert s.repair().apply().runs[0].value[0] == 840

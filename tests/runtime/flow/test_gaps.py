@@ -114,7 +114,8 @@ def test_a_list_that_a_long_loop_gathers_keeps_its_order_gaps_and_grounds(m, doc
     body += "if P.is_null or P != 7 { let keep = keep + [P] } } "
     done = run(m, body + "for p in keep { step D { apply: Double given: p } }", docs=many)
     assert done.value == [2 * n for n in range(60) if n != 7] + [1680, None, 1840]
-    assert all(done.judgments[-2] in m.what_if(name).needs_review for name in ("c", "d7"))
+    assert done.judgments[-2] in m.what_if("c").needs_review
+    assert all(done.result in m.what_if(name).needs_review for name in ("d7", "d30", "silent"))
     # Edges grow with the turns, and not with their square.
     ledger = m._engine.ledger
     assert sum(len(ledger.graph.grounds[vertex]) for vertex in ledger.graph.vertices()) < 40 * len(many)
