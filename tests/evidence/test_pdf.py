@@ -123,6 +123,11 @@ def test_a_sentence_crosses_a_page_without_the_running_lines(passages_of, ending
     ]
 
 
+def test_a_head_that_counts_up_but_is_no_page_number_is_kept(passages_of):
+    pages = [[(72, 770, f"Invoice {1000 + n}"), (72, 700, f"Pay {n * 7} euros.")] for n in (1, 2)]
+    assert passages_of("a.pdf", drawn(*pages)) == ["Invoice 1001", "Pay 7 euros.", "Invoice 1002", "Pay 14 euros."]
+
+
 def test_a_footnote_does_not_come_between_the_halves(passages_of):
     found = passages_of("a.pdf", agreement("dence. It shall not", "charge more.", [(72, 60, "1 Net of tax.", 8)]))
     assert {"It shall not charge more.", "1 Net of tax."} <= set(found)

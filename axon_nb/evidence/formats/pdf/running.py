@@ -34,11 +34,12 @@ def remove(pages: list[Page], lines: list[list[Line]]) -> None:
             if count == len(own):
                 continue  # a page that holds nothing else, such as one of several like forms, keeps its text
             own[:] = inwards[count:][::edge]
-            for line in inwards[:count][::edge]:
-                keys = set(_keys(line, page.number))
-                if kept.isdisjoint(keys):
-                    page.asides += [phrase.words for phrase in line if not _is_number(phrase.text)]
-                kept |= keys
+            for phrase in (phrase for line in inwards[:count][::edge] for phrase in line):
+                # "Invoice 1002" also counts up with the pages, and is kept.
+                text = _PAGE_NUMBER.sub("", phrase.text)
+                if text not in kept and not _is_number(phrase.text):
+                    page.asides.append(phrase.words)
+                kept.add(text)
         own[:] = [line for line in own if id(line) not in numbers] or own
 
 
