@@ -115,6 +115,9 @@ def test_the_opening_notebook_and_the_way_on_to_a_repair(kernel):
     with duckdb.connect(kernel.store, read_only=True) as outside:
         assert outside.sql("select count(*) from judgments").fetchall() == [(4,)]
     assert "4 of 4 need review" in kernel.run("%axon whatif quote").text
+    tried = kernel.run("%axon whatif quote --try").text
+    assert "Trying it takes at most 1 model call" in tried and "Rehearsal without quote: 4 changed" in tried
+    assert "1 of 1 source would change it" in kernel.run("%axon sensitivity Price").text
     assert "“840 euros” (quote v1 [13:22])" in kernel.run("%axon why vetting").text
     assert "Vet" in kernel.run("%axon runs").text
     kernel.run("%axon sql --into rows select step from judgments where step like 'P%' and '{x}' <> '$y' -- it's")

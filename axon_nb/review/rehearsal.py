@@ -42,6 +42,10 @@ class Rehearsal(Revision):
         with self._ledger.supposing(self._supposed()):
             super()._require_unchanged()
 
+    def mark_insufficient(self, target: Change | Judgment | str, reason: str = "") -> Revision:
+        with self._ledger.supposing(self._supposed()):
+            return super().mark_insufficient(target, reason)
+
     def apply(self) -> Revision:
         with self._ledger.exclusive():
             if self.state == "pending" and self._supposed():

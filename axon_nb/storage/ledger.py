@@ -233,7 +233,8 @@ class Ledger:
     @contextmanager
     def supposing(self, events: Sequence[Event]) -> Iterator[None]:
         """Inside, `state` and `standing` are as if these events were recorded too."""
-        supposition = Supposition(self, events)
+        outer = self._supposition()
+        supposition = Supposition(self, [*outer.events, *events] if outer else events)
         token = supposed.set(supposition)
         try:
             yield
@@ -241,17 +242,18 @@ class Ledger:
             supposition.over = True
             supposed.reset(token)
 
+    def _supposition(self) -> Supposition | None:
+        found = supposed.get()
+        return found if found and found.ledger is self and not found.over else None
+
     @property
     def state(self) -> State:
-        if (supposition := supposed.get()) and supposition.ledger is self and not supposition.over:
-            return supposition.state
-        return self._state
+        # The first test spares every recorded step a call.
+        return found.state if supposed.get() and (found := self._supposition()) else self._state
 
     @property
     def standing(self) -> Standing:
-        if (supposition := supposed.get()) and supposition.ledger is self and not supposition.over:
-            return supposition.standing
-        return self.recorded
+        return found.standing if (found := self._supposition()) else self.recorded
 
     @property
     def recorded(self) -> Standing:

@@ -18,7 +18,7 @@ class Supposition:
     """A ledger's state and statuses, had these events followed all that it records."""
 
     def __init__(self, ledger: Ledger, events: Sequence[Event]) -> None:
-        self.ledger, self._events = ledger, events
+        self.ledger, self.events = ledger, events
         self.over = False  # a thread that began under it may outlive it
         self._state: tuple[int, State] | None = None
         self._standing: tuple[int, Standing] | None = None
@@ -27,7 +27,7 @@ class Supposition:
     def state(self) -> State:
         recorded = len(self.ledger.events)
         if self._state is None or self._state[0] != recorded:
-            self._state = recorded, State([*self.ledger.history(), *self._events])
+            self._state = recorded, State([*self.ledger.history(), *self.events])
         return self._state[1]
 
     @property

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from axon_nb.lineage import explain
 from axon_nb.lineage.graph import JUNCTION
-from axon_nb.lineage.standing import Reach, Standing
+from axon_nb.lineage.standing import Standing
 from axon_nb.records import Edge, Role, Status, shorten
 from axon_nb.results.reasons import reason
 from axon_nb.results.views import is_forked
@@ -36,14 +36,16 @@ def brief(outline: Outline, ids: Sequence[str]) -> list[protocol.Brief]:
     return found
 
 
-def _resting_on(standing: Standing, reach: Reach, sources: Sequence[str], judgments: Sequence[str]) -> dict[str, str]:
-    """All that these would flag, whether it is flagged already or not. `reach` is theirs."""
+def _resting_on(
+    standing: Standing, sources: Sequence[str], judgments: Sequence[str] = (), upheld: Collection[str] = ()
+) -> dict[str, str]:
+    """All that rests on these, whether it is flagged already or not, except by way of the `upheld`."""
     seeds = [seed for name in sources for seed in standing.hits(name, off=True)]
     for judgment in judgments:
         via = (vertex for vertex, role, _ in standing.graph.dependents[judgment] if role == Role.VIA)
         elements = [vertex for vertex in via if Edge(judgment, Role.VIA) in standing.edges(vertex)]
         seeds += [(vertex, judgment) for vertex in (judgment, *elements)]
-    return standing.walk(seeds, reach.grounded)
+    return standing.walk(seeds, upheld)
 
 
 class Preview:
@@ -60,7 +62,7 @@ class Preview:
         """What is flagged already, and also rests on what is switched off."""
         if not (self._already and self.off):
             return set()
-        resting = _resting_on(self._outline.standing, self._reach, self._sources, self._judgments)
+        resting = _resting_on(self._outline.standing, self._sources, self._judgments, self._reach.grounded)
         return resting.keys() & self._already.keys()
 
     def mark(self, id: str, *, explained: bool = True) -> protocol.Mark:
@@ -169,11 +171,9 @@ def resting(outline: Outline, names: Iterable[str], seconds: float = 0.03) -> di
 
     It answers for as many sources as fit the time, so that a switch never waits long.
     """
-    standing = outline.standing
     found, deadline = {}, time.perf_counter() + seconds
     for name in names:
-        reach = standing.reach([name]) if standing.state.alternatives else standing.now
-        found[name] = sum(id in outline.places for id in _resting_on(standing, reach, [name], ()))
+        found[name] = sum(id in outline.places for id in _resting_on(outline.standing, [name]))
         if time.perf_counter() > deadline:
             break
     return found

@@ -26,15 +26,19 @@ def FewDefects(quality) -> bool:
 
 def take(lab):
     shutil.copytree(EXAMPLE / "supplier", lab.root / "supplier")
+    (lab.root / "supplier/reminder.md").write_text("Our last invoice was for 965 euros per tonne.", "utf-8")
     lab.create("vet.ipynb", START, "%%axon\n" + (EXAMPLE / "vet.axon").read_text("utf-8"))
     lab.run(0)
     lab.run(1)
     explorer = lab.explorer(1)
     switch(explorer, "quote").click()
+    press(explorer, "Try it")
+    expect(explorer.get_by_role("status")).to_contain_text("Tried")
     card(explorer, "Price").click()
     expect(explorer.get_by_label("Detail").locator("mark").first).to_be_visible()
     explorer.screenshot(path=HERE / "explorer.png", animations="disabled")
 
+    press(explorer, "Close")
     press(explorer, "Withdraw…")
     explorer.get_by_label("Reason").fill("meant for another customer")
     lab.page.keyboard.press("Enter")

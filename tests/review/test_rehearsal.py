@@ -104,6 +104,16 @@ def test_it_is_applied_only_once_it_has_come_true(m):
     assert first.latest.value is False
 
 
+def test_an_answer_that_is_marked_insufficient_in_it_counts_only_once_it_is_applied(m):
+    first, _ = vet(m, brochure="Our price is 950 euros per tonne.")
+    before = statuses(m)
+    rehearsal = m.what_if("quote").rehearse().mark_insufficient("Price")
+    assert statuses(m) == before and not m.verdicts().fetchall()
+    m.withdraw("quote")
+    rehearsal.apply()
+    assert first.latest.status == "insufficient" and not m.judgments("needs_review")
+
+
 def test_another_withdrawal_puts_it_out_of_date(m):
     vet(m)
     rehearsal = m.what_if("quote").rehearse()

@@ -104,7 +104,11 @@ export class Graph {
     const steps = [...this.cards.values()].filter((each) => each.row);
     const opened = before.size ? steps.find(({ card }) => !before.has(card.id)) : undefined;
     const running = steps.findLast(({ row }) => row?.outcome === "running");
-    viewport.start = (running ?? opened ?? this.selectedCard())?.card ?? busiest(view.cards);
+    const { marks, tallies } = state.preview;
+    const flagged = steps
+      .filter(({ card, row }) => marks[row?.judgment ?? ""]?.rank || (!row?.open && tallies[card.id]))
+      .map(({ card }) => card);
+    viewport.start = (running ?? opened ?? this.selectedCard())?.card ?? busiest(flagged.length ? flagged : view.cards);
     viewport.moved &&= view.cards.some((card) => viewport.shows(card)); // what it looked at may be gone
     viewport.settle();
     if (opened && !state.scene.running) viewport.reveal(opened.card);

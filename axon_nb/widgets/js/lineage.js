@@ -227,7 +227,8 @@ export class Lineage {
 
   /** How many judgments rest on it, whatever their status. @param {string} source */
   resting(source) {
-    return [...this.rests(this.reach([source])).keys()].filter((vertex) => vertex < this.size).length;
+    return [...this.walk(this.sourceSeeds(new Set([source])), new Set()).keys()].filter((vertex) => vertex < this.size)
+      .length;
   }
 }
 
