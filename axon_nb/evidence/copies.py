@@ -29,7 +29,9 @@ def twins(ledger: Ledger, names: Sequence[str]) -> Iterator[str]:
     """A message for each of these sources whose text an earlier one has too."""
     first: dict[str, str] = {}
     own = set(names)
-    for name in sorted(ledger.state.versions, key=lambda name: name in own) if names else ():
+    # Of two that come together, "quote (1)" is the copy.
+    ordered = sorted(ledger.state.versions, key=lambda name: (name in own, len(name.rpartition("/")[2]))) if own else []
+    for name in ordered:
         original = first.setdefault(_text_id(ledger, name), name)
         if original == name or name not in own or name in ledger.state.withdrawn:
             continue

@@ -142,7 +142,7 @@ def test_copies_are_pointed_out_on_loading_withdrawing_and_running(s, write):
     write("offers/mail.txt", f"As promised:\n\n{text}\n\nRegards")
     write("offers/rival.md", text.replace("840", "910"))
     (problem,) = s.evidence.load("offers").problems
-    assert "'quote' is a copy of 'quote (1)'" in problem
+    assert "'quote (1)' is a copy of 'quote'" in problem
     impact = s.withdraw("quote")
     assert [(copy.name, copy.exact) for copy in impact.copies] == [("mail", False), ("quote (1)", True)]
     assert "%axon withdraw 'quote (1)'" in repr(impact)

@@ -8,7 +8,7 @@ from typing import Any
 
 from axon_nb.evidence.formats.pdf.parts import Page, Rect, Word
 
-HOW = "Install the ocr extra for OCR: pip install 'axon-nb[ocr]'."
+HOW = "For OCR, run `pip install 'axon-nb[ocr]'`, and load it again with --reread."
 
 _LONGEST_SIDE = 2000  # pixels, about 170 to the inch
 
