@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from axon_nb.commands import grid as grids
 from axon_nb.errors import AxonError
 
 FAILED, UNREADABLE, INTERRUPTED = 1, 2, 130
@@ -46,6 +47,12 @@ def parser() -> argparse.ArgumentParser:
     run.add_argument("--fresh", action="store_true", help="ask the model again, reusing no reply")
     run.add_argument("--dry", action="store_true", help="print the prompts, and call no model")
     run.add_argument("--format", choices=["text", "json"], default="text")
+
+    grid = command("grid", f"{grids.DESCRIPTION} Exits with 1 if an update stops early or a cell fails.")
+    grids.add_arguments(grid.add_argument)
+    grid.add_argument("--define", nargs="+", default=[], metavar="FILE", help="AXON files with its types and flows")
+    grid.add_argument("--tools", nargs="+", default=[], metavar="FILE", help="Python files that define the tools")
+    grid.add_argument("--store", help="by default AXON_STORE, else axon.duckdb")
 
     serve = command("serve", "Serve the `axonendpoint`s of an AXON file over HTTP. Each request is a run in the store.")
     serve.add_argument("file", metavar="FILE")
@@ -150,6 +157,26 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
+def grid(options: argparse.Namespace) -> int:
+    import runpy
+
+    from axon_nb.session import Session
+
+    with Session(options.store, options.model) as session:
+        for path in options.tools:
+            read(path)
+            runpy.run_path(path)
+        for path in options.define:
+            for diagnostic in session.define(read(path), path=path):
+                print(diagnostic, file=sys.stderr)
+        made, more = grids.carry_out(session, options, options.over, options.model)
+        done = made.last_update
+        print(*(done.lines()[:1] if done else ()), *(more or [made]), sep="\n")
+        if done and done.stopped and more:
+            print(done.stopped, file=sys.stderr)
+    return FAILED if done and (done.stopped or done.failed) else 0
+
+
 def serve(options: argparse.Namespace) -> int:
     import runpy
 
@@ -197,9 +224,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="replace")  # a console that lacks "✓" still shows the rest
     try:
-        return {"check": check, "run": run, "serve": serve, "prefetch": prefetch, "demo": demo}[options.command](
-            options
-        )
+        commands = {"check": check, "run": run, "grid": grid, "serve": serve, "prefetch": prefetch, "demo": demo}
+        return commands[options.command](options)
     except AxonError as error:
         print(error, file=sys.stderr)
         return UNREADABLE if isinstance(error, Unreadable) else FAILED

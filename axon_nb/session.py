@@ -213,7 +213,7 @@ class Session:
         left out stays as it was. `max_calls` and `max_cost`, in US dollars, are the budget of this one update.
         """
         engine, name = self._engine, grid_definitions.check_name(name)
-        host = Host(engine, self._policies, lambda grid: self.explore())
+        host = Host(engine, self._policies, self.explore)
         given = {"over": over, "ask": ask, "flow": flow, "summary": summary, "model": model, "k": k}
         if all(value is None for value in given.values()):
             stored = grid_definitions.stored(engine.ledger, name)
@@ -280,13 +280,15 @@ class Session:
         """One read-only SELECT over the store's views."""
         return self._store.sql(query, params)
 
-    def explore(self, run: Run | str | None = None) -> Explorer:
-        """The widget, on the whole store or on one run."""
+    def explore(self, run: Run | Grid | str | None = None) -> Explorer:
+        """The widget, on the whole store, on one run or on a grid."""
         from axon_nb.widgets import Explorer
 
         return Explorer(self, run)
 
-    def export_html(self, path: str | os.PathLike[str], *, run: Run | str | None = None, text: bool = True) -> Path:
+    def export_html(
+        self, path: str | os.PathLike[str], *, run: Run | Grid | str | None = None, text: bool = True
+    ) -> Path:
         """The explorer as one offline file. `text=False` leaves out source text, prompts and replies."""
         from axon_nb.widgets import export_html
 

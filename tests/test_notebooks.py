@@ -30,6 +30,7 @@ SHOWS = {
     "03": ["6 of 10 need review, 4 stand", "1 model call, 4 reused", "✗ read_year"],
     "04": ["◀ failed here", "0 model calls, 2 reused", "first difference is at Weeks"],
     "05": ["committed", "paragraph"],
+    "06": ["12 documents by 4 columns", "budget of 20 model calls", "review.xlsx, cell B", "accuracy"],
 }
 
 
@@ -54,7 +55,7 @@ def contents(folder):
 
 @pytest.mark.parametrize("path", NOTEBOOKS[::-1], ids=lambda path: path.name[:2])
 def test_it_runs_twice_in_the_folder_of_the_others(path, folder, tmp_path, monkeypatch):
-    monkeypatch.setenv("AXON_MODEL", {"01": "local", "02": "local:./none"}.get(path.name[:2], SMALL))
+    monkeypatch.setenv("AXON_MODEL", {"01": "local", "06": "local", "02": "local:./none"}.get(path.name[:2], SMALL))
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     before, notebook = contents(folder), nbformat.read(path, as_version=4)
     once = len(notebook.cells)

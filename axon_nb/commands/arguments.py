@@ -6,6 +6,7 @@ import shlex
 import textwrap
 from typing import Any, NoReturn
 
+from axon_nb.commands import grid
 from axon_nb.errors import AxonError, did_you_mean
 
 _CELL = """--into greeting
@@ -105,6 +106,7 @@ def line_parsers() -> dict[str, Parser]:
     command(
         "refresh", "Follow the loaded files and folders: read what is new or has changed, and name what is gone.", ""
     ).flag("--reread", "also read the files that have not changed")
+    grid.add_arguments(command("grid", grid.DESCRIPTION, grid.EXAMPLE).takes)
     command("explore", "Open the explorer on the whole store, or on one run.", "vetting").takes(
         "run", nargs="?", help=run
     )
@@ -123,6 +125,7 @@ def line_parsers() -> dict[str, Parser]:
         "Withdraw a source from every notebook on this store.",
         'quote --reason "meant for another customer"',
     ).takes("source").reason()
+    command("retire", "Make a run stop counting, with nothing in its place.", "vetting").takes("run", help=run).reason()
     command("restore", "Undo a withdrawal.", "quote").takes("source").reason()
     (
         command("repair", "Redo what needs review, and show old beside new.", "--replace quote=new_quote --apply")

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from axon_nb.commands import grid
 from axon_nb.commands.cell import model_of
 from axon_nb.commands.cells import Cells
 from axon_nb.commands.showing import Progress, show
@@ -109,8 +110,19 @@ class Commands:
         self._session.restore(self._named_source(options.source), options.reason)
         self._count_flagged(f"Restored {options.source}.")
 
+    def retire(self, options: Namespace) -> None:
+        self._session.retire(self._run(options.run), options.reason)
+        self._count_flagged(f"Retired {options.run}.")
+
     def _named_source(self, word: str) -> Any:
         return word if word in self._session.evidence else self._named(word, Evidence)
+
+    def grid(self, options: Namespace) -> Any:
+        over = options.over and self._sources(options.over)
+        made, more = grid.carry_out(self._session, options, over, model_of(options.model, self._shell.user_ns))
+        for each in more:
+            show(each)
+        return made if options.into or not more else None
 
     # Looking
 

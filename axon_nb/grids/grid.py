@@ -53,6 +53,7 @@ class Grid:
         self._host, self._engine, self._reader, self._dry = host, host.engine, host.engine.reader, dry
         self.name = name
         self.last_update: Update | None = None  # the latest that this object made
+        self.remarks: Remarks = {}  # what the explorer says of cells, for a score or a comparison
 
     @property
     def _definition(self) -> Definition:
@@ -251,19 +252,37 @@ class Grid:
     # Showing
 
     def _open(self, remarks: Remarks, at: tuple[str, str] | None) -> Any:
-        raise NotImplementedError
+        self._require_stored()
+        marked = Grid(self._host, self.name)
+        marked.remarks = remarks
+        explorer = self._host.explore(marked)
+        if at and at[0] in (table := self._table()).documents and (cell := table.row(at[0]).get(at[1])):
+            explorer.selected = cell.id
+        return explorer
 
-    def _notes(self) -> list[str]:
+    @property
+    def notes(self) -> list[str]:
+        """What is said above the table."""
         if self._dry:
             return self.plan().lines()[:1]
         stopped = self.last_update and self.last_update.stopped
         return [f"The last update stopped early. {stopped}"] if stopped else []
 
     def __repr__(self) -> str:
-        return static.text(self._reader, self._table(), self._notes())
+        table = self._table()
+        return static.text(self._reader, table, static.lines(self._reader, table, self.notes))
 
     def _repr_html_(self) -> str:
-        return static.html(self._reader, self._table(), self._notes())
+        table = self._table()
+        return static.html(self._reader, table, static.lines(self._reader, table, self.notes))
+
+    def _ipython_display_(self) -> None:
+        from IPython.display import display
+
+        if self._dry:
+            display({"text/plain": repr(self), "text/html": self._repr_html_()}, raw=True)  # type: ignore[no-untyped-call]
+        else:
+            display(self._host.explore(self))  # type: ignore[no-untyped-call]
 
 
 def define(host: Host, definition: Definition, dry: bool, max_calls: int | None, max_cost: float | None) -> Grid:

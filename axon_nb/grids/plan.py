@@ -8,7 +8,7 @@ from html import escape
 from axon_nb.display import PLAIN, SHOWN, Table, plural
 from axon_nb.grids.definition import Definition, Work, python_names
 from axon_nb.grids.documents import Documents
-from axon_nb.grids.table import PENDING, Snapshot
+from axon_nb.grids.table import PENDING, Snapshot, has_failed
 from axon_nb.language import syntax as ast
 from axon_nb.language.queries import callee, walk
 from axon_nb.records import Kind, Outcome
@@ -56,7 +56,7 @@ class Plan:
             return "cut short"
         if whole.id in self._flagged_runs:
             return "needs review"
-        return "failed" if self.now.has_failed(whole) else None
+        return "failed" if has_failed(self._ledger, whole) else None
 
     def _columns_to_ask(self, document: str) -> list[str]:
         cells = self.now.row(document).values()
@@ -136,11 +136,16 @@ class Plan:
         return self._estimate[1]
 
     @property
+    def due(self) -> bool:
+        """Whether an update has anything to do."""
+        return bool(self.rows or self.leaving or self.concludes)
+
+    @property
     def problems(self) -> list[str]:
         return self._documents.problems
 
     def lines(self) -> list[str]:
-        if not (self.rows or self.leaving or self.concludes):
+        if not self.due:
             return [f"{self._definition.name} is up to date.", *self.problems]
         calls = f"{'at most' if self.bounded else 'about'} {plural(self.model_calls, 'model call')}"
         counts = f"{plural(len(self.ask), 'cell')} to ask, {len(self.keep):,} to keep, {len(self.retire):,} to retire"

@@ -39,8 +39,8 @@ def _marks(facts: Facts, cell: Cell) -> str:
     return by + (" ⚠ needs review" if facts.status(cell) == Status.NEEDS_REVIEW else "")
 
 
-def text(reader: StoreReader, table: Snapshot, notes: Sequence[str]) -> str:
-    head, facts = lines(reader, table, notes), Facts(reader)
+def text(reader: StoreReader, table: Snapshot, head: Sequence[str]) -> str:
+    facts = Facts(reader)
 
     def cell(one: Cell) -> str:
         return (f"({lack})" if (lack := facts.lack(one)) else facts.text(one, 40)) + _marks(facts, one)
@@ -50,8 +50,8 @@ def text(reader: StoreReader, table: Snapshot, notes: Sequence[str]) -> str:
     return "\n".join([*head, repr(Table(columns, rows, total=len(table.documents)))])
 
 
-def html(reader: StoreReader, table: Snapshot, notes: Sequence[str]) -> str:
-    head, facts = lines(reader, table, notes), Facts(reader)
+def html(reader: StoreReader, table: Snapshot, head: Sequence[str]) -> str:
+    facts = Facts(reader)
 
     def cell(one: Cell) -> str:
         style = _AMBER if facts.status(one) == Status.NEEDS_REVIEW else ""

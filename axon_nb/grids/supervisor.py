@@ -10,7 +10,7 @@ from axon_nb.display import plural
 from axon_nb.errors import AxonError
 from axon_nb.models.base import Answer
 from axon_nb.records import Outcome
-from axon_nb.runtime.record.recorder import Cancelled, Recorder
+from axon_nb.runtime.record.recorder import Cancelled, Recorder, stop_signal
 from axon_nb.storage.ledger import RUNNING
 from axon_nb.storage.rows import NodeRow, Row
 
@@ -25,6 +25,7 @@ class Supervisor:
         if max_cost is not None and not (type(max_cost) in (int, float) and max_cost >= 0):
             raise AxonError(f"max_cost is an amount of US dollars from 0 up, not {max_cost!r}.")
         self._max_calls, self._max_cost = max_calls, max_cost
+        self.signal = stop_signal.get()  # the explorer's Stop button
         self._changed = threading.Condition()
         self.running: dict[str, Recorder] = {}
         self.stopped: str | None = None  # why

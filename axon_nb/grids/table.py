@@ -82,12 +82,6 @@ class Snapshot:
         runs = self.runs(document)
         return runs[0] if runs and runs[0].status not in UNFINISHED and self.is_present(runs[0]) else None
 
-    def has_failed(self, run: RunRow) -> bool:
-        corrected = self.ledger.state.corrected
-        if run.error and "failed" not in run.options:
-            return True
-        return any(id not in corrected for id in run.options.get("failed", ()))
-
     @cached_property
     def documents(self) -> list[str]:
         """A withdrawn source's row stays, flagged, until an update or a repair has been through it."""
@@ -105,7 +99,7 @@ class Snapshot:
         """The rows that a summary is made of."""
         withdrawn = self.ledger.state.withdrawn
         rows = (name for name in self.documents if name not in withdrawn)
-        return [name for name in rows if (run := self.whole(name)) and not self.has_failed(run)]
+        return [name for name in rows if (run := self.whole(name)) and not has_failed(self.ledger, run)]
 
     @cached_property
     def summary_run(self) -> RunRow | None:
@@ -182,6 +176,13 @@ class Snapshot:
                 outcome = Outcome.ERROR.value if run.error else SKIPPED
                 return Cell(document, column.name, outcome, note=run.error or "Its step was not reached.")
         return Cell(document, column.name, PENDING)
+
+
+def has_failed(ledger: Ledger, run: RunRow) -> bool:
+    """Whether a row has an error that no person has corrected."""
+    if run.error and "failed" not in run.options:
+        return True
+    return any(id not in ledger.state.corrected for id in run.options.get("failed", ()))
 
 
 def _of_flow(nodes: Sequence[NodeRow]) -> dict[str, NodeRow]:

@@ -182,13 +182,15 @@ class _Updating:
             delay=1,
             file=sys.stderr,
             miniters=0,
-            disable=not total,
+            disable=not total or supervisor.signal is not None,
         )
         listeners.append(supervisor.hear)
         try:
             working, done = threads.spawn(work), False
             while not done:
                 done = bool(futures.wait([working], timeout=2 * threads.POLL).done)
+                if supervisor.signal and supervisor.signal.is_set():
+                    supervisor.stop("It was told to stop.")
                 spent = _spending(supervisor.tokens, supervisor.cost)
                 bar.set_postfix_str(f"{supervisor.failed:,} failed{spent}", refresh=False)
                 bar.update(supervisor.done - bar.n)

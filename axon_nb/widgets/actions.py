@@ -76,6 +76,9 @@ class Actions:
         done = self._change(change).commit(overwrite=overwrite)
         return {"outcome": done.outcome, "text": repr(done)}
 
+    def export(self, name: str, path: str, overwrite: bool) -> str:
+        return repr(self._session.grid(name).export(path, overwrite=overwrite))
+
     def drop(self, change: str) -> None:
         self._change(change).discard()
 

@@ -12,13 +12,14 @@ import traitlets
 from IPython.display import DisplayHandle, display
 
 from axon_nb.errors import AxonError, did_you_mean
+from axon_nb.grids.grid import Grid
 from axon_nb.records import SOURCE, Evidence
 from axon_nb.results.names import judgment_id, run_row
 from axon_nb.results.views import Run
 from axon_nb.session import engine_of, measured_of, policies_of
 from axon_nb.storage.ledger import new_id
 from axon_nb.threads import spawn
-from axon_nb.widgets import assets, collapse, outputs, picture, protocol, scene, watching
+from axon_nb.widgets import assets, collapse, outputs, picture, protocol, scene, sheets, watching
 from axon_nb.widgets.actions import Actions
 from axon_nb.widgets.outline import Item, Outline, uncollected
 from axon_nb.widgets.preview import Preview
@@ -52,10 +53,12 @@ class Explorer(anywidget.AnyWidget):
     off: Any = traitlets.Any([]).tag(sync=True)
     selected: Any = traitlets.Any(None).tag(sync=True)
 
-    def __init__(self, session: Session, run: Run | str | None = None, *, follow: bool = False) -> None:
+    def __init__(self, session: Session, run: Run | Grid | str | None = None, *, follow: bool = False) -> None:
         self._session, self._engine = session, engine_of(session)
         ledger = self._engine.ledger
         ledger.sync()
+        self._grid, run = (run, None) if isinstance(run, Grid) else (None, run)
+        self._in_grid = self._grid is not None  # that view is in front
         self._runs = [run_row(self._engine.reader, run).id] if run is not None else [] if follow else None
         self._since = ledger.now() if follow else None
         self._live, self._key = session.widgets, new_id()
@@ -109,7 +112,8 @@ class Explorer(anywidget.AnyWidget):
     def _bring_into_sight(self, change: Any) -> None:
         with self._busy:
             item = self._outline.find(change["new"] or "")
-            if item and not self._open.issuperset(item.ancestors()):
+            # Laying the graph out again for each cell would hold up the keyboard.
+            if item and not self._in_grid and not self._open.issuperset(item.ancestors()):
                 self._reveal(item)
                 self._redraw()
                 self._publish()
@@ -149,12 +153,19 @@ class Explorer(anywidget.AnyWidget):
 
     def _take_picture(self) -> None:
         with self._engine.ledger.lock:
-            self._still = picture.Still(self._outline, self._data, self.off, after_widget=self._live)
+            self._still = (
+                sheets.StillTable(self._outline, self._data, self._grid.name, self._grid.notes, after_widget=self._live)
+                if self._grid
+                else picture.Still(self._outline, self._data, self.off, after_widget=self._live)
+            )
 
     # Keeping the scene
 
     def _scope(self) -> list[str] | None:
         ledger = self._engine.ledger
+        if self._grid:
+            with ledger.lock:
+                return sheets.runs_of(ledger, self._grid.name)
         if self._runs is None:
             return None
         with ledger.lock:
@@ -179,9 +190,11 @@ class Explorer(anywidget.AnyWidget):
             self._seen = self._signature()
             outline = self._outline = Outline(self._engine.reader, self._scope())
             self._questions = Questions(outline, measured_of(self._session), policies_of(self._session))
-            self._heading = scene.heading(outline, lineage=len(outline.vertices) <= PORTABLE)
+            self._questions.remarks = self._grid.remarks if self._grid else {}
+            name = self._grid.name if self._grid else None
+            self._heading = scene.heading(outline, lineage=len(outline.vertices) <= PORTABLE, grid=name)
             self._events = len(outline.ledger.events)
-        if outline.failed and not outline.whole and outline.failed.id != self._failed:
+        if outline.failed and not (outline.whole or self._grid) and outline.failed.id != self._failed:
             self._failed = outline.failed.id
             self._reveal(outline.failed)
         self._redraw()
@@ -287,6 +300,10 @@ class Explorer(anywidget.AnyWidget):
             self._refresh()
         self._subscribe()
 
+    def _front(self, grid: bool) -> None:
+        self._in_grid = grid
+        self._bring_into_sight({"new": self.selected})
+
     def _fold(self, id: str | None, open: bool) -> None:
         """One group, or with no id all of them."""
         self._refresh()
@@ -307,4 +324,5 @@ REQUESTS: dict[str, Callable[..., Any]] = {
     **QUESTIONS,
     "sight": Explorer._sight,
     "fold": Explorer._fold,
+    "front": Explorer._front,
 }

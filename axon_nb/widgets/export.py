@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING
 
 from axon_nb import files
 from axon_nb.errors import AxonError
+from axon_nb.grids.grid import Grid
 from axon_nb.records import SOURCE, Passage
 from axon_nb.results.names import run_row
 from axon_nb.results.views import Run
 from axon_nb.session import engine_of, measured_of
-from axon_nb.widgets import assets, collapse, passages, protocol, scene
+from axon_nb.widgets import assets, collapse, passages, protocol, scene, sheets
 from axon_nb.widgets.details import Details
 from axon_nb.widgets.outline import Outline
 
@@ -78,28 +79,35 @@ def _pages(outline: Outline, details: Iterable[protocol.Detail]) -> dict[str, pr
 
 
 def export_html(
-    session: Session, path: str | os.PathLike[str], run: Run | str | None = None, text: bool = True
+    session: Session, path: str | os.PathLike[str], run: Run | Grid | str | None = None, text: bool = True
 ) -> Path:
     """Write the page. Without `text` it holds names, statuses and structure, but no source text, prompt or value."""
     engine, ledger = engine_of(session), engine_of(session).ledger
     ledger.sync()
-    runs = None if run is None else [ledger.state.latest_run(run_row(engine.reader, run).id)]
+    grid, runs = None, None
+    if isinstance(run, Grid):
+        grid, runs = run.name, sheets.runs_of(ledger, run.name)
+    elif run is not None:
+        runs = [ledger.state.latest_run(run_row(engine.reader, run).id)]
     with ledger.lock:
         outline = Outline(engine.reader, runs, text=text)
-        failed = None if outline.whole else outline.failed
+        heading = scene.heading(outline, grid=grid)
+        tables = {name: sheets.sheet(outline, name, {}) for name in heading["grids"]["names"]}
+        failed = None if outline.whole or grid else outline.failed
         views = _views(outline, {outline.key(above): True for above in failed.ancestors()} if failed else {})
         in_sight = (outline.items[row["id"]] for view in views.values() for row in view["rows"])
         ids = [id for id in measured_of(session) if id in outline.places]
+        ids += sheets.cell_ids(tables.values())
         ids += [SOURCE + name for name in outline.sources[: DETAILS // 2]]
         ids += [item.judgment or item.id for item in (*in_sight, *outline.items.values())]
         ids = list(dict.fromkeys(ids))
         describe = Details(outline, measured_of(session)).of
         details = {id: describe(id) for id in ids[:DETAILS]}
-        heading = scene.heading(outline)
         record: protocol.Exported = {
             "scene": heading,
             "views": views,
             "details": details,
+            "sheets": tables,
             "pages": _pages(outline, details.values()),
             "selected": (failed.judgment or failed.id) if failed else None,
         }

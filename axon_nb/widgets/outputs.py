@@ -31,7 +31,12 @@ class Output:
     def _signature(self) -> object:
         ledger = self._engine.ledger
         with ledger.lock:
-            return ledger.state.changes, len(ledger.state.successor), len(ledger.standing.now.flagged)
+            return (
+                ledger.state.changes,
+                len(ledger.state.successor),
+                len(ledger.state.active),
+                len(ledger.standing.now.flagged),
+            )
 
     def redraw(self) -> None:
         with _lock:

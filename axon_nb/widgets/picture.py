@@ -69,12 +69,15 @@ class Still:
         return _bundle(self._scene, self._preview, self._off, line, after_widget=self._after_widget)
 
 
+def framed(html: str, key: str, *, after_widget: bool) -> str:
+    return (
+        _DEAD.format(key=key) if after_widget else ""
+    ) + f'<div class="axon-picture axon-picture-{key}">{html}</div>'
+
+
 def _bundle(scene: Scene, preview: Preview, off: Collection[str], line: str, *, after_widget: bool) -> dict[str, str]:
-    key = scene["key"]
     svg = _svg(scene, preview, off, line)
-    html = f'<div class="axon-picture axon-picture-{key}">{image(svg, line)}</div>'
-    if after_widget:
-        html = _DEAD.format(key=key) + html
+    html = framed(image(svg, line), scene["key"], after_widget=after_widget)
     return {"text/html": html, "image/svg+xml": svg, "text/plain": line.encode(errors="replace").decode()}
 
 

@@ -85,6 +85,9 @@ class Preview:
             return {"status": Status.CURRENT, "upheld": True}
         return {"status": Status.CURRENT, "untracked": True} if id in standing.untracked else {"status": Status.CURRENT}
 
+    def flagged(self) -> list[str]:
+        return self._here(self._reach.flagged)
+
     def _here(self, ids: Iterable[str]) -> list[str]:
         places = self._outline.places
         return [id for id in ids if id in places]

@@ -172,6 +172,11 @@ class Report(TypedDict):
     problem: str
 
 
+class Grids(TypedDict):
+    names: list[str]
+    first: bool  # the explorer opens on this view
+
+
 class Heading(TypedDict):
     """What does not depend on how the graph is folded."""
 
@@ -186,6 +191,7 @@ class Heading(TypedDict):
     unfoldable: bool
     sources: list[Source]
     reports: list[Report]
+    grids: Grids
     lineage: Portable | None  # None where it is too large to send
 
 
@@ -196,6 +202,43 @@ class Scene(Heading):
     key: NotRequired[str]
     outdated: NotRequired[str]  # the id of a repair that can no longer be applied
     events: NotRequired[int]  # a detail may have changed though the graph has not
+
+
+# A grid
+
+CellKind = Literal["answer", "silent", "void", "error", "pending"]  # void: rejected, or waiting for a person
+
+
+class SheetColumn(TypedDict):
+    name: str
+    question: str
+
+
+class Conclusion(TypedDict):
+    id: str  # empty if it has yet to be made
+    title: str
+    text: str
+
+
+class Sheet(TypedDict):
+    """Cells are numbered row by row. Lists of plain values keep 100,000 of them small."""
+
+    name: str
+    documents: list[str]
+    columns: list[SheetColumn]
+    ids: list[str]  # empty where a cell has no judgment
+    texts: list[str]
+    kinds: list[CellKind]
+    confidences: list[float | None]
+    people: dict[int, Word]
+    remarks: dict[int, tuple[str, str]]  # of a score or a comparison: a word, and a sentence
+    problems: list[str]
+    summary: Conclusion | None
+
+
+class Forecast(TypedDict):
+    due: bool
+    text: str
 
 
 # The detail pane
@@ -435,5 +478,6 @@ class Exported(TypedDict):
     scene: Heading
     views: dict[str, View]
     details: dict[str, Detail]
+    sheets: dict[str, Sheet]
     pages: dict[str, PagePicture]  # by source, version, start, end and page, joined with commas
     selected: str | None

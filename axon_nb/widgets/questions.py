@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
+from axon_nb.grids.score import Remarks
 from axon_nb.records import Passage
 from axon_nb.review.sensitivity import Sensitivity
-from axon_nb.widgets import passages, protocol
+from axon_nb.widgets import passages, protocol, sheets
 from axon_nb.widgets.details import Details
 from axon_nb.widgets.outline import Outline
 from axon_nb.widgets.preview import Preview, resting
@@ -20,6 +21,7 @@ class Questions:
         self._outline, self._measured, self._policies = outline, measured, policies
         self._previewed: Preview | None = None
         self.rows: Sequence[protocol.Row] = ()  # those in sight
+        self.remarks: Remarks = {}  # on a grid's cells
 
     @cached_property
     def _details(self) -> Details:
@@ -49,6 +51,12 @@ class Questions:
 
     def search(self, off: list[str], query: str, status: str) -> protocol.Found:
         return self._preview(off).search(query, status, self.rows)
+
+    def sheet(self, name: str) -> protocol.Sheet:
+        return sheets.sheet(self._outline, name, self.remarks)
+
+    def flagged(self, off: list[str]) -> list[str]:
+        return self._preview(off).flagged()
 
     def resting(self, names: list[str]) -> dict[str, int]:
         return resting(self._outline, names)

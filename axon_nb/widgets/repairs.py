@@ -1,4 +1,4 @@
-"""The explorer's slow work: repairs, rehearsals and sensitivity. Each public method is a request."""
+"""The explorer's slow work: repairs, rehearsals, sensitivity and a grid's update. Each public method is a request."""
 
 from __future__ import annotations
 
@@ -78,6 +78,15 @@ class Repairs:
 
     def measure(self, id: str) -> None:
         self._work(lambda: self._session.sensitivity(id))
+
+    def forecast(self, name: str) -> protocol.Forecast:
+        plan = self._session.grid(name).plan()
+        return {"due": plan.due, "text": "\n".join(plan.lines())}
+
+    def update(self, name: str) -> str:
+        self.discard()
+        done = self._work(self._session.grid(name).update)
+        return "\n".join(done.lines()) if done else ""
 
     def stop(self) -> None:
         self._stop.set()

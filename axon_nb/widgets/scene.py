@@ -6,7 +6,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from axon_nb.widgets import collapse, layout, protocol, publications
+from axon_nb.grids.table import has_failed
+from axon_nb.widgets import collapse, layout, protocol, publications, sheets
 from axon_nb.widgets.outline import Item, Outline
 from axon_nb.widgets.portable import portable
 from axon_nb.widgets.sketch import sketch
@@ -34,7 +35,7 @@ def _fork(outline: Outline) -> str:
     return run.facts() if outline.text else "What it changed was left out."
 
 
-def heading(outline: Outline, *, lineage: bool = True) -> protocol.Heading:
+def heading(outline: Outline, *, lineage: bool = True, grid: str | None = None) -> protocol.Heading:
     """What does not depend on how the graph is folded."""
     ledger, state = outline.ledger, outline.ledger.state
     runs = [ledger.runs[id] for id in outline.runs]
@@ -46,17 +47,18 @@ def heading(outline: Outline, *, lineage: bool = True) -> protocol.Heading:
             source["withdrawn"] = state.withdrawn[name] if outline.text else ""
         sources.append(source)
     return {
-        "title": "All runs" if outline.whole else ", ".join(flows if len(flows) <= 3 else [*flows[:3], "…"]),
+        "title": "All runs" if outline.whole else grid or ", ".join(flows if len(flows) <= 3 else [*flows[:3], "…"]),
         "fork": _fork(outline),
         "whole": outline.whole,
         "runs": len(runs),
         "nodes": outline.root.size,
         "running": any(run.status == "running" for run in runs),
-        "failed": sum(run.status == "error" for run in runs),
+        "failed": sum(has_failed(ledger, run) if "grid" in run.options else run.status == "error" for run in runs),
         "modelCalls": sum(run.model_calls for run in runs),
         "unfoldable": collapse.cards_unfolded(outline) <= collapse.MOST,
         "sources": sources,
         "reports": publications.outdated(outline),
+        "grids": sheets.offered(outline, grid),
         "lineage": portable(outline) if lineage else None,
     }
 

@@ -4,6 +4,7 @@ import { statusBar } from "./bar.js";
 import { detailPane } from "./detail.js";
 import { figure, fill, h, icon, put } from "./dom.js";
 import { Graph } from "./graph.js";
+import { GridView } from "./grid.js";
 import { callTree, judgmentTable } from "./lists.js";
 import { repairPanel } from "./repair.js";
 import { sourcesPane } from "./sources.js";
@@ -47,12 +48,18 @@ function searchControls(state) {
 /** @param {HTMLElement} parent @param {State} state */
 export function mount(parent, state) {
   const graph = new Graph(state);
-  const views = { Lineage: graph, Calls: callTree(state), Judgments: judgmentTable(state) };
+  const grid = new GridView(state);
+  const views = { Lineage: graph, Calls: callTree(state), Judgments: judgmentTable(state), Grid: grid };
+  const sources = sourcesPane(state);
   const stage = h("div", { class: "ax-stage", role: "tabpanel" });
   const tabs = Object.entries(views).map(([name, view]) => {
     const show = () => {
       for (const tab of tabs) put(tab, "aria-selected", String(tab.textContent === name));
       put(stage, "aria-label", name);
+      put(root, "data-view", name);
+      if (view === grid) sources.remove();
+      else if (!sources.parentNode) stage.before(sources);
+      if (state.host.live && state.scene.grids.names.length) state.attempt("front", { grid: view === grid });
       fill(stage, view.element);
       state.listing = name === "Judgments";
       state.search();
@@ -76,6 +83,7 @@ export function mount(parent, state) {
       class: "axon tex2jax_ignore mathjax_ignore",
       role: "group",
       "aria-label": "Explorer",
+      onfocusin: (/** @type {FocusEvent} */ event) => grid.regain(event),
       onkeydown: (/** @type {KeyboardEvent} */ event) => {
         const typing = event.target instanceof HTMLInputElement;
         const runs = event.shiftKey && event.key === "Enter" && !typing;
@@ -89,11 +97,13 @@ export function mount(parent, state) {
     toolbar,
     statusBar(state, repair.start),
     repair.element,
-    h("div", "ax-panes", sourcesPane(state), stage, detailPane(state)),
+    h("div", "ax-panes", sources, stage, detailPane(state)),
   );
   state.on(["scene"], () => {
     const { view, running } = state.scene;
     title.textContent = title.title = state.scene.title || "Explorer";
+    tabs[3].hidden = !state.scene.grids.names.length;
+    if (tabs[3].hidden && grid.element.parentNode) tabs[0].click();
     // The graph pane is as tall as its graph needs, and while a run grows it never shrinks.
     const least = running ? Number.parseInt(root.style.getPropertyValue("--graph"), 10) || 0 : 0;
     root.style.setProperty("--graph", `${Math.max(least, view.height + 44)}px`);
@@ -104,7 +114,11 @@ export function mount(parent, state) {
   if (window.self !== window.top) root.style.setProperty("--screen", `${screen.availHeight - 100}px`);
   toolbar.append(fullWindow(root));
   parent.append(root);
-  tabs[0].click();
+  tabs[state.scene.grids.first ? 3 : 0].click();
   state.start();
-  return { root, dispose: () => graph.viewport.observer.disconnect() };
+  const dispose = () => {
+    graph.viewport.observer.disconnect();
+    grid.table.observer.disconnect();
+  };
+  return { root, dispose };
 }

@@ -30,6 +30,7 @@ const pageHost = {
   live: false,
   async ask(request, given) {
     const { id, open, source, version, start, end, page } = /** @type {Given<"fold"> & Given<"page">} */ (given);
+    if (request === "sheet") return /** @type {never} */ (record.sheets[/** @type {Given<"sheet">} */ (given).name]);
     if (request === "fold") pageState.show({ ...record.scene, view: storedView(id, open) });
     else if (request === "page") return /** @type {never} */ (record.pages[[source, version, start, end, page].join()]);
     else if (!Object.hasOwn(record.details, id ?? "")) throw new Error("This page does not hold the detail of that.");

@@ -168,6 +168,11 @@ interface Report {
   problem: string;
 }
 
+interface Grids {
+  names: Array<string>;
+  first: boolean;
+}
+
 interface Heading {
   title: string;
   fork: string;
@@ -180,6 +185,7 @@ interface Heading {
   unfoldable: boolean;
   sources: Array<Source>;
   reports: Array<Report>;
+  grids: Grids;
   lineage: Portable | null;
 }
 
@@ -195,6 +201,7 @@ interface Scene {
   unfoldable: boolean;
   sources: Array<Source>;
   reports: Array<Report>;
+  grids: Grids;
   lineage: Portable | null;
   view: View;
   preview?: Preview;
@@ -202,6 +209,36 @@ interface Scene {
   key?: string;
   outdated?: string;
   events?: number;
+}
+
+interface SheetColumn {
+  name: string;
+  question: string;
+}
+
+interface Conclusion {
+  id: string;
+  title: string;
+  text: string;
+}
+
+interface Sheet {
+  name: string;
+  documents: Array<string>;
+  columns: Array<SheetColumn>;
+  ids: Array<string>;
+  texts: Array<string>;
+  kinds: Array<"answer" | "silent" | "void" | "error" | "pending">;
+  confidences: Array<number | null>;
+  people: Record<number, "set" | "confirmed" | "rejected">;
+  remarks: Record<number, [string, string]>;
+  problems: Array<string>;
+  summary: Conclusion | null;
+}
+
+interface Forecast {
+  due: boolean;
+  text: string;
 }
 
 interface Passage {
@@ -417,6 +454,7 @@ interface Exported {
   scene: Heading;
   views: Record<string, View>;
   details: Record<string, Detail>;
+  sheets: Record<string, Sheet>;
   pages: Record<string, PagePicture>;
   selected: string | null;
 }
@@ -430,6 +468,7 @@ interface Requests {
   correct: { given: { id: string; values: Array<string> | null; quote: string; reason: string; }; answer: string };
   draft: { given: { id: string; path: string; }; answer: Draft };
   drop: { given: { change: string; }; answer: null };
+  export: { given: { name: string; path: string; overwrite: boolean; }; answer: string };
   prepare: { given: { judgments: Array<string>; path: string; title: string; }; answer: Prepared };
   reject: { given: { id: string; reason: string; }; answer: null };
   restore: { given: { source: string; }; answer: null };
@@ -438,19 +477,24 @@ interface Requests {
   adopt: { given: { id: string; reason: string; }; answer: null };
   apply: { given: { id?: string | null; }; answer: null };
   discard: { given: {  }; answer: null };
+  forecast: { given: { name: string; }; answer: Forecast };
   insufficient: { given: { id: string; }; answer: Revision | null };
   measure: { given: { id: string; }; answer: null };
   plan: { given: { id: string; }; answer: Plan };
   rehearse: { given: { off: Array<string>; }; answer: Revision | null };
   repair: { given: { effects: Array<string>; }; answer: Revision | null };
   stop: { given: {  }; answer: null };
+  update: { given: { name: string; }; answer: string };
   beyond: { given: { off: Array<string>; }; answer: Beyond };
   detail: { given: { id: string; }; answer: Detail };
+  flagged: { given: { off: Array<string>; }; answer: Array<string> };
   glance: { given: { off: Array<string>; }; answer: Preview };
   page: { given: { source: string; version: number; start: number; end: number; page: number; }; answer: PagePicture };
   preview: { given: { off: Array<string>; wanted: Array<string>; }; answer: Preview };
   resting: { given: { names: Array<string>; }; answer: Record<string, number> };
   search: { given: { off: Array<string>; query: string; status: string; }; answer: Found };
+  sheet: { given: { name: string; }; answer: Sheet };
   sight: { given: { view: string; visible: boolean; }; answer: null };
   fold: { given: { id: string | null; open: boolean; }; answer: null };
+  front: { given: { grid: boolean; }; answer: null };
 }

@@ -5,6 +5,9 @@ type Child = Node | string | number | false | null | undefined | Child[];
 
 type Decision = "confirm" | "correct" | "reject" | "retract";
 
+/** How a grid's rows are sorted: as they come, by a column (-1 for the documents), or least certain first. */
+type Order = null | { column: number; sign: number } | "doubt";
+
 type Given<K extends keyof Requests> = Requests[K]["given"];
 type Answer<K extends keyof Requests> = Requests[K]["answer"];
 

@@ -1,0 +1,183 @@
+// The table of a grid. Only the rows in sight are in the page, so that thousands scroll as well as ten.
+
+import { fill, h, icon, put } from "./dom.js";
+import { namer } from "./names.js";
+
+/** @import { State } from "./state.js" */
+/** @import { Cells } from "./sheet.js" */
+
+export const ROW = 30; // pixels, as in grid.css
+const SPARE = 6; // rows drawn beyond each edge
+const UNSURE = 0.5;
+const PERSON = { set: ["person", "corrected"], confirmed: ["check", "confirmed"], rejected: ["cross", "rejected"] };
+
+export class GridTable {
+  /** @param {State} state @param {(cell: number) => void} pick @param {(column: number) => void} sort */
+  constructor(state, pick, sort) {
+    this.state = state;
+    this.sort = sort;
+    this.key = `ax-${Math.random().toString(36).slice(2)}`;
+    this.head = h("div", { class: "ax-sheet-row ax-sheet-head", role: "row", "aria-rowindex": 1 });
+    this.body = h("div", { class: "ax-sheet-body", role: "rowgroup" });
+    this.element = h(
+      "div",
+      { class: "ax-sheet", role: "grid", tabindex: 0, "data-lm-suppress-shortcuts": true },
+      this.head,
+      this.body,
+    );
+    /** @type {Cells | null} */
+    this.cells = null;
+    /** The rows of the sheet that are listed, in order. @type {number[]} */
+    this.rows = [];
+    /** @type {(cell: number) => boolean} */
+    this.wanted = () => true;
+    /** @type {Order} */
+    this.order = null;
+    this.cursor = -1;
+    /** By their place in `rows`. @type {Map<number, HTMLElement>} */
+    this.drawn = new Map();
+    /** @type {number[]} */
+    this.widths = [];
+    this.nameOf = namer([]);
+    this.element.addEventListener("scroll", () => this.cover(), { passive: true });
+    this.observer = new ResizeObserver(() => this.cover());
+    this.observer.observe(this.element);
+    this.body.addEventListener("click", ({ target }) => {
+      const cell = target instanceof Element && target.closest("[data-cell]");
+      if (cell) pick(Number(cell.getAttribute("data-cell")));
+    });
+  }
+
+  /** @param {Cells} cells @param {boolean} reshaped whether it has other rows or columns than before */
+  take(cells, reshaped) {
+    const { name, documents, columns } = cells.sheet;
+    this.cells = cells;
+    if (!reshaped) return; // a correction should not move the columns
+    this.nameOf = namer(documents);
+    this.widths = [-1, ...columns.keys()].map((column) => cells.widthOf(column));
+    this.element.style.setProperty("--columns", this.widths.map((width) => `${width}px`).join(" "));
+    put(this.element, "aria-label", name);
+  }
+
+  draw() {
+    const headings = [{ name: "document", question: "" }, ...(this.cells?.sheet.columns ?? [])];
+    const sorted = this.order === "doubt" ? null : this.order;
+    fill(
+      this.head,
+      headings.map(({ name, question }, at) => {
+        const direction = sorted?.column === at - 1 && (sorted.sign > 0 ? "ascending" : "descending");
+        const attributes = { type: "button", title: question, "data-key": `sort ${at}`, class: "ax-sheet-sort" };
+        const control = h("button", { ...attributes, onclick: () => this.sort(at - 1) }, h("span", "ax-strong", name));
+        return h("div", { role: "columnheader", "aria-sort": direction }, control);
+      }),
+    );
+    put(this.element, "aria-rowcount", this.rows.length + 1);
+    this.body.style.height = `${this.rows.length * ROW}px`;
+    // The switch that has the keyboard goes with its row.
+    if (this.body.contains(document.activeElement)) this.element.focus({ preventScroll: true });
+    this.body.replaceChildren();
+    this.drawn.clear();
+    this.cover();
+  }
+
+  /** Draws the rows that have come into sight, and drops those that have left it. */
+  cover() {
+    const { scrollTop, clientHeight } = this.element;
+    const first = Math.max(0, Math.floor(scrollTop / ROW) - SPARE);
+    const last = Math.min(this.rows.length, Math.ceil((scrollTop + (clientHeight || 600)) / ROW) + SPARE);
+    for (const [place, line] of this.drawn) {
+      if (place >= first && place < last) continue;
+      line.remove();
+      this.drawn.delete(place);
+    }
+    // In the page they stand in order, for a screen reader and for copying.
+    /** @type {HTMLElement | null} */
+    let after = null;
+    for (let place = last - 1; place >= first; place--) {
+      /** @type {HTMLElement} */
+      const line = this.drawn.get(place) ?? this.body.insertBefore(this.line(place), after);
+      this.drawn.set(place, line);
+      after = line;
+    }
+  }
+
+  /** @param {number} place */
+  line(place) {
+    const cells = /** @type {Cells} */ (this.cells);
+    const { state } = this;
+    const row = this.rows[place];
+    const name = cells.sheet.documents[row];
+    const withdrawn = state.scene.sources.some((source) => source.withdrawn !== undefined && source.name === name);
+    const on = !(withdrawn || state.off.includes(name));
+    const toggle = h("button", {
+      type: "button",
+      role: "switch",
+      class: "ax-switch",
+      tabindex: -1,
+      title: withdrawn ? "Withdrawn" : "Preview without this source",
+      "aria-label": name,
+      "aria-checked": String(on),
+      disabled: withdrawn,
+      onclick: () => state.toggle(name),
+    });
+    const open = { type: "button", tabindex: -1, title: name, onclick: () => state.select(`@${name}`) };
+    const line = h(
+      "div",
+      { class: "ax-sheet-row", role: "row", "aria-rowindex": place + 2, "data-off": !on },
+      h("div", { role: "rowheader" }, toggle, h("button", open, this.nameOf(name))),
+      cells.inRow(row).map((cell) => this.cell(cells, cell)),
+    );
+    line.style.top = `${place * ROW}px`;
+    return line;
+  }
+
+  /** @param {Cells} cells @param {number} cell */
+  cell(cells, cell) {
+    const { ids, texts, kinds, people, remarks, confidences } = cells.sheet;
+    const [id, person, flagged, confidence] = [ids[cell], people[cell], cells.isFlagged(cell), confidences[cell]];
+    const tried = this.state.tried(id);
+    const unsure = confidence !== null && !person && (confidence < UNSURE || this.order === "doubt");
+    const said = [texts[cell], person && PERSON[person][1], flagged && "needs review", remarks[cell]?.[0]];
+    return h(
+      "div",
+      {
+        id: `${this.key}-${cell}`,
+        role: "gridcell",
+        title: said.filter(Boolean).join(" · "),
+        "aria-selected": cell === this.cursor && "true",
+        "data-cell": String(cell),
+        "data-judgment": id,
+        "data-status": id && (flagged ? "needs_review" : "current"),
+        "data-kind": kinds[cell],
+        "data-word": person,
+        "data-flag": flagged,
+        "data-tried": tried && (tried.changed ? "changed" : "same"),
+        "data-dim": !this.wanted(cell),
+      },
+      flagged && icon("warn"),
+      kinds[cell] === "error" && icon("cross"),
+      person && icon(PERSON[person][0]),
+      h("span", "ax-value", texts[cell]),
+      tried?.changed && h("span", "ax-new", tried.text),
+      remarks[cell]?.[0] && h("span", { class: "ax-sheet-remark", "data-word": remarks[cell][0] }, remarks[cell][0]),
+      unsure && h("span", { class: "ax-sheet-sure", title: "Confidence" }, confidence.toFixed(2).replace(/^0/, "")),
+    );
+  }
+
+  /** Puts the cursor on a cell, and scrolls the table, never the page, until that is in sight. @param {number} cell */
+  point(cell) {
+    const { element, cells, widths } = this;
+    put(this.body.querySelector("[aria-selected]") ?? this.body, "aria-selected", false);
+    this.cursor = cell;
+    const place = cells && cell >= 0 ? this.rows.indexOf(Math.floor(cell / cells.width)) : -1;
+    put(element, "aria-activedescendant", place >= 0 && `${this.key}-${cell}`);
+    if (!cells || place < 0) return;
+    const column = (cell % cells.width) + 1;
+    const left = widths.slice(1, column).reduce((sum, width) => sum + width, 0);
+    const right = widths[0] + left + widths[column] - element.clientWidth;
+    element.scrollLeft = Math.min(left, Math.max(element.scrollLeft, right));
+    element.scrollTop = Math.min(place * ROW, Math.max(element.scrollTop, (place + 2) * ROW - element.clientHeight));
+    this.cover();
+    this.body.querySelector(`[data-cell="${cell}"]`)?.setAttribute("aria-selected", "true");
+  }
+}
