@@ -322,3 +322,13 @@ InteractiveShell.instance().run_line_magic("load_ext", "axon_nb")
 print([name for name in ("duckdb", "pydantic", "lark", "numpy", "anywidget", "networkx") if name in sys.modules])
 """
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+def test_a_grid_is_defined_shown_and_exported_and_a_run_retired(kernel):
+    ask = '--ask "origin=Where is it from?" "grade=Which grade is it?"'
+    assert "to ask" in kernel.run(f"%axon grid offers --over docs {ask} --dry").text
+    assert "by 2 columns" in kernel.run(f"%axon grid offers --over docs {ask}").text
+    assert "Written: offers.csv" in kernel.run("%axon grid offers --update --export offers.csv --into grid").text
+    assert kernel.value("grid.last_update.model_calls, grid.columns") == "0 ['origin', 'grade']"
+    assert "Retired offers" in kernel.run("%axon retire offers").text
+    assert kernel.value("grid.plan().model_calls") == "2"
