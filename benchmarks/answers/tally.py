@@ -1,14 +1,21 @@
 """Counting answers, and timing the model alone."""
 
-import time
 from collections import Counter, defaultdict
 from statistics import mean
+
+import psutil
 
 from axon_nb import models
 
 
+def _processor_seconds() -> float:
+    """The writer runs in a child process."""
+    ours = psutil.Process()
+    return sum(sum(process.cpu_times()[:2]) for process in (ours, *ours.children(recursive=True)))
+
+
 class Timed:
-    """A model that keeps how long each answer took. It is loaded first, so that loading is not counted."""
+    """A model that keeps the processor time of each answer. It is loaded first, so that loading is not counted."""
 
     def __init__(self, name: str) -> None:
         self._model = models.resolve(name)
@@ -17,13 +24,13 @@ class Timed:
         self.seconds: list[float] = []
 
     def ask(self, request: models.Request, on_text: None = None) -> models.Answer:
-        began = time.perf_counter()
+        began = _processor_seconds()
         answer = self._model.ask(request)
-        self.seconds.append(time.perf_counter() - began)
+        self.seconds.append(_processor_seconds() - began)
         return answer
 
     def __str__(self) -> str:
-        return f"{self.name}: {mean(self.seconds):.2f} s a question"
+        return f"{self.name}: {mean(self.seconds):.2f} s of processor time a question"
 
 
 class Tally:
