@@ -70,7 +70,7 @@ def load(path: Path) -> Data:
         for found in [document["annotation_sets"][0]["annotations"][label]]
     ]
     # One fact that a question reads, and one that none does.
-    edits = [("nda45", "three (3) years", "seven (7) years"), ("nda16", "reasonable attorney's fees", "no fees")]
+    edits = [("nda79", "five (5) years", "seven (7) years"), ("nda16", "reasonable attorney's fees", "no fees")]
     texts = {name: document["text"] for name, document in documents.items()}
     return Data(texts, {f"nda{id}": answer for id, answer in ANSWERS.items()}, claims, edits)
 

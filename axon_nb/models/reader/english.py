@@ -91,7 +91,7 @@ def statement(question: str, answer: str) -> str | None:
         if at is None and words_of(answer):
             noun = noun[1:]
     elif at is None:
-        noun = words[1:]
+        noun = words[3:] if words[2:3] == ["or"] and words[4:] else words[1:]  # "Which state's or country's law"
         if asks in ("what", "which") and len(noun) > 2 and not noun[0].endswith("s"):
             noun = noun[1:]  # "Which service failed": the answer is the service
         elif noun[0].endswith(("'s", "’s")):

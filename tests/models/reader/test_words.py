@@ -33,6 +33,10 @@ def test_what_a_yes_would_mean(question, claim):
     assert english.claim(question) == claim
 
 
+def test_an_answer_takes_the_place_of_what_was_asked_for():
+    assert english.statement("Which state's or country's law governs it?", "Ohio") == "Ohio law governs it."
+
+
 def test_an_answer_that_repeats_the_question_is_known():
     answers = ["both parties", "the Parties and their successors", "Acme and Borealis", "Party City Inc."]
     assert [english.only_echoes("Who are the parties?", one) for one in answers] == [True, True, False, False]
