@@ -56,7 +56,7 @@ class Change:
         """It has a value, but has lost everything that it cited. A person should compare the passages."""
         if not (self.old and self.new and self.old.citations) or self.new.outcome != Outcome.COMPLETED:
             return False
-        if self.new.kind == Kind.HUMAN:
+        if self.new.kind == Kind.HUMAN or (not self.new.citations and self.new.run.fork is not None):
             return False
         old, new = _texts(self.old), _texts(self.new)
         attached = self.old.kind == Kind.INFERENCE and any(c.how == "attached" for c in self.old.citations)
@@ -220,8 +220,9 @@ class Comparison:
             return f"Both name the same run: {_described(self.left)}.", ""
         if not self.first:
             return f"{names}: all {self.same} steps agree.", ""
+        agree = "1 step agrees" if self.same == 1 else f"{self.same} steps agree"
         first, diff = self.first, self._prompts(self.first)
-        headline = f"{names}: {self.same} steps agree. The first difference is at {first.either.label}."
+        headline = f"{names}: {agree}. The first difference is at {first.either.label}."
         if diff:
             return f"{headline} Its prompt differs:", diff
         both_asked = all(judgment and judgment.prompt for judgment in (first.old, first.new))

@@ -80,16 +80,16 @@ def redo_now(engine: Engine, redo: Redo, effects: bool | Collection[str], model:
         ledger.settle()
 
 
-def _value(engine: Engine, node: NodeRow, value: Any) -> str:
+def _fitted(engine: Engine, node: NodeRow, value: Any) -> Any:
     """Checked before anything runs, so that a slip leaves no failed fork behind."""
     if node.judgment:
         try:
             value = verdicts.typed(engine.reader, engine.ledger.judgment(node.judgment), value)
         except Mismatch as mismatch:
             raise AxonError(f"The value for step {node.name} does not fit its type: {mismatch}.") from None
-    if codec.OPAQUE in (text := codec.encode(value)):
+    if codec.OPAQUE in codec.encode(value):
         raise AxonError(f"{codec.describe(value)} cannot be stored. Give text, numbers, lists or records.")
-    return text
+    return value
 
 
 def fork(
@@ -111,7 +111,8 @@ def fork(
         raise AxonError(f"{node.name} asks no model, so it can only be given another value.")
     override, changes = {}, []
     if value is not UNSET:
-        override["value"] = _value(engine, node, value)
+        value = _fitted(engine, node, value)
+        override["value"] = codec.encode(value)
         changes.append(f"set to {summary(value, 60)}")
     if ask is not None:
         override["ask"] = ask

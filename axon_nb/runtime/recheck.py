@@ -57,6 +57,7 @@ class _Recheck:
         self._engine, self._ledger, self._standing = engine, engine.ledger, engine.ledger.standing
         self._cleared: dict[str, set[str]] = {}  # judgment -> the sources, as `@name`, that no longer flag it
         self._moves: dict[tuple[str, int], list[Move]] = {}  # by the old version
+        self._turns: dict[str, str] = {}  # the same moves, as loop elements are named
         self._details: dict[str, dict[str, list[NodeDetail]]] = {}  # by run and judgment
 
     def events(self, names: Iterable[str]) -> list[Row]:
@@ -142,6 +143,7 @@ class _Recheck:
         for old, new in zip(picks, again, strict=True):
             if old.evidence.name == name:
                 self._moves.setdefault((name, old.evidence.version), []).append(Move(old, new))
+                self._turns[Traced(old).identity()] = Traced(new).identity()
         return True
 
     def _passage(self, cite: Cite) -> Passage:
@@ -167,20 +169,28 @@ class _Recheck:
         for n, cite in enumerate(cites):
             if SOURCE + cite.source in cleared:  # a person's quotation need not be among the picks
                 cites[n] = relocated(ledger, cite) or cite
-        value, slot = ledger.value(row), row.slot + "/"
-        for source in dict.fromkeys((cite.source, cite.version) for cite in row.citations) | self._versions(row.id):
-            for old, new in self._moves.get(source, ()):
+        value = ledger.value(row)
+        for passage in set(codec.quoted(codec.decode(value, ledger.evidence))) if '"$passage"' in value else ():
+            for old, new in self._moves.get((passage.evidence.name, passage.evidence.version), ()):
                 value = value.replace(codec.encode(old), codec.encode(new))
-                slot = slot.replace(f"/{Traced(old).identity()}/", f"/\0{Traced(new).identity()}/")
-        moved = row._replace(slot=slot[:-1].replace("\0", ""), edges=self._edges(row.id), citations=cites)
-        if not cleared and (cites, value) == (list(row.citations), ledger.value(row)):
+        moved = row._replace(slot=self._moved_slot(row.slot), edges=self._edges(row.id), citations=cites)
+        restated = (moved.slot, cites, value) != (row.slot, list(row.citations), ledger.value(row))
+        if not (cleared or restated):
             return None
         event = ledger.event("regrounded", row.id, edges=moved.edges, alias=likeness(moved, value))
-        if (moved.slot, cites, value) != (row.slot, list(row.citations), ledger.value(row)):
+        if restated:
             event.data.update({"slot": moved.slot, "citations": cites})
             if '"$passage"' in value:
                 event.data["value"] = value
         return event
 
-    def _versions(self, id: str) -> dict[tuple[str, int], None]:
-        return {(on[1:], version): None for on, _, version in self._standing.edges(id) if is_source(on)}
+    def _moved_slot(self, slot: str) -> str:
+        """A turn over a passage is named after where that starts."""
+        parts = slot.split("/")
+        for at in reversed(range(1, len(parts))):
+            if parts[at - 1].startswith("for "):
+                for end in range(at + 1, len(parts)):  # a source's name may hold a slash
+                    if new := self._turns.get("/".join(parts[at:end])):
+                        parts[at:end] = [new]
+                        break
+        return "/".join(parts)

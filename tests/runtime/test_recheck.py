@@ -50,6 +50,13 @@ def test_an_edit_that_no_step_read_costs_nothing(m, fake, docs, body):
         assert (flagged(m), accepted.problem) == ([], None)
 
 
+def test_a_turn_over_an_answer_to_a_passage_moves_with_the_passage(m, docs):
+    body = PICK + 'for p in Find_result { step A { given: p ask: "a" } } for a in A { step B { given: a ask: "b" } }'
+    judgments = run(m, body, docs=docs).judgments
+    add(m, quote=SHIFTED)
+    assert (run(m, body, docs=docs).judgments, judgments[2].label) == (judgments, "B [quote:42]")
+
+
 def test_an_edit_flags_the_steps_that_read_it_and_a_repair_keeps_the_others(m, docs):
     done = run(m, POOLED, docs=docs)
     add(m, quote=QUOTE.replace("840", "965"))

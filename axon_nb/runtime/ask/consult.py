@@ -247,7 +247,7 @@ def _record(
         model=answer.by or question.model.name,
         reusable=problem is None,
         prompt=_pieces(ledger, shown, rows),
-        raw=ledger.piece(answer.raw or dumps(stored.get("value")), rows),
+        raw=ledger.piece(answer.raw or (dumps(stored["value"]) if "value" in stored else ""), rows),
         answer=ledger.piece(dumps(stored), rows),
         problem=problem,
         input_tokens=answer.input_tokens,
