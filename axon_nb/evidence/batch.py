@@ -34,7 +34,7 @@ def read_all(jobs: Sequence[Job]) -> Generator[Read | AxonError, None, None]:
         return
     from tqdm import tqdm  # not tqdm.auto, whose widget would leave state in the notebook
 
-    yield from tqdm(_results(jobs), "Reading", len(jobs), unit=" files", delay=3, file=sys.stderr)
+    yield from tqdm(_results(jobs), "Reading", len(jobs), unit=" files", delay=3, mininterval=1, file=sys.stderr)
 
 
 def cores() -> int:

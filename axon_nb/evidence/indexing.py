@@ -41,7 +41,13 @@ class Indexer:
         from tqdm import tqdm  # not tqdm.auto, whose widget would leave state in the notebook
 
         return tqdm(
-            desc="Indexing", total=self._total, unit=" passages", delay=3, file=sys.stderr, disable=under_a_bar.get()
+            desc="Indexing",
+            total=self._total,
+            unit=" passages",
+            delay=3,
+            mininterval=1,
+            file=sys.stderr,
+            disable=under_a_bar.get(),
         )
 
     def build(self, texts: Sequence[str]) -> scoring.Index:

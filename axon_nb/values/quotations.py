@@ -10,7 +10,7 @@ from axon_nb.records import Passage
 Span = tuple[int, int]
 
 _LONGEST_GAP = 600  # characters that an ellipsis may stand for
-_MOST_TRIES = 200  # places where a piece occurs
+_MOST_GAPS = 5_000  # that are weighed for one quotation, whose pieces may each occur all over a text
 
 _ALIKE = {"'": "‘’‚ʼ", '"': "“”„«»", "-": "‐‑‒–—−", "": "\u200b\u200c\u200d\u2060\ufeff"}
 _PLAIN = str.maketrans({mark: plain for plain, marks in _ALIKE.items() for mark in marks})
@@ -115,10 +115,8 @@ def _pattern(words: str) -> str:
 
 
 def _matches(piece: re.Pattern[str], text: str, start: int, last_start: int) -> Iterator[Span]:
-    for _ in range(_MOST_TRIES):
-        found = piece.search(text, start, last_start + len(piece.pattern) + _LONGEST_GAP)
-        if not found or found.start() > last_start:
-            return
+    limit = last_start + len(piece.pattern) + _LONGEST_GAP
+    while (found := piece.search(text, start, limit)) and found.start() <= last_start:
         if not _INSIDE.match(text, found.start()) and not _INSIDE.match(text, found.end()):
             yield found.span()
         start = found.start() + 1
@@ -126,13 +124,21 @@ def _matches(piece: re.Pattern[str], text: str, start: int, last_start: int) -> 
 
 def _spans(pieces: list[re.Pattern[str]], text: str) -> Iterator[Span]:
     """Where the pieces follow each other, with nothing that matters left out between them."""
+    if not all(piece.search(text) for piece in pieces[1:]):
+        return
+    weighed = 0
     for start, end in _matches(pieces[0], text, 0, len(text)):
         ends = {end}
         for piece in pieces[1:]:
+            gaps = [
+                (reached, *span) for reached in ends for span in _matches(piece, text, reached, reached + _LONGEST_GAP)
+            ]
+            weighed += len(gaps)
+            if weighed > _MOST_GAPS:
+                return
             ends = {
                 stop
-                for reached in ends
-                for resumed, stop in _matches(piece, text, reached, reached + _LONGEST_GAP)
+                for reached, resumed, stop in gaps
                 if _may_omit(text[start:reached], text[reached:resumed], text[resumed:stop])
             }
         if ends:

@@ -87,6 +87,11 @@ def test_a_number_is_found_where_it_stands_whole():
     assert find("840", [Passage(Evidence("a", 1, text), 0, len(text))]).start == text.index("840.00")
 
 
+def test_a_common_first_piece_is_found_late_in_a_long_text():
+    words = "The buyer, in good faith, pays"
+    assert found("The ... pays", "The seller waits. " * 500 + words) == words
+
+
 WORDS = ["buyer", "o\ufb03ce", "Núñez", "840", "12.5", "价格", "con\xadtract", "(a)", "€", "it’s", "a-b", "½"]
 
 
