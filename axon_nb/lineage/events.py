@@ -16,11 +16,12 @@ EventKind = Literal[
 
 
 class Place(TypedDict):
-    """Where a verdict belongs. The first four are the place itself."""
+    """Where a verdict belongs. The first five are the place itself."""
 
     flow: str
     step: str
     near: list[str]  # the sources and loop elements that the step stands under, outermost first
+    passages: list[str]  # digests of those that are passages
     scope: list[str]  # those, and the sources whose text reached it
     asked: str  # a digest of the question, without the model
     # These tell a changed question from a sibling's other one.

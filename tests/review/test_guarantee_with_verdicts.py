@@ -120,7 +120,7 @@ def test_flows_with_verdicts_against_fresh_runs():
 
 
 def test_the_property_fails_if_a_verdict_knows_no_sources(monkeypatch):
-    monkeypatch.setattr(places, "around", lambda *_: [])
+    monkeypatch.setattr(places, "around", lambda *_: places.Around([], []))
     monkeypatch.setattr(places, "scope_of", lambda *_: frozenset())
     with pytest.raises(AssertionError, match="spread"):
         over_seeds(check_verdicts)

@@ -125,6 +125,28 @@ def test_another_question_about_the_same_source_is_left_alone(m, docs):
     assert (done.result.kind, done.result.status, done.warnings) == ("inference", "current", [])
 
 
+def test_a_correction_follows_its_step_when_that_is_renamed_or_lifted_but_reaches_no_other(m, docs):
+    m.run("All", {"docs": docs})
+    m.correct("Price [a]", 1000)
+    m.define("flow All(docs: List<Document>) { for each in docs { step Read { apply: One given: each } } }")
+    assert (values(m, docs), m.judgments("needs_review")) == ([2000, 1680], [])
+    m.define(FLOWS.replace("step Double", 'step Again { given: Line ask: "Price?" output: Integer } step Double'))
+    assert (values(m, docs), m.run("One", {"doc": docs[0]}).value) == ([1680, 1680], 1680)
+
+
+def test_a_correction_stays_with_its_row_of_a_table_when_rows_come_before_it(m, fake):
+    fake.replies["Size"] = "large"
+    body = 'for row in doc.passages { step Size { given: row ask: "s" } step Risk { ask: "r" } }'
+    m.define(f"flow Rows(doc: Document) {{ {body} }}")
+    done = m.run("Rows", {"doc": add(m, table="Acme owes 5.\n\nBirch owes 7.")[0]})
+    m.correct(done.judgments[3], "mine")
+    m.repair().apply()
+    assert [value == "mine" for value in done.latest.value] == [False, True]
+    add(m, table="Cobalt Ltd owes 9.\n\nAcme owes 5.\n\nBirch owes 7.")
+    m.repair().apply()
+    assert ([value == "mine" for value in done.latest.value], m.judgments("needs_review")) == ([False, False, True], [])
+
+
 def test_a_confirmation_does_not_cover_a_revision(m, docs):
     done = m.run("One", {"doc": docs[0]})
     m.confirm("Price")

@@ -116,7 +116,9 @@ def consult(job: Job, call: Call, question: Question, vet: Vet | None = None) ->
     ruling = recorder.rulings.at(call, key, edges)
     if ruling and ruling.refused and not ruling.changed:
         # Once more, under a key of this place's own: other sources with an equal prompt keep their reply.
-        refusals = [(answer, v.place["near"], v.place["scope"]) for answer, v in ruling.refused.items()]
+        refusals = [
+            (answer, v.place["near"], v.place["passages"], v.place["scope"]) for answer, v in ruling.refused.items()
+        ]
         asked = digest(f"{asked}{refusals}")
         key, earlier = _recorded(job, call, question, asked)
     return _reuse_or_ask(job, call, question, content, key, asked, earlier, vet)

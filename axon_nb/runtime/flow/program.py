@@ -93,6 +93,12 @@ class Program:
             self._independent[id(loop)] = turns.carried(loop, flow, self.definitions) is None
         return self._independent[id(loop)]
 
+    @cached_property
+    def steps(self) -> frozenset[tuple[str, str]]:
+        """The flow and the name of whatever makes a judgment."""
+        statements = ((name, statement) for name, flow in self._flows.items() for statement in walk(flow.body))
+        return frozenset((flow, name) for flow, one in statements for name in (_name(one), bound(one)) if name)
+
     def flow(self, name: str) -> ast.Flow | None:
         return self._flows.get(name)
 

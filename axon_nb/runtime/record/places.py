@@ -4,23 +4,31 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Container, Iterable
+from bisect import bisect_left
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from axon_nb.lineage.events import Place
 from axon_nb.lineage.graph import UNKNOWN, is_source
-from axon_nb.records import SOURCE, Edge, Role, digest
+from axon_nb.records import SOURCE, Edge, Role, digest, text_of
 from axon_nb.storage.ledger import Ledger
 from axon_nb.storage.rows import JudgmentRow, NodeRow, RunRow
 
 _DATA = (Role.CITED, Role.SHOWN, Role.ASSUMED)
 _NAMED = re.compile(r"\[([^\]]*)\]")
-_OFFSET = re.compile(r":\d+(~\d+)?$")
+_OFFSET = re.compile(r":(\d+)(~\d+)?$")
 
 
 class Arguments(NamedTuple):
     sources: tuple[str, ...]  # those that are a whole argument, and so what the run is about
     rest: str  # a digest of what is neither a source nor a judgment
+
+
+class Around(NamedTuple):
+    """The loop elements and sources that a step stands under. Unlike its scope, this takes no walk along edges."""
+
+    near: list[str]
+    passages: list[str]  # a digest of the text of each that is a passage, since a revision may shift its start
 
 
 def arguments_of(ledger: Ledger, run: RunRow) -> Arguments:
@@ -33,21 +41,41 @@ def arguments_of(ledger: Ledger, run: RunRow) -> Arguments:
     given, rest = json.loads(text), json.loads(text, object_hook=without_sources)
     if not isinstance(given, dict):  # another framework's input
         return Arguments((), digest(text))
-    names = (value.get("$evidence") or value.get("$passage") for value in given.values() if isinstance(value, dict))
+    sources = tuple(
+        value["$evidence"] if "$evidence" in value else f"{value['$passage']}:{value['start']}"
+        for value in given.values()
+        if isinstance(value, dict) and ("$evidence" in value or "$passage" in value)
+    )
     plain = {key: value for key, value in rest.items() if not (isinstance(value, list) and not any(value))}
-    return Arguments(tuple(filter(None, names)), digest(json.dumps(plain, sort_keys=True)))
+    return Arguments(sources, digest(json.dumps(plain, sort_keys=True)))
 
 
-def around(slot: str, arguments: Arguments, sources: Container[str]) -> list[str]:
-    """The loop elements and sources that a step stands under. Unlike `scope_of`, it walks no edge."""
-    near, parts = list(arguments.sources), slot.split("/")
+def around(ledger: Ledger, slot: str, arguments: Arguments, when: int | None = None) -> Around:
+    """`when` says which versions the slot's offsets are in. None means the latest."""
+    sources, keys, parts = ledger.state.versions, list(arguments.sources), slot.split("/")
     for at, before in enumerate(parts[:-1], 1):
         if before.startswith("for "):  # a source's name may hold a slash
-            longer = (_OFFSET.sub("", "/".join(parts[at:end])) for end in range(len(parts) - 1, at + 1, -1))
-            near.append(next((name for name in longer if name in sources), _OFFSET.sub("", parts[at])))
+            longer = ("/".join(parts[at:end]) for end in range(len(parts) - 1, at + 1, -1))
+            keys.append(next((key for key in longer if _OFFSET.sub("", key) in sources), parts[at]))
     # A Python call is named after its sources, and hands the same ones on.
-    called = (_OFFSET.sub("", name) for names in _NAMED.findall(slot) for name in names.split(","))
-    return near + [name for name in dict.fromkeys(called) if name not in near and not name.startswith("#")]
+    called = dict.fromkeys(key for names in _NAMED.findall(slot) for key in names.split(","))
+    keys += [key for key in called if key not in keys and not key.startswith("#")]
+    found = Around([], [])
+    for key in keys:
+        offset = None if key in sources else _OFFSET.search(key)
+        found.near.append(key[: offset.start()] if offset else key)
+        if offset and found.near[-1] in sources:
+            found.passages.append(_passage_at(ledger, found.near[-1], int(offset[1]), when))
+    return found
+
+
+def _passage_at(ledger: Ledger, name: str, start: int, when: int | None) -> str:
+    version = ledger.state.versions[name]
+    while when and version > 1 and ledger.sources[name, version].time > when:
+        version -= 1
+    evidence = ledger.evidence(name, version)
+    at = bisect_left(evidence.spans, (start, 0))
+    return digest(text_of(evidence)[start : evidence.spans[at][1]] if at < len(evidence.spans) else "")
 
 
 def scope_of(ledger: Ledger, near: Iterable[str], edges: Iterable[Edge]) -> frozenset[str]:
@@ -81,12 +109,13 @@ def read_by(ledger: Ledger, edges: Iterable[Edge], scope: Iterable[str]) -> list
 def place_of(ledger: Ledger, row: JudgmentRow, node: NodeRow | None) -> Place:
     run = ledger.runs.get(node.run if node else row.run)
     arguments = arguments_of(ledger, run) if run else Arguments((), "")
-    near = around(row.slot, arguments, ledger.state.versions)
+    near, passages = around(ledger, row.slot, arguments, None if row.id in ledger.state.restated else row.time)
     scope = scope_of(ledger, near, ledger.standing.edges(row.id))
     return Place(
         flow=row.flow,
         step=row.step,
         near=near,
+        passages=passages,
         scope=sorted(scope),
         asked=_asked(ledger, row, node),
         slot=row.slot,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -78,6 +78,7 @@ class _Index:
         self.stamp = -1
         self.verdicts: dict[str, Verdict] = {}
         self.at: _ByPlace = {}
+        self.steps_asked: dict[str, set[tuple[str, str, str]]] = {}  # question -> the run's flow, the flow, the step
 
     def refresh(self, ledger: Ledger, state: State) -> _Index:
         with ledger.lock:
@@ -86,12 +87,13 @@ class _Index:
                 ledger.judgments([id for e in events for id in (e.subject, e.data["by"]) if id in ledger.graph])
                 self.verdicts = {e.id: self.verdicts.get(e.id) or verdict_of(ledger, e) for e in events}
                 at: _ByPlace = {}
+                asked: dict[str, set[tuple[str, str, str]]] = {}
                 for verdict in self.verdicts.values():
                     place = verdict.place
-                    at.setdefault((place["flow"], place["step"]), {}).setdefault(tuple(place["near"]), []).append(
-                        verdict
-                    )
-                self.at, self.stamp = at, len(state.spoken)
+                    step, root = (place["flow"], place["step"]), place["slot"].partition("/")[0]
+                    at.setdefault(step, {}).setdefault(tuple(place["near"]), []).append(verdict)
+                    asked.setdefault(place["asked"], set()).add((root, *step))
+                self.at, self.steps_asked, self.stamp = at, asked, len(state.spoken)
         return self
 
 
@@ -110,7 +112,7 @@ def verdict_of(ledger: Ledger, event: Event) -> Verdict:
         node = next((node for node in nodes if node.judgment == event.subject), None)
         place = places.place_of(ledger, ledger.judgment(event.subject), node)
         if event.data["question"] == event.id:  # purged, so it answers nothing
-            place["step"] = ""
+            place["step"] = place["asked"] = ""
     subject, by = ledger.judgment(event.subject), event.data["by"]
     human = ledger.judgment(by) if by in ledger.graph else subject._replace(citations=())  # a rehearsal stores none
     read = [name for name, _ in event.data.get("read", ())]
@@ -124,6 +126,7 @@ class Rulings:
 
     def __init__(self, recorder: Recorder, pending: Sequence[Verdict]) -> None:
         self._recorder, self._ledger, self._pending = recorder, recorder.ledger, pending
+        self.steps: Collection[tuple[str, str]] = ()  # by flow and name, if it is a flow's run
 
     def concern(self, call: Call) -> bool:
         # Another framework went on with its own answer, and a fork's is the very thing that is being tried.
@@ -138,18 +141,21 @@ class Rulings:
     def at(self, call: Call, question: str, edges: Iterable[Edge]) -> Ruling | None:
         if not self.concern(call):
             return None
-        step = (call.flow, call.step)
-        by_near = index_of(self._ledger).at.get(step, {})
-        pending = [v for v in self._pending if (v.place["flow"], v.place["step"]) == step]
-        if not (by_near or pending):
+        asked, index = call.asked or question, index_of(self._ledger)
+        steps = [(call.flow, call.step), *self._former_names(call, index.steps_asked.get(asked, ()))]
+        pending = [v for v in self._pending if (v.place["flow"], v.place["step"]) == steps[0]]
+        if not (pending or any(step in index.at for step in steps)):
             return None
-        near = places.around(call.row.slot, self._arguments, self._ledger.state.versions)
-        if not (nearby := [*by_near.get(tuple(near), ()), *(v for v in pending if v.place["near"] == near)]):
+        near, passages = places.around(self._ledger, call.row.slot, self._arguments)
+        nearby = [v for step in steps for v in index.at.get(step, {}).get(tuple(near), ())]
+        nearby.sort(key=lambda verdict: verdict.event.time)
+        nearby += [v for v in pending if v.place["near"] == near]
+        if not nearby:
             return None
         scope = places.scope_of(self._ledger, near, edges)
         here = [v for v in nearby if scope == set(v.place["scope"]) and not self._lost_a_source(v)]
-        asked = call.asked or question
         same = [v for v in here if asked == v.place["asked"] or question == v.event.data["question"]]
+        same = [v for v in same if v.place["passages"] == passages]
         if exact := [v for v in same if self._still_reads_so(v)]:
             ruling = Ruling.of(exact)
             ruling.answers = ruling.correction is not None
@@ -161,6 +167,13 @@ class Rulings:
             ruling.answers = ruling.correction is not None and self._fits(call, ruling.correction)
             return ruling
         return self._with_other_sources(call, scope, nearby)
+
+    def _former_names(self, call: Call, asked_so: Iterable[tuple[str, str, str]]) -> list[tuple[str, str]]:
+        """The steps of this run's flow that asked the same and are gone: they were renamed, lifted or inlined."""
+        if not self.steps or (call.flow, call.step) not in self.steps:
+            return []
+        root = call.row.slot.partition("/")[0]
+        return [(flow, step) for under, flow, step in asked_so if under == root and (flow, step) not in self.steps]
 
     def _same_call(self, call: Call, verdict: Verdict) -> bool:
         """Whether it is the verdict's own step with another question, and not a sibling that asks something else."""

@@ -27,7 +27,7 @@ def link_copies(ledger: Ledger) -> None:
         place = places.place_of(ledger, row, node)
         if node and node.reply and "value" in json.loads(ledger.unpiece(ledger.reply(node.reply).answer)):
             continue  # the model itself abstained
-        same = all(place[part] == verdict.place[part] for part in ("flow", "step", "near", "scope"))
+        same = all(place[part] == verdict.place[part] for part in ("flow", "step", "near", "passages", "scope"))
         rows.append(carried(ledger, row.id, Link(verdict.event.id if same else FIRST_FORMAT, used=True)))
     if rows:
         ledger.append(rows)
