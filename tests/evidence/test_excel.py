@@ -136,3 +136,23 @@ def test_what_is_struck_is_marked_and_what_is_hidden_is_left_out(write):
         "Comment on A4 (steel): Ask again.",
     ]
     assert content.warnings == ("left out hidden row Sheet!3.", "left out hidden columns Sheet!B, Sheet!C.")
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        ("item,price,,item,price/tin,9,,zinc,5", ["item: tin | price: 9", "item: zinc | price: 5"]),
+        (
+            "item,price,,port,fee/tin,9,,Vigo,5/,,,Porto,6",
+            ["item: tin | price: 9", "port: Vigo | fee: 5", "port: Porto | fee: 6"],
+        ),
+        ("item,price,,seller,kg/tin,9,,Acme,5", ["item: tin | price: 9 | seller: Acme | kg: 5"]),
+        (
+            "item,price,,low,high/tin,9,,8,10/zinc,5,,,",
+            ["item: tin | price: 9 | low: 8 | high: 10", "item: zinc | price: 5"],
+        ),
+    ],
+)
+def test_tables_side_by_side_are_told_from_one_with_an_empty_column(passages_of, lines, expected):
+    rows = [[int(cell) if cell.isdigit() else cell or None for cell in line.split(",")] for line in lines.split("/")]
+    assert passages_of("a.xlsx", saved(workbook(*rows))) == passages_of("a.csv", lines.replace("/", "\n")) == expected

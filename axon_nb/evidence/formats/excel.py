@@ -12,7 +12,7 @@ from openpyxl.utils import get_column_letter
 
 from axon_nb.evidence.content import Content, Unreadable, listed
 from axon_nb.evidence.formats import package, tables
-from axon_nb.evidence.formats.headers import Figure
+from axon_nb.evidence.formats.headers import Figure, side_by_side
 from axon_nb.evidence.formats.marks import Run, labelled, marked, struck
 from axon_nb.evidence.formats.number_formats import formatted
 from axon_nb.records import shorten
@@ -175,9 +175,18 @@ def _content(sheets: list[_Sheet], notes: list[str]) -> Content:
             if _is_seen(sheet, at)
             for line in labelled(f"Comment on {_address(at)} ({shorten(texts.get(at, 'empty'), 40)}): ", comment)
         ]
-        rendered[sheet.name] = "\n\n".join(filter(None, [tables.render(grid(texts, sheet.hidden_rows)), *comments]))
+        rendered[sheet.name] = "\n\n".join(filter(None, [*map(tables.render, _blocks(sheet, texts)), *comments]))
     notes += _left_out("row", rows) + _left_out("column", columns) + _left_out("cell", cells)
     return Content(joined(rendered), warnings=tuple(notes))
+
+
+def _blocks(sheet: _Sheet, texts: dict[Place, str]) -> Iterator[list[list[str]]]:
+    """The tables that stand side by side, each without its empty columns."""
+    used = {column for _, column in texts}
+    gaps = {column + 1 for column in used if column + 1 not in sheet.hidden_columns}
+    for block in side_by_side(grid(texts, sheet.hidden_rows, used | gaps)):
+        kept = sorted({at for row in block for at, cell in enumerate(row) if cell})
+        yield [[row[at] for at in kept] if row else [] for row in block]
 
 
 def _is_seen(sheet: _Sheet, place: Place) -> bool:
@@ -201,15 +210,15 @@ def spread(texts: dict[Place, str], merged: Iterable[Range]) -> dict[Place, str]
     return texts
 
 
-def grid(texts: dict[Place, str], hidden: set[int]) -> list[list[str]]:
+def grid(texts: dict[Place, str], hidden: set[int], columns: set[int] | None = None) -> list[list[str]]:
     """The rows, with one empty row for each gap that shows."""
-    columns = sorted({column for _, column in texts})
+    ordered = sorted(columns or {column for _, column in texts})
     rows: list[list[str]] = []
     previous = 0
     for row in sorted({row for row, _ in texts}):
         if not hidden.issuperset(range(previous + 1, row)):
             rows.append([])
-        rows.append([texts.get((row, column), "") for column in columns])
+        rows.append([texts.get((row, column), "") for column in ordered])
         previous = row
     return rows
 

@@ -15,6 +15,7 @@ _AMOUNT = re.compile(r"\W*\d")
 _PERIOD = re.compile(r"(?:19|20)\d\d(?:[-/]\d\d){0,2}")
 _MISSING = {"n/a", "na", "nan", "null", "none", "tbd", "tbc", "unknown", "-", "–", "—", "?", "#n/a"}
 _MOST_TITLES = 30
+_MOST_GAPS = 20
 
 
 class Figure(str):
@@ -42,6 +43,30 @@ def find_tables(rows: list[Row], *, headed: bool = False) -> Iterator[Table]:
             last, gap = row, None
     for start, end in pairwise([*starts, len(rows)]):
         yield _table(rows[start:end], start, headed and not start)
+
+
+def side_by_side(rows: list[Row]) -> list[list[Row]]:
+    """A sheet's rows, cut at each empty column that parts two tables. One table may have an empty column too."""
+    used = {at for row in rows for at, cell in enumerate(row) if cell}
+    gaps = [] if as_first_format.get() else sorted(at for at in used if at - 1 not in used and at > min(used))
+    for gap in gaps[:_MOST_GAPS]:
+        left, right = [row[: gap - 1] for row in rows], [row[gap:] for row in rows]
+        if _are_apart(left, right):
+            return [left, *side_by_side(right)]
+    return [rows]
+
+
+def _are_apart(left: list[Row], right: list[Row]) -> bool:
+    """Whether the right has labels of its own, and repeats the left's header or covers other rows."""
+    one, other = ([at for at, row in enumerate(side) if filled(row) > 1] for side in (left, right))
+    if len(one) < 2 or len(other) < 2 or any(not right[at][0] or is_number(right[at][0]) for at in other):
+        return False
+    if [cell for cell in left[one[0]] if cell] == [cell for cell in right[other[0]] if cell]:
+        return True
+    # A block of remarks is shorter than its table too, but holds no numbers or has gaps.
+    solid = all(len(side) == side[-1] - side[0] + 1 for side in (one, other))
+    headed = all(_heads(side[at[0]], side[at[1]]) for side, at in ((left, one), (right, other)))
+    return solid and headed and (one[0] != other[0] or abs(len(one) - len(other)) > 1 or len(other) > len(one))
 
 
 def is_number(cell: str) -> bool:

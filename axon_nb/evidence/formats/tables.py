@@ -8,7 +8,7 @@ from decimal import Decimal
 from itertools import groupby, zip_longest
 
 from axon_nb.evidence.content import MOST_CHARACTERS, Unreadable, as_first_format, too_much_text
-from axon_nb.evidence.formats.headers import Figure, Row, filled, find_tables
+from axon_nb.evidence.formats.headers import Figure, Row, filled, find_tables, side_by_side
 from axon_nb.evidence.passages import LONGEST
 from axon_nb.evidence.sentences import CELL, sentences
 
@@ -21,7 +21,7 @@ def render(rows: Iterable[Sequence[str]], *, header: bool | None = None, strict:
     """
     cleaned = [[cell if isinstance(cell, Figure) else " ".join(cell.split()) for cell in row] for row in rows]
     if header is None:
-        lines = _sheet(cleaned, strict)
+        lines: Iterator[str] = (line for block in side_by_side(cleaned) for line in _sheet(block, strict))
     elif header:
         lines = _body(cleaned[0], cleaned[1:])
     else:

@@ -145,7 +145,7 @@ class _Layer:
     def _style(self, at: int, drawn: int, height: float, width: float) -> _Style:
         _origin_of(self._address, at, self._x, self._y)
         _matrix_of(self._address, at, self._matrix)
-        key = (*self._matrix[:4], _size_of(self._address, at), _font_of(drawn))
+        key: tuple[Any, ...] = (*self._matrix[:4], _size_of(self._address, at), _font_of(drawn))
         if key not in self._faces:
             self._faces[key] = _face(*key)
         turns, size, bold = self._faces[key]
