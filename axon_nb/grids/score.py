@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -217,9 +216,7 @@ def _frame(gold: Any) -> pandas.DataFrame:
 
     if isinstance(gold, str | os.PathLike):
         # As text, or "007" would name no document and "NA" would be no value.
-        read = (
-            partial(pandas.read_excel, engine="calamine") if Path(gold).suffix.lower() == ".xlsx" else pandas.read_csv
-        )
+        read = pandas.read_excel if Path(gold).suffix.lower() == ".xlsx" else pandas.read_csv
         try:
             frame = read(Path(gold).expanduser(), dtype=str, keep_default_na=False)
         except (OSError, ValueError) as error:
