@@ -79,16 +79,23 @@ class Standing:
 
     @cached_property
     def voided(self) -> dict[str, str]:
-        """Judgments whose value is due to a verdict that no longer holds as it was given, with the reason."""
+        """Judgments that a repair would bring into line with the verdicts, with the reason."""
         state = self.state
         found = {
-            id: "its source has been revised since" for id, read in state.freestanding.items() if state.revised(read)
+            id: "it came from a correction, and its source has been revised since"
+            for id, read in state.freestanding.items()
+            if state.revised(read)
         }
         for id, link in state.links.items():
             if link.used and not state.in_force(link.verdict):
-                found[id] = "it was replaced" if link.verdict in state.verdicts else "it was taken back"
+                fate = "replaced" if link.verdict in state.verdicts else "taken back"
+                found[id] = f"it came from a verdict that was {fate}"
                 if link.verdict == FIRST_FORMAT:
-                    found[id] = "that was given on another source with the same prompt"
+                    found[id] = "it came from a verdict on another source with the same prompt"
+            elif not (link.used or link.doubt) and state.in_force(link.verdict):
+                kind = state.verdicts[link.verdict].kind
+                if kind != "confirmed":
+                    found[id] = f"this step was {kind} in another run"
         return found
 
     def fallen(self, *, policies: bool = True) -> list[str]:

@@ -20,7 +20,10 @@ FIRST_FORMAT = "format 1"  # in a link, for a verdict that spread to another pla
 
 
 class Link(NamedTuple):
-    """What a verdict that was given earlier, or on a judgment at the same place, means for a judgment."""
+    """What a verdict on another judgment at the same place means for a judgment.
+
+    With neither `used` nor `doubt`, a confirmation covers it too, and any other verdict has yet to reach it.
+    """
 
     verdict: str  # an event's id
     used: bool = False  # its value is due to the verdict, and falls with it
@@ -210,10 +213,12 @@ class State:
         link = self.links.get(event.subject)
         if not link or not (earlier := self.verdicts.get(link.verdict)):
             return
-        if link.doubt:
-            self.links[event.subject] = link._replace(doubt="")
-        elif earlier.kind != "rejected" and event.kind != "confirmed":
+        if not link.doubt and earlier.kind != "rejected" and event.kind != "confirmed":
             self.replaced.add(earlier.id)
+        if link.used:
+            self.links[event.subject] = link._replace(doubt="")
+        else:
+            del self.links[event.subject]
 
     def in_force(self, verdict: str) -> bool:
         return verdict in self.verdicts and verdict not in self.replaced

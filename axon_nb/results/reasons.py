@@ -26,7 +26,7 @@ def fallen(
     if first in state.rejected:
         return f"{step} was rejected" + (f" ({state.rejected[first]})" if state.rejected[first] else "")
     if first in standing.voided and first not in state.corrected:
-        return f"{step} came from a person's verdict, and {standing.voided[first]}"
+        return f"{step} needs repair: {standing.voided[first]}"
     if first in standing.doubted:
         return f"{step} needs a second look: {standing.doubted[first]}"
     if first in standing.lapsed:

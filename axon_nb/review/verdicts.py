@@ -10,6 +10,7 @@ from axon_nb.language import syntax as ast
 from axon_nb.language.queries import steps
 from axon_nb.lineage.events import Event, EventKind, Place
 from axon_nb.lineage.graph import UNKNOWN, is_junction, is_source
+from axon_nb.lineage.state import Link
 from axon_nb.records import Edge, Kind, Outcome, Role, digest, shorten
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.views import Judgment, is_forked, node_of, value_of
@@ -17,7 +18,7 @@ from axon_nb.results.why import Why
 from axon_nb.review.redo import program_of
 from axon_nb.runtime.record import places
 from axon_nb.runtime.record.identity import identify
-from axon_nb.runtime.record.recorder import HUMAN, value_columns
+from axon_nb.runtime.record.recorder import HUMAN, carried, value_columns
 from axon_nb.runtime.record.rulings import Verdict, index_of, own_grounds, quotations
 from axon_nb.storage.ledger import Ledger
 from axon_nb.storage.rows import Cite, JudgmentRow, Row
@@ -83,8 +84,32 @@ def _spoken(
 
 def _record(reader: StoreReader, spoken: tuple[Verdict, list[Row]]) -> Judgment:
     verdict, rows = spoken
-    reader.ledger.append(rows, durable=True)
+    others = [] if verdict.event.kind == "confirmed" else _at_the_same_place(reader, verdict)
+    links = [carried(reader.ledger, id, Link(verdict.event.id)) for id in others]
+    reader.ledger.append([*rows, *links], durable=True)
     return reader.judgment(verdict.human.id)
+
+
+def _at_the_same_place(reader: StoreReader, verdict: Verdict) -> list[str]:
+    """What other runs, as under another model, hold at its place that the verdict goes against."""
+    ledger, place, event = reader.ledger, verdict.place, verdict.event
+    standing = ledger.standing
+    if verdict.read:
+        reached = standing.walk(standing.hits(verdict.read[0], off=True))
+        rows = ledger.judgments([id for id in reached if not is_junction(id)])
+    else:
+        rows = ledger.judgments_asked([event.data["question"]])
+    found = []
+    for row in rows:
+        if (row.flow, row.step) != (place["flow"], place["step"]) or row.id in (event.subject, verdict.human.id):
+            continue
+        agrees = (digest(ledger.value(row)) == event.data["answer"]) == (event.kind == "corrected")
+        if agrees or row.id in ledger.state.links or not (standing.live(row.id) and standing.placed(row.id)):
+            continue
+        other = _place(reader, row)
+        if all(other[part] == place[part] for part in ("near", "passages", "scope", "asked")):
+            found.append(row.id)
+    return found
 
 
 def _standing_versions(ledger: Ledger, names: Iterable[str]) -> list[tuple[str, int]]:

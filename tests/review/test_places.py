@@ -78,6 +78,15 @@ def test_a_rejection_asks_again_for_its_own_source_alone(m, fake, docs):
     assert ([run.value for run in m.runs()], len(fake.requests)) == ([[1680, 1680]] * 2, 2)
 
 
+@pytest.mark.parametrize(("verdict", "expected"), [(["correct", 1000], 2000), (["reject"], None)])
+def test_a_verdict_reaches_the_runs_that_other_models_have_already_made(m, docs, verdict, expected):
+    first, second = m.run("All", {"docs": docs}), m.run("All", {"docs": docs}, model=other())
+    getattr(m, verdict[0])(first.judgments[1], *verdict[1:])
+    assert labels(j for j in second.judgments if j.status == "needs_review") == ["All", "Double [a]", "Price [a]"]
+    m.repair().apply()
+    assert (second.latest.value, m.judgments("needs_review")) == ([expected, 1680], [])
+
+
 def test_a_confirmation_outlives_a_change_of_model(m, docs):
     m.run("All", {"docs": docs})
     m.confirm("Price [a]")
