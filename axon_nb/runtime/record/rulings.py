@@ -296,7 +296,7 @@ class Rulings:
             said = "corrected it" if verdict.event.kind == "corrected" else "confirmed an earlier answer"
         doubt = f"a person {said}, and its question or its source has changed since"
         self._recorder.warn(
-            f"{call.step} needs a second look: {doubt}. Confirm it, correct it, or retract that verdict."
+            f"{call.step} was flagged for a second look: {doubt}. `verdicts` lists those that still wait."
         )
         return doubt
 
