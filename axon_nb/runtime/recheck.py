@@ -58,7 +58,6 @@ class _Recheck:
         self._cleared: dict[str, set[str]] = {}  # judgment -> the sources, as `@name`, that no longer flag it
         self._moves: dict[tuple[str, int], list[Move]] = {}  # by the old version
         self._turns: dict[str, str] = {}  # the same moves, as loop elements are named
-        self._details: dict[str, dict[str, list[NodeDetail]]] = {}  # by run and judgment
 
     def events(self, names: Iterable[str]) -> list[Row]:
         for name in names:
@@ -113,14 +112,8 @@ class _Recheck:
         return "query" not in details[0] or self._picks_the_same(row, details[0], name)
 
     def _details_of(self, id: str) -> list[NodeDetail]:
-        found: list[NodeDetail] = []
-        for run in self._standing.state.active.intersection(self._ledger.graph.runs[id]):
-            if run not in self._details:
-                by_judgment = self._details[run] = {}
-                for node in self._ledger.nodes(run):
-                    by_judgment.setdefault(node.judgment or "", []).append(node.detail)
-            found += self._details[run].get(id, ())
-        return found
+        runs = self._standing.state.active.intersection(self._ledger.graph.runs[id])
+        return [node.detail for run in runs if (node := self._engine.reader.made_in(run).get(id))]
 
     def _picks_the_same(self, row: JudgmentRow, detail: NodeDetail, name: str) -> bool:
         ledger = self._ledger
