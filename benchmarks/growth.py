@@ -1,6 +1,7 @@
 """Work that once grew faster than the job, at one and ten times the size. Prints a table for docs/performance.md.
 
 Run: python -m benchmarks.growth. Times are CPU seconds, with a model that answers at once and a store on disk.
+Each includes the fold into DuckDB.
 """
 
 import gc
@@ -9,29 +10,31 @@ import time
 from pathlib import Path
 
 from axon_nb import Session
+from axon_nb.session import flush
 from benchmarks.workloads import instant
 
 EACH = 'flow F(docs: List<Document>) { for d in docs { step P { given: d  ask: "Price?" } } }'
 
 
-def seconds(work) -> float:
+def seconds(s: Session, work) -> float:
+    flush(s)
     gc.collect()
     start = time.process_time()
     work()
+    flush(s)
     return time.process_time() - start
 
 
 def looped(s: Session, body: str, turns: int) -> float:
     step = 'step P { given: [d, x]  ask: "Q" }'
     s.define(f"flow F(d: Document, xs: List<Integer>) {{ let keep = []  for x in xs {{ {step} {body} }} }}")
-    return seconds(lambda: s.run("F", {"d": s.evidence.add("d", text="Steel costs 840."), "xs": list(range(turns))}))
+    return seconds(s, lambda: s.run("F", {"d": s.evidence.add("d", text="Steel costs 840."), "xs": list(range(turns))}))
 
 
 def reviewed(s: Session, size: int) -> float:
     docs = [s.evidence.add(f"d{n}", text=f"Vendor {n} offers steel.") for n in range(size)]
-    s.sql("SELECT 1")  # so that the run does not pay for folding the sources
     s.define(EACH)
-    return seconds(lambda: s.run("F", {"docs": docs}))
+    return seconds(s, lambda: s.run("F", {"docs": docs}))
 
 
 def filter_loop(s: Session, size: int) -> float:
@@ -42,7 +45,7 @@ def filter_loop(s: Session, size: int) -> float:
 def export_with_break(s: Session, size: int) -> float:
     """The HTML export of a loop that may break"""
     looped(s, 'if P.output == "stop" { break }', size)
-    return seconds(lambda: s.export_html(s.path.with_name("page.html")))
+    return seconds(s, lambda: s.export_html(s.path.with_name("page.html")))
 
 
 def reliance(s: Session, size: int) -> float:
@@ -50,7 +53,7 @@ def reliance(s: Session, size: int) -> float:
     reviewed(s, size)
     s.close()
     with Session(s.path, instant) as again:
-        return seconds(again.reliance)
+        return seconds(again, again.reliance)
 
 
 def first_run(s: Session, size: int) -> float:
@@ -62,8 +65,7 @@ def repair_of_one(s: Session, size: int) -> float:
     """Its repair, after one document is revised"""
     reviewed(s, size)
     s.evidence.add("d7", text="Vendor 7 offers copper.")
-    s.sql("SELECT 1")
-    return seconds(lambda: s.repair().apply())
+    return seconds(s, lambda: s.repair().apply())
 
 
 def measured(work, size: int) -> float:

@@ -22,13 +22,14 @@ class HashModel:
     name = "hash"
 
     def __init__(self, abstains):
+        """It abstains on one question in `abstains`, or on none."""
         self.abstains, self.questions = abstains, []
 
     def __call__(self, request):
         self.questions.append((request.prompt, str(request.schema)))
         hashed = digest(request.prompt)
         number = int(hashed, 16)
-        if self.abstains and number % 13 == 0:
+        if self.abstains and number % self.abstains == 0:
             return Reply(abstain=True)
         match request.schema.get("type"):
             case "boolean":

@@ -70,7 +70,7 @@ def facts(judgment):
     return judgment.prompt, judgment.outcome, codec.plain(value_of(judgment))
 
 
-def flows(seed, branching):
+def flows(seed, branching, abstains=13):
     source = FlowWriter(Random(seed), branching).program()
 
     def play(session, docs, lead):
@@ -78,7 +78,7 @@ def flows(seed, branching):
         first = session.run("Main", {"docs": docs, "lead": lead})
         session.run("Later", {"docs": docs, "earlier": first.result})
 
-    return World(play, abstains=branching)
+    return World(play, abstains=abstains if branching else 0)
 
 
 def missed(judgments, fresh):

@@ -45,7 +45,7 @@ def differing(judgments, fresh, answers):
 
 
 def speak(session, random, given):
-    """Correct or reject one answer in text, or correct one abstention."""
+    """Correct or reject one answer in text."""
     open_ = [
         j
         for j in session.judgments("current")
@@ -59,7 +59,7 @@ def speak(session, random, given):
 
 
 def check_verdicts(seed):
-    random, world, seen, given = Random(-seed), flows(seed, branching=True), Counter(), {}
+    random, world, seen, given = Random(-seed), flows(seed, branching=True, abstains=4), Counter(), {}
     session = world.session
     for _ in range(3):
         before = set(given)
