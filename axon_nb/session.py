@@ -170,11 +170,12 @@ class Session:
         modifiers = Modifiers(
             persona, context, (anchors,) if isinstance(anchors, str) else tuple(anchors or ()), effort
         )
+        written = launch.written_run(self._engine)
         if isinstance(flow, str) and (
             flow in self._engine.definitions.by_name or not self._engine.resources.function(flow)
         ):
             return launch.run_flow(
-                self._engine, flow, list(values.items()), modifiers, model=chosen, fresh=fresh, dry=dry
+                self._engine, flow, list(values.items()), modifiers, model=chosen, fresh=fresh, dry=dry, written=written
             )
         function = self._engine.resources.function(flow) if isinstance(flow, str) else functions.of(flow)
         if function is None:
@@ -189,7 +190,7 @@ class Session:
             values = function.bind([flow.__self__] if inspect.ismethod(flow) else [], values)
         except TypeError as error:
             raise AxonError(f"Cannot call {function}: {error}.") from None
-        return launch.run_function(self._engine, function, values, model=chosen, fresh=fresh)
+        return launch.run_function(self._engine, function, values, model=chosen, fresh=fresh, written=written)
 
     def grid(
         self,
@@ -278,6 +279,7 @@ class Session:
 
     def sql(self, query: str, params: Parameters = None) -> Table:
         """One read-only SELECT over the store's views."""
+        self._engine.python.read_store()
         return self._store.sql(query, params)
 
     def explore(self, run: Run | Grid | str | None = None) -> Explorer:

@@ -19,7 +19,7 @@ from axon_nb.runtime.record.recorder import FAILED
 from axon_nb.storage import rows as tables
 from axon_nb.storage import schema
 from axon_nb.storage.journal import encode
-from axon_nb.storage.payloads import NodeDetail, Origin
+from axon_nb.storage.payloads import NodeDetail, Origin, judgments_in, sources_in
 from axon_nb.storage.rewriting import JUDGMENT_ID, Rewrite, mentioned
 from axon_nb.storage.rows import JudgmentRow, NodeRow, ReplyRow, Row, RunRow, TextRow
 from axon_nb.storage.schema import Connection
@@ -128,7 +128,7 @@ class Purging:
             id
             for run in self._store.runs.values()
             for origin in run.options.get("origins", {}).values()
-            for id, _ in origin.get("judgments", ())
+            for id in judgments_in(origin)
         }
         for old in schema.scan(self._db, "judgments"):
             row = old
@@ -185,14 +185,19 @@ class Purging:
         return (
             self._holds(arguments)
             or self._quotes(run.arguments)
-            or any(name == self._name for origin in origins for name, _ in origin.get("sources", ()))
+            or any(self._was_read(origin) for origin in origins)
             or not self._erased.isdisjoint(mentioned(arguments, run.options))
         )
+
+    def _was_read(self, origin: Origin) -> bool:
+        return self._name in sources_in({**origin, "listed": []})
 
     def _without_text(self, run: RunRow) -> RunRow:
         options = run.options.copy()
         if run.id in self.runs or self._excerpts.occur_in(run.error, encode(options.get("warnings"))):
             run, options["warnings"] = run._replace(error=run.error and PURGED), []
+        if "site" in options and (run.id in self.runs or self._excerpts.occur_in(options["site"])):
+            options["site"] = options["site"].partition(": ")[0]  # the rest is the user's code, which may quote it
         if "overrides" in options:  # a fork's own value or question
             options["overrides"] = {
                 slot: override
@@ -218,20 +223,20 @@ class Purging:
     def _argument(self, value: Any, origin: Origin) -> tuple[Any, Origin]:
         """Erase a plain value so that a repair still knows what to do with it.
 
-        An erased judgment's whole value becomes its placeholder, which a repair swaps for the successor's value.
-        Anything else becomes the empty text, traced to the source, which a repair finds withdrawn.
+        A repair puts a successor's value where the very result stood. What is erased anywhere else is traced to the
+        source, so that a repair finds it withdrawn and skips the run.
         """
-        found = [(id, path) for id, path in origin.get("judgments", ()) if id in self._values]
+        things = [(id, part) for _, id, part in origin.get("things", ())]
+        found = [(id, path) for id, path in (*things, *origin.get("judgments", ())) if id in self._values]
         erased = [(id, path) for id, path in found if id in self._erased]
         clean = [_at(self._values[id], path) for id, path in found if id not in self._erased]
-        traced = bool(erased) or any(name == self._name for name, _ in origin.get("sources", ()))
-        swapped: dict[str, None] = {}
-        emptied = False
+        traced = bool(erased) or self._was_read(origin)
+        emptied = 0
 
         def erase(part: Any) -> Any:
             nonlocal emptied
             if whole := next((id for id, path in erased if not path and self._values[id] == part), None):
-                swapped[whole] = None
+                emptied += 1
                 return _placeholder(whole)
             if isinstance(part, dict) and next(iter(part), "") in ("$evidence", "$passage", "$judgment"):
                 return part
@@ -241,21 +246,15 @@ class Purging:
                 return [erase(item) for item in part]
             if isinstance(part, dict) and (list(part) == ["$tuple"] or not next(iter(part), "").startswith("$")):
                 return {key: erase(item) for key, item in part.items() if not self._excerpts.occur_in(key)}
-            emptied = True
+            emptied += 1
             return ""
 
         value = erase(value)
-        if not (swapped or emptied or erased):
-            return value, origin
-        kept = [(id, path) for id, path in found if id not in self._erased]
-        sources = [pair for pair in origin.get("sources", ()) if pair[0] != self._name]
-        if emptied:
-            sources.append((self._name, self._version))
-        return value, {
-            **origin,
-            "judgments": [*kept, *((id, []) for id in swapped)],
-            "sources": sources,
-        }
+        replaced = [id for id, _ in things if id in self._erased]
+        replaced += [name for _, name, _ in origin.get("texts", ()) if name == self._name]
+        if emptied > len(replaced):
+            return value, {**origin, "sources": [*origin.get("sources", ()), (self._name, self._version)]}
+        return value, origin
 
     def _erase_event(self, old: Event) -> None:
         event, kind, data = old, old.kind, old.data

@@ -11,7 +11,6 @@ from axon_nb.erase.prune import Pruning
 from axon_nb.erase.purge import Purging
 from axon_nb.publish import commit
 from axon_nb.runtime.engine import Engine
-from axon_nb.runtime.python.origins import Origins
 from axon_nb.store import on_disk
 
 
@@ -68,7 +67,5 @@ def purge(engine: Engine, name: str, reason: str) -> Removal:
         for change in plan.changes:
             commit.remove_drafts(store, change)
         store.rebuild(plan.rewrite.fill)
-    engine.origins = Origins(store)
-    for key in plan.run_keys:
-        engine.unstored.pop(key, None)
+    engine.python.forget_values(list(plan.run_keys))
     return Removal(name, len(plan.runs), plan.judgments, len(plan.replies), plan.notes)

@@ -224,9 +224,7 @@ class _Updating:
                 launch.run_function(engine, function, {work.parameter: argument}, model=self._model)
             else:
                 values, program = [(work.parameter, argument)], program_from(work.source)
-                launch.run_flow(
-                    engine, work.name, values, Modifiers(), model=self._model, literal=[argument], program=program
-                )
+                launch.run_flow(engine, work.name, values, Modifiers(), model=self._model, program=program)
         except Cancelled:
             pass
         except BaseException as error:

@@ -8,6 +8,7 @@ from datetime import datetime
 from html import escape
 from typing import TYPE_CHECKING, Any
 
+from axon_nb.dataflow.terms import UNKNOWN
 from axon_nb.display import PLAIN, Table, plural
 from axon_nb.lineage.graph import is_judgment, is_junction, is_source
 from axon_nb.lineage.standing import Standing
@@ -90,6 +91,7 @@ class Judgment:
     @property
     def citations(self) -> list[Citation]:
         evidence = self._reader.ledger.evidence
+        self._reader.on_read(self.id, UNKNOWN)
         return [Citation(evidence(c.source, c.version), c.start, c.end, c.how) for c in row_of(self).citations]
 
     @property
@@ -106,6 +108,7 @@ class Judgment:
     @property
     def prompt(self) -> str | None:
         node, ledger = node_of(self), self._reader.ledger
+        self._reader.on_read(self.id, UNKNOWN)
         return ledger.prompt(ledger.reply(node.reply)) if node and node.reply else None
 
     @property

@@ -19,9 +19,14 @@ from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.flow import python_types
 from axon_nb.runtime.flow.modifiers import Modifiers
 from axon_nb.runtime.flow.program import Program
-from axon_nb.runtime.record.job import Redo, pins
+from axon_nb.runtime.python.grounds import state_of
+from axon_nb.runtime.python.repeats import origins_in
+from axon_nb.runtime.python.top_level import Kept
+from axon_nb.runtime.record.admit import Settled
+from axon_nb.runtime.record.job import CannotRedo, Redo, pins
 from axon_nb.runtime.record.recorder import Prior
 from axon_nb.storage.ledger import Ledger
+from axon_nb.storage.payloads import sources_in
 from axon_nb.storage.rows import RunRow
 from axon_nb.values import codec
 from axon_nb.values.traced import INSUFFICIENT, Traced
@@ -83,20 +88,36 @@ def successor(ledger: Ledger, judgment: str, latest: Callable[[str], str]) -> st
     return found and state.latest_correction(found)
 
 
+class NeedsItsCell(AxonError):
+    """Only running the user's own code can make a run again."""
+
+
 def again(
     engine: Engine, redo: Redo, *, model: Model | None = None, replace: Mapping[str, Evidence] | None = None
 ) -> Run:
+    try:
+        return _again(engine, redo, model, replace)
+    except CannotRedo as why:
+        raise NeedsItsCell(f"{why} {_advice(redo.of)}") from None
+
+
+def _advice(run: RunRow) -> str:
+    site = run.options.get("site")
+    return f"Run its cell again, after those that it draws on ({site})." if site else "Run its cell again."
+
+
+def _again(engine: Engine, redo: Redo, model: Model | None, replace: Mapping[str, Evidence] | None) -> Run:
     ledger, run = engine.ledger, redo.of
     if run.kind not in ("flow", "function"):
         raise AxonError("It was recorded by another framework. Run it there again.")
     model = model or engine.resources.model_of(run.model, run.options["identity"])
-    function, kept = engine.unstored.get(run.key, (None, {}))
+    function, kept, states = engine.python.kept.get(run.key) or Kept(None, {}, {})
     text = ledger.unpiece(run.arguments)
 
-    def followed(id: str) -> Judgment | Traced:
+    def followed(id: str) -> Judgment | Settled:
         found = redo.follow(id)
         note = f"{ledger.judgment(id).step} is no longer made"
-        return engine.reader.judgment(found) if found else Traced(None, missing=INSUFFICIENT, note=note)
+        return engine.reader.judgment(found) if found else Settled(Traced(None, missing=INSUFFICIENT, note=note))
 
     values = codec.decode(text, ledger.evidence, followed)
     if replace:
@@ -106,8 +127,14 @@ def again(
     for name, value in values.items():
         if lost := next((leaf for leaf in codec.leaves(value) if isinstance(leaf, codec.Opaque)), None):
             if name not in kept:
-                raise AxonError(f"Its argument {name} held {lost}, which could not be stored. Run its cell again.")
+                raise AxonError(f"Its argument {name} held {lost}, which could not be stored. {_advice(run)}")
+            if state_of(kept[name]) != states[name]:
+                raise CannotRedo(f"Its argument `{name}` is an object that has been changed since the call began.")
             values[name] = kept[name]
+    # What Python made of a source that is now replaced cannot be made again from the other.
+    read = {name for origin in origins_in(run.options) for name in sources_in(origin)}
+    if used := sorted(read.intersection(replace or ())):
+        raise CannotRedo(f"Python made one of its arguments from {used[0]!r}, which is to be replaced.")
     if run.kind == "flow":
         modifiers = Modifiers(**run.options["modifiers"])
         program = program_of(ledger, run)

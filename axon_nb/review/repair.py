@@ -14,7 +14,7 @@ from axon_nb.records import Evidence, shorten
 from axon_nb.results.views import Judgment, Judgments, Run
 from axon_nb.review import verdicts
 from axon_nb.review.compare import Change, Changes, between
-from axon_nb.review.redo import again, consent, prior_of, successor
+from axon_nb.review.redo import NeedsItsCell, again, consent, prior_of, successor
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.record.job import NeedsConsent, Redo
 from axon_nb.runtime.record.recorder import FAILED, adoption
@@ -121,7 +121,7 @@ class Revision:
             self.skipped[engine.reader.run_of(run.id)] = (
                 f'{waiting}. To allow the call: repair(effects=["{waiting.tool}"]).'
             )
-        except Skipped as waiting:
+        except (Skipped, NeedsItsCell) as waiting:
             self.skipped[engine.reader.run_of(run.id)] = str(waiting)
         except Exception as error:
             tried = ledger.runs[ledger.runs_by_key[run.key][-1]]

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar, cast, overload
 
-from axon_nb.errors import AxonError
+from axon_nb.dataflow.caller import Written, may_change_arguments
+from axon_nb.dataflow.events import Event
+from axon_nb.dataflow.terms import UNKNOWN
+from axon_nb.errors import AxonError, Insufficient
 from axon_nb.runtime import launch
 from axon_nb.runtime.engine import active_engine
 from axon_nb.runtime.functions import RUNTIME, Function
 from axon_nb.runtime.python.exec import Runtime
 from axon_nb.runtime.python.frames import Frame, running
-from axon_nb.values.traced import Traced
+from axon_nb.runtime.python.grounds import Ground, state_of
+from axon_nb.values.traced import NONE, Traced
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -95,14 +99,36 @@ def _entered(
 ) -> Iterator[tuple[Frame, Callable[[Traced], Any]]]:
     values = function.bind_call(args, kwargs)
     handed = values.pop(RUNTIME, None) if function.takes_runtime else None
-    caller = running() or (handed._frame if isinstance(handed, Runtime) and handed._frame.call.open else None)
-    if caller is None:
-        with launch.top_level_call(active_engine(), function, values) as frame:
-            yield frame, functools.partial(launch.hand_out, frame)
-        return
-    frame = caller.child(function, values)
-    try:
-        yield frame, caller.receive
-    finally:
-        if frame.result is None:  # it raised, and the caller can read the exception
-            caller.see(Traced(None, frame.edges()))
+    above = running() or (handed._frame if isinstance(handed, Runtime) and handed._frame.call.open else None)
+    engine = None if above else active_engine()
+    context = above.body if above else engine.python  # type: ignore[union-attr]
+    caller = context.called(function.called)
+    written = Written(caller, caller.arguments(len(args), list(kwargs), function.bind_call))
+    with ExitStack() as stack:
+        if engine:
+            frame = stack.enter_context(launch.top_level_call(engine, function, values, written=written))
+        else:
+            frame = cast(Frame, above).child(function, values, written)
+        before = state_of(frame.values) if may_change_arguments(function.body) else None
+        try:
+            yield frame, above.receive if above else functools.partial(_hand_out, frame)
+        finally:
+            traced = frame.result or Traced(None, frame.edges())
+            value = traced.value if frame.result and not traced.missing else UNKNOWN
+            if above:
+                event = above.body.event(traced, value)
+                if frame.result is None:  # it raised, and the caller can read the exception
+                    above.see(traced)
+            else:
+                edges = NONE if traced.judgment else traced.edges
+                event = Event(Ground(frame.job.ledger.address, traced.judgment, edges=edges), value)
+            event.about += values.values()
+            event.changed = before is not None and before != state_of(frame.values)
+            context.handed_out(caller, event)
+
+
+def _hand_out(frame: Frame, traced: Traced) -> Any:
+    """The plain value of a top-level call."""
+    if traced.missing:
+        raise Insufficient(f"{frame.function.name} has nothing to stand on: {traced.note.rstrip('.')}.")
+    return traced.value

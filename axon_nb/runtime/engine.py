@@ -12,9 +12,8 @@ from axon_nb import ambient
 from axon_nb.records import CONCURRENCY, MAX_CALLS
 from axon_nb.results.reader import StoreReader
 from axon_nb.runtime.definitions import Definitions
-from axon_nb.runtime.functions import Function
 from axon_nb.runtime.python.frames import running
-from axon_nb.runtime.python.origins import Origins
+from axon_nb.runtime.python.top_level import TopLevel
 from axon_nb.runtime.resources import Resources
 from axon_nb.storage.ledger import Ledger
 from axon_nb.storage.payloads import Origin
@@ -54,20 +53,19 @@ class Engine:
         self.reader = StoreReader(self.ledger, self._handed_out)
         self.definitions = Definitions(self.resources.signatures)
         self.notebook = this_notebook() if notebook is None else notebook
-        self.origins = Origins(self.ledger)
+        self.python = TopLevel(self.ledger, self.notebook)
+        self.ledger.on_read = self.python.read_evidence
         # What span processors say of an argument, given the judgments that must not become its grounds.
         self.outside: list[Callable[[Any, Callable[[], set[str]]], Origin]] = []
-        self.unstored: dict[str, tuple[Function | None, dict[str, Any]]] = {}  # by run key: what only this process has
-        self.launched: dict[str, str] = {}  # a digest of a call's name and arguments -> its latest run
         self.closed = False
 
     def _handed_out(self, judgment: str, value: Any) -> None:
         """Python code has read a judgment's value."""
         frame = running()
         if frame and frame.job.ledger is self.ledger:
-            frame.look_at(judgment)
+            frame.look_at(judgment, value)
         else:
-            self.origins.note(judgment, value)
+            self.python.read_judgment(judgment, value)
 
     def close(self) -> None:
         ambient.forget(self)

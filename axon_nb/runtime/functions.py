@@ -38,6 +38,7 @@ class Function:
     ) -> None:
         self.body, self.agentic, self.effects, self.cache, self.inputs = body, agentic, effects, cache, inputs or {}
         self.name: str = name or getattr(body, "__name__", type(body).__name__)
+        self.called: str = getattr(body, "__name__", self.name)  # in Python
         self.address = f"{getattr(body, '__module__', '')}:{getattr(body, '__qualname__', self.name)}"
         self.instruction = inspect.cleandoc(body.__doc__ or "")
         self.is_async = inspect.iscoroutinefunction(body)

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
 from typing import Any
 
-from axon_nb.errors import AxonError, Insufficient, did_you_mean
+from axon_nb.dataflow.caller import Written, member
+from axon_nb.dataflow.events import Event
+from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.language import Diagnostic, check_run, point, reachable
 from axon_nb.language import syntax as ast
 from axon_nb.language.diagnostics import errors, refusal
-from axon_nb.lineage.graph import is_judgment
 from axon_nb.models.base import Model
 from axon_nb.records import Kind, Outcome, digest
 from axon_nb.results.views import Run
+from axon_nb.runtime.admitted import Admitted
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.flow import memory
 from axon_nb.runtime.flow.bind import Fail, bind, flow_arguments
@@ -24,12 +25,12 @@ from axon_nb.runtime.flow.modifiers import Modifiers, guarded, write_output
 from axon_nb.runtime.flow.program import Program
 from axon_nb.runtime.flow.scope import Scope, Setting
 from axon_nb.runtime.functions import Function
-from axon_nb.runtime.python import origins
 from axon_nb.runtime.python.frames import Frame, running
-from axon_nb.runtime.record.admit import Admission, identity, place_of
-from axon_nb.runtime.record.job import Job, Redo, downstream_of_runs
+from axon_nb.runtime.python.grounds import Ground
+from axon_nb.runtime.record.admit import Admission
+from axon_nb.runtime.record.job import Job, Redo
 from axon_nb.runtime.record.recorder import MAX_STEPS, Call
-from axon_nb.storage.payloads import Origin, RunOptions
+from axon_nb.storage.payloads import RunOptions
 from axon_nb.values import codec
 from axon_nb.values.traced import COMPLETED, INSUFFICIENT, NONE, Traced, inherit, union
 
@@ -60,73 +61,6 @@ def program_for(
     return program.with_python_types(), diagnostics
 
 
-class Admitted:
-    """A top-level call's arguments, traced to where they came from."""
-
-    def __init__(
-        self,
-        engine: Engine,
-        name: str,
-        values: Mapping[str, Any],
-        redo: Redo | None,
-        *,
-        for_flow: bool,
-        literal: Collection[str] = (),
-    ) -> None:
-        self._engine, ledger = engine, engine.ledger
-        admission = Admission(ledger, unwrap=for_flow)
-        self.encoded = codec.encode(dict(values))
-        self.origins: dict[str, Origin] = dict(redo.of.options.get("origins", {})) if redo else {}
-        self.traced: dict[str, Traced] = {}
-        keys = dict(values)
-
-        @cache
-        def excluded() -> set[str]:
-            # Its own earlier result, and what was made from that, cannot be where its argument came from.
-            same = engine.launched.get(digest(name + self.encoded))
-            return downstream_of_runs(ledger, [ledger.state.latest_run(same)]) if same else set()
-
-        for key, value in values.items():
-            if not redo and key not in literal:
-                found = engine.origins.trace(value, counts=not for_flow, excluded=excluded)
-                for outside in engine.outside:
-                    found = _joined(found, outside(value, excluded))
-                if found:
-                    self.origins[key] = found
-            if not (origin := self.origins.get(key)):
-                self.traced[key] = admission(value)
-                continue
-            value, grounds = origins.follow(ledger, value, origin, redo.follow if redo else lambda id: id)
-            admission.uses += [on for on, _, _ in grounds.edges if is_judgment(on)]
-            traced = grounds if grounds.missing else admission(value).under(grounds.edges)
-            self.traced[key] = traced._replace(
-                cites=traced.cites + grounds.cites, emptied=traced.emptied or grounds.emptied
-            )
-            if origin.get("whole"):  # it stays "the same argument" when the cell that makes it is run again
-                keys[key] = f"result of {place_of(ledger, origin['judgments'][0][0])} {origin['judgments'][0][1]}"
-        self.uses = admission.uses
-        self.identity = name + identity(ledger, keys, codec.encode(keys) if self.origins else self.encoded)
-        self.options: RunOptions = {"origins": self.origins} if self.origins else {}
-        self._launch, self._values = digest(name + self.encoded), dict(values)
-
-    def enter(self, job: Job, function: Function | None = None) -> None:
-        job.recorder.use(self.uses)
-        self._engine.launched[self._launch] = job.recorder.id
-        # What the store cannot hold is kept for a repair in this process.
-        if not job.redo and (codec.OPAQUE in self.encoded or (function and "<locals>" in function.address)):
-            self._engine.unstored[job.recorder.row.key] = (function, self._values)
-
-
-def _joined(origin: Origin, more: Origin) -> Origin:
-    if not more:
-        return origin
-    return Origin(
-        judgments=[*origin.get("judgments", ()), *more.get("judgments", ())],
-        sources=[*origin.get("sources", ()), *more.get("sources", ())],
-        unknown=origin.get("unknown", False) or more.get("unknown", False),
-    )
-
-
 def run_flow(
     engine: Engine,
     name: str,
@@ -137,11 +71,10 @@ def run_flow(
     fresh: bool = False,
     dry: bool = False,
     node: ast.Run | None = None,
-    literal: Sequence[Any] = (),
+    written: Written | None = None,
     redo: Redo | None = None,
     program: Program | None = None,
 ) -> Run:
-    """`literal` holds the values that were written in the source, and so came from nowhere."""
     engine.ledger.sync()
     program, diagnostics = (program, []) if program else program_for(engine, name, modifiers, dry, node)
 
@@ -156,29 +89,30 @@ def run_flow(
 
     frame = running()
     if frame and frame.job.ledger is engine.ledger and not dry:
-        arguments = list(zip(given, frame.trace(given.values(), unwrap=True), strict=True))
+        arguments = list(frame.given(given, written, unwrap=True).items())
         named = flow_arguments(program.shapes, flow, arguments, fail, dry=False)
-        return _run_inside(frame, program, flow, named, modifiers, diagnostics, model, fresh)
+        return _run_inside(frame, written, program, flow, named, modifiers, diagnostics, model, fresh)
 
-    spelled = [key for key, value in given.items() if any(value is written for written in literal)]
-    admitted = Admitted(engine, name, given, redo, for_flow=True, literal=spelled)
+    admitted = Admitted(engine, name, given, redo, written, for_flow=True)
     named = flow_arguments(program.shapes, flow, list(admitted.traced.items()), fail, dry=dry)
     if dry:
         real, model = engine.resources, Placeholders(model or engine.resources.model)
         engine = Engine(Recalling(engine.ledger, name), model, max_calls=real.max_calls)
         engine.resources.finder = real.finder
         named = {key: Admission(engine.ledger, unwrap=True)(traced.value) for key, traced in named.items()}
-        admitted.uses = []
+        admitted.uses, admitted.control = [], NONE
     stored = modifiers.stored()
+    model = model or engine.resources.model
+    key = admitted.key(name, model.identity, str(stored))
     job = Job(
         engine.reader,
         engine.resources,
         engine.notebook,
         name,
         "flow",
-        f"{admitted.identity}{stored}",
+        key,
         admitted.encoded,
-        model or engine.resources.model,
+        model,
         {**admitted.options, "modifiers": stored},
         program=program.text,
         fresh=fresh,
@@ -189,7 +123,9 @@ def run_flow(
         admitted.enter(job)
         for diagnostic in diagnostics:
             job.recorder.warn(diagnostic.message)
-        scope = Scope(job, program, flow, Setting.of(modifiers, program), root, {}, job.memory)
+        scope = Scope(
+            job, program, flow, Setting.of(modifiers, program), root, {}, job.memory, control=admitted.control
+        )
         traced = guarded(
             job, modifiers, union(named.values()), lambda: call_flow(scope, root, flow, named, scope.setting)
         )
@@ -200,7 +136,14 @@ def run_flow(
             memory.commit(scope)
             write_output(job, modifiers, traced)
             job.result = _result(job, root, traced, own_node=False)
+    _note_run(written)
     return Run(engine.reader, job.recorder.id, dry=dry, value=job.result and job.result.value)
+
+
+def _note_run(written: Written | None) -> None:
+    """A `Run` passes on nothing of its arguments by itself. Reading it is an event of its own."""
+    if written:
+        written.caller.note(Event(Ground(""), None))
 
 
 def by_parameter(engine: Engine, flow: ast.Flow, values: Values, fail: Fail) -> dict[str, Any]:
@@ -232,6 +175,7 @@ def _result(job: Job, call: Call, traced: Traced, *, own_node: bool) -> Traced:
 
 def _run_inside(
     frame: Frame,
+    written: Written | None,
     program: Program,
     flow: ast.Flow,
     named: dict[str, Traced],
@@ -242,17 +186,19 @@ def _run_inside(
 ) -> Run:
     """A Python function runs a flow: it is a call under that function, in the same run."""
     job = frame.job.with_model(model, fresh)
-    edges = union(named.values()) | frame.control
+    decided = frame.decided(written and written.caller)
+    edges = union(named.values()) | decided
     frame.see(Traced(None, edges))
     for diagnostic in diagnostics:
         job.recorder.warn(diagnostic.message)
     with job.recorder.start(frame.call, "flow", flow.name, flow=flow.name) as call:
-        scope = Scope(job, program, flow, Setting.of(modifiers, program), call, {}, {}, control=frame.control)
+        scope = Scope(job, program, flow, Setting.of(modifiers, program), call, {}, {}, control=decided)
         scope.memory = frame.memory
         traced = guarded(job, modifiers, edges, lambda: call_flow(scope, call, flow, named, scope.setting))
         memory.commit(scope)
         write_output(job, modifiers, traced)
         frame.see(_result(job, call, traced, own_node=True))
+    _note_run(written)
     return Run(job.reader, job.recorder.id, under=call.row.id, value=traced.value)
 
 
@@ -265,9 +211,12 @@ def top_level_call(
     model: Model | None = None,
     fresh: bool = False,
     redo: Redo | None = None,
+    written: Written | None = None,
 ) -> Iterator[Frame]:
     engine.ledger.sync()
-    admitted = Admitted(engine, function.address, values, redo, for_flow=False)
+    admitted = Admitted(engine, function.address, values, redo, written, for_flow=False)
+    model = model or engine.resources.model
+    key = admitted.key(function.name, model.identity)
     options: RunOptions = {**admitted.options, "function": function.address}
     with Job(
         engine.reader,
@@ -275,27 +224,26 @@ def top_level_call(
         engine.notebook,
         function.name,
         "function",
-        admitted.identity,
+        key,
         admitted.encoded,
-        model or engine.resources.model,
+        model,
         options,
         fresh=fresh,
         redo=redo,
     ) as job:
         admitted.enter(job, function)
-        frame = Frame.under(job, None, function, admitted.traced, NONE, job.memory)
+        frame = Frame.under(job, None, function, admitted.traced, admitted.control, job.memory)
         try:
             yield frame
         finally:
             job.result = frame.result
 
 
-def hand_out(frame: Frame, traced: Traced) -> Any:
-    """The plain value of a top-level call."""
-    if traced.missing:
-        raise Insufficient(f"{frame.function.name} has nothing to stand on: {traced.note.rstrip('.')}.")
-    frame.job.reader.on_read(traced.judgment or "", traced.value)
-    return traced.value
+def written_run(engine: Engine) -> Written:
+    """`Session.run`, whose second argument holds those of the run."""
+    frame = running()
+    caller = frame.body.called("run") if frame and frame.job.ledger is engine.ledger else engine.python.called("run")
+    return Written(caller, lambda name: member(caller.argument(1, "arguments"), name))
 
 
 def run_function(
@@ -306,18 +254,21 @@ def run_function(
     model: Model | None = None,
     fresh: bool = False,
     redo: Redo | None = None,
+    written: Written | None = None,
 ) -> Run:
     caller = running()
     if caller and caller.job.ledger is engine.ledger:
-        frame = caller.child(function, values)
+        frame = caller.child(function, values, written)
         frame.job = frame.job.with_model(model, fresh)
         try:
             frame.run()
         finally:
             caller.see(frame.result or Traced(None, frame.edges()))
+        _note_run(written)
         return Run(
             engine.reader, caller.job.recorder.id, under=frame.call.row.id, value=frame.result and frame.result.value
         )
-    with top_level_call(engine, function, values, model=model, fresh=fresh, redo=redo) as frame:
+    with top_level_call(engine, function, values, model=model, fresh=fresh, redo=redo, written=written) as frame:
         frame.run()
+    _note_run(written)
     return Run(engine.reader, frame.job.recorder.id, value=frame.result and frame.result.value)

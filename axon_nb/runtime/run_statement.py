@@ -1,8 +1,9 @@
 """A `run` statement at the top level of a cell or file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from axon_nb.dataflow.caller import Written
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.language import point, unparse
 from axon_nb.language import syntax as ast
@@ -44,12 +45,22 @@ def execute(engine: Engine, run: ast.Run, values: launch.Values, model: Model | 
             bound = function.bind([v for key, v in values if not key], {key: v for key, v in values if key})
         except TypeError as error:
             raise AxonError(point(f"Cannot call {function}: {error}.", run, run)) from None
-        return launch.run_function(engine, function, bound, model=model, fresh=fresh)
-    written = [argument.value for argument in run.arguments]
-    literal = [value for (_, value), source in zip(values, written, strict=False) if _is_literal(source)]
+        written = _written(engine, run, function.signature.parameters)
+        return launch.run_function(engine, function, bound, model=model, fresh=fresh, written=written)
+    flow = engine.definitions.by_name.get(name)
+    written = _written(engine, run, [parameter.name for parameter in getattr(flow, "parameters", ())])
     return launch.run_flow(
-        engine, name, values, modifiers_of(run), model=model, fresh=fresh, dry=dry, node=run, literal=literal
+        engine, name, values, modifiers_of(run), model=model, fresh=fresh, dry=dry, node=run, written=written
     )
+
+
+def _written(engine: Engine, run: ast.Run, parameters: Sequence[str]) -> Written:
+    """Its arguments are names, fields, elements and lists, which read the same in Python."""
+    positional = [argument.value for argument in run.arguments if not argument.name]
+    texts = {name: unparse(value) for name, value in zip(parameters, positional, strict=False)}
+    texts |= {argument.name: unparse(argument.value) for argument in run.arguments if argument.name}
+    caller = engine.python.called("")
+    return Written(caller, lambda name: caller.written(texts[name]) if name in texts else None)
 
 
 def _is_literal(expression: ast.Expression) -> bool:

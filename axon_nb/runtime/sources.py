@@ -125,14 +125,18 @@ class Sources:
             return self._engine.resources.finder.find(query, list(find.candidates(standing)), k, floor)
         # Inside a recorded function it is a step of its own.
         with frame.job.recorder.start(frame.call, "find", "Find", query=str(query)) as call:
-            searched, asked = frame.trace([chosen if isinstance(chosen, list) else list(chosen), query], unwrap=True)
-            found = find.find(frame.job, [searched], asked, k, floor, frame.control)
+            caller = frame.body.called("find")
+            among = chosen if isinstance(chosen, list) else list(chosen)
+            searched = frame.trace(among, frame.flow_into(caller, caller.argument(1, "over"), over), unwrap=True)
+            asked = frame.trace(query, frame.flow_into(caller, caller.argument(0, "query"), query))
+            found = find.find(frame.job, [searched], asked, k, floor, frame.decided(caller))
             traced, outcome = found.traced, "insufficient" if found.traced.emptied else "completed"
             call.detail.update({**found.detail, "from_python": True})
             made = frame.job.recorder.judge(
                 call, traced.value, found.kind.value, found.question, found.edges, traced.cites, outcome=outcome
             )
-        passages: list[Passage] = frame.receive(found.with_elements(made), exact=True)
+        passages: list[Passage] = frame.receive(picked := found.with_elements(made), exact=True)
+        caller.note(frame.body.event(picked, passages))
         return passages
 
     @property

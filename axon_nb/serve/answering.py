@@ -56,7 +56,7 @@ def run(engine: Engine, flow: ast.Flow, given: Mapping[str, Any]) -> Run:
         for parameter in flow.parameters
         if parameter.name in given
     }
-    done = launch.run_flow(engine, flow.name, list(values.items()), Modifiers(), literal=list(values.values()))
+    done = launch.run_flow(engine, flow.name, list(values.items()), Modifiers())
     engine.ledger.append([], durable=True)
     return done
 

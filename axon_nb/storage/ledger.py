@@ -49,7 +49,7 @@ class Ledger:
         self.listeners: list[Callable[[Sequence[Row]], None]] = []
         self.on_purge: list[Callable[[Evidence], None]] = []  # told each version, just before its text is erased
         self.stamp = 0  # grows with every change
-        self.read: dict[tuple[str, int], Evidence] = {}  # evidence whose text Python read outside any call
+        self.on_read: Callable[[Evidence | Passage], None] | None = None  # told when Python reads a text
         self._evidence: dict[tuple[str, int], Evidence] = {}
         self._clock = 0
         self._reset(None)
@@ -184,7 +184,6 @@ class Ledger:
             row = self.sources.get(key)
             if row and row.text == digest(evidence._text):
                 continue
-            self.read.pop(key, None)
             if row and row.text == digest(""):
                 for listener in self.on_purge:
                     listener(evidence)
@@ -341,8 +340,8 @@ class Ledger:
         return self._evidence[key]
 
     def _note_read(self, read: Evidence | Passage) -> None:
-        evidence = read.evidence if isinstance(read, Passage) else read
-        self.read[evidence.name, evidence.version] = evidence
+        if self.on_read:
+            self.on_read(read)
 
 
 class Scratch(Ledger):

@@ -1,10 +1,11 @@
 """What the JSON columns of nodes and runs hold. A key is absent where it has nothing to say."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict, cast
 
 from axon_nb.records import Edge
 
+Position = Sequence[str | int]
 RunKind = Literal["flow", "function", "import"]
 NodeKind = Literal[
     "flow", "ask", "find", "tool", "computed", "branch", "loop", "turn", "par", "memory",  # of flows
@@ -56,12 +57,38 @@ class NodeDetail(TypedDict, total=False):
 
 
 class Origin(TypedDict, total=False):
-    """Where an argument from Python came from."""
+    """Where an argument from Python came from. A position, or a part, is a list of indexes and names."""
 
-    judgments: list[tuple[str, Sequence[str | int]]]  # each with the path to the part that was used
+    # The very things in it, which a repair replaces.
+    things: list[tuple[Position, str, Position]]  # its position, a judgment, and the part of that one's value
+    texts: list[tuple[Position, str, int]]  # its position, and the source whose whole text it is
+    gathered: bool  # it is a list or mapping of nothing else, so that one may drop out
+
+    # What else it was computed from. If one of these changes, a repair cannot make it again.
+    judgments: list[tuple[str, Position]]
     sources: list[tuple[str, int]]
-    whole: bool  # the argument is exactly one earlier result
+    present: list[str]  # judgments of which it only matters that they have a value
+    listed: list[str]  # sources of which it only matters that they are there
+    absent: list[str]  # the same, of those that were withdrawn
     unknown: bool
+
+
+def judgments_in(origin: Origin) -> list[str]:
+    things = [id for _, id, _ in origin.get("things", ())]
+    return [*things, *(id for id, _ in origin.get("judgments", ())), *origin.get("present", ())]
+
+
+def sources_in(origin: Origin) -> list[str]:
+    texts = [name for _, name, _ in origin.get("texts", ())]
+    return [*texts, *(name for name, _ in origin.get("sources", ())), *origin.get("listed", ())]
+
+
+def joined(origin: Origin, more: Origin) -> Origin:
+    """The first, computed from what the second was too."""
+    both: dict[str, Any] = dict(origin)
+    for key, found in more.items():
+        both[key] = list(dict.fromkeys([*both.get(key, ()), *found])) if isinstance(found, list) else found
+    return cast(Origin, {key: found for key, found in both.items() if found})
 
 
 class GridPlace(TypedDict):
@@ -80,6 +107,13 @@ class RunOptions(TypedDict, total=False):
     modifiers: dict[str, Any]  # of a flow's `run`
     function: str  # a Python function's module and name
     origins: dict[str, Origin]  # by parameter
+    decided: Origin  # what decided that Python made the call
+    outside: Origin  # what it took from globals and closures
+    unstored: bool  # an argument could only be described
+    site: str  # where the call is written, for a person
+    family: str  # a digest of what stays the same when its cell is run again
+    follows: bool  # it has the key of a run of its family that had other arguments
+    cell: str  # a digest of that cell
     memories: dict[str, tuple[str | None, str]]  # memory -> the judgment written, and by which session
     recalled: dict[str, str | None]  # memory -> the judgment that it held
 

@@ -18,6 +18,7 @@ from pydantic import BaseModel, create_model
 
 from axon_nb.records import Evidence, Passage, shorten
 from axon_nb.storage.journal import encode as dumps
+from axon_nb.values import tables
 
 DEPTH = 40
 OPAQUE = '{"$opaque":'
@@ -100,6 +101,8 @@ def _flatten(value: Any, within: tuple[int, ...]) -> Any:
         return _flatten(value.item(), within)
     if isinstance(value, str):
         return str.__str__(value)
+    if (table := tables.taken_apart(value)) is not None:
+        return {"$table": _flatten(table, within)}
     for tag, (scalar, write, _) in _SCALARS.items():
         if isinstance(value, scalar):
             return {tag: write(value)}
@@ -138,6 +141,8 @@ def decode(text: str, evidence: Lookup, judgment: Callable[[str], Any] = Opaque)
             return found(data["value"]) if found and issubclass(found, enum.Enum) else data["value"]
         if tag == "$dict":
             return dict(tagged)
+        if tag == "$table":
+            return tables.put_together(tagged)
         if tag == "$judgment":
             return judgment(tagged)
         if tag in _COLLECTIONS:
@@ -150,6 +155,9 @@ def decode(text: str, evidence: Lookup, judgment: Callable[[str], Any] = Opaque)
 def _find_class(name: str, module: str | None, keys: tuple[str, ...]) -> type | None:
     # Only among what is already imported: reading a store never runs code.
     found = _classes.get((name, *keys)) or vars(sys.modules.get(module or "", sys)).get(name)
+    if found is None and keys and module:  # a dataclass that a function or another class defines
+        alike = [cls for cls in object.__subclasses__() if (cls.__name__, cls.__module__) == (name, module)]
+        found = next((cls for cls in reversed(alike) if tuple(getattr(cls, "__dataclass_fields__", ())) == keys), None)
     return found if isinstance(found, type) else None
 
 
@@ -215,6 +223,8 @@ def _texts(value: Any, within: tuple[int, ...]) -> Any:
     if len(within) > DEPTH or id(value) in within:
         return "…"
     within = (*within, id(value))
+    if tables.taken_apart(value) is not None:
+        return _texts(tables.as_records(value), within)
     if isinstance(value, list | tuple):
         return [_texts(item, within) for item in value]
     inner = value if isinstance(value, dict) else fields(value)
@@ -251,6 +261,8 @@ def detach(value: Any, within: tuple[int, ...] = ()) -> Any:
         return [detach(item, within) for item in value]
     if type(value) is dict:
         return {key: detach(item, within) for key, item in value.items()}
+    if tables.is_table(value):
+        return value.copy()
     if isinstance(value, BaseModel):
         return value.model_copy(update={key: detach(item, within) for key, item in value})
     return value

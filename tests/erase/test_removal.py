@@ -262,15 +262,15 @@ def test_purge_reaches_plain_values_that_python_handed_on(s, fake, clinic):
 
     fake.replies.update(gist=echo, combine=echo)
     notes = [gist(doc) for doc in clinic]
-    both, wrapped, whole = (
-        s.run(combine, {"notes": given}) for given in (notes, f"My notes say: {notes[0]}", clinic[0].text)
-    )
+    both = s.run(combine, {"notes": notes})
+    wrapped = s.run(combine, {"notes": f"My notes say: {notes[0]}"})
+    whole = s.run(combine, {"notes": clinic[0].text})
     s.purge("secret")
     assert_gone(s)
     assert_shows(s)
-    assert not s.repair().apply().skipped and not s.judgments("needs_review")
+    assert list(s.repair().apply().skipped) == [wrapped] and s.judgments("needs_review") == wrapped.judgments
     assert any(prompt.endswith(f"Combine {notes[1:]}") for _, prompt in both.latest.prompts)
-    assert wrapped.latest.status == whole.latest.status == "insufficient"
+    assert whole.latest.status == "insufficient"
     assert_gone(s)
 
 

@@ -247,6 +247,4 @@ def test_what_a_check_reads_leaves_later_calls_tracked(m, fake):
     assert m.screen(["quote"], Policy("sources", [lambda source: "840" in source.text])).allowed
     ask("Something unrelated.")
     assert m.what_if([]).untracked == []
-    assert m.evidence["quote"].text
-    ask("Something else.")
-    assert m.what_if([]).untracked
+    assert [judgment.step for judgment in m.what_if(["quote"]).unaffected] == ["ask", "ask"]

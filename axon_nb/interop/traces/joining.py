@@ -12,7 +12,7 @@ from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.python.frames import running
 from axon_nb.storage.payloads import Origin
 from axon_nb.values import codec
-from axon_nb.values.traced import ASSUMED, NONE, Edges, Traced
+from axon_nb.values.traced import ASSUMED, NONE, Edges
 
 
 def origin_of(value: Any, excluded: Callable[[], set[str]], enclosing: Sequence[Live], answers: Answers) -> Origin:
@@ -56,7 +56,7 @@ class Live:
 
     def retrieved(self, text: str, found: Retrieved) -> None:
         if self._caller:
-            self._caller.see(Traced(None, frozenset(edge._replace(role=ASSUMED) for edge in found.edges)))
+            self._caller.see_unplaced(frozenset(edge._replace(role=ASSUMED) for edge in found.edges))
         if (passage := found.passage) and passage._text == text and len(found.edges) == 1 and len(text) >= TELLING:
             self.documents[text] = (passage.evidence.name, passage.evidence.version)
 
@@ -83,6 +83,6 @@ class Live:
         """What the code that ran the framework does next depends on the trace."""
         if self._caller:
             if self._caller.call.open:
-                self._caller.see(Traced(None, self.after))
+                self._caller.see_unplaced(self.after)
         elif self._result:
             self._reader.on_read(self._result, None)  # the object that the framework returns is out of our sight

@@ -22,7 +22,7 @@ from axon_nb.runtime.functions import Function
 from axon_nb.runtime.python.frames import Frame
 from axon_nb.runtime.record.recorder import Call
 from axon_nb.values import codec
-from axon_nb.values.traced import INSUFFICIENT, Traced, control, derive
+from axon_nb.values.traced import INSUFFICIENT, NONE, Edges, Traced, control, derive
 from axon_nb.values.types import Mismatch, SchemaShape, Shape
 
 
@@ -32,7 +32,11 @@ class Exec(NamedTuple):
     pieces: list[str]
     inputs: list[Traced]
     shape: Shape
-    content: Sequence[Traced] = ()  # what the pieces were made from
+    content: Sequence[Traced]  # what the pieces were made from
+    control: Edges  # what decided that it is asked
+
+
+Receive = Callable[[Traced], Any]  # hands a value to the function that asked
 
 
 def ask(asked: Exec, call: Call) -> Traced:
@@ -44,11 +48,11 @@ def ask(asked: Exec, call: Call) -> Traced:
         pieces, inputs = prompts.join(prompts.blocks(content)), [*inputs, *content]
     with call:
         edges, shown, lack = grounds_of(job, inputs)
-        edges |= frame.control
+        edges |= asked.control
         if lack:
             return job.recorder.pass_over(call, lack, edges, calls=1)
         if "value" in override:
-            return job.forked(call, codec.decode(override["value"], job.ledger.evidence), frame.control)
+            return job.forked(call, codec.decode(override["value"], job.ledger.evidence), asked.control)
         model = job.model_at(call, asked.model)
         question = Question(model, instruction, pieces, asked.shape, inputs, shown)
         said = consult(job, call, question)
@@ -150,8 +154,11 @@ class Choice(Shape):
         )
 
 
-def choose(asked: Exec, targets: Sequence[Callable[..., Any]], rounds: int) -> Any:
-    """With no rounds, the result of the one function chosen. Otherwise the answer after at most that many calls."""
+def choose(asked: Exec, targets: Sequence[Callable[..., Any]], rounds: int, offered: Edges, receive: Receive) -> Any:
+    """With no rounds, the result of the one function chosen. Otherwise the answer after at most that many calls.
+
+    `offered` is where the arguments that are already settled come from.
+    """
     frame = asked.frame
     options = {option.function.name: option for option in map(Option.of, targets)}
     if len(options) < len(targets):
@@ -169,12 +176,12 @@ def choose(asked: Exec, targets: Sequence[Callable[..., Any]], rounds: int) -> A
         for made in range(rounds + 1):
             call = recorder.start(group, "exec", "exec", step=name)
             decision = ask(asked._replace(pieces=pieces, inputs=inputs, shape=shape), call)
-            if "answer" in frame.receive(decision):
-                return frame.receive(decision._replace(value=decision.value["answer"]))
+            if "answer" in receive(decision):
+                return receive(decision._replace(value=decision.value["answer"]))
             if rounds and made == rounds:
                 break
-            result = _call(frame, group, options[decision.value["call"]], decision)
-            value = frame.receive(result)
+            result = _call(asked, group, options[decision.value["call"]], decision, offered)
+            value = receive(result)
             if not rounds:
                 return value
             said = f"You called {codec.as_text(decision.value)}, which returned:\n"
@@ -182,11 +189,14 @@ def choose(asked: Exec, targets: Sequence[Callable[..., Any]], rounds: int) -> A
         raise AxonError(f"The model in {name} still had no answer after {rounds} tool calls. Raise `max_rounds`.")
 
 
-def _call(frame: Frame, group: Call, option: Option, decision: Traced) -> Traced:
+def _call(asked: Exec, group: Call, option: Option, decision: Traced, offered: Edges) -> Traced:
+    frame = asked.frame
     supplied = option.arguments.validate(decision.value["arguments"])
-    arguments = dict(zip(option.fixed, frame.trace(option.fixed.values()), strict=True))
+    arguments = {
+        name: frame.trace(value, NONE if codec.quoted(value) else offered) for name, value in option.fixed.items()
+    }
     arguments |= {name: derive(getattr(supplied, name), decision) for name in decision.value["arguments"]}
-    decided = frame.control | control(decision.edges)
+    decided = asked.control | control(decision.edges)
     child = Frame.under(frame.job, group, option.function, arguments, decided, frame.memory, chosen=True)
     try:
         return child.run()

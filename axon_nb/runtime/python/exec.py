@@ -10,14 +10,16 @@ from typing import Any
 from pydantic import PydanticUserError
 
 from axon_nb import threads
+from axon_nb.dataflow.caller import Caller, member
+from axon_nb.dataflow.terms import UNKNOWN
 from axon_nb.errors import AxonError
-from axon_nb.records import Evidence, Passage
+from axon_nb.records import Evidence, Passage, text_of
 from axon_nb.results.views import Judgment
 from axon_nb.runtime.ask import prompts
 from axon_nb.runtime.python import choosing
 from axon_nb.runtime.python.frames import Frame, label, running
 from axon_nb.values import codec
-from axon_nb.values.traced import Traced
+from axon_nb.values.traced import NONE, Edges, Traced, union
 from axon_nb.values.types import SchemaShape, Shape, shape_of
 
 Block = str | Mapping[str, Any] | Evidence | Passage | Judgment
@@ -46,7 +48,7 @@ class Runtime:
         With `tools` the model may call them for up to `max_rounds` rounds before it answers. With `choices` it
         picks one function, whose result is returned. Raises `Insufficient` if the model abstains.
         """
-        return self._prepare(content, response_format, model, given, tools, choices, max_rounds)()
+        return self._prepare("exec", content, response_format, model, given, tools, choices, max_rounds)()
 
     async def async_exec(
         self,
@@ -60,11 +62,19 @@ class Runtime:
         max_rounds: int = 8,
     ) -> Any:
         """`exec`, without blocking the event loop."""
-        work = self._prepare(content, response_format, model, given, tools, choices, max_rounds)
+        work = self._prepare("async_exec", content, response_format, model, given, tools, choices, max_rounds)
         return await asyncio.wrap_future(threads.spawn(work))
 
     def _prepare(
-        self, content: Any, response_format: Any, model: Any, given: Any, tools: Any, choices: Any, max_rounds: int
+        self,
+        name: str,
+        content: Any,
+        response_format: Any,
+        model: Any,
+        given: Any,
+        tools: Any,
+        choices: Any,
+        max_rounds: int,
     ) -> Callable[[], Any]:
         frame = running() or self._frame
         if not frame.call.open:
@@ -73,34 +83,72 @@ class Runtime:
             raise AxonError("Give exec either `tools` or `choices`, not both.")
         blocks = [_block(block) for block in (content if isinstance(content, list | tuple) else [content])]
         texts = [block for block in blocks if isinstance(block, str)]
-        objects = iter(frame.trace([block for block in blocks if not isinstance(block, str)], unwrap=True))
-        inputs = [Traced(block) if isinstance(block, str) else next(objects) for block in blocks]
+        caller = frame.body.called(name)
+        inputs, flows = _traced(frame, caller if given is None else None, content, blocks)
         if given is None:
-            unseen = [frame.everything()] if texts else []
+            for keyword, setting in (("response_format", response_format), ("model", model)):
+                flows |= NONE if setting is None else frame.flow_into(caller, caller.argument(None, keyword), setting)
+            unseen = [Traced(None, flows)] if flows else []
         else:
-            named = frame.trace(given if isinstance(given, list | tuple) else [given], results=True, unwrap=True)
+            told = given if isinstance(given, list | tuple) else [given]
+            named = [frame.trace(value, results=True, unwrap=True) for value in told]
             spelled = [_spelled_out(traced.value, texts) and not traced.missing for traced in named]
             unseen = [traced for traced, inside in zip(named, spelled, strict=True) if inside]
             inputs = [traced for traced, inside in zip(named, spelled, strict=True) if not inside] + inputs
-        unseen += frame.trace(
-            passage for passage in frame.lately_read() if any(passage._text in text for text in texts)
-        )
+        if given is not None:  # evidence that it has just read, and put into the text, counts whatever it says
+            unseen += [frame.trace(one) for one in frame.lately_read() if any(text_of(one) in text for text in texts)]
         job = frame.job
         asked = choosing.Exec(
             frame,
             job.model if model is None else job.resources.model_named(model),
-            prompts.join(prompts.blocks(content := [traced for traced in inputs if traced.value is not None])),
+            prompts.join(prompts.blocks(shown := [traced for traced in inputs if traced.value is not None])),
             [*inputs, *unseen],
             _shape(response_format),
-            content,
+            shown,
+            frame.decided(caller),
         )
         if tools or choices:
-            return partial(choosing.choose, asked, tools or choices, max_rounds if tools else 0)
+            offered = frame.flow_into(caller, caller.argument(None, "tools" if tools else "choices"), tools or choices)
+            choose = partial(choosing.choose, asked, tools or choices, max_rounds if tools else 0, offered)
+            return partial(_noted, frame, caller, choose, asked)
         # Started now, so that calls gathered together keep the order they were made in.
         call = job.recorder.start(
             frame.call, "exec", "exec", label=label(job, "exec", asked.inputs), step=frame.function.name
         )
-        return lambda: frame.receive(choosing.ask(asked, call))
+        return partial(_noted, frame, caller, lambda receive: receive(choosing.ask(asked, call)), asked)
+
+
+def _traced(frame: Frame, caller: Caller | None, content: Any, blocks: list[Any]) -> tuple[list[Traced], Edges]:
+    """The blocks as inputs, and what their texts come from. Without a caller, `given` says that."""
+    several = isinstance(content, list | tuple)
+    whole = caller.argument(0, "content") if caller else None
+    inputs, flows = [], NONE
+    for number, block in enumerate(blocks):
+        argument, value = (member(whole, number), content[number]) if several else (whole, content)
+        edges = frame.flow_into(caller, argument, value) if caller else NONE
+        if isinstance(block, str):
+            flows |= edges
+        inputs.append(Traced(block) if isinstance(block, str) else frame.trace(block, edges, unwrap=True))
+    return inputs, flows
+
+
+def _noted(frame: Frame, caller: Caller, work: Callable[[choosing.Receive], Any], asked: choosing.Exec) -> Any:
+    """Do the work, and tell the data flow what came of it. If it raises, that too depends on what was asked."""
+    received: list[Traced] = []
+
+    def receive(traced: Traced) -> Any:
+        received.append(traced)
+        return frame.receive(traced)
+
+    value = UNKNOWN
+    try:
+        value = work(receive)
+        return value
+    finally:
+        grounds = received if value is not UNKNOWN else [*received, *asked.inputs]
+        event = frame.body.event(Traced(None, union(grounds)), value)
+        event.about += [traced.value for traced in asked.content]
+        caller.note(event)
 
 
 def _spelled_out(value: Any, texts: Sequence[str]) -> bool:

@@ -1,8 +1,4 @@
-"""One call of a Python function, and what it has seen so far.
-
-We cannot follow data through Python. Evidence, judgments and parameters handed on unchanged give exact edges;
-any other value is assumed to come from everything the function has seen.
-"""
+"""One call of a Python function, and what it has seen so far."""
 
 from __future__ import annotations
 
@@ -11,11 +7,15 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
 from axon_nb import threads
+from axon_nb.dataflow.caller import Argument, Caller, Written, unclear
+from axon_nb.dataflow.matching import Feed
 from axon_nb.errors import Insufficient
-from axon_nb.records import Evidence, Kind, Passage, digest, shorten
+from axon_nb.records import Evidence, Kind, Passage, digest, shorten, text_of
 from axon_nb.results.views import Judgment
 from axon_nb.runtime.functions import RUNTIME, Function
+from axon_nb.runtime.python.body import FEW, Body
 from axon_nb.runtime.python.context import Inside, current
+from axon_nb.runtime.python.grounds import KINDS
 from axon_nb.runtime.record.admit import TRACKED, Admission, import_judgment, place_of
 from axon_nb.runtime.record.job import Job, NeedsConsent
 from axon_nb.runtime.record.recorder import UNBOUNDED, Call, Cancelled
@@ -30,13 +30,12 @@ from axon_nb.values.traced import (
     Edges,
     Traced,
     assumed,
+    control,
     inherit,
     lacking,
     of_evidence,
     union,
 )
-
-FEW = 5  # more things seen than this become one junction, so edges grow linearly in a long loop
 
 
 def running() -> Frame | None:
@@ -71,6 +70,7 @@ class Frame:
         memory: dict[str, Traced],
         *,
         detach: bool = False,
+        caller: Caller | None = None,
     ) -> None:
         self.job, self.call, self.function, self.control, self.memory = job, call, function, control, memory
         self.arguments = call.inputs = arguments
@@ -81,13 +81,16 @@ class Frame:
         self.question = digest(f"{function.name}\0{encoded}")
         self.opaque = any(codec.OPAQUE in text for text in encoded.values())
         self.own = union(arguments.values()) | control
+        self._own_grounds = {edge.on for edge in self.own}
         self.result: Traced | None = None
         self._lock = threading.Lock()
         self._seen: set[Any] = set()  # edges, beyond its own
         self._context: Edges = NONE  # what a plain value is assumed to come from, as last worked out
+        self._unplaced: Edges = NONE
         self._fresh = set(self.own)  # edges that `_context` lacks
         self._received: list[Traced] = list(arguments.values())
         self._read: dict[Passage, None] = {}
+        self.body = Body(job, function, arguments, self.values, caller)
         # By the object's id: parameters, to recognise one handed on unchanged, and results, for `given`.
         self._parameters = {id(v): (v, encoded[name], arguments[name]) for name, v in self.values.items()}
         self._results: dict[int, tuple[Any, str, Traced]] = {}
@@ -99,6 +102,12 @@ class Frame:
             self._seen |= traced.edges
             self._fresh |= traced.edges
             self._received.append(traced)
+
+    def see_unplaced(self, edges: Edges) -> None:
+        """Another framework has handed it something, by a road that its source does not show."""
+        self.see(Traced(None, edges))
+        with self._lock:
+            self._unplaced = self.job.recorder.junction(self._unplaced | edges, ASSUMED, least=FEW)
 
     def receive(self, traced: Traced, *, exact: bool = False) -> Any:
         """The value of a call that it made. An `exact` one, and its elements, keep their grounds when handed on."""
@@ -122,8 +131,9 @@ class Frame:
             self._read[what if isinstance(what, Passage) else Passage(what, 0, len(what._text))] = None
             if not traced.edges <= self.own:
                 self.see(traced)
+            self.body.called("text").note(self.body.event(traced, text_of(what)))
 
-    def look_at(self, judgment: str) -> None:
+    def look_at(self, judgment: str, value: Any) -> None:
         """Its code read a judgment's value."""
         traced = import_judgment(self.job.ledger, judgment)
         if not traced.edges <= self.own:
@@ -131,6 +141,7 @@ class Frame:
             self.see(traced)
         if self.job.ledger.state.withdrawn and judgment in self.job.ledger.standing.tainted:
             self.receive(traced)
+        self.body.called("value").note(self.body.event(traced, value))
 
     def lately_read(self) -> list[Passage]:
         """The evidence that its next prompt may well contain. Old reads are forgotten, to keep a long loop linear."""
@@ -159,25 +170,48 @@ class Frame:
         unchanged = type(value) is str or (codec.OPAQUE not in encoded and codec.encode(value) == encoded)
         return traced._replace(value=value) if unchanged else None
 
-    def trace(self, values: Iterable[Any], *, results: bool = False, unwrap: bool = False) -> list[Traced]:
-        """The grounds of what it hands to a call. With `results`, it names its earlier results on purpose."""
+    def flow_into(self, caller: Caller | None, argument: Argument, value: Any) -> Edges:
+        """What its source says that a value comes from."""
+        feed = caller.feed(argument, value) if caller else unclear(value, KINDS)
+        edges = self._edges_of(feed, value) if feed or feed.foreign else NONE
+        return edges | self._unplaced if self._unplaced and not codec.quoted(value) else edges
 
-        def plain(value: Any) -> Traced:
-            return self._known(value, results) or Traced(value, self.everything().edges)
+    def _edges_of(self, feed: Feed, value: Any = None) -> Edges:
+        edges = self.body.edges(feed, value) | (self.everything().edges if feed.unclear else NONE)
+        with self._lock:  # what came from outside is new to it
+            self._seen |= {edge for edge in edges if edge.on not in self._own_grounds}
+        return edges
 
-        found = []
-        for value in values:
-            if isinstance(value, str | int | float):
-                found.append(plain(value))
-                continue
+    def decided(self, caller: Caller | None) -> Edges:
+        """What decided that it makes a call."""
+        feed = caller and caller.control()
+        return self.control | control(self._edges_of(feed)) if feed else self.control
+
+    def trace(self, value: Any, edges: Edges = NONE, *, results: bool = False, unwrap: bool = False) -> Traced:
+        """Something that it hands to a call. With `results`, it names its earlier results on purpose."""
+
+        def plain(part: Any) -> Traced:
+            return self._known(part, results) or Traced(part, self.everything().edges if results else NONE)
+
+        if isinstance(value, str | int | float):
+            traced = plain(value)
+        else:
             admission = Admission(self.job.ledger, plain, unwrap=unwrap)
             traced = admission(value)
             self.job.recorder.use(admission.uses)
             # A list or a passage that was handed on keeps the grounds it came with, such as a source's absence.
             if not isinstance(value, Judgment) and not traced.missing and (before := self._known(value, results)):
                 traced = before if codec.encode(traced.value) == codec.encode(value) else traced.under(before.edges)
-            found.append(traced)
-        return found
+        has = {edge.on for edge in traced.edges}
+        return traced.under(frozenset(edge for edge in edges if edge.on not in has))
+
+    def given(self, values: Mapping[str, Any], written: Written | None, *, unwrap: bool = False) -> dict[str, Traced]:
+        """The arguments of a call that it makes."""
+        caller = written and written.caller
+        return {
+            name: self.trace(value, self.flow_into(caller, written and written.argument(name), value), unwrap=unwrap)
+            for name, value in values.items()
+        }
 
     # Running it
 
@@ -191,16 +225,17 @@ class Frame:
         memory: dict[str, Traced],
         *,
         detach: bool = False,
+        caller: Caller | None = None,
         **detail: Unpack[NodeDetail],
     ) -> Frame:
         kind: NodeKind = "function" if function.agentic else "tool"
         name = function.name
         call = job.recorder.start(parent, kind, name, label=label(job, name, arguments.values()), flow=name, **detail)
-        return Frame(job, call, function, arguments, control, memory, detach=detach)
+        return Frame(job, call, function, arguments, control, memory, detach=detach, caller=caller)
 
-    def child(self, function: Function, values: Mapping[str, Any]) -> Frame:
-        arguments = dict(zip(values, self.trace(values.values()), strict=True))
-        return Frame.under(self.job, self.call, function, arguments, self.control, self.memory)
+    def child(self, function: Function, values: Mapping[str, Any], written: Written | None) -> Frame:
+        arguments, caller = self.given(values, written), written and written.caller
+        return Frame.under(self.job, self.call, function, arguments, self.decided(caller), self.memory, caller=caller)
 
     @staticmethod
     def apply(
@@ -311,6 +346,8 @@ class Frame:
 
     def returned(self, value: Any) -> Traced:
         """What it returned depends on all that it saw, and inherits the citations."""
+        if outer := self.body.outer_edges():
+            self.see(Traced(None, outer))
         if self._seen:  # it made calls or read evidence of its own, so its arguments alone do not fix its result
             self.call.detail["replayable"] = False
         found = self._results.get(id(value))

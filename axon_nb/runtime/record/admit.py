@@ -14,9 +14,28 @@ from axon_nb.results.views import Judgment
 from axon_nb.runtime.record.recorder import traced_of
 from axon_nb.storage.ledger import Ledger
 from axon_nb.values import codec
-from axon_nb.values.traced import INSUFFICIENT, RANGE, Traced, absent, control, derive, listed, of_evidence
+from axon_nb.values.traced import (
+    COMPLETED,
+    INSUFFICIENT,
+    RANGE,
+    Traced,
+    absent,
+    control,
+    derive,
+    in_place,
+    listed,
+    of_evidence,
+)
 
-TRACKED = (Evidence, Passage, Judgment, Traced)
+
+class Settled:
+    """A value whose grounds are settled, inside a container whose other members are not."""
+
+    def __init__(self, traced: Traced) -> None:
+        self.traced = traced
+
+
+TRACKED = (Evidence, Passage, Judgment, Settled)
 
 
 @dataclass
@@ -56,8 +75,8 @@ class Admission:
         self._within: set[int] = set()  # a container may hold itself
 
     def __call__(self, value: Any) -> Traced:
-        if isinstance(value, Traced):
-            return value
+        if isinstance(value, Settled):
+            return value.traced
         if isinstance(value, Evidence | Passage):
             return self._evidence(value)
         if isinstance(value, GridRow):
@@ -67,6 +86,8 @@ class Admission:
                 raise AxonError(f"The judgment {value.step} belongs to another store.")
             self.uses.append(value.id)
             traced = import_judgment(self.ledger, value.id)
+            if self.ledger.judgment(value.id).outcome != COMPLETED:
+                traced = in_place(traced)
             return traced if self.unwrap or traced.missing else traced._replace(value=value)
         if id(value) in self._within or not any(isinstance(leaf, TRACKED) for leaf in codec.leaves(value)):
             return self.other(value)

@@ -10,6 +10,7 @@ from functools import cached_property
 from types import TracebackType
 from typing import Any
 
+from axon_nb.dataflow.caller import Caller
 from axon_nb.errors import AxonError, StoreError
 from axon_nb.evidence.tracking import run_warnings
 from axon_nb.models.base import Model
@@ -32,6 +33,10 @@ class NeedsConsent(BaseException):
     def __init__(self, tool: str) -> None:
         super().__init__(f"{tool} declares effects, and would be called again")
         self.tool = tool
+
+
+class CannotRedo(BaseException):
+    """Only the user's own code can make this run again. Not an Exception either."""
 
 
 @dataclass
@@ -63,7 +68,7 @@ class Job:
         notebook: str,
         name: str,
         kind: RunKind,
-        identity: str,
+        key: str,
         arguments: str,
         model: Model,
         options: RunOptions,
@@ -75,6 +80,7 @@ class Job:
     ) -> None:
         self.reader, self.ledger, self.resources = reader, reader.ledger, resources
         self.model, self.fresh, self.dry, self.redo = model, fresh, dry, redo
+        self.caller: Caller | None = None  # the Python code that started it
         self.memory: dict[str, Traced] = {}
         self.recalled: dict[str, tuple[str | None, Traced]] = {}  # what each memory held when the run first looked
         self.result: Traced | None = None
@@ -95,7 +101,6 @@ class Job:
                 options["overrides"] = redo.overrides
             arguments = redo.arguments or self.ledger.unpiece(redo.of.arguments)
             notebook = redo.of.notebook
-        key = digest(f"{notebook}\0{identity}\0{model.identity}")
         if redo and not redo.arguments:
             key = redo.key or redo.of.key
             if "grid" in redo.of.options:

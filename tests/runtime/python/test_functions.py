@@ -68,7 +68,7 @@ def test_every_kind_of_signature(m):
         leading()
 
 
-def test_a_plain_value_is_assumed_to_come_from_all_the_caller_has_seen(m, docs):
+def test_a_plain_value_depends_on_the_calls_that_feed_it(m, docs):
     @agentic_function
     def relay(text):
         return think(text)
@@ -182,18 +182,20 @@ def test_edges_grow_linearly_in_a_long_loop(tmp_path):
     assert counts[1] < 2.1 * counts[0]
 
 
-def test_at_the_top_level_a_result_is_recognised_and_repaired(m, fake, docs):
+def test_at_the_top_level_a_result_is_repaired_and_what_python_made_of_it_is_skipped(m, fake, docs):
     first = summarise(docs[0])
     think(first)
     think(f"Compare {first} with nothing")
     think("unrelated")
     assert len(m.what_if(["a"]).needs_review) == 6
     add(m, a="The first document is now about pears.")
-    m.repair().apply()
-    new = summarise(m.evidence["a"])
-    assert [request.prompt for request in fake.requests[-2:]] == [new, f"Compare {new} with nothing"]
+    [why] = m.repair().apply().skipped.values()
+    assert "test_functions.py, line" in why and "think(f'Compare {first} with nothing')" in why
+    first = summarise(m.evidence["a"])
+    assert fake.requests[-1].prompt == first
+    think(first)
+    think(f"Compare {first} with nothing")
     assert not m.judgments("needs_review")
-    think(new)
     assert len(m.runs()) == 4
 
 
@@ -208,7 +210,7 @@ def test_a_judgment_as_an_argument(m, fake, docs):
     assert "judge" in steps(m.what_if(["a"]).needs_review)
 
 
-def test_text_of_unknown_origin_is_untracked_once_evidence_was_read(m, docs):
+def test_text_made_from_evidence_depends_on_it(m, docs):
     think("before")
     think(docs[0].text)
     think(docs[0].text.upper())
@@ -217,8 +219,8 @@ def test_text_of_unknown_origin_is_untracked_once_evidence_was_read(m, docs):
         [j.prompt[:5] for j in part if j.prompt] for part in (impact.unaffected, impact.needs_review, impact.untracked)
     ] == [
         ["befor"],
-        ["The f"],
-        ["THE F"],
+        ["The f", "THE F"],
+        [],
     ]
 
 
@@ -234,7 +236,7 @@ def test_text_of_unknown_origin_is_untracked_once_evidence_was_read(m, docs):
         ({"tonnes": 12000}, lambda result: f"Is {result['tonnes']} enough?"),
     ],
 )
-def test_text_cut_from_a_result_or_formatted_around_one_is_untracked(m, docs, reply, made):
+def test_text_cut_from_a_result_or_formatted_around_one_depends_on_it(m, docs, reply, made):
     @agentic_function
     def read(doc):
         return doc.text and reply
@@ -242,7 +244,7 @@ def test_text_cut_from_a_result_or_formatted_around_one_is_untracked(m, docs, re
     think(made(read(docs[0])))
     think("Nothing to do with it.")
     impact = m.what_if(["a"])
-    assert [j.prompt for j in impact.untracked if j.prompt] == [made(reply)]
+    assert [j.prompt for j in impact.needs_review if j.prompt] == [made(reply)]
     assert [j.prompt for j in impact.unaffected if j.prompt] == ["Nothing to do with it."]
 
 

@@ -1,0 +1,72 @@
+"""What reading one function, script or notebook statement yields."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Mapping
+from functools import cached_property
+from types import CodeType
+from typing import TYPE_CHECKING
+
+from axon_nb.dataflow.source import Definition, Module, Variable
+from axon_nb.dataflow.terms import Outer, Site, Term, terms_in
+
+if TYPE_CHECKING:
+    from axon_nb.dataflow.stack import Activation
+
+Span = tuple[int, int, int, int]  # line and column of its start, then of its end
+
+
+def span_of(node: ast.expr | ast.stmt) -> Span:
+    return (node.lineno, node.col_offset, node.end_lineno or 0, node.end_col_offset or 0)
+
+
+class Scope:
+    def __init__(self, module: Module, definition: Definition | None, inherited: Mapping[Variable, Term]) -> None:
+        self.module, self.definition = module, definition
+        self.inherited = inherited  # what a notebook's earlier statements left
+        self.activation: Activation | None = None  # of a notebook's statement, which runs only once
+
+        self.sites: dict[Span, Site] = {}
+        self.handing: dict[str, list[Site]] = {}  # a function's name -> the sites that have others call it
+        self.mapped: set[str] = set()  # the functions whose results a `map` or the like collects
+        self.outer: dict[Variable, Term] = {}  # what it reads from outside
+        self.bindings: dict[Variable, Term] = {}  # at its end
+        self.ever: dict[Variable, list[Term]] = {}  # every binding, for when it ends in an error
+        self.unsteady: dict[Variable, list[Term]] = {}  # what the functions that it calls may bind these to
+
+        # What a caller needs to know.
+        self.mentions: set[str] = set()  # names of functions that it may have others call
+        self.changed: set[Variable | str] = set()  # outer variables and parameters whose objects it may change
+        self.rebound: set[Variable] = set()
+        self.shared: set[Variable | str] = set()  # those whose objects it may return
+        self.returned: list[Term] = []
+        self.decided: list[Term] = []  # what decides which `return` is reached
+        self.passed_on: Site | None = None  # the one call whose result it returns as it is
+
+        self._at: dict[tuple[CodeType, int], Site | None] = {}
+
+    def site_at(self, code: CodeType, offset: int) -> Site | None:
+        """The innermost site around an instruction."""
+        key = (code, offset)
+        if key not in self._at:
+            line, end_line, column, end_column = list(code.co_positions())[offset // 2]
+            span = (line or 0, column or 0, end_line or 0, end_column or 0)
+            around = [other for other in self.sites if other[:2] <= span[:2] and span[2:] <= other[2:]]
+            innermost = max(around, key=lambda other: (other[:2], -other[2], -other[3]), default=span)
+            self._at[key] = None if column is None else self.sites.get(span) or self.sites.get(innermost)
+        return self._at[key]
+
+    @cached_property
+    def returns_from(self) -> list[Variable]:
+        """The outer variables that its result may be made from."""
+        queue = [*self.returned, *self.decided]
+        seen = set(queue)
+        for term in queue:
+            inner = {*terms_in(term), *(store.term for store in term.stores)} - seen
+            seen |= inner
+            queue += inner
+        return [term.variable for term in queue if isinstance(term, Outer)]
+
+    def binding(self, variable: Variable, site: Site) -> Term | None:
+        return site.bindings.get(variable) or self.outer.get(variable) or self.inherited.get(variable)

@@ -1,0 +1,338 @@
+"""Where the user's code is right now, and what has happened at each of its sites."""
+
+from __future__ import annotations
+
+import asyncio
+import gc
+import inspect
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from types import CodeType, FrameType
+from typing import Any
+
+from axon_nb.dataflow.events import Event, Log, clock, members_of
+from axon_nb.dataflow.scope import Scope
+from axon_nb.dataflow.source import COMPREHENSIONS, OURS, Module, Variable, definition_of, file_of, is_library
+from axon_nb.dataflow.statements import read_statements, scope_of
+from axon_nb.dataflow.terms import UNKNOWN, Attribute, Constant, Loop, Part, Read, Site, Term
+
+lock = threading.RLock()
+
+# A notebook puts its own here. It gives the activation of a frame that runs one of its statements.
+notebooks: list[Any] = []
+
+_TASK = asyncio.events.Handle._run.__code__  # what lies below it on the stack did not call what lies above
+_SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+
+
+class Activation:
+    """One call of a function, one run of a script, or one statement of a notebook."""
+
+    def __init__(self, scope: Scope, started: int = 0) -> None:
+        self.scope, self.started = scope, started
+        self.logs: dict[Site | str | None, Log] = {}  # under None is what happened at no site that we know
+        self.began: dict[Loop, int] = {}  # when each loop's latest turn was first seen
+        self.turns: dict[Loop, list[Any]] = {}  # what its variables held then
+        self._last: Site | None = None
+
+    def reach(self, place: Place, site: Site) -> None:
+        """Nothing is traced, so a new turn shows only in a loop's variables, or in a step backwards."""
+        now, last = next(clock), self._last
+        for loop in site.loops:
+            turn = [place.value_of(variable) for variable in loop.variables]
+            before = self.turns.get(loop, turn)
+            for new, old in zip(turn, before, strict=True):
+                if new is not old and new is not UNKNOWN and old is not UNKNOWN:
+                    self.began[loop] = now
+            self.turns[loop] = turn
+        if site.lazy:
+            return
+        if last and site.order < last.order and (shared := [loop for loop in site.loops if loop in last.loops]):
+            self.began[shared[-1]] = now
+        self._last = site
+
+    def since(self, loops: tuple[Loop, ...], carried: Loop | None) -> int:
+        """When the turn began that is still going on, of the loops outside the carried one."""
+        time = 0
+        for loop in loops:
+            if loop is carried:
+                break
+            time = max(time, self.began.get(loop, 0))
+        return time
+
+
+class Context:
+    """The inside of one recorded call, or the top level of a session."""
+
+    def __init__(self, code: CodeType | None = None, caller: Place | None = None, around: Context | None = None):
+        self.code, self.caller, self.around = code, caller, around
+        self.strays: dict[str, Log] = {}  # what happened on other threads and tasks, by the function that began there
+        self.last_seen: dict[tuple[int, int], int] = {}  # a thread and a function's code -> when it last ran there
+        self.evidence: dict[int, tuple[int, Log]] = {}  # the last long list of evidence that was looked into
+        self.activations: dict[FrameType, Activation] = {} if around else _outermost
+
+    def parameter(self, name: str) -> Log | None:
+        """An argument of the recorded call, as one event."""
+        return None
+
+    def parameters(self) -> list[Log]:
+        return []
+
+
+_outermost: dict[FrameType, Activation] = {}
+
+
+def _let_go(phase: str = "start", info: Any = None) -> None:
+    """Drop the frames that have ended, which would keep their variables alive."""
+    if phase != "start" or (info and info["generation"] < 2) or not lock.acquire(blocking=False):
+        return
+    try:
+        for frame in reversed(list(_outermost)):
+            # The table, the list, `frame` and the argument. A frame that still runs has one more.
+            if sys.getrefcount(frame) <= 4:
+                del _outermost[frame]
+            elif info and frame.f_trace is None:
+                frame.f_locals  # noqa: B018  before Python 3.13 this renews a copy, which may hold deleted variables
+    finally:
+        lock.release()
+
+
+gc.callbacks.append(_let_go)
+
+
+class Place:
+    """One frame of the user's code, at the instruction that it has reached."""
+
+    __slots__ = ("_locals", "activation", "caller", "context", "frames", "next_to", "root", "site", "stray")
+
+    def __init__(self, context: Context, activation: Activation | None, frames: list[FrameType], next_to: bool) -> None:
+        self.context, self.activation = context, activation  # no activation if its source is missing
+        self.frames = frames  # those of its comprehensions first
+        self.next_to = next_to  # no library's code lies between it and what it called
+        self.caller: Place | None = None
+        self.root = False  # it is a recorded function's body, a script, or a notebook's statement
+        self.stray = False  # it began a thread or a task
+        self._locals: list[Any] | None = None
+        self.site = activation.scope.site_at(frames[0].f_code, frames[0].f_lasti) if activation and frames else None
+
+    @property
+    def name(self) -> str:
+        definition = self.activation and self.activation.scope.definition
+        return definition.name if definition else self.frames[-1].f_code.co_name
+
+    def value_of(self, variable: Variable) -> Any:
+        if isinstance(variable.owner, Module):
+            return variable.owner.values.get(variable.name, UNKNOWN)
+        if not self.site or self.site.visible.get(variable.name, variable) != variable:
+            return UNKNOWN
+        if self._locals is None:
+            self._locals = [frame.f_locals for frame in self.frames]
+        for values in self._locals:
+            if variable.name in values:
+                return values[variable.name]
+        return UNKNOWN
+
+    def binding(self, variable: Variable) -> Term | None:
+        if self.activation and self.site:
+            return self.activation.scope.binding(variable, self.site)
+        return inherited(variable)
+
+    def peek(self, term: Term, carried: Loop | None = None) -> Any:
+        """The value of a name, or of a member of one, if it is still the one that the term speaks of."""
+        if isinstance(term, Constant):
+            return term.value
+        if isinstance(term, Read):
+            if carried in term.binding.loops or term.variable in term.scope.unsteady:
+                return UNKNOWN
+            return self.value_of(term.variable) if self.binding(term.variable) is term.binding else UNKNOWN
+        if not isinstance(term, Part) or term.loop or (whole := self.peek(term.whole, carried)) is UNKNOWN:
+            return UNKNOWN
+        if type(whole).__name__ == "Series" and type(whole).__module__.startswith("pandas"):  # a table's row
+            name = term.step.name if isinstance(term.step, Attribute) else term.step
+            is_column = isinstance(name, str) and (name is term.step or not hasattr(type(whole), name))
+            return whole.get(name, UNKNOWN) if is_column else UNKNOWN
+        if isinstance(term.step, Attribute) and term.step.name in getattr(type(whole), "_fields", ()):
+            return getattr(whole, term.step.name)
+        if isinstance(term.step, Attribute):
+            own = None if inspect.isdatadescriptor(getattr(type(whole), term.step.name, None)) else _vars(whole)
+            return own.get(term.step.name, UNKNOWN) if own else UNKNOWN
+        key = self.peek(term.index, carried) if term.index else term.step
+        if type(key) in (str, int) and type(whole) in (list, tuple, dict):
+            with suppress(LookupError, TypeError):
+                return whole[key]
+        return UNKNOWN
+
+    def calls(self, name: str, code: CodeType | None = None) -> bool:
+        """Whether its site calls, or reads, the very thing of this name, and not something that calls that."""
+        site = self.site
+        if site is None or site.name == name:
+            return site is not None
+        if not (self.next_to and site.callee) or (isinstance(site.callee, Read) and site.callee.binding.loops):
+            return False
+        callee = self.peek(site.callee)
+        if isinstance(callee, type):
+            return name == "__init__"
+        if not inspect.isroutine(callee):
+            return name == "__call__"
+        return getattr(callee, "__name__", None) == name or (
+            code is not None and getattr(callee, "__code__", 0) is code
+        )
+
+    def chain(self) -> Iterator[Place]:
+        """Itself and its callers, as far as they are in one context."""
+        place: Place | None = self
+        while place:
+            yield place
+            place = place.caller
+
+
+def _vars(value: Any) -> dict[str, Any] | None:
+    try:
+        return object.__getattribute__(value, "__dict__")  # type: ignore[no-any-return]
+    except AttributeError:
+        return None if isinstance(value, list | tuple | dict) else members_of(value)
+
+
+def inherited(variable: Variable) -> Term | None:
+    return notebooks[0].bindings.get(variable) if notebooks else None
+
+
+def _activation(context: Context, frame: FrameType, thread: int = 0) -> Activation | None:
+    known = context.activations.get(frame)
+    if known:
+        return known
+    code, values = frame.f_code, frame.f_globals
+    try:
+        if code.co_flags & inspect.CO_OPTIMIZED:
+            definition = definition_of(code, values, lambda: frame.f_locals)
+            scope = definition and scope_of(definition)
+        elif notebooks and (statement := notebooks[0].activation_of(frame)):
+            return statement  # type: ignore[no-any-return]
+        else:
+            file = file_of(code, values) if code.co_name == "<module>" else None
+            scope = file and read_statements(file.tree.body, Module(values), {})
+    except RecursionError:  # an expression hundreds of levels deep
+        return None
+    if not scope:
+        return None
+    if context.activations is _outermost:
+        _let_go()
+    # It began after the function's last call on this thread, unless it can be suspended.
+    started = 0 if code.co_flags & _SUSPENDS else context.last_seen.get((thread or threading.get_ident(), id(code)), 0)
+    activation = context.activations[frame] = Activation(scope, started)
+    return activation
+
+
+def walk(
+    context: Context, frame: FrameType | None, ends: Callable[[CodeType], bool] = lambda code: False
+) -> tuple[Place | None, bool]:
+    """The innermost place in the user's code, and whether the stack begins in another thread or task."""
+    places: list[Place] = []
+    inner: list[FrameType] = []
+    next_to, stray = True, threading.current_thread() is not threading.main_thread()
+    while frame is not None:
+        code = frame.f_code
+        if code is not context.code and is_library(code.co_filename):
+            if code is _TASK or ends(code):
+                stray = code is _TASK
+                break
+            next_to = next_to and code.co_filename.startswith(OURS)
+        elif code.co_name in COMPREHENSIONS and code.co_flags & inspect.CO_OPTIMIZED:
+            inner.append(frame)
+        else:
+            activation = _activation(context, frame)
+            mine = [one for one in inner if _is_inside(one.f_code, code)]
+            place = Place(context, activation, [*mine, frame], next_to)
+            inner, next_to = [one for one in inner if one not in mine], True
+            if places:
+                places[-1].caller = place
+            places.append(place)
+            if code is context.code or (activation and not activation.scope.definition):
+                place.root, stray = True, False
+                break
+        frame = frame.f_back
+    if places:
+        places[-1].stray = stray
+        if inner:  # a generator expression whose function has returned
+            places[0].next_to = False
+            orphan = Place(context, None, inner[:1], True)
+            orphan.caller = places[0]
+            return orphan, stray
+    return (places[0] if places else None), stray
+
+
+def _is_inside(inner: CodeType, outer: CodeType) -> bool:
+    return any(
+        const is inner or (const.co_name in COMPREHENSIONS and _is_inside(inner, const))
+        for const in outer.co_consts
+        if isinstance(const, CodeType)
+    )
+
+
+def arrive(place: Place | None) -> None:
+    for one in place.chain() if place else ():
+        if one.activation and one.site:
+            one.activation.reach(one, one.site)
+            one.context.last_seen[threading.get_ident(), id(one.frames[-1].f_code)] = next(clock)
+
+
+def note(context: Context, place: Place | None, name: str, event: Event, *, direct: bool = True) -> None:
+    """Log an event at the site that each frame has reached. `name` is that of what the innermost one called."""
+    event.time = next(clock)
+    chain, code = list(place.chain()) if place else [], None
+    for one in chain:
+        for loop in one.site.loops if one.site and one.activation else ():
+            event.about += one.activation.turns.get(loop, ())  # type: ignore[union-attr]
+    for one in chain:
+        activation, site = one.activation, one.site
+        key: Site | str | None = site
+        if not one.calls(name, code):
+            if activation and name in activation.scope.mapped:
+                key = name
+            else:
+                direct = False
+        if activation:
+            activation.logs.setdefault(key, Log()).add(event, direct)
+        direct = direct and activation is not None and key is activation.scope.passed_on
+        name, code = one.name, one.frames[-1].f_code
+    if not (chain and chain[-1].root):
+        context.strays.setdefault(name, Log(ordered=False)).add(event, direct)
+        # It belongs to the calls that are running now, and not to later calls of the same functions.
+        for thread, top in sys._current_frames().items() if context.activations else ():
+            for frame in frames_below(top):
+                if frame in context.activations:
+                    context.last_seen[thread, id(frame.f_code)] = next(clock)
+
+
+def frames_below(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def handing(context: Context, name: str) -> list[tuple[Place, Site]]:
+    """The sites that may have had another thread or task call a function."""
+    frames = list(sys._current_frames().items())
+    with suppress(RuntimeError):  # no loop is running
+        for task in asyncio.all_tasks():
+            waiting: Any = task.get_coro()
+            while suspended := getattr(waiting, "cr_frame", None):
+                frames.append((0, suspended))
+                waiting = waiting.cr_await
+    found: dict[Site, Place] = {}
+    for thread, top in frames:
+        for frame in frames_below(top):
+            code = frame.f_code
+            if not is_library(code.co_filename) and code.co_name not in COMPREHENSIONS:
+                activation = _activation(context, frame, thread)
+                for site in activation.scope.handing.get(name, ()) if activation else ():
+                    place = walk(context, frame)[0]
+                    if place and (context.around is None or any(one.root for one in place.chain())):
+                        found.setdefault(site, place)
+    if notebooks and context.around is None:
+        for activation in notebooks[0].recent():
+            for site in activation.scope.handing.get(name, ()):
+                found.setdefault(site, Place(context, activation, [], False))
+    return [(place, site) for site, place in found.items()]

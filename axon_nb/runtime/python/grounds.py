@@ -1,0 +1,109 @@
+"""What the events of Python's data flow stand for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from types import CodeType
+from typing import Any
+
+from axon_nb.dataflow.events import Piece, Slice, members_of
+from axon_nb.dataflow.query import Kinds
+from axon_nb.dataflow.source import is_users_class
+from axon_nb.records import Evidence, Passage, text_of
+from axon_nb.results.views import Judgment, Run
+from axon_nb.runtime.functions import Function
+from axon_nb.storage.ledger import Ledger
+from axon_nb.values import codec, tables
+from axon_nb.values.traced import NONE, Edges, Traced
+
+HANDLES = (Evidence, Passage, Judgment, Run)
+TELLING = 16  # characters; a shorter text inside another may be chance
+PROBE, PROBES = 48, 20  # characters, and how many such pieces of a longer text are looked for
+
+_INERT = ("axon_nb.session", "axon_nb.runtime.sources", "axon_nb.runtime.python.exec")
+KINDS = Kinds(lambda value: isinstance(value, HANDLES), lambda value: type(value).__module__ in _INERT)
+
+
+def ends_context(code: CodeType) -> bool:
+    """Whether a frame is where we called a recorded function."""
+    return code is Function.call.__code__
+
+
+@dataclass(frozen=True)
+class Ground:
+    store: str
+    judgment: str | None = None
+    source: tuple[str, int] | None = None  # whose text was read
+    edges: Edges = NONE  # of a call that raised, or of something inside a run
+    run: str | None = None  # that it happened inside
+    read: bool = False  # the judgment was read, so that without a value it gives None and no exception
+    traced: Traced | None = field(default=None, compare=False)
+
+    @cached_property
+    def elements(self) -> list[Traced]:
+        """Those of a list, if each has grounds of its own."""
+        if self.traced is None or self.traced.items is None:
+            return []
+        return [element for element in self.traced.elements() if not element.dropped]
+
+
+def pieces_of(slices: list[Slice]) -> Iterator[Piece]:
+    for events in dict.fromkeys(slices):
+        for event in events.events:
+            yield Piece(event, (), event.value, False)
+
+
+def handles_in(piece: Piece) -> list[Any]:
+    """The evidence, judgments and runs that a piece is, holds, or is a field of."""
+    value = piece.event.value
+    for key in piece.part:
+        if isinstance(value, HANDLES):
+            break
+        value = (members_of(value) or {}).get(key)
+    return [leaf for leaf in codec.leaves(value) if isinstance(leaf, HANDLES)]
+
+
+def recognised(ledger: Ledger, value: Any) -> list[Evidence]:
+    """The sources whose text a value holds, for one that may have come from a file or the network."""
+    texts = [leaf.replace("\r\n", "\n").strip() for leaf in codec.leaves(value) if isinstance(leaf, str)]
+    texts = [text for text in texts if len(text) >= TELLING]
+    sources = [ledger.evidence(*key) for key in list(ledger.sources)] if texts else []
+    found: dict[str, Evidence] = {}
+    for text in texts:
+        wholes = [(source, text_of(source).strip()) for source in sources]
+        hits = [source for source, whole in wholes if text in whole or (len(whole) >= TELLING and whole in text)]
+        if not hits:
+            lines = sorted((line for line in text.splitlines() if len(line) >= PROBE), key=len)[-PROBES:]
+            probes = [part for line in lines for part in (line[-PROBE:], line[len(line) // 2 - PROBE // 2 :][:PROBE])]
+            hits = [source for source, whole in wholes if any(probe in whole for probe in probes)]
+        for source in hits:
+            if source.name not in found or source.version > found[source.name].version:
+                found[source.name] = source
+    return list(found.values())
+
+
+def state_of(value: Any) -> int:
+    """A number that changes when the user's code changes an object, or something that it holds."""
+    marks: list[Any] = []
+    queue, opened = [value], set()
+    for part in queue:
+        if part is None or isinstance(part, str | int | float):
+            marks.append(part if part == part else None)
+        elif id(part) in opened or isinstance(part, HANDLES):
+            marks.append(id(part))
+        elif tables.is_table(part):
+            marks.append(codec.encode(part))
+        else:
+            opened.add(id(part))
+            members = members_of(part)
+            if members is None and is_users_class(type(part)):
+                slots = [name for kind in type(part).__mro__ for name in vars(kind).get("__slots__", ())]
+                members = {name: getattr(part, name, None) for name in slots} | getattr(part, "__dict__", {})
+            inner = [*members, *members.values()] if members else []
+            if type(part).__name__ in ("set", "frozenset", "deque"):
+                inner = list(part)
+            marks.append(len(inner))
+            queue += inner
+    return hash(tuple(marks))

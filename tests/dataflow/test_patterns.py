@@ -1,0 +1,58 @@
+"""Ordinary ways to pass results on, from patterns.txt, where `--` begins a new cell. Each meets a fresh notebook."""
+
+import re
+from pathlib import Path
+from textwrap import indent
+
+import pytest
+
+from tests.dataflow.notebooks import compare
+
+
+def patterns(kind):
+    text = Path(__file__).with_name("patterns.txt").read_text()
+    return dict(re.findall(rf"^== {kind}: (.*?)\n(.*?)\n*(?=^== |\Z)", text, re.MULTILINE | re.DOTALL))
+
+
+REPAIRED = patterns("repaired")  # the very results are passed on
+NARROW = patterns("narrow")  # Python makes something of each result on its own
+COMPUTED = patterns("computed")  # Python makes one thing of them all
+ONLY_IN_CELLS = patterns("cells")
+
+CHANGES = [("b", "withdrawn"), ("c", "withdrawn"), ("b", 100), ("c", 1000)]
+
+
+def cells(source):
+    return source.split("\n--\n")
+
+
+def in_a_function(source):
+    body = indent(source.replace("\n--\n", "\n").replace("global ", "nonlocal "), "    ")
+    return [f"@agentic_function\ndef review(docs):\n{body}", "review(docs)"]
+
+
+@pytest.mark.parametrize("name", REPAIRED)
+def test_the_very_results_are_repaired(shell, name):
+    for change in CHANGES[::3]:
+        outcome = compare(shell, cells(REPAIRED[name]), *change)
+        assert outcome.skipped == 0
+        assert outcome.excess == 0 or change[1] != "withdrawn"
+
+
+@pytest.mark.parametrize("name", NARROW)
+def test_one_turn_depends_on_its_own_element(shell, name):
+    assert compare(shell, cells(NARROW[name]), *CHANGES[0]).excess == 0
+    compare(shell, cells(NARROW[name]), *CHANGES[2])
+
+
+@pytest.mark.parametrize("name", COMPUTED | ONLY_IN_CELLS)
+def test_what_python_computes_is_never_missed_or_guessed(shell, name):
+    for change in CHANGES[1:3]:
+        compare(shell, cells((COMPUTED | ONLY_IN_CELLS)[name]), *change)
+
+
+@pytest.mark.parametrize("name", REPAIRED | NARROW | COMPUTED)
+def test_the_same_inside_an_agentic_function(shell, name):
+    outcome = compare(shell, in_a_function((REPAIRED | NARROW | COMPUTED)[name]), *CHANGES[0])
+    assert outcome.skipped == 0
+    assert outcome.excess == 0 or name in COMPUTED or name == "records"  # the class is a local one

@@ -1,0 +1,145 @@
+"""Random notebooks, each held against a fresh one after a source is withdrawn or revised.
+
+`python -m tests.dataflow.test_random_cells 300` runs more of them, and reports the excess.
+"""
+
+import os
+import random
+import sys
+import tempfile
+
+import pytest
+
+from axon_nb.dataflow import query
+from tests.dataflow.notebooks import PRICES, compare, ipython
+
+HELPERS = """
+def shout(text):
+    return text.upper()
+
+def keep(into, value):
+    into.append(value)
+
+class Book:
+    def __init__(self):
+        self.lines = []
+    def add(self, line):
+        self.lines.append(line)
+    def text(self):
+        return ' | '.join(self.lines)
+
+@dataclass
+class Row:
+    name: str
+    value: object
+"""
+
+# By the type of what they make. <type> stands for a variable of that type, and NEW for the one that is made.
+STATEMENTS = {
+    "numbers": [
+        "NEW = [price(doc) for doc in <docs>]",
+        "NEW = []\nfor doc in <docs>:\n    NEW.append(price(doc))",
+        "NEW = [facts(doc)['price'] for doc in <docs>]",
+        "NEW = [n + <number> for n in <numbers>]",
+        "NEW = [n for n in <numbers> if n > 500]",
+        "NEW = sorted(<numbers>)",
+        "NEW = <numbers> + [3, 840]",
+        "NEW = json.loads(json.dumps(<numbers>))",
+        "NEW = pd.Series(<numbers>, dtype='int64').cumsum().tolist()",
+        "NEW = list(<by_name>.values())",
+    ],
+    "texts": [
+        "NEW = [summary(doc) for doc in <docs>]",
+        "NEW = list(map(summary, <docs>))",
+        "NEW = [ask(doc, <text>) for doc in <docs>]",
+        "NEW = [report(text) for text in <texts>]",
+        "NEW = [report(f'{n} euros') for n in <numbers>]",
+        "NEW = [shout(text) for text in <texts>]",
+        "NEW = []\nfor text in <texts>:\n    keep(NEW, report(text[:8]))",
+        "NEW = []\nfor name, n in <by_name>.items():\n    if n > 500:\n        NEW.append(report(f'{name}: {n}'))",
+        "NEW = [doc.text[:20] for doc in <docs>]",
+        "NEW = pd.DataFrame({'doc': <docs>})['doc'].apply(summary).tolist()",
+        "NEW = [row.value for row in [Row(doc.name, summary(doc)) for doc in <docs>]]",
+        "NEW = list(<texts>)\nalias = NEW\nalias.append(<text>)",
+    ],
+    "docs": [
+        "NEW = [doc for doc in <docs> if dear(doc)]",
+        "NEW = sorted(<docs>, key=price)",
+        "NEW = []\nfor doc in <docs>:\n    if price(doc) < 100:\n        continue\n    NEW.append(doc)",
+    ],
+    "by_name": [
+        "NEW = {doc.name: price(doc) for doc in <docs>}",
+        "NEW = {}\nfor doc in <docs>:\n    NEW[doc.name] = price(doc)",
+        "NEW = {name: n * 2 for name, n in <by_name>.items()}",
+    ],
+    "number": [
+        "NEW = 3",
+        "NEW = 840",
+        "NEW = sum(<numbers>)",
+        "NEW = len(<texts>)",
+        "NEW = max(<numbers>, default=0) - <number>",
+        "NEW = 0\nfor n in <numbers>:\n    if n > NEW:\n        NEW = n",
+        "NEW = 0\nwhile NEW < <number>:\n    NEW += 700",
+        "NEW = int(pd.Series(<by_name>, dtype='int64').sum())",
+    ],
+    "text": [
+        "NEW = 'Why?'",
+        "NEW = report(<number>)",
+        "NEW = report(<numbers>)",
+        "NEW = report(<texts>)",
+        "NEW = report(<by_name>)",
+        "NEW = report(<text>)",
+        "NEW = report({'count': 3, 'notes': <texts>})",
+        "NEW = f'{<number>} and {<text>}'",
+        "NEW = 'dear' if <number> > 1000 else 'cheap'",
+        "NEW = ' '.join(<texts>)",
+        "book = Book()\nfor text in <texts>:\n    book.add(text)\nNEW = book.text()",
+        "def line():\n    return f'{<numbers>} in all'\nNEW = report(line())",
+    ],
+}
+
+
+def cells_for(seed):
+    rng = random.Random(seed)
+    names = {kind: [] for kind in STATEMENTS} | {"docs": ["docs"]}
+    cells = [HELPERS, ""]
+    for number in range(rng.randint(4, 9)):
+        kind, statement = rng.choice(
+            [
+                (kind, statement)
+                for kind, statements in STATEMENTS.items()
+                for statement in statements
+                if all(names[other] or f"<{other}>" not in statement for other in names)
+            ]
+        )
+        for other, known in names.items():
+            statement = statement.replace(f"<{other}>", rng.choice(known[-2:]) if known else "")
+        names[kind].append(f"{kind}_{number}")
+        cells[-1] += statement.replace("NEW", names[kind][-1]) + "\n"
+        if rng.random() < 0.5:
+            cells.append("")
+    used = [name for kind, known in names.items() if kind != "docs" for name in known]
+    cells[-1] += "".join(f"report({name})\n" for name in rng.sample(used, min(2, len(used))))
+    return [cell for cell in cells if cell], rng.choice(list(PRICES)), rng.choice(["withdrawn", "withdrawn", 3, 1000])
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_no_miss_no_guess_and_no_withdrawn_text(shell, seed):
+    compare(shell, *cells_for(seed))
+
+
+def test_the_property_fails_without_what_is_put_into_an_object(shell, monkeypatch):
+    monkeypatch.setattr(query.Query, "_stores", lambda self, visit: None)
+    with pytest.raises(AssertionError, match="missed"):
+        for seed in range(25):
+            compare(shell, *cells_for(seed))
+
+
+if __name__ == "__main__":
+    os.chdir(tempfile.mkdtemp())
+    with ipython() as running:
+        programs = [cells_for(seed) for seed in range(int(sys.argv[1]))]
+        outcomes = [(program[2], compare(running, *program)) for program in programs]
+    questions, flagged, excess, skipped = map(sum, zip(*(o for how, o in outcomes if how == "withdrawn"), strict=True))
+    print(f"{len(outcomes)} notebooks. Withdrawals flagged {flagged} of {questions} questions, {excess} in excess.")
+    print(f"Their repairs skipped {skipped} runs.")
