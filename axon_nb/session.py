@@ -52,8 +52,9 @@ if TYPE_CHECKING:
 
     from axon_nb.erase.removal import Removal
     from axon_nb.publish.accept import Acceptance
+    from axon_nb.publish.paragraphs import Paragraph
     from axon_nb.publish.policies import Policy
-    from axon_nb.publish.prepare import Paragraph, PendingChange
+    from axon_nb.publish.prepare import PendingChange
     from axon_nb.publish.screen import Screening
     from axon_nb.widgets import Explorer
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,12 @@ from axon_nb.lineage.events import Event
 from axon_nb.publish import accept, commit, markdown, policies, targets
 from axon_nb.publish.accept import Acceptance
 from axon_nb.publish.commit import Commit, Target, landed, shown, targets_of
+from axon_nb.publish.paragraphs import Paragraph, paragraphs_of
 from axon_nb.publish.questions import question_of
-from axon_nb.records import Status, digest, shorten
+from axon_nb.records import digest, shorten
 from axon_nb.results.names import judgment_id
 from axon_nb.results.reader import StoreReader
-from axon_nb.results.views import Judgment, Run, summary_of, value_of
+from axon_nb.results.views import Judgment, Run, value_of
 from axon_nb.storage.ledger import Ledger, new_id
 from axon_nb.storage.rows import Row
 from axon_nb.values import codec
@@ -27,102 +28,6 @@ from axon_nb.values import codec
 # A program that opens one of these would not find what it expects.
 _NOT_MARKDOWN = ".csv .doc .docx .htm .html .ipynb .json .ods .odt .parquet .pdf .pptx .rtf .tsv .xls .xlsx .xml"
 _TINTS = {"+": "rgba(46,160,67,.18)", "-": "rgba(248,81,73,.18)"}
-
-
-class Paragraph:
-    """One paragraph of a report, with the judgment that it states."""
-
-    def __init__(self, reader: StoreReader, target: Target, number: int, data: dict[str, Any]) -> None:
-        self._reader, self._target, self._data = reader, target, data
-        self.number = number  # counted from 1
-        self.judgment = reader.judgment(self._data["judgment"])
-        self.policy: str = self._data["policy"]
-        self.label: str = self._data["label"]
-        self.title = target.title  # of its report
-        self.quotes: list[str] = list(dict.fromkeys(name for name, _ in self._data["quotes"]))  # sources' names
-
-    @property
-    def path(self) -> Path:
-        return self._reader.ledger.home / self._target.path
-
-    @property
-    def place(self) -> str:
-        return f"paragraph {self.number}"
-
-    @property
-    def problem(self) -> str | None:
-        """Why it could not be published today, or None."""
-        self._reader.ledger.sync()
-        return commit.problem_of(self._reader, self._data)
-
-    @property
-    def text(self) -> str:
-        """Its Markdown."""
-        start, end = self._data["span"]
-        return self._reader.ledger.text(self._target.text)[start:end]
-
-    def rests_on(self, judgments: Collection[str], sources: Collection[str]) -> bool:
-        # A judgment that a person upheld is not flagged, but its footnote would still quote the source.
-        return self.judgment.id in judgments or any(name in sources for name in self.quotes)
-
-    def __str__(self) -> str:
-        return f"{shown(self.path)}, {self.place} ({self.label})"
-
-    def __repr__(self) -> str:
-        return f"{self} is out of date: {why}" if (why := self.problem) else str(self)
-
-    def _repr_html_(self) -> str:
-        return f"<span {PLAIN}>{escape(repr(self))}</span>"
-
-
-class TableCell(Paragraph):
-    """One cell of an exported grid. Its `number` is its row's, and `cell` is its address, such as B2."""
-
-    @property
-    def cell(self) -> str:
-        from openpyxl.utils import get_column_letter
-
-        return f"{get_column_letter(self._data['column'])}{self.number}" if self.number else ""
-
-    @property
-    def place(self) -> str:
-        return f"cell {self.cell}" if self.number else "summary"
-
-    @property
-    def text(self) -> str:
-        return summary_of(self.judgment, 2000)
-
-    @property
-    def problem(self) -> str | None:
-        """Why the file no longer has it right, or None."""
-        status = self.judgment.status
-        if gone := [name for name in self.quotes if name in self._reader.ledger.state.withdrawn]:
-            return f"{gone[0]!r} is withdrawn"
-        return {Status.SUPERSEDED: "it is superseded", Status.NEEDS_REVIEW: "it needs review"}.get(status)
-
-
-Wanted = Callable[[str, str | None], bool]  # of a cell's judgment and its document
-
-
-def _cells(reader: StoreReader, target: Target, wanted: Wanted) -> Iterator[TableCell]:
-    cells = target.cells
-    if not cells:
-        return
-    for row, (document, ids) in enumerate(zip(cells["documents"], cells["judgments"], strict=True), 2):
-        for column, (name, id) in enumerate(zip(cells["columns"], ids, strict=True), 2):
-            if id and wanted(id, document):
-                data = {"judgment": id, "policy": "", "label": f"{name} [{document}]", "quotes": [(document, 0)]}
-                yield TableCell(reader, target, row, {**data, "column": column})
-    if (id := cells["summary"]) and wanted(id, None):
-        yield TableCell(reader, target, 0, {"judgment": id, "policy": "", "label": "of the rows", "quotes": []})
-
-
-def _paragraphs(reader: StoreReader, files: Iterable[Target], wanted: Wanted = lambda *_: True) -> list[Paragraph]:
-    found: list[Paragraph] = []
-    for target in files:
-        found += [Paragraph(reader, target, at, data) for at, data in enumerate(target.paragraphs, 1)]
-        found += _cells(reader, target, wanted)
-    return found
 
 
 class PendingChange:
@@ -139,7 +44,7 @@ class PendingChange:
 
     @property
     def paragraphs(self) -> list[Paragraph]:
-        return _paragraphs(self._reader, self._targets)
+        return paragraphs_of(self._reader, self._targets)
 
     @property
     def diff(self) -> str:
@@ -401,7 +306,7 @@ def pending(reader: StoreReader) -> list[PendingChange]:
 def published(reader: StoreReader) -> list[Paragraph]:
     """The paragraphs of the report that was last committed to each file."""
     reader.ledger.sync()
-    return _paragraphs(reader, [target for _, target in _latest(reader.ledger).values()])
+    return paragraphs_of(reader, [target for _, target in _latest(reader.ledger).values()])
 
 
 def reached(
@@ -412,8 +317,8 @@ def reached(
         return [], []
     ids = flagged if isinstance(flagged, set | frozenset | Mapping) else set(flagged)
     files = [target for _, target in _latest(reader.ledger).values()]
-    written = _paragraphs(reader, files, lambda id, document: id in ids or document in sources)
+    written = paragraphs_of(reader, files, lambda id, document: id in ids or document in sources)
     return (
         [paragraph for paragraph in written if paragraph.rests_on(ids, sources)],
-        [c for c in pending(reader) if any(p.rests_on(ids, sources) for p in _paragraphs(reader, c._left()))],
+        [c for c in pending(reader) if any(p.rests_on(ids, sources) for p in paragraphs_of(reader, c._left()))],
     )

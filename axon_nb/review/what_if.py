@@ -13,7 +13,8 @@ from axon_nb.evidence.copies import Copy, standing_copies
 from axon_nb.lineage import explain
 from axon_nb.lineage.graph import is_junction, is_source
 from axon_nb.lineage.standing import Standing
-from axon_nb.publish.prepare import Paragraph, PendingChange, reached
+from axon_nb.publish.paragraphs import Paragraph
+from axon_nb.publish.prepare import PendingChange, reached
 from axon_nb.records import Evidence, Rank
 from axon_nb.results.names import UnknownName, judgment_id
 from axon_nb.results.reader import StoreReader

@@ -57,6 +57,7 @@ class Explorer(anywidget.AnyWidget):
         self._session, self._engine = session, engine_of(session)
         ledger = self._engine.ledger
         ledger.sync()
+        self._grid: Grid | None
         self._grid, run = (run, None) if isinstance(run, Grid) else (None, run)
         self._in_grid = self._grid is not None  # that view is in front
         self._runs = [run_row(self._engine.reader, run).id] if run is not None else [] if follow else None
@@ -263,6 +264,7 @@ class Explorer(anywidget.AnyWidget):
 
     def _receive(self, _: object, message: dict[str, Any], buffers: object) -> None:
         if message.get("background"):  # this thread must stay free to hear of a stop
+            self._repairs.stopping.clear()
             spawn(lambda: self._reply(message))
         else:
             self._reply(message)

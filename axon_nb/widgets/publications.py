@@ -8,7 +8,7 @@ from pathlib import Path
 from axon_nb.display import plural
 from axon_nb.publish import accept, prepare
 from axon_nb.publish.commit import shown
-from axon_nb.publish.prepare import Paragraph, TableCell
+from axon_nb.publish.paragraphs import Paragraph, TableCell
 from axon_nb.records import Status
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.views import summary_of

@@ -30,7 +30,7 @@ class Repairs:
         self._session, self._engine, self._outline, self._tell = session, engine_of(session), outline, tell
         self._revision: Revision | None = None
         self._working = threading.Lock()
-        self._stop = threading.Event()
+        self.stopping = threading.Event()  # clear it when slow work is asked for: a stop may overtake its start
 
     @property
     def outdated(self) -> str:
@@ -89,7 +89,7 @@ class Repairs:
         return "\n".join(done.lines()) if done else ""
 
     def stop(self) -> None:
-        self._stop.set()
+        self.stopping.set()
 
     def _runs(self) -> list[str] | None:
         outline = self._outline()
@@ -101,19 +101,31 @@ class Repairs:
         return self._revision
 
     def _revise(self, make: Callable[[], Revision]) -> protocol.Revision | None:
-        if (revision := self._work(make)) is None:
-            return None
-        if revision.outdated:
-            raise AxonError("The evidence or the judgments changed meanwhile. Start again: its replies will be reused.")
-        self._revision = revision
-        self._tell("comparing old and new")
-        return revisions.described(revision, self._outline().places)
+        def work() -> protocol.Revision:
+            revision = make()
+            self._check_support(revision)
+            if revision.outdated:
+                raise AxonError("The evidence or the judgments changed meanwhile. Start again: replies are reused.")
+            self._revision = revision
+            return revisions.described(revision, self._outline().places)
+
+        return self._work(work)
+
+    def _check_support(self, revision: Revision) -> None:
+        """Each new answer takes a local model a moment, so this too reports, and can be stopped."""
+        self._tell("checking the new answers against their passages")
+        checked = 0
+        for change in revision.changes:
+            if self.stopping.is_set():
+                raise Cancelled
+            if change.support is not None:
+                checked += 1
+                self._tell(f"{plural(checked, 'new answer')} checked against the passages")
 
     def _work(self, work: Callable[[], T]) -> T | None:
         if not self._working.acquire(blocking=False):
             raise AxonError("This explorer is still at work. Wait for that, or stop it.")
-        self._stop = threading.Event()
-        token, listeners, listener = stop_signal.set(self._stop), self._engine.ledger.listeners, self._reporter()
+        token, listeners, listener = stop_signal.set(self.stopping), self._engine.ledger.listeners, self._reporter()
         listeners.append(listener)
         try:
             return work()
@@ -122,6 +134,7 @@ class Repairs:
         finally:
             listeners.remove(listener)
             stop_signal.reset(token)
+            self.stopping = threading.Event()  # threads that were left behind keep the old one
             self._working.release()
 
     def _reporter(self) -> Callable[[Sequence[Row]], None]:
@@ -130,7 +143,7 @@ class Repairs:
         def listen(rows: Sequence[Row]) -> None:
             nonlocal done, told
             node = rows[-1] if rows else None
-            if not isinstance(node, NodeRow) or stop_signal.get() is not self._stop or self._stop.is_set():
+            if not isinstance(node, NodeRow) or stop_signal.get() is not self.stopping or self.stopping.is_set():
                 return
             if node.status != "running":
                 done += 1

@@ -290,6 +290,15 @@ def test_a_picture_out_of_sight_says_when_it_is_out_of_date(session, outputs):
     assert outputs[1]["text/plain"].startswith("OUT OF DATE") and "OUT OF DATE" in outputs[1]["image/svg+xml"]
 
 
+def test_a_stop_that_overtakes_its_repair_stops_that_one_and_not_the_next(session):
+    vet(session)
+    explorer = session.explore()
+    session.withdraw("quote")
+    ask(explorer, "stop")
+    assert ask(explorer, "repair", effects=[]) is None
+    assert ask(explorer, "repair", effects=[])["calls"] == 2
+
+
 def test_a_verdict_shows_on_its_judgments_card_and_can_be_taken_back(session):
     explorer = session.explore(vet(session))
     before, safety = cards(explorer), session.judgment("Safety").id

@@ -23,7 +23,7 @@ export function form(action, fields, send, cancel, { leave = "Cancel", grave = f
       await send();
     } catch (error) {
       fill(problem, messageOf(error));
-      bringIntoSight(foot);
+      bringIntoSight(element);
     }
   });
   // The second click of a double click may land on the form that the first one opened.
