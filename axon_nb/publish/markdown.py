@@ -63,7 +63,7 @@ def _words(value: Any, nested: bool = False) -> str:
 
 def _footnote(number: int, citation: Citation) -> str:
     source = citation.evidence
-    page = f", page {citation.page}" if citation.page else ""
+    page = f", {citation.where}" if citation.page else ""
     place = f"{literal(source.name)}, version {source.version}{page}, characters {citation.start}–{citation.end}"
     how = "; shown to the model, which cannot cite" if citation.how == "attached" else ""
     return f"[{number}] “{literal(shorten(text_of(citation), QUOTE))}” ({place}{how})"

@@ -13,6 +13,7 @@ from axon_nb.display import PLAIN, Table
 from axon_nb.errors import AxonError
 from axon_nb.evidence import intake, read_value, split
 from axon_nb.evidence.batch import Read
+from axon_nb.evidence.tracking import file_of, has_changed
 from axon_nb.records import Evidence, Passage
 from axon_nb.results.names import source_name
 from axon_nb.runtime.ask import find
@@ -166,15 +167,19 @@ class Sources:
         return len(self.names)
 
     def _table(self, sources: Sequence[Evidence] | None = None) -> Table:
-        withdrawn = self.withdrawn
+        withdrawn, here = self.withdrawn, Path.cwd()
+
+        def status(name: str) -> str:
+            if name in withdrawn:
+                return f"withdrawn: {withdrawn[name]}".rstrip(": ")
+            return "changed on disk" if has_changed(self._ledger, name) else "current"
+
+        def file(name: str) -> str | None:
+            path = file_of(self._ledger, name)
+            return (path.relative_to(here) if path.is_relative_to(here) else path).as_posix() if path else None
+
         rows = [
-            (
-                e.name,
-                e.version,
-                len(e.spans),
-                f"withdrawn: {withdrawn[e.name]}".rstrip(": ") if e.name in withdrawn else "current",
-                e.path,
-            )
+            (e.name, e.version, len(e.spans), status(e.name), file(e.name))
             for e in (self if sources is None else sources)
         ]
         return Table(("source", "version", "passages", "status", "file"), rows)

@@ -131,6 +131,7 @@ def test_a_run_says_that_a_file_has_changed_until_it_is_refreshed(s, write):
     for run in (s.run("F", {"doc": doc}), s.run(look)):
         (warning,) = run.warnings
         assert "changed on disk for the source 'a'" in warning
+    assert repr(s.evidence).endswith("changed on disk  a.md")
     s.evidence.refresh()
     assert s.run("F", {"doc": doc}).warnings == []
 
