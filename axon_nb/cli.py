@@ -25,7 +25,7 @@ def parser() -> argparse.ArgumentParser:
         return commands.add_parser(name, help=help, description=help)
 
     model = "by default AXON_MODEL, else local"
-    demo = command("demo", "Vet a supplier, preview one withdrawal, and write the explorer page in this folder.")
+    demo = command("demo", "Vet a supplier, withdraw a source, repair, and write the explorer page in this folder.")
     demo.add_argument("--model", help=model)
 
     prefetch = command("prefetch", "Download the embedded models, so that nothing needs the network later.")
