@@ -100,12 +100,15 @@ class Caller:
                     query.feed.slices.append(unplaced.since(0))
             return query.finish()
 
-    def everything(self) -> Feed:
-        """All that feeds the expression that the code is in, for a library that we cannot see the arguments of."""
+    def given(self) -> Feed:
+        """All that feeds the arguments of the library call that the code is in.
+
+        The object that it is called on is left out, or each use of a client would follow from the ones before.
+        """
         query = Query(self.kinds)
         with stack.lock:
-            if self.place and self.place.site:
-                query.decided_by(self.place.site.inputs, self.place)
+            if self.place and (site := self.place.site):
+                query.decided_by(site.inputs[1 : site.given] if site.callee else site.inputs, self.place)
             return query.finish()
 
     def sites(self) -> list[tuple[Place, Site]]:

@@ -30,6 +30,8 @@ class Handover:
         if span.input is None:  # a plain span around a script's calls, any of which may have been handed something
             given = [given, *map(first_input, root.children)]
         edges = self._repeated(given, self._is_earlier)
+        if self.live:
+            edges |= {Edge(id, ASSUMED) for id in self.live.fed_by if id not in self.displaced()}
         # A call that no span encloses is one line of a script, which may have done anything with earlier answers.
         alone = span.kind in SINGLE_CALLS and span.parent is None and not (self.live and self.live.has_caller)
         return edges | UNTRACED if alone and self.answers.any_run(self._is_earlier) else edges

@@ -43,6 +43,8 @@ class Live:
         frame = running()
         # The recorded function that runs the framework, if one does.
         self._caller = frame if frame and frame.job.ledger is engine.ledger else None
+        self._python = engine.python
+        self.fed_by: list[str] = []  # the judgments that the code which began it had made its input from
         self._places: dict[str, str] = {}
         self._result: str | None = None
         self.documents: dict[str, tuple[str, int]] = {}  # retrieved text -> the one source that it stands in verbatim
@@ -53,6 +55,16 @@ class Live:
     @property
     def has_caller(self) -> bool:
         return self._caller is not None
+
+    def started(self) -> None:
+        """The user's call of the framework is on the stack, so its source says which results feed it."""
+        if self._caller:
+            return
+        caller = self._python.called("")
+        for feed in (caller.given(), caller.control()):
+            origin = self._python.origin_of(feed)
+            self.fed_by += [id for id, _ in origin.get("judgments", ())]
+            self.fed_by += [id for _, id, _ in origin.get("things", ())]
 
     def retrieved(self, text: str, found: Retrieved) -> None:
         if self._caller:

@@ -68,10 +68,13 @@ class AxonSpanProcessor(SpanProcessor):
             if parent not in trace.open and parent not in trace.ended:
                 trace.outermost.add(id)
             trace.open[id] = span
+            before = trace.framework
             # LangChain's instrumentor sets a span's attributes only when it ends.
             trace.framework |= _scope(span).startswith("openinference") or recognised(span.attributes or {})
             if _asking_a_model():
                 trace.own.add(id)
+        if trace.framework and not before and id not in trace.own:
+            trace.live.started()
 
     def on_end(self, span: ReadableSpan) -> None:
         if self._stopped:

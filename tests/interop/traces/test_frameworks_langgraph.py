@@ -225,3 +225,31 @@ def test_hidden_inputs_and_outputs(s):
         graph_of({"price": reads("price", QUOTE, False)}).invoke({"question": question})
     impact = s.what_if(["quote"])
     assert len(s.runs()) == 2 and "price model" in {j.step for j in (*impact.needs_review, *impact.untracked)}
+
+
+def test_a_reworded_answer_passes_between_graphs_and_functions(s):
+    @agentic_function
+    def note(count, runtime=None):
+        return runtime.exec(f"Note {count}.")
+
+    def graph(name):
+        node = reads(name, QUOTE, False) if name == "first" else says(name)
+        return graph_of({name: node}, name=f"{name} graph")
+
+    found = graph("first").invoke({"question": "Price?"})
+    graph("second").invoke({"question": str(len(found["notes"][0]))})
+    graph("apart").invoke({"question": "Weather?"})
+    if found["notes"]:
+        graph("third").invoke({"question": "And so?"})
+    note(len(found["notes"]))
+    assert {judgment.step for judgment in s.what_if("quote").unaffected} == {"apart", "apart model", "apart graph"}
+
+
+def test_one_graph_answers_two_questions_apart(s):
+    def node(state):
+        return {"notes": [Shelf(texts=[{"price": QUOTE, "safety": AUDIT}[state["question"]]]).invoke("?")[0].id]}
+
+    graph, answers, config = graph_of({"read": node}), [], {"tags": ["test"]}
+    for question in ("price", "safety"):
+        answers.append(graph.invoke({"question": question}, config))
+    assert s.runs()[1].result in s.what_if("quote").unaffected

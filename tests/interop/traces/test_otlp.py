@@ -127,7 +127,7 @@ def test_an_error_keeps_its_status_and_traceback(m, tmp_path):
     spans = [span(1, None, "rag", 0, 100, error=boom), llm(2, 1, "answer", 10, 20, "?", None, error=boom)]
     [run] = load(m, tmp_path, spans)
     assert (run.status, run.error, run.result) == ("error", "TimeoutError: too slow", None)
-    assert "failed here" in run.tree().splitlines()[1] and run.tree().endswith(boom[2])
+    assert "failed here" in run.tree().splitlines()[1] and boom[2] in run.tree()
     [stopped] = load(m, tmp_path, [span(1, None, "rag", 0, 9, trace=2, error=("KeyboardInterrupt", "", ""))])
     assert (stopped.status, stopped.error) == ("cancelled", None)
 
