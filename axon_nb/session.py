@@ -41,7 +41,7 @@ from axon_nb.runtime.engine import MEMORY, Engine
 from axon_nb.runtime.flow.modifiers import Modifiers
 from axon_nb.runtime.loading import examine
 from axon_nb.runtime.recheck import recheck
-from axon_nb.runtime.record.recorder import FAILED
+from axon_nb.runtime.record.succession import FAILED
 from axon_nb.runtime.record.upgrade import link_copies
 from axon_nb.runtime.sources import Sources, switch
 from axon_nb.storage.rows import RunRow

@@ -15,7 +15,7 @@ from axon_nb.evidence.tracking import file_of
 from axon_nb.lineage.events import Event
 from axon_nb.lineage.graph import is_junction
 from axon_nb.records import SOURCE, Edge, Evidence, Role, digest
-from axon_nb.runtime.record.recorder import FAILED
+from axon_nb.runtime.record.succession import FAILED
 from axon_nb.storage import rows as tables
 from axon_nb.storage import schema
 from axon_nb.storage.journal import encode

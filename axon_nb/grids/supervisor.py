@@ -10,7 +10,8 @@ from axon_nb.display import plural
 from axon_nb.errors import AxonError
 from axon_nb.models.base import Answer
 from axon_nb.records import Outcome
-from axon_nb.runtime.record.recorder import Cancelled, Recorder, stop_signal
+from axon_nb.runtime.record.call import Cancelled
+from axon_nb.runtime.record.recorder import Recorder, stop_signal
 from axon_nb.storage.ledger import RUNNING
 from axon_nb.storage.rows import NodeRow, Row
 

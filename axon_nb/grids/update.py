@@ -34,7 +34,8 @@ from axon_nb.runtime.flow.modifiers import Modifiers
 from axon_nb.runtime.functions import Function
 from axon_nb.runtime.record import part
 from axon_nb.runtime.record.admit import GridRow
-from axon_nb.runtime.record.recorder import Cancelled, Prior
+from axon_nb.runtime.record.call import Cancelled
+from axon_nb.runtime.record.recorder import Prior
 from axon_nb.storage.ledger import RUNNING
 from axon_nb.storage.payloads import GridPlace
 from axon_nb.storage.rows import RunRow

@@ -17,8 +17,8 @@ from axon_nb.review.compare import Change, Changes, between
 from axon_nb.review.redo import NeedsItsCell, again, consent, prior_of, successor
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.record.job import NeedsConsent, Redo
-from axon_nb.runtime.record.recorder import FAILED, adoption
 from axon_nb.runtime.record.rulings import Verdict
+from axon_nb.runtime.record.succession import FAILED, adoption
 from axon_nb.storage.ledger import RUNNING, new_id
 from axon_nb.storage.rows import Row, RunRow
 from axon_nb.values import codec
@@ -201,6 +201,9 @@ class Revision:
     def _lines(self) -> Sequence[str]:
         skipped = [f"{run.flow} was not repaired. {why}" for run, why in self.skipped.items()]
         if not self._new:
+            standing = self._ledger.standing
+            if waiting := sum(map(standing.live, standing.doubted)):
+                skipped.append(f"Left for a person's second look: {plural(waiting, 'judgment')}. See `verdicts`.")
             return skipped or ["Nothing needs repair."]
         redone = f"{plural(len(self.changes), 'judgment')} redone, {len(self.kept)} kept"
         calls = f"{plural(self.model_calls, 'model call')} made, {self.calls_saved} saved"

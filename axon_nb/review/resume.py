@@ -11,7 +11,7 @@ from axon_nb.review.fork import redo_now
 from axon_nb.review.redo import prior_of
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.record.job import Redo
-from axon_nb.runtime.record.recorder import FAILED
+from axon_nb.runtime.record.succession import FAILED
 from axon_nb.storage.ledger import RUNNING, Ledger
 from axon_nb.storage.rows import RunRow
 

@@ -28,8 +28,9 @@ from axon_nb.runtime.functions import Function
 from axon_nb.runtime.python.frames import Frame, running
 from axon_nb.runtime.python.grounds import Ground
 from axon_nb.runtime.record.admit import Admission
+from axon_nb.runtime.record.call import Call
 from axon_nb.runtime.record.job import Job, Redo
-from axon_nb.runtime.record.recorder import MAX_STEPS, Call
+from axon_nb.runtime.record.recorder import MAX_STEPS
 from axon_nb.storage.payloads import RunOptions
 from axon_nb.values import codec
 from axon_nb.values.traced import COMPLETED, INSUFFICIENT, NONE, Traced, inherit, union

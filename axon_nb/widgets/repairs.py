@@ -12,7 +12,8 @@ from axon_nb.errors import AxonError
 from axon_nb.review.rehearsal import Rehearsal
 from axon_nb.review.repair import Revision
 from axon_nb.review.sensitivity import Plan
-from axon_nb.runtime.record.recorder import Cancelled, stop_signal
+from axon_nb.runtime.record.call import Cancelled
+from axon_nb.runtime.record.recorder import stop_signal
 from axon_nb.session import engine_of
 from axon_nb.storage.rows import NodeRow, Row
 from axon_nb.widgets import protocol, revisions

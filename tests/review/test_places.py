@@ -111,7 +111,7 @@ def test_a_changed_question_or_source_gets_a_second_look(m, docs, change, keep):
     assert (done.latest.value, uses(m)) == ([2000, 1680], ["needs a second look"])
     assert "second look" in done.latest.warnings[0]
     assert labels(m.judgments("needs_review")) == ["All", "Double [a]", "Price [a]"]
-    assert repr(m.repair()) == "Nothing needs repair."
+    assert repr(m.repair()).startswith("Left for a person's second look: 1 judgment.")
     (m.confirm if keep else m.retract)("Price [a]")
     m.repair().apply()
     expected = [2000 if keep else 1680 if change == "question" else 1800, 1680]

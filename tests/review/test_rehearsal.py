@@ -9,7 +9,8 @@ import pytest
 
 from axon_nb import AxonError, agentic_function, tool
 from axon_nb.results.views import value_of
-from axon_nb.runtime.record.recorder import Cancelled, stop_signal
+from axon_nb.runtime.record.call import Cancelled
+from axon_nb.runtime.record.recorder import stop_signal
 from axon_nb.values import codec
 from tests.review.programs import pipeline
 from tests.review.test_guarantee import NAMES, SEEDS, World, flows

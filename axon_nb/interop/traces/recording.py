@@ -21,8 +21,9 @@ from axon_nb.interop.traces.timeline import Placed, arrange
 from axon_nb.lineage.graph import JUNCTION, UNKNOWN
 from axon_nb.records import SOURCE, Edge, Outcome, digest
 from axon_nb.runtime.engine import Engine
+from axon_nb.runtime.record.call import outcome_of
 from axon_nb.runtime.record.job import downstream_of_runs
-from axon_nb.runtime.record.recorder import Recorder, outcome_of
+from axon_nb.runtime.record.recorder import Recorder
 from axon_nb.storage.ledger import RUNNING, new_id
 from axon_nb.storage.rows import Row, RunRow
 from axon_nb.values import codec

@@ -22,7 +22,8 @@ from axon_nb.interop.traces.timeline import Placed, moments
 from axon_nb.lineage.graph import SOFT, UNKNOWN
 from axon_nb.records import Edge, Kind, Outcome, Passage, digest, shorten
 from axon_nb.results.views import judgments_of
-from axon_nb.runtime.record.recorder import Call, Recorder
+from axon_nb.runtime.record.call import Call
+from axon_nb.runtime.record.recorder import Recorder
 from axon_nb.storage.ledger import Ledger, new_id
 from axon_nb.storage.payloads import NodeDetail, NodeKind
 from axon_nb.storage.rows import Cite, ReplyRow, Row

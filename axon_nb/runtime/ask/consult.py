@@ -14,8 +14,8 @@ from axon_nb.errors import AxonError, ModelError
 from axon_nb.models import schemas
 from axon_nb.models.base import Answer, Model, Reply, Request
 from axon_nb.records import SOURCE, Edge, Passage, digest, shorten
+from axon_nb.runtime.record.call import Call
 from axon_nb.runtime.record.job import Job
-from axon_nb.runtime.record.recorder import Call
 from axon_nb.storage.journal import encode as dumps
 from axon_nb.storage.ledger import Ledger, new_id
 from axon_nb.storage.rows import LARGE, ReplyRow, Row

@@ -11,7 +11,7 @@ from axon_nb.runtime.ask import prompts
 from axon_nb.runtime.ask.consult import Question, Said, consult, grounds_of
 from axon_nb.runtime.flow.conclude import conclude, examine, persist
 from axon_nb.runtime.flow.scope import NOTHING, Scope
-from axon_nb.runtime.record.recorder import Call
+from axon_nb.runtime.record.call import Call
 from axon_nb.values import anchors, citations, codec
 from axon_nb.values.anchors import Check
 from axon_nb.values.placeholders import Placeholder

@@ -11,7 +11,7 @@ from axon_nb.language import syntax as ast
 from axon_nb.models import support
 from axon_nb.records import Kind, Passage
 from axon_nb.runtime.flow.scope import Scope
-from axon_nb.runtime.record.recorder import Call
+from axon_nb.runtime.record.call import Call
 from axon_nb.values import anchors, codec
 from axon_nb.values.anchors import Check
 from axon_nb.values.traced import COMPLETED, INSUFFICIENT, UNDETERMINED, Edges, Traced

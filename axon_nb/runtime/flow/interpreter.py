@@ -17,7 +17,8 @@ from axon_nb.runtime.flow.bind import fitted, required
 from axon_nb.runtime.flow.expressions import evaluate, truth, word
 from axon_nb.runtime.flow.program import MAX_DEPTH, Facts, memory_name, total
 from axon_nb.runtime.flow.scope import BUNDLE, NOTHING, Scope, Setting
-from axon_nb.runtime.record.recorder import UNBOUNDED, Call
+from axon_nb.runtime.record.call import Call
+from axon_nb.runtime.record.recorder import UNBOUNDED
 from axon_nb.values import codec
 from axon_nb.values.placeholders import Placeholder, is_unknown
 from axon_nb.values.traced import CONTROL, INSUFFICIENT, NONE, SHOWN, Edges, Traced, control, listed, presence, union

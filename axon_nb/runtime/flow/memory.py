@@ -8,7 +8,7 @@ from axon_nb.runtime.flow.program import DEFAULT_MEMORY
 from axon_nb.runtime.flow.scope import Scope
 from axon_nb.runtime.record.admit import import_judgment
 from axon_nb.runtime.record.job import downstream_of_runs
-from axon_nb.runtime.record.recorder import FAILED, repeated
+from axon_nb.runtime.record.succession import FAILED, repeated
 from axon_nb.values import codec
 from axon_nb.values.traced import COMPLETED, INSUFFICIENT, Edges, Traced, control, source_edge, union
 

@@ -14,7 +14,7 @@ from axon_nb.records import Kind, digest
 from axon_nb.runtime.flow.ask_step import StepQuestion, ask
 from axon_nb.runtime.flow.expressions import interpolate, word
 from axon_nb.runtime.flow.scope import Scope
-from axon_nb.runtime.record.recorder import Call
+from axon_nb.runtime.record.call import Call
 from axon_nb.values import codec
 from axon_nb.values.traced import Traced, control, inherit
 from axon_nb.values.types import Mismatch, Shape, Shapes, Share, shape_of, spell

@@ -12,8 +12,8 @@ from axon_nb.language import syntax as ast
 from axon_nb.runtime.ask import prompts
 from axon_nb.runtime.flow.modifiers import Modifiers
 from axon_nb.runtime.flow.program import Program
+from axon_nb.runtime.record.call import Call
 from axon_nb.runtime.record.job import Job
-from axon_nb.runtime.record.recorder import Call
 from axon_nb.storage.payloads import NodeDetail, NodeKind
 from axon_nb.values.traced import CONTROL, NONE, Edges, Traced, in_place
 

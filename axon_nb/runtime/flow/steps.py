@@ -20,7 +20,7 @@ from axon_nb.runtime.flow.expressions import evaluate, interpolate, word
 from axon_nb.runtime.flow.modifiers import guarded, modifiers_of, write_output
 from axon_nb.runtime.flow.scope import NOTHING, Scope, Setting
 from axon_nb.runtime.python.frames import Frame
-from axon_nb.runtime.record.recorder import Call
+from axon_nb.runtime.record.call import Call
 from axon_nb.storage.payloads import NodeKind
 from axon_nb.values import anchors, codec
 from axon_nb.values.placeholders import Placeholder

@@ -20,7 +20,7 @@ from axon_nb.runtime.ask.consult import Question, consult, grounds_of
 from axon_nb.runtime.ask.rewording import reworded
 from axon_nb.runtime.functions import Function
 from axon_nb.runtime.python.frames import Frame
-from axon_nb.runtime.record.recorder import Call
+from axon_nb.runtime.record.call import Call
 from axon_nb.values import codec
 from axon_nb.values.traced import INSUFFICIENT, NONE, Edges, Traced, control, derive
 from axon_nb.values.types import Mismatch, SchemaShape, Shape

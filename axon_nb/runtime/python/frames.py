@@ -17,8 +17,9 @@ from axon_nb.runtime.python.body import FEW, Body
 from axon_nb.runtime.python.context import Inside, current
 from axon_nb.runtime.python.grounds import KINDS
 from axon_nb.runtime.record.admit import TRACKED, Admission, import_judgment, place_of
+from axon_nb.runtime.record.call import Call, Cancelled
 from axon_nb.runtime.record.job import Job, NeedsConsent
-from axon_nb.runtime.record.recorder import UNBOUNDED, Call, Cancelled
+from axon_nb.runtime.record.recorder import UNBOUNDED
 from axon_nb.storage.ledger import new_id
 from axon_nb.storage.payloads import NodeDetail, NodeKind
 from axon_nb.storage.rows import ReplyRow, Row

@@ -18,8 +18,10 @@ from axon_nb.records import Kind, Outcome, digest
 from axon_nb.results.reader import StoreReader
 from axon_nb.runtime.record import part as parts
 from axon_nb.runtime.record import tracebacks
+from axon_nb.runtime.record.call import Call, outcome_of
 from axon_nb.runtime.record.identity import likeness
-from axon_nb.runtime.record.recorder import Call, Prior, Recorder, outcome_of, repeated
+from axon_nb.runtime.record.recorder import Prior, Recorder
+from axon_nb.runtime.record.succession import repeated
 from axon_nb.runtime.resources import Resources
 from axon_nb.storage.ledger import RUNNING, Ledger, new_id
 from axon_nb.storage.payloads import RunKind, RunOptions

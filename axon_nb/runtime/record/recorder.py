@@ -5,22 +5,20 @@ from __future__ import annotations
 import contextlib
 import itertools
 import threading
-from asyncio import CancelledError
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from types import TracebackType
 from typing import Any, Unpack
 
-from axon_nb.errors import AxonError, Insufficient, StoreError
+from axon_nb.errors import AxonError
 from axon_nb.lineage.graph import JUNCTION, SOFT, UNKNOWN, is_junction
 from axon_nb.lineage.state import Link
 from axon_nb.records import SOURCE, Edge, Kind, Outcome
-from axon_nb.results.views import summary
-from axon_nb.runtime.record import tracebacks
+from axon_nb.runtime.record.call import Call, Cancelled
 from axon_nb.runtime.record.identity import identify, likeness
 from axon_nb.runtime.record.overrides import override_at, pattern
-from axon_nb.runtime.record.rulings import Ruling, Rulings, Verdict
+from axon_nb.runtime.record.rulings import Rulings, Verdict
+from axon_nb.runtime.record.succession import carried, remembered, repeated
 from axon_nb.storage.ledger import RUNNING, Ledger
 from axon_nb.storage.payloads import NodeDetail, NodeKind, RunOptions
 from axon_nb.storage.rows import LARGE, Cite, JudgmentRow, NodeRow, Row, RunRow
@@ -30,22 +28,16 @@ from axon_nb.values.traced import (
     COMPLETED,
     CONTROL,
     INSUFFICIENT,
-    NONE,
     RANGE,
     SHOWN,
     Edges,
     Traced,
     firm,
-    union,
 )
 
 HUMAN = Kind.HUMAN.value
 MAX_STEPS = 2_000_000
 UNBOUNDED = -1  # in place of a count of model calls
-
-
-class Cancelled(BaseException):
-    """Stops a worker thread whose run has ended, or a repair that was told to stop."""
 
 
 # Set around a repair that runs where no interrupt can reach it. Once the event is set, it starts nothing more.
@@ -62,64 +54,6 @@ class Prior:
     recalled: dict[str, str | None] | None = None  # memory -> the judgment it held
     searches: dict[str, str] = field(default_factory=dict)  # a likeness, whatever was searched -> the judgment
     verdicts: Sequence[Verdict] = ()  # a repair's own, which count for nothing else until it is applied
-
-
-class Call:
-    """A node that has started. As a context manager it records a failure and lets it pass."""
-
-    __slots__ = (
-        "asked", "depth", "detail", "edges", "failure", "fits", "flow", "inputs", "open", "pattern", "question",
-        "recorder", "reply", "reused", "row", "ruling", "step",
-    )  # fmt: skip
-
-    def __init__(self, recorder: Recorder, row: NodeRow, flow: str, step: str) -> None:
-        self.recorder, self.row, self.flow, self.step = recorder, row, flow, step
-        self.detail = row.detail.copy()
-        self.reply: str | None = None
-        self.reused = False
-        self.open = True
-        self.depth = 0  # calls above it, without those of `par`
-        self.question = ""  # set once it is known, for the judgment of a cell that fails
-        self.failure: Traced | None = None  # that judgment
-        self.asked = ""  # its question, without the model
-        self.fits: Callable[[Any], bool] | None = None  # whether a value is of its type
-        self.ruling: Ruling | None = None  # set if a person's answer takes its place
-        self.inputs: Mapping[str, Traced] = {}  # by name, with the next one: recorded only if it fails
-        self.edges: Edges = NONE
-        self.pattern = ""  # in a fork: its slot without loop elements
-
-    def __enter__(self) -> Call:
-        return self
-
-    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
-        if not self.open:
-            return
-        if error is not None and outcome_of(error) == Outcome.ERROR:
-            self.detail["error"] = f"{type(error).__name__}: {error}"
-            self._keep_grounds()
-            # The traceback goes on the node where it happened, not on each caller too.
-            if error is not self.recorder.last_error:
-                self.recorder.last_error = error
-                self.detail["failed_here"] = True
-                if not isinstance(error, AxonError):
-                    self.detail["traceback"] = tracebacks.text(error)
-            if isinstance(error, Exception) and not isinstance(error, StoreError) and self.recorder.is_cell(self):
-                self.failure = self.recorder.fail(self)
-                return
-        self.recorder.finish(self, COMPLETED if error is None else outcome_of(error).value)
-
-    def _keep_grounds(self) -> None:
-        """A step that fails has no judgment to say what it was given."""
-        if edges := self.edges | union(self.inputs.values()):
-            self.detail["edges"] = sorted(firm(edges))
-        if self.inputs:
-            self.detail["inputs"] = {name: summary(traced.value, 300) for name, traced in self.inputs.items()}
-
-
-def outcome_of(error: BaseException) -> Outcome:
-    if isinstance(error, KeyboardInterrupt | CancelledError | Cancelled | GeneratorExit):
-        return Outcome.CANCELLED
-    return Outcome.INSUFFICIENT if isinstance(error, Insufficient) else Outcome.ERROR
 
 
 def traced_of(ledger: Ledger, row: JudgmentRow, value: Any = ...) -> Traced:
@@ -493,47 +427,3 @@ class Recorder:
             rows += [ledger.event("superseded", id, by=self.id) for id in repeated(ledger, self.row)]
             rows += remembered(ledger, self.row)
         ledger.append(rows)
-
-
-FAILED = (Outcome.ERROR.value, Outcome.CANCELLED.value)
-
-
-def repeated(ledger: Ledger, row: RunRow) -> list[str]:
-    """The earlier runs that this one repeats. A run that failed does not displace one that finished."""
-    earlier = [ledger.runs[id] for id in ledger.runs_by_key.get(row.key, ()) if id in ledger.state.active]
-    if "grid" in row.options:  # a row with a failed cell is still a whole row
-        earlier = [] if row.status == Outcome.CANCELLED else earlier
-        return [other.id for other in earlier if other.started < row.started and other.status != RUNNING]
-    return [
-        other.id
-        for other in earlier
-        if other.started < row.started
-        and other.status != RUNNING
-        and (row.status not in FAILED or other.status in FAILED)
-    ]
-
-
-def adoption(ledger: Ledger, old: str, run: RunRow) -> list[Row]:
-    """The events that put a repair's run in the place of the old one."""
-    return [
-        ledger.event("started", run.id),
-        ledger.event("superseded", old, by=run.id),
-        *remembered(ledger, run),
-        *(
-            ledger.event("regrounded", id, edges=edges, alias=run.options["aliases"].get(id, ""))
-            for id, edges in run.options["regrounded"].items()
-        ),
-        *(carried(ledger, id, Link(*link)) for id, link in run.options["carried"].items()),
-    ]
-
-
-def carried(ledger: Ledger, judgment: str, link: Link) -> Row:
-    return ledger.event("carried", judgment, verdict=link.verdict, used=link.used, doubt=link.doubt)
-
-
-def remembered(ledger: Ledger, row: RunRow) -> list[Row]:
-    """The events that put a run's memories where later runs recall them."""
-    return [
-        ledger.event("remembered", memory, run=row.id, judgment=judgment, session=session, order=row.options["order"])
-        for memory, (judgment, session) in row.options.get("memories", {}).items()
-    ]

@@ -18,7 +18,8 @@ from axon_nb.values import citations, codec
 from axon_nb.values.traced import CITED, COMPLETED, INSUFFICIENT, SHOWN, Edges
 
 if TYPE_CHECKING:
-    from axon_nb.runtime.record.recorder import Call, Recorder
+    from axon_nb.runtime.record.call import Call
+    from axon_nb.runtime.record.recorder import Recorder
 
 
 class Verdict(NamedTuple):
