@@ -7,6 +7,7 @@ from typing import NamedTuple
 from axon_nb.errors import AxonError
 from axon_nb.evidence.intake import survey
 from axon_nb.grids.definition import Definition
+from axon_nb.records import shorten
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.sources import Sources, load_quietly
 
@@ -35,6 +36,27 @@ def look(engine: Engine, definition: Definition) -> Documents:
         raise AxonError("\n".join(problems))
     names = _standing(engine, [*definition.sources, *(file.name for file in files)])
     return Documents(names, problems, frozenset(file.name for file in files if file.state != "same"))
+
+
+def drift(engine: Engine, definition: Definition) -> list[str]:
+    """A sentence on how the folder differs from what the grid was made of, if it does."""
+    listed = engine.ledger.state.grid_rows.get(definition.name)
+    if not (definition.paths and listed):
+        return []
+    try:
+        now = look(engine, definition)
+    except AxonError as error:
+        return [f"Its documents cannot be checked. {error}"]
+    rows, withdrawn = set(listed.data["rows"]), engine.ledger.state.withdrawn
+    # A file that could not be read is never in the store, and is among the grid's problems already.
+    unreadable = {name for name in now.unread - rows if any(name in problem for problem in listed.data["problems"])}
+    differences = {
+        "changed": rows & now.unread,
+        "new": set(now.names) - rows - unreadable,
+        "gone": rows - set(now.names) - withdrawn.keys(),
+    }
+    said = [f"{word}: {shorten(', '.join(sorted(names)), 80)}" for word, names in differences.items() if names]
+    return [f"Its folder differs since the last update ({'; '.join(said)})."] if said else []
 
 
 def _standing(engine: Engine, names: list[str]) -> list[str]:

@@ -163,6 +163,8 @@ class Grid:
         unasked = sum(cell.outcome in (PENDING, Outcome.ERROR) for cell in cells)
         if review or unasked:
             print(f"{self.name} is not up to date: {facts.tally(cells)}. See cells().", file=sys.stderr)
+        for note in () if self._dry else documents.drift(self._engine, table.definition):
+            print(f"{self.name}: {note}", file=sys.stderr)
         index = pandas.Index(table.documents, name=DOCUMENT)
         frame = pandas.DataFrame(index=index)
         for name, column in values.items():
@@ -266,7 +268,12 @@ class Grid:
         if self._dry:
             return self.plan().lines()[:1]
         stopped = self.last_update and self.last_update.stopped
-        return [f"The last update stopped early. {stopped}"] if stopped else []
+        table = self._table()
+        unfinished = stopped and not (
+            all(map(table.whole, table.documents)) and (table.summary or not table.definition.summary)
+        )
+        drifted = documents.drift(self._engine, table.definition)
+        return [f"The last update stopped early. {stopped}", *drifted] if unfinished else drifted
 
     def __repr__(self) -> str:
         table = self._table()

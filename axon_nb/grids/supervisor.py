@@ -137,6 +137,8 @@ class Supervisor:
     def ended(self, document: str, cause: str | None, *, retried: bool) -> None:
         """`cause` is given if all that the row asked failed in one way."""
         with self._changed:
+            for id in [id for id, recorder in list(self.running.items()) if recorder.document == document]:
+                del self.running[id]
             if not retried:
                 self._streak = (cause, self._streak[1] + 1 if cause == self._streak[0] else 1)
             if document in self._first:

@@ -146,7 +146,7 @@ class Snapshot:
         rows = sorted((self.steps(name, run) for name, run in runs), key=len, reverse=True)
         names = dict.fromkeys(name for steps in rows for name in steps)
         own = self.definition.work.name
-        if any(not name.startswith("exec") and name != own for name in names):
+        if any(name.partition(" ")[0] not in ("exec", own) for name in names):
             names.pop(own, None)
         elif "exec 2" not in names:  # its one question is all that it does
             names = {own: None}

@@ -74,7 +74,7 @@ class Update:
 
 
 def _spending(tokens: int, cost: float | None) -> str:
-    return (f", {tokens:,} tokens" if tokens else "") + ("" if cost is None else f", ${cost:,.4f}")
+    return (f", {tokens:,} tokens" if tokens else "") + (f", ${cost:,.4f}" if cost else "")
 
 
 def update(
@@ -183,6 +183,7 @@ class _Updating:
             delay=1,
             file=sys.stderr,
             miniters=0,
+            smoothing=0,
             disable=not total or supervisor.signal is not None,
         )
         listeners.append(supervisor.hear)

@@ -191,7 +191,7 @@ class Explorer(anywidget.AnyWidget):
             self._seen = self._signature()
             outline = self._outline = Outline(self._engine.reader, self._scope())
             self._questions = Questions(outline, measured_of(self._session), policies_of(self._session))
-            self._questions.remarks = self._grid.remarks if self._grid else {}
+            self._questions.grid = self._grid
             name = self._grid.name if self._grid else None
             self._heading = scene.heading(outline, lineage=len(outline.vertices) <= PORTABLE, grid=name)
             self._events = len(outline.ledger.events)

@@ -92,7 +92,7 @@ def export_html(
     with ledger.lock:
         outline = Outline(engine.reader, runs, text=text)
         heading = scene.heading(outline, grid=grid)
-        tables = {name: sheets.sheet(outline, name, {}) for name in heading["grids"]["names"]}
+        tables = {name: sheets.sheet(outline, name, session.grid(name)) for name in heading["grids"]["names"]}
         failed = None if outline.whole or grid else outline.failed
         views = _views(outline, {outline.key(above): True for above in failed.ancestors()} if failed else {})
         in_sight = (outline.items[row["id"]] for view in views.values() for row in view["rows"])

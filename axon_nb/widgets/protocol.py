@@ -232,7 +232,8 @@ class Sheet(TypedDict):
     confidences: list[float | None]
     people: dict[int, Word]
     remarks: dict[int, tuple[str, str]]  # of a score or a comparison: a word, and a sentence
-    problems: list[str]
+    problems: list[str]  # of reading its files
+    notes: list[str]  # why it may be behind
     summary: Conclusion | None
 
 

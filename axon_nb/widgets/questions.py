@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
-from axon_nb.grids.score import Remarks
+from axon_nb.grids.grid import Grid
 from axon_nb.records import Passage
 from axon_nb.review.sensitivity import Sensitivity
 from axon_nb.widgets import passages, protocol, sheets
@@ -21,7 +21,7 @@ class Questions:
         self._outline, self._measured, self._policies = outline, measured, policies
         self._previewed: Preview | None = None
         self.rows: Sequence[protocol.Row] = ()  # those in sight
-        self.remarks: Remarks = {}  # on a grid's cells
+        self.grid: Grid | None = None  # if the explorer is of one
 
     @cached_property
     def _details(self) -> Details:
@@ -53,7 +53,7 @@ class Questions:
         return self._preview(off).search(query, status, self.rows)
 
     def sheet(self, name: str) -> protocol.Sheet:
-        return sheets.sheet(self._outline, name, self.remarks)
+        return sheets.sheet(self._outline, name, self.grid)
 
     def flagged(self, off: list[str]) -> list[str]:
         return self._preview(off).flagged()

@@ -8,7 +8,7 @@ from html import escape
 from axon_nb.grids import static
 from axon_nb.grids.definition import Definition
 from axon_nb.grids.facts import NOT_STATED, Facts
-from axon_nb.grids.score import Remarks
+from axon_nb.grids.grid import Grid
 from axon_nb.grids.table import PENDING, SKIPPED, Snapshot
 from axon_nb.records import Outcome
 from axon_nb.results.views import summary_of
@@ -39,7 +39,9 @@ def offered(outline: Outline, only: str | None) -> protocol.Grids:
     return {"names": names, "first": bool(names) and all("grid" in ledger.runs[id].options for id in outline.runs)}
 
 
-def sheet(outline: Outline, name: str, remarks: Remarks) -> protocol.Sheet:
+def sheet(outline: Outline, name: str, grid: Grid | None) -> protocol.Sheet:
+    """`grid` is the object that is shown, if any. It may have remarks on cells, and notes."""
+    remarks = grid.remarks if grid else {}
     table, facts, text = table_of(outline.ledger, name), Facts(outline.reader), outline.text
     state = outline.ledger.state
     found: protocol.Sheet = {
@@ -53,6 +55,7 @@ def sheet(outline: Outline, name: str, remarks: Remarks) -> protocol.Sheet:
         "people": {},
         "remarks": {},
         "problems": list(table.problems) if text else [],
+        "notes": grid.notes if grid and text else [],
         "summary": _summary(outline, table),
     }
     for at, cell in enumerate(table.cells()):

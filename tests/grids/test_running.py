@@ -139,8 +139,10 @@ def test_it_follows_deleted_and_unreadable_files(s, tmp_path):
     grid = s.grid("g", over=contracts, ask=ASK)
     (contracts / "birch.md").unlink()
     (contracts / "torn.pdf").write_bytes(b"%PDF-1.4 torn")
+    folder(tmp_path, acme=contract("Peru"))
+    assert "(changed: acme; new: torn; gone: birch)" in repr(grid)
     grid.update()
-    assert grid.documents == ["acme", "cobalt"] and "torn.pdf" in repr(s.grid("g"))
+    assert grid.documents == ["acme", "cobalt"] and "torn.pdf" in repr(s.grid("g")) and not grid.notes
     contracts.rename(tmp_path / "elsewhere")
     with pytest.raises(AxonError, match="No file matches"):
         grid.update()

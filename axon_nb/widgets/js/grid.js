@@ -71,7 +71,10 @@ export class GridView {
       Object.assign(this.table, { cursor: -1, order: this.table.order === "doubt" ? "doubt" : null });
       this.arranged = "";
       const root = this.element.closest(".axon");
-      const height = (sheet.documents.length + 1) * ROW + (sheet.summary ? 150 : 96);
+      const height =
+        (sheet.documents.length + 1) * ROW +
+        (sheet.summary ? 150 : 96) +
+        28 * (sheet.notes.length + Number(sheet.problems.length > 0));
       if (root instanceof HTMLElement) root.style.setProperty("--sheet", `${height}px`);
     }
     this.arrange();
@@ -183,7 +186,7 @@ export class GridView {
   }
 
   /** @param {Cells} cells */
-  paintSummary({ sheet: { summary, problems }, flagged }) {
+  paintSummary({ sheet: { summary, problems, notes }, flagged }) {
     const { state } = this;
     const id = summary?.id ?? "";
     const tried = state.tried(id);
@@ -208,6 +211,7 @@ export class GridView {
           h("span", "ax-value", summary.text),
           tried?.changed && h("span", "ax-new", tried.text),
         ),
+      notes.length > 0 && h("div", "ax-wrap", notes.join("\n")),
       problems.length > 0 && h("details", "", unread, h("div", "ax-wrap", problems.join("\n"))),
     );
   }

@@ -233,6 +233,7 @@ interface Sheet {
   people: Record<number, "set" | "confirmed" | "rejected">;
   remarks: Record<number, [string, string]>;
   problems: Array<string>;
+  notes: Array<string>;
   summary: Conclusion | null;
 }
 
