@@ -172,8 +172,6 @@ def grid(options: argparse.Namespace) -> int:
         made, more = grids.carry_out(session, options, options.over, options.model)
         done = made.last_update
         print(*(done.lines()[:1] if done else ()), *(more or [made]), sep="\n")
-        if done and done.stopped and more:
-            print(done.stopped, file=sys.stderr)
     return FAILED if done and (done.stopped or done.failed) else 0
 
 

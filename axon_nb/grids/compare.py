@@ -27,7 +27,7 @@ class Spending(NamedTuple):
     calls: int
     tokens: int
     cost: float | None  # US dollars, if the model has a price
-    seconds: float  # of the model's, added up
+    seconds: float  # for how long any of them was being waited for
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,17 @@ def spending(table: Snapshot) -> Spending:
         calls=len(replies),
         tokens=sum((reply.input_tokens or 0) + (reply.output_tokens or 0) for reply in replies),
         cost=sum(costs) if costs else None,
-        seconds=sum(reply.seconds for reply in replies),
+        seconds=_covered([(reply.time / 1e6 - reply.seconds, reply.time / 1e6) for reply in replies]),
     )
+
+
+def _covered(spans: list[tuple[float, float]]) -> float:
+    """Calls overlap, and a local model's wait for each other, so their sum would mean nothing."""
+    total, until = 0.0, 0.0
+    for start, end in sorted(spans):
+        total += max(0.0, end - max(start, until))
+        until = max(until, end)
+    return total
 
 
 class GridComparison:
@@ -119,10 +128,10 @@ class GridComparison:
         for side, (name, spent) in enumerate(zip(self._names, self.spent, strict=True)):
             score = self.scores[side] if self.scores else None
             shares = map(percent, (score.accuracy, score.precision, score.recall)) if score else ()
-            cost = "–" if spent.cost is None else f"${spent.cost:,.4f}"
+            cost = f"${spent.cost:,.4f}" if spent.cost else "–"
             rows.append((name, *shares, f"{spent.calls:,}", f"{spent.tokens:,}", cost, f"{spent.seconds:,.1f} s"))
         shares_heads = ("accuracy", "precision", "recall") if self.scores else ()
-        tables = [Table(("grid", *shares_heads, "calls", "tokens", "cost", "model time"), rows)]
+        tables = [Table(("grid", *shares_heads, "calls", "tokens", "cost", "time"), rows)]
         ordered = sorted(self.changed, key=lambda one: ("broken", "fixed", "changed").index(one.kind))
         return [*tables, self._differences(ordered[:SHOWN])] if ordered else tables
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import NamedTuple
 
 from axon_nb.errors import AxonError
@@ -23,7 +24,7 @@ def follow(engine: Engine, definition: Definition) -> Documents:
     names, problems = list(definition.sources), []
     if definition.paths:
         loaded = load_quietly(Sources(engine), [engine.ledger.home / path for path in definition.paths])
-        names, problems = [*names, *(evidence.name for evidence in loaded)], loaded.problems
+        names, problems = [*names, *(evidence.name for evidence in loaded)], _local(engine, loaded.problems)
     return Documents(_standing(engine, names), problems)
 
 
@@ -35,7 +36,7 @@ def look(engine: Engine, definition: Definition) -> Documents:
     if definition.paths and not files:
         raise AxonError("\n".join(problems))
     names = _standing(engine, [*definition.sources, *(file.name for file in files)])
-    return Documents(names, problems, frozenset(file.name for file in files if file.state != "same"))
+    return Documents(names, _local(engine, problems), frozenset(file.name for file in files if file.state != "same"))
 
 
 def drift(engine: Engine, definition: Definition) -> list[str]:
@@ -57,6 +58,12 @@ def drift(engine: Engine, definition: Definition) -> list[str]:
     }
     said = [f"{word}: {shorten(', '.join(sorted(names)), 80)}" for word, names in differences.items() if names]
     return [f"Its folder differs since the last update ({'; '.join(said)})."] if said else []
+
+
+def _local(engine: Engine, problems: list[str]) -> list[str]:
+    """They go into exports, where this machine's folders have no place."""
+    home = engine.ledger.home
+    return [problem.replace(f"{home}{os.sep}", "") for problem in problems] if home.name else problems
 
 
 def _standing(engine: Engine, names: list[str]) -> list[str]:

@@ -13,11 +13,10 @@ from functools import partial
 from html import escape
 from typing import Any
 
-from tqdm import tqdm  # not tqdm.auto, whose widget would leave state in the notebook
-
 from axon_nb import threads
 from axon_nb.display import PLAIN, plural, under_a_bar
 from axon_nb.errors import AxonError, StoreError
+from axon_nb.grids import progress
 from axon_nb.grids.definition import Definition, Work, python_names, save
 from axon_nb.grids.documents import Documents, follow
 from axon_nb.grids.plan import Plan
@@ -56,7 +55,9 @@ class Update:
     changes: Changes = field(default_factory=Changes)
 
     def lines(self) -> list[str]:
-        spent = f"{plural(self.model_calls, 'model call')}{_spending(self.tokens, self.cost)}, {self.seconds:.1f} s"
+        spent = (
+            f"{plural(self.model_calls, 'model call')}{progress.spending(self.tokens, self.cost)}, {self.seconds:.1f} s"
+        )
         if not (self.changes or self.model_calls or self.stopped or self.failed):
             return [f"{self.name} is up to date.", *self.problems]
         failed = f", {self.failed:,} failed" if self.failed else ""
@@ -71,10 +72,6 @@ class Update:
     def _repr_html_(self) -> str:
         lines = "".join(f'<p {PLAIN} style="white-space:pre-wrap">{escape(line)}</p>' for line in self.lines())
         return lines + (self.changes._repr_html_() if self.changes else "")
-
-
-def _spending(tokens: int, cost: float | None) -> str:
-    return (f", {tokens:,} tokens" if tokens else "") + (f", ${cost:,.4f}" if cost else "")
 
 
 def update(
@@ -106,6 +103,8 @@ def update(
             result.changes.append(Change(judgment(old) if old else None, judgment(new) if new else None))
     result.model_calls, result.tokens, result.cost = supervisor.calls, supervisor.tokens, supervisor.cost
     result.failed, result.stopped, result.seconds = supervisor.failed, supervisor.stopped, time.monotonic() - started
+    if result.stopped and supervisor.signal is None:  # the caller may never look at the result
+        print(f"{definition.name} is not finished. {result.stopped}", file=sys.stderr)
     return result
 
 
@@ -175,17 +174,7 @@ class _Updating:
     def _watch(self, work: Callable[[], object], total: int, unit: str) -> None:
         """Progress is drawn from this thread, where a notebook expects output, and an interrupt arrives."""
         supervisor, listeners = self._supervisor, self._ledger.listeners
-        shape = "{desc} |{bar:20}| {n:,} of {total:,} " + unit + "{postfix} [{elapsed}<{remaining}]"
-        bar = tqdm(
-            desc=self._definition.name,
-            total=total,
-            bar_format=shape,
-            delay=1,
-            file=sys.stderr,
-            miniters=0,
-            smoothing=0,
-            disable=not total or supervisor.signal is not None,
-        )
+        bar = progress.bar(self._definition.name, total, unit, hidden=supervisor.signal is not None)
         listeners.append(supervisor.hear)
         try:
             working, done = threads.spawn(work), False
@@ -193,7 +182,7 @@ class _Updating:
                 done = bool(futures.wait([working], timeout=2 * threads.POLL).done)
                 if supervisor.signal and supervisor.signal.is_set():
                     supervisor.stop("It was told to stop.")
-                spent = _spending(supervisor.tokens, supervisor.cost)
+                spent = progress.spending(supervisor.tokens, supervisor.cost)
                 bar.set_postfix_str(f"{supervisor.failed:,} failed{spent}", refresh=False)
                 bar.update(supervisor.done - bar.n)
             working.result()

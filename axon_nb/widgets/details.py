@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping
 from axon_nb.errors import AxonError
 from axon_nb.lineage import explain
 from axon_nb.lineage.graph import JUNCTION, UNKNOWN
-from axon_nb.records import SOURCE, Kind, Status, text_of
+from axon_nb.records import SOURCE, Citation, Edge, Kind, Outcome, Role, Status, text_of
 from axon_nb.results.views import summary_of, value_of
 from axon_nb.review.sensitivity import Sensitivity
 from axon_nb.storage.rows import JudgmentRow, NodeRow
@@ -149,6 +149,8 @@ class Details:
             data = codec.plain(value)
             text = data if isinstance(data, str) else json.dumps(data, ensure_ascii=False, indent=2)
             found["passages"] = [passages.described(citation) for citation in judgment.citations[:LINKS]]
+            if not row.citations and row.outcome == Outcome.INSUFFICIENT:
+                found["passages"] = [passages.described(citation) for citation in self._read_in_vain(edges)]
             if row.kind == Kind.QUOTE:
                 found["claim"] = summary_of(judgment)
             elif value is not None or row.outcome == "completed":
@@ -165,6 +167,13 @@ class Details:
             found["decidable"] = status != Status.SUPERSEDED and item.kind != VERDICT
             found["measurable"] = status == Status.CURRENT and item.kind != VERDICT and bool(outline.sources)
             found["retractable"] = row.id in self._verdicts
+
+    def _read_in_vain(self, edges: Iterable[Edge]) -> list[Citation]:
+        """What `Find` picked for a step that found no answer, so that a person can check that there is none."""
+        ledger = self._ledger
+        shown = ledger.judgments([on for on, role, _ in edges if role == Role.SHOWN and on in self._outline.places])
+        cites = [cite for row in shown if row.kind == Kind.QUOTE for cite in row.citations][:LINKS]
+        return [Citation(ledger.evidence(c.source, c.version), c.start, c.end, "read") for c in cites]
 
     def _versions(self, row: JudgmentRow, node: NodeRow | None) -> list[protocol.Version]:
         """What stood in the same place in the runs that this one superseded, newest first."""

@@ -32,6 +32,8 @@ def test_a_review_by_keyboard(lab):
     cells, current = explorer.get_by_role("gridcell"), explorer.locator("[role=gridcell][aria-selected]")
     expect(cells).to_have_text(["England", "2020-01-05", "Ohio", "not stated", "error", "2021-03-09"])
 
+    cells.nth(3).click()
+    expect(explorer.locator(".ax-detail mark").first).to_contain_text("governed by the law of Ohio")
     cells.nth(2).click()
     expect(explorer.locator(".ax-detail mark").first).to_have_text("Ohio")
     keys.press("Enter")

@@ -19,10 +19,10 @@ export class GridView {
       (cell) => this.choose(cell),
       (column) => this.sortBy(column),
     );
-    this.strip = h("div", "ax-sheet-strip");
+    this.strip = h("div", "ax-cells-strip");
     this.slot = h("div", "ax-question");
-    this.summary = h("div", "ax-sheet-summary");
-    this.foot = h("div", { class: "ax-sheet-foot", "aria-live": "polite" });
+    this.summary = h("div", "ax-cells-summary");
+    this.foot = h("div", { class: "ax-cells-foot", "aria-live": "polite" });
     const parts = [this.strip, this.slot, this.table.element, this.summary, this.foot];
     this.element = h("div", { class: "ax-grid-view", "data-home": true, tabindex: -1 }, parts);
     this.name = "";
@@ -224,7 +224,7 @@ export class GridView {
     const about = table.cursor >= 0 && (remarks[table.cursor]?.[1] || columns[table.cursor % cells.width].question);
     const listed = table.rows.length < documents.length ? `${figure(table.rows.length)} of ` : "";
     const words = news || about || `${listed}${figure(documents.length)} row${documents.length === 1 ? "" : "s"}`;
-    const keys = h("span", "ax-sheet-keys", state.host.live ? KEYS : PAGE_KEYS);
+    const keys = h("span", "ax-cells-keys", state.host.live ? KEYS : PAGE_KEYS);
     fill(this.foot, h("span", { class: "ax-cut", title: words }, words), keys);
   }
 
@@ -367,7 +367,7 @@ export class GridView {
 
   /** @param {string} words */
   report(words) {
-    const done = h("div", { class: "ax-sheet-report", "aria-live": "polite" }, h("span", "ax-wrap", words));
+    const done = h("div", { class: "ax-cells-report", "aria-live": "polite" }, h("span", "ax-wrap", words));
     done.append(button("Close", () => fill(this.slot), "quiet"));
     fill(this.slot, done);
   }

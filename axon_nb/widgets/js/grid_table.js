@@ -17,11 +17,11 @@ export class GridTable {
     this.state = state;
     this.sort = sort;
     this.key = `ax-${Math.random().toString(36).slice(2)}`;
-    this.head = h("div", { class: "ax-sheet-row ax-sheet-head", role: "row", "aria-rowindex": 1 });
-    this.body = h("div", { class: "ax-sheet-body", role: "rowgroup" });
+    this.head = h("div", { class: "ax-cells-row ax-cells-head", role: "row", "aria-rowindex": 1 });
+    this.body = h("div", { class: "ax-cells-body", role: "rowgroup" });
     this.element = h(
       "div",
-      { class: "ax-sheet", role: "grid", tabindex: 0, "data-lm-suppress-shortcuts": true },
+      { class: "ax-cells", role: "grid", tabindex: 0, "data-lm-suppress-shortcuts": true },
       this.head,
       this.body,
     );
@@ -66,7 +66,7 @@ export class GridTable {
       this.head,
       headings.map(({ name, question }, at) => {
         const direction = sorted?.column === at - 1 && (sorted.sign > 0 ? "ascending" : "descending");
-        const attributes = { type: "button", title: question, "data-key": `sort ${at}`, class: "ax-sheet-sort" };
+        const attributes = { type: "button", title: question, "data-key": `sort ${at}`, class: "ax-cells-sort" };
         const control = h("button", { ...attributes, onclick: () => this.sort(at - 1) }, h("span", "ax-strong", name));
         return h("div", { role: "columnheader", "aria-sort": direction }, control);
       }),
@@ -123,7 +123,7 @@ export class GridTable {
     const open = { type: "button", tabindex: -1, title: name, onclick: () => state.select(`@${name}`) };
     const line = h(
       "div",
-      { class: "ax-sheet-row", role: "row", "aria-rowindex": place + 2, "data-off": !on },
+      { class: "ax-cells-row", role: "row", "aria-rowindex": place + 2, "data-off": !on },
       h("div", { role: "rowheader" }, toggle, h("button", open, this.nameOf(name))),
       cells.inRow(row).map((cell) => this.cell(cells, cell)),
     );
@@ -159,8 +159,8 @@ export class GridTable {
       person && icon(PERSON[person][0]),
       h("span", "ax-value", texts[cell]),
       tried?.changed && h("span", "ax-new", tried.text),
-      remarks[cell]?.[0] && h("span", { class: "ax-sheet-remark", "data-word": remarks[cell][0] }, remarks[cell][0]),
-      unsure && h("span", { class: "ax-sheet-sure", title: "Confidence" }, confidence.toFixed(2).replace(/^0/, "")),
+      remarks[cell]?.[0] && h("span", { class: "ax-cells-remark", "data-word": remarks[cell][0] }, remarks[cell][0]),
+      unsure && h("span", { class: "ax-cells-sure", title: "Confidence" }, confidence.toFixed(2).replace(/^0/, "")),
     );
   }
 

@@ -74,9 +74,10 @@ export function textSections(detail) {
 
 /** The first passage from a PDF opens on its page. @param {State} state @param {Detail} detail */
 export function citedSection(state, { passages = [] }) {
-  const first = passages.find((passage) => passage.pages.length);
+  const inVain = passages[0]?.how === "read";
+  const first = !inVain && passages.find((passage) => passage.pages.length);
   const quotations = passages.map((passage) => quotation(state, passage, passage === first));
-  return passages.length > 0 && section("Cites", quotations);
+  return passages.length > 0 && section(inVain ? "What it read" : "Cites", quotations);
 }
 
 /** @param {State} state @param {Detail} detail */
