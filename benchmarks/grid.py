@@ -8,6 +8,7 @@ import asyncio
 import itertools
 import json
 import multiprocessing
+import os
 import re
 import socket
 import subprocess
@@ -37,7 +38,7 @@ Trial = Callable[[], float]
 
 def contract() -> str:
     """No two have the same passages, so neither side can reuse a reply."""
-    n = next(_numbers)
+    n = f"{os.getpid()}-{next(_numbers)}"
     return (
         f"Agreement {n} is governed by the law of Ohio, and its venue is Columbus.\n\n"
         f"Agreement {n} takes effect on 5 January 2020, for a term of two years, with 30 days' notice.\n\n"

@@ -168,6 +168,9 @@ class _Updating:
         if definition.k and total:
             # Twice the rows that fill the limit, so that some ask while others search or wait for their last cell.
             limit = min(limit, math.ceil(2 * limit * len(plan.rows) / total))
+        if definition.model.partition(":")[0] == "local":
+            # It shares the processor among all that wait, so with many at once none would end until all do.
+            limit = min(limit, 2)
         works = [partial(self._row, name, why == "failed") for name, why in plan.rows.items()]
         self._watch(lambda: threads.concurrently(works, limit), total, "cells" if step else "rows")
 

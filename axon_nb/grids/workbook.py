@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import datetime
 import io
+import math
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import openpyxl
 from openpyxl.cell import WriteOnlyCell
-from openpyxl.styles import Alignment, Font, NamedStyle, PatternFill
+from openpyxl.styles import Alignment, Border, Font, NamedStyle, PatternFill, Side
 from openpyxl.utils import get_column_letter
 
 from axon_nb.grids import static
@@ -47,6 +48,7 @@ class Workbook:
                     f"axon {name}",
                     font=Font(name="Calibri", size=11, **font),
                     fill=PatternFill("solid", fgColor=colour) if colour else PatternFill(),
+                    border=Border(bottom=Side("thin", color="D8DEE4")),
                     alignment=Alignment(horizontal="left", vertical="top", wrap_text=True),
                 )
             )
@@ -58,18 +60,6 @@ class Workbook:
         out = io.BytesIO()
         self._book.save(out)
         return out.getvalue()
-
-    def _sheet(self, title: str, head: Sequence[str], widths: Sequence[float], rows: int) -> Any:
-        sheet = self._book.create_sheet(title)
-        for number, width in enumerate(widths, 1):
-            sheet.column_dimensions[get_column_letter(number)].width = width
-        sheet.sheet_properties.pageSetUpPr.fitToPage = True
-        sheet.page_setup.orientation, sheet.page_setup.fitToHeight = "landscape", 0
-        if rows:
-            sheet.freeze_panes, sheet.print_title_rows = "B2", "1:1"
-            sheet.auto_filter.ref = f"A1:{get_column_letter(len(head))}{rows + 1}"
-        sheet.append([_cell(sheet, name, "heading") for name in head])
-        return sheet
 
     def _style(self, cell: Cell) -> str:
         facts = self._facts
@@ -98,40 +88,38 @@ class Workbook:
             for at, column in enumerate(table.columns)
         ]
         head = [DOCUMENT, *(column.name for column in table.columns)]
-        sheet = self._sheet("Table", head, [_width([DOCUMENT, *table.documents]), *widths], len(rows))
+        sheet = _Sheet(self._book, "Table", head, [_width([DOCUMENT, *table.documents]), *widths], len(rows))
         for name, row in zip(table.documents, rows, strict=True):
-            cells = (
-                _cell(sheet, self._value(c, k.type), self._style(c)) for c, k in zip(row, table.columns, strict=True)
-            )
-            sheet.append([_cell(sheet, name), *cells])
+            cells = (_Entry(self._value(c, k.type), self._style(c)) for c, k in zip(row, table.columns, strict=True))
+            sheet.add([_Entry(name), *cells])
 
     def _evidence(self) -> None:
         table, facts = self._table, self._facts
         head = (DOCUMENT, "column", "value", "quotation", "page", "status", "author", "note", "cell")
         widths = (_width([DOCUMENT, *table.documents]), _width(["column", *(c.name for c in table.columns)]))
         rows = len(table.documents) * len(table.columns)
-        sheet = self._sheet("Evidence", head, (*widths, 24, 80, 8, 14, 26, 40, 8), rows)
+        sheet = _Sheet(self._book, "Evidence", head, (*widths, 24, 80, 8, 14, 34, 50, 8), rows)
         for number, name in enumerate(table.documents, 2):
             for at, column in enumerate(table.columns, 2):
                 cell = table.row(name)[column.name]
                 status = (facts.status(cell) or "").replace("_", " ") if cell.outcome != Outcome.ERROR else "error"
-                sheet.append(
+                sheet.add(
                     [
-                        _cell(sheet, name),
-                        _cell(sheet, column.name),
-                        _cell(sheet, self._value(cell, column.type), self._style(cell)),
-                        _cell(sheet, "\n".join(shorten(quote._text, 2000) for quote in facts.quotes(cell))),
-                        _cell(sheet, facts.page(cell)),
-                        _cell(sheet, status or facts.lack(cell)),
-                        _cell(sheet, facts.author(cell)),
-                        _cell(sheet, facts.reason(cell) or cell.note),
-                        _cell(sheet, f"{get_column_letter(at)}{number}"),
+                        _Entry(name),
+                        _Entry(column.name),
+                        _Entry(self._value(cell, column.type), self._style(cell)),
+                        _Entry("\n".join(shorten(quote._text, 2000) for quote in facts.quotes(cell))),
+                        _Entry(facts.page(cell)),
+                        _Entry(status or facts.lack(cell)),
+                        _Entry(facts.author(cell)),
+                        _Entry(facts.reason(cell) or cell.note),
+                        _Entry(f"{get_column_letter(at)}{number}"),
                     ]
                 )
 
     def _about(self) -> None:
         table = self._table
-        sheet = self._sheet("About", ("column", "question", "type"), (28, 100, 16), 0)
+        sheet = _Sheet(self._book, "About", ("column", "question", "type"), (28, 100, 16), 0)
         lines: list[tuple[str, Sequence[str]]] = [("answer", (c.name, c.question, c.type)) for c in table.columns]
         lines += [
             ("answer", ()),
@@ -147,20 +135,50 @@ class Workbook:
         lines += [("error", ("not read, or not in full", problem)) for problem in table.problems]
         lines += [("answer", ()), *((name, (name, legend)) for name, (_, _, legend) in _STYLES.items() if legend)]
         for style, texts in lines:
-            sheet.append([_cell(sheet, text, "answer" if at else style) for at, text in enumerate(texts)])
+            sheet.add([_Entry(text, "answer" if at else style) for at, text in enumerate(texts)])
 
 
 def _width(texts: Sequence[str]) -> float:
-    return min(max(12, *(len(text) + 4 for text in texts)), 50)
+    return min(max(12, *(round(1.15 * len(text)) + 2 for text in texts)), 50)
 
 
-def _cell(sheet: Any, value: Any, style: str = "answer") -> Any:
-    cell = WriteOnlyCell(sheet)
-    cell.style = f"axon {style}"
-    if isinstance(value, str) and value:
-        cell.value = _ESCAPE.sub("_x005F_", _NOT_XML.sub("\ufffd", value[:LONGEST]))
-        cell.data_type = "s"  # openpyxl takes "=…" for a formula, and "#N/A" for an error
-        cell.quotePrefix = value.startswith(("=", "+", "-", "@"))  # so that it stays text when someone edits it
-    elif value != "":
-        cell.value = value
-    return cell
+class _Entry(NamedTuple):
+    value: Any
+    style: str = "answer"
+
+
+class _Sheet:
+    def __init__(self, book: Any, title: str, head: Sequence[str], widths: Sequence[float], rows: int) -> None:
+        self._sheet = sheet = book.create_sheet(title)
+        self._widths, self._rows = widths, 0
+        for number, width in enumerate(widths, 1):
+            sheet.column_dimensions[get_column_letter(number)].width = width
+        sheet.sheet_properties.pageSetUpPr.fitToPage = True
+        sheet.page_setup.orientation, sheet.page_setup.fitToHeight = "landscape", 0
+        if rows:
+            sheet.freeze_panes, sheet.print_title_rows = "B2", "1:1"
+            sheet.auto_filter.ref = f"A1:{get_column_letter(len(head))}{rows + 1}"
+        self.add([_Entry(name, "heading") for name in head])
+
+    def add(self, entries: Sequence[_Entry]) -> None:
+        # LibreOffice does not fit a row to its wrapped text when it opens a file, so the lines would overlap.
+        lines = [
+            sum(math.ceil(1.15 * len(line) / width) for line in entry.value.splitlines())
+            for entry, width in zip(entries, self._widths, strict=False)
+            if isinstance(entry.value, str)
+        ]
+        self._rows += 1
+        if (most := max(lines, default=1)) > 1:
+            self._sheet.row_dimensions[self._rows].height = min(15 * most + 2, 409)  # points; Excel's limit
+        self._sheet.append([self._cell(*entry) for entry in entries])
+
+    def _cell(self, value: Any, style: str) -> Any:
+        cell = WriteOnlyCell(self._sheet)
+        cell.style = f"axon {style}"
+        if isinstance(value, str) and value:
+            cell.value = _ESCAPE.sub("_x005F_", _NOT_XML.sub("\ufffd", value[:LONGEST]))
+            cell.data_type = "s"  # openpyxl takes "=…" for a formula, and "#N/A" for an error
+            cell.quotePrefix = value.startswith(("=", "+", "-", "@"))  # so that it stays text when someone edits it
+        elif value != "":
+            cell.value = value
+        return cell
