@@ -1,6 +1,6 @@
-"""How fast a grid is: 300 calls beside DocETL, and its growth. Prints the grid's tables of docs/performance.md.
+"""How fast a grid is: 300 calls beside DocETL, its growth, and its view. See docs/performance.md.
 
-Run: python -m benchmarks.grid [calls] [growth] [--docetl PYTHON], where PYTHON is an interpreter that has DocETL.
+Run: python -m benchmarks.grid [calls] [growth] [view] [--docetl PYTHON], where PYTHON has DocETL.
 """
 
 import argparse
@@ -196,6 +196,7 @@ def _amend(s: Session, files: Path) -> str:
 def _built(files: Path) -> list[str]:
     with Session(files.with_suffix(".duckdb"), _instant) as s:
         s.evidence.find("warm up", [s.evidence.add("other", "Some other text.")])
+        s.judgments().df()  # pandas is imported
         before = _peak()
         first = _both(lambda: s.grid("g", over=files, ask=QUESTIONS))
         return [first, f"{_peak() - before} MB", _amend(s, files), _both(s.grid("g").df)]
@@ -219,9 +220,62 @@ def growth(folder: Path, sizes: list[int]) -> None:
     print("Processor time is in brackets.")
 
 
+# The view
+
+OPEN = """
+from axon_nb import Session
+s = Session("large.duckdb", lambda request: f"{request.step} of {request.content[:12]}")
+s.define("flow Read(doc: Document) {" + "".join(f'step Q{n} {{ given: doc  ask: "{n}?" }}' for n in range(20)) + "}")
+grid = s.grid("large", over=[s.evidence.add(f"d{n}", f"Text {n}.") for n in range(%d)], flow="Read")
+"""
+SCROLL = """async (table) => {
+    const times = [];
+    for (let step = 0; step < 200; step++) {
+        await new Promise(requestAnimationFrame);
+        const started = performance.now();
+        table.scrollTop += 90;
+        table.dispatchEvent(new Event("scroll"));
+        await new Promise((done) => setTimeout(done)); // after this frame's layout and paint
+        times.push(performance.now() - started);
+    }
+    return times.sort((one, other) => one - other);
+}"""
+
+
+def view(folder: Path, rows: int) -> None:
+    from playwright.sync_api import expect
+
+    from tests.widgets import browsing
+
+    with browsing.open_browser() as browser, browsing.open_lab(browser, folder / "lab") as lab:
+        lab.create("large.ipynb", OPEN % rows, "grid")
+        lab.run(0)
+        cells = lab.cell(1).get_by_role("gridcell")
+
+        def timed(act: Callable[[], object], attribute: str, value: str) -> str:
+            started = time.perf_counter()
+            act()
+            expect(cells.first).to_have_attribute(attribute, value, timeout=600_000)
+            return f"{time.perf_counter() - started:.2f} s"
+
+        shown = timed(lambda: lab.run(1), "data-status", "current")
+        switch = lab.cell(1).get_by_role("switch").first
+        switched = timed(switch.click, "data-status", "needs_review")
+        timed(switch.click, "data-status", "current")
+        cells.first.click()
+        confirmed = timed(lambda: lab.page.keyboard.press("c"), "data-word", "confirmed")
+        frames = lab.cell(1).get_by_role("grid").evaluate(SCROLL)
+    print(
+        "| Rows of 20 cells | On screen | A frame of scrolling: median, 95th percentile | A switch | A confirmation |"
+    )
+    print("| --- " * 5 + "|")
+    print(f"| {rows:,} | {shown} | {frames[100]:.1f} ms, {frames[190]:.1f} ms | {switched} | {confirmed} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help="calls, growth, or by default both")
+    parser.add_argument("parts", nargs="*", help="calls, growth or view; by default all")
+    parser.add_argument("--rows", type=int, default=5000, help="of the view")
     parser.add_argument("--docetl", metavar="PYTHON")
     parser.add_argument("--trials", type=int, default=TRIALS)
     parser.add_argument("--sizes", type=int, nargs="+", default=[200, 2000])
@@ -231,6 +285,8 @@ def main() -> None:
             calls(Path(folder), given.docetl, given.trials)
         if "growth" in given.parts or not given.parts:
             growth(Path(folder), given.sizes)
+        if "view" in given.parts or not given.parts:
+            view(Path(folder), given.rows)
 
 
 if __name__ == "__main__":

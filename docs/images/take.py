@@ -47,7 +47,33 @@ def take(lab):
     explorer.screenshot(path=HERE / "repair.png", animations="disabled")
 
 
+GRID = """from axon_nb import Session
+s = Session("suppliers.duckdb")
+grid = s.grid("suppliers", over="agreements/", k=2, ask={
+    "law": "Which country's or state's law governs this agreement?",
+    "start": ("When does this agreement take effect?", "Date"),
+    "fee": ("What is the monthly fee in euros?", float),
+    "notice": "How much notice is needed to terminate?",
+})
+s.correct(grid["dunmore-security", "notice"], None)
+s.confirm(grid["cobalt-hosting", "law"])
+grid"""
+
+
+def take_grid(lab):
+    shutil.copytree(HERE.parents[1] / "notebooks/agreements", lab.root / "agreements")
+    lab.create("suppliers.ipynb", GRID)
+    lab.run(0)
+    explorer = lab.explorer(0)
+    switch(explorer, "kestrel-couriers").click()
+    explorer.get_by_role("gridcell").filter(has_text="3250").click()
+    expect(explorer.get_by_label("Detail").locator("mark").first).to_be_visible()
+    explorer.screenshot(path=HERE / "grid.png", animations="disabled")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, open_browser() as browser, open_lab(browser, Path(folder)) as first:
         first.page.close()
-        take(Lab(browser, first.root, first.url, scale=1.5))
+        lab = Lab(browser, first.root, first.url, scale=1.5)
+        take(lab)
+        take_grid(lab)

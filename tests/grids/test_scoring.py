@@ -79,6 +79,7 @@ def test_a_wrong_cell_tells_a_retrieval_fault_from_a_models(m):
 
 def test_a_variant_stands_beside_the_grid(s, fake, tmp_path):
     grid = s.grid("g", over=folder(tmp_path), ask=ASK)
+    s.correct(grid["acme", "start"], "2020-01-05")
     before = grid.cells()
 
     def other(request):
@@ -92,6 +93,7 @@ def test_a_variant_stands_beside_the_grid(s, fake, tmp_path):
     variant = grid.variant("other", model=other)
     assert grid.cells().equals(before) and grid.variant("other").name == variant.name == "g:other"
 
+    assert variant["acme", "start"].kind == terse["acme", "start"].kind == "inference"
     gold = pandas.DataFrame({"law": ["England", "Iowa", "Spain"]}, ["acme", "birch", "cobalt"])
     compared = grid.compare(variant, gold)
     assert [[one.document for one in some] for some in (compared.changed, compared.fixed, compared.broken)] == [
