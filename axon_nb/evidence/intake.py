@@ -141,6 +141,7 @@ def take(
     `quiet` does not repeat the warnings about a file that was not read.
     """
     taken, before = Taken(), dict(ledger.state.versions)
+    ledger.fetch_sources(file.name for file in files if file.state == "same")
     earlier = []
     jobs = [(file.path, file.encoding) for file in files if reread or file.state != "same"]
     with closing(read_all(jobs)) as results:

@@ -28,6 +28,7 @@ def export(reader: StoreReader, table: Snapshot, target: Any, overwrite: bool) -
     if not (render := _FORMATS.get(path.suffix.lower())):
         raise AxonError(f"A grid is exported as .xlsx, .csv or .md, and {shown(path)} is none of these.")
     table.cells()
+    reader.ledger.fetch_sources(table.documents)
     cells: Cells = {
         "documents": table.documents,
         "columns": [column.name for column in table.columns],

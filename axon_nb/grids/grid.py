@@ -178,7 +178,9 @@ class Grid:
         """A row for each cell. `note` has the cause of an error, or what was searched in vain."""
         import pandas
 
-        cells = self._table().cells()
+        table = self._table()
+        cells = table.cells()
+        self._engine.ledger.fetch_sources(table.documents)
         facts, rows = Facts(self._reader), []
         for cell in cells:
             quote, row = next(iter(facts.quotes(cell)), None), cell.row

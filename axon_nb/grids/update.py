@@ -161,6 +161,7 @@ class _Updating:
         plan, definition, limit = self._plan, self._definition, self._engine.resources.concurrency
         if not plan.rows:
             return
+        self._ledger.fetch_sources(plan.rows)
         step = {column.name: column.step for column in definition.columns}
         steps = {name: {step[column] for column in asks} if step else None for name, asks in plan.asks.items()}
         total = sum(1 if counted is None else len(counted) for counted in steps.values())
@@ -262,6 +263,7 @@ class _Updating:
         now = Snapshot(self._ledger, self._definition, documents.names)
         if work and self._plan.concludes and now.finished and not supervisor.stopped:
             now.load(now.finished)
+            self._ledger.fetch_sources(now.finished)
             rows = [self._summary_row(now, name, work) for name in now.finished]
             place: GridPlace = {**self._place(None), "rows": now.finished}
             self._watch(partial(self._launch, work, place, rows, self._prior(None)), 0, "")

@@ -328,6 +328,12 @@ class Ledger:
                 node for run in runs for node in sorted(self._nodes.get(run, {}).values(), key=lambda n: n.position)
             ]
 
+    def fetch_sources(self, names: Iterable[str]) -> None:
+        """Bring the texts of many sources into memory in one visit to the file."""
+        ids = {self.sources[name, self.state.versions[name]].text for name in names}
+        if missing := [id for id in ids if id not in self._texts]:
+            self._recall("texts", missing)
+
     def evidence(self, name: str, version: int | None = None) -> Evidence:
         key = (name, version or self.state.versions[name])
         if key not in self._evidence:

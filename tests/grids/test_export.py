@@ -42,7 +42,7 @@ def test_a_workbook_has_the_table_and_then_each_cells_evidence(s, grid):
     assert "governed by the law of England" in evidence["B2"][0]
     assert evidence["B2"][2:] == ("current", "callable:clerk", None)
     assert evidence["B3"] == (None, None, "current", "a person", "see the side letter")
-    assert evidence["B4"][2:] == ("error", None, "ConnectionError: refused")
+    assert evidence["B4"][2:] == ("error", "callable:clerk", "ConnectionError: refused")
     assert evidence["C4"][:3] == (None, None, "needs review")
     assert ("law", LAW, "String") in book["About"]
     assert grid.score("ndas.xlsx")["start"].accuracy == 1

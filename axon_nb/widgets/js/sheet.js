@@ -93,7 +93,9 @@ export class Cells {
     const sample = documents.slice(0, 200).map((name, row) => (column < 0 ? name : texts[row * this.width + column]));
     const lengths = sample.map((text) => text.length).sort((one, other) => one - other);
     const usual = lengths[Math.floor(lengths.length * 0.9)] ?? 0;
-    const wanted = Math.max(usual, (columns[column]?.name ?? "document").length + 2) * 7 + (column < 0 ? 62 : 44);
+    const wanted =
+      Math.max(usual, (columns[column]?.name ?? "document").length + 2) * (column < 0 ? 8.5 : 7) +
+      (column < 0 ? 62 : 44);
     return Math.min(Math.max(wanted, 120), column < 0 ? 220 : 280);
   }
 }
