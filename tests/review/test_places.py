@@ -66,13 +66,20 @@ def test_a_correction_stays_with_its_source_across_runs_and_in_python(m, docs):
     assert [m.run(Price, {"doc": doc}).value for doc in docs] == [840, 5]
 
 
+def test_a_correction_holds_whatever_python_chose_the_sources_by(m, docs):
+    m.correct(m.run("All", {"docs": docs}).judgments[1], 1000)
+    cheap = [doc for doc in docs if m.run("One", {"doc": doc}).value < 5000]
+    done = m.run("All", {"docs": cheap})
+    assert (done.value, done.result.status) == ([2000, 1680], "current")
+
+
 def test_a_rejection_asks_again_for_its_own_source_alone(m, fake, docs):
     done = m.run("All", {"docs": docs})
     m.reject("Price [a]")
     fake.replies["Price"] = 850
     m.repair().apply()
-    assert done.latest.value == values(m, docs) == [1700, 1680]
-    assert values(m, docs, model=other()) == [None, 1680]
+    assert done.latest.value == m.run("All", {"docs": docs}).value == [1700, 1680]
+    assert m.run("All", {"docs": docs}, model=other()).value == [None, 1680]
     m.retract(done.latest.judgments[1])
     m.repair().apply()
     assert ([run.value for run in m.runs()], len(fake.requests)) == ([[1680, 1680]] * 2, 2)

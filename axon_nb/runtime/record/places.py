@@ -12,6 +12,7 @@ from axon_nb.lineage.events import Place
 from axon_nb.lineage.graph import UNKNOWN, is_source
 from axon_nb.records import SOURCE, Edge, Role, digest, text_of
 from axon_nb.storage.ledger import Ledger
+from axon_nb.storage.payloads import judgments_in, sources_in
 from axon_nb.storage.rows import JudgmentRow, NodeRow, RunRow
 
 _DATA = (Role.CITED, Role.SHOWN, Role.ASSUMED)
@@ -22,6 +23,7 @@ _OFFSET = re.compile(r":(\d+)(~\d+)?$")
 class Arguments(NamedTuple):
     sources: tuple[str, ...]  # those that are a whole argument, and so what the run is about
     rest: str  # a digest of what is neither a source nor a judgment
+    choosers: frozenset[str] = frozenset()  # what Python may have chosen its sources by, which no step was shown
 
 
 class Around(NamedTuple):
@@ -47,7 +49,12 @@ def arguments_of(ledger: Ledger, run: RunRow) -> Arguments:
         if isinstance(value, dict) and ("$evidence" in value or "$passage" in value)
     )
     plain = {key: value for key, value in rest.items() if not (isinstance(value, list) and not any(value))}
-    return Arguments(sources, digest(json.dumps(plain, sort_keys=True)))
+    choosers: set[str] = set()
+    for key, origin in run.options.get("origins", {}).items():
+        parts = given[key] if isinstance(given.get(key), list) else [given.get(key)]
+        if all(isinstance(part, dict) and ("$evidence" in part or "$passage" in part) for part in parts):
+            choosers.update(judgments_in(origin), (SOURCE + name for name in sources_in(origin)))
+    return Arguments(sources, digest(json.dumps(plain, sort_keys=True)), frozenset(choosers))
 
 
 def around(ledger: Ledger, slot: str, arguments: Arguments, when: int | None = None) -> Around:
@@ -78,11 +85,13 @@ def _passage_at(ledger: Ledger, name: str, start: int, when: int | None) -> str:
     return digest(text_of(evidence)[start : evidence.spans[at][1]] if at < len(evidence.spans) else "")
 
 
-def scope_of(ledger: Ledger, near: Iterable[str], edges: Iterable[Edge]) -> frozenset[str]:
+def scope_of(ledger: Ledger, near: Iterable[str], edges: Iterable[Edge], arguments: Arguments) -> frozenset[str]:
     """What it stands under, and the sources whose text reached it. Failing both, those that were searched in vain."""
     standing, read, searched = ledger.standing, set(near), set()
     queue, seen = list(edges), set()
     for on, role, _ in queue:
+        if role == Role.ASSUMED and on in arguments.choosers:
+            continue
         if is_source(on):
             if role in _DATA:
                 read.add(on[1:])
@@ -110,7 +119,7 @@ def place_of(ledger: Ledger, row: JudgmentRow, node: NodeRow | None) -> Place:
     run = ledger.runs.get(node.run if node else row.run)
     arguments = arguments_of(ledger, run) if run else Arguments((), "")
     near, passages = around(ledger, row.slot, arguments, None if row.id in ledger.state.restated else row.time)
-    scope = scope_of(ledger, near, ledger.standing.edges(row.id))
+    scope = scope_of(ledger, near, ledger.standing.edges(row.id), arguments)
     return Place(
         flow=row.flow,
         step=row.step,

@@ -153,7 +153,7 @@ class Rulings:
         nearby += [v for v in pending if v.place["near"] == near]
         if not nearby:
             return None
-        scope = places.scope_of(self._ledger, near, edges)
+        scope = places.scope_of(self._ledger, near, edges, self._arguments)
         here = [v for v in nearby if scope == set(v.place["scope"]) and not self._lost_a_source(v)]
         same = [v for v in here if asked == v.place["asked"] or question == v.event.data["question"]]
         same = [v for v in same if v.place["passages"] == passages]
