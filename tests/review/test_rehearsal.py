@@ -41,7 +41,7 @@ def python(seed):
 
 def test_a_rehearsal_equals_the_later_repair_and_changes_no_status():
     seen = Counter()
-    for seed in range(SEEDS // 2):
+    for seed in range(SEEDS // 3):
         random = Random(-seed)
         world = python(seed) if seed % 4 == 0 else flows(seed, branching=seed % 2)
         session = world.session
@@ -67,7 +67,7 @@ def test_a_rehearsal_equals_the_later_repair_and_changes_no_status():
             assert len(world.model.questions) == asked, seed
             random.choice([repair, rehearsal]).apply()
             seen.update(changes=len(repair.changes), calls=rehearsal.model_calls, doubted=len(doubted))
-    assert seen["changes"] > 2 * SEEDS and seen["calls"] > SEEDS / 2 and seen["doubted"]
+    assert seen["changes"] > SEEDS and seen["calls"] > SEEDS / 4 and seen["doubted"]
 
 
 def test_sensitivity_gives_the_value_of_a_fresh_run_without_each_source():

@@ -222,6 +222,8 @@ def test_reopened_it_shows_a_picture_and_then_the_earlier_work(lab):
 
 GATED = """
 import pathlib, time
+from axon_nb.review import compare
+compare.support_of = lambda judgment: None  # another test shows it, and loading its networks takes seconds
 asked = []
 def gated(request):
     asked.append(request.step)

@@ -10,7 +10,7 @@ from random import Random
 import pytest
 from playwright.sync_api import expect
 
-from axon_nb import AxonError, Policy, Session, agentic_function, checks, tool
+from axon_nb import AxonError, Insufficient, Policy, Session, agentic_function, checks, tool
 from axon_nb.evidence import Finder
 from axon_nb.widgets.outline import Outline
 from axon_nb.widgets.portable import portable
@@ -228,7 +228,11 @@ def random_store(seed, finder):
     docs = [add(name, 0) for name in NAMES]
     if seed % 4 == 0:
         pipeline(random)(docs)
-        agentic_function(lambda text, runtime=None: runtime.exec(text))(docs[0].text[::-1])
+        # Code without source, after a source that was read has fallen, is untracked.
+        text, ask = add("aside", 0).text, agentic_function(lambda text, runtime=None: runtime.exec(text))
+        session.withdraw("aside")
+        with suppress(Insufficient):  # the model may abstain
+            eval("ask(text)", {"ask": ask, "text": text[::-1]})
     else:
         session.define(FlowWriter(random, branching=True).program())
         main = session.run("Main", {"docs": docs, "lead": docs[0]})
