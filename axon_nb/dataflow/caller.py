@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from types import CodeType
 from typing import Any, NamedTuple
 
-from axon_nb.dataflow import passing, stack
+from axon_nb.dataflow import passing, shortcut, stack
 from axon_nb.dataflow.builder import Builder
 from axon_nb.dataflow.events import SCALARS, Event
 from axon_nb.dataflow.expressions import term_of
@@ -55,6 +55,10 @@ class Caller:
 
     def argument(self, position: int | None, keyword: str) -> Argument:
         """Where an argument of one of our own methods is written."""
+        place = self.place
+        if place and place.site and place.site.name == self.name:
+            term = passing.Handed(place, place.site, True).at(position, keyword)
+            return [passing.Source(term, place)] if term else []
         if self.place is None and not self._stray:
             return []
         with stack.lock:
@@ -88,6 +92,26 @@ class Caller:
                 things += query.value(source.term, source.place, value, source.carried).things
         query.feed.things = things
         return query.feed
+
+    def shortcut(self, argument: Argument, value: Any) -> list[Event] | None:
+        """The events that feed an argument, if the body of a recorded function makes that plain."""
+        place = self.place
+        if not (argument and len(argument) == 1 and place and place.root and place.activation):
+            return None
+        term, where, carried, _ = argument[0]
+        if where is not place or carried:
+            return None
+        if self.kinds.is_handle(value) and shortcut.is_idle(term, place, place.activation, picking=True):
+            return []
+        return shortcut.events_in(term, place, place.activation)
+
+    def is_undecided(self) -> bool:
+        """Whether the body of a recorded function makes it plain that nothing decided this call."""
+        place = self.place
+        if not (place and place.root and place.activation and place.site) or None in place.activation.logs:
+            return False
+        activation = place.activation
+        return not place.site.control or all(shortcut.is_idle(term, place, activation) for term in place.site.control)
 
     def control(self) -> Feed:
         """What decided that the call is made."""
@@ -158,17 +182,18 @@ def unclear(value: Any, kinds: Kinds) -> Feed:
 def may_change_arguments(function: Any) -> bool:
     with stack.lock:
         definition = definition_of_function(function)
-        return definition is None or any(isinstance(name, str) for name in scope_of(definition).changed)
+        return definition is None or scope_of(definition).changes_arguments
 
 
-def outer_feed(context: Context, kinds: Kinds, definition: Definition) -> Feed:
+def outer_feed(context: Context, kinds: Kinds, definition: Definition) -> Feed | None:
     """What a recorded function's result may take from the variables outside it."""
-    query, body = Query(kinds), Place(context, None, [], False)
+    query = None
     with stack.lock:
         for variable in scope_of(definition).returns_from:
             # A global that is not there is a builtin.
             value = variable.owner.values.get(variable.name, len) if isinstance(variable.owner, Module) else None
-            if not (kinds.is_inert(value) or is_steady(value) or variable.name in definition.closure):
-                for source in passing.of_outer(body, variable):
+            if not (is_steady(value) or kinds.is_inert(value) or variable.name in definition.closure):
+                query = query or Query(kinds)
+                for source in passing.of_outer(Place(context, None, [], False), variable):
                     query.decided_by([source.term], source.place)
-        return query.finish()
+        return query.finish() if query else None

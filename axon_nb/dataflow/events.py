@@ -97,28 +97,34 @@ class Index:
 
 
 class Log:
+    __slots__ = ("_about", "_indexes", "_told", "changes", "direct", "events", "evidence", "memo", "ordered")
+
     def __init__(self, *, ordered: bool = True, evidence: bool = False) -> None:
-        self.evidence = evidence  # it only holds evidence, whose text cannot be had without an event of its own
         self.events: list[Event] = []
         self.direct = True  # the site's value is that of its event, every time
         self.ordered = ordered  # they ended in the order in which the source makes them
+        self.evidence = evidence  # it only holds evidence, whose text cannot be had without an event of its own
         self.changes: list[Event] = []
-        self.about: dict[int, list[Event]] = {}
         self.memo: dict[Any, Any] = {}  # for whoever turns its events into something else, again and again
-        self._times: list[int] = []
         self._indexes: dict[Path, Index] = {}
+        self._about: dict[int, list[Event]] = {}
+        self._told = 0  # how many of its events `_about` holds
 
     def add(self, event: Event, direct: bool) -> None:
         self.direct &= direct
         self.events.append(event)
-        self._times.append(event.time)
         if event.changed:
             self.changes.append(event)
-        for value in (event.value, *event.about):
-            self.about.setdefault(id(value), []).append(event)
+
+    def about(self, value: Any) -> list[Event]:
+        for event in self.events[self._told :]:
+            for subject in (event.value, *event.about):
+                self._about.setdefault(id(subject), []).append(event)
+        self._told = len(self.events)
+        return self._about.get(id(value), [])
 
     def since(self, time: int) -> Slice:
-        return Slice(self, bisect_left(self._times, time) if time else 0, len(self._times))
+        return Slice(self, bisect_left(self.events, time, key=_time_of) if time else 0, len(self.events))
 
     def index(self, path: Path) -> Index:
         index = self._indexes.setdefault(path, Index())

@@ -114,7 +114,7 @@ class _Matcher:
                 typed = typed or (offer.constant is not UNKNOWN and key_for(offer.constant) == key)
                 plain = plain or typed or offer.constant is UNKNOWN
             elif offer.kind == "filter":
-                own = () if is_shared(value) else offer.slice.among(offer.slice.log.about.get(id(value), ()))
+                own = () if is_shared(value) else offer.slice.among(offer.slice.log.about(value))
                 feed.add_events(own)
                 if not own:
                     self._blame(offer)

@@ -56,6 +56,8 @@ class Use(Enum):
     COUNT = "the same, and how many there are"
     PRESENT = "only whether there was one matters"
 
+    __hash__ = object.__hash__
+
 
 MOVED, FILTER, COMPUTED, QUIET, CHOICE, COUNT, PRESENT = Use
 

@@ -44,18 +44,32 @@ class Scope:
         self.decided: list[Term] = []  # what decides which `return` is reached
         self.passed_on: Site | None = None  # the one call whose result it returns as it is
 
-        self._at: dict[tuple[CodeType, int], Site | None] = {}
+        self._spans: dict[int, list[tuple[int | None, ...]]] = {}
+        self._at: dict[tuple[int, int], tuple[CodeType, Site | None]] = {}
 
     def site_at(self, code: CodeType, offset: int) -> Site | None:
         """The innermost site around an instruction."""
-        key = (code, offset)
+        key = (id(code), offset)  # hashing the code itself would read all of it
         if key not in self._at:
-            line, end_line, column, end_column = list(code.co_positions())[offset // 2]
+            line, end_line, column, end_column = self._positions(code)[offset // 2]
             span = (line or 0, column or 0, end_line or 0, end_column or 0)
-            around = [other for other in self.sites if other[:2] <= span[:2] and span[2:] <= other[2:]]
+            around = (
+                []
+                if span in self.sites
+                else [other for other in self.sites if other[:2] <= span[:2] and span[2:] <= other[2:]]
+            )
             innermost = max(around, key=lambda other: (other[:2], -other[2], -other[3]), default=span)
-            self._at[key] = None if column is None else self.sites.get(span) or self.sites.get(innermost)
-        return self._at[key]
+            self._at[key] = code, None if column is None else self.sites.get(innermost)
+        return self._at[key][1]
+
+    def _positions(self, code: CodeType) -> list[tuple[int | None, ...]]:
+        if id(code) not in self._spans:
+            self._spans[id(code)] = list(code.co_positions())
+        return self._spans[id(code)]
+
+    @cached_property
+    def changes_arguments(self) -> bool:
+        return any(isinstance(name, str) for name in self.changed)
 
     @cached_property
     def returns_from(self) -> list[Variable]:

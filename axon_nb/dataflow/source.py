@@ -12,7 +12,7 @@ import sysconfig
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from types import CodeType
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ _LIBRARIES = (
     *(sysconfig.get_path(name) + os.sep for name in ("stdlib", "platstdlib", "purelib", "platlib", "scripts")),
     site.getusersitepackages() + os.sep,
 )
+_CODE = (FunctionType, ModuleType, type, BuiltinFunctionType)
 
 
 @lru_cache(maxsize=4096)
@@ -204,7 +205,7 @@ def _holds(node: FunctionNode, span: tuple[Any, ...]) -> bool:
 
 def is_steady(value: Any) -> bool:
     """Whether it is code, and not data."""
-    return inspect.ismodule(value) or inspect.isclass(value) or inspect.isroutine(value)
+    return isinstance(value, _CODE)
 
 
 def functions_in(value: Any) -> frozenset[Definition]:

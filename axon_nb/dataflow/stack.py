@@ -35,6 +35,7 @@ class Activation:
         self.logs: dict[Site | str | None, Log] = {}  # under None is what happened at no site that we know
         self.began: dict[Loop, int] = {}  # when each loop's latest turn was first seen
         self.turns: dict[Loop, list[Any]] = {}  # what its variables held then
+        self.idle: dict[tuple[Term, bool], tuple[int, bool]] = {}  # for `shortcut`
         self._last: Site | None = None
 
     def reach(self, place: Place, site: Site) -> None:
@@ -231,7 +232,7 @@ def walk(
     """The innermost place in the user's code, and whether the stack begins in another thread or task."""
     places: list[Place] = []
     inner: list[FrameType] = []
-    next_to, stray = True, threading.current_thread() is not threading.main_thread()
+    next_to, stray = True, None
     while frame is not None:
         code = frame.f_code
         if code is not context.code and is_library(code.co_filename):
@@ -243,9 +244,9 @@ def walk(
             inner.append(frame)
         else:
             activation = _activation(context, frame)
-            mine = [one for one in inner if _is_inside(one.f_code, code)]
+            mine = inner and [one for one in inner if _is_inside(one.f_code, code)]
             place = Place(context, activation, [*mine, frame], next_to)
-            inner, next_to = [one for one in inner if one not in mine], True
+            inner, next_to = inner and [one for one in inner if one not in mine], True
             if places:
                 places[-1].caller = place
             places.append(place)
@@ -253,6 +254,8 @@ def walk(
                 place.root, stray = True, False
                 break
         frame = frame.f_back
+    if stray is None:
+        stray = threading.current_thread() is not threading.main_thread()
     if places:
         places[-1].stray = stray
         if inner:  # a generator expression whose function has returned
@@ -272,10 +275,12 @@ def _is_inside(inner: CodeType, outer: CodeType) -> bool:
 
 
 def arrive(place: Place | None) -> None:
-    for one in place.chain() if place else ():
-        if one.activation and one.site:
-            one.activation.reach(one, one.site)
-            one.context.last_seen[threading.get_ident(), id(one.frames[-1].f_code)] = next(clock)
+    while place:
+        if place.activation and place.site:
+            place.activation.reach(place, place.site)
+            if not place.root:
+                place.context.last_seen[threading.get_ident(), id(place.frames[-1].f_code)] = next(clock)
+        place = place.caller
 
 
 def note(context: Context, place: Place | None, name: str, event: Event, *, direct: bool = True) -> None:
@@ -294,11 +299,15 @@ def note(context: Context, place: Place | None, name: str, event: Event, *, dire
             else:
                 direct = False
         if activation:
-            activation.logs.setdefault(key, Log()).add(event, direct)
+            if key not in activation.logs:
+                activation.logs[key] = Log()
+            activation.logs[key].add(event, direct)
+        if one.root:
+            return
         direct = direct and activation is not None and key is activation.scope.passed_on
         name, code = one.name, one.frames[-1].f_code
-    if not (chain and chain[-1].root):
-        context.strays.setdefault(name, Log(ordered=False)).add(event, direct)
+    context.strays.setdefault(name, Log(ordered=False)).add(event, direct)
+    if not chain or chain[-1].stray:
         # It belongs to the calls that are running now, and not to later calls of the same functions.
         for thread, top in sys._current_frames().items() if context.activations else ():
             for frame in frames_below(top):

@@ -24,6 +24,8 @@ class Wild(Enum):
     ANY = "the member under a key that is computed"
     KEYS = "a mapping's keys"
 
+    __hash__ = object.__hash__  # an Enum's own is slow
+
 
 TURN, EACH, ANY, KEYS = Wild.TURN, Wild.EACH, Wild.ANY, Wild.KEYS
 
@@ -104,6 +106,7 @@ class Read(Term):
     binding: Term
     order: int
     of_loop: bool = False  # it is read to tell which turn this is
+    origins: tuple[list[Term], list[Loop]] | None = None  # once `shortcut` has looked
 
 
 @dataclass(eq=False)
@@ -229,7 +232,7 @@ def may_be(binding: Term, other: Term) -> bool:
 
 def terms_in(term: Term) -> Iterator[Term]:
     """Those that it is made of."""
-    queue = [value for name, value in vars(term).items() if name != "stores"]
+    queue = [value for name, value in vars(term).items() if name not in ("stores", "origins")]
     for value in queue:
         if isinstance(value, Term):
             yield value

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar, cast, overload
 
 from axon_nb.dataflow.caller import Written, may_change_arguments
@@ -77,15 +76,15 @@ def _wrap(body: F, function: Function) -> F:
     def call(*args: Any, **kwargs: Any) -> Any:
         if unrecorded():
             return body(*args, **kwargs)
-        with _entered(function, args, kwargs) as (frame, hand_back):
-            return hand_back(frame.run())
+        with Invocation(function, args, kwargs) as invocation:
+            return invocation.hand_back(invocation.frame.run())
 
     @functools.wraps(body)
     async def call_async(*args: Any, **kwargs: Any) -> Any:
         if unrecorded():
             return await body(*args, **kwargs)
-        with _entered(function, args, kwargs) as (frame, hand_back):
-            return hand_back(await frame.run_async())
+        with Invocation(function, args, kwargs) as invocation:
+            return invocation.hand_back(await invocation.frame.run_async())
 
     wrapper = call_async if function.is_async else call
     wrapper._axon = function  # type: ignore[union-attr]
@@ -93,42 +92,50 @@ def _wrap(body: F, function: Function) -> F:
     return cast(F, wrapper)
 
 
-@contextmanager
-def _entered(
-    function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]
-) -> Iterator[tuple[Frame, Callable[[Traced], Any]]]:
-    values = function.bind_call(args, kwargs)
-    handed = values.pop(RUNTIME, None) if function.takes_runtime else None
-    above = running() or (handed._frame if isinstance(handed, Runtime) and handed._frame.call.open else None)
-    engine = None if above else active_engine()
-    context = above.body if above else engine.python  # type: ignore[union-attr]
-    caller = context.called(function.called)
-    written = Written(caller, caller.arguments(len(args), list(kwargs), function.bind_call))
-    with ExitStack() as stack:
-        if engine:
-            frame = stack.enter_context(launch.top_level_call(engine, function, values, written=written))
+class Invocation:
+    """Python calls a decorated function: from inside another, or as a run of its own."""
+
+    def __init__(self, function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
+        self._values = values = function.bind_call(args, kwargs)
+        handed = values.pop(RUNTIME, None) if function.takes_runtime else None
+        above = running() or (handed._frame if isinstance(handed, Runtime) and handed._frame.call.open else None)
+        self._above = above
+        within = above or active_engine()
+        self._context = within.body if isinstance(within, Frame) else within.python
+        self._caller = caller = self._context.called(function.called)
+        written = Written(caller, caller.arguments(len(args), list(kwargs), function.bind_call))
+        self._before = state_of(values) if may_change_arguments(function.body) else None
+        if isinstance(within, Frame):
+            self.frame = within.child(function, values, written)
         else:
-            frame = cast(Frame, above).child(function, values, written)
-        before = state_of(frame.values) if may_change_arguments(function.body) else None
+            self._run = launch.top_level_call(within, function, values, written=written)
+            self.frame = self._run.__enter__()
+
+    def __enter__(self) -> Invocation:
+        return self
+
+    def hand_back(self, traced: Traced) -> Any:
+        if self._above:
+            return self._above.receive(traced)
+        if traced.missing:
+            raise Insufficient(f"{self.frame.function.name} has nothing to stand on: {traced.note.rstrip('.')}.")
+        return traced.value
+
+    def __exit__(self, *failure: Any) -> None:
+        frame, above = self.frame, self._above
+        traced = frame.result or Traced(None, frame.edges())
+        value = traced.value if frame.result and not traced.missing else UNKNOWN
+        if above:
+            event = above.body.event(traced, value)
+            if frame.result is None:  # it raised, and the caller can read the exception
+                above.see(traced)
+        else:
+            edges = NONE if traced.judgment else traced.edges
+            event = Event(Ground(frame.job.ledger.address, traced.judgment, edges=edges), value)
         try:
-            yield frame, above.receive if above else functools.partial(_hand_out, frame)
+            event.about += self._values.values()
+            event.changed = self._before is not None and self._before != state_of(self._values)
+            self._context.handed_out(self._caller, event)
         finally:
-            traced = frame.result or Traced(None, frame.edges())
-            value = traced.value if frame.result and not traced.missing else UNKNOWN
-            if above:
-                event = above.body.event(traced, value)
-                if frame.result is None:  # it raised, and the caller can read the exception
-                    above.see(traced)
-            else:
-                edges = NONE if traced.judgment else traced.edges
-                event = Event(Ground(frame.job.ledger.address, traced.judgment, edges=edges), value)
-            event.about += values.values()
-            event.changed = before is not None and before != state_of(frame.values)
-            context.handed_out(caller, event)
-
-
-def _hand_out(frame: Frame, traced: Traced) -> Any:
-    """The plain value of a top-level call."""
-    if traced.missing:
-        raise Insufficient(f"{frame.function.name} has nothing to stand on: {traced.note.rstrip('.')}.")
-    return traced.value
+            if not above:
+                self._run.__exit__(*failure)

@@ -16,7 +16,7 @@ from axon_nb.errors import Insufficient
 from axon_nb.lineage.graph import is_source
 from axon_nb.records import Evidence, Passage
 from axon_nb.runtime.functions import Function
-from axon_nb.runtime.python.grounds import HANDLES, KINDS, Ground, ends_context, handles_in, pieces_of
+from axon_nb.runtime.python.grounds import HANDLES, KINDS, Ground, Within, ends_context, handles_in, pieces_of
 from axon_nb.runtime.python.rebuild import Outdated, Rebuilder
 from axon_nb.runtime.python.top_level import TopLevel
 from axon_nb.runtime.record.job import CannotRedo, Job
@@ -25,6 +25,11 @@ from axon_nb.values import codec
 from axon_nb.values.traced import ASSUMED, NONE, Edges, Traced, assumed, source_edge
 
 FEW = 5  # more grounds than this become one junction, so edges grow linearly in a long loop
+
+
+def _is_only_evidence(traced: Traced) -> bool:
+    only_sources = all(is_source(edge.on) for edge in traced.edges)
+    return only_sources and all(isinstance(leaf, Evidence | Passage) for leaf in codec.leaves(traced.value))
 
 
 class Body(Context):
@@ -47,9 +52,7 @@ class Body(Context):
         if name not in self._parameters:
             traced, log = self._arguments.get(name), None
             if traced and traced.edges:
-                only_sources = all(is_source(edge.on) for edge in traced.edges)
-                leaves = codec.leaves(traced.value) if only_sources else [None]
-                log = Log(evidence=all(isinstance(leaf, Evidence | Passage) for leaf in leaves))
+                log = Log(evidence=type(traced.value) is not str and _is_only_evidence(traced))
                 log.add(self.event(traced, self._values[name]), direct=True)
             self._parameters[name] = log
         return self._parameters[name]
@@ -61,7 +64,7 @@ class Body(Context):
         return Caller(self, KINDS, name, ends_context)
 
     def event(self, traced: Traced, value: Any = UNKNOWN) -> Event:
-        return Event(Ground("", edges=traced.edges, run=self._job.recorder.id, traced=traced), value)
+        return Event(Within(self._job.recorder.id, traced), value)
 
     def handed_out(self, caller: Caller, event: Event) -> None:
         caller.note(event)
@@ -86,10 +89,10 @@ class Body(Context):
         return assumed(frozenset(edges))
 
     def _is_ours(self, event: Event) -> bool:
-        return event.ground is not None and event.ground.run == self._job.recorder.id
+        return isinstance(event.ground, Within) and event.ground.run == self._job.recorder.id
 
     def _of_piece(self, piece: Piece) -> Edges:
-        ground: Ground = piece.event.ground
+        ground: Within = piece.event.ground
         if piece.part and isinstance(at := piece.part[0], int) and at < len(ground.elements):
             element = ground.elements[at]
             if element.value is piece.event.value[at] or not isinstance(piece.event.value[at], HANDLES):
@@ -115,8 +118,8 @@ class Body(Context):
         if not isinstance(top, TopLevel):
             return NONE
         # Being in a list of sources that it can reach is not being given to it.
-        feed.pieces += [piece for piece in pieces_of(feed.slices) if piece.event.ground is not None]
-        feed.pieces, feed.slices = [piece for piece in feed.pieces if piece.event.ground is not None], []
+        feed.pieces += pieces_of(feed.slices)
+        feed.pieces, feed.slices = [piece for piece in feed.pieces if isinstance(piece.event.ground, Ground)], []
         if not job.redo:  # a variable that the run it repeats has filled would flag it for good
             feed.pieces = [piece for piece in feed.pieces if piece.event.ground.judgment not in job.displaced]
         origin = top.origin_of(feed, value, lambda: job.displaced)
@@ -141,5 +144,5 @@ class Body(Context):
         if not isinstance(top, TopLevel) or not (top.seen or self.around is not top):
             return NONE
         definition = definition_of_function(self._function.body)
-        feed = outer_feed(self, KINDS, definition) if definition else None
+        feed = definition and outer_feed(self, KINDS, definition)
         return self.edges(feed) if feed else NONE

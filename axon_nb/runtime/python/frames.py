@@ -28,6 +28,7 @@ from axon_nb.values.traced import (
     ASSUMED,
     INSUFFICIENT,
     NONE,
+    SHOWN,
     Edges,
     Traced,
     assumed,
@@ -82,7 +83,6 @@ class Frame:
         self.question = digest(f"{function.name}\0{encoded}")
         self.opaque = any(codec.OPAQUE in text for text in encoded.values())
         self.own = union(arguments.values()) | control
-        self._own_grounds = {edge.on for edge in self.own}
         self.result: Traced | None = None
         self._lock = threading.Lock()
         self._seen: set[Any] = set()  # edges, beyond its own
@@ -173,19 +173,23 @@ class Frame:
 
     def flow_into(self, caller: Caller | None, argument: Argument, value: Any) -> Edges:
         """What its source says that a value comes from."""
-        feed = caller.feed(argument, value) if caller else unclear(value, KINDS)
-        edges = self._edges_of(feed, value) if feed or feed.foreign else NONE
+        events = caller.shortcut(argument, value) if caller else None
+        if events is not None:
+            edges = assumed(NONE.union(*[event.ground.edges for event in events])) if events else NONE
+        else:
+            feed = caller.feed(argument, value) if caller else unclear(value, KINDS)
+            edges = self._edges_of(feed, value) if feed or feed.foreign else NONE
         return edges | self._unplaced if self._unplaced and not codec.quoted(value) else edges
 
     def _edges_of(self, feed: Feed, value: Any = None) -> Edges:
         edges = self.body.edges(feed, value) | (self.everything().edges if feed.unclear else NONE)
         with self._lock:  # what came from outside is new to it
-            self._seen |= {edge for edge in edges if edge.on not in self._own_grounds}
+            self._seen |= {edge for edge in edges if edge._replace(role=SHOWN) not in self.own and edge not in self.own}
         return edges
 
     def decided(self, caller: Caller | None) -> Edges:
         """What decided that it makes a call."""
-        feed = caller and caller.control()
+        feed = None if caller is None or caller.is_undecided() else caller.control()
         return self.control | control(self._edges_of(feed)) if feed else self.control
 
     def trace(self, value: Any, edges: Edges = NONE, *, results: bool = False, unwrap: bool = False) -> Traced:
@@ -203,6 +207,8 @@ class Frame:
             # A list or a passage that was handed on keeps the grounds it came with, such as a source's absence.
             if not isinstance(value, Judgment) and not traced.missing and (before := self._known(value, results)):
                 traced = before if codec.encode(traced.value) == codec.encode(value) else traced.under(before.edges)
+        if not (edges and traced.edges):
+            return traced.under(edges)
         has = {edge.on for edge in traced.edges}
         return traced.under(frozenset(edge for edge in edges if edge.on not in has))
 

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import cached_property
 from types import CodeType
-from typing import Any
+from typing import Any, NamedTuple
 
 from axon_nb.dataflow.events import Piece, Slice, members_of
 from axon_nb.dataflow.query import Kinds
@@ -31,22 +30,34 @@ def ends_context(code: CodeType) -> bool:
     return code is Function.call.__code__
 
 
-@dataclass(frozen=True)
-class Ground:
+class Ground(NamedTuple):
+    """Outside any run."""
+
     store: str
     judgment: str | None = None
     source: tuple[str, int] | None = None  # whose text was read
-    edges: Edges = NONE  # of a call that raised, or of something inside a run
-    run: str | None = None  # that it happened inside
+    edges: Edges = NONE  # of a call that raised
     read: bool = False  # the judgment was read, so that without a value it gives None and no exception
-    traced: Traced | None = field(default=None, compare=False)
+
+
+class Within:
+    """Inside a run."""
+
+    def __init__(self, run: str, traced: Traced) -> None:
+        self.run, self.edges, self._traced = run, traced.edges, traced
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Within) and other.edges == self.edges
+
+    def __hash__(self) -> int:
+        return hash(self.edges)
 
     @cached_property
     def elements(self) -> list[Traced]:
         """Those of a list, if each has grounds of its own."""
-        if self.traced is None or self.traced.items is None:
+        if self._traced.items is None:
             return []
-        return [element for element in self.traced.elements() if not element.dropped]
+        return [element for element in self._traced.elements() if not element.dropped]
 
 
 def pieces_of(slices: list[Slice]) -> Iterator[Piece]:

@@ -16,7 +16,7 @@ from axon_nb.lineage.graph import is_junction, is_source
 from axon_nb.records import Edge, Evidence, Passage, Status, text_of
 from axon_nb.results.views import Judgment, Run
 from axon_nb.runtime.functions import Function
-from axon_nb.runtime.python.grounds import KINDS, Ground, ends_context, handles_in, pieces_of, recognised
+from axon_nb.runtime.python.grounds import KINDS, Ground, Within, ends_context, handles_in, pieces_of, recognised
 from axon_nb.runtime.python.repeats import Repeats
 from axon_nb.storage.ledger import Ledger
 from axon_nb.storage.payloads import Origin
@@ -120,7 +120,9 @@ class _Collected:
 
     def add(self, piece: Piece, *, present: bool = False) -> None:
         ground = piece.event.ground
-        if ground is None:
+        if isinstance(ground, Within):  # of a run that has ended, by way of a closure
+            self._add_edges(ground.edges)
+        elif ground is None:
             for handle in handles_in(piece):
                 self._add_handle(handle)
         elif present and ground.judgment:
@@ -165,7 +167,7 @@ class _Collected:
 
     def add_thing(self, thing: Thing) -> None:
         piece, ground = thing.piece, thing.piece.event.ground
-        if ground is None or ground.store != self._ledger.address:
+        if not isinstance(ground, Ground) or ground.store != self._ledger.address:
             self.add(piece)
         elif ground.judgment and self._counts(ground.judgment) and not piece.wild and self._as_recorded(ground, piece):
             self.things.append((thing.position, ground.judgment, piece.part))
