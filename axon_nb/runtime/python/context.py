@@ -83,5 +83,6 @@ class Inside:
                 if getattr(owner, name) is patch:  # unless someone has wrapped ours since
                     setattr(owner, name, _originals[name])
                     _installed.discard(name)
+        self._frame.body.activations.clear()  # they hold its Python frames, which hold it
         current.reset(self._tokens[0])
         on_read.reset(self._tokens[1])
