@@ -27,6 +27,7 @@ class Feed:
     present: list[Slice] = field(default_factory=list)  # it only matters whether these had a value
     unclear: int = 0  # it may come from anything that happened before this time
     foreign: bool = False  # a file or the network may have had a part in it
+    typed: bool = False  # it is a literal of the source, which the rest only picked
     gathered: bool = False  # it is a list or mapping that can hold nothing but such things
 
     def __bool__(self) -> bool:

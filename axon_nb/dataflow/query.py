@@ -95,6 +95,10 @@ class Query:
     def value(self, term: Term, place: Place, value: Any, carried: Loop | None = None) -> Feed:
         offers = self._offered(Visit(term, place, MOVED, carried), value)
         self.feed.things = settle(value, offers, self.feed)
+        self.feed.typed = any(
+            not offer.at and type(offer.constant) is type(value) and type(value) in SCALARS and offer.constant == value
+            for offer in offers
+        )
         self.feed.gathered = all(offer.slice and len(offer.at) == 1 for offer in offers)
         return self.finish()
 

@@ -189,7 +189,10 @@ class Reader(Builder):
         for name in bound_in([case.pattern for case in node.cases]):
             self.bind(self.variable(name), self.either([subject, self.binding(self.variable(name))]))
         guards = [self._of(case.guard) for case in node.cases if case.guard]
-        self._branches(self.made([subject, *guards]), [*(case.body for case in node.cases), []])
+        last = node.cases[-1]
+        catches_all = isinstance(last.pattern, ast.MatchAs) and not (last.pattern.pattern or last.guard)
+        bodies = [case.body for case in node.cases]
+        self._branches(self.made([subject, *guards]), bodies if catches_all else [*bodies, []])
 
     def _jump(self, node: ast.Return | ast.Break | ast.Continue) -> None:
         if isinstance(node, ast.Return):

@@ -65,7 +65,12 @@ class Admitted:
                 origins[key] = origin
         if origins:
             self.options["origins"] = origins
-        if decided := top.origin_of(caller.control()):
+        decided = top.origin_of(caller.control())
+        if "listed" in decided:  # as with `if doc.name != "draft"`, for a call that is given that source anyway
+            given = {passage.evidence.name for passage in codec.quoted(self._values)}
+            listed = [name for name in decided.pop("listed") if name not in given]
+            decided = joined(decided, Origin(listed=listed))
+        if decided:
             self.options["decided"] = decided
         if codec.OPAQUE in self.encoded:
             self.options["unstored"] = True
@@ -154,7 +159,7 @@ class Admitted:
             top.kept[job.recorder.row.key] = Kept(function, lost, {key: state_of(value) for key, value in lost.items()})
 
 
-_CARRIED = ("origins", "decided", "unstored", "site", "family", "follows", "cell")
+_CARRIED = ("origins", "decided", "unstored", "site", "family", "follows", "place", "cell")
 
 
 def _are_sources(value: Any) -> bool:

@@ -70,6 +70,7 @@ class Origin(TypedDict, total=False):
     present: list[str]  # judgments of which it only matters that they have a value
     listed: list[str]  # sources of which it only matters that they are there
     absent: list[str]  # the same, of those that were withdrawn
+    typed: bool  # it is a literal, which these only picked
     unknown: bool
 
 
@@ -113,6 +114,7 @@ class RunOptions(TypedDict, total=False):
     site: str  # where the call is written, for a person
     family: str  # a digest of what stays the same when its cell is run again
     follows: bool  # it has the key of a run of its family that had other arguments
+    place: str  # the key that it, or the first run that it follows, would have had from its arguments alone
     cell: str  # a digest of that cell
     memories: dict[str, tuple[str | None, str]]  # memory -> the judgment written, and by which session
     recalled: dict[str, str | None]  # memory -> the judgment that it held

@@ -49,7 +49,7 @@ def test_a_skipped_run_sends_nothing_and_names_its_cell(shell):
 
 
 def test_a_value_that_comes_out_the_same_needs_no_cell(shell):
-    with notebook(shell) as (session, model):
+    with notebook(shell) as (session, _):
         run_cells(shell, "report(sum(price(doc) for doc in docs))")
         session.evidence.add("b", text="Now as before, the price is 840 euros.")
         repair = session.repair().apply()
@@ -94,15 +94,13 @@ def test_after_a_restart_the_very_results_are_repaired_and_cells_take_their_old_
 
 def test_an_axon_cell_is_given_what_python_made(shell):
     flow = '%%axon\nflow Memo(x: Any) { step Write { given: x  ask: "Write." } }\n'
-    with notebook(shell) as (session, model):
+    with notebook(shell) as (_, model):
         shell.run_line_magic("load_ext", "axon_nb")
         magics = shell.magics_manager.registry["AxonMagics"]
         magics.store, magics.model = ":memory:", model
         with magics.session as own:
             add(own, "a", 840)
-            run_cells(
-                shell, "found = facts(s.evidence['a'])", "s = %axon session", "twice = 2 * price(s.evidence['a'])"
-            )
+            run_cells(shell, "s = %axon session", "twice = 2 * price(s.evidence['a'])")
             run_cells(shell, "found = facts(s.evidence['a'])", "plain = 840")
             run_cells(shell, flow + "run Memo(twice)\nrun Memo(found.summary)\nrun Memo(plain)\nrun Memo(7)")
             assert [run.result in own.what_if("a").needs_review for run in own.runs()[-4:]] == [

@@ -125,7 +125,8 @@ class Rebuilder:
                 raise Outdated(f"a result that is gone: {now.note}")
         if gone and gone[0][0]:
             self.shortened.append(len(value))
-        grounds = self.grounds(origin, shown=not isinstance(value, Evidence | Passage), dropped=bool(gone))
+        only_picked = isinstance(value, Evidence | Passage) or origin.get("typed", False)
+        grounds = self.grounds(origin, shown=not only_picked, dropped=bool(gone))
         traced = admission(marked)
         if not (changed or traced.missing or admission.unwrap):  # a function gets the very object
             traced = traced._replace(value=admission(value).value)

@@ -28,7 +28,10 @@ def places_of(ledger: Ledger, origins: Iterable[Origin]) -> dict[str, bool]:
             if run in ledger.runs:
                 latest = ledger.runs[state.latest_run(run)]
                 stands = latest.id in state.active and latest.status == "completed"
-                places[place_of(ledger, id)] = stands and not (state.withdrawn and _tainted(ledger, latest))
+                key, _, slot = place_of(ledger, id).partition(":")
+                places[f"{ledger.runs[run].options.get('place', key)}:{slot}"] = stands and not (
+                    state.withdrawn and _tainted(ledger, latest)
+                )
         places |= {SOURCE + name: name not in state.withdrawn for name in sources_in(origin)}
     return places
 
@@ -88,13 +91,16 @@ class Repeats:
         origins = origins_in(call.options)
         places = places_of(self._ledger, origins)
         is_plain = all("things" in origin and _is_one_result(origin) for origin in origins if origin)
-        own = call.plain_key if is_plain else digest(call.plain_key + "".join(sorted(places)))
+        exact = [place_of(self._ledger, id) for origin in origins for id in judgments_in(origin)]
+        own = call.plain_key if is_plain else digest(call.plain_key + "".join(sorted({*places, *exact})))
         earlier = self._active(call.plain_key)
         if earlier and "site" not in earlier.options and not self._feeds(earlier, origins):  # of format 1
             key = earlier.key
         else:
             key = self._repeated(call, places) or self.unless_taken(own)
-        call.options["follows"] = key != own
+        followed = self._active(key) if key != own else None
+        call.options["follows"] = followed is not None
+        call.options["place"] = followed.options.get("place", key) if followed else call.plain_key
         return key
 
     def _feeds(self, run: RunRow, origins: Iterable[Origin]) -> bool:

@@ -101,7 +101,8 @@ class TopLevel(Context):
         for ground, time in list(self.seen.items()) if feed.unclear else ():
             if time < feed.unclear and ground.judgment not in excluded():
                 found.assume(ground)
-        return found.origin(feed.gathered)
+        origin = found.origin(feed.gathered)
+        return {**origin, "typed": True} if origin and feed.typed else origin
 
 
 class _Collected:
