@@ -95,7 +95,7 @@ def link(scope: Scope, changes: Sequence[Change]) -> None:
         reached, term = list(objects(change["target"], indexes)), change["term"]
         if indexes:
             keys = tuple(Key(index, scope=scope, loops=term.loops) for index in dict.fromkeys(indexes))
-            term = _under(term, keys)
+            term = dataclasses.replace(term, tests=term.tests + keys)
         for found, path in reached:
             if (number, found, path) not in done:
                 done.add((number, found, path))
@@ -104,11 +104,6 @@ def link(scope: Scope, changes: Sequence[Change]) -> None:
                 found.stores.append(Store(_as_seen_from(found, path, term), change["order"]))
                 if (name := outside(found)) is not None:
                     scope.changed.add(name)
-
-
-def _under(term: Term, tests: tuple[Term, ...]) -> Term:
-    assert isinstance(term, Holder | Either)
-    return dataclasses.replace(term, tests=term.tests + tests)
 
 
 def _only_key(term: Term) -> object:

@@ -67,7 +67,8 @@ def _of_variable(term: Read, place: Place, activation: Activation) -> list[Event
 def _origins(term: Read) -> tuple[list[Term], list[Loop]]:
     """The calls, parameters and constants whose very value a variable may hold, if nothing decides which."""
     queue: list[Term] = [term]
-    origins, loops = [], []
+    origins: list[Term] = []
+    loops = []
     for one in queue:
         if one.stores or len(queue) > LARGEST or (type(one) is Either and one.tests):
             return [], []

@@ -233,7 +233,10 @@ def functions_in(value: Any) -> frozenset[Definition]:
 def is_users_class(cls: type) -> bool:
     module = sys.modules.get(cls.__module__)
     file = getattr(module, "__file__", None)
-    return not is_library(file) if file else cls.__module__ == "__main__"
+    if file:
+        return not is_library(file)
+    # One that a cell defines has no file, and neither has a built-in one.
+    return cls.__module__ == "__main__" or any(inspect.isfunction(member) for member in vars(cls).values())
 
 
 def definition_of_function(function: Any) -> Definition | None:

@@ -98,7 +98,7 @@ def add(session, name, price):
 @contextmanager
 def notebook(shell, prices=PRICES, store=":memory:"):
     model = Model()
-    for name in [name for name in shell.user_ns if name not in shell.user_ns_hidden]:
+    for name in [name for name in shell.user_ns if name not in shell.user_ns_hidden and name[:2] != "__"]:
         del shell.user_ns[name]
     with Session(store, model) as session:
         for name, price in prices.items():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
-from types import CodeType
+from types import CodeType, SimpleNamespace
 from typing import Any, NamedTuple
 
 from axon_nb.dataflow.events import Piece, Slice, members_of
@@ -12,6 +12,7 @@ from axon_nb.dataflow.query import Kinds
 from axon_nb.dataflow.source import is_users_class
 from axon_nb.records import Evidence, Passage, text_of
 from axon_nb.results.views import Judgment, Run
+from axon_nb.runtime import functions
 from axon_nb.runtime.functions import Function
 from axon_nb.storage.ledger import Ledger
 from axon_nb.values import codec, tables
@@ -95,6 +96,13 @@ def recognised(ledger: Ledger, value: Any) -> list[Evidence]:
     return list(found.values())
 
 
+def _has_state(cls: type) -> bool:
+    """A library's object, such as a client, changes with every use, and that says nothing."""
+    if cls is SimpleNamespace or is_users_class(cls):
+        return True
+    return any(functions.of(member) for kind in cls.__mro__ for member in vars(kind).values())
+
+
 def state_of(value: Any) -> int:
     """A number that changes when the user's code changes an object, or something that it holds."""
     marks: list[Any] = []
@@ -109,7 +117,7 @@ def state_of(value: Any) -> int:
         else:
             opened.add(id(part))
             members = members_of(part)
-            if members is None and is_users_class(type(part)):
+            if members is None and _has_state(type(part)):
                 slots = [name for kind in type(part).__mro__ for name in vars(kind).get("__slots__", ())]
                 members = {name: getattr(part, name, None) for name in slots} | getattr(part, "__dict__", {})
             inner = [*members, *members.values()] if members else []
