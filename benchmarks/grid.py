@@ -228,17 +228,12 @@ s = Session("large.duckdb", lambda request: f"{request.step} of {request.content
 s.define("flow Read(doc: Document) {" + "".join(f'step Q{n} {{ given: doc  ask: "{n}?" }}' for n in range(20)) + "}")
 grid = s.grid("large", over=[s.evidence.add(f"d{n}", f"Text {n}.") for n in range(%d)], flow="Read")
 """
-SCROLL = """async (table) => {
-    const times = [];
-    for (let step = 0; step < 200; step++) {
-        await new Promise(requestAnimationFrame);
-        const started = performance.now();
+FRAMES = 200
+SCROLL = """async (table, frames) => {
+    for (let frame = 0; frame < frames; frame++) {
         table.scrollTop += 90;
-        table.dispatchEvent(new Event("scroll"));
-        await new Promise((done) => setTimeout(done)); // after this frame's layout and paint
-        times.push(performance.now() - started);
+        await new Promise(requestAnimationFrame);
     }
-    return times.sort((one, other) => one - other);
 }"""
 
 
@@ -264,12 +259,19 @@ def view(folder: Path, rows: int) -> None:
         timed(switch.click, "data-status", "current")
         cells.first.click()
         confirmed = timed(lambda: lab.page.keyboard.press("c"), "data-word", "confirmed")
-        frames = lab.cell(1).get_by_role("grid").evaluate(SCROLL)
-    print(
-        "| Rows of 20 cells | On screen | A frame of scrolling: median, 95th percentile | A switch | A confirmation |"
-    )
+        tools = lab.page.context.new_cdp_session(lab.page)
+        tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+        def busy() -> float:
+            metrics = tools.send("Performance.getMetrics")["metrics"]
+            return next(float(metric["value"]) for metric in metrics if metric["name"] == "TaskDuration")
+
+        before = busy()
+        lab.cell(1).get_by_role("grid").evaluate(SCROLL, FRAMES)
+        frame = 1000 * (busy() - before) / FRAMES
+    print("| Rows of 20 cells | On screen | Main thread, a frame of three new rows | A switch | A confirmation |")
     print("| --- " * 5 + "|")
-    print(f"| {rows:,} | {shown} | {frames[100]:.1f} ms, {frames[190]:.1f} ms | {switched} | {confirmed} |")
+    print(f"| {rows:,} | {shown} | {frame:.1f} ms | {switched} | {confirmed} |")
 
 
 def main() -> None:

@@ -89,6 +89,8 @@ class Plan:
         """Whether the summary is to be made again."""
         if not self._definition.summary:
             return False
+        if not (self.rows or self.now.finished):
+            return bool(self.now.runs(None))  # it has no rows left, and is to be retired
         run = self.now.summary_run
         return bool(self.rows) or self._again or not run or run.id in self._flagged_runs or bool(run.error)
 
@@ -96,7 +98,7 @@ class Plan:
     def _estimate(self) -> tuple[int, bool]:
         work, summary = self._definition.work, self._definition.summary
         counts = [self._calls_of_row(name, work) for name in self.rows]
-        if summary and self.concludes:
+        if summary and self.concludes and (self.rows or self.now.finished):
             counts.append(_calls_of(self._ledger, summary, self.now.runs(None)))
         return sum(calls for calls, _ in counts), all(bounded for _, bounded in counts)
 

@@ -268,7 +268,8 @@ class _Updating:
             place: GridPlace = {**self._place(None), "rows": now.finished}
             self._watch(partial(self._launch, work, place, rows, self._prior(None)), 0, "")
             now = Snapshot(self._ledger, self._definition, documents.names)
-        if not (run := now.summary_run):
+        run = now.summary_run if now.finished else None
+        if not run:
             self._retire(now.runs(None))
         return [f"The summary failed. {run.error}"] if run and run.error else []
 

@@ -357,3 +357,41 @@ def test_a_correction_waits_for_a_second_look_and_can_be_taken_back(s, tmp_path)
     s.retract(grid["acme", "law"])
     grid.update()
     assert table(grid) == {"acme": "Peru"} and not grid.plan().rows
+
+
+def test_twins_and_odd_names_keep_their_own_corrections(m):
+    names = ["north/a", "south/a", "a [v2]", "a,b"]
+    grid = m.grid("g", over=add(m, **dict.fromkeys(names, contract("Ohio"))), ask={"law": LAW})
+    assert [judgment.label for judgment in grid.column("law")] == [f"law [{name}]" for name in names]
+    m.correct(grid["north/a", "law"], "Iowa")
+    m.correct(grid["a [v2]", "law"], "Peru")
+    m.grid("g", model=Clerk("other"))
+    assert list(table(grid).values()) == ["Iowa*", "Ohio", "Peru*", "Ohio"]
+
+
+def test_after_a_restart_only_the_failed_cell_is_asked_of_a_nameless_model(tmp_path):
+    clerk = Clerk(refuses={"d00.law"})
+    with Session(tmp_path / "axon.duckdb", lambda request: clerk(request)) as s:
+        s.grid("g", over=many(s, 2), ask=ASK)
+    clerk = Clerk()
+    with Session(tmp_path / "axon.duckdb", lambda request: clerk(request)) as s:
+        s.grid("g").update()
+    assert clerk.asked() == ["d00.law"]
+
+
+def test_a_rehearsal_reaches_the_summary_and_pays_for_the_update(m, reviewed):
+    grid = reviewed()
+    [tried] = [change.new for change in m.what_if("d01").rehearse().changes if change.step == "Overall"]
+    assert "d01" in grid.summary.value and "d01" not in tried.value
+    m.withdraw("d01")
+    assert (grid.update().model_calls, grid.summary.value) == (0, tried.value)
+
+
+def test_a_grid_whose_last_row_has_left(m, reviewed, tmp_path):
+    grid = reviewed()
+    for name in grid.documents:
+        m.withdraw(name)
+    grid.update()
+    assert (grid.df().shape, len(grid.cells()), grid.summary, m.runs()) == ((0, 3), 0, None, [])
+    assert not grid.plan().due and "0 documents" in repr(m.explore(grid)) + repr(grid)
+    grid.export(tmp_path / "empty.xlsx")

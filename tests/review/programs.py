@@ -151,7 +151,8 @@ class FlowWriter:
         if self.branching and self.random.random() < 0.3:
             body.insert(0, self.branch([*texts, variable], [*lists], depth + 1, variable))
         lists.append(name)
-        return f"for {variable} in {over} {{\n" + "\n".join(body + more) + "\n}"
+        text = f"for {variable} in {over} {{\n" + "\n".join(body + more) + "\n}"
+        return f"par {{ {text} }}" if len(text) % 2 else text
 
     def branch(self, texts, lists, depth, loop):
         pick, text = self.random.choice, self.random.choice([texts[-1], self.random.choice(texts)])

@@ -56,6 +56,7 @@ export class GridTable {
     this.nameOf = namer(documents);
     this.widths = [-1, ...columns.keys()].map((column) => cells.widthOf(column));
     this.element.style.setProperty("--columns", this.widths.map((width) => `${width}px`).join(" "));
+    this.element.style.setProperty("--wide", `${this.widths.reduce((sum, width) => sum + width)}px`);
     put(this.element, "aria-label", name);
   }
 
