@@ -39,9 +39,10 @@ function previewWords({ preview: { counts, elsewhere, publications }, host }) {
   return { mode: "preview", symbol: "eye", headline: parts.filter(Boolean).join(", "), note };
 }
 
-/** @param {Trial} trial @param {number} calls @returns {Words} */
-function trialWords({ changed, same }, calls) {
-  const headline = `Tried: ${figure(changed)} changed, ${figure(same)} came out the same`;
+/** @param {Trial} trial @param {Revision} revision @returns {Words} */
+function trialWords({ changed, same }, { calls, skipped }) {
+  const untried = skipped.length ? `; ${plural(skipped.length, "run")} could not be tried` : "";
+  const headline = `Tried: ${figure(changed)} changed, ${figure(same)} came out the same${untried}`;
   return {
     mode: "preview",
     symbol: "eye",
@@ -92,7 +93,7 @@ function barWords(state) {
     const words = standingWords(state);
     return state.connected ? words : { ...words, mode: "empty", symbol: "off", note: "As of when its kernel stopped." };
   }
-  if (trial) return trialWords(trial, state.revision?.calls ?? 0);
+  if (trial && state.revision) return trialWords(trial, state.revision);
   if (state.previewed === state.off) return previewWords(state);
   return { mode: "preview", symbol: "busy", headline: "Preview: asking the kernel…", note: "Nothing has changed yet." };
 }
