@@ -105,3 +105,12 @@ def test_a_page_without_text_has_no_value_or_question(s, tmp_path):
     grid = s.grid("ndas", over=folder(tmp_path, acme=contract("Ruritania")), ask=ASK, model=Clerk())
     page = s.export_html(tmp_path / "page.html", run=grid, text=False).read_text()
     assert '"answered"' in page and "Ruritania" not in page and "Which law" not in page
+
+
+def test_a_wide_grid_keeps_its_cells_under_their_headings(m, visit, tmp_path):
+    m.define("flow Read(doc: Document) {" + "".join(f'step Q{n} {{ ask: "{n}?" }}' for n in range(30)) + "}")
+    m.grid("wide", over=add(m, a="Text."), flow="Read", model=lambda request: request.step)
+    page = visit(m.export_html(tmp_path / "page.html"))
+    page.get_by_role("grid").evaluate("table => { table.scrollLeft = 9000 }")
+    cell, heading = (page.get_by_role(role).filter(has_text="Q29") for role in ("gridcell", "columnheader"))
+    assert cell.bounding_box()["x"] == heading.bounding_box()["x"] and page.get_by_role("gridcell").count() < 20

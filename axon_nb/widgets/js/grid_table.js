@@ -1,4 +1,4 @@
-// The table of a grid. Only the rows in sight are in the page, so that thousands scroll as well as ten.
+// The table of a grid. Only the rows and columns in sight are in the page, so that thousands scroll as well as ten.
 
 import { fill, h, icon, put } from "./dom.js";
 import { namer } from "./names.js";
@@ -8,6 +8,7 @@ import { namer } from "./names.js";
 
 export const ROW = 30; // pixels, as in grid.css
 const SPARE = 6; // rows drawn beyond each edge
+const FEW = 10; // columns, which are then all drawn
 const UNSURE = 0.5;
 const PERSON = { set: ["person", "corrected"], confirmed: ["check", "confirmed"], rejected: ["cross", "rejected"] };
 
@@ -38,6 +39,8 @@ export class GridTable {
     this.drawn = new Map();
     /** @type {number[]} */
     this.widths = [];
+    /** The columns that are drawn: from the first, up to the second. */
+    this.span = [0, 0];
     this.nameOf = namer([]);
     this.element.addEventListener("scroll", () => this.cover(), { passive: true });
     this.observer = new ResizeObserver(() => this.cover());
@@ -72,6 +75,7 @@ export class GridTable {
         return h("div", { role: "columnheader", "aria-sort": direction }, control);
       }),
     );
+    put(this.element, "aria-colcount", headings.length);
     put(this.element, "aria-rowcount", this.rows.length + 1);
     this.body.style.height = `${this.rows.length * ROW}px`;
     // The switch that has the keyboard goes with its row.
@@ -86,8 +90,11 @@ export class GridTable {
     const { scrollTop, clientHeight } = this.element;
     const first = Math.max(0, Math.floor(scrollTop / ROW) - SPARE);
     const last = Math.min(this.rows.length, Math.ceil((scrollTop + (clientHeight || 600)) / ROW) + SPARE);
+    const span = this.columnsInSight();
+    const same = span.join() === this.span.join();
+    this.span = span;
     for (const [place, line] of this.drawn) {
-      if (place >= first && place < last) continue;
+      if (same && place >= first && place < last) continue;
       line.remove();
       this.drawn.delete(place);
     }
@@ -102,11 +109,26 @@ export class GridTable {
     }
   }
 
+  columnsInSight() {
+    const { scrollLeft, clientWidth } = this.element;
+    const widths = this.widths.slice(1);
+    if (widths.length <= FEW || !clientWidth) return [0, widths.length];
+    let edge = 0;
+    const ends = widths.map((width) => {
+      edge += width;
+      return edge;
+    });
+    /** @param {number} left */
+    const passed = (left) => ends.filter((end) => end <= left).length;
+    return [Math.max(0, passed(scrollLeft) - 1), passed(scrollLeft + clientWidth) + 1];
+  }
+
   /** @param {number} place */
   line(place) {
     const cells = /** @type {Cells} */ (this.cells);
     const { state } = this;
     const row = this.rows[place];
+    const [from, to] = this.span;
     const name = cells.sheet.documents[row];
     const withdrawn = state.scene.sources.some((source) => source.withdrawn !== undefined && source.name === name);
     const on = !(withdrawn || state.off.includes(name));
@@ -126,8 +148,12 @@ export class GridTable {
       "div",
       { class: "ax-cells-row", role: "row", "aria-rowindex": place + 2, "data-off": !on },
       h("div", { role: "rowheader" }, toggle, h("button", open, this.nameOf(name))),
-      cells.inRow(row).map((cell) => this.cell(cells, cell)),
+      cells
+        .inRow(row)
+        .slice(from, to)
+        .map((cell) => this.cell(cells, cell)),
     );
+    if (line.children[1] instanceof HTMLElement) line.children[1].style.gridColumnStart = String(from + 2);
     line.style.top = `${place * ROW}px`;
     return line;
   }
@@ -146,6 +172,7 @@ export class GridTable {
         role: "gridcell",
         title: said.filter(Boolean).join(" · "),
         "aria-selected": cell === this.cursor && "true",
+        "aria-colindex": (cell % cells.width) + 2,
         "data-cell": String(cell),
         "data-judgment": id,
         "data-status": id && (flagged ? "needs_review" : "current"),
