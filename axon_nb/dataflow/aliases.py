@@ -101,7 +101,7 @@ def link(scope: Scope, changes: Sequence[Change]) -> None:
                 done.add((number, found, path))
                 if change["sure"] and len(reached) == 1 and path == ():
                     _replace_earlier(found, change)
-                found.stores.append(Store(_as_seen_from(found, path, term), change["order"]))
+                found.stores.append(Store(_as_seen_from(found, path, term), change["order"], change["guessed"]))
                 if (name := outside(found)) is not None:
                     scope.changed.add(name)
 

@@ -41,6 +41,7 @@ class Change(TypedDict):
     target: Term
     term: Holder | Either
     order: int
+    guessed: bool
     sure: bool  # nothing decides whether it happens
 
 
@@ -55,6 +56,7 @@ class Builder:
         self.loops: tuple[Loop, ...] = ()
         self.control: tuple[Term, ...] = ()
         self.attempts: list[list[Term]] = []  # for each enclosing `try`, what may have raised in it so far
+        self._unbound = Either([], scope=scope, loops=())
         self.changes: list[Change] = []
         self.lazy = False  # inside a generator expression
         self.skippable = False  # inside an arm of `and`, `or` or a conditional expression
@@ -73,7 +75,11 @@ class Builder:
         return self.bindings.get(variable) or self.outer(variable)
 
     def outer(self, variable: Variable) -> Term:
-        scope = self.scope
+        scope, names = self.scope, self.names
+        while names and names.key != variable.owner and not names.is_function:
+            names = names.around
+        if names and names.key == variable.owner:  # its own, and not bound yet
+            return self._unbound
         if variable not in scope.outer:
             term = scope.inherited.get(variable) or Outer(variable, scope=scope, loops=())
             scope.outer[variable] = term
@@ -105,7 +111,9 @@ class Builder:
         self.scope.ever.setdefault(variable, []).append(self.carried(bound, 0))
 
     def site(self, node: ast.expr | ast.stmt, inputs: list[Term]) -> Site:
-        site = Site(next(_order), self.loops, self.bindings, self.control, inputs, node.lineno, self.lazy, node=node)
+        site = Site(
+            self.scope, next(_order), self.loops, self.bindings, self.control, inputs, node.lineno, self.lazy, node=node
+        )
         self.scope.sites.setdefault(span_of(node), site)
         return site
 
@@ -143,14 +151,14 @@ class Builder:
             term.loops[depth], term, scope=term.scope, loops=around, functions=term.functions, is_list=term.is_list
         )
 
-    def change(self, target: Term, term: Term, order: int | None = None) -> None:
+    def change(self, target: Term, term: Term, order: int | None = None, *, guessed: bool = False) -> None:
         """`term` says what the target holds from now on, besides what it held."""
         if isinstance(term, Holder):
             term.tests += self.control
         else:
             term = self.either([term], self.control)
         sure = not (self.control or self.attempts)
-        self.changes.append(Change(target=target, term=term, order=order or next(_order), sure=sure))
+        self.changes.append(Change(target=target, term=term, order=order or next(_order), guessed=guessed, sure=sure))
 
     def turn_of(self, element: Term) -> Taken:
         if isinstance(element, Read):

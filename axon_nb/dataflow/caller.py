@@ -13,12 +13,13 @@ from axon_nb.dataflow.builder import Builder
 from axon_nb.dataflow.events import SCALARS, Event
 from axon_nb.dataflow.expressions import term_of
 from axon_nb.dataflow.matching import Feed
-from axon_nb.dataflow.query import Kinds, Query
+from axon_nb.dataflow.query import Query
 from axon_nb.dataflow.scope import Scope
 from axon_nb.dataflow.source import Definition, Module, definition_of_function, is_steady
 from axon_nb.dataflow.stack import Context, Place
 from axon_nb.dataflow.statements import scope_of
 from axon_nb.dataflow.terms import Constant, Part, Site, Step, Term
+from axon_nb.dataflow.visits import Kinds
 
 Argument = list[passing.Source] | None  # where an argument may be written; None if we cannot tell
 

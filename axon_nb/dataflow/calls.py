@@ -8,23 +8,18 @@ from __future__ import annotations
 import ast
 import dataclasses
 import inspect
-import sys
-from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from axon_nb.dataflow import expressions, known, statements
-from axon_nb.dataflow.builder import Builder, functions_of
-from axon_nb.dataflow.source import Definition, Module, Variable, is_library, parameters_of
+from axon_nb.dataflow import expressions, known, moves, statements
+from axon_nb.dataflow.builder import Builder
+from axon_nb.dataflow.source import Definition, Module, Variable, is_library
 from axon_nb.dataflow.terms import (
     ANY,
-    EACH,
-    KEYS,
     TURN,
     UNKNOWN,
     Attribute,
     Constant,
-    Counter,
     Either,
     Holder,
     Made,
@@ -32,9 +27,7 @@ from axon_nb.dataflow.terms import (
     Read,
     Shuffled,
     Site,
-    Step,
     Term,
-    Turns,
 )
 
 FILES = Variable("", "files")  # what the code has written to disk, by the file's name as it is spelled
@@ -106,12 +99,22 @@ def call(b: Builder, node: Any, *, unused: bool = False) -> Term:
     elif handed and "target" in keywords:
         site.handed = [b.part(keywords[key], ANY) for key in ("args", "kwargs") if key in keywords]
     site.bindings = b.bindings
-    if not called and (term := _known(this)):
+    if not called and (term := moves.moved(this)):
         return term
     if not called:
         _library(this, callee, unused)
+    if all(map(_is_plain_function, called)) if called else name in known.PURE:
+        made.ended = site
     b.may_raise(made)
     return _record(this, callee.known) or made
+
+
+def _is_plain_function(definition: Definition) -> bool:
+    """Its result is neither an object, a generator nor a function, all of which may look at its arguments later."""
+    inner = ast.Yield | ast.YieldFrom | ast.Lambda | ast.FunctionDef | ast.GeneratorExp
+    returns = [node for node in ast.walk(definition.node) if isinstance(node, ast.Return | ast.Expr | ast.FunctionDef)]
+    parts = [getattr(node, "value", node) for node in returns if node is not definition.node]
+    return not definition.of_class and not any(isinstance(part, inner) for part in parts)
 
 
 def _is_method(term: Term, definition: Definition) -> bool:
@@ -153,7 +156,7 @@ def _apply_effects(this: Call, called: list[Definition], handed: list[Definition
                 b.change(b.read(changed), b.made([made]), site.order)
             elif definition in direct:
                 for target in _passed_as(this, definition, changed, definition in called):
-                    b.change(target, Made(made.inputs, made.logs, only_changes=True, **b.here), site.order)
+                    b.change(target, Made(made.inputs, made.logs, ended=site, only_changes=True, **b.here), site.order)
         if definition.cached and definition in called and site.callee:
             b.change(site.callee, Made([], (site,), **b.here), site.order)
     for definition in called:
@@ -168,27 +171,33 @@ def _apply_effects(this: Call, called: list[Definition], handed: list[Definition
 
 
 def _passed_as(this: Call, definition: Definition, parameter: str, called: bool) -> list[Term]:
-    given = [*this.arguments, *this.keywords.values()]
-    names = parameters_of(definition.node)
-    if definition.of_class and "staticmethod" not in definition.decorators:
-        if parameter == names[0] and called:
-            return [] if "init__" in definition.name else [this.receiver or this.site.callee or this.made]
-        names = names[1:]
-    spec = definition.node.args
-    if not called or this.site.arguments is None or spec.vararg or spec.kwarg:
+    """The arguments that a parameter may be given."""
+    spec, given = definition.node.args, [*this.arguments, *this.keywords.values()]
+    names = [one.arg for one in (*spec.posonlyargs, *spec.args)]
+    if not called:
         return [*given, *filter(None, [this.receiver])]
-    bound = dict(zip(names, this.arguments, strict=False)) | this.keywords
-    return [bound[parameter]] if parameter in bound else []
+    own = names.pop(0) if definition.of_class and "staticmethod" not in definition.decorators and names else None
+    if parameter == own:
+        return [] if "init__" in definition.name else [this.receiver or this.site.callee or this.made]
+    if spec.vararg and parameter == spec.vararg.arg:
+        return this.arguments
+    if spec.kwarg and parameter == spec.kwarg.arg:
+        return list(this.keywords.values())
+    stars = [n for n, node in enumerate(this.node.args) if isinstance(node, ast.Starred)]
+    certain = stars[0] if stars else len(this.arguments)
+    bound = dict(zip(names, this.arguments[:certain], strict=False)) | this.keywords
+    spread = [term for name, term in this.keywords.items() if name.startswith("**")]
+    return [bound[parameter]] if parameter in bound else [*this.arguments[certain:], *spread]
 
 
-def _origin(term: Term) -> Term:
+def origin_of(term: Term) -> Term:
     while isinstance(term, Read) or (isinstance(term, Either) and len(term.options) == 1):
         term = term.binding if isinstance(term, Read) else term.options[0]
     return term
 
 
 def _starts_empty(term: Term) -> bool:
-    origin = _origin(term)
+    origin = origin_of(term)
     return isinstance(origin, Holder) and not origin.members
 
 
@@ -212,10 +221,10 @@ def _library(this: Call, callee: Term, unused: bool) -> None:
     given = [*this.arguments, *this.keywords.values()]
     made.foreign = name not in known.PURE
     put = Made(made.inputs[1:], made.logs, **b.here)
-    if name in known.FILE_READERS and (file := _file(this)):
+    if name in known.FILE_READERS and (file := file_of(this)):
         made.inputs.append(file)
-    elif name in known.FILE_WRITERS and (file := _file(this)):
-        _write(this, file, b.made([made]), anew="mode" not in this.keywords)
+    elif name in known.FILE_WRITERS and (file := file_of(this)):
+        write_file(this, file, b.made([made]), anew="mode" not in this.keywords)
     elif name in known.REORDERING and (target := this.receiver or next(iter(given), None)):
         b.change(target, b.made([made]))
         made.shares = [target]
@@ -226,17 +235,17 @@ def _library(this: Call, callee: Term, unused: bool) -> None:
             b.change(this.keywords["file"], put)
         made.shares = this.arguments[:1] if name in known.WRAPPING else []
     elif name not in known.PURE or "inplace" in this.keywords:
-        b.change(this.receiver, b.made([made]) if "inplace" in this.keywords else put)
+        b.change(this.receiver, b.made([made]) if "inplace" in this.keywords else put, guessed=True)
 
 
-def _write(this: Call, file: Part, content: Term, *, anew: bool) -> None:
+def write_file(this: Call, file: Part, content: Term, *, anew: bool) -> None:
     if anew:
         this.b.change(file.whole, this.b.holder("store", [(file.step, content)]))
     else:
         this.b.change(file, content)
 
 
-def _file(this: Call) -> Part | None:
+def file_of(this: Call) -> Part | None:
     on_path = this.name in known.PATH_METHODS and isinstance(this.node.func, ast.Attribute) and this.receiver
     if on_path:
         node, term = this.node.func.value, this.receiver  # type: ignore[attr-defined]
@@ -244,191 +253,8 @@ def _file(this: Call) -> Part | None:
         node, term = this.node.args[0], this.arguments[0]
     else:
         return None
-    origin = _origin(term or this.made)
+    origin = origin_of(term or this.made)
     if isinstance(origin, Made) and origin.logs and getattr(origin.logs[0], "name", "") == "Path":
-        origin = _origin(origin.inputs[min(1, len(origin.inputs) - 1)])
+        origin = origin_of(origin.inputs[min(1, len(origin.inputs) - 1)])
     spelled = str(origin.value) if isinstance(origin, Constant) else ast.unparse(node)
     return this.b.part(this.b.read(FILES), spelled)
-
-
-# Calls that only move what they are given.
-
-
-def _known(this: Call) -> Term | None:
-    table = _METHODS if this.receiver else _FUNCTIONS
-    rule = table.get(this.name)
-    if rule is None or (this.site.arguments is None and rule not in (_gather, _handing)):
-        return None
-    term = rule(this)
-    if term is None:
-        return None
-    # A generator that it draws from may make recorded calls meanwhile.
-    result = this.b.either([term], [Made([], (this.site,), **this.b.here)])
-    result.known = term.known
-    return result
-
-
-def _one(make: Callable[[Builder, Term], Term]) -> Callable[[Call], Term | None]:
-    """For a call with one argument, or a method with none."""
-
-    def rule(this: Call) -> Term | None:
-        terms = [*filter(None, [this.receiver]), *this.arguments]
-        return make(this.b, terms[0]) if len(terms) == 1 and not this.keywords else None
-
-    return rule
-
-
-def _list(this: Call) -> Term | None:
-    return this.b.turns(this.arguments[0]) if this.arguments else this.b.holder("list", [])
-
-
-def _sorted(this: Call) -> Term | None:
-    of = this.receiver or next(iter(this.arguments), None)
-    if of is None or "columns" in this.keywords or "inplace" in this.keywords:
-        return None
-    others = [term for term in this.made.inputs if term is not of]
-    return shuffled(this.b, of, *others, Made([], (this.site,), **this.b.here))
-
-
-def _zip(this: Call) -> Term:
-    return Turns([(term, None) for term in this.arguments], True, **this.b.here)
-
-
-def _enumerate(this: Call) -> Term | None:
-    if not this.arguments:
-        return None
-    start = [*this.arguments[1:], *this.keywords.values()]
-    counter = this.b.either([Counter(this.arguments[0], **this.b.here)], start)
-    return Turns([(counter, None), (this.arguments[0], None)], True, **this.b.here)
-
-
-def _range(this: Call) -> Term | None:
-    match this.node.args:
-        case [ast.Call(func=ast.Name(id="len"))]:
-            return Counter(this.arguments[0], **this.b.here)
-    return None
-
-
-def _dict(this: Call) -> Term:
-    b = this.b
-    members: list[tuple[Step, Term]] = list(this.keywords.items())
-    for node, term in zip(this.node.args, this.arguments, strict=True):
-        if term.is_list or (isinstance(node, ast.Call) and getattr(node.func, "id", "") == "zip"):
-            pair = b.part(term, EACH)
-            members += [(KEYS, b.part(pair, 0)), (ANY, b.part(pair, 1))]
-        else:
-            return this.made
-    return b.holder("dict", members)
-
-
-def _copy(b: Builder, of: Term) -> Term:
-    return b.turns(of) if of.is_list else b.made([of])
-
-
-def _items(b: Builder, of: Term) -> Term:
-    return Turns([(of, KEYS), (of, ANY)], True, **b.here)
-
-
-def _iterrows(b: Builder, of: Term) -> Term:
-    return Turns([(Counter(of, **b.here), None), (shuffled(b, of, rows=True), None)], True, **b.here)
-
-
-def _get(this: Call) -> Term | None:
-    b, receiver = this.b, this.receiver
-    if not receiver or len(this.arguments) not in (1, 2) or this.keywords:
-        return None
-    key, default = this.arguments[0], this.arguments[1] if len(this.arguments) > 1 else b.constant()
-    if this.name == "setdefault":
-        b.change(receiver, b.holder("store", expressions.entry(key, default)))
-    found = b.either([b.part(receiver, expressions.step_of(key), key), default])
-    # The same name fetches a web page.
-    return b.either([found], [Made([], foreign=this.name == "get" and not _starts_held(receiver), **b.here)])
-
-
-def _starts_held(term: Term) -> bool:
-    return not isinstance(_origin(term), Made)
-
-
-def _append(this: Call) -> Term | None:
-    if not this.receiver or len(this.arguments) != 1 or this.keywords:
-        return None
-    b, [given] = this.b, this.arguments
-    given = b.either([given], [Made([], (this.site,), **b.here)])
-    b.change(this.receiver, b.turns(given) if this.name == "extend" else b.holder("store", [(EACH, given)]))
-    return b.constant()
-
-
-def _open(this: Call) -> Term | None:
-    file = _file(this)
-    modes = [term.value for term in (*this.arguments, *this.keywords.values()) if isinstance(term, Constant)]
-    if file and any(mode in ("w", "wb", "wt") for mode in modes):
-        _write(this, file, this.b.constant(), anew=True)
-        file = _file(this)  # as it is from now on
-    return file and this.b.either([file, Made(this.made.inputs, foreign=True, **this.b.here)])
-
-
-def _gather(this: Call) -> Term:
-    return this.b.holder("list", [(EACH, term) for term in this.arguments])
-
-
-def _handing(this: Call) -> Term | None:
-    """It calls a function, once or for each element, and gives back the results."""
-    b, arguments = this.b, this.arguments
-    at = next((n for n, term in enumerate(arguments[:2]) if len(functions_of([term])) == 1), None)
-    if at is None or this.site.arguments is None:
-        return None
-    [function], rest = arguments[at].functions, arguments[at + 1 :]
-    b.scope.mapped.add(function.name)
-    result = Made(this.made.inputs, (function.name,), **b.here)
-    if this.name not in ("map", "apply"):
-        this.site.handed = rest
-        return result
-    if not rest and this.receiver:
-        axis = this.keywords.get("axis")
-        rest = [shuffled(b, this.receiver, rows=True) if axis else this.receiver]
-    if set(this.keywords) <= {"axis", "chunksize", "timeout"}:
-        this.site.handed = [b.part(term, TURN) for term in rest]
-    return b.holder("list", [(EACH, result)], [b.turn_of(b.part(term, EACH)) for term in rest])
-
-
-def _awaitable(this: Call) -> Term | None:
-    """`asyncio.run` and its like give back what their coroutine does."""
-    module = getattr(this.site.callee.known, "__module__", "") if this.site.callee else ""
-    return this.arguments[0] if this.arguments and str(module).startswith("asyncio") else None
-
-
-def _table(this: Call) -> Term | None:
-    pandas = sys.modules.get("pandas")
-    is_pandas = this.site.callee and this.site.callee.known is getattr(pandas, this.name, None)
-    return _sorted(this) if is_pandas and len(this.arguments) == 1 else None
-
-
-_FUNCTIONS: dict[str, Callable[[Call], Term | None]] = {
-    **dict.fromkeys(("list", "tuple", "iter"), _list),
-    **dict.fromkeys(("sorted", "reversed", "set", "frozenset", "as_completed"), _sorted),
-    **dict.fromkeys(("Series", "DataFrame"), _table),
-    **dict.fromkeys(("run", "create_task", "ensure_future", "wait_for"), _awaitable),
-    **dict.fromkeys(("map", "to_thread"), _handing),
-    "tqdm": lambda this: this.b.turns(this.arguments[0]) if this.arguments else None,
-    "zip": _zip,
-    "enumerate": _enumerate,
-    "range": _range,
-    "dict": _dict,
-    "open": _open,
-    "gather": _gather,
-}
-_METHODS: dict[str, Callable[[Call], Term | None]] = {
-    **dict.fromkeys(("append", "add", "extend"), _append),
-    **dict.fromkeys(("get", "setdefault"), _get),
-    **dict.fromkeys(("map", "apply", "submit", "run_in_executor"), _handing),
-    **dict.fromkeys(("tolist", "to_list"), _one(lambda b, of: b.turns(of))),
-    **dict.fromkeys(("sort_values", "unique"), _sorted),
-    "copy": _one(_copy),
-    "keys": _one(lambda b, of: b.turns(of, KEYS)),
-    "values": _one(lambda b, of: b.turns(of, ANY)),
-    "items": _one(_items),
-    "iterrows": _one(_iterrows),
-    "itertuples": _one(lambda b, of: shuffled(b, of, rows=True)),
-    "result": _one(lambda b, of: of),
-    "open": _open,
-}

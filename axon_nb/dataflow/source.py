@@ -100,6 +100,7 @@ class Names:
 
     def __init__(self, node: FunctionNode | Comprehension, around: Names | None) -> None:
         self.key, self.around = key_of(node), around
+        self.is_function = isinstance(node, FunctionNode)
         self.globals: set[str] = set()
         if isinstance(node, Comprehension):
             self.own = bound_in([generator.target for generator in node.generators])

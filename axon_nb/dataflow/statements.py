@@ -7,9 +7,8 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from axon_nb.dataflow import aliases, calls
+from axon_nb.dataflow import aliases, calls, expressions
 from axon_nb.dataflow.builder import Builder, functions_of
-from axon_nb.dataflow.expressions import assign, combined, defined, take_turn, term_of
 from axon_nb.dataflow.scope import Scope
 from axon_nb.dataflow.source import (
     Definition,
@@ -110,7 +109,7 @@ class Reader(Builder):
                 if not all(isinstance(target, ast.Name) for target in targets):
                     term = self.either([term], [self.made([], node), *map(self._unpacking, targets)])
                 for target in targets:
-                    assign(self, target, term)
+                    expressions.assign(self, target, term)
             case ast.AugAssign():
                 self._augment(node)
             case ast.If():
@@ -126,7 +125,7 @@ class Reader(Builder):
             case ast.Return() | ast.Break() | ast.Continue():
                 self._jump(node)
             case ast.Raise() | ast.Assert():
-                made = self.made([self._of(inner) for inner in _expressions(node)], node)
+                made = self.made([self._of(inner) for inner in _children(node)], node)
                 self.may_raise(self.made([made, *self.control]))
                 self.reachable = isinstance(node, ast.Assert)
             case ast.Delete():
@@ -135,14 +134,14 @@ class Reader(Builder):
                         whole = self._of(target.value)
                         self.change(whole, self.made([whole, self._of(target)]))
             case ast.FunctionDef() | ast.AsyncFunctionDef():
-                self.bind(self.variable(node.name), defined(self, node))
+                self.bind(self.variable(node.name), expressions.defined(self, node))
             case ast.ClassDef():
                 self._class(node)
             case ast.Import() | ast.ImportFrom():
                 self._import(node)
 
     def _of(self, node: ast.expr) -> Term:
-        return term_of(self, node)
+        return expressions.term_of(self, node)
 
     def _unpacking(self, target: ast.expr) -> Term:
         return self.made([], target)
@@ -152,10 +151,10 @@ class Reader(Builder):
         if isinstance(node.op, ast.Add) and (old.is_list or more.is_list):
             self.change(old, self.turns(self.either([more], [self.made([], node)])))
             return
-        made = combined(self, node, old, more)
+        made = expressions.combined(self, node, old, more)
         if isinstance(node.op, ast.BitOr):
             self.change(old, made)
-        assign(self, node.target, made)
+        expressions.assign(self, node.target, made)
 
     def _merge(self, exits: Sequence[Exit], tests: Sequence[Term]) -> None:
         """Go on from whichever of these ways was taken."""
@@ -229,7 +228,7 @@ class Reader(Builder):
         if isinstance(node, ast.While):
             loop.exits.append(self._of(node.test))
         else:
-            take_turn(self, loop, node.target, node.body)
+            expressions.take_turn(self, loop, node.target, node.body)
         self._jumps.append(([], []))
         self._depths.append(len(self.control))
         self.block(node.body)
@@ -299,7 +298,7 @@ class Reader(Builder):
         for item in node.items:
             term = self.either([self._of(item.context_expr)], [self.made([], node)])
             if item.optional_vars:
-                assign(self, item.optional_vars, term)
+                expressions.assign(self, item.optional_vars, term)
         if any(word in ast.unparse(item.context_expr) for item in node.items for word in ("suppress", "raises")):
             self._try(ast.Try(node.body, [ast.ExceptHandler(None, None, [])], [], []))
         else:
@@ -309,7 +308,7 @@ class Reader(Builder):
         parts = [self._of(base) for base in node.bases]
         for inner in node.body:
             if isinstance(inner, FunctionNode):
-                parts.append(defined(self, inner, node))
+                parts.append(expressions.defined(self, inner, node))
             elif isinstance(inner, ast.Assign | ast.AnnAssign) and inner.value:
                 parts.append(self._of(inner.value))
         term = self.made(parts, node)
@@ -331,5 +330,5 @@ def _is_call(node: ast.Expr) -> bool:
     return isinstance(node.value, ast.Call)
 
 
-def _expressions(node: ast.stmt) -> list[ast.expr]:
+def _children(node: ast.stmt) -> list[ast.expr]:
     return [child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]

@@ -51,6 +51,7 @@ class Loop:
 class Site:
     """An expression at which something can happen: a recorded call, or a read of a judgment or of evidence."""
 
+    scope: Scope
     order: int  # of evaluation
     loops: tuple[Loop, ...]
     bindings: dict[Variable, Term]
@@ -92,6 +93,7 @@ class Term:
 class Store:
     term: Term
     order: int
+    guessed: bool  # a method that we do not know may have done it
     until: int | None = None  # the order of the store that surely replaced it
 
 
@@ -136,6 +138,7 @@ class Made(Term):
     logs: tuple[Site | str, ...] = ()  # where to look: at a site, or under the name of a function that others call
     shares: list[Term] = field(default_factory=list)  # changing it may change these
     foreign: bool = False  # it may come from a file or the network
+    ended: Site | None = None  # a call that had done with its inputs when it returned
     only_changes: bool = False  # a recorded call counts only if it changed an argument
 
 

@@ -8,8 +8,8 @@ from types import CodeType, SimpleNamespace
 from typing import Any, NamedTuple
 
 from axon_nb.dataflow.events import Piece, Slice, members_of
-from axon_nb.dataflow.query import Kinds
 from axon_nb.dataflow.source import is_users_class
+from axon_nb.dataflow.visits import Kinds
 from axon_nb.records import Evidence, Passage, text_of
 from axon_nb.results.views import Judgment, Run
 from axon_nb.runtime import functions
