@@ -62,7 +62,8 @@ def test_a_worker_serves_the_one_thread_that_is_inside_a_session_and_does_not_gu
 def test_a_session_that_is_never_closed_is_collected_and_loses_nothing(tmp_path, on_disk):
     model = Model()
     session = Session(tmp_path / "a.duckdb" if on_disk else ":memory:", model)
-    who()
+    for _ in range(2):  # in a loop, the frame's variables are looked at
+        who()
     alive = weakref.ref(model)
     del session, model
     gc.collect()

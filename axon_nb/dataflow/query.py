@@ -39,6 +39,7 @@ from axon_nb.dataflow.terms import (
     Term,
     Turns,
     Unclear,
+    Wild,
     meets,
 )
 from axon_nb.dataflow.visits import CHOICE, COMPUTED, COUNT, FILTER, MOVED, PRESENT, QUIET, Kinds, Use, Visit
@@ -139,6 +140,8 @@ class Query:
             self.later.append(visit._replace(at=(), ordered=True))
 
     def compute(self, visit: Visit, terms: Iterable[Term], use: Use | None = None) -> None:
+        if self._is_beside_the_point(visit):
+            return
         if use is None:
             use = visit.use if visit.use in (FILTER, QUIET) else COMPUTED if visit.use is COMPUTED else QUIET
             use = self.loud if visit.use is MOVED else use
@@ -147,6 +150,9 @@ class Query:
                 self._moves.append(visit._replace(term=term, use=use, path=()))
             else:
                 self.later.append(Visit(term, visit.place, use, visit.carried, ended=visit.ended))
+
+    def _is_beside_the_point(self, visit: Visit) -> bool:
+        return self._choosing and visit.use is MOVED and not any(isinstance(step, Wild) for step in visit.path)
 
     def plain(self, visit: Visit, constant: Any = UNKNOWN) -> None:
         if visit.use is MOVED:
@@ -285,7 +291,7 @@ class Query:
         if term.logs and isinstance(term.logs[0], Site) and self._was_direct(visit, term.logs[0]):
             return  # a recorded call that this turn has not made
         self.plain(visit)
-        if self._choosing and visit.use is MOVED and not visit.path:
+        if self._is_beside_the_point(visit):
             return
         self.feed.foreign |= term.foreign
         self.compute(visit._replace(ended=term.ended), term.inputs)

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import asyncio
-import gc
 import inspect
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from types import CodeType, FrameType
-from typing import Any
+from typing import Any, ClassVar
+from weakref import WeakSet
 
 from axon_nb.dataflow.events import Event, Log, clock, members_of
 from axon_nb.dataflow.scope import Scope
@@ -72,7 +72,7 @@ class Context:
         self.strays: dict[str, Log] = {}  # what happened on other threads and tasks, by the function that began there
         self.last_seen: dict[tuple[int, int], int] = {}  # a thread and a function's code -> when it last ran there
         self.evidence: dict[int, tuple[int, Log]] = {}  # the last long list of evidence that was looked into
-        self.activations: dict[FrameType, Activation] = {} if around else _outermost
+        self.activations: dict[FrameType, Activation] = {} if around else _Outermost.shared()
 
     def parameter(self, name: str) -> Log | None:
         """An argument of the recorded call, as one event."""
@@ -82,25 +82,37 @@ class Context:
         return []
 
 
-_outermost: dict[FrameType, Activation] = {}
+class _Outermost(dict[FrameType, Activation]):
+    """The frames outside any recorded call. All sessions share them, and they go with the last session."""
 
+    __hash__ = object.__hash__  # type: ignore[assignment]
+    alive: ClassVar[WeakSet[_Outermost]] = WeakSet()
 
-def _let_go(phase: str = "start", info: Any = None) -> None:
-    """Drop the frames that have ended, which would keep their variables alive."""
-    if phase != "start" or (info and info["generation"] < 2) or not lock.acquire(blocking=False):
-        return
-    try:
-        for frame in reversed(list(_outermost)):
+    @classmethod
+    def shared(cls) -> _Outermost:
+        table = next(iter(cls.alive), None)
+        if table is None:
+            table = cls()
+            cls.alive.add(table)
+        return table
+
+    def let_go(self) -> None:
+        """Drop the frames that have ended, which would keep their variables alive."""
+        for frame in reversed(list(self)):
             # The table, the list, `frame` and the argument. A frame that still runs has one more.
             if sys.getrefcount(frame) <= 4:
-                del _outermost[frame]
-            elif info and frame.f_trace is None:
-                frame.f_locals  # noqa: B018  before Python 3.13 this renews a copy, which may hold deleted variables
-    finally:
-        lock.release()
+                del self[frame]
 
 
-gc.callbacks.append(_let_go)
+def _locals_of(frame: FrameType) -> Any:
+    """Before Python 3.13, looking leaves a copy in the frame, which would keep a deleted variable's object alive."""
+    values = frame.f_locals
+    if type(values) is not dict or not frame.f_code.co_flags & inspect.CO_OPTIMIZED:
+        return values
+    copy = values.copy()
+    if frame.f_trace is None and sys.getrefcount(values) <= 3:  # no debugger and no `locals()` has it
+        values.clear()
+    return copy
 
 
 class Place:
@@ -129,7 +141,7 @@ class Place:
         if not self.site or self.site.visible.get(variable.name, variable) != variable:
             return UNKNOWN
         if self._locals is None:
-            self._locals = [frame.f_locals for frame in self.frames]
+            self._locals = [_locals_of(frame) for frame in self.frames]
         for values in self._locals:
             if variable.name in values:
                 return values[variable.name]
@@ -207,7 +219,7 @@ def _activation(context: Context, frame: FrameType, thread: int = 0) -> Activati
     code, values = frame.f_code, frame.f_globals
     try:
         if code.co_flags & inspect.CO_OPTIMIZED:
-            definition = definition_of(code, values, lambda: frame.f_locals)
+            definition = definition_of(code, values, lambda: _locals_of(frame))
             scope = definition and scope_of(definition)
         elif notebooks and (statement := notebooks[0].activation_of(frame)):
             return statement  # type: ignore[no-any-return]
@@ -218,8 +230,8 @@ def _activation(context: Context, frame: FrameType, thread: int = 0) -> Activati
         return None
     if not scope:
         return None
-    if context.activations is _outermost:
-        _let_go()
+    if isinstance(context.activations, _Outermost):
+        context.activations.let_go()
     # It began after the function's last call on this thread, unless it can be suspended.
     started = 0 if code.co_flags & _SUSPENDS else context.last_seen.get((thread or threading.get_ident(), id(code)), 0)
     activation = context.activations[frame] = Activation(scope, started)
