@@ -21,6 +21,21 @@ _starting = threading.Lock()
 _thread = threading.local()
 
 
+class Permits:
+    """A semaphore. That of `threading` is written in Python, and would be a twentieth of a recorded step."""
+
+    def __init__(self, count: int) -> None:
+        self._free: SimpleQueue[None] = SimpleQueue()
+        for _ in range(min(count, 100_000)):
+            self._free.put(None)
+
+    def __enter__(self) -> None:
+        self._free.get()
+
+    def __exit__(self, *_: object) -> None:
+        self._free.put(None)
+
+
 def spawn(work: Callable[[], T]) -> "Future[T]":
     """A daemon thread, since a pool would keep the interpreter from exiting while a model is slow."""
     future: Future[T] = Future()

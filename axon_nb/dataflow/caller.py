@@ -41,17 +41,22 @@ class Caller:
         self, count: int, keywords: Sequence[str], bind: Callable[[Sequence[Any], Mapping[str, Any]], Mapping[str, Any]]
     ) -> Callable[[str], Argument]:
         """Where each parameter's argument is written. `bind` says which parameter takes which argument."""
+        place, site = self.place, self.place.site if self.place else None
+        plain = site.arguments if site and site.name == self.name and not (keywords or site.keywords) else None
+        if place and plain is not None and len(plain) == count:
+            terms = bind(plain, {})
+            return lambda name: [passing.Source(terms[name], place)]
         if self.place is None and not self._stray:
             return lambda name: []  # a library called it, with nothing of the user's on the stack
         with stack.lock:
             found = passing.handed_to(self.context, self.place, self.name, self._stray)
         if found is None:
             return lambda name: None
-        bound = [(one, bind(*terms) if (terms := one.arguments(count, keywords)) else None) for one in found]
+        bound = [(one, bind(*given) if (given := one.arguments(count, keywords)) else None) for one in found]
         return lambda name: [
             passing.Source(term, one.place, one.carried)
-            for one, terms in bound
-            if (term := one.anything() if terms is None else terms.get(name))
+            for one, named in bound
+            if (term := one.anything() if named is None else named.get(name))
         ]
 
     def argument(self, position: int | None, keyword: str) -> Argument:
@@ -104,7 +109,7 @@ class Caller:
             return None
         if self.kinds.is_handle(value) and shortcut.is_idle(term, place, place.activation, picking=True):
             return []
-        return shortcut.events_in(term, place, place.activation)
+        return shortcut.events_in(term, place, place.activation, value)
 
     def is_undecided(self) -> bool:
         """Whether the body of a recorded function makes it plain that nothing decided this call."""

@@ -119,7 +119,8 @@ class Query:
         if visit.use is not COMPUTED:
             offers = [_as_plain(offer) if offer.slice and offer.slice.log.evidence else offer for offer in offers]
         site = visit.place.site
-        if self._overwritten > term.order and not (site and _within(term, site, visit.place)):
+        is_turn = isinstance(term, Read) and term.of_loop
+        if self._overwritten > term.order and not is_turn and not (site and _within(term, site, visit.place)):
             del self.later[later:]
             return False
         pieces = [thing.piece for thing in settle(value, offers, self.feed)]

@@ -9,7 +9,7 @@ from types import CodeType
 from typing import TYPE_CHECKING
 
 from axon_nb.dataflow.source import Definition, Module, Variable
-from axon_nb.dataflow.terms import Outer, Site, Term, terms_in
+from axon_nb.dataflow.terms import Made, Outer, Parameter, Site, Term, terms_in
 
 if TYPE_CHECKING:
     from axon_nb.dataflow.stack import Activation
@@ -19,6 +19,15 @@ Span = tuple[int, int, int, int]  # line and column of its start, then of its en
 
 def span_of(node: ast.expr | ast.stmt) -> Span:
     return (node.lineno, node.col_offset, node.end_lineno or 0, node.end_col_offset or 0)
+
+
+def _all_behind(terms: list[Term]) -> list[Term]:
+    found, seen = list(terms), set(terms)
+    for term in found:
+        inner = {*terms_in(term), *(store.term for store in term.stores)} - seen
+        seen |= inner
+        found += inner
+    return found
 
 
 class Scope:
@@ -74,13 +83,18 @@ class Scope:
     @cached_property
     def returns_from(self) -> list[Variable]:
         """The outer variables that its result may be made from."""
-        queue = [*self.returned, *self.decided]
-        seen = set(queue)
-        for term in queue:
-            inner = {*terms_in(term), *(store.term for store in term.stores)} - seen
-            seen |= inner
-            queue += inner
-        return [term.variable for term in queue if isinstance(term, Outer)]
+        return [term.variable for term in _all_behind([*self.returned, *self.decided]) if isinstance(term, Outer)]
+
+    @cached_property
+    def only_asks(self) -> list[str] | None:
+        """For a function that only returns the answer to one question: the parameters that feed the question."""
+        site = self.passed_on
+        if not site or site.name != "exec":
+            return None
+        behind = _all_behind(site.inputs[1:])
+        if any(isinstance(term, Made) and (term.foreign or str in map(type, term.logs)) for term in behind):
+            return None
+        return None if self.unsteady else [term.name for term in behind if isinstance(term, Parameter)]
 
     def binding(self, variable: Variable, site: Site) -> Term | None:
         return site.bindings.get(variable) or self.outer.get(variable) or self.inherited.get(variable)

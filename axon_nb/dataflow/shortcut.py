@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from types import FrameType
 from typing import Any
 
 from axon_nb.dataflow.events import SCALARS, Event, is_shared
-from axon_nb.dataflow.source import Module, is_steady
+from axon_nb.dataflow.source import Module, definition_of_function, is_steady
 from axon_nb.dataflow.stack import Activation, Place
 from axon_nb.dataflow.terms import (
+    UNKNOWN,
     Carried,
     Constant,
     Either,
@@ -26,14 +28,26 @@ from axon_nb.dataflow.terms import (
 LARGEST = 40  # terms that are looked through
 
 
-def events_in(term: Term, place: Place, activation: Activation) -> list[Event] | None:
+def parameters_asked(function: Any, frame: FrameType) -> list[str] | None:
+    """For `return runtime.exec(...)`, where nothing has happened before it: the parameters that feed it."""
+    definition = definition_of_function(function)
+    scope = definition and definition.scope
+    if not scope or frame.f_code is not function.__code__ or scope.only_asks is None:
+        return None
+    for owner, name in scope.outer:
+        if not (isinstance(owner, Module) and is_steady(owner.values.get(name, len))):
+            return None
+    return scope.only_asks if scope.site_at(frame.f_code, frame.f_lasti) is scope.passed_on else None
+
+
+def events_in(term: Term, place: Place, activation: Activation, value: Any = UNKNOWN) -> list[Event] | None:
     """The events that a term is, or was computed from. None if that takes a search."""
     if type(term) is Constant:
         return []
     if term.stores:
         return None
     if type(term) is Read:
-        return _of_variable(term, place, activation)
+        return _of_variable(term, place, activation, value)
     if type(term) is not Made or term.foreign or any(key in activation.logs or type(key) is str for key in term.logs):
         return None
     found: list[Event] = []
@@ -44,18 +58,19 @@ def events_in(term: Term, place: Place, activation: Activation) -> list[Event] |
     return found
 
 
-def _of_variable(term: Read, place: Place, activation: Activation) -> list[Event] | None:
+def _of_variable(term: Read, place: Place, activation: Activation, value: Any) -> list[Event] | None:
     if term.origins is None:
         term.origins = _origins(term)
     origins, loops = term.origins
     if not origins:
         return [] if is_idle(term, place, activation) else None
-    if not all(is_idle(part, place, activation) for loop in loops for part in (loop.over, *loop.exits) if part):
-        return None
+    for loop in loops:
+        if not all(is_idle(part, place, activation) for part in (loop.over, *loop.exits) if part):
+            return None
     if len(origins) == 1 and type(origins[0]) is Parameter:
         log = place.context.parameter(origins[0].name)
         return [] if log is None else log.events if type(log.events[0].value) in SCALARS else None
-    value, found = place.peek(term), []
+    value, found = place.peek(term) if value is UNKNOWN else value, []
     for origin in origins:
         log = activation.logs.get(origin.logs[0]) if type(origin) is Made else None
         if log and log.direct and log.events[-1].value is value and type(value) in SCALARS:

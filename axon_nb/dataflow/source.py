@@ -241,7 +241,7 @@ def is_users_class(cls: type) -> bool:
 
 
 def definition_of_function(function: Any) -> Definition | None:
-    if not inspect.isfunction(function):
+    if type(function) is not FunctionType:
         return None
     if known := _definitions.get(id(function.__code__)):
         return known[1]

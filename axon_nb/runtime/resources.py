@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-import threading
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from axon_nb import models
+from axon_nb import models, threads
 from axon_nb.errors import AxonError
 from axon_nb.evidence import Finder
 from axon_nb.language import Signature
@@ -31,7 +30,7 @@ class Resources:
         self.embedding = embedding or os.environ.get("AXON_EMBEDDING") or None
         self.cache_folder: Path | None = None
         self.max_calls, self.concurrency = max_calls, concurrency
-        self.permits = threading.Semaphore(concurrency)  # one for each request in flight
+        self.permits = threads.Permits(concurrency)  # one for each request in flight
         self.namespace: Mapping[str, Any] = {}  # the notebook's variables
         self.on_text: list[Callable[[str, str], None]] = []  # told the node and each piece of a streamed reply
 

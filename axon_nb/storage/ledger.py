@@ -108,7 +108,8 @@ class Ledger:
 
     def now(self) -> int:
         """The time, but always after everything seen so far, even if the clock is set back."""
-        self._clock = now = max(time.time_ns() // 1000, self._clock + 1)
+        now = time.time_ns() // 1000
+        self._clock = now = now if now > self._clock else self._clock + 1
         return now
 
     def event(self, kind: EventKind, subject: str, reason: str = "", /, **data: Unpack[EventData]) -> Event:

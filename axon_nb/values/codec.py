@@ -203,7 +203,7 @@ def leaves(value: Any) -> list[Any]:
 
 def quoted(value: Any) -> list[Passage]:
     """The evidence that a value holds; a whole source is one passage."""
-    if type(value) is str:
+    if value is None or type(value) is str:
         return []
     return [
         leaf if isinstance(leaf, Passage) else Passage(leaf, 0, len(leaf._text))

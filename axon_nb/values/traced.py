@@ -84,12 +84,14 @@ def control(edges: Edges) -> Edges:
 
 
 def assumed(edges: Edges) -> Edges:
-    return frozenset(Edge(on, ASSUMED if role == SHOWN else role, version) for on, role, version in edges)
+    return frozenset([Edge(on, ASSUMED if role == SHOWN else role, version) for on, role, version in edges])
 
 
 def inherit(inputs: Iterable[Traced]) -> tuple[Cite, ...]:
     """Their citations. One that the runtime attached stays marked as such."""
-    cites = (cite for traced in inputs for cite in traced.cites)
+    cites = [cite for traced in inputs for cite in traced.cites]
+    if not cites:
+        return ()
     return tuple({cite if cite.how != "cited" else cite._replace(how="inherited"): None for cite in cites})
 
 

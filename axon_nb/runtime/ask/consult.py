@@ -38,6 +38,7 @@ from axon_nb.values.types import Mismatch, Shape
 
 ATTEMPTS = {None: 3, "low": 1, "medium": 3, "high": 4, "max": 5}
 UNANSWERED = {"unanswered": True}  # in the place of a reply, where the request failed
+_BLANK = " \t\r\n?？.…"
 WORTH_A_SYNC = 0.05  # seconds; a reply that took longer is made to survive a power cut
 
 
@@ -94,9 +95,10 @@ def grounds_of(job: Job, inputs: Sequence[Traced]) -> tuple[Edges, list[Passage]
         edge.role in (ABSENT, CONTROL) for traced in inputs if not traced.emptied for edge in traced.edges
     ):
         return edges, [], Traced(None, missing=INSUFFICIENT, note=emptied[0].note or "no evidence is left to show it")
-    shown = list(dict.fromkeys(passage for traced in inputs for passage in codec.quoted(traced.value)))
+    shown = [passage for traced in inputs for passage in codec.quoted(traced.value)]
     if not shown:
         return edges, shown, None
+    shown = list(dict.fromkeys(shown))
     edges |= {loose(source_edge(passage.evidence)) for passage in shown}
     gone = [passage.evidence.name for passage in shown if passage.evidence.name in job.ledger.state.withdrawn]
     note = f"{gone[0]!r} was withdrawn during the run" if gone else ""
@@ -110,7 +112,9 @@ def consult(job: Job, call: Call, question: Question, vet: Vet | None = None) ->
     asked = digest(f"{len(question.system)}:{question.system}{content}\0{question.shape.fingerprint}\0{settings}")
     call.asked, call.fits = asked, question.shape.fits
     key, earlier = _recorded(job, call, question, asked)
-    edges = union(question.inputs) | {source_edge(passage.evidence) for passage in question.shown}
+    edges = union(question.inputs)
+    if question.shown:
+        edges |= {source_edge(passage.evidence) for passage in question.shown}
     if recorder.decided(call, key, edges):
         return Said(key)
     ruling = recorder.rulings.at(call, key, edges)
@@ -169,7 +173,7 @@ def _reuse_or_ask(
 
 def _ask(job: Job, call: Call, question: Question, content: str, key: str, asked: str, vet: Vet | None) -> Said:
     ledger, model = job.ledger, question.model
-    passages = tuple(citations.split_up(question.shown))
+    passages = tuple(citations.split_up(question.shown)) if question.shown else ()
     feedback = ""
     attempts = ATTEMPTS.get(question.effort, 3)
     for attempt in range(1, attempts + 1):
@@ -346,7 +350,9 @@ def _read(ledger: Ledger, question: Question, key: str, stored: dict[str, Any]) 
 
 def _is_blank(value: Any, shape: Shape) -> bool:
     """Whether it holds only such text as "" or "?", which a small model writes when it has no answer."""
+    if type(value) is str and value.strip(_BLANK):
+        return False
     parts = [leaf for leaf in codec.leaves(value) if leaf is not None]
-    if not parts or not all(isinstance(part, str) and not part.strip(" \t\r\n?？.…") for part in parts):
+    if not parts or not all(isinstance(part, str) and not part.strip(_BLANK) for part in parts):
         return False
     return not schemas.uses(shape.schema, lambda node: parts[0] in schemas.choices(node))

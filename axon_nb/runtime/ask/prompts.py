@@ -30,6 +30,8 @@ NOT_STATED = "(not stated)"
 
 def blocks(inputs: Sequence[Traced]) -> list[list[str]]:
     """The text of each input. Where they quote several sources, each passage says whose it is."""
+    if len(inputs) == 1 and type(inputs[0].value) is str:
+        return [show(inputs[0].value)]
     named = len({passage.evidence.name for traced in inputs for passage in quoted(traced.value)}) > 1
     return [_show_traced(traced, named, _has_gap(traced.value)) for traced in inputs]
 

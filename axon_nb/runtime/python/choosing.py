@@ -25,6 +25,8 @@ from axon_nb.values import codec
 from axon_nb.values.traced import INSUFFICIENT, NONE, Edges, Traced, control, derive
 from axon_nb.values.types import Mismatch, SchemaShape, Shape
 
+INFERENCE = Kind.INFERENCE.value
+
 
 class Exec(NamedTuple):
     frame: Frame
@@ -62,7 +64,7 @@ def ask(asked: Exec, call: Call) -> Traced:
         return job.recorder.judge(
             call,
             traced.value,
-            Kind.INFERENCE.value,
+            INFERENCE,
             said.key,
             said.edges(edges),
             traced.cites,

@@ -69,7 +69,7 @@ class Inside:
         self._tokens = current.set(self._frame), on_read.set(self._frame.read)
         with _lock:
             _running += 1
-            for owner, name, patch in _PATCHES:
+            for owner, name, patch in _PATCHES if _running == 1 else ():
                 if name not in _installed:
                     _installed.add(name)
                     _originals[name] = getattr(owner, name)

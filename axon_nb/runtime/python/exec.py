@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -19,10 +20,11 @@ from axon_nb.runtime.ask import prompts
 from axon_nb.runtime.python import choosing
 from axon_nb.runtime.python.frames import Frame, label, running
 from axon_nb.values import codec
-from axon_nb.values.traced import NONE, Edges, Traced, union
+from axon_nb.values.traced import NONE, Edges, Traced, assumed, union
 from axon_nb.values.types import SchemaShape, Shape, shape_of
 
 Block = str | Mapping[str, Any] | Evidence | Passage | Judgment
+_TEXT = shape_of(str)
 
 
 class Runtime:
@@ -83,9 +85,13 @@ class Runtime:
             raise AxonError("Give exec either `tools` or `choices`, not both.")
         blocks = [_block(block) for block in (content if isinstance(content, list | tuple) else [content])]
         texts = [block for block in blocks if isinstance(block, str)]
-        caller = frame.body.called(name)
+        plain = frame.plainly_asked(sys._getframe(2)) if given is None and not (tools or choices) else None
+        caller = frame.body.called(name) if plain is None else None
         inputs, flows = _traced(frame, caller if given is None else None, content, blocks)
-        if given is None:
+        if caller is None:
+            flows = assumed(plain - union(inputs) if len(texts) < len(blocks) else plain) if plain else NONE
+            unseen = [Traced(None, flows)] if flows else []
+        elif given is None:
             for keyword, setting in (("response_format", response_format), ("model", model)):
                 flows |= NONE if setting is None else frame.flow_into(caller, caller.argument(None, keyword), setting)
             unseen = [Traced(None, flows)] if flows else []
@@ -107,7 +113,7 @@ class Runtime:
             shown,
             frame.decided(caller),
         )
-        if tools or choices:
+        if caller and (tools or choices):
             offered = frame.flow_into(caller, caller.argument(None, "tools" if tools else "choices"), tools or choices)
             choose = partial(choosing.choose, asked, tools or choices, max_rounds if tools else 0, offered)
             return partial(_noted, frame, caller, choose, asked)
@@ -115,6 +121,8 @@ class Runtime:
         call = job.recorder.start(
             frame.call, "exec", "exec", label=label(job, "exec", asked.inputs), step=frame.function.name
         )
+        if caller is None:
+            return lambda: frame.receive(choosing.ask(asked, call))
         return partial(_noted, frame, caller, lambda receive: receive(choosing.ask(asked, call)), asked)
 
 
@@ -157,6 +165,8 @@ def _spelled_out(value: Any, texts: Sequence[str]) -> bool:
 
 
 def _block(block: Any) -> Any:
+    if type(block) is str:
+        return block
     if isinstance(block, Mapping):
         if block.get("type") != "text" or not isinstance(block.get("text"), str):
             raise AxonError(f'A content block is {{"type": "text", "text": "..."}}, not {codec.describe(block)}.')
@@ -167,6 +177,8 @@ def _block(block: Any) -> Any:
 
 
 def _shape(response_format: Any) -> Shape:
+    if response_format is None:
+        return _TEXT
     if isinstance(response_format, Mapping):
         # OpenAI's spellings are understood too.
         if response_format.get("type") == "json_object":
@@ -174,7 +186,7 @@ def _shape(response_format: Any) -> Shape:
         wrapped = response_format.get("json_schema") if response_format.get("type") == "json_schema" else None
         return SchemaShape(dict(wrapped["schema"] if wrapped else response_format))
     try:
-        shape = shape_of(str if response_format is None else response_format)
+        shape = shape_of(response_format)
         shape.schema  # noqa: B018  fails here, before any call, if the type has none
     except (PydanticUserError, TypeError) as error:
         raise AxonError(f"response_format must be a type or a JSON Schema: {str(error).splitlines()[0]}") from None

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterable, Mapping
+from types import FrameType
 from typing import Any, Unpack
 
 from axon_nb import threads
 from axon_nb.dataflow.caller import Argument, Caller, Written, unclear
 from axon_nb.dataflow.matching import Feed
+from axon_nb.dataflow.shortcut import parameters_asked
 from axon_nb.errors import Insufficient
 from axon_nb.records import Evidence, Kind, Passage, digest, shorten, text_of
 from axon_nb.results.views import Judgment
@@ -39,6 +41,10 @@ from axon_nb.values.traced import (
     union,
 )
 
+COMPUTED = Kind.COMPUTED.value
+_WHOLE = (str, int, float, Evidence, Passage)  # they have no parts with grounds of their own
+_PLACING = (Evidence, Passage, Judgment)
+
 
 def running() -> Frame | None:
     """The recorded call that this code is inside."""
@@ -55,10 +61,12 @@ def label(job: Job, name: str, arguments: Iterable[Traced]) -> str:
         if not isinstance(traced.value, Judgment)
         else "#" + digest(place_of(job.ledger, traced.value.id))[:8]
         for traced in arguments
-        if isinstance(traced.value, Evidence | Passage | Judgment) or traced.key.startswith("@")
+        if isinstance(traced.value, _PLACING) or traced.key.startswith("@")
     ]
+    if not keys:
+        return name
     names = dict.fromkeys(key.removeprefix("@") for key in keys)
-    return f"{name}[{shorten(','.join(names), 200)}]" if names else name
+    return f"{name}[{shorten(','.join(names), 200)}]"
 
 
 class Frame:
@@ -81,7 +89,7 @@ class Frame:
         }
         encoded = {name: codec.encode(value) for name, value in self.values.items()}
         self.question = digest(f"{function.name}\0{encoded}")
-        self.opaque = any(codec.OPAQUE in text for text in encoded.values())
+        self.opaque = codec.OPAQUE in "".join(encoded.values())
         self.own = union(arguments.values()) | control
         self.result: Traced | None = None
         self._lock = threading.Lock()
@@ -181,6 +189,21 @@ class Frame:
             edges = self._edges_of(feed, value) if feed or feed.foreign else NONE
         return edges | self._unplaced if self._unplaced and not codec.quoted(value) else edges
 
+    def plainly_asked(self, frame: FrameType) -> Edges | None:
+        """What feeds the question of a function that does nothing but ask one. None for any other function."""
+        if self._seen or self.body.activations or self.body.strays:
+            return None
+        names = parameters_asked(self.function.body, frame)
+        if names is None:
+            return None
+        edges = NONE
+        for name in names:
+            traced = self.arguments.get(name)
+            if traced is None or (traced.edges and not isinstance(traced.value, _WHOLE)):
+                return None
+            edges |= traced.edges
+        return edges
+
     def _edges_of(self, feed: Feed, value: Any = None) -> Edges:
         edges = self.body.edges(feed, value) | (self.everything().edges if feed.unclear else NONE)
         with self._lock:  # what came from outside is new to it
@@ -199,7 +222,9 @@ class Frame:
             return self._known(part, results) or Traced(part, self.everything().edges if results else NONE)
 
         if isinstance(value, str | int | float):
-            traced = plain(value)
+            traced = plain(value) if results or id(value) in self._parameters else Traced(value, edges)
+            if traced.edges is edges:
+                return traced
         else:
             admission = Admission(self.job.ledger, plain, unwrap=unwrap)
             traced = admission(value)
@@ -377,9 +402,9 @@ class Frame:
         traced = self.returned(value)
         calls = UNBOUNDED if self.function.agentic else 0  # Python may take another path next time
         made = self.job.recorder.judge(
-            self.call, traced.value, Kind.COMPUTED.value, self.question, traced.edges, traced.cites, calls=calls
+            self.call, traced.value, COMPUTED, self.question, traced.edges, traced.cites, calls=calls
         )
-        return made._replace(vouched=made.vouched or traced.vouched)
+        return made._replace(vouched=True) if traced.vouched else made
 
     def insufficient(self, lack: Insufficient) -> Traced:
         note = str(lack).removeprefix("Nothing to stand on: ")

@@ -14,7 +14,7 @@ def identify(slot: str, question: str, kind: str, value: str, edges: Iterable[Ed
         for on, role, version in edges
         if role != VIA
     }
-    chosen = [str(cite[:4]) for cite in cites if kind in CITING and cite.how != "inherited"]
+    chosen = [str(cite[:4]) for cite in cites if cite.how != "inherited"] if cites and kind in CITING else []
     return digest("\0".join([slot, question, kind, value, *sorted(grounds), *chosen]))
 
 

@@ -160,7 +160,7 @@ class Recorder:
         return call
 
     def override(self, call: Call) -> Mapping[str, str]:
-        return override_at(self.overrides, call.row.slot, call.pattern)
+        return override_at(self.overrides, call.row.slot, call.pattern) if self.overrides else {}
 
     def finish(
         self, call: Call, status: str, judgment: str | None = None, rows: Sequence[Row] = (), at: int | None = None
@@ -261,16 +261,20 @@ class Recorder:
     ) -> Traced:
         """End a call with its judgment, or with what a person put in its place."""
         ledger = self.ledger
-        self._note_sources(edges)
+        searched = False
+        for on, role, version in edges:
+            if version:
+                self.sources.add(on[1:])
+                searched = searched or version < 0 or role == RANGE
         if pinned := self.prior.pins.get(call.row.slot):
             return self._pin(call, ledger.judgment(pinned))
         text, given = codec.encode(value), edges
-        if any(version < 0 or role == RANGE for _, role, version in edges):
+        if searched:
             whole = {on[1:] for on, role, version in edges if version > 0 or role == ABSENT}
             call.detail["whole"] = sorted(whole.union(call.detail.get("whole", ())))
             edges = firm(edges)
         row = JudgmentRow(
-            id="",
+            id=identify(call.row.slot, question, kind, text, edges, cites),
             time=ledger.now(),
             run=self.id,
             slot=call.row.slot,
@@ -286,7 +290,8 @@ class Recorder:
             edges=sorted(edges),
             citations=cites,
         )
-        row = self._identified(row, text)
+        if self.prior.searches or ledger.state.aliases:
+            row = self._identified(row, text)
         if call.asked and not (call.reply and question == call.question):
             call.detail["asked"] = call.asked
         events: list[Row] = []

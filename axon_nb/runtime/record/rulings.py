@@ -130,10 +130,10 @@ class Rulings:
         self.steps: Collection[tuple[str, str]] = ()  # by flow and name, if it is a flow's run
 
     def concern(self, call: Call) -> bool:
-        # Another framework went on with its own answer, and a fork's is the very thing that is being tried.
-        if self._recorder.row.kind == "import" or self._recorder.override(call):
+        if not (self._ledger.state.spoken or self._pending):
             return False
-        return bool(self._ledger.state.spoken or self._pending)
+        # Another framework went on with its own answer, and a fork's is the very thing that is being tried.
+        return not (self._recorder.row.kind == "import" or self._recorder.override(call))
 
     @cached_property
     def _arguments(self) -> places.Arguments:
