@@ -19,7 +19,7 @@ from axon_nb.dataflow.terms import (
     Turns,
     meets,
 )
-from axon_nb.dataflow.visits import CHOICE, COMPUTED, COUNT, FILTER, MOVED, PRESENT, QUIET, Visit
+from axon_nb.dataflow.visits import CHOICE, COMPUTED, COUNT, FILTER, LENGTH, MOVED, PRESENT, QUIET, Visit
 
 if TYPE_CHECKING:
     from axon_nb.dataflow.query import Query
@@ -58,8 +58,8 @@ def carried(query: Query, visit: Visit, term: Carried) -> None:
     if term.counted:
         query.compute(inside._replace(use=COMPUTED), loop.exits, QUIET)
     if term.counted and loop.over and not by_member:
-        use = visit.use if visit.use in (COMPUTED, QUIET) else COUNT if query.loud is COMPUTED else CHOICE
-        use = CHOICE if visit.use in (CHOICE, PRESENT) else use
+        use = visit.use if visit.use in (COMPUTED, QUIET) else COUNT if query.loud is COMPUTED else LENGTH
+        use = LENGTH if visit.use in (CHOICE, LENGTH, PRESENT) else use
         query.later.append(Visit(loop.over, visit.place, use, visit.carried, (EACH,)))
 
 

@@ -6,6 +6,7 @@ import dataclasses
 import itertools
 from bisect import bisect_left
 from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from axon_nb.dataflow.terms import KEYS, TURN, UNKNOWN, Attribute, Path, Wild
@@ -97,18 +98,32 @@ class Index:
 
 
 class Log:
-    __slots__ = ("_about", "_indexes", "_told", "changes", "direct", "events", "evidence", "memo", "ordered")
+    """Most are never searched, so they make their tables only when they are."""
+
+    _told = 0  # how many of its events `_about` holds
 
     def __init__(self, *, ordered: bool = True, evidence: bool = False) -> None:
         self.events: list[Event] = []
         self.direct = True  # the site's value is that of its event, every time
         self.ordered = ordered  # they ended in the order in which the source makes them
         self.evidence = evidence  # it only holds evidence, whose text cannot be had without an event of its own
-        self.changes: list[Event] = []
-        self.memo: dict[Any, Any] = {}  # for whoever turns its events into something else, again and again
-        self._indexes: dict[Path, Index] = {}
-        self._about: dict[int, list[Event]] = {}
-        self._told = 0  # how many of its events `_about` holds
+
+    @cached_property
+    def changes(self) -> list[Event]:
+        return []
+
+    @cached_property
+    def memo(self) -> dict[Any, Any]:
+        """For whoever turns its events into something else, again and again."""
+        return {}
+
+    @cached_property
+    def _indexes(self) -> dict[Path, Index]:
+        return {}
+
+    @cached_property
+    def _about(self) -> dict[int, list[Event]]:
+        return {}
 
     def add(self, event: Event, direct: bool) -> None:
         self.direct &= direct

@@ -14,7 +14,6 @@ from axon_nb.dataflow.stack import Place
 from axon_nb.dataflow.terms import (
     ANY,
     EACH,
-    KEYS,
     TURN,
     UNKNOWN,
     Attribute,
@@ -42,7 +41,7 @@ from axon_nb.dataflow.terms import (
     Wild,
     meets,
 )
-from axon_nb.dataflow.visits import CHOICE, COMPUTED, COUNT, FILTER, MOVED, PRESENT, QUIET, Kinds, Use, Visit
+from axon_nb.dataflow.visits import CHOICE, COMPUTED, COUNT, FILTER, LENGTH, MOVED, PRESENT, QUIET, Kinds, Use, Visit
 
 DEEPEST = 6  # steps into or out of containers that are told apart
 
@@ -75,6 +74,8 @@ class Query:
         self.loud = COMPUTED
         while self.later:
             visit = self.later.pop()
+            if visit.use in (COUNT, LENGTH) and not _is_wild(visit.path):
+                continue  # it has reached an element
             if visit not in self._seen:
                 self._seen.add(visit)
                 if not self._narrowed(visit):
@@ -102,7 +103,7 @@ class Query:
     def _narrowed(self, visit: Visit) -> bool:
         """Where the value can still be looked at, it tells which of many events it is from."""
         term = visit.term
-        if visit.use in (CHOICE, COUNT) and visit.path:
+        if visit.use in (CHOICE, COUNT, LENGTH) and visit.path:
             return False
         if not isinstance(term, Read | Part) or (isinstance(term, Part) and self._logs(visit, [term.site])):
             return False
@@ -112,19 +113,21 @@ class Query:
         too_long = len(members or ()) > 20 and (visit.place.context.around or self.kinds.is_handle(_first(value)))
         if value is UNKNOWN or too_long or (members is not None and visit.path not in ((), (EACH,), (ANY,))):
             return False
-        if not (members is not None or type(value) in SCALARS or self.kinds.is_handle(value)):
+        is_turn = isinstance(term, Read) and term.of_loop and type(value).__name__ != "Series"  # a row is a copy
+        if not (is_turn or members is not None or type(value) in SCALARS or self.kinds.is_handle(value)):
             return False
         later = len(self.later)
         offers = self._offered(visit._replace(path=(), at=(), turning=False), value)
         if visit.use is not COMPUTED:
             offers = [_as_plain(offer) if offer.slice and offer.slice.log.evidence else offer for offer in offers]
         site = visit.place.site
-        is_turn = isinstance(term, Read) and term.of_loop
-        if self._overwritten > term.order and not is_turn and not (site and _within(term, site, visit.place)):
+        if is_turn:  # what the element holds does not matter
+            offers = [offer for offer in offers if not offer.at]
+        elif self._overwritten > term.order and not (site and _within(term, site, visit.place)):
             del self.later[later:]
             return False
         pieces = [thing.piece for thing in settle(value, offers, self.feed)]
-        if visit.use in (CHOICE, COUNT, PRESENT) and not visit.path:
+        if visit.use in (CHOICE, PRESENT) and not visit.path:
             pieces = [piece for piece in pieces if piece.wild and not self.kinds.is_handle(piece.value)]
         self.feed.pieces += pieces
         if visit.use is COMPUTED:
@@ -153,7 +156,7 @@ class Query:
                 self.later.append(Visit(term, visit.place, use, visit.carried, ended=visit.ended))
 
     def _is_beside_the_point(self, visit: Visit) -> bool:
-        return self._choosing and visit.use is MOVED and not any(isinstance(step, Wild) for step in visit.path)
+        return self._choosing and visit.use is MOVED and not _is_wild(visit.path)
 
     def plain(self, visit: Visit, constant: Any = UNKNOWN) -> None:
         if visit.use is MOVED:
@@ -274,7 +277,7 @@ class Query:
             self._offers.append(Offer("filter", visit.at, events))
         elif use is PRESENT and not visit.path:
             feed.present.append(events)
-        elif use not in (CHOICE, COUNT) or any(step in (EACH, TURN, ANY, KEYS) for step in visit.path):
+        elif use is not CHOICE or _is_wild(visit.path):
             self.plain(visit)
             feed.slices.append(events)
 
@@ -361,6 +364,10 @@ _NAME = ((Attribute("name"),), (Attribute("name", True),))
 
 def _is_later(store: Store, site: Site) -> bool:
     return store.order >= site.order and not (isinstance(store.term, Carried) and store.term.loop in site.loops)
+
+
+def _is_wild(path: Path) -> bool:
+    return any(isinstance(step, Wild) for step in path)
 
 
 def _as_plain(offer: Offer) -> Offer:

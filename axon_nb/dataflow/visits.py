@@ -23,13 +23,14 @@ class Use(Enum):
     COMPUTED = "the value is computed from it"
     QUIET = "the same, but which evidence exists does not matter"
     CHOICE = "only how it was picked matters"
-    COUNT = "the same, and how many there are"
+    COUNT = "only how many elements it has matters"
+    LENGTH = "the same, but not how much evidence there is"
     PRESENT = "only whether there was one matters"
 
     __hash__ = object.__hash__
 
 
-MOVED, FILTER, COMPUTED, QUIET, CHOICE, COUNT, PRESENT = Use
+MOVED, FILTER, COMPUTED, QUIET, CHOICE, COUNT, LENGTH, PRESENT = Use
 
 
 class Kinds(NamedTuple):
