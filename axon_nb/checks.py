@@ -13,7 +13,7 @@ from axon_nb.errors import AxonError
 from axon_nb.models.support import Support
 from axon_nb.publish import screen
 from axon_nb.publish.policies import PERSON, Check, Decision, Policy, Subject
-from axon_nb.records import Evidence, Passage, digest, shorten
+from axon_nb.records import Evidence, Passage, digest, shorten, text_of
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.support import says_not_stated, support_of
 from axon_nb.results.views import Judgment, node_of, row_of, value_of
@@ -78,7 +78,7 @@ def quotes_in_source(reader: StoreReader, judgment: Judgment) -> _Said:
     for node in (node_of(one) for one in (judgment, *why.judgments) if one.kind == "inference"):
         if node and node.reply and node.kind in ("ask", "exec"):
             claims += json.loads(ledger.unpiece(ledger.reply(node.reply).answer)).get("cites", ())
-    _, false = citations.locate(claims, [Passage(source, 0, len(source._text)) for source in why.sources])
+    _, false = citations.locate(claims, [Passage(source, 0, len(text_of(source))) for source in why.sources])
     # The words stay out of the note, which a purge does not reach.
     return (False, f"{len(false)} of {len(claims)} quotations are in none of its sources") if false else (True, "")
 
@@ -87,7 +87,7 @@ def quotes_in_source(reader: StoreReader, judgment: Judgment) -> _Said:
 def numbers_in_grounds(reader: StoreReader, judgment: Judgment) -> _Said:
     """Each number in the value is in what it cites, or, if it cites nothing, in what its grounds cite."""
     passages = judgment.citations or Why(reader, judgment.id).passages
-    missing = numbers.unsupported(value_of(judgment), [passage._text for passage in passages])
+    missing = numbers.unsupported(value_of(judgment), [text_of(passage) for passage in passages])
     return (False, f"{', '.join(missing[:5])} is not in what it cites") if missing else (True, "")
 
 
@@ -185,10 +185,10 @@ class _Opinion(_Question):
     def examine(self, reader: StoreReader, subject: Subject) -> _Said:
         ledger = reader.ledger
         if isinstance(subject, Evidence):
-            content, sources = f"{subject.name}:\n{subject._text}", [subject.name]
+            content, sources = f"{subject.name}:\n{text_of(subject)}", [subject.name]
         else:
             passages = subject.citations or Why(reader, subject.id).passages
-            quoted = "\n".join(passage._text for passage in passages) or "(none)"
+            quoted = "\n".join(text_of(passage) for passage in passages) or "(none)"
             content = f"Passages:\n{quoted}\n\nClaim ({subject.step}): {codec.as_text(value_of(subject))}"
             sources = sorted({passage.evidence.name for passage in passages})
         request = models.Request("Check", "", f"{content}\n\n{self.name}", {"type": "boolean"})

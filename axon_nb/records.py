@@ -100,7 +100,7 @@ on_read: ContextVar[Callable[[Evidence | Passage], None] | None] = ContextVar("r
 class Evidence:
     """One version of a source.
 
-    Reading `.text` tells the lineage that Python code has seen it. The package itself reads `._text`.
+    Reading `.text` tells the lineage that Python code has seen it. The package itself calls `text_of`.
     """
 
     name: str

@@ -12,7 +12,7 @@ from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.language.queries import bound, walk
 from axon_nb.lesson import Answer, exercise
 from axon_nb.models.base import Request
-from axon_nb.records import Evidence
+from axon_nb.records import Evidence, text_of
 from axon_nb.results.views import Run
 from axon_nb.runtime.engine import active_engine
 from axon_nb.session import Session, engine_of
@@ -89,7 +89,7 @@ def try_flow(
             engine_of(session).definitions.by_name = outer
         else:
             session.define(source or "", path=path)
-        given = _map_evidence(dict(arguments or {}), lambda one: session.evidence.add(one.name, one._text))
+        given = _map_evidence(dict(arguments or {}), lambda one: session.evidence.add(one.name, text_of(one)))
         run = session.run(flow, given, persona=persona, context=context, anchors=anchors)
         steps = engine_of(session).definitions.by_name
     known = {bound(s) for found in steps.values() for s in walk(getattr(found, "body", ()))} | steps.keys()

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from axon_nb.records import Evidence
+from axon_nb.records import Evidence, text_of
 
 # These count letters and digits only.
 PIECE = 32  # with a piece at every eighth place, any 39 in a row are found
@@ -24,9 +24,9 @@ class Excerpts:
     def __init__(self, sources: Sequence[Evidence]) -> None:
         self._pieces: set[str] = set()
         for source in sources:
-            whole = _plain(source._text)
+            whole = _plain(text_of(source))
             self._pieces.update(whole[at : at + PIECE] for at in range(0, len(whole) - PIECE + 1, 8))
-            passages = (_plain(passage._text) for passage in source.passages)
+            passages = (_plain(text_of(passage)) for passage in source.passages)
             self._pieces.update(text[:PIECE] for text in (whole, *passages) if len(text) >= SHORTEST)
         self._probes: dict[str, list[tuple[str, int]]] = {}
         for piece in self._pieces:

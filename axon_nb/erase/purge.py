@@ -14,7 +14,7 @@ from axon_nb.erase.excerpts import Excerpts
 from axon_nb.evidence.tracking import file_of
 from axon_nb.lineage.events import Event
 from axon_nb.lineage.graph import is_junction
-from axon_nb.records import SOURCE, Edge, Evidence, Role, digest
+from axon_nb.records import SOURCE, Edge, Evidence, Role, digest, text_of
 from axon_nb.runtime.record.succession import FAILED
 from axon_nb.storage import rows as tables
 from axon_nb.storage import schema
@@ -43,10 +43,10 @@ class Purging:
         self.changes: list[Event] = []  # prepared reports that are erased
         self._texts: dict[str, str] = dict(db.execute("SELECT id, text FROM log.texts").fetchall())
         self._tags = [f'"{tag}":{encode(name)},' for tag in ("$evidence", "$passage")]
-        self._version = max((s.version for s in sources if s.name == name and s._text), default=1)
+        self._version = max((s.version for s in sources if s.name == name and text_of(s)), default=1)
 
         self._excerpts = Excerpts([source for source in sources if source.name == name])
-        others = [(f"the source {source.name}", source._text) for source in sources if source.name != name]
+        others = [(f"the source {source.name}", text_of(source)) for source in sources if source.name != name]
         programs = {run.program: run.flow for run in store.runs.values() if run.program}
         others += [(f"the definition of {flow}", self._texts.get(id, "")) for id, flow in programs.items()]
         if shared := self._excerpts.share_with(others):

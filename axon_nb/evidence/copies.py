@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from axon_nb.records import digest
+from axon_nb.records import digest, text_of
 from axon_nb.storage.ledger import Ledger
 
 _PROBES = 30  # passages that are looked for in each other source
@@ -62,7 +62,7 @@ def _text_id(ledger: Ledger, name: str) -> str:
 
 def _probes(ledger: Ledger, name: str) -> list[str]:
     passages = ledger.evidence(name).passages
-    return [" ".join(passage._text.lstrip("# ").split()) for passage in passages[:: len(passages) // _PROBES + 1]]
+    return [" ".join(text_of(passage).lstrip("# ").split()) for passage in passages[:: len(passages) // _PROBES + 1]]
 
 
 def _holds_most(text: str, probes: list[str]) -> bool:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from axon_nb import downloads
 from axon_nb.errors import AxonError, ModelError
-from axon_nb.records import Evidence, Passage, digest
+from axon_nb.records import Evidence, Passage, digest, text_of
 
 if TYPE_CHECKING:
     from axon_nb.evidence.encoder import Encoder
@@ -70,7 +70,7 @@ class Finder:
         floor = FLOOR if floor is None else floor
         # Keyed by place, so a passage that is offered twice is picked once.
         ranked = {
-            (-standing, found.evidence.name, found.start, found.end, found.evidence.version, found._text): found
+            (-standing, found.evidence.name, found.start, found.end, found.evidence.version, text_of(found)): found
             for found, relevance, standing in self._scored(query, over)
             if floor <= 0 or relevance >= floor
         }
@@ -78,7 +78,7 @@ class Finder:
 
     def forget(self, evidence: Evidence) -> None:
         """Drop the vectors of this version of a source, whichever model made them, from memory and disk."""
-        prefix = digest(evidence._text)
+        prefix = digest(text_of(evidence))
         self._encoded.cache_clear()  # a query may quote it
         with self._lock:
             for key in [key for key in self._indexes if key.startswith(prefix)]:
@@ -120,7 +120,7 @@ class Finder:
         from axon_nb.evidence import cache, indexing
 
         model = self._model()
-        keys = [f"{digest(e._text)}-{digest(f'{_INDEX_FORMAT} {model.identity} {spans}')}" for e, spans in parts]
+        keys = [f"{digest(text_of(e))}-{digest(f'{_INDEX_FORMAT} {model.identity} {spans}')}" for e, spans in parts]
         # Version 0 is text that no store holds. Nobody could ask to forget it, so it stays off the disk.
         paths = [
             self._cache / f"{key}.npz" if self._cache and part.evidence.version else None
@@ -136,7 +136,7 @@ class Finder:
                 with self._lock:
                     index = self._indexes.get(key) or (cache.load(path) if path else None)
                     if index is None:
-                        index = indexer.build([evidence._text[start:end] for start, end in spans])
+                        index = indexer.build([text_of(evidence)[start:end] for start, end in spans])
                         if path:
                             cache.save(path, index)
                     self._remember(key, index)

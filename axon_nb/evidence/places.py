@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from axon_nb.evidence import tracking
 from axon_nb.evidence.content import Box
-from axon_nb.records import Evidence, Passage, digest
+from axon_nb.records import Evidence, Passage, digest, text_of
 from axon_nb.storage.ledger import Ledger
 
 _SCALE = 10_000  # edges are stored as whole ten-thousandths of the page
@@ -53,7 +53,7 @@ def areas(ledger: Ledger, passage: Passage) -> list[Area]:
 def _part(box: Box, passage: Passage) -> Area:
     """A box of prose holds a few words, among which the passage's ends are estimated."""
     length, width = box.end - box.start, box.right - box.left
-    if " | " in passage.evidence._text[box.start : box.end] or width < box.bottom - box.top:  # a row, or sideways
+    if " | " in text_of(passage.evidence)[box.start : box.end] or width < box.bottom - box.top:  # a row, or sideways
         return Area(box.page, box.left, box.top, box.right, box.bottom)
     before, after = max(passage.start - box.start, 0) / length, max(box.end - passage.end, 0) / length
     return Area(box.page, box.left + before * width, box.top, box.right - after * width, box.bottom)

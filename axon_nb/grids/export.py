@@ -16,7 +16,7 @@ from axon_nb.grids.table import Cell, Snapshot
 from axon_nb.publish import tables
 from axon_nb.publish.commit import Cells, Commit, shown
 from axon_nb.publish.markdown import QUOTE, literal
-from axon_nb.records import Status, shorten
+from axon_nb.records import Status, shorten, text_of
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.views import summary_of
 
@@ -85,7 +85,7 @@ def _markdown(reader: StoreReader, table: Snapshot) -> bytes:
             text += " **needs review**"
         if quotes := facts.quotes(cell):
             page = f", page {number}" if (number := facts.page(cell)) else ""
-            quoted = literal(shorten(" … ".join(quote._text for quote in quotes), QUOTE))
+            quoted = literal(shorten(" … ".join(text_of(quote) for quote in quotes), QUOTE))
             notes.append(f"{len(notes) + 1}. “{quoted}” ({literal(quotes[0].evidence.name)}{page})")
             text += f" [{len(notes)}]"
         return text

@@ -22,7 +22,7 @@ from axon_nb.grids.update import Update, update
 from axon_nb.publish.accept import Acceptances, accept
 from axon_nb.publish.commit import Commit
 from axon_nb.publish.policies import Policy
-from axon_nb.records import Evidence, Outcome, Status
+from axon_nb.records import Evidence, Outcome, Status, text_of
 from axon_nb.results.views import Judgment, Judgments
 from axon_nb.review.retire import retire
 from axon_nb.runtime.engine import Engine
@@ -190,7 +190,7 @@ class Grid:
                 "value": self._handed_out(facts, cell),
                 "outcome": str(cell.outcome),
                 "status": facts.status(cell),
-                "quote": quote._text if quote else None,
+                "quote": text_of(quote) if quote else None,
                 "page": facts.page(cell),
                 "kind": str(row.kind) if row else None,
                 "judgment": cell.id,

@@ -15,7 +15,7 @@ from axon_nb.grids.definition import Column
 from axon_nb.grids.facts import NOT_STATED, Facts
 from axon_nb.grids.questions import DOCUMENT
 from axon_nb.grids.table import SKIPPED, Cell, Snapshot
-from axon_nb.records import Outcome, Status
+from axon_nb.records import Outcome, Status, text_of
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.views import Judgment, summary
 from axon_nb.values import codec
@@ -132,7 +132,7 @@ class Score(Figures):
         prompt = ledger.prompt(ledger.reply(cell.node.reply)) if cell.node.reply else ""
         if matching.occurs(gold, prompt.removesuffix(column.question)):
             return mark._replace(shown=True, fault="model")
-        there = matching.occurs(gold, ledger.evidence(cell.document)._text)
+        there = matching.occurs(gold, text_of(ledger.evidence(cell.document)))
         return mark._replace(shown=False, fault="retrieval" if there else "wording")
 
     def __getitem__(self, column: str) -> Figures:

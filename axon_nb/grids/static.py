@@ -9,7 +9,7 @@ from axon_nb.display import PLAIN, SHOWN, Table, plural
 from axon_nb.grids.facts import Facts
 from axon_nb.grids.questions import DOCUMENT
 from axon_nb.grids.table import Cell, Snapshot
-from axon_nb.records import Outcome, Status, shorten
+from axon_nb.records import Outcome, Status, shorten, text_of
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.views import summary_of
 
@@ -60,7 +60,7 @@ def html(reader: StoreReader, table: Snapshot, head: Sequence[str]) -> str:
         elif facts.lack(one):
             style += "opacity:.65;font-style:italic;"
         quotes = facts.quotes(one)
-        title = shorten(one.note or (quotes[0]._text if quotes else ""), 300)
+        title = shorten(one.note or (text_of(quotes[0]) if quotes else ""), 300)
         words = facts.text(one, 120) + _marks(facts, one)
         return f'<td style="text-align:left;{style}" title="{escape(title)}">{escape(words)}</td>'
 

@@ -18,7 +18,7 @@ from axon_nb.grids import static
 from axon_nb.grids.facts import Facts
 from axon_nb.grids.questions import DOCUMENT
 from axon_nb.grids.table import Cell, Snapshot
-from axon_nb.records import Outcome, Status, shorten
+from axon_nb.records import Outcome, Status, shorten, text_of
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.views import summary_of
 
@@ -108,7 +108,7 @@ class Workbook:
                         _Entry(name),
                         _Entry(column.name),
                         _Entry(self._value(cell, column.type), self._style(cell)),
-                        _Entry("\n".join(shorten(quote._text, 2000) for quote in facts.quotes(cell))),
+                        _Entry("\n".join(shorten(text_of(quote), 2000) for quote in facts.quotes(cell))),
                         _Entry(facts.page(cell)),
                         _Entry(status or facts.lack(cell)),
                         _Entry(facts.author(cell)),

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from axon_nb.errors import ModelError
 from axon_nb.models.reader.task import Task
-from axon_nb.records import Passage, shorten
+from axon_nb.records import Passage, shorten, text_of
 from axon_nb.values import citations, codec
 
 _LABELS = {True: "supported", False: "NOT SUPPORTED", None: "support unclear"}
@@ -26,7 +26,7 @@ class Support(NamedTuple):
     def note(self) -> str:
         if self.passage is None:
             return self.reason
-        return f"{self.reason}: “{shorten(self.passage._text, 300)}” ({self.passage.place})"
+        return f"{self.reason}: “{shorten(text_of(self.passage), 300)}” ({self.passage.place})"
 
     def __repr__(self) -> str:
         return f"{self.label}, as {self.note}"
@@ -46,7 +46,7 @@ def examine(prompt: str, value: Any, cited: Sequence[Passage]) -> Support:
     from axon_nb.models.reader import verify
 
     task = Task.of("", prompt, [])
-    sources = {passage.evidence.name: passage.evidence._text for passage in cited}.values()
+    sources = {passage.evidence.name: text_of(passage.evidence) for passage in cited}.values()
     inputs = [block for block in task.inputs if not any(block.rpartition("\n")[2] in text for text in sources)]
     try:
         if silent:

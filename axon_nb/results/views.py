@@ -12,7 +12,7 @@ from axon_nb.dataflow.terms import UNKNOWN
 from axon_nb.display import PLAIN, Table, plural
 from axon_nb.lineage.graph import is_judgment, is_junction, is_source
 from axon_nb.lineage.standing import Standing
-from axon_nb.records import Citation, Evidence, Kind, Outcome, Passage, Role, Status, shorten
+from axon_nb.records import Citation, Evidence, Kind, Outcome, Passage, Role, Status, shorten, text_of
 from axon_nb.results.call_tree import Tree
 from axon_nb.results.forecast import forecast
 from axon_nb.storage.ledger import Ledger, moment
@@ -156,7 +156,7 @@ class Judgment:
 
     def _repr_html_(self) -> str:
         quotes = "".join(
-            f"<blockquote>{escape(shorten(c._text, 300))}<br><small>{escape(c.place)}, {c.how}</small></blockquote>"
+            f"<blockquote>{escape(shorten(text_of(c), 300))}<br><small>{escape(c.place)}, {c.how}</small></blockquote>"
             for c in self.citations[:5]
         )
         return (

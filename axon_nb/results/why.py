@@ -10,7 +10,7 @@ from html import escape
 from axon_nb.display import PLAIN, Table
 from axon_nb.lineage import explain
 from axon_nb.lineage.graph import UNKNOWN, is_source
-from axon_nb.records import CITING, SOURCE, Citation, Evidence, Role, shorten
+from axon_nb.records import CITING, SOURCE, Citation, Evidence, Role, shorten, text_of
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.reasons import reason
 from axon_nb.results.views import Judgment, Judgments, summary_of
@@ -97,7 +97,7 @@ class Why:
                 if citation.place not in quoted and (not beneath or (own and citation.how != "inherited")):
                     quoted.add(citation.place)
                     how = ", attached by the runtime" if citation.how == "attached" else ""
-                    yield depth + 1, f"“{shorten(citation._text, 240)}” ", "", f"({citation.place}{how})"
+                    yield depth + 1, f"“{shorten(text_of(citation), 240)}” ", "", f"({citation.place}{how})"
             by_role: dict[str, list[str]] = {}
             for on, role, version in explain.direct_grounds(standing, id):
                 if is_source(on) and role != Role.CITED:

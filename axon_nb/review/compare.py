@@ -10,7 +10,7 @@ from html import escape
 from axon_nb.display import PLAIN, SHOWN, Table
 from axon_nb.lineage.graph import is_junction
 from axon_nb.models.support import Support
-from axon_nb.records import Kind, Outcome, Passage, shorten
+from axon_nb.records import Kind, Outcome, Passage, shorten, text_of
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.support import support_of
 from axon_nb.results.views import Judgment, Run, reader_of, row_of, summary_of
@@ -97,7 +97,7 @@ class Change:
 
 
 def _texts(judgment: Judgment) -> set[tuple[str, str]]:
-    return {(citation.evidence.name, citation._text) for citation in judgment.citations}
+    return {(citation.evidence.name, text_of(citation)) for citation in judgment.citations}
 
 
 def _value(judgment: Judgment | None, width: int = 60) -> str:
@@ -138,7 +138,9 @@ class Changes(list[Change]):
         for change in self._shown:
             for side, judgment in (("old", change.old), ("new", change.new)):
                 for citation in _quoted(change, judgment):
-                    lines.append(f"{change.either.label}, {side}: “{shorten(citation._text, 200)}” ({citation.place})")
+                    lines.append(
+                        f"{change.either.label}, {side}: “{shorten(text_of(citation), 200)}” ({citation.place})"
+                    )
             if verdict := _verdict(change):
                 lines.append(f"{change.either.label}: {verdict}")
         return "\n".join(lines)
@@ -149,7 +151,7 @@ class Changes(list[Change]):
 
         def side(change: Change, judgment: Judgment | None) -> str:
             quotes = (
-                f"<br><small>“{escape(shorten(c._text, 300))}” ({escape(c.place)})</small>"
+                f"<br><small>“{escape(shorten(text_of(c), 300))}” ({escape(c.place)})</small>"
                 for c in _quoted(change, judgment)
             )
             return cell(escape(_value(judgment, 300)) + "".join(quotes))

@@ -11,7 +11,7 @@ from axon_nb.language.queries import steps
 from axon_nb.lineage.events import Event, EventKind, Place
 from axon_nb.lineage.graph import UNKNOWN, is_junction, is_source
 from axon_nb.lineage.state import Link
-from axon_nb.records import Edge, Kind, Outcome, Role, digest, shorten
+from axon_nb.records import Edge, Kind, Outcome, Role, digest, shorten, text_of
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.views import Judgment, is_forked, node_of, value_of
 from axon_nb.results.why import Why
@@ -43,10 +43,10 @@ def _quotes(reader: StoreReader, row: JudgmentRow) -> list[tuple[str, int]]:
     found = {(passage.evidence.name, passage.evidence.version) for passage in codec.quoted(value)}
     texts = [leaf.strip() for leaf in codec.leaves(value) if isinstance(leaf, str)]
     for source in Why(reader, row.id).sources if texts else ():
-        whole = [passage._text for passage in source.passages if len(passage._text) >= QUOTATION]
+        whole = [text_of(passage) for passage in source.passages if len(text_of(passage)) >= QUOTATION]
         if any(
-            text == source._text.strip()
-            or (len(text) >= QUOTATION and (text in source._text or any(passage in text for passage in whole)))
+            text == text_of(source).strip()
+            or (len(text) >= QUOTATION and (text in text_of(source) or any(passage in text for passage in whole)))
             for text in texts
         ):
             found.add((source.name, source.version))

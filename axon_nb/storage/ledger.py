@@ -15,7 +15,7 @@ from axon_nb.lineage.events import Event, EventData, EventKind
 from axon_nb.lineage.graph import Archive, Graph
 from axon_nb.lineage.standing import Standing
 from axon_nb.lineage.state import UNORDERED, State
-from axon_nb.records import Edge, Evidence, Outcome, Passage, digest
+from axon_nb.records import Edge, Evidence, Outcome, Passage, digest, text_of
 from axon_nb.storage.rows import LARGE, Cite, JudgmentRow, NodeRow, ReplyRow, Row, RunRow, SourceRow, TextRow, replaces
 from axon_nb.storage.supposition import Supposition, supposed
 
@@ -183,7 +183,7 @@ class Ledger:
         """Empty the Evidence objects of purged sources in place, because a notebook still holds them."""
         for key, evidence in list(self._evidence.items()):
             row = self.sources.get(key)
-            if row and row.text == digest(evidence._text):
+            if row and row.text == digest(text_of(evidence)):
                 continue
             if row and row.text == digest(""):
                 for listener in self.on_purge:

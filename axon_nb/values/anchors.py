@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from axon_nb.language.syntax import Anchor
+from axon_nb.records import text_of
 from axon_nb.storage.ledger import Ledger
 from axon_nb.values import citations, numbers
 from axon_nb.values.codec import detach
@@ -40,7 +41,7 @@ def _citation(ledger: Ledger, traced: Traced, false: Sequence[str]) -> tuple[str
         return PASSED, "it says that nothing is stated"
     if not traced.cites:
         return FAILED, "it cites no passage"
-    texts = (ledger.evidence(cite.source, cite.version)._text[cite.start : cite.end] for cite in traced.cites)
+    texts = (text_of(ledger.evidence(cite.source, cite.version))[cite.start : cite.end] for cite in traced.cites)
     if missing := numbers.unsupported(traced.value, texts):
         return FAILED, f"{', '.join(missing[:5])} does not occur in what it cites"
     return PASSED, ""

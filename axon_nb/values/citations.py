@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from axon_nb.display import plural
-from axon_nb.records import Evidence, Passage, shorten
+from axon_nb.records import Evidence, Passage, shorten, text_of
 from axon_nb.storage.rows import Cite
 from axon_nb.values import numbers, quotations
 from axon_nb.values.codec import leaves
@@ -28,7 +28,7 @@ _NOTHING = re.compile(
 
 
 def is_whole(passage: Passage) -> bool:
-    return passage.start == 0 and passage.end == len(passage.evidence._text)
+    return passage.start == 0 and passage.end == len(text_of(passage.evidence))
 
 
 def split_up(shown: Iterable[Passage]) -> list[Passage]:
@@ -65,11 +65,11 @@ def claims(cites: Any, shown: Sequence[Passage]) -> list[Claim]:
         if isinstance(one, Passage):
             # "Delaware" may name both a party's seat and the governing law.
             here = (one.evidence, one.start)
-            places = enumerate(_occurrences(one._text, shown))
+            places = enumerate(_occurrences(text_of(one), shown))
             earlier = next((number for number, place in places if (place.evidence, place.start) == here), 0)
-            found.append([one.evidence.name, one._text, earlier] if earlier else [one.evidence.name, one._text])
+            found.append([one.evidence.name, text_of(one), earlier] if earlier else [one.evidence.name, text_of(one)])
         elif named := [passage for passage in shown if passage.evidence.name == name]:
-            found += [[passage.evidence.name, None if is_whole(passage) else passage._text] for passage in named]
+            found += [[passage.evidence.name, None if is_whole(passage) else text_of(passage)] for passage in named]
         else:
             found.append([one.name, None] if isinstance(one, Evidence) else [None, str(one)])
     return found
@@ -99,7 +99,7 @@ def locate(claimed: Iterable[Claim], shown: Sequence[Passage]) -> tuple[list[Cit
 
 def _occurrences(words: str, shown: Sequence[Passage]) -> Iterator[Passage]:
     for passage in shown if words else ():
-        text, start = passage.evidence._text, passage.start - 1
+        text, start = text_of(passage.evidence), passage.start - 1
         while (start := text.find(words, start + 1, passage.end)) >= 0:
             yield Passage(passage.evidence, start, start + len(words))
 
@@ -109,7 +109,7 @@ def attach(value: Any, shown: Sequence[Passage]) -> tuple[list[Cite], bool]:
     passages = split_up(shown)
     claimed = {number for _, readings in numbers.claimed(value) for number in readings}
     texts = [leaf.casefold().strip(" .") for leaf in leaves(value) if isinstance(leaf, str) and len(leaf) > 3]
-    holding = [p for p in passages if any(text in p._text.casefold() for text in texts)]
-    if numbers.unsupported(value, [passage._text for passage in holding]):
-        holding = [p for p in passages if p in holding or not claimed.isdisjoint(numbers.numbers_in(p._text))]
+    holding = [p for p in passages if any(text in text_of(p).casefold() for text in texts)]
+    if numbers.unsupported(value, [text_of(passage) for passage in holding]):
+        holding = [p for p in passages if p in holding or not claimed.isdisjoint(numbers.numbers_in(text_of(p)))]
     return [cite(passage, "attached") for passage in holding or shown], bool(holding)

@@ -16,7 +16,7 @@ from typing import Any
 
 from pydantic import BaseModel, create_model
 
-from axon_nb.records import Evidence, Passage, shorten
+from axon_nb.records import Evidence, Passage, shorten, text_of
 from axon_nb.storage.journal import encode as dumps
 from axon_nb.values import tables
 
@@ -206,7 +206,7 @@ def quoted(value: Any) -> list[Passage]:
     if value is None or type(value) is str:
         return []
     return [
-        leaf if isinstance(leaf, Passage) else Passage(leaf, 0, len(leaf._text))
+        leaf if isinstance(leaf, Passage) else Passage(leaf, 0, len(text_of(leaf)))
         for leaf in leaves(value)
         if isinstance(leaf, Evidence | Passage)
     ]
@@ -219,7 +219,7 @@ def plain(value: Any) -> Any:
 
 def _texts(value: Any, within: tuple[int, ...]) -> Any:
     if isinstance(value, Evidence | Passage):
-        return value._text
+        return text_of(value)
     if len(within) > DEPTH or id(value) in within:
         return "…"
     within = (*within, id(value))

@@ -5,7 +5,7 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
-from axon_nb.records import Passage
+from axon_nb.records import Passage, text_of
 
 Span = tuple[int, int]
 
@@ -69,18 +69,18 @@ def find(quotation: str, shown: Sequence[Passage]) -> Passage | None:
         return None
     verbatim = re.compile(re.escape(quotation))
     for passage in shown:
-        for start, end in _matches(verbatim, passage._text, 0, len(passage._text)):
+        for start, end in _matches(verbatim, text_of(passage), 0, len(text_of(passage))):
             return Passage(passage.evidence, passage.start + start, passage.start + end)
     parts = _ELLIPSIS.split(_Folded(quotation).text.strip().strip("\"'"))
     pieces = [re.compile(_pattern(words), re.IGNORECASE) for part in parts if (words := part.strip(". \n。"))]
     for passage in shown if pieces else ():
-        folded = _Folded(passage._text)
+        folded = _Folded(text_of(passage))
         for start, end in _spans(pieces, folded.text):
             # An ellipsis at either end must not hide the "not" that stands right there.
             before = "" if parts[0] else " ".join(_sentence(folded.text[max(start - 40, 0) : start], -1).split()[-2:])
             after = "" if parts[-1] else " ".join(_sentence(folded.text[end : end + 40], 0).split()[:1])
             if not _negates(f"{before} {after}"):
-                first, last = (passage.start + min(folded.offset(at), len(passage._text)) for at in (start, end))
+                first, last = (passage.start + min(folded.offset(at), len(text_of(passage))) for at in (start, end))
                 return Passage(passage.evidence, first, last)
     return None
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from axon_nb.records import SOURCE, Edge, Evidence, Outcome, Passage, Role, digest
+from axon_nb.records import SOURCE, Edge, Evidence, Outcome, Passage, Role, digest, text_of
 from axon_nb.storage.rows import Cite
 from axon_nb.values.codec import encode, quoted
 
@@ -69,7 +69,7 @@ class Traced(NamedTuple):
         if isinstance(value, Evidence):
             return value.name
         if isinstance(value, Passage):
-            whole = value.end - value.start == len(value.evidence._text)
+            whole = value.end - value.start == len(text_of(value.evidence))
             return value.evidence.name if whole else f"{value.evidence.name}:{value.start}"
         return "#" + digest(encode(value))[:8]
 
@@ -130,7 +130,7 @@ def cite(passage: Passage, how: str) -> Cite:
 
 
 def of_evidence(value: Evidence | Passage) -> Traced:
-    passage = value if isinstance(value, Passage) else Passage(value, 0, len(value._text))
+    passage = value if isinstance(value, Passage) else Passage(value, 0, len(text_of(value)))
     return Traced(value, frozenset({source_edge(passage.evidence)}), (cite(passage, "inherited"),))
 
 

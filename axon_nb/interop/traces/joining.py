@@ -7,7 +7,7 @@ from typing import Any
 
 from axon_nb.interop.traces.answers import Answer, Answers
 from axon_nb.interop.traces.recognition import TELLING, Retrieved
-from axon_nb.records import Edge, Evidence, Passage
+from axon_nb.records import Edge, Evidence, Passage, text_of
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.python.frames import running
 from axon_nb.storage.payloads import Origin
@@ -69,7 +69,7 @@ class Live:
     def retrieved(self, text: str, found: Retrieved) -> None:
         if self._caller:
             self._caller.see_unplaced(frozenset(edge._replace(role=ASSUMED) for edge in found.edges))
-        if (passage := found.passage) and passage._text == text and len(found.edges) == 1 and len(text) >= TELLING:
+        if (passage := found.passage) and text_of(passage) == text and len(found.edges) == 1 and len(text) >= TELLING:
             self.documents[text] = (passage.evidence.name, passage.evidence.version)
 
     def ended(self) -> None:

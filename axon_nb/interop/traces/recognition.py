@@ -11,7 +11,7 @@ from typing import NamedTuple
 from axon_nb.errors import AxonError, StoreError
 from axon_nb.interop.traces.redaction import Redactor
 from axon_nb.interop.traces.spans import Document
-from axon_nb.records import SOURCE, Edge, Passage, digest, shorten
+from axon_nb.records import SOURCE, Edge, Passage, digest, shorten, text_of
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.sources import Sources
 from axon_nb.values.traced import ASSUMED, CITED, Edges, source_edge
@@ -68,7 +68,7 @@ class Recogniser:
 
     def _index(self, key: Key) -> None:
         evidence = self._ledger.evidence(*key)
-        words = words_of(evidence._text)
+        words = words_of(text_of(evidence))
         self._spellings[key] = spell(words)
         self._by_digest.setdefault(self._rows[key].text, []).append(key)
         if not self._made_here(key):
@@ -76,7 +76,7 @@ class Recogniser:
             for triple in set(islice(_triples(words), 0, None, 3)):
                 self._by_triple.setdefault(triple, []).append(key)
         for start, end in evidence.spans:
-            words = words_of(evidence._text[start:end])
+            words = words_of(text_of(evidence)[start:end])
             if len(words) < 4 or end - start < TELLING:
                 continue
             if (sentence := spell(words)) not in self._sentences:
@@ -149,7 +149,7 @@ class Recogniser:
     def _add(self, name: str, text: str) -> Passage | None:
         if name in self._ledger.state.versions:  # never a new version: it may have been revised or purged on purpose
             evidence = self._ledger.evidence(name, 1) if (name, 1) in self._rows else None
-            return Passage(evidence, 0, len(text)) if evidence and evidence._text == text else None
+            return Passage(evidence, 0, len(text)) if evidence and text_of(evidence) == text else None
         try:
             return Passage(self._sources.add(name, text), 0, len(text))
         except StoreError:
@@ -164,7 +164,7 @@ class Recogniser:
         places: dict[str, Passage] = {}
         for key in sorted({*same, *(() if exact else self._candidates(text))}):
             evidence = self._ledger.evidence(*key)
-            if place := _locate(text, evidence._text):
+            if place := _locate(text, text_of(evidence)):
                 places[key[0]] = Passage(evidence, *place)
         return list(places.values())
 

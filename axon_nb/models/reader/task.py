@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from axon_nb.models.reader import english
 from axon_nb.models.reader.texts import sentences
-from axon_nb.records import Passage
+from axon_nb.records import Passage, text_of
 
 FETCHING = frozenset("extract find get give identify list locate name quote read report return state tell".split())  # noqa: SIM905
 WRITING = frozenset(
@@ -83,12 +83,12 @@ def _without(content: str, passages: Sequence[Passage]) -> tuple[str, list[Passa
     """The content less the passages, and those of them that it holds."""
     kept, shown, at = [], [], 0
     for passage in passages:
-        if (start := content.find(passage._text, at)) >= 0:
+        if (start := content.find(text_of(passage), at)) >= 0:
             kept.append(content[at:start])
-            at = start + len(passage._text)
+            at = start + len(text_of(passage))
             shown.append(passage)
-        elif passage._text in content:
-            kept = [piece.replace(passage._text, _GAP) for piece in kept]
+        elif text_of(passage) in content:
+            kept = [piece.replace(text_of(passage), _GAP) for piece in kept]
             shown.append(passage)
     return _GAP.join([*kept, content[at:]]), shown
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from axon_nb.records import Passage
+from axon_nb.records import Passage, text_of
 
 _LONGEST = 900  # characters; with a question, even digits then fit one pass
 _SENTENCE_END = re.compile(r"(?<=[a-z0-9)\"”][.!?])(?<!\bMr\.)(?<!\bMs\.)(?<!\bDr\.)(?<!\bNo\.)\s+(?=[A-Z])")
@@ -25,7 +25,7 @@ class Text(NamedTuple):
             return []
         pattern = re.compile(r"\s+".join(map(re.escape, self.words[start:end].split())))
         earlier = sum(match.start() < start for match in pattern.finditer(self.words))
-        places = list(pattern.finditer(self.passage.evidence._text, self.passage.start, self.passage.end))
+        places = list(pattern.finditer(text_of(self.passage.evidence), self.passage.start, self.passage.end))
         if not places:
             return [self.passage]
         return [Passage(self.passage.evidence, *places[min(earlier, len(places) - 1)].span())]
@@ -50,7 +50,7 @@ class CannotTell(NotFound):
 
 
 def of_passages(passages: Iterable[Passage]) -> list[Text]:
-    return [text for passage in passages for text in _rows(passage) or _pieces(passage._text, passage)]
+    return [text for passage in passages for text in _rows(passage) or _pieces(text_of(passage), passage)]
 
 
 def of_input(block: str) -> list[Text]:
@@ -97,14 +97,14 @@ def _pieces(text: str, passage: Passage | None) -> list[Text]:
 
 def _rows(passage: Passage) -> list[Text]:
     """A Markdown table, with each cell beside its heading. The models know sentences, and lose count of columns."""
-    lines = list(re.finditer(r"^\|.*", passage._text, re.MULTILINE))
+    lines = list(re.finditer(r"^\|.*", text_of(passage), re.MULTILINE))
     if len(lines) < 3 or not _RULE.fullmatch(lines[1][0]):
         return []
     evidence, start = passage.evidence, passage.start
     headings = lines[0][0].strip("| \r").split("|")
-    rows = _pieces(passage._text[: lines[0].start()], passage)
+    rows = _pieces(text_of(passage)[: lines[0].start()], passage)
     for line in lines[2:]:
         cells = zip(headings, line[0].strip()[1:].split("|"), strict=False)
         said = "; ".join(f"{heading.strip()}: {cell.strip()}" for heading, cell in cells if cell.strip())
         rows += _pieces(f"{said}.", Passage(evidence, start + line.start(), start + line.end()))
-    return rows + _pieces(passage._text[lines[-1].end() :], passage)
+    return rows + _pieces(text_of(passage)[lines[-1].end() :], passage)

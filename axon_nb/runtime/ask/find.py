@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from axon_nb.evidence import split
-from axon_nb.records import SOURCE, Edge, Evidence, Kind, Passage, digest, shorten
+from axon_nb.records import SOURCE, Edge, Evidence, Kind, Passage, digest, shorten, text_of
 from axon_nb.runtime.record.job import Job
 from axon_nb.storage.payloads import NodeDetail
 from axon_nb.values import codec
@@ -98,7 +98,7 @@ def find(job: Job, over: Sequence[Traced], query: Traced, k: int, floor: float |
     picked = job.resources.finder.find(text, passages, k, floor)
     note = "" if picked else _nothing_found(text, passages)
     if any(not passage.evidence.version for passage in passages):
-        value = [passage if passage.evidence.version else passage._text for passage in picked]
+        value = [passage if passage.evidence.version else text_of(passage) for passage in picked]
         traced = Traced(value, cites=inherit(over), emptied=not picked, note=note)
         return Found(traced, Kind.COMPUTED, question, union([*over, query]) | settings, None)
 

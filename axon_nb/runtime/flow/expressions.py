@@ -133,9 +133,9 @@ def _field(scope: Scope, traced: Traced, name: str, root: str | None) -> Traced:
     if isinstance(value, Placeholder):
         return derive(value if name == "output" else value.field(name), traced)
     if isinstance(value, Evidence):
-        named: dict[str, Any] = {"name": value.name, "text": value._text, "passages": value.passages}
+        named: dict[str, Any] = {"name": value.name, "text": text_of(value), "passages": value.passages}
     elif isinstance(value, Passage):
-        named = {"text": value._text, "evidence": value.evidence, "page": value.page}
+        named = {"text": text_of(value), "evidence": value.evidence, "page": value.page}
     else:
         named = value if isinstance(value, dict) else codec.fields(value) or {}
     if isinstance(value, Evidence) and name == "name":

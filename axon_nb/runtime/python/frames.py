@@ -137,7 +137,7 @@ class Frame:
             if evidence.name in self.job.ledger.state.withdrawn:
                 self.receive(Admission(self.job.ledger, unwrap=False)(evidence))
             traced = of_evidence(what)
-            self._read[what if isinstance(what, Passage) else Passage(what, 0, len(what._text))] = None
+            self._read[what if isinstance(what, Passage) else Passage(what, 0, len(text_of(what)))] = None
             if not traced.edges <= self.own:
                 self.see(traced)
             self.body.called("text").note(self.body.event(traced, text_of(what)))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from axon_nb.errors import AxonError
-from axon_nb.records import SOURCE, Edge, Evidence, Passage
+from axon_nb.records import SOURCE, Edge, Evidence, Passage, text_of
 from axon_nb.results.views import Judgment
 from axon_nb.runtime.record.recorder import traced_of
 from axon_nb.storage.ledger import Ledger
@@ -143,8 +143,8 @@ class Admission:
             return of_evidence(value)
         if isinstance(value, Evidence):
             return of_evidence(new)
-        if (start := new._text.find(value._text)) >= 0:
-            return of_evidence(Passage(new, start, start + len(value._text)))
+        if (start := text_of(new).find(text_of(value))) >= 0:
+            return of_evidence(Passage(new, start, start + len(text_of(value))))
         note = f"the passage is no longer in {new.name!r}"
         edges = frozenset({Edge(SOURCE + new.name, RANGE, new.version)})
         return Traced(None, edges, missing=INSUFFICIENT, note=note, key=SOURCE + new.name)
