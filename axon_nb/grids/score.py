@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -216,7 +217,9 @@ def _frame(gold: Any) -> pandas.DataFrame:
 
     if isinstance(gold, str | os.PathLike):
         # As text, or "007" would name no document and "NA" would be no value.
-        read = pandas.read_excel if Path(gold).suffix.lower() == ".xlsx" else pandas.read_csv
+        read = (
+            partial(pandas.read_excel, engine="openpyxl") if Path(gold).suffix.lower() == ".xlsx" else pandas.read_csv
+        )
         try:
             frame = read(Path(gold).expanduser(), dtype=str, keep_default_na=False)
         except (OSError, ValueError) as error:
