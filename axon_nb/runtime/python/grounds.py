@@ -38,7 +38,6 @@ class Ground(NamedTuple):
     judgment: str | None = None
     source: tuple[str, int] | None = None  # whose text was read
     edges: Edges = NONE  # of a call that raised
-    read: bool = False  # the judgment was read, so that without a value it gives None and no exception
 
 
 class Within:

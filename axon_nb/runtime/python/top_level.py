@@ -62,7 +62,7 @@ class TopLevel(Context):
                 self._objects[id(part)] = (part, event.ground)
 
     def read_judgment(self, judgment: str, value: Any) -> None:
-        self._read("value", Event(Ground(self.ledger.address, judgment, read=True), value))
+        self._read("value", Event(Ground(self.ledger.address, judgment), value))
 
     def read_evidence(self, what: Evidence | Passage) -> None:
         evidence = what if isinstance(what, Evidence) else what.evidence
@@ -114,7 +114,7 @@ class _Collected:
         self.texts: list[Any] = []
         self._present: dict[str, None] = {}
         self._listed: dict[str, None] = {}
-        self._unknown = self._read = False
+        self._unknown = False
 
     def _counts(self, judgment: str) -> bool:
         return judgment in self._ledger.graph
@@ -172,10 +172,8 @@ class _Collected:
             self.add(piece)
         elif ground.judgment and self._counts(ground.judgment) and not piece.wild and self._as_recorded(ground, piece):
             self.things.append((thing.position, ground.judgment, piece.part))
-            self._read |= ground.read
         elif ground.source and piece.value is text_of(self._ledger.evidence(*ground.source)):
             self.texts.append((thing.position, *ground.source))
-            self._read = True
         else:
             self.add_ground(ground)
 
@@ -202,7 +200,7 @@ class _Collected:
         origin = {
             "things": self.things,
             "texts": self.texts,
-            "gathered": gathered and bool(self.things) and not self._read,
+            "gathered": gathered and bool(self.things or self.texts),
             "judgments": list(self.judgments),
             "sources": list(self.sources),
             "present": list(self._present),
