@@ -16,6 +16,7 @@ from axon_nb.values.numbers import numbers_in
 SHORT = 60  # characters; a longer answer that holds the gold value may hold anything else too
 _TRUTHS = {"yes": True, "true": True, "y": True, "1": True, "no": False, "false": False, "n": False, "0": False}
 _DENIALS = {"no", "not", "non", "never", "neither", "nor", "without", "except", "or"}
+_ANOTHER_PLACE = {"north", "south", "east", "west", "northern", "new"}  # West Virginia is not Virginia
 _UNITS = {"hours", "days", "weeks", "months", "years"}
 _TWO_PART = r"(?:twen|thir|for|fif|six|seven|eigh|nine)ty-(?:one|two|three|four|five|six|seven|eight|nine)\b"
 _WORD = re.compile(rf"\d+(?:[.,]\d+)*|{_TWO_PART}|[^\W\d_]+|[%$€£¥]|(?<!\w)-(?=\d)")
@@ -35,7 +36,8 @@ def words(text: str) -> list[str]:
 
 
 def _holds(text: list[str], part: list[str]) -> bool:
-    return bool(part) and f" {' '.join(part)} " in f" {' '.join(text)} "
+    starts = [at for at in range(len(text)) if part and text[at : at + len(part)] == part]
+    return any(at == 0 or text[at - 1] not in _ANOTHER_PLACE for at in starts)
 
 
 def _day(gold: Any) -> set[str]:

@@ -180,3 +180,14 @@ def test_a_source_that_is_read_from_its_file_is_recognised(shell, read):
             with pytest.raises(Insufficient, match="'quote', which is withdrawn"):
                 run_cells(shell, cell)
         assert len(model.asked) == asked
+
+
+def test_a_cached_tool_that_reads_results_from_a_global_is_not_cached(shell):
+    define = "from axon_nb import tool\n@tool(cache=True)\ndef Total():\n    return sum(prices)"
+    cells = ["prices = [price(doc) for doc in docs]", "total = s.run('Sum').value"]
+    with notebook(shell) as (session, _):
+        run_cells(shell, define, "s.define('flow Sum() { step All { apply: Total } }')", *cells)
+        add(session, "b", 100)
+        assert "All" in {judgment.step for judgment in session.judgments("needs_review")}
+        run_cells(shell, *cells)
+        assert shell.user_ns["total"] == 1863 and not session.judgments("needs_review")

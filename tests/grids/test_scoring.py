@@ -20,6 +20,7 @@ def fake():
     ("value", "gold", "right"),
     [
         ("the State of New York", "New_York", True),
+        ("West Virginia", "Virginia", False),
         ("Delaware", "DELAWARE ", True),
         ("not Delaware", "Delaware", False),
         ("Delaware or Ohio", "Delaware", False),

@@ -15,16 +15,15 @@ from axon_nb.errors import Insufficient
 from axon_nb.records import Evidence, Kind, Passage, digest, shorten, text_of
 from axon_nb.results.views import Judgment
 from axon_nb.runtime.functions import RUNTIME, Function
+from axon_nb.runtime.python import replay
 from axon_nb.runtime.python.body import FEW, Body
 from axon_nb.runtime.python.context import Inside, current
 from axon_nb.runtime.python.grounds import KINDS
 from axon_nb.runtime.record.admit import TRACKED, Admission, import_judgment, place_of
 from axon_nb.runtime.record.call import Call, Cancelled
-from axon_nb.runtime.record.job import Job, NeedsConsent
+from axon_nb.runtime.record.job import Job
 from axon_nb.runtime.record.recorder import UNBOUNDED
-from axon_nb.storage.ledger import new_id
 from axon_nb.storage.payloads import NodeDetail, NodeKind
-from axon_nb.storage.rows import ReplyRow, Row
 from axon_nb.values import codec
 from axon_nb.values.traced import (
     ASSUMED,
@@ -301,7 +300,7 @@ class Frame:
         with self.call:
             try:
                 if (traced := self.settled()) is None:
-                    found, value = (False, None) if self.function.agentic else self._recorded(effects=False)
+                    found, value = (False, None) if self.function.agentic else replay.recorded(self, effects=False)
                     if not found:
                         with Inside(self):
                             value = self._cached(await self._call())
@@ -321,55 +320,13 @@ class Frame:
             return threads.complete(self._call()) if self.function.is_async else self._call()
 
     def call_tool(self, effects: bool = False) -> Any:
-        found, value = self._recorded(effects)
+        found, value = replay.recorded(self, effects)
         return value if found else self._cached(self._invoke())
 
-    def _cache_key(self) -> str | None:
-        return digest(self.question + self.function.fingerprint()) if self.function.cache and not self.opaque else None
-
-    def _recorded(self, effects: bool) -> tuple[bool, Any]:
-        """A tool's result from the run being redone, or from its cache."""
-        job, ledger, tools = self.job, self.job.ledger, self.job.recorder.prior.tools
-        self.call.detail["question"] = self.question
-        text = None
-        if not self.opaque and (earlier := tools.get(self.call.row.slot + self.question) or tools.get(self.question)):
-            text = ledger.value(ledger.judgment(earlier))
-        elif not job.fresh and (key := self._cache_key()) and (reply := ledger.reusable(key)):
-            text = ledger.unpiece(reply.answer)
-        if text is not None and codec.OPAQUE not in text:
-            self.call.reused = True
-            return True, codec.decode(text, ledger.evidence, job.reader.judgment)
-        if (
-            (effects or self.function.effects)
-            and job.redo
-            and not job.redo.allows(self.function.name, self.call.row.slot)
-        ):
-            raise NeedsConsent(self.function.name)
-        return False, None
-
     def _cached(self, value: Any) -> Any:
-        ledger = self.job.ledger
-        if not self._seen and (key := self._cache_key()):
-            rows: list[Row] = []
-            answer = ledger.piece(codec.encode(value), rows)
-            row = ReplyRow(
-                id=new_id(),
-                time=ledger.now(),
-                run=self.job.recorder.id,
-                key=key,
-                asked=key,
-                model=f"tool:{self.function.name}",
-                reusable=True,
-                prompt=(),
-                raw=answer,
-                answer=answer,
-                problem=None,
-                input_tokens=None,
-                output_tokens=None,
-                cost=None,
-                seconds=0.0,
-            )
-            ledger.append([*rows, row])
+        # One that read evidence or results of its own is not fixed by its arguments.
+        if self.function.cache and not (self._seen or self.body.outer_edges()):
+            replay.cache(self, value)
         return value
 
     def edges(self) -> Edges:
