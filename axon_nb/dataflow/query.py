@@ -341,6 +341,9 @@ class Query:
             return None
         sources = passing.of_parameter(place, term.name)
         if sources is None:
+            # It was given before the call began, so nothing that has happened since is in it.
+            if place.activation and place.context.code is None and not place.suspends:
+                return self._unclear(visit, place.activation.met)
             return self._unclear(visit)
         for source in sources:
             self.go(visit, source.term, place=source.place, carried=source.carried, turning=bool(source.carried))

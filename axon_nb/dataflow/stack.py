@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import inspect
 import sys
 import threading
@@ -32,6 +33,7 @@ class Activation:
 
     def __init__(self, scope: Scope, started: int = 0) -> None:
         self.scope, self.started = scope, started
+        self.met = next(clock)  # before anything that it does
         self.logs: dict[Site | str | None, Log] = {}  # under None is what happened at no site that we know
         self.began: dict[Loop, int] = {}  # when each loop's latest turn was first seen
         self.turns: dict[Loop, list[Any]] = {}  # what its variables held then
@@ -134,6 +136,10 @@ class Place:
     def name(self) -> str:
         definition = self.activation and self.activation.scope.definition
         return definition.name if definition else self.frames[-1].f_code.co_name
+
+    @property
+    def suspends(self) -> bool:
+        return bool(self.frames[-1].f_code.co_flags & _SUSPENDS)
 
     def value_of(self, variable: Variable) -> Any:
         if isinstance(variable.owner, Module):
@@ -321,10 +327,9 @@ def note(context: Context, place: Place | None, name: str, event: Event, *, dire
     context.strays.setdefault(name, Log(ordered=False)).add(event, direct)
     if not chain or chain[-1].stray:
         # It belongs to the calls that are running now, and not to later calls of the same functions.
-        for thread, top in sys._current_frames().items() if context.activations else ():
-            for frame in frames_below(top):
-                if frame in context.activations:
-                    context.last_seen[thread, id(frame.f_code)] = next(clock)
+        for thread, frame in _running_frames() if context.activations else ():
+            if frame in context.activations:
+                context.last_seen[thread, id(frame.f_code)] = next(clock)
 
 
 def frames_below(frame: FrameType | None) -> Iterator[FrameType]:
@@ -333,25 +338,36 @@ def frames_below(frame: FrameType | None) -> Iterator[FrameType]:
         frame = frame.f_back
 
 
+def _running_frames() -> list[tuple[int, FrameType]]:
+    """Early releases of Python 3.11 can deadlock if garbage is collected while the threads are listed."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        return [(thread, frame) for thread, top in sys._current_frames().items() for frame in frames_below(top)]
+    finally:
+        if was_on:
+            gc.enable()
+
+
 def handing(context: Context, name: str) -> list[tuple[Place, Site]]:
     """The sites that may have had another thread or task call a function."""
-    frames = list(sys._current_frames().items())
+    frames = _running_frames()
     with suppress(RuntimeError):  # no loop is running
         for task in asyncio.all_tasks():
             waiting: Any = task.get_coro()
-            while suspended := getattr(waiting, "cr_frame", None):
+            # One that runs is on a thread's stack, and asking what it awaits can crash Python before 3.13.
+            while (suspended := getattr(waiting, "cr_frame", None)) and not waiting.cr_running:
                 frames.append((0, suspended))
                 waiting = waiting.cr_await
     found: dict[Site, Place] = {}
-    for thread, top in frames:
-        for frame in frames_below(top):
-            code = frame.f_code
-            if not is_library(code.co_filename) and code.co_name not in COMPREHENSIONS:
-                activation = _activation(context, frame, thread)
-                for site in activation.scope.handing.get(name, ()) if activation else ():
-                    place = walk(context, frame)[0]
-                    if place and (context.around is None or any(one.root for one in place.chain())):
-                        found.setdefault(site, place)
+    for thread, frame in frames:
+        code = frame.f_code
+        if not is_library(code.co_filename) and code.co_name not in COMPREHENSIONS:
+            activation = _activation(context, frame, thread)
+            for site in activation.scope.handing.get(name, ()) if activation else ():
+                place = walk(context, frame)[0]
+                if place and (context.around is None or any(one.root for one in place.chain())):
+                    found.setdefault(site, place)
     if notebooks and context.around is None:
         for activation in notebooks[0].recent():
             for site in activation.scope.handing.get(name, ()):

@@ -26,7 +26,7 @@ from axon_nb.storage.rows import Row
 from axon_nb.values import codec
 
 # A program that opens one of these would not find what it expects.
-_NOT_MARKDOWN = ".csv .doc .docx .htm .html .ipynb .json .ods .odt .parquet .pdf .pptx .rtf .tsv .xls .xlsx .xml"
+_NOT_MARKDOWN = ".csv .doc .docx .htm .html .ipynb .ods .odt .parquet .pdf .pptx .rtf .tsv .xls .xlsx .xml"
 _TINTS = {"+": "rgba(46,160,67,.18)", "-": "rgba(248,81,73,.18)"}
 
 

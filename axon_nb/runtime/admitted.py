@@ -45,7 +45,8 @@ class Admitted:
             self.options = {key: redo.of.options[key] for key in _CARRIED if key in redo.of.options}  # type: ignore[assignment,literal-required]
         elif written:
             self._trace(written)
-        self._admit(Admission(engine.ledger, unwrap=for_flow))
+        self._for_flow = for_flow
+        self._admit()
 
     def _trace(self, written: Written) -> None:
         engine, top, caller = self._engine, self._engine.python, written.caller
@@ -94,7 +95,8 @@ class Admitted:
         recipe = codec.encode([steady, self.caller.recipe()])
         return digest(self._name + identity(self._engine.ledger, None, recipe))
 
-    def _admit(self, admission: Admission) -> None:
+    def _admit(self) -> None:
+        admission = Admission(self._engine.ledger, unwrap=self._for_flow)
         redo, origins = self._redo, self.options.get("origins", {})
         rebuilder = Rebuilder(self._engine.ledger, redo.follow if redo else None)
         try:
@@ -146,6 +148,12 @@ class Admitted:
         if "family" not in self.options:
             return repeats.unless_taken(own)
         self.options["family"] = digest(self.options["family"] + settings)
+        if retried := repeats.retried(own, self.options):
+            # It takes that run's place, so it cannot rest on it.
+            run, self.options["decided"] = retried
+            self.options |= {"follows": run.options.get("follows", False), "place": own}
+            self._admit()
+            return run.key
         in_loop = any(site.loops for _, site in self.caller.sites())
         return repeats.key_for(Repeat(name, own, self.options, self.encoded, model, in_loop))
 

@@ -101,10 +101,11 @@ def run_flow(
         engine = Engine(Recalling(engine.ledger, name), model, max_calls=real.max_calls)
         engine.resources.finder = real.finder
         named = {key: Admission(engine.ledger, unwrap=True)(traced.value) for key, traced in named.items()}
-        admitted.uses, admitted.control = [], NONE
     stored = modifiers.stored()
     model = model or engine.resources.model
     key = admitted.key(name, model.identity, str(stored))
+    if dry:
+        admitted.uses, admitted.control = [], NONE
     job = Job(
         engine.reader,
         engine.resources,

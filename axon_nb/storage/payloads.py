@@ -1,6 +1,6 @@
 """What the JSON columns of nodes and runs hold. A key is absent where it has nothing to say."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any, Literal, NotRequired, TypedDict, cast
 
 from axon_nb.records import Edge
@@ -90,6 +90,16 @@ def joined(origin: Origin, more: Origin) -> Origin:
     for key, found in more.items():
         both[key] = list(dict.fromkeys([*both.get(key, ()), *found])) if isinstance(found, list) else found
     return cast(Origin, {key: found for key, found in both.items() if found})
+
+
+def without(origin: Origin, judgments: Container[str]) -> Origin:
+    """As if it had not been computed from these."""
+    rest = {
+        **origin,
+        "judgments": [(id, part) for id, part in origin.get("judgments", ()) if id not in judgments],
+        "present": [id for id in origin.get("present", ()) if id not in judgments],
+    }
+    return cast(Origin, {key: found for key, found in rest.items() if found})
 
 
 class GridPlace(TypedDict):

@@ -29,6 +29,25 @@ def test_a_cell_that_fails_keeps_what_it_got_to_and_no_more(shell):
         assert flagged(session, "a") == flagged(session, "b") == ["report", "summary"]
 
 
+@pytest.mark.parametrize("first", ["note = summary(docs[0])", "note = price(docs[1]) and summary(docs[0])"])
+def test_a_call_that_its_own_result_decides_to_make_again_takes_its_own_place(shell, first):
+    with notebook(shell) as (session, _):
+        run_cells(shell, first)
+        earlier, reached = session.runs()[-1], flagged(session, "b")
+        for _ in range(2):
+            run_cells(shell, "if len(note) < 1000:\n    note = summary(docs[0])")
+        assert earlier.superseded and [run.flow for run in session.runs()].count("summary") == 1
+        assert not session.judgments("needs_review")
+        assert flagged(session, "a") == ["summary"] and flagged(session, "b") == reached
+
+
+def test_what_a_caller_without_source_passed_in_holds_only_what_came_before(shell):
+    with notebook(shell) as (session, _):
+        helper = "def work(text):\n    summary(docs[1])\n    report(text)"
+        run_cells(shell, helper, "note = summary(docs[0])", "exec('work(note.upper())')")
+        assert flagged(session, "a") == ["report", "summary"] and flagged(session, "b") == ["summary"]
+
+
 def test_a_skipped_run_sends_nothing_and_names_its_cell(shell):
     with notebook(shell) as (session, model):
         run_cells(shell, "prices = [price(doc) for doc in docs]", "x = 1\nreport(sum(prices))")

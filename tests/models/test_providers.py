@@ -244,7 +244,8 @@ def test_anthropics_thinking_stays_under_the_token_limit(stub, limit):
 
 
 @pytest.mark.parametrize(
-    ("name", "given", "sent"), [("gemini-3.8-flash", 0, None), ("gemini-3.8-flash", 0.5, 0.5), ("gemini-2.5-pro", 0, 0)]
+    ("name", "given", "sent"),
+    [("gemini-3-flash-preview", 0, None), ("gemini-3-flash-preview", 0.5, 0.5), ("gemini-2.5-pro", 0, 0)],
 )
 def test_gemini_3_keeps_its_own_temperature_unless_one_is_set(stub, name, given, sent):
     resolve(f"google:{name}").ask(question(temperature=given))

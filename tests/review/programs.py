@@ -237,10 +237,14 @@ def pipeline(random):
                         notes.append(think(f"op{n}: {error}"))
         return think("last: " + " ".join(notes))
 
+    @agentic_function
+    def follow_up(text, runtime=None):
+        return runtime.exec(f"next cell: {text}")
+
     def notebook(docs):
-        """Two top-level calls, with a plain value between them."""
+        """Two top-level calls, with a plain value between them. tests/dataflow has those that Python computes with."""
         try:
-            return think(f"next cell: {main(docs)}")
+            return follow_up(main(docs))
         except Insufficient:
             return None
 

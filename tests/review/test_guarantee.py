@@ -160,16 +160,20 @@ def tagged(world):
     return {prompt.partition(":")[0]: prompt for prompt in prompts}
 
 
+def python(seed):
+    notebook = pipeline(Random(seed))
+
+    def play(session, docs, lead):
+        with session:
+            notebook(docs)
+
+    return World(play, abstains=False)
+
+
 def test_python_pipelines_against_fresh_runs():
     spared = 0
     for seed in range(SEEDS):
-        random, notebook = Random(-seed), pipeline(Random(seed))
-
-        def play(session, docs, lead, notebook=notebook):
-            with session:
-                notebook(docs)
-
-        world = World(play, abstains=False)
+        random, world = Random(-seed), python(seed)
         for _ in range(3):
             off = random.sample(NAMES, 1)
             again = tagged(world.fresh(off))
@@ -177,7 +181,7 @@ def test_python_pipelines_against_fresh_runs():
                 assert again.get(prompt.partition(":")[0], prompt) == prompt, seed  # if it is made again
                 spared += 1
             world.change(random)
-            world.session.repair().apply()
+            assert not world.session.repair().apply().skipped, seed
             assert tagged(world) == tagged(world.fresh()), seed
             assert not world.session.judgments("needs_review"), seed
             assert len(set(world.model.questions)) == len(world.model.questions), seed

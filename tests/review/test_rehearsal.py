@@ -12,8 +12,7 @@ from axon_nb.results.views import value_of
 from axon_nb.runtime.record.call import Cancelled
 from axon_nb.runtime.record.recorder import stop_signal
 from axon_nb.values import codec
-from tests.review.programs import pipeline
-from tests.review.test_guarantee import NAMES, SEEDS, World, flows
+from tests.review.test_guarantee import NAMES, SEEDS, flows, python
 from tests.support import add, run, vet
 
 
@@ -22,21 +21,12 @@ def statuses(session):
 
 
 def described(revision):
-    return [(change.old, change.new, change.kind) for change in revision.changes], sorted(j.id for j in revision.kept)
+    """In no order, since the turns of a `par` end in any."""
+    return Counter((change.old, change.new, change.kind) for change in revision.changes), set(revision.kept)
 
 
 def plain(judgment):
     return judgment and (judgment.outcome, codec.plain(value_of(judgment)))
-
-
-def python(seed):
-    notebook = pipeline(Random(seed))
-
-    def play(session, docs, lead):
-        with session:
-            notebook(docs)
-
-    return World(play, abstains=False)
 
 
 def test_a_rehearsal_equals_the_later_repair_and_changes_no_status():

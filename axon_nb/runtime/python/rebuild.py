@@ -125,7 +125,7 @@ class Rebuilder:
                 raise Outdated(f"a result that is gone: {now.note}")
         if gone and gone[0][0]:
             self.shortened.append(len(value))
-        only_picked = isinstance(value, Evidence | Passage) or origin.get("typed", False)
+        only_picked = _is_evidence(value) or origin.get("typed", False)
         grounds = self.grounds(origin, shown=not only_picked, dropped=bool(gone))
         traced = admission(marked)
         if not (changed or traced.missing or admission.unwrap):  # a function gets the very object
@@ -161,6 +161,11 @@ class Rebuilder:
                 text = _plainly(of_evidence(evidence))._replace(value=text_of(evidence))
                 found.append((position, text, evidence.version == version))
         return found
+
+
+def _is_evidence(value: Any) -> bool:
+    parts = value if isinstance(value, list | tuple) and value else [value]
+    return all(isinstance(part, Evidence | Passage) for part in parts)
 
 
 def _at(value: Any, path: Sequence[Any]) -> Any:

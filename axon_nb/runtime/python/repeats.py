@@ -11,7 +11,7 @@ from axon_nb.records import SOURCE, digest
 from axon_nb.runtime.record.admit import place_of
 from axon_nb.runtime.record.job import downstream_of_runs
 from axon_nb.storage.ledger import RUNNING, Ledger
-from axon_nb.storage.payloads import Origin, RunOptions, judgments_in, sources_in
+from axon_nb.storage.payloads import Origin, RunOptions, judgments_in, sources_in, without
 from axon_nb.storage.rows import RunRow
 
 
@@ -85,6 +85,20 @@ class Repeats:
         ledger = self._ledger
         ids = [id for id in ledger.runs_by_key.get(key, ()) if id in ledger.state.active]
         return ledger.runs[ids[-1]] if ids and ledger.runs[ids[-1]].status != RUNNING else None
+
+    def retried(self, plain_key: str, options: RunOptions) -> tuple[RunRow, Origin] | None:
+        """The same call, if a look at its result decided to make it again; and what else decided that."""
+        ledger, decided = self._ledger, options.get("decided", Origin())
+        ids = dict.fromkeys(run for id in judgments_in(decided) for run in ledger.graph.runs[id])
+        for id in ids:
+            run = self._active(ledger.runs[id].key)
+            if not run or plain_key not in (run.key, run.options.get("place")):
+                continue
+            rest = without(decided, {one for one in judgments_in(decided) if id in ledger.graph.runs[one]})
+            origins = [*options.get("origins", {}).values(), rest]
+            if places_of(ledger, origins).keys() == places_of(ledger, origins_in(run.options)[:-1]).keys():
+                return run, rest
+        return None
 
     def key_for(self, call: Repeat) -> str:
         """Equal calls on other grounds stand side by side, or the later would flag what was made from the earlier."""
