@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The tests start hundreds of processes, and without bytecode each would compile the package anew.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n 2 --dist loadfile
 
-.PHONY: demo lab test lint bench notebooks
+.PHONY: demo lab test test-slow lint bench notebooks
 
 # A stamp for each set of extras, so that each is installed once, and again when pyproject.toml changes.
 .venv/base.stamp: pyproject.toml
@@ -20,7 +22,10 @@ lab: .venv/base.stamp
 	$(BIN)/jupyter lab notebooks/01-withdraw-a-source.ipynb
 
 test: .venv/dev.stamp
-	$(BIN)/python -m pytest -n 2 --dist loadfile
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/dev.stamp
+	$(PYTEST) -m slow
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check

@@ -22,6 +22,7 @@ def cells(page):
     return ["%load_ext axon_nb", *found] if any(kind == "axon" for kind, _ in blocks) else found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(cells, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.setenv("AXON_MODEL", SMALL)

@@ -9,6 +9,8 @@ from benchmarks.evaluation.lab import Lab
 from benchmarks.evaluation.sides import Ours
 from benchmarks.evaluation.thresholds import THRESHOLDS
 
+pytestmark = pytest.mark.slow
+
 COPIES = "The recipient may make copies of confidential information."
 TEXTS = {
     "mill": f"{COPIES}\n\nThe obligations last for a period of 3 years.\n\nThe governing law is the law of Ohio.\n\n"

@@ -23,6 +23,7 @@ def contents(folder):
     return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_demo(origin, tmp_path):
     for name in (READER, ENTAILMENT):  # and not the writer, which the demo must do without

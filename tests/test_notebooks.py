@@ -53,6 +53,7 @@ def contents(folder):
     return {file: file.read_bytes() for file in files}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", NOTEBOOKS[::-1], ids=lambda path: path.name[:2])
 def test_it_runs_twice_in_the_folder_of_the_others(path, folder, tmp_path, monkeypatch):
     monkeypatch.setenv("AXON_MODEL", {"01": "local", "06": "local", "02": "local:./none"}.get(path.name[:2], SMALL))

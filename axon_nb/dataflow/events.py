@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -171,5 +171,5 @@ class Slice(NamedTuple):
 
     def among(self, events: Sequence[Any]) -> Sequence[Any]:
         """Those of these events or pieces, in order of time, that are in the slice."""
-        first = self.log.events[self.start].time
-        return events[bisect_left(events, first, key=_time_of) :]
+        first, last = self.log.events[self.start].time, self.log.events[self.end - 1].time
+        return events[bisect_left(events, first, key=_time_of) : bisect_right(events, last, key=_time_of)]

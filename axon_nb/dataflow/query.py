@@ -135,13 +135,13 @@ class Query:
         return True
 
     def go(self, visit: Visit, term: Term, **changed: Any) -> None:
-        visit = visit._replace(term=term, **changed)
+        visit = visit._replace(term=term, **changed) if changed else Visit._make((term, *visit[1:]))
         if len(visit.path) > DEEPEST or len(visit.at) > DEEPEST:
             self.compute(visit, [term])
         elif visit.use in (MOVED, FILTER):
             self._moves.append(visit)
         else:
-            self.later.append(visit._replace(at=(), ordered=True))
+            self.later.append(visit._replace(at=(), ordered=True) if visit.at or not visit.ordered else visit)
 
     def compute(self, visit: Visit, terms: Iterable[Term], use: Use | None = None) -> None:
         if self._is_beside_the_point(visit):

@@ -12,6 +12,8 @@ from axon_nb.errors import ModelError
 from axon_nb.models import Reply, embedded, resolve
 from tests.models.asking import OFFER, question
 
+pytestmark = pytest.mark.slow
+
 SMALL = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
 STORY = {"content": "Write a long story about a bridge.", "schema": {"type": "string"}, "stream": True}
 

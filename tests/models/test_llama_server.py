@@ -13,7 +13,10 @@ from axon_nb.models import resolve
 from tests.models.asking import OFFER, question
 
 URL = os.environ.get("AXON_TEST_LLAMA_URL", "")
-pytestmark = pytest.mark.skipif(not URL, reason="AXON_TEST_LLAMA_URL is not set; run under .ci/llama-server")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not URL, reason="AXON_TEST_LLAMA_URL is not set; run under .ci/llama-server"),
+]
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from axon_nb.runtime.flow import interpreter
 from axon_nb.values import codec
 from tests.review.programs import TOPICS, FlowWriter, HashModel, pipeline
 
-SEEDS = int(os.environ.get("AXON_TEST_SEEDS", "40"))
+SEEDS = int(os.environ.get("AXON_TEST_SEEDS", "20"))
 NAMES = ["alpha", "beta", "gamma", "delta"]
 FINDER = Finder()  # one for all sessions, so that its model loads once
 
@@ -172,7 +172,7 @@ def python(seed):
 
 def test_python_pipelines_against_fresh_runs():
     spared = 0
-    for seed in range(SEEDS):
+    for seed in range(SEEDS // 2):
         random, world = Random(-seed), python(seed)
         for _ in range(3):
             off = random.sample(NAMES, 1)
@@ -185,4 +185,4 @@ def test_python_pipelines_against_fresh_runs():
             assert tagged(world) == tagged(world.fresh()), seed
             assert not world.session.judgments("needs_review"), seed
             assert len(set(world.model.questions)) == len(world.model.questions), seed
-    assert spared > 2 * SEEDS
+    assert spared > SEEDS

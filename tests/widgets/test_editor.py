@@ -5,6 +5,8 @@ from playwright.sync_api import expect
 
 from tests.widgets.browsing import PANEL
 
+pytestmark = pytest.mark.slow
+
 FLOW = '%%axon\nflow Vet(doc: Document) {\n    step Free { given: doc  ask: "Is it free? 🙂"  output: Boolean }\n}'
 CARD = """%%axon --check
 flow Title(doc: Document) -> String {

@@ -316,6 +316,8 @@ def test_publishing_on_a_laptop_loses_nothing_unasked(lab):
     on_a_laptop(lab)
     policies = """
 from axon_nb import checks
+
+pytestmark = pytest.mark.slow
 s.screen(list(s.evidence), Policy("sources", checks=[lambda source: bool(source.text)]))
 s.accept("Budget", Policy("any"))
 s.declare(Policy("sign-off", checks=[checks.ask_person("Is it right?")]))

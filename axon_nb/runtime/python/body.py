@@ -118,7 +118,7 @@ class Body(Context):
         if not isinstance(top, TopLevel):
             return NONE
         # Being in a list of sources that it can reach is not being given to it.
-        feed.pieces += pieces_of(feed.slices)
+        feed.pieces += pieces_of(feed.slices, job.ledger.address)
         feed.pieces, feed.slices = [piece for piece in feed.pieces if isinstance(piece.event.ground, Ground)], []
         if not job.redo:  # a variable that the run it repeats has filled would flag it for good
             feed.pieces = [piece for piece in feed.pieces if piece.event.ground.judgment not in job.displaced]

@@ -7,6 +7,7 @@ from functools import cached_property
 from types import CodeType, SimpleNamespace
 from typing import Any, NamedTuple
 
+from axon_nb.dataflow import stack
 from axon_nb.dataflow.events import Piece, Slice, members_of
 from axon_nb.dataflow.source import is_users_class
 from axon_nb.dataflow.visits import Kinds
@@ -60,9 +61,16 @@ class Within:
         return [element for element in self._traced.elements() if not element.dropped]
 
 
-def pieces_of(slices: list[Slice]) -> Iterator[Piece]:
+def pieces_of(slices: list[Slice], store: str) -> Iterator[Piece]:
+    """Other stores' events are passed over, of which a script that opens many sessions has ever more."""
     for events in dict.fromkeys(slices):
-        for event in events.events:
+        log = events.log
+        with stack.lock:
+            done, by_store = log.memo.get("stores", (0, {}))
+            for event in log.events[done:]:
+                by_store.setdefault(event.ground.store if isinstance(event.ground, Ground) else "", []).append(event)
+            log.memo["stores"] = (len(log.events), by_store)
+        for event in (*events.among(by_store.get(store, ())), *events.among(by_store.get("", ()))):
             yield Piece(event, (), event.value, False)
 
 

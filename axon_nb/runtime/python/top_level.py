@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any, NamedTuple, cast
 
 from axon_nb.dataflow import notebook
@@ -84,11 +85,11 @@ class TopLevel(Context):
         if not (feed or feed.foreign):
             return Origin()
         found = _Collected(self.ledger)
-        for piece in (*feed.pieces, *pieces_of(feed.slices)):
+        for piece in chain(feed.pieces, pieces_of(feed.slices, self.ledger.address)):
             found.add(piece)
         for thing in feed.things:
             found.add_thing(thing)
-        for piece in pieces_of(feed.present):
+        for piece in pieces_of(feed.present, self.ledger.address):
             found.add(piece, present=piece.event.value is not UNKNOWN)
         if feed.foreign:
             placed = {id(thing.piece.value) for thing in feed.things}
