@@ -123,7 +123,8 @@ def cells_for(seed):
     return [cell for cell in cells if cell], rng.choice(list(PRICES)), rng.choice(["withdrawn", "withdrawn", 3, 1000])
 
 
-@pytest.mark.parametrize("seed", range(25))
+# The last three make one call in several places, on grounds that overlap.
+@pytest.mark.parametrize("seed", [*range(25), 170, 245, 264])
 def test_no_miss_no_guess_and_no_withdrawn_text(shell, seed):
     compare(shell, *cells_for(seed))
 

@@ -96,7 +96,8 @@ class Repeats:
                 continue
             rest = without(decided, {one for one in judgments_in(decided) if id in ledger.graph.runs[one]})
             origins = [*options.get("origins", {}).values(), rest]
-            if places_of(ledger, origins).keys() == places_of(ledger, origins_in(run.options)[:-1]).keys():
+            before = places_of(ledger, origins_in(run.options)[:-1])
+            if places_of(ledger, origins).keys() == before.keys() and not self._feeds(run, origins):
                 return run, rest
         return None
 
@@ -138,7 +139,9 @@ class Repeats:
             before = places_of(ledger, origins_in(run.options)[:-1])
             if any(stands and place not in places for place, stands in before.items()):
                 continue
-            is_again = bool(places) and (before.keys() == places.keys() or cell is not None)
+            # With more grounds than before, another cell's call is another call, and a variable may hold its result.
+            is_own = cell is not None and run.options.get("cell") == cell.digest
+            is_again = bool(places) and (before.keys() == places.keys() or is_own)
             if (is_again or self._is_behind(run)) and not self._feeds(run, origins_in(call.options)):
                 return run.key
         return None
