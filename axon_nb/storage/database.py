@@ -191,7 +191,8 @@ class Database:
         if db is None:
             db = self._connection = connect(self._folder / "spill")
             if not path.exists() or path.stat().st_size < _SMALL:
-                db.execute("SET threads = 1")
+                # Trying FSST on every column would take a third of each fold, to save a fifth of a small file.
+                db.execute("SET threads = 1; SET disabled_compression_methods = 'fsst'")
         try:
             db.execute(f"ATTACH {literal(path)} AS store (TYPE duckdb, {mode})")
         except duckdb.Error as error:
