@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -10,6 +11,8 @@ from tests.support import Model
 os.environ.setdefault("RAYON_NUM_THREADS", "1")
 for name in ("AXON_MODEL", "AXON_STORE", "AXON_EMBEDDING", "AXON_WIDGETS"):
     os.environ.pop(name, None)
+# A job that a script starts in the background ignores Ctrl-C, as do its children, and tests here send it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
