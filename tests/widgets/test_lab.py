@@ -11,6 +11,8 @@ from playwright.sync_api import expect
 from tests.widgets.browsing import PANEL
 from tests.widgets.locators import FLAGGED, card, expect_flagged, expect_in_sight, press, switch
 
+pytestmark = pytest.mark.slow
+
 NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
 START = "from axon_nb import *\nfrom axon_nb.widgets import Explorer\nfrom tests.widgets.examples import *\n"
 VETTED = START + "s = opened()\nrun = vet(s)"
@@ -316,8 +318,6 @@ def test_publishing_on_a_laptop_loses_nothing_unasked(lab):
     on_a_laptop(lab)
     policies = """
 from axon_nb import checks
-
-pytestmark = pytest.mark.slow
 s.screen(list(s.evidence), Policy("sources", checks=[lambda source: bool(source.text)]))
 s.accept("Budget", Policy("any"))
 s.declare(Policy("sign-off", checks=[checks.ask_person("Is it right?")]))
