@@ -50,27 +50,31 @@ def _cached(repo: str, patterns: list[str]) -> Path | None:
     from huggingface_hub import snapshot_download
 
     try:
-        # The client compares the folder with the repository's saved listing, so half a download does not pass.
+        # The client finds the folder by its branch, so half a download does not pass.
         return Path(snapshot_download(repo, allow_patterns=patterns, local_files_only=True))
     except (OSError, ValueError):
         return None
 
 
 def _download(repo: str, files: Sequence[str], patterns: list[str]) -> Path:
-    from huggingface_hub import hf_hub_download, snapshot_download
+    """File by file, because a mirror may serve a model's files and not the tree that `snapshot_download` asks for."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, model_info
     from tqdm import tqdm  # not tqdm.auto, whose widget would leave state in the notebook
 
     try:
-        plan = snapshot_download(repo, allow_patterns=patterns, dry_run=True, tqdm_class=_feeder(None))
-        if absent := [name for name in files if not any(fnmatch(file.filename, name) for file in plan)]:
+        listed = [file.rfilename for file in model_info(repo).siblings or ()]
+        if absent := [pattern for pattern in files if not any(fnmatch(name, pattern) for name in listed)]:
             raise ModelError(f"{repo} on the Hugging Face Hub has no {', '.join(absent)}.")
+        names = [name for name in listed if any(fnmatch(name, pattern) for pattern in patterns)]
+        commit = get_hf_file_metadata(hf_hub_url(repo, names[0])).commit_hash
+        plan = [hf_hub_download(repo, name, revision=commit, dry_run=True) for name in names]
         size = sum(file.file_size or 0 for file in plan if file.will_download)
         with tqdm(desc=f"Downloading {repo}", total=size, unit="B", unit_scale=True, file=sys.stderr) as bar:
             # One file after another on this thread, because the client's thread pool would sit out an interrupt.
-            for file in plan:
-                hf_hub_download(repo, file.filename, revision=file.commit_hash, tqdm_class=_feeder(bar))
-        # Only this last call records the listing and points the branch at the files, which marks them complete.
-        return Path(snapshot_download(repo, allow_patterns=patterns, tqdm_class=_feeder(None)))
+            for name in names:
+                hf_hub_download(repo, name, revision=commit, tqdm_class=_feeder(bar))
+        # Only this last call points the branch at the files, which marks them complete.
+        return Path(hf_hub_download(repo, names[0]).removesuffix(str(Path(names[0]))))
     except ModelError:
         raise
     except Exception as error:
@@ -87,8 +91,7 @@ def _feeder(bar: Any) -> Any:
             self.update(kwargs.get("initial", 0))
 
         def update(self, n: float | None = 1) -> None:
-            if bar is not None:
-                bar.update(n or 0)
+            bar.update(n or 0)
 
         def update_transfer(self, n: float | None = 1) -> None:
             """Having this method stops the client from opening a second bar for bytes on the wire."""

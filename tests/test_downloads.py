@@ -21,13 +21,12 @@ class Hub(BaseHTTPRequestHandler):
         path = self.path.partition("?")[0]
         name = path.rpartition("/")[2]
         self.server.requests.append((self.command, name))
-        if "owner/model" not in path or (self.command, name) in self.server.refused:
+        # Like some mirrors, it has no tree, and its page on the model names another commit than its files do.
+        if "owner/model" not in path or "/tree/" in path or (self.command, name) in self.server.refused:
             self.send(404, b"")
-        elif "/tree/" in path:
-            tree = [{"type": "file", "path": n, "size": len(data), "oid": tag(data)} for n, data in FILES.items()]
-            self.send(200, json.dumps(tree).encode())
         elif path.startswith("/api/"):
-            self.send(200, json.dumps({"id": "owner/model", "sha": COMMIT}).encode())
+            siblings = [{"rfilename": name} for name in FILES]
+            self.send(200, json.dumps({"id": "owner/model", "sha": "b" * 40, "siblings": siblings}).encode())
         else:
             self.send(200, FILES[name])
 
