@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from axon_nb.dataflow.builder import Change
-from axon_nb.dataflow.scope import Scope
+from axon_nb.dataflow.scope import Kept, Scope
 from axon_nb.dataflow.source import Variable
 from axon_nb.dataflow.terms import (
     ANY,
     EACH,
+    KEYS,
     Carried,
     Either,
     Holder,
@@ -35,9 +37,9 @@ DEEPEST = 6  # steps into an object that are told apart
 Found = tuple[Term, Path | None]  # an object, and the path from it to the target; None if that is not known
 
 
-def objects(target: Term, indexes: list[Term] | None = None) -> Iterator[Found]:
-    """`indexes` collects the computed keys on the way."""
-    queue: list[Found] = [(target, ())]
+def objects(target: Term, indexes: list[Term] | None = None, inside: Path = ()) -> Iterator[Found]:
+    """Those that the target, or a part `inside` it, may be in. `indexes` collects the computed keys on the way."""
+    queue: list[Found] = [(target, inside)]
     seen = set()
     for term, path in queue:
         if path and len(path) > DEEPEST:
@@ -46,7 +48,7 @@ def objects(target: Term, indexes: list[Term] | None = None) -> Iterator[Found]:
             continue
         seen.add((term, path))
         if path:
-            queue += [(store.term, path) for store in term.stores]
+            queue += [(store.term, path) for store in term.stores] + [(kept, path) for kept in term.kept]
         match term:
             case Read():
                 queue.append((term.binding, path))
@@ -88,7 +90,7 @@ def outside(term: Term) -> Variable | str | None:
 
 def link(scope: Scope, changes: Sequence[Change]) -> None:
     """Note each change on the objects that it may reach."""
-    done = set()
+    done: set[Any] = set()
     # Twice, because one change can put an object where another, earlier in a loop, finds it.
     for number, change in [*enumerate(changes)] * 2:
         indexes: list[Term] = []
@@ -103,7 +105,40 @@ def link(scope: Scope, changes: Sequence[Change]) -> None:
                     _replace_earlier(found, change)
                 found.stores.append(Store(_as_seen_from(found, path, term), change["order"], change["guessed"]))
                 if (name := outside(found)) is not None:
-                    scope.changed.add(name)
+                    scope.changed.setdefault(name, []).append((path, found.stores[-1]))
+                    scope.kept.update(_kept(name, path, term))
+        _link_deeper(scope, change, {found for found, _ in reached}, number, done)
+
+
+def _link_deeper(scope: Scope, change: Change, covered: set[Term], number: int, done: set[Any]) -> None:
+    """An object that holds the part has the change already, but its caller must still learn where."""
+    for inside in change["deeper"]:
+        for found, path in objects(change["target"], inside=inside):
+            if path is None or (number, found, path) in done:
+                continue
+            done.add((number, found, path))
+            store = Store(_as_seen_from(found, (), change["term"]), change["order"], change["guessed"])
+            if found not in covered:
+                covered.add(found)
+                found.stores.append(store)
+            if (name := outside(found)) is not None:
+                scope.changed.setdefault(name, []).append((path, store))
+
+
+def keep(scope: Scope, kept: Sequence[tuple[Term, Path, Holder]]) -> None:
+    for target, inside, holder in kept:
+        for found, path in list(objects(target, inside=inside)):
+            if path is not None:
+                found.kept += (_as_seen_from(found, path, holder),)
+                if (name := outside(found)) is not None:
+                    scope.kept.update(_kept(name, path, holder))
+
+
+def _kept(name: Variable | str, path: Path | None, term: Term) -> Iterator[Kept]:
+    for key, member in term.members if isinstance(term, Holder) and path is not None else ():
+        for found, inside in objects(member):
+            if inside == () and key is not KEYS and (other := outside(found)) is not None:
+                yield Kept(name, path or (), key, other)
 
 
 def _only_key(term: Term) -> object:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, TypedDict
 
 from axon_nb.dataflow.scope import Scope, span_of
@@ -19,6 +19,7 @@ from axon_nb.dataflow.terms import (
     Made,
     Outer,
     Part,
+    Path,
     Read,
     Site,
     Step,
@@ -43,6 +44,7 @@ class Change(TypedDict):
     order: int
     guessed: bool
     sure: bool  # nothing decides whether it happens
+    deeper: Collection[Path]  # parts of the target that it also changes, which may have other names
 
 
 def functions_of(terms: Iterable[Term]) -> frozenset[Definition]:
@@ -58,6 +60,7 @@ class Builder:
         self.attempts: list[list[Term]] = []  # for each enclosing `try`, what may have raised in it so far
         self._unbound = Either([], scope=scope, loops=())
         self.changes: list[Change] = []
+        self.kept: list[tuple[Term, Path, Holder]] = []  # a helper puts objects into a part of another
         self.lazy = False  # inside a generator expression
         self.skippable = False  # inside an arm of `and`, `or` or a conditional expression
 
@@ -151,14 +154,24 @@ class Builder:
             term.loops[depth], term, scope=term.scope, loops=around, functions=term.functions, is_list=term.is_list
         )
 
-    def change(self, target: Term, term: Term, order: int | None = None, *, guessed: bool = False) -> None:
+    def change(
+        self,
+        target: Term,
+        term: Term,
+        order: int | None = None,
+        *,
+        guessed: bool = False,
+        deeper: Collection[Path] = (),
+    ) -> None:
         """`term` says what the target holds from now on, besides what it held."""
         if isinstance(term, Holder):
             term.tests += self.control
         else:
             term = self.either([term], self.control)
         sure = not (self.control or self.attempts)
-        self.changes.append(Change(target=target, term=term, order=order or next(_order), guessed=guessed, sure=sure))
+        self.changes.append(
+            Change(target=target, term=term, order=order or next(_order), guessed=guessed, sure=sure, deeper=deeper)
+        )
 
     def turn_of(self, element: Term) -> Taken:
         if isinstance(element, Read):

@@ -24,6 +24,7 @@ from axon_nb.dataflow.terms import (
     Holder,
     Made,
     Part,
+    Path,
     Read,
     Shuffled,
     Site,
@@ -94,6 +95,7 @@ def call(b: Builder, node: Any, *, unused: bool = False) -> Term:
     called = _called(callee, name)
     handed = [one for term in given for one in term.functions if not one.of_class or _is_method(term, one)]
     _apply_effects(this, called, handed)
+    _fill_by_method(this, given if isinstance(node.func, ast.Attribute) else [callee, *given])
     if handed and (of := arguments[-1:] if "key" in keywords or name == "filter" else []):
         site.handed = [b.part(of[0], TURN)]
     elif handed and "target" in keywords:
@@ -151,12 +153,7 @@ def _apply_effects(this: Call, called: list[Definition], handed: list[Definition
         scope = statements.scope_of(definition)
         for variable in scope.rebound:
             rebind(b, variable, effect)
-        for changed in scope.changed:
-            if isinstance(changed, Variable):
-                b.change(b.read(changed), b.made([made]), site.order)
-            elif definition in direct:
-                for target in _passed_as(this, definition, changed, definition in called):
-                    b.change(target, Made(made.inputs, made.logs, ended=site, only_changes=True, **b.here), site.order)
+        _apply_changes(this, definition, definition in direct, definition in called)
         if definition.cached and definition in called and site.callee:
             b.change(site.callee, Made([], (site,), **b.here), site.order)
     for definition in called:
@@ -166,8 +163,52 @@ def _apply_effects(this: Call, called: list[Definition], handed: list[Definition
     if site.callee and any(one.of_class and one.name != this.name for one in site.callee.functions):
         made.functions = site.callee.functions  # an instance, which may fill an empty container that it is given
         made.shares += [term for term in made.inputs if _starts_empty(term)]
+        if not any(one.name == "__init__" for one in called):
+            for of_class in {one.of_class for one in made.functions if one.of_class}:
+                _keep_fields(this, of_class)
     elif not called:
         made.functions = frozenset(handed)  # a partial, or a thread
+
+
+def _apply_changes(this: Call, definition: Definition, direct: bool, called: bool) -> None:
+    """A change deep in an object also reaches the caller's other names for that part."""
+    b, made, site, scope = this.b, this.made, this.site, statements.scope_of(definition)
+
+    def known_as(name: Variable | str) -> list[Term]:
+        if isinstance(name, Variable):
+            return [b.read(name)]
+        return _passed_as(this, definition, name, called) if direct else []
+
+    for name, changes in scope.changed.items():
+        deeper = dict.fromkeys(_plainly(path) for path, store in changes if path and not store.guessed)
+        for target in known_as(name):
+            of_argument = Made(made.inputs, made.logs, ended=site, only_changes=True, **b.here)
+            b.change(target, of_argument if isinstance(name, str) else b.made([made]), site.order, deeper=deeper)
+    for holder, path, key, member in scope.kept if called else ():
+        is_new = "init__" in definition.name and [holder] == scope.parameters[:1]
+        for target in [made] if is_new else known_as(holder):
+            b.kept.append((target, _plainly(path), b.holder("store", [(key, term) for term in known_as(member)])))
+
+
+def _plainly(path: Path) -> Path:
+    """Were an attribute taken for a property, a change to it would reach all that the object holds."""
+    return tuple(Attribute(step.name, plain=True) if isinstance(step, Attribute) else step for step in path)
+
+
+def _keep_fields(this: Call, of_class: ast.ClassDef) -> None:
+    """A class without `__init__`, such as a dataclass, keeps its arguments in its annotated fields."""
+    names = [ast.unparse(node.target) for node in of_class.body if isinstance(node, ast.AnnAssign)]
+    given = dict(zip(names, this.arguments, strict=False)) | this.keywords
+    this.b.kept.append(
+        (this.made, (), this.b.holder("store", [(Attribute(name), term) for name, term in given.items()]))
+    )
+
+
+def _fill_by_method(this: Call, callees: list[Term]) -> None:
+    """As when `notes.append` is handed to a function, or called under another name."""
+    for origin in map(origin_of, callees):
+        if isinstance(origin, Part) and isinstance(origin.step, Attribute) and origin.step.name in known.FILLERS:
+            this.b.change(origin.whole, this.b.made([this.made]), this.site.order)
 
 
 def _passed_as(this: Call, definition: Definition, parameter: str, called: bool) -> list[Term]:

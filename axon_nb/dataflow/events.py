@@ -138,8 +138,9 @@ class Log:
         self._told = len(self.events)
         return self._about.get(id(value), [])
 
-    def since(self, time: int) -> Slice:
-        return Slice(self, bisect_left(self.events, time, key=_time_of) if time else 0, len(self.events))
+    def since(self, time: int, until: int = 0) -> Slice:
+        end = bisect_left(self.events, until, key=_time_of) if until else len(self.events)
+        return Slice(self, bisect_left(self.events, time, key=_time_of) if time else 0, end)
 
     def index(self, path: Path) -> Index:
         index = self._indexes.setdefault(path, Index())

@@ -12,6 +12,7 @@ REORDERING = _names("""
     sort reverse insert pop popitem popleft appendleft remove discard clear rotate shuffle
     heapify heappush heappop insort
 """)
+FILLERS = _names("append appendleft extend add update setdefault insert put write")  # they keep their arguments
 _CHANGING = REORDERING | _names("append extend add update setdefault open input eval")
 _BUILT_IN = frozenset(name for kind in (builtins, str, bytes, list, dict, set, float, int) for name in dir(kind))
 

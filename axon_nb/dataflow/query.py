@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from axon_nb.dataflow import containers, passing
+from axon_nb.dataflow import containers, meanwhile, passing
 from axon_nb.dataflow.events import SCALARS, Event, Log, Slice, members_of
 from axon_nb.dataflow.matching import Feed, Offer, settle
 from axon_nb.dataflow.source import Module
@@ -39,7 +39,8 @@ from axon_nb.dataflow.terms import (
     Turns,
     Unclear,
     Wild,
-    meets,
+    is_later,
+    may_replace,
 )
 from axon_nb.dataflow.visits import CHOICE, COMPUTED, COUNT, FILTER, LENGTH, MOVED, PRESENT, QUIET, Kinds, Use, Visit
 
@@ -218,12 +219,12 @@ class Query:
             term, order = store.term, store.order
             if store.until and store.until < visit.when:
                 continue
-            if site and activation and term.scope is activation.scope and _is_later(store, site):
+            if site and activation and term.scope is activation.scope and is_later(store, site):
                 continue
-            if store.guessed and visit.ended and term.scope is visit.ended.scope and _is_later(store, visit.ended):
+            if store.guessed and visit.ended and term.scope is visit.ended.scope and is_later(store, visit.ended):
                 continue
             self.go(visit, term)
-            if visit.use is MOVED and _may_replace(term, visit.path):
+            if visit.use is MOVED and may_replace(term, visit.path):
                 self._overwritten = max(self._overwritten, order)
 
     def _read(self, visit: Visit, term: Read) -> None:
@@ -231,6 +232,9 @@ class Query:
         here = isinstance(term.variable.owner, Module) or (activation and activation.scope is term.scope)
         if here and self.kinds.is_inert(visit.place.value_of(term.variable)):
             return self.plain(visit)
+        if here and meanwhile.callbacks(place := visit.place):
+            value = place.value_of(term.variable)
+            self._meanwhile(visit, place, meanwhile.by_callbacks(place, self.kinds, term.variable, value, visit.path))
         self.go(visit, term.binding, when=term.order)
         for other in term.scope.unsteady.get(term.variable, ()):
             self.go(visit, other)
@@ -258,7 +262,9 @@ class Query:
         for key in keys if activation else ():
             assert activation
             if key and (log := activation.logs.get(key)):
-                slices.append(log.since(activation.since(term.loops, visit.carried)))
+                # A call that is still running has handed nothing back.
+                until = visit.place.since if key is visit.place.site else 0
+                slices.append(log.since(activation.since(term.loops, visit.carried), until))
             context = visit.place.context
             while term.scope.activation and context.around:
                 context = context.around
@@ -330,6 +336,8 @@ class Query:
 
     def _parameter(self, visit: Visit, term: Parameter) -> None:
         place = visit.place
+        value = meanwhile.value_of(place, term.name)
+        self._meanwhile(visit, place, meanwhile.under_other_names(place, self.kinds, term.name, value, visit.path))
         if place.root or not (place.caller or place.stray):
             log = place.context.parameter(term.name) if place.root else None
             if log:
@@ -351,6 +359,11 @@ class Query:
 
     def _outer(self, visit: Visit, term: Outer) -> None:
         sources = [] if term.scope.definition is None else passing.of_outer(visit.place, term.variable)
+        read = (self.kinds, term.variable, visit.place.value_of(term.variable), visit.path)
+        for place in visit.place.chain() if term.scope.definition else ():
+            self._meanwhile(
+                visit, place, [*meanwhile.under_other_names(place, *read), *meanwhile.by_callbacks(place, *read)]
+            )
         if not sources:
             self.plain(visit)
             self.feed.foreign = self.feed.foreign or term.known is UNKNOWN
@@ -361,12 +374,14 @@ class Query:
             else:
                 self.go(visit, source.term, place=source.place, carried=source.carried, turning=False)
 
+    def _meanwhile(self, visit: Visit, place: Place, stores: Iterable[Store]) -> None:
+        for store in stores:
+            if place.site and not is_later(store, place.site):
+                self.plain(visit)
+                self.compute(visit._replace(place=place, carried=None), [store.term])
+
 
 _NAME = ((Attribute("name"),), (Attribute("name", True),))
-
-
-def _is_later(store: Store, site: Site) -> bool:
-    return store.order >= site.order and not (isinstance(store.term, Carried) and store.term.loop in site.loops)
 
 
 def _is_wild(path: Path) -> bool:
@@ -382,14 +397,6 @@ def _first(value: Any) -> Any:
         if type(value) in (list, tuple, dict) and value:
             value = next(iter(value.values() if type(value) is dict else value))
     return value
-
-
-def _may_replace(store: Term, path: Path) -> bool:
-    while isinstance(store, Carried):
-        store = store.term
-    if not isinstance(store, Holder):
-        return not (isinstance(store, Either) and isinstance(store.options[0], Turns))
-    return any(key is not EACH and (not path or meets(store, key, path[0]) is not False) for key, _ in store.members)
 
 
 def _within(term: Read | Part, site: Site, place: Place) -> bool:

@@ -6,10 +6,10 @@ import ast
 from collections.abc import Mapping
 from functools import cached_property
 from types import CodeType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from axon_nb.dataflow.source import Definition, Module, Variable
-from axon_nb.dataflow.terms import Made, Outer, Parameter, Site, Term, terms_in
+from axon_nb.dataflow.source import Definition, Module, Variable, parameters_of
+from axon_nb.dataflow.terms import Made, Outer, Parameter, Path, Site, Step, Store, Term, terms_in
 
 if TYPE_CHECKING:
     from axon_nb.dataflow.stack import Activation
@@ -30,9 +30,19 @@ def _all_behind(terms: list[Term]) -> list[Term]:
     return found
 
 
+class Kept(NamedTuple):
+    """A function puts one of its caller's objects into another, as in `self.notes = notes`."""
+
+    holder: Variable | str
+    path: Path
+    key: Step
+    member: Variable | str
+
+
 class Scope:
     def __init__(self, module: Module, definition: Definition | None, inherited: Mapping[Variable, Term]) -> None:
         self.module, self.definition = module, definition
+        self.parameters = parameters_of(definition.node) if definition else []
         self.inherited = inherited  # what a notebook's earlier statements left
         self.activation: Activation | None = None  # of a notebook's statement, which runs only once
 
@@ -46,7 +56,9 @@ class Scope:
 
         # What a caller needs to know.
         self.mentions: set[str] = set()  # names of functions that it may have others call
-        self.changed: set[Variable | str] = set()  # outer variables and parameters whose objects it may change
+        # The outer variables and parameters whose objects it may change, each with where in them, and how.
+        self.changed: dict[Variable | str, list[tuple[Path | None, Store]]] = {}
+        self.kept: set[Kept] = set()
         self.rebound: set[Variable] = set()
         self.shared: set[Variable | str] = set()  # those whose objects it may return
         self.returned: list[Term] = []

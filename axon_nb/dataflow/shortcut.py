@@ -5,6 +5,7 @@ from __future__ import annotations
 from types import FrameType
 from typing import Any
 
+from axon_nb.dataflow import meanwhile
 from axon_nb.dataflow.events import SCALARS, Event, is_shared
 from axon_nb.dataflow.source import Module, definition_of_function, is_steady
 from axon_nb.dataflow.stack import Activation, Place
@@ -44,7 +45,7 @@ def events_in(term: Term, place: Place, activation: Activation, value: Any = UNK
     """The events that a term is, or was computed from. None if that takes a search."""
     if type(term) is Constant:
         return []
-    if term.stores:
+    if term.stores or meanwhile.callbacks(place):
         return None
     if type(term) is Read:
         return _of_variable(term, place, activation, value)
@@ -69,6 +70,8 @@ def _of_variable(term: Read, place: Place, activation: Activation, value: Any) -
             return None
     if len(origins) == 1 and type(origins[0]) is Parameter:
         log = place.context.parameter(origins[0].name)
+        if _may_have_changed(origins[0], place):
+            return None
         return [] if log is None else log.events if type(log.events[0].value) in SCALARS else None
     value, found = place.peek(term) if value is UNKNOWN else value, []
     for origin in origins:
@@ -77,6 +80,11 @@ def _of_variable(term: Read, place: Place, activation: Activation, value: Any) -
             found.append(log.events[-1])
     # Of a value that Python shares, being the same says nothing, unless there is nothing else that it could be.
     return found if len(found) == 1 and not (is_shared(value) and (loops or len(origins) > 1)) else None
+
+
+def _may_have_changed(parameter: Parameter, place: Place) -> bool:
+    is_container = isinstance(meanwhile.value_of(place, parameter.name), list | dict | set)
+    return is_container and bool(parameter.scope.changed)
 
 
 def _origins(term: Read) -> tuple[list[Term], list[Loop]]:
@@ -122,12 +130,16 @@ def is_idle(term: Term, place: Place, activation: Activation, *, picking: bool =
 
 
 def _is_idle(term: Term, place: Place, activation: Activation, picking: bool) -> bool:
+    if meanwhile.callbacks(place):
+        return False
     queue, seen = [term], {term}
     for one in queue:
         keys: Any = one.logs if isinstance(one, Made) else [one.site] if isinstance(one, Part) and one.site else ()
         if len(queue) > LARGEST or any(key in activation.logs or isinstance(key, str) for key in keys):
             return False
         if isinstance(one, Made) and one.foreign:
+            return False
+        if isinstance(one, Parameter) and _may_have_changed(one, place):
             return False
         if isinstance(one, Parameter) and (log := place.context.parameter(one.name)):
             if not (picking and log.evidence):

@@ -245,16 +245,16 @@ def definition_of_function(function: Any) -> Definition | None:
         return None
     if known := _definitions.get(id(function.__code__)):
         return known[1]
-
-    def closure() -> dict[str, Any]:
-        values = {}
-        for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-            try:
-                values[name] = cell.cell_contents
-            except ValueError:  # it is not bound yet
-                continue
-        return values
-
     if is_library(function.__code__.co_filename):
         return None
-    return definition_of(function.__code__, function.__globals__, closure)
+    return definition_of(function.__code__, function.__globals__, lambda: closure_of(function))
+
+
+def closure_of(function: FunctionType) -> dict[str, Any]:
+    values = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        try:
+            values[name] = cell.cell_contents
+        except ValueError:  # it is not bound yet
+            continue
+    return values

@@ -38,6 +38,7 @@ class Activation:
         self.began: dict[Loop, int] = {}  # when each loop's latest turn was first seen
         self.turns: dict[Loop, list[Any]] = {}  # what its variables held then
         self.idle: dict[tuple[Term, bool], tuple[int, bool]] = {}  # for `shortcut`
+        self.callbacks: dict[str, Any] | None = None  # for `meanwhile`
         self._last: Site | None = None
 
     def reach(self, place: Place, site: Site) -> None:
@@ -120,13 +121,14 @@ def _locals_of(frame: FrameType) -> Any:
 class Place:
     """One frame of the user's code, at the instruction that it has reached."""
 
-    __slots__ = ("_locals", "activation", "caller", "context", "frames", "next_to", "root", "site", "stray")
+    __slots__ = ("_locals", "activation", "caller", "context", "frames", "next_to", "root", "since", "site", "stray")
 
     def __init__(self, context: Context, activation: Activation | None, frames: list[FrameType], next_to: bool) -> None:
         self.context, self.activation = context, activation  # no activation if its source is missing
         self.frames = frames  # those of its comprehensions first
         self.next_to = next_to  # no library's code lies between it and what it called
         self.caller: Place | None = None
+        self.since = 0  # when the function began that its site is running, if that cannot yield before it ends
         self.root = False  # it is a recorded function's body, a script, or a notebook's statement
         self.stray = False  # it began a thread or a task
         self._locals: list[Any] | None = None
@@ -175,7 +177,7 @@ class Place:
         if isinstance(term.step, Attribute) and term.step.name in getattr(type(whole), "_fields", ()):
             return getattr(whole, term.step.name)
         if isinstance(term.step, Attribute):
-            own = None if inspect.isdatadescriptor(getattr(type(whole), term.step.name, None)) else _vars(whole)
+            own = None if inspect.isdatadescriptor(getattr(type(whole), term.step.name, None)) else attributes_of(whole)
             return own.get(term.step.name, UNKNOWN) if own else UNKNOWN
         key = self.peek(term.index, carried) if term.index else term.step
         if type(key) in (str, int) and type(whole) in (list, tuple, dict):
@@ -207,7 +209,7 @@ class Place:
             place = place.caller
 
 
-def _vars(value: Any) -> dict[str, Any] | None:
+def attributes_of(value: Any) -> dict[str, Any] | None:
     try:
         return object.__getattribute__(value, "__dict__")  # type: ignore[no-any-return]
     except AttributeError:
@@ -266,7 +268,9 @@ def walk(
             place = Place(context, activation, [*mine, frame], next_to)
             inner, next_to = inner and [one for one in inner if one not in mine], True
             if places:
-                places[-1].caller = place
+                callee = places[-1]
+                callee.caller = place
+                place.since = callee.activation.met if callee.activation and not callee.suspends else 0
             places.append(place)
             if code is context.code or (activation and not activation.scope.definition):
                 place.root, stray = True, False

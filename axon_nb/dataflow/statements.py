@@ -17,7 +17,6 @@ from axon_nb.dataflow.source import (
     Names,
     Variable,
     bound_in,
-    parameters_of,
     statements_of,
 )
 from axon_nb.dataflow.terms import Carried, Either, Loop, Made, Parameter, Part, Raising, Read, Site, Term, may_be
@@ -44,7 +43,7 @@ def scope_of(definition: Definition) -> Scope:
     node = definition.node
     scope = definition.scope = Scope(definition.module, definition, {})
     reader = Reader(scope, Names(node, definition.around))
-    for number, name in enumerate(parameters_of(node)):
+    for number, name in enumerate(scope.parameters):
         parameter = Parameter(name, **reader.here)
         if number == 0 and definition.of_class and "staticmethod" not in definition.decorators:
             parameter.functions = _methods(definition, definition.of_class)
@@ -90,6 +89,7 @@ class Reader(Builder):
         self._skips = 0  # counts the jumps, to tell whether some statements hold one
 
     def finish(self) -> Scope:
+        aliases.keep(self.scope, self.kept)
         aliases.link(self.scope, self.changes)
         self.scope.bindings = self.bindings
         return self.scope

@@ -84,6 +84,7 @@ class Term:
     scope: Scope
     loops: tuple[Loop, ...]
     stores: list[Store] = field(default_factory=list)  # what was put into the object, under any of its names
+    kept: tuple[Term, ...] = ()  # the objects that a helper put into it; only changes are followed into these
     functions: frozenset[Definition] = frozenset()  # those that it may be, or have as methods
     known: Any = UNKNOWN  # the module, class or function that it is
     is_list: bool = False
@@ -235,7 +236,7 @@ def may_be(binding: Term, other: Term) -> bool:
 
 def terms_in(term: Term) -> Iterator[Term]:
     """Those that it is made of."""
-    queue = [value for name, value in vars(term).items() if name not in ("stores", "origins")]
+    queue = [value for name, value in vars(term).items() if name not in ("stores", "kept", "origins")]
     for value in queue:
         if isinstance(value, Term):
             yield value
@@ -269,3 +270,15 @@ def meets(holder: Holder, key: Step, step: Step) -> bool | None:
     if type(step) is not type(key):
         return None
     return step == key or (isinstance(step, int) and isinstance(key, int) and min(step, key) < 0)
+
+
+def is_later(store: Store, site: Site) -> bool:
+    return store.order >= site.order and not (isinstance(store.term, Carried) and store.term.loop in site.loops)
+
+
+def may_replace(store: Term, path: Path) -> bool:
+    while isinstance(store, Carried):
+        store = store.term
+    if not isinstance(store, Holder):
+        return not (isinstance(store, Either) and isinstance(store.options[0], Turns))
+    return any(key is not EACH and (not path or meets(store, key, path[0]) is not False) for key, _ in store.members)

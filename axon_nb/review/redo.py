@@ -112,6 +112,8 @@ def _again(engine: Engine, redo: Redo, model: Model | None, replace: Mapping[str
         raise AxonError("It was recorded by another framework. Run it there again.")
     model = model or engine.resources.model_of(run.model, run.options["identity"])
     function, kept, states = engine.python.kept.get(run.key) or Kept(None, {}, {})
+    if run.options.get("aliased"):
+        raise CannotRedo("Its arguments hold one list or mapping twice, and it changes them.")
     text = ledger.unpiece(run.arguments)
 
     def followed(id: str) -> Judgment | Settled:

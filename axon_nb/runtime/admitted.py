@@ -37,6 +37,7 @@ class Admitted:
         for_flow: bool,
     ) -> None:
         self._engine, self._name, self._values, self._redo = engine, name, dict(values), redo
+        self._for_flow = for_flow
         self.encoded = codec.encode(self._values)
         self._launch = digest(name + self.encoded)
         self.caller = written.caller if written else engine.python.called("")
@@ -45,7 +46,6 @@ class Admitted:
             self.options = {key: redo.of.options[key] for key in _CARRIED if key in redo.of.options}  # type: ignore[assignment,literal-required]
         elif written:
             self._trace(written)
-        self._for_flow = for_flow
         self._admit()
 
     def _trace(self, written: Written) -> None:
@@ -82,8 +82,11 @@ class Admitted:
             self.options["site"] = f"{where}, line {site.line}: {shorten(site.text, 80)}"
         if self.options.keys() - {"site"}:
             self.options["family"] = self._family(origins)
-            if cell := notebook.running():
-                self.options["cell"] = cell.digest
+        # A function may turn out to use a variable that Python made, and be called with fewer sources next time.
+        may_shrink = not self._for_flow and any(_are_sources(value) for value in self._values.values())
+        if (cell := notebook.running()) and ("family" in self.options or may_shrink):
+            self.options["cell"] = cell.digest
+            top.repeats.calling.add(cell.digest)
 
     def _family(self, origins: Mapping[str, Origin]) -> str:
         # A list of sources may lose one, and it is still the same call.

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from axon_nb.dataflow.caller import Written, member
+from axon_nb.dataflow.caller import Written, may_change_arguments, member
 from axon_nb.dataflow.events import Event
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.language import Diagnostic, check_run, point, reachable
@@ -26,7 +26,7 @@ from axon_nb.runtime.flow.program import Program
 from axon_nb.runtime.flow.scope import Scope, Setting
 from axon_nb.runtime.functions import Function
 from axon_nb.runtime.python.frames import Frame, running
-from axon_nb.runtime.python.grounds import Ground
+from axon_nb.runtime.python.grounds import Ground, holds_twice
 from axon_nb.runtime.record.admit import Admission
 from axon_nb.runtime.record.call import Call
 from axon_nb.runtime.record.job import Job, Redo
@@ -220,6 +220,8 @@ def top_level_call(
     model = model or engine.resources.model
     key = admitted.key(function.name, model.identity)
     options: RunOptions = {**admitted.options, "function": function.address}
+    if may_change_arguments(function.body) and holds_twice(dict(values)):
+        options["aliased"] = True
     with Job(
         engine.reader,
         engine.resources,

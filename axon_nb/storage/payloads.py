@@ -121,6 +121,7 @@ class RunOptions(TypedDict, total=False):
     decided: Origin  # what decided that Python made the call
     outside: Origin  # what it took from globals and closures
     unstored: bool  # an argument could only be described
+    aliased: bool  # the function may change an object that its arguments hold twice
     site: str  # where the call is written, for a person
     family: str  # a digest of what stays the same when its cell is run again
     follows: bool  # it has the key of a run of its family that had other arguments

@@ -20,7 +20,7 @@ from axon_nb.runtime.python.grounds import HANDLES, KINDS, Ground, Within, ends_
 from axon_nb.runtime.python.rebuild import Outdated, Rebuilder
 from axon_nb.runtime.python.top_level import TopLevel
 from axon_nb.runtime.record.job import CannotRedo, Job
-from axon_nb.storage.payloads import Origin, joined
+from axon_nb.storage.payloads import Origin, joined, judgments_in
 from axon_nb.values import codec
 from axon_nb.values.traced import ASSUMED, NONE, Edges, Traced, assumed, source_edge
 
@@ -127,6 +127,8 @@ class Body(Context):
             return NONE
         rebuilder = Rebuilder(job.ledger, job.redo.follow if job.redo else None)
         try:
+            if job.redo and not job.displaced.isdisjoint(judgments_in(origin)):
+                raise Outdated("its own earlier run")
             grounds = rebuilder.grounds(origin)
         except Outdated as outdated:
             said = f"{self._function.name} uses a value that Python made from {outdated}."

@@ -110,6 +110,18 @@ def _has_state(cls: type) -> bool:
     return any(functions.of(member) for kind in cls.__mro__ for member in vars(kind).values())
 
 
+def holds_twice(value: Any) -> bool:
+    """Whether one list or mapping stands at two places in it. The store would give back two."""
+    queue, opened = [value], set()
+    for part in queue:
+        if id(part) in opened and isinstance(part, list | dict):
+            return True
+        if id(part) not in opened and not isinstance(part, HANDLES):
+            opened.add(id(part))
+            queue += (members_of(part) or {}).values()
+    return False
+
+
 def state_of(value: Any) -> int:
     """A number that changes when the user's code changes an object, or something that it holds."""
     marks: list[Any] = []

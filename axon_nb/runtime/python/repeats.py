@@ -62,6 +62,7 @@ class Repeats:
         self._ledger, self._notebook = ledger, notebook
         self._indexed = 0
         self._keys: dict[tuple[str, str], dict[str, None]] = {}  # a family and a place -> run keys, oldest first
+        self.calling: set[str] = set()  # the cells whose calls a repair may have to leave to them
         self._cells: dict[str, dict[str, None]] = {}
 
     def _index(self) -> None:
@@ -73,13 +74,13 @@ class Repeats:
         )
         self._indexed = len(runs)
         for run in reversed(fresh):
+            if run.notebook == self._notebook and "cell" in run.options:
+                self._cells.setdefault(run.options["cell"], {})[run.key] = None
             if run.notebook != self._notebook or not ("family" in run.options or "origins" in run.options):
                 continue
             family = run.options.get("family", run.flow)  # format 1 has none
             for place in ("", *places_of(self._ledger, origins_in(run.options)[:-1])):
                 self._keys.setdefault((family, place), {})[run.key] = None
-            if "cell" in run.options:
-                self._cells.setdefault(run.options["cell"], {})[run.key] = None
 
     def _active(self, key: str) -> RunRow | None:
         ledger = self._ledger
@@ -155,7 +156,7 @@ class Repeats:
     def _is_behind(self, run: RunRow) -> bool:
         """Whether something that it was given has since changed or fallen."""
         ledger, state = self._ledger, self._ledger.state
-        if run.options.get("unstored") and self._needs_review(run):
+        if self._is_past_repair(run) and self._needs_review(run):
             return True
         for origin in origins_in(run.options):
             ids = [id for id in judgments_in(origin) if id in ledger.graph]
@@ -168,6 +169,11 @@ class Repeats:
                 return True
         return False
 
+    def _is_past_repair(self, run: RunRow) -> bool:
+        last = self._ledger.runs[self._ledger.runs_by_key[run.key][-1]]
+        was_tried = last.options.get("redoes") == run.id and last.status == "error"
+        return bool(was_tried or run.options.get("unstored") or run.options.get("aliased"))
+
     def _needs_review(self, run: RunRow) -> bool:
         state = self._ledger.state
         return bool(state.changes or state.successor) and run.result in self._ledger.standing.now.flagged
@@ -175,7 +181,7 @@ class Repeats:
     def cell_ended(self, cell: str, began: int) -> None:
         """A cell has run to its end. Calls that it made before, that need review, and that it no longer makes, go."""
         ledger = self._ledger
-        if not self._indexed:
+        if not (self._indexed or cell in self.calling):
             return
         with ledger.lock:
             self._index()
