@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+import warnings
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future
@@ -71,6 +72,8 @@ def _in_workers(jobs: Sequence[Job], count: int) -> Iterator[Read | AxonError]:
     # Processes, because PDFium allows one thread. loky's do not run the user's script again, as multiprocessing's do.
     from loky import ProcessPoolExecutor
 
+    # loky takes a worker that has loaded the OCR model for a leak. It starts another, and no file is lost.
+    warnings.filterwarnings("ignore", "A worker was restarted", UserWarning, "loky")
     pool = ProcessPoolExecutor(count, initializer=_settle_in, initargs=(os.getcwd(),))
     started: deque[Future[Read | AxonError]] = deque()
     done = 0
