@@ -4,18 +4,26 @@ import itertools
 import signal
 import sys
 import threading
+import traceback
 from pathlib import Path
 
 import pytest
 
 import axon_nb
 from axon_nb import Session
+from axon_nb.storage.journal import Journal
 from axon_nb.storage.locks import FileLock
 from tests.storage.helpers import FLOWS, doubled, statuses
 from tests.support import Model, add
 
 PACKAGE = Path(axon_nb.__file__).parent
 WATCHED = (str(PACKAGE / "stor"), str(PACKAGE / "lineage" / "graph"))
+FINALISERS = (Journal.__del__.__code__, FileLock.__del__.__code__)
+
+
+def in_finaliser(frame):
+    """Python drops what a finaliser raises, and an earlier test's store may be collected at any line."""
+    return any(caller.f_code in FINALISERS for caller, _ in traceback.walk_stack(frame))
 
 
 def interrupted(action, at):
@@ -23,8 +31,8 @@ def interrupted(action, at):
     lines = set()
 
     def trace(frame, event, _):
-        if not frame.f_code.co_filename.startswith(WATCHED) or frame.f_code.co_name in ("__del__", "release"):
-            return None  # Python drops what a finaliser raises
+        if not frame.f_code.co_filename.startswith(WATCHED) or in_finaliser(frame):
+            return None
         if event == "line" and len(lines) <= at:
             lines.add((frame.f_code, frame.f_lineno))
             if len(lines) > at:
