@@ -91,7 +91,7 @@ class Caller:
             return unclear(value, self.kinds)
         if all(isinstance(source.term, Constant) for source in argument):
             return Feed()
-        query = Query(self.kinds)
+        query = Query(self.kinds, self.place)
         things = []
         with stack.lock:
             for source in argument:
@@ -121,7 +121,7 @@ class Caller:
 
     def control(self) -> Feed:
         """What decided that the call is made."""
-        query = Query(self.kinds)
+        query = Query(self.kinds, self.place)
         with stack.lock:
             for place in self.place.chain() if self.place else ():
                 if place.site:
@@ -135,7 +135,7 @@ class Caller:
 
         The object that it is called on is left out, or each use of a client would follow from the ones before.
         """
-        query = Query(self.kinds)
+        query = Query(self.kinds, self.place)
         with stack.lock:
             if self.place and (site := self.place.site):
                 query.decided_by(site.inputs[1 : site.given] if site.callee else site.inputs, self.place)
@@ -199,7 +199,7 @@ def outer_feed(context: Context, kinds: Kinds, definition: Definition) -> Feed |
             # A global that is not there is a builtin.
             value = variable.owner.values.get(variable.name, len) if isinstance(variable.owner, Module) else None
             if not (is_steady(value) or kinds.is_inert(value) or variable.name in definition.closure):
-                query = query or Query(kinds)
+                query = query or Query(kinds, None)
                 for source in passing.of_outer(Place(context, None, [], False), variable):
                     query.decided_by([source.term], source.place)
         return query.finish() if query else None

@@ -33,6 +33,13 @@ class Feed:
     def __bool__(self) -> bool:
         return bool(self.things or self.pieces or self.slices or self.present or self.unclear)
 
+    def add(self, other: Feed) -> None:
+        """What another search found, of something that this value is computed from."""
+        self.pieces += other.pieces
+        self.slices += other.slices
+        self.present += other.present
+        self.unclear, self.foreign = max(self.unclear, other.unclear), self.foreign or other.foreign
+
     def add_events(self, events: Sequence[Event]) -> None:
         self.pieces += [Piece(event, (), event.value, False) for event in events]
 

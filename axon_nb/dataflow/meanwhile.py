@@ -28,8 +28,24 @@ from axon_nb.dataflow.source import (
 )
 from axon_nb.dataflow.stack import Place, attributes_of
 from axon_nb.dataflow.statements import scope_of
-from axon_nb.dataflow.terms import UNKNOWN, Attribute, Carried, Made, Path, Site, Step, Store, Term, Wild
-from axon_nb.dataflow.visits import Kinds
+from axon_nb.dataflow.terms import (
+    UNKNOWN,
+    Attribute,
+    Carried,
+    Holder,
+    Made,
+    Part,
+    Path,
+    Read,
+    Site,
+    Step,
+    Store,
+    Term,
+    Wild,
+    is_later,
+    may_replace,
+)
+from axon_nb.dataflow.visits import Kinds, Visit
 
 MOST = 200  # objects that are looked through, the nearest first
 
@@ -62,10 +78,14 @@ def under_other_names(place: Place, kinds: Kinds, name: Variable | str, value: A
 
 def by_callbacks(place: Place, kinds: Kinds, variable: Variable, value: Any, path: Path) -> Iterator[Store]:
     """A store for each site that calls a function that it was given, or hands it on, and so may change the value."""
-    if not (place.activation and callbacks(place)):
-        return
-    scope, read = place.activation.scope, _inside(value, path, kinds)
+    if callbacks(place):
+        yield from _calling_back(place, variable, _inside(value, path, kinds))
+
+
+def _calling_back(place: Place, variable: Variable | None, read: set[int]) -> Iterator[Store]:
     for parameter, callback in callbacks(place).items():
+        assert place.activation
+        scope = place.activation.scope
         for site in scope.sites.values():
             given = map(origin_of, site.inputs[: site.given])
             if any(outside(term) == parameter for term in given) and _reaches(callback, variable, read, place, site):
@@ -73,6 +93,45 @@ def by_callbacks(place: Place, kinds: Kinds, variable: Variable, value: Any, pat
                 if site.loops:
                     term = Carried(site.loops[0], term, scope=scope, loops=())
                 yield Store(term, site.order, guessed=False)
+
+
+def may_have_lost(innermost: Place | None, visit: Visit, kinds: Kinds, value: Any) -> bool:
+    """Whether a call that is running may have taken something out of a value since it was read, or replaced it.
+
+    Then what the value holds now does not tell what it was made from.
+    """
+    term = visit.term
+    # By id, each with the step that was taken into it.
+    read: dict[int, Path] = dict.fromkeys(_inside(value, (), kinds), ())
+    while isinstance(term, Part):
+        step = Attribute(term.step.name, plain=True) if isinstance(term.step, Attribute) else term.step
+        read[id(visit.place.peek(term.whole, visit.carried))], term = (step,), term.whole
+    place = innermost
+    while place and read and isinstance(term, Read):
+        if any(place.site and not is_later(store, place.site) for store in _removals(place, read, visit, term.order)):
+            return True
+        place = None if place is visit.place else place.caller or place.context.caller
+    return False
+
+
+def _removals(place: Place, read: dict[int, Path], visit: Visit, order: int) -> Iterator[Store]:
+    for name, changes in place.activation.scope.changed.items() if place.activation else ():
+        for where, store in changes:
+            if place is visit.place and store.order < order and not visit.carried:
+                continue  # it was made before the value was read
+            for changed in _reached(value_of(place, name), where):
+                if id(changed) in read and may_replace(_unwrapped(store.term, where), read[id(changed)]):
+                    yield store
+    yield from _calling_back(place, None, set(read))
+
+
+def _unwrapped(term: Term, where: Path | None) -> Term:
+    """What was stored at the end of the path."""
+    for _ in where or ():
+        term = term.term if isinstance(term, Carried) else term
+        if isinstance(term, Holder) and len(term.members) == 1:
+            term = term.members[0][1]
+    return term
 
 
 def callbacks(place: Place) -> dict[str, Callback]:
@@ -102,7 +161,7 @@ def _callback(value: Any) -> Callback | None:
     return None
 
 
-def _reaches(callback: Callback, variable: Variable, read: set[int], place: Place, site: Site) -> bool:
+def _reaches(callback: Callback, variable: Variable | None, read: set[int], place: Place, site: Site) -> bool:
     if callback.definition is None:
         return id(callback.bound[0]) in read
     scope = scope_of(callback.definition)
@@ -137,13 +196,17 @@ def _members(value: Any) -> dict[Any, Any]:
 
 
 def _is_among(whole: Any, where: Path | None, read: set[int]) -> bool:
+    return any(id(one) in read for one in _reached(whole, where))
+
+
+def _reached(whole: Any, where: Path | None) -> list[Any]:
     found = [whole]
     for step in where or ():
         if isinstance(step, Wild):
             found = list(islice((member for one in found for member in _members(one).values()), MOST))
         else:
             found = [_members(one).get(_key(step)) for one in found]
-    return any(id(one) in read for one in found)
+    return found
 
 
 def _inside(value: Any, path: Path, kinds: Kinds) -> set[int]:

@@ -104,7 +104,12 @@ def of_parameter(place: Place, name: str) -> list[Source] | None:
     found = handed_to(place.context, place.caller, definition.name, place.stray, place.frames[-1].f_code)
     if found is None:
         return None
-    return [Source(term, one.place, one.carried) for one in found for term in _bound(definition, one, name)]
+    sources = []
+    for one in found:
+        if (key := (definition, one.direct, name)) not in one.site.bound:
+            one.site.bound[key] = _bound(definition, one, name)
+        sources += [Source(term, one.place, one.carried) for term in one.site.bound[key]]
+    return sources
 
 
 def _bound(definition: Definition, handed: Handed, name: str) -> list[Term]:

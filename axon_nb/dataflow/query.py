@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from axon_nb.dataflow import containers, meanwhile, passing
+from axon_nb.dataflow import containers, meanwhile, passing, waiting
 from axon_nb.dataflow.events import SCALARS, Event, Log, Slice, members_of
 from axon_nb.dataflow.matching import Feed, Offer, settle
 from axon_nb.dataflow.source import Module
@@ -48,15 +48,17 @@ DEEPEST = 6  # steps into or out of containers that are told apart
 
 
 class Query:
-    def __init__(self, kinds: Kinds) -> None:
-        self.kinds, self.feed = kinds, Feed()
+    def __init__(self, kinds: Kinds, place: Place | None) -> None:
+        """`place` is where the user's code has just called us."""
+        self.kinds, self.feed, self._place = kinds, Feed(), place
+        self._waiting = waiting.callers(place)
         self.later: list[Visit] = []
         self._seen: set[Visit] = set()
         self._moves: list[Visit] = []
         self._offers: list[Offer] = []
         self.loud = COMPUTED  # how what stands beside a moved value is used
         self._choosing = False  # what an element was made from does not decide whether it has a turn
-        self._overwritten = -1  # the order of the last store that may have replaced what was taken
+        self._replacing: list[Store] = []  # those that may have replaced what was taken
 
     def value(self, term: Term, place: Place, value: Any, carried: Loop | None = None) -> Feed:
         offers = self._offered(Visit(term, place, MOVED, carried), value)
@@ -73,21 +75,28 @@ class Query:
 
     def finish(self) -> Feed:
         self.loud = COMPUTED
+        beyond = set()
         while self.later:
             visit = self.later.pop()
             if visit.use in (COUNT, LENGTH) and not _is_wild(visit.path):
                 continue  # it has reached an element
-            if visit not in self._seen:
+            if visit.place in self._waiting:
+                beyond.add(visit)
+            elif visit not in self._seen:
                 self._seen.add(visit)
                 if not self._narrowed(visit):
                     self._step(visit)
+        if beyond:
+            rest = Query(self.kinds, self._place)
+            rest.later, rest._waiting = list(beyond), []
+            self.feed.add(waiting.searched(self._waiting, beyond, rest.finish))
         return self.feed
 
     def _offered(self, visit: Visit, value: Any) -> list[Offer]:
         """What may stand in a value. Evidence is its own ground, however it was picked from other evidence."""
         self.loud = QUIET if self._only_handles(value) or visit.use in (QUIET, CHOICE) else COMPUTED
         self._choosing = visit.use is CHOICE and isinstance(visit.term, Read) and visit.term.of_loop
-        self._moves, self._offers, self._overwritten = [visit._replace(use=MOVED)], [], -1
+        self._moves, self._offers, self._replacing = [visit._replace(use=MOVED)], [], []
         seen = set()
         for move in self._moves:
             if move not in seen:
@@ -117,14 +126,15 @@ class Query:
         is_turn = isinstance(term, Read) and term.of_loop and type(value).__name__ != "Series"  # a row is a copy
         if not (is_turn or members is not None or type(value) in SCALARS or self.kinds.is_handle(value)):
             return False
+        if not is_turn and meanwhile.may_have_lost(self._place, visit, self.kinds, value):
+            return False
         later = len(self.later)
         offers = self._offered(visit._replace(path=(), at=(), turning=False), value)
         if visit.use is not COMPUTED:
             offers = [_as_plain(offer) if offer.slice and offer.slice.log.evidence else offer for offer in offers]
-        site = visit.place.site
         if is_turn:  # what the element holds does not matter
             offers = [offer for offer in offers if not offer.at]
-        elif self._overwritten > term.order and not (site and _within(term, site, visit.place)):
+        elif any(_came_after(store, term, visit) for store in self._replacing):
             del self.later[later:]
             return False
         pieces = [thing.piece for thing in settle(value, offers, self.feed)]
@@ -216,7 +226,7 @@ class Query:
     def _stores(self, visit: Visit) -> None:
         site, activation = visit.place.site, visit.place.activation
         for store in visit.term.stores:
-            term, order = store.term, store.order
+            term = store.term
             if store.until and store.until < visit.when:
                 continue
             if site and activation and term.scope is activation.scope and is_later(store, site):
@@ -225,7 +235,7 @@ class Query:
                 continue
             self.go(visit, term)
             if visit.use is MOVED and may_replace(term, visit.path):
-                self._overwritten = max(self._overwritten, order)
+                self._replacing.append(store)
 
     def _read(self, visit: Visit, term: Read) -> None:
         activation = visit.place.activation
@@ -399,6 +409,11 @@ def _first(value: Any) -> Any:
     return value
 
 
-def _within(term: Read | Part, site: Site, place: Place) -> bool:
-    """Whether it was evaluated as a part of the site's own expression."""
-    return bool(place.activation and term.scope is place.activation.scope and site.first <= term.order <= site.order)
+def _came_after(store: Store, term: Read | Part, visit: Visit) -> bool:
+    """Whether a store may have been made since the term was read."""
+    site, activation = visit.place.site, visit.place.activation
+    if visit.carried and isinstance(store.term, Carried) and store.term.loop in term.loops:
+        return True  # in a later turn
+    if site and activation and term.scope is activation.scope and site.first <= term.order <= site.order:
+        return term.order < store.order < site.order  # it was read for this very call
+    return store.order > term.order

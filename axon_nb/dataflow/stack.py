@@ -14,6 +14,7 @@ from typing import Any, ClassVar
 from weakref import WeakSet
 
 from axon_nb.dataflow.events import Event, Log, clock, members_of
+from axon_nb.dataflow.matching import Feed
 from axon_nb.dataflow.scope import Scope
 from axon_nb.dataflow.source import COMPREHENSIONS, OURS, Module, Variable, definition_of, file_of, is_library
 from axon_nb.dataflow.statements import read_statements, scope_of
@@ -31,6 +32,8 @@ _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENER
 class Activation:
     """One call of a function, one run of a script, or one statement of a notebook."""
 
+    last_aside: ClassVar[int] = 0  # when any event was last logged elsewhere than at the sites that were running
+
     def __init__(self, scope: Scope, started: int = 0) -> None:
         self.scope, self.started = scope, started
         self.met = next(clock)  # before anything that it does
@@ -39,11 +42,17 @@ class Activation:
         self.turns: dict[Loop, list[Any]] = {}  # what its variables held then
         self.idle: dict[tuple[Term, bool], tuple[int, bool]] = {}  # for `shortcut`
         self.callbacks: dict[str, Any] | None = None  # for `meanwhile`
+        self.searches: dict[Any, tuple[int, Feed]] = {}  # for `waiting`
+        self._awaited = 0  # when the function began that it was last seen to wait for
         self._last: Site | None = None
 
     def reach(self, place: Place, site: Site) -> None:
         """Nothing is traced, so a new turn shows only in a loop's variables, or in a step backwards."""
         now, last = next(clock), self._last
+        place.still = place.since > 0 and place.since == self._awaited
+        if not place.still:
+            self._awaited = place.since
+            self.searches.clear()
         for loop in site.loops:
             turn = [place.value_of(variable) for variable in loop.variables]
             before = self.turns.get(loop, turn)
@@ -121,7 +130,9 @@ def _locals_of(frame: FrameType) -> Any:
 class Place:
     """One frame of the user's code, at the instruction that it has reached."""
 
-    __slots__ = ("_locals", "activation", "caller", "context", "frames", "next_to", "root", "since", "site", "stray")
+    __slots__ = (
+        "_locals", "activation", "caller", "context", "frames", "next_to", "root", "since", "site", "still", "stray",
+    )  # fmt: skip
 
     def __init__(self, context: Context, activation: Activation | None, frames: list[FrameType], next_to: bool) -> None:
         self.context, self.activation = context, activation  # no activation if its source is missing
@@ -129,6 +140,7 @@ class Place:
         self.next_to = next_to  # no library's code lies between it and what it called
         self.caller: Place | None = None
         self.since = 0  # when the function began that its site is running, if that cannot yield before it ends
+        self.still = False  # it was waiting for that same function when it was last seen
         self.root = False  # it is a recorded function's body, a script, or a notebook's statement
         self.stray = False  # it began a thread or a task
         self._locals: list[Any] | None = None
@@ -324,10 +336,13 @@ def note(context: Context, place: Place | None, name: str, event: Event, *, dire
             if key not in activation.logs:
                 activation.logs[key] = Log()
             activation.logs[key].add(event, direct)
+            if key is not site or (site and site.lazy):
+                Activation.last_aside = event.time
         if one.root:
             return
         direct = direct and activation is not None and key is activation.scope.passed_on
         name, code = one.name, one.frames[-1].f_code
+    Activation.last_aside = event.time
     context.strays.setdefault(name, Log(ordered=False)).add(event, direct)
     if not chain or chain[-1].stray:
         # It belongs to the calls that are running now, and not to later calls of the same functions.

@@ -70,6 +70,11 @@ class Site:
     first: int = 0  # the order at which its expression begins
 
     @cached_property
+    def bound(self) -> dict[tuple[Definition, bool, str], list[Term]]:
+        """For `passing`: what it gives to each parameter, so that every search meets the same terms."""
+        return {}
+
+    @cached_property
     def text(self) -> str:
         return ast.unparse(self.node).partition("\n")[0] if self.node else ""
 
