@@ -93,9 +93,8 @@ class Store(Replica):
 
     # Recording
 
-    def append(self, rows: Sequence[Row], *, durable: bool = False) -> None:
-        super().append(rows, durable=durable)
-        if durable and any(type(row) is Event and row.kind in DECISIONS for row in rows):
+    def _made_durable(self, rows: Sequence[Row]) -> None:
+        if any(type(row) is Event and row.kind in DECISIONS for row in rows):
             self._reminder.decided(quick=len(self.graph) < SMALL)
 
     def _record(self, rows: Sequence[Row], durable: bool) -> None:

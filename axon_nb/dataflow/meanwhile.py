@@ -100,18 +100,24 @@ def may_have_lost(innermost: Place | None, visit: Visit, kinds: Kinds, value: An
 
     Then what the value holds now does not tell what it was made from.
     """
+    places = []
+    while innermost:
+        if innermost.activation and (innermost.activation.scope.changed or callbacks(innermost)):
+            places.append(innermost)
+        innermost = None if innermost is visit.place else innermost.caller or innermost.context.caller
+    if not places:
+        return False
     term = visit.term
     # By id, each with the step that was taken into it.
     read: dict[int, Path] = dict.fromkeys(_inside(value, (), kinds), ())
     while isinstance(term, Part):
         step = Attribute(term.step.name, plain=True) if isinstance(term.step, Attribute) else term.step
         read[id(visit.place.peek(term.whole, visit.carried))], term = (step,), term.whole
-    place = innermost
-    while place and read and isinstance(term, Read):
-        if any(place.site and not is_later(store, place.site) for store in _removals(place, read, visit, term.order)):
-            return True
-        place = None if place is visit.place else place.caller or place.context.caller
-    return False
+    return isinstance(term, Read) and any(
+        place.site and not is_later(store, place.site)
+        for place in places
+        for store in _removals(place, read, visit, term.order)
+    )
 
 
 def _removals(place: Place, read: dict[int, Path], visit: Visit, order: int) -> Iterator[Store]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from axon_nb.dataflow import containers, meanwhile, passing, waiting
@@ -146,6 +146,8 @@ class Query:
         return True
 
     def go(self, visit: Visit, term: Term, **changed: Any) -> None:
+        if visit.use is not MOVED and _is_literal(term):
+            return
         visit = visit._replace(term=term, **changed) if changed else Visit._make((term, *visit[1:]))
         if len(visit.path) > DEEPEST or len(visit.at) > DEEPEST:
             self.compute(visit, [term])
@@ -154,8 +156,8 @@ class Query:
         else:
             self.later.append(visit._replace(at=(), ordered=True) if visit.at or not visit.ordered else visit)
 
-    def compute(self, visit: Visit, terms: Iterable[Term], use: Use | None = None) -> None:
-        if self._is_beside_the_point(visit):
+    def compute(self, visit: Visit, terms: Sequence[Term], use: Use | None = None) -> None:
+        if not terms or self._is_beside_the_point(visit):
             return
         if use is None:
             use = visit.use if visit.use in (FILTER, QUIET) else COMPUTED if visit.use is COMPUTED else QUIET
@@ -163,7 +165,7 @@ class Query:
         for term in terms:
             if use is FILTER:
                 self._moves.append(visit._replace(term=term, use=use, path=()))
-            else:
+            elif not _is_literal(term):
                 self.later.append(Visit(term, visit.place, use, visit.carried, ended=visit.ended))
 
     def _is_beside_the_point(self, visit: Visit) -> bool:
@@ -314,7 +316,7 @@ class Query:
         if self._is_beside_the_point(visit):
             return
         self.feed.foreign |= term.foreign
-        self.compute(visit._replace(ended=term.ended), term.inputs)
+        self.compute(visit if visit.ended is term.ended else visit._replace(ended=term.ended), term.inputs)
         for events in slices:
             self._take(visit._replace(use=FILTER if visit.use is FILTER else COMPUTED, path=()), events)
 
@@ -394,8 +396,12 @@ class Query:
 _NAME = ((Attribute("name"),), (Attribute("name", True),))
 
 
+def _is_literal(term: Term) -> bool:
+    return type(term) is Constant and not term.stores
+
+
 def _is_wild(path: Path) -> bool:
-    return any(isinstance(step, Wild) for step in path)
+    return Wild in map(type, path)
 
 
 def _as_plain(offer: Offer) -> Offer:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from zlib import crc32
 
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from axon_nb.errors import StoreError
 from axon_nb.storage.locks import FileLock
@@ -29,6 +29,14 @@ _ENTRIES = slice(len('["12345678",'), -len("]\n"))
 def encode(value: Any) -> str:
     """Compact JSON that keeps non-ASCII text as it is."""
     return "".join(_chunks(value, 0))
+
+
+def encode_rows(rows: Sequence[Sequence[Any]]) -> bytes:
+    """The same as UTF-8, and quicker on plain lists."""
+    try:
+        return to_json(rows)
+    except ValueError:  # nested too deeply for it, or half of a surrogate pair
+        return encode(rows).encode("utf-8", "replace")
 
 
 class Journal:
@@ -50,7 +58,7 @@ class Journal:
 
     def append(self, rows: Sequence[Row], durable: bool) -> None:
         """After a failure, call `mend`."""
-        entries = encode([(TABLES[type(row)], row) for row in rows]).encode("utf-8", "replace")
+        entries = encode_rows([(TABLES[type(row)], [*row]) for row in rows])
         line = _LINE % (crc32(entries), entries)
         file = self._open() if self._file is None else self._file
         written = os.write(file, line)

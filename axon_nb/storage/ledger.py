@@ -131,6 +131,11 @@ class Ledger:
             self._record(rows, durable)
         if self.listeners:
             self._tell(rows)
+        if durable:
+            self._made_durable(rows)
+
+    def _made_durable(self, rows: Sequence[Row]) -> None:
+        pass
 
     def _tell(self, rows: Sequence[Row]) -> None:
         for listener in tuple(self.listeners):
@@ -194,7 +199,7 @@ class Ledger:
                 del self._evidence[key]
 
     def _cache_node(self, row: NodeRow) -> None:
-        nodes = self._nodes.setdefault(row.run, {})
+        nodes = self._nodes.get(row.run) or self._nodes.setdefault(row.run, {})
         earlier = nodes.get(row.id)
         if earlier is None or replaces(row.status, earlier.status):
             nodes[row.id] = row

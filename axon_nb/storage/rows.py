@@ -133,7 +133,7 @@ TABLES: dict[type, str] = {
 TYPES: dict[str, Any] = {table: kind for kind, table in TABLES.items()}
 
 
-_FINALITY = {"running": 0, "cancelled": 1}
+_FINALITY = {"cancelled": 1}
 
 
 def replaces(status: str, earlier: str) -> bool:
@@ -141,7 +141,7 @@ def replaces(status: str, earlier: str) -> bool:
 
     An interrupt just after a step was recorded ends it a second time, as cancelled. The step stays finished.
     """
-    return status != "running" and _FINALITY.get(status, 2) >= _FINALITY.get(earlier, 2)
+    return status != "running" and (earlier == "running" or _FINALITY.get(status, 2) >= _FINALITY.get(earlier, 2))
 
 
 def load(table: str, values: Sequence[Any]) -> Any:

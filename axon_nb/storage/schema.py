@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
-from pydantic_core import to_json
 
 from axon_nb.storage import interrupts, rows
-from axon_nb.storage.journal import encode
+from axon_nb.storage.journal import encode_rows
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -73,12 +72,5 @@ def insert(db: Connection, table: str, values: Sequence[Sequence[Any]], into: st
         db.execute(
             f"""INSERT INTO {into or "log." + table}
                 SELECT {_casts[table]} FROM unnest(from_json(?, '[["VARCHAR"]]')) AS _(r)""",
-            [_as_json(values[first : first + CHUNK])],
+            [encode_rows(values[first : first + CHUNK]).decode()],
         )
-
-
-def _as_json(values: Sequence[Sequence[Any]]) -> str:
-    try:
-        return to_json(values).decode()  # several times quicker on plain lists
-    except ValueError:  # nested too deeply for it, or half of a surrogate pair
-        return encode(values).encode("utf-8", "replace").decode()

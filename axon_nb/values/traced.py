@@ -75,7 +75,8 @@ class Traced(NamedTuple):
 
 
 def union(inputs: Iterable[Traced]) -> Edges:
-    return NONE.union(*[traced.edges for traced in inputs])
+    sets = [traced.edges for traced in inputs]
+    return sets[0] if len(sets) == 1 else NONE.union(*sets)
 
 
 def control(edges: Edges) -> Edges:

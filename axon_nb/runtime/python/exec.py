@@ -83,8 +83,11 @@ class Runtime:
             raise AxonError(f"This runtime belongs to a call of {frame.function.name} that has returned.")
         if tools and choices:
             raise AxonError("Give exec either `tools` or `choices`, not both.")
-        blocks = [_block(block) for block in (content if isinstance(content, list | tuple) else [content])]
-        texts = [block for block in blocks if isinstance(block, str)]
+        if type(content) is str:
+            blocks = texts = [content]
+        else:
+            blocks = [_block(block) for block in (content if isinstance(content, list | tuple) else [content])]
+            texts = [block for block in blocks if isinstance(block, str)]
         plain = frame.plainly_asked(sys._getframe(2)) if given is None and not (tools or choices) else None
         caller = frame.body.called(name) if plain is None else None
         inputs, flows = _traced(frame, caller if given is None else None, content, blocks)
@@ -128,6 +131,8 @@ class Runtime:
 
 def _traced(frame: Frame, caller: Caller | None, content: Any, blocks: list[Any]) -> tuple[list[Traced], Edges]:
     """The blocks as inputs, and what their texts come from. Without a caller, `given` says that."""
+    if caller is None and type(content) is str:
+        return [Traced(content)], NONE
     several = isinstance(content, list | tuple)
     whole = caller.argument(0, "content") if caller else None
     inputs, flows = [], NONE
@@ -165,8 +170,6 @@ def _spelled_out(value: Any, texts: Sequence[str]) -> bool:
 
 
 def _block(block: Any) -> Any:
-    if type(block) is str:
-        return block
     if isinstance(block, Mapping):
         if block.get("type") != "text" or not isinstance(block.get("text"), str):
             raise AxonError(f'A content block is {{"type": "text", "text": "..."}}, not {codec.describe(block)}.')

@@ -41,8 +41,9 @@ from axon_nb.values.traced import (
 )
 
 COMPUTED = Kind.COMPUTED.value
-_WHOLE = (str, int, float, Evidence, Passage)  # they have no parts with grounds of their own
-_PLACING = (Evidence, Passage, Judgment)
+_SCALARS = (str, int, float)
+_WHOLE = (*_SCALARS, Evidence, Passage)  # they have no parts with grounds of their own
+_PLACING = (Evidence, Passage)
 
 
 def running() -> Frame | None:
@@ -55,13 +56,12 @@ def running() -> Frame | None:
 
 def label(job: Job, name: str, arguments: Iterable[Traced]) -> str:
     """A call's place under its caller. Naming its evidence keeps it in place when a sibling drops out."""
-    keys = [
-        traced.identity()
-        if not isinstance(traced.value, Judgment)
-        else "#" + digest(place_of(job.ledger, traced.value.id))[:8]
-        for traced in arguments
-        if isinstance(traced.value, _PLACING) or traced.key.startswith("@")
-    ]
+    keys = []
+    for traced in arguments:
+        if isinstance(traced.value, Judgment):
+            keys.append("#" + digest(place_of(job.ledger, traced.value.id))[:8])
+        elif isinstance(traced.value, _PLACING) or traced.key[:1] == "@":
+            keys.append(traced.identity())
     if not keys:
         return name
     names = dict.fromkeys(key.removeprefix("@") for key in keys)
@@ -83,10 +83,15 @@ class Frame:
     ) -> None:
         self.job, self.call, self.function, self.control, self.memory = job, call, function, control, memory
         self.arguments = call.inputs = arguments
-        self.values = {
-            name: codec.detach(traced.value) if detach else traced.value for name, traced in arguments.items()
-        }
-        encoded = {name: codec.encode(value) for name, value in self.values.items()}
+        self.values: dict[str, Any] = {}
+        # By the object's id: parameters, to recognise one handed on unchanged, and results, for `given`.
+        self._parameters: dict[int, tuple[Any, str, Traced]] = {}
+        self._results: dict[int, tuple[Any, str, Traced]] = {}
+        encoded = {}
+        for name, traced in arguments.items():
+            value = self.values[name] = codec.detach(traced.value) if detach else traced.value
+            encoded[name] = codec.encode(value)
+            self._parameters[id(value)] = (value, encoded[name], traced)
         self.question = digest(f"{function.name}\0{encoded}")
         self.opaque = codec.OPAQUE in "".join(encoded.values())
         self.own = union(arguments.values()) | control
@@ -99,9 +104,6 @@ class Frame:
         self._received: list[Traced] = list(arguments.values())
         self._read: dict[Passage, None] = {}
         self.body = Body(job, function, arguments, self.values, caller)
-        # By the object's id: parameters, to recognise one handed on unchanged, and results, for `given`.
-        self._parameters = {id(v): (v, encoded[name], arguments[name]) for name, v in self.values.items()}
-        self._results: dict[int, tuple[Any, str, Traced]] = {}
 
     # What it has seen
 
@@ -220,7 +222,7 @@ class Frame:
         def plain(part: Any) -> Traced:
             return self._known(part, results) or Traced(part, self.everything().edges if results else NONE)
 
-        if isinstance(value, str | int | float):
+        if isinstance(value, _SCALARS):
             traced = plain(value) if results or id(value) in self._parameters else Traced(value, edges)
             if traced.edges is edges:
                 return traced
@@ -239,10 +241,11 @@ class Frame:
     def given(self, values: Mapping[str, Any], written: Written | None, *, unwrap: bool = False) -> dict[str, Traced]:
         """The arguments of a call that it makes."""
         caller = written and written.caller
-        return {
-            name: self.trace(value, self.flow_into(caller, written and written.argument(name), value), unwrap=unwrap)
-            for name, value in values.items()
-        }
+        given = {}
+        for name, value in values.items():
+            edges = self.flow_into(caller, written and written.argument(name), value)
+            given[name] = self.trace(value, edges, unwrap=unwrap)
+        return given
 
     # Running it
 
@@ -277,7 +280,8 @@ class Frame:
 
     def settled(self) -> Traced | None:
         """Its result, if there is no need to call it."""
-        recorder, override = self.job.recorder, self.job.override(self.call)
+        recorder = self.job.recorder
+        override = recorder.override(self.call)
         if "value" in override:
             return self.job.forked(self.call, codec.decode(override["value"], self.job.ledger.evidence), self.control)
         if lack := lacking(list(self.arguments.values())):
