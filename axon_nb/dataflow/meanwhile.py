@@ -65,6 +65,11 @@ def value_of(place: Place, name: Variable | str) -> Any:
     return place.value_of(name)
 
 
+def changes_anything(place: Place) -> bool:
+    """Whether its function may change an object that it did not make, or was given a function that may."""
+    return bool(place.activation and (place.activation.scope.changed or callbacks(place)))
+
+
 def under_other_names(place: Place, kinds: Kinds, name: Variable | str, value: Any, path: Path) -> Iterator[Store]:
     """The stores that may have reached a part of `value`, which the place's function knows by `name`."""
     changed = place.activation.scope.changed if place.activation else {}
@@ -102,7 +107,7 @@ def may_have_lost(innermost: Place | None, visit: Visit, kinds: Kinds, value: An
     """
     places = []
     while innermost:
-        if innermost.activation and (innermost.activation.scope.changed or callbacks(innermost)):
+        if changes_anything(innermost):
             places.append(innermost)
         innermost = None if innermost is visit.place else innermost.caller or innermost.context.caller
     if not places:

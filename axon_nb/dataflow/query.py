@@ -9,7 +9,7 @@ from typing import Any
 from axon_nb.dataflow import containers, meanwhile, passing, waiting
 from axon_nb.dataflow.events import SCALARS, Event, Log, Slice, members_of
 from axon_nb.dataflow.matching import Feed, Offer, settle
-from axon_nb.dataflow.source import Module
+from axon_nb.dataflow.source import Module, is_steady
 from axon_nb.dataflow.stack import Place
 from axon_nb.dataflow.terms import (
     ANY,
@@ -113,15 +113,17 @@ class Query:
     def _narrowed(self, visit: Visit) -> bool:
         """Where the value can still be looked at, it tells which of many events it is from."""
         term = visit.term
-        if visit.use in (CHOICE, COUNT, LENGTH) and visit.path:
+        if not isinstance(term, Read | Part) or (visit.use in (CHOICE, COUNT, LENGTH) and visit.path):
             return False
-        if not isinstance(term, Read | Part) or (isinstance(term, Part) and self._logs(visit, [term.site])):
+        if isinstance(term, Part) and self._logs(visit, [term.site]):
             return False
         value = visit.place.peek(term, visit.carried)
+        if value is UNKNOWN or (is_steady(value) and not (isinstance(term, Read) and term.of_loop)):
+            return False
         members = None if self.kinds.is_handle(value) else members_of(value)
         # Inside a recorded function, a long list is cheaper taken whole.
         too_long = len(members or ()) > 20 and (visit.place.context.around or self.kinds.is_handle(_first(value)))
-        if value is UNKNOWN or too_long or (members is not None and visit.path not in ((), (EACH,), (ANY,))):
+        if too_long or (members is not None and visit.path not in ((), (EACH,), (ANY,))):
             return False
         is_turn = isinstance(term, Read) and term.of_loop and type(value).__name__ != "Series"  # a row is a copy
         if not (is_turn or members is not None or type(value) in SCALARS or self.kinds.is_handle(value)):
@@ -242,15 +244,15 @@ class Query:
     def _read(self, visit: Visit, term: Read) -> None:
         activation = visit.place.activation
         here = isinstance(term.variable.owner, Module) or (activation and activation.scope is term.scope)
-        if here and self.kinds.is_inert(visit.place.value_of(term.variable)):
+        value = visit.place.value_of(term.variable) if here else UNKNOWN
+        if self.kinds.is_inert(value):
             return self.plain(visit)
         if here and meanwhile.callbacks(place := visit.place):
-            value = place.value_of(term.variable)
             self._meanwhile(visit, place, meanwhile.by_callbacks(place, self.kinds, term.variable, value, visit.path))
         self.go(visit, term.binding, when=term.order)
         for other in term.scope.unsteady.get(term.variable, ()):
             self.go(visit, other)
-        if visit.use is COMPUTED or (visit.use is MOVED and visit.path[-1:] in _NAME):
+        if (visit.use is COMPUTED or (visit.use is MOVED and visit.path[-1:] in _NAME)) and not is_steady(value):
             self._evidence(visit, visit.place.peek(term, visit.carried))
 
     def _evidence(self, visit: Visit, value: Any) -> None:
@@ -372,10 +374,9 @@ class Query:
     def _outer(self, visit: Visit, term: Outer) -> None:
         sources = [] if term.scope.definition is None else passing.of_outer(visit.place, term.variable)
         read = (self.kinds, term.variable, visit.place.value_of(term.variable), visit.path)
-        for place in visit.place.chain() if term.scope.definition else ():
-            self._meanwhile(
-                visit, place, [*meanwhile.under_other_names(place, *read), *meanwhile.by_callbacks(place, *read)]
-            )
+        for place in filter(meanwhile.changes_anything, visit.place.chain() if term.scope.definition else ()):
+            stores = [*meanwhile.under_other_names(place, *read), *meanwhile.by_callbacks(place, *read)]
+            self._meanwhile(visit, place, stores)
         if not sources:
             self.plain(visit)
             self.feed.foreign = self.feed.foreign or term.known is UNKNOWN

@@ -320,10 +320,12 @@ def arrive(place: Place | None) -> None:
 def note(context: Context, place: Place | None, name: str, event: Event, *, direct: bool = True) -> None:
     """Log an event at the site that each frame has reached. `name` is that of what the innermost one called."""
     event.time = next(clock)
-    chain, code = list(place.chain()) if place else [], None
-    for one in chain:
-        for loop in one.site.loops if one.site and one.activation else ():
-            event.about += one.activation.turns.get(loop, ())  # type: ignore[union-attr]
+    chain, code = [], None
+    while place:
+        chain.append(place)
+        for loop in place.site.loops if place.site and place.activation else ():
+            event.about += place.activation.turns.get(loop, ())  # type: ignore[union-attr]
+        place = place.caller
     for one in chain:
         activation, site = one.activation, one.site
         key: Site | str | None = site

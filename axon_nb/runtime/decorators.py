@@ -69,19 +69,16 @@ def _callable(body: Any) -> Callable[..., Any]:
 
 
 def _wrap(body: F, function: Function) -> F:
-    def unrecorded() -> bool:
-        return not function.agentic and running() is None  # a tool on its own is just a function
-
     @functools.wraps(body)
     def call(*args: Any, **kwargs: Any) -> Any:
-        if unrecorded():
+        if not (function.agentic or running()):  # a tool on its own is just a function
             return body(*args, **kwargs)
         with Invocation(function, args, kwargs) as invocation:
             return invocation.hand_back(invocation.frame.run())
 
     @functools.wraps(body)
     async def call_async(*args: Any, **kwargs: Any) -> Any:
-        if unrecorded():
+        if not (function.agentic or running()):
             return await body(*args, **kwargs)
         with Invocation(function, args, kwargs) as invocation:
             return invocation.hand_back(await invocation.frame.run_async())

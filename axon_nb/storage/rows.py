@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from types import MethodType
+from typing import Any, NamedTuple, TypeVar, cast
 
 from axon_nb.lineage.events import Event
 from axon_nb.records import Edge
@@ -10,6 +11,8 @@ from axon_nb.storage.payloads import NodeDetail, NodeKind, RunKind, RunOptions
 
 FORMAT = 2
 LARGE = 1000  # a text this long is stored once, in `texts`, and referred to by its id
+
+Maker = TypeVar("Maker", bound=type)
 
 
 class Cite(NamedTuple):
@@ -120,6 +123,14 @@ class RunRow(NamedTuple):
 
 
 Row = TextRow | SourceRow | JudgmentRow | NodeRow | ReplyRow | RunRow | Event
+
+
+def _maker(kind: Maker) -> Maker:
+    """Calling a class with keywords first builds a dictionary of them, which takes longer than making the row."""
+    return cast(Maker, MethodType(kind.__new__, kind))
+
+
+node_row, judgment_row, reply_row = _maker(NodeRow), _maker(JudgmentRow), _maker(ReplyRow)  # each step makes several
 
 TABLES: dict[type, str] = {
     TextRow: "texts",

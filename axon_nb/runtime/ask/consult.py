@@ -18,7 +18,7 @@ from axon_nb.runtime.record.call import Call
 from axon_nb.runtime.record.job import Job
 from axon_nb.storage.journal import encode as dumps
 from axon_nb.storage.ledger import Ledger, new_id
-from axon_nb.storage.rows import LARGE, ReplyRow, Row
+from axon_nb.storage.rows import LARGE, ReplyRow, Row, reply_row
 from axon_nb.values import citations, codec
 from axon_nb.values.traced import (
     ABSENT,
@@ -244,7 +244,7 @@ def _record(
 ) -> ReplyRow:
     ledger, (key, asked) = job.ledger, keys
     rows: list[Row] = []
-    row = ReplyRow(
+    row = reply_row(
         id=new_id(),
         time=ledger.now(),
         run=job.recorder.id,

@@ -21,7 +21,7 @@ from axon_nb.runtime.record.rulings import Rulings, Verdict
 from axon_nb.runtime.record.succession import carried, remembered, repeated
 from axon_nb.storage.ledger import RUNNING, Ledger
 from axon_nb.storage.payloads import NodeDetail, NodeKind, RunOptions
-from axon_nb.storage.rows import LARGE, Cite, JudgmentRow, NodeRow, Row, RunRow
+from axon_nb.storage.rows import LARGE, Cite, JudgmentRow, Row, RunRow, judgment_row, node_row
 from axon_nb.values import codec
 from axon_nb.values.traced import (
     ABSENT,
@@ -134,7 +134,7 @@ class Recorder:
             repeat = self._slots[slot] = self._slots.get(slot, 0) + 1
             id, above, started = f"{self.id}.{position}", parent.row.id if parent else None, at or self.ledger.now()
             slot = slot if repeat == 1 else f"{slot}~{repeat}"
-            row = NodeRow(
+            row = node_row(
                 id=id,
                 run=self.id,
                 position=position,
@@ -170,7 +170,7 @@ class Recorder:
                 raise Cancelled
             uses, self._uses = self._uses, []
             row = call.row
-            ended = NodeRow(
+            ended = node_row(
                 id=row.id,
                 run=row.run,
                 position=row.position,
@@ -273,7 +273,7 @@ class Recorder:
             whole = {on[1:] for on, role, version in edges if version > 0 or role == ABSENT}
             call.detail["whole"] = sorted(whole.union(call.detail.get("whole", ())))
             edges = firm(edges)
-        row = JudgmentRow(
+        row = judgment_row(
             id=identify(call.row.slot, question, kind, text, edges, cites),
             time=ledger.now(),
             run=self.id,
