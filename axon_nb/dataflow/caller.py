@@ -180,7 +180,7 @@ def _member(term: Term, step: Step) -> Term:
 
 def unclear(value: Any, kinds: Kinds) -> Feed:
     """The feed of a value whose source we cannot read. Evidence and judgments speak for themselves."""
-    if kinds.is_handle(value) or (type(value) in (list, tuple) and all(map(kinds.is_handle, value))):
+    if kinds.is_handle(value) or (isinstance(value, list | tuple) and all(map(kinds.is_handle, value))):
         return Feed()
     return Feed(unclear=sys.maxsize, foreign=True)
 

@@ -60,7 +60,7 @@ def carried(query: Query, visit: Visit, term: Carried) -> None:
     if term.counted and loop.over and not by_member:
         use = visit.use if visit.use in (COMPUTED, QUIET) else COUNT if query.loud is COMPUTED else LENGTH
         use = LENGTH if visit.use in (CHOICE, LENGTH, PRESENT) else use
-        query.later.append(Visit(loop.over, visit.place, use, visit.carried, (EACH,)))
+        query.later.append(Visit(loop.over, visit.place, use, visit.carried, (EACH,), listed=visit.listed))
 
 
 def turns(query: Query, visit: Visit, term: Turns) -> None:

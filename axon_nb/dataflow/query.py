@@ -6,8 +6,9 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from axon_nb.dataflow import containers, meanwhile, passing, waiting
-from axon_nb.dataflow.events import SCALARS, Event, Log, Slice, members_of
+from axon_nb.dataflow import containers, listing, meanwhile, passing, waiting
+from axon_nb.dataflow.calls import origin_of
+from axon_nb.dataflow.events import SCALARS, Slice, members_of
 from axon_nb.dataflow.matching import Feed, Offer, settle
 from axon_nb.dataflow.source import Module, is_steady
 from axon_nb.dataflow.stack import Place
@@ -75,20 +76,20 @@ class Query:
 
     def finish(self) -> Feed:
         self.loud = COMPUTED
-        beyond = set()
+        beyond: list[Visit] = []
         while self.later:
             visit = self.later.pop()
             if visit.use in (COUNT, LENGTH) and not _is_wild(visit.path):
                 continue  # it has reached an element
             if visit.place in self._waiting:
-                beyond.add(visit)
+                beyond.append(visit)
             elif visit not in self._seen:
                 self._seen.add(visit)
                 if not self._narrowed(visit):
                     self._step(visit)
         if beyond:
             rest = Query(self.kinds, self._place)
-            rest.later, rest._waiting = list(beyond), []
+            rest.later, rest._waiting = beyond, []
             self.feed.add(waiting.searched(self._waiting, beyond, rest.finish))
         return self.feed
 
@@ -106,7 +107,7 @@ class Query:
         return self._offers
 
     def _only_handles(self, value: Any) -> bool:
-        if type(value) in (list, tuple) and value:
+        if isinstance(value, list | tuple) and value:
             return self.kinds.is_handle(value[0]) and self.kinds.is_handle(value[-1])
         return self.kinds.is_handle(value)
 
@@ -122,12 +123,16 @@ class Query:
             return False
         members = None if self.kinds.is_handle(value) else members_of(value)
         # Inside a recorded function, a long list is cheaper taken whole.
-        too_long = len(members or ()) > 20 and (visit.place.context.around or self.kinds.is_handle(_first(value)))
+        too_long = len(members or ()) > 20 and (
+            visit.place.context.around or self.kinds.is_handle(listing.first_in(value))
+        )
         if too_long or (members is not None and visit.path not in ((), (EACH,), (ANY,))):
             return False
         is_turn = isinstance(term, Read) and term.of_loop and type(value).__name__ != "Series"  # a row is a copy
         if not (is_turn or members is not None or type(value) in SCALARS or self.kinds.is_handle(value)):
             return False
+        if members is not None and not (is_turn or isinstance(origin_of(term), Part)):
+            return False  # it was not picked from others, so looking adds nothing, and it may have lost members since
         if not is_turn and meanwhile.may_have_lost(self._place, visit, self.kinds, value):
             return False
         later = len(self.later)
@@ -144,7 +149,7 @@ class Query:
             pieces = [piece for piece in pieces if piece.wild and not self.kinds.is_handle(piece.value)]
         self.feed.pieces += pieces
         if visit.use is COMPUTED:
-            self._evidence(visit._replace(path=()), value)
+            listing.in_value(self, visit._replace(path=()), value)
         return True
 
     def go(self, visit: Visit, term: Term, **changed: Any) -> None:
@@ -168,7 +173,7 @@ class Query:
             if use is FILTER:
                 self._moves.append(visit._replace(term=term, use=use, path=()))
             elif not _is_literal(term):
-                self.later.append(Visit(term, visit.place, use, visit.carried, ended=visit.ended))
+                self.later.append(Visit(term, visit.place, use, visit.carried, ended=visit.ended, listed=visit.listed))
 
     def _is_beside_the_point(self, visit: Visit) -> bool:
         return self._choosing and visit.use is MOVED and not _is_wild(visit.path)
@@ -246,28 +251,14 @@ class Query:
         here = isinstance(term.variable.owner, Module) or (activation and activation.scope is term.scope)
         value = visit.place.value_of(term.variable) if here else UNKNOWN
         if self.kinds.is_inert(value):
+            listing.in_session(self, visit, value)
             return self.plain(visit)
         if here and meanwhile.callbacks(place := visit.place):
             self._meanwhile(visit, place, meanwhile.by_callbacks(place, self.kinds, term.variable, value, visit.path))
-        self.go(visit, term.binding, when=term.order)
+        listed = (not is_steady(value) and listing.in_variable(self, visit, term)) or visit.listed
+        self.go(visit, term.binding, when=term.order, listed=listed)
         for other in term.scope.unsteady.get(term.variable, ()):
             self.go(visit, other)
-        if (visit.use is COMPUTED or (visit.use is MOVED and visit.path[-1:] in _NAME)) and not is_steady(value):
-            self._evidence(visit, visit.place.peek(term, visit.carried))
-
-    def _evidence(self, visit: Visit, value: Any) -> None:
-        """Which evidence there is can decide a value without any of it being read, as in `len(docs)`."""
-        first = _first(value)
-        if not self.kinds.is_handle(first):
-            return
-        context, size = visit.place.context, 1 if first is value else len(value)
-        kept, log = context.evidence.get(id(value), (0, None))
-        if log is None or kept != size:
-            log = Log(evidence=True)
-            log.add(Event(None, value), direct=True)
-            if size > 20:  # so that a loop over it stays linear
-                context.evidence = {id(value): (size, log)}
-        self._take(visit, log.since(0))
 
     def _logs(self, visit: Visit, keys: Iterable[Site | str | None]) -> list[Slice]:
         term = visit.term
@@ -286,7 +277,7 @@ class Query:
                 slices.append(log.since(activation.started))
         return [one for one in slices if one.start < one.end]
 
-    def _take(self, visit: Visit, events: Slice) -> None:
+    def take(self, visit: Visit, events: Slice) -> None:
         """The term is the value of one of these events."""
         use, feed, evidence = visit.use, self.feed, events.log.evidence
         if use is MOVED and (evidence or EACH not in visit.path):
@@ -306,7 +297,7 @@ class Query:
         direct = bool(slices) and all(one.log.direct for one in slices)
         if direct and not term.only_changes:
             for events in slices:
-                self._take(visit, events)
+                self.take(visit, events)
             return
         if direct:
             for events in slices:
@@ -319,8 +310,9 @@ class Query:
             return
         self.feed.foreign |= term.foreign
         self.compute(visit if visit.ended is term.ended else visit._replace(ended=term.ended), term.inputs)
+        listing.in_call(self, visit, term)
         for events in slices:
-            self._take(visit._replace(use=FILTER if visit.use is FILTER else COMPUTED, path=()), events)
+            self.take(visit._replace(use=FILTER if visit.use is FILTER else COMPUTED, path=()), events)
 
     def _was_direct(self, visit: Visit, site: Site) -> bool:
         activation = visit.term.scope.activation or visit.place.activation
@@ -331,9 +323,10 @@ class Query:
         slices = self._logs(visit, [term.site])
         if slices and all(one.log.direct for one in slices):  # a judgment's value, or a source's text
             for events in slices:
-                self._take(visit, events)
+                self.take(visit, events)
             return self.compute(visit, [term.whole], CHOICE)
-        if isinstance(term.step, Attribute) and self.kinds.is_inert(visit.place.peek(term, visit.carried)):
+        if isinstance(term.step, Attribute) and self.kinds.is_inert(value := visit.place.peek(term, visit.carried)):
+            listing.in_session(self, visit, value)
             return self.plain(visit)
         self.feed.slices += slices
         step, ordered = term.step, visit.ordered
@@ -355,7 +348,7 @@ class Query:
         if place.root or not (place.caller or place.stray):
             log = place.context.parameter(term.name) if place.root else None
             if log:
-                return self._take(visit, log.since(0))
+                return self.take(visit, log.since(0))
             self.plain(visit)
             self.feed.foreign |= not place.root
             if not place.root or passing.is_starred(place, term.name):
@@ -394,9 +387,6 @@ class Query:
                 self.compute(visit._replace(place=place, carried=None), [store.term])
 
 
-_NAME = ((Attribute("name"),), (Attribute("name", True),))
-
-
 def _is_literal(term: Term) -> bool:
     return type(term) is Constant and not term.stores
 
@@ -407,13 +397,6 @@ def _is_wild(path: Path) -> bool:
 
 def _as_plain(offer: Offer) -> Offer:
     return Offer("plain", offer.at)
-
-
-def _first(value: Any) -> Any:
-    for _ in range(2):
-        if type(value) in (list, tuple, dict) and value:
-            value = next(iter(value.values() if type(value) is dict else value))
-    return value
 
 
 def _came_after(store: Store, term: Read | Part, visit: Visit) -> bool:

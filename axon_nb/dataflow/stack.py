@@ -26,6 +26,7 @@ lock = threading.RLock()
 notebooks: list[Any] = []
 
 _TASK = asyncio.events.Handle._run.__code__  # what lies below it on the stack did not call what lies above
+_INDEXING = (list.__getitem__, tuple.__getitem__)  # also of a subclass; these run none of the user's code
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
@@ -192,7 +193,7 @@ class Place:
             own = None if inspect.isdatadescriptor(getattr(type(whole), term.step.name, None)) else attributes_of(whole)
             return own.get(term.step.name, UNKNOWN) if own else UNKNOWN
         key = self.peek(term.index, carried) if term.index else term.step
-        if type(key) in (str, int) and type(whole) in (list, tuple, dict):
+        if type(key) in (str, int) and (type(whole) is dict or getattr(type(whole), "__getitem__", None) in _INDEXING):
             with suppress(LookupError, TypeError):
                 return whole[key]
         return UNKNOWN

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import Enum
 from typing import Any, NamedTuple
 
@@ -38,6 +38,7 @@ class Kinds(NamedTuple):
 
     is_handle: Callable[[Any], bool]  # its content cannot be had without an event: evidence, a judgment, a run
     is_inert: Callable[[Any], bool]  # no data flows through it: a session
+    sources_of: Callable[[Any], Sequence[Any]]  # all the evidence, if it is a session's collection of that
 
 
 class Visit(NamedTuple):
@@ -51,3 +52,4 @@ class Visit(NamedTuple):
     ordered: bool = True
     ended: Site | None = None  # the call that used it
     when: int = 0  # the order at which the variable was read that led here
+    listed: bool = False  # a variable on the way has shown which evidence is in it

@@ -24,7 +24,7 @@ def callers(place: Place | None) -> list[Place]:
     return found
 
 
-def searched(places: Sequence[Place], visits: set[Visit], search: Callable[[], Feed]) -> Feed:
+def searched(places: Sequence[Place], visits: Sequence[Visit], search: Callable[[], Feed]) -> Feed:
     """What feeds these visits to the waiting callers. It stands until something is logged beside the running sites."""
     first = places[0]
     assert first.activation

@@ -210,3 +210,51 @@ def test_a_cached_tool_that_reads_results_from_a_global_is_not_cached(shell):
         assert "All" in {judgment.step for judgment in session.judgments("needs_review")}
         run_cells(shell, *cells)
         assert shell.user_ns["total"] == 1863 and not session.judgments("needs_review")
+
+
+LOAD = "offers = s.evidence.load('offers')"
+
+
+def write_offers():
+    Path("offers").mkdir()
+    for name in ("north", "south"):
+        Path("offers", f"{name}.txt").write_text(f"The price is 500 euros. Signed {name}.")
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "report(f'{len(offers)} offers')",
+        "report(', '.join(offer.name for offer in offers))",
+        "if len(offers) > 1:\n    report('several')",
+        "count = len(offers)\ndel offers[1:]\nreport(f'{count} offers')",
+        "count = len(offers)\noffers = None\nreport(f'{count} offers')",
+        "report(f'{len(s.evidence)} sources')",
+        "report(', '.join(source.name for source in s.evidence))",
+        "report(', '.join(s.evidence.names))",
+        "@agentic_function\ndef count():\n    report(f'{len(s.evidence)} sources')\ncount()",
+    ],
+)
+def test_which_sources_there_are_counts_without_any_being_read(shell, cell):
+    write_offers()
+    with notebook(shell) as (session, _):
+        run_cells(shell, LOAD, cell)
+        [asked] = prompts(session.judgments())
+        assert prompts(session.what_if("south").needs_review) == {asked}
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "report(f'{len(offers)} offers')",
+        "for offer in offers:\n    report(offer.name)",
+        "for source in s.evidence:\n    if source.name != 'a':\n        report(source.text)",
+        "if 'north' in s.evidence:\n    report(s.evidence['north'].text)",
+        "memo = s.evidence.add('memo', text='Steel.')\nreport(f'{memo.name}: {len(memo.text)}')",
+    ],
+)
+def test_the_other_sources_of_a_session_do_not_count(shell, cell):
+    write_offers()
+    with notebook(shell) as (session, _):
+        run_cells(shell, LOAD, cell)
+        assert prompts(session.judgments()) and not session.what_if("a").needs_review

@@ -16,7 +16,7 @@ from axon_nb.errors import Insufficient
 from axon_nb.lineage.graph import is_source
 from axon_nb.records import Evidence, Passage
 from axon_nb.runtime.functions import Function
-from axon_nb.runtime.python.grounds import HANDLES, KINDS, Ground, Within, ends_context, handles_in, pieces_of
+from axon_nb.runtime.python.grounds import HANDLES, KINDS, Ground, Listing, Within, ends_context, handles_in, pieces_of
 from axon_nb.runtime.python.rebuild import Outdated, Rebuilder
 from axon_nb.runtime.python.top_level import TopLevel
 from axon_nb.runtime.record.job import CannotRedo, Job
@@ -119,9 +119,12 @@ class Body(Context):
             return NONE
         # Being in a list of sources that it can reach is not being given to it.
         feed.pieces += pieces_of(feed.slices, job.ledger.address)
-        feed.pieces, feed.slices = [piece for piece in feed.pieces if isinstance(piece.event.ground, Ground)], []
+        feed.pieces = [p for p in feed.pieces if isinstance(p.event.ground, Ground) or isinstance(p.value, Listing)]
+        feed.slices = []
         if not job.redo:  # a variable that the run it repeats has filled would flag it for good
-            feed.pieces = [piece for piece in feed.pieces if piece.event.ground.judgment not in job.displaced]
+            feed.pieces = [
+                piece for piece in feed.pieces if getattr(piece.event.ground, "judgment", None) not in job.displaced
+            ]
         origin = top.origin_of(feed, value, lambda: job.displaced)
         if not origin:
             return NONE

@@ -23,8 +23,24 @@ HANDLES = (Evidence, Passage, Judgment, Run)
 TELLING = 16  # characters; a shorter text inside another may be chance
 PROBE, PROBES = 48, 20  # characters, and how many such pieces of a longer text are looked for
 
-_INERT = ("axon_nb.session", "axon_nb.runtime.sources", "axon_nb.runtime.python.exec")
-KINDS = Kinds(lambda value: isinstance(value, HANDLES), lambda value: type(value).__module__ in _INERT)
+# By name, since these modules import this one.
+_SOURCES = ("axon_nb.runtime.sources", "Sources")
+_INERT = {_SOURCES, ("axon_nb.session", "Session"), ("axon_nb.runtime.python.exec", "Runtime")}
+
+
+class Listing(list[Evidence]):
+    """All of a session's sources, which some code has counted or named."""
+
+
+def _class_of(value: Any) -> tuple[str, str]:
+    return type(value).__module__, type(value).__name__
+
+
+KINDS = Kinds(
+    lambda value: isinstance(value, HANDLES),
+    lambda value: _class_of(value) in _INERT,
+    lambda value: Listing(value) if _class_of(value) == _SOURCES else (),
+)
 
 
 def ends_context(code: CodeType) -> bool:
