@@ -4,12 +4,13 @@ Run: python -m benchmarks.growth. Times are CPU seconds, with a model that answe
 Each includes the fold into DuckDB.
 """
 
+import asyncio
 import gc
 import tempfile
 import time
 from pathlib import Path
 
-from axon_nb import Session
+from axon_nb import Session, agentic_function
 from axon_nb.session import flush
 from benchmarks.workloads import instant
 
@@ -56,6 +57,21 @@ def reliance(s: Session, size: int) -> float:
         return seconds(again, again.reliance)
 
 
+@agentic_function
+async def ask(doc, question, runtime=None):
+    return await runtime.async_exec([doc, question])
+
+
+async def ask_all(docs):
+    await asyncio.gather(*[ask(doc, "Price?") for doc in docs])
+
+
+def gathered(s: Session, size: int) -> float:
+    """Python calls in `asyncio.gather`, each a run"""
+    docs = [s.evidence.add(f"d{n}", text=f"Vendor {n} offers steel.") for n in range(size)]
+    return seconds(s, lambda: asyncio.run(ask_all(docs)))
+
+
 def first_run(s: Session, size: int) -> float:
     """A question to each document"""
     return reviewed(s, size)
@@ -79,7 +95,7 @@ def measured(work, size: int) -> float:
 if __name__ == "__main__":
     measured(export_with_break, 2)  # so that no row pays for the imports
     print("| Work | 200 | 2,000 | Growth |\n|---|---|---|---|")
-    for work in (filter_loop, export_with_break, reliance, first_run, repair_of_one):
+    for work in (filter_loop, export_with_break, reliance, gathered, first_run, repair_of_one):
         small, large = measured(work, 200), measured(work, 2000)
         print(
             f"| {work.__doc__} | {small * 1000:,.0f} ms | {large * 1000:,.0f} ms | {large / small:.1f}× |", flush=True

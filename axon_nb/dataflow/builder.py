@@ -94,7 +94,18 @@ class Builder:
         term.functions, term.known, term.is_list = binding.functions, binding.known, binding.is_list
         if binding is self.scope.outer.get(variable) and (value := self._value_now(variable)) is not UNKNOWN:
             self.recognise(term, value)
+        elif binding is self.scope.outer.get(variable):
+            term.functions = term.functions or self._defined_around(variable)
         return term
+
+    def _defined_around(self, variable: Variable) -> frozenset[Definition]:
+        """A local function may call itself, or one beside it."""
+        scope = self.scope
+        while scope.definition and scope.definition.enclosing:
+            scope = scope.definition.enclosing
+            if variable in scope.ever:
+                return functions_of(scope.ever[variable])
+        return frozenset()
 
     def _value_now(self, variable: Variable) -> Any:
         if isinstance(variable.owner, Module):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from types import CodeType
 from typing import Any, NamedTuple
 
-from axon_nb.dataflow import passing, shortcut, stack
+from axon_nb.dataflow import parents, passing, shortcut, stack
 from axon_nb.dataflow.builder import Builder
 from axon_nb.dataflow.events import SCALARS, Event
 from axon_nb.dataflow.expressions import term_of
@@ -31,6 +31,8 @@ class Caller:
         with stack.lock:
             self.place, self._stray = stack.walk(context, sys._getframe(1), ends)
             stack.arrive(self.place)
+            if self.place:
+                parents.hear(self.place)
 
     def note(self, event: Event, *, direct: bool = True) -> None:
         """`direct` says that the event's value is what the code gets."""
@@ -144,6 +146,14 @@ class Caller:
     def sites(self) -> list[tuple[Place, Site]]:
         """From the innermost frame outwards."""
         return [(place, place.site) for place in (self.place.chain() if self.place else ()) if place.site]
+
+    def statement(self) -> tuple[Place, Site] | None:
+        """Where to tell the user that the call is made: in a cell or a script, or else the nearest site."""
+        sites = self.sites()
+        with stack.lock:
+            if self._stray and not sites:
+                sites = [(parent.place, parent.site) for parent in parents.of(self.context, self.name)]
+            return parents.statement_behind(sites) or next(iter(sites), None)
 
     def recipe(self) -> list[Any]:
         """What tells this call from the others of a cell when results change: its text, and its loops' plain values."""

@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from axon_nb.dataflow import expressions, known, moves, statements
-from axon_nb.dataflow.builder import Builder
+from axon_nb.dataflow.builder import Builder, functions_of
 from axon_nb.dataflow.source import Definition, Module, Variable, is_library
 from axon_nb.dataflow.terms import (
     ANY,
@@ -100,6 +100,9 @@ def call(b: Builder, node: Any, *, unused: bool = False) -> Term:
         site.handed = [b.part(of[0], TURN)]
     elif handed and "target" in keywords:
         site.handed = [b.part(keywords[key], ANY) for key in ("args", "kwargs") if key in keywords]
+    elif len(handed) == len(called) == 1 and _only_spreads(this, called[0]):
+        read = [term for term in made.inputs[site.given :] if isinstance(term, Read)]
+        site.handed = [Made([*made.inputs[: site.given], *read], (site,), **b.here)]
     site.bindings = b.bindings
     if not called and (term := moves.moved(this)):
         return term
@@ -119,6 +122,19 @@ def _is_plain_function(definition: Definition) -> bool:
     return not definition.of_class and not any(isinstance(part, inner) for part in parts)
 
 
+def _only_spreads(this: Call, helper: Definition) -> bool:
+    """It has no loop and names the function that it is given once, so it cannot feed that its own results."""
+    scope, nodes = statements.scope_of(helper), list(ast.walk(helper.node))
+    repeats = ast.For | ast.AsyncFor | ast.While | ast.NamedExpr
+    if scope.callees or any(isinstance(node, repeats) for node in nodes):
+        return False
+    given = {name for name in scope.parameters if functions_of(_passed_as(this, helper, name, True))}
+    uses = [node for node in nodes if isinstance(node, ast.Name) and node.id in given]
+    calls = [node for node in nodes if isinstance(node, ast.Call)]
+    spread = [node.args[0] for node in calls if node.args and getattr(node.func, "attr", "") in ("map", "submit")]
+    return len(uses) == 1 and uses[0] in (*spread, *(node.func for node in calls))
+
+
 def _is_method(term: Term, definition: Definition) -> bool:
     return getattr(term, "step", None) == Attribute(definition.name)
 
@@ -136,6 +152,7 @@ def _apply_effects(this: Call, called: list[Definition], handed: list[Definition
     names = {one.name for one in handed} | {one.name for one in called if isinstance(one.node, ast.AsyncFunctionDef)}
     for name in names:
         b.scope.handing.setdefault(name, []).append(site)
+    b.scope.callees += [(site, definition, definition in called) for definition in direct]
     for definition in reached:
         scope = statements.scope_of(definition)
         names |= scope.mentions

@@ -18,6 +18,7 @@ from axon_nb.dataflow.terms import (
     Attribute,
     Constant,
     Loop,
+    Made,
     Step,
     Term,
 )
@@ -194,9 +195,14 @@ def take_turn(b: Builder, loop: Loop, target: ast.expr, body: list[ast.stmt]) ->
 
 
 def _awaited(b: Builder, node: ast.Await) -> Term:
-    term = term_of(b, node.value)
+    term, b.scope.awaits = term_of(b, node.value), True
     if isinstance(node.value, ast.Call) and (site := b.scope.sites.get(span_of(node.value))):
         b.scope.sites[span_of(node)] = site  # a coroutine's body runs here, and not where it is called
+        site.awaited = True
+        if site in b.scope.handing.get(site.name, ()):  # nor as a task
+            b.scope.handing[site.name].remove(site)
+            if isinstance(term, Made):
+                term.logs = (site,)
         return term
     return b.either([term], [b.made([], node)])
 
@@ -204,7 +210,7 @@ def _awaited(b: Builder, node: ast.Await) -> Term:
 def defined(b: Builder, node: FunctionNode, of_class: ast.ClassDef | None = None) -> Term:
     given = [*node.args.defaults, *filter(None, node.args.kw_defaults)]
     term = b.made([term_of(b, default) for default in given])
-    definition = Definition(node, b.names, b.scope.module, of_class)
+    definition = Definition(node, b.names, b.scope.module, of_class, enclosing=b.scope)
     definition.cached = "cache" in definition.decorators.replace("cache=", "")
     term.functions = frozenset({definition})
     return term

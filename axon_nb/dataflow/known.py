@@ -33,3 +33,7 @@ PATH_METHODS = _names("read_text read_bytes write_text write_bytes open")
 _FORMATS = ("csv", "json", "parquet", "excel", "pickle", "feather")
 FILE_READERS = _names("read_text read_bytes loadtxt") | {f"read_{name}" for name in _FORMATS}
 FILE_WRITERS = _names("write_text write_bytes savetxt") | {f"to_{name}" for name in _FORMATS}
+
+# These give work to a thread or a task and return at once; those wait for it.
+DEFERRING = frozenset({"submit", "Thread", "Timer", "apply_async", "run_in_executor", "create_task", "ensure_future"})
+WAITING = frozenset({"as_completed", "wait", "shutdown", "ThreadPoolExecutor", "ThreadPool", "run_until_complete"})

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from axon_nb.dataflow import calls, expressions
 from axon_nb.dataflow.builder import Builder, functions_of
+from axon_nb.dataflow.scope import span_of
 from axon_nb.dataflow.terms import (
     ANY,
     EACH,
@@ -162,7 +163,11 @@ def _handing(this: calls.Call) -> Term | None:
 def _awaitable(this: calls.Call) -> Term | None:
     """`asyncio.run` and its like give back what their coroutine does."""
     module = getattr(this.site.callee.known, "__module__", "") if this.site.callee else ""
-    return this.arguments[0] if this.arguments and str(module).startswith("asyncio") else None
+    if not (this.arguments and str(module).startswith("asyncio")):
+        return None
+    if this.name == "run" and (site := this.b.scope.sites.get(span_of(this.node.args[0]))):
+        site.awaited = True
+    return this.arguments[0]
 
 
 def _table(this: calls.Call) -> Term | None:

@@ -9,11 +9,12 @@ from types import CodeType, FrameType, TracebackType
 from typing import Any, Protocol
 from weakref import WeakSet
 
-from axon_nb.dataflow import stack
+from axon_nb.dataflow import parents, stack
 from axon_nb.dataflow.events import clock
+from axon_nb.dataflow.frames import frames_below, this_task
 from axon_nb.dataflow.scope import Scope
 from axon_nb.dataflow.source import Module, Variable, bound_in, file_of, forget_definitions, is_library, is_steady
-from axon_nb.dataflow.stack import Activation, frames_below
+from axon_nb.dataflow.stack import Activation
 from axon_nb.dataflow.statements import read_statements
 from axon_nb.dataflow.terms import Either, Term, Unclear, alternatives
 from axon_nb.records import digest
@@ -33,7 +34,7 @@ _listeners: WeakSet[Listener] = WeakSet()
 class Cell:
     def __init__(self, tree: ast.Module, runner: FrameType, label: str) -> None:
         self.waiting = list(tree.body)
-        self.runner = runner
+        self.runner, self.task = runner, this_task()
         self.label = label
         self.digest = digest(ast.dump(tree))
         self.time = time.time_ns() // 1000
@@ -50,6 +51,7 @@ class Notebook(ast.NodeTransformer):
         self.shell, self.module = shell, Module(shell.user_global_ns)
         self.bindings: dict[Variable, Term] = {}
         self.cells: list[Cell] = []  # a magic such as %%time runs one inside another
+        self._deferred: list[Activation] = []  # earlier cells' statements, whose threads or tasks may be yet to run
         self._ids: dict[str, int] = {name: id(value) for name, value in self.module.values.items()}
         self._bound: set[str] = set()  # since `_ids` was taken
         for name in ("Out", "_oh"):
@@ -71,6 +73,7 @@ class Notebook(ast.NodeTransformer):
             return  # `%time` inside a function, whose variables are not the notebook's
         if not self.cells:
             forget_definitions()
+            parents.forget()
             self._notice_others()
         label = self.cells[0].label if self.cells else f"cell [{self._count()}]"
         self.cells.append(Cell(tree, runner, label))
@@ -97,6 +100,11 @@ class Notebook(ast.NodeTransformer):
         while cell.waiting and not failed:
             self._start_next(cell)
             self._commit(cell, surely=not error)
+        for activation in cell.done:
+            if activation.scope.waits:
+                self._deferred.clear()
+            elif activation.scope.defers:
+                self._deferred.append(activation)
         self.cells.remove(cell)
         self._notice_others()
 
@@ -127,8 +135,14 @@ class Notebook(ast.NodeTransformer):
             self._advance(cell, frame.f_code, frame.f_lasti)
         return cell.current
 
+    def began(self) -> int:
+        """When the earliest cell began whose code may be running."""
+        return min([one.started for one in self._deferred] + [cell.started for cell in self.cells], default=0)
+
     def recent(self) -> list[Activation]:
-        return [activation for cell in self.cells for activation in (*cell.done, cell.current) if activation]
+        """The statements that may have begun a thread or a task, the latest first."""
+        running = [activation for cell in self.cells for activation in (*cell.done, cell.current) if activation]
+        return [*self._deferred, *running][::-1]
 
     def _advance(self, cell: Cell, code: CodeType, offset: int) -> None:
         """Catch up with the statement that an instruction belongs to."""
@@ -149,7 +163,7 @@ class Notebook(ast.NodeTransformer):
             scope = read_statements([statement], self.module, self.bindings)
         except RecursionError:  # what it binds is then noticed as another's doing
             scope = Scope(self.module, None, self.bindings)
-        cell.current = scope.activation = Activation(scope, cell.started)
+        cell.current = scope.activation = Activation(scope, cell.started, cell.label)
         return statement
 
     def _commit(self, cell: Cell, *, surely: bool) -> None:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Mapping, Sequence
 from types import CodeType
 from typing import NamedTuple
 
-from axon_nb.dataflow import stack
+from axon_nb.dataflow import parents, stack
 from axon_nb.dataflow.calls import FILES
 from axon_nb.dataflow.source import Definition, Module, Variable, key_of
-from axon_nb.dataflow.stack import Context, Place
+from axon_nb.dataflow.stack import Context, Parent, Place
 from axon_nb.dataflow.terms import ANY, EACH, Either, Holder, Loop, Made, Part, Site, Step, Term
 
 
@@ -77,12 +78,17 @@ def handed_to(
         return None
     if caller and caller.site and caller.activation:
         sites = caller.activation.scope.handing.get(name, ())
+        own = [Parent(caller, site, site.name == name) for site in sites]
+        if isinstance(caller.site.node, ast.Await):  # of a coroutine that was made elsewhere
+            return _from_any_turn([*own, *parents.of(context, name)])
         if caller.site in sites or not sites:
             return [Handed(caller, caller.site, False)]
-        found = [(caller, site) for site in sites]  # such as a `map` that is drawn from elsewhere
-    else:
-        found = stack.handing(context, name) if stray else []
-    return [Handed(place, site, site.name == name, _outermost(site)) for place, site in found] or None
+        return _from_any_turn(own)  # such as a `map` that is drawn from elsewhere
+    return _from_any_turn(parents.of(context, name)) if stray else None
+
+
+def _from_any_turn(found: list[Parent]) -> list[Handed] | None:
+    return [Handed(*parent, _outermost(parent.site)) for parent in found] or None
 
 
 def _outermost(site: Site) -> Loop | None:
@@ -101,7 +107,10 @@ def is_starred(place: Place, name: str) -> bool:
 
 def of_parameter(place: Place, name: str) -> list[Source] | None:
     definition = _definition(place)
-    found = handed_to(place.context, place.caller, definition.name, place.stray, place.frames[-1].f_code)
+    if place.caller:
+        found = handed_to(place.context, place.caller, definition.name, place.stray, place.frames[-1].f_code)
+    else:
+        found = _from_any_turn(parents.of_place(place))
     if found is None:
         return None
     sources = []
@@ -145,10 +154,8 @@ def of_outer(place: Place, variable: Variable) -> list[Source]:
     is_closure = not isinstance(variable.owner, Module) and variable != FILES
     while True:
         caller = place.caller
-        if caller is None and place.stray:
-            for other, site in stack.handing(place.context, place.name):
-                if other.activation and (term := other.activation.scope.binding(variable, site)):
-                    return [Source(term, other, _outermost(site)), *_rebindings(other, variable)]
+        if caller is None and place.stray and (sources := _of_parents(place, variable)):
+            return sources
         if caller is None and variable == FILES and place.context.around:
             return []  # a recorded function that writes a file would depend on its own last call
         caller = caller or place.context.caller
@@ -168,6 +175,14 @@ def of_outer(place: Place, variable: Variable) -> list[Source]:
         place = caller
     term = None if is_closure else stack.inherited(variable)
     return [Source(term, Place(place.context, None, [], False))] if term else made_by
+
+
+def _of_parents(place: Place, variable: Variable) -> list[Source]:
+    sources = []
+    for other, site, _ in parents.of_place(place):
+        if other.activation and (term := other.activation.scope.binding(variable, site)):
+            sources += [Source(term, other, _outermost(site)), *_rebindings(other, variable)]
+    return sources
 
 
 def _owns(place: Place, variable: Variable) -> bool:

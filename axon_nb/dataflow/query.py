@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from axon_nb.dataflow import containers, listing, meanwhile, passing, waiting
+from axon_nb.dataflow import containers, listing, meanwhile, parents, passing, waiting
 from axon_nb.dataflow.calls import origin_of
 from axon_nb.dataflow.events import SCALARS, Slice, members_of
 from axon_nb.dataflow.matching import Feed, Offer, settle
@@ -131,7 +131,8 @@ class Query:
         is_turn = isinstance(term, Read) and term.of_loop and type(value).__name__ != "Series"  # a row is a copy
         if not (is_turn or members is not None or type(value) in SCALARS or self.kinds.is_handle(value)):
             return False
-        if members is not None and not (is_turn or isinstance(origin_of(term), Part)):
+        is_whole = members is not None and not (is_turn or isinstance(origin_of(term), Part))
+        if is_whole and not _may_be_collected(term):
             return False  # it was not picked from others, so looking adds nothing, and it may have lost members since
         if not is_turn and meanwhile.may_have_lost(self._place, visit, self.kinds, value):
             return False
@@ -141,7 +142,9 @@ class Query:
             offers = [_as_plain(offer) if offer.slice and offer.slice.log.evidence else offer for offer in offers]
         if is_turn:  # what the element holds does not matter
             offers = [offer for offer in offers if not offer.at]
-        elif any(_came_after(store, term, visit) for store in self._replacing):
+        elif any(_came_after(store, term, visit) for store in self._replacing) or (
+            is_whole and all(offer.slice.log.ordered for offer in offers if offer.slice)
+        ):
             del self.later[later:]
             return False
         pieces = [thing.piece for thing in settle(value, offers, self.feed)]
@@ -232,6 +235,13 @@ class Query:
         if visit.use is COMPUTED or (visit.use is MOVED and self.loud is COMPUTED):
             self.feed.unclear = max(self.feed.unclear, time)
 
+    def _unseen(self, visit: Visit) -> None:
+        slices = parents.done_by(visit.place)
+        if slices is None:
+            return self._unclear(visit)
+        self.feed.slices += [one for one in slices if one.start < one.end]
+        return None
+
     def _stores(self, visit: Visit) -> None:
         site, activation = visit.place.site, visit.place.activation
         for store in visit.term.stores:
@@ -266,6 +276,8 @@ class Query:
         slices = []
         for key in keys if activation else ():
             assert activation
+            if isinstance(key, Site) and key.order > visit.place.unseen_after and not term.scope.activation:
+                self._unseen(visit)
             if key and (log := activation.logs.get(key)):
                 # A call that is still running has handed nothing back.
                 until = visit.place.since if key is visit.place.site else 0
@@ -397,6 +409,11 @@ def _is_wild(path: Path) -> bool:
 
 def _as_plain(offer: Offer) -> Offer:
     return Offer("plain", offer.at)
+
+
+def _may_be_collected(term: Read | Part) -> bool:
+    """Threads and tasks of all calls of a function share one log, so only a list itself says which results it holds."""
+    return isinstance(term, Read) and bool(term.binding.scope.mentions) and not term.binding.stores
 
 
 def _came_after(store: Store, term: Read | Part, visit: Visit) -> bool:

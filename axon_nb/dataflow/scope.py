@@ -8,6 +8,7 @@ from functools import cached_property
 from types import CodeType
 from typing import TYPE_CHECKING, NamedTuple
 
+from axon_nb.dataflow import known
 from axon_nb.dataflow.source import Definition, Module, Variable, parameters_of
 from axon_nb.dataflow.terms import Made, Outer, Parameter, Path, Site, Step, Store, Term, terms_in
 
@@ -30,6 +31,12 @@ def _all_behind(terms: list[Term]) -> list[Term]:
     return found
 
 
+def _waits(site: Site) -> bool:
+    if site.name in ("join", "result"):
+        return not site.arguments  # not the `join` of a string
+    return site.name in known.WAITING or (site.name == "run" and not site.receiver)
+
+
 class Kept(NamedTuple):
     """A function puts one of its caller's objects into another, as in `self.notes = notes`."""
 
@@ -48,6 +55,8 @@ class Scope:
 
         self.sites: dict[Span, Site] = {}
         self.handing: dict[str, list[Site]] = {}  # a function's name -> the sites that have others call it
+        self.callees: list[tuple[Site, Definition, bool]] = []  # the user's functions; False if one is handed on
+        self.awaits = False
         self.mapped: set[str] = set()  # the functions whose results a `map` or the like collects
         self.outer: dict[Variable, Term] = {}  # what it reads from outside
         self.bindings: dict[Variable, Term] = {}  # at its end
@@ -91,6 +100,30 @@ class Scope:
     @cached_property
     def changes_arguments(self) -> bool:
         return any(isinstance(name, str) for name in self.changed)
+
+    @cached_property
+    def waits(self) -> bool:
+        """Whether it waits for a thread or a task."""
+        return self.awaits or any(map(_waits, self.sites.values()))
+
+    @cached_property
+    def begins_work(self) -> bool:
+        """Whether it, or a function that it calls, gives work to a thread or a task and goes on."""
+        vars(self)["begins_work"] = False  # for a function that calls itself
+        return any(site.name in known.DEFERRING for site in self.sites.values()) or any(
+            definition.scope.begins_work for _, definition, _ in self.callees if definition.scope
+        )
+
+    @cached_property
+    def defers(self) -> bool:
+        """Whether it may end before the work that it gives to a thread or a task is done."""
+        if self.waits:
+            return False
+        vars(self)["defers"] = False  # for a function that calls itself
+        return any(site.name in known.DEFERRING for site in self.sites.values()) or any(
+            isinstance(definition.node, ast.AsyncFunctionDef) or (definition.scope and definition.scope.defers)
+            for _, definition, _ in self.callees
+        )
 
     @cached_property
     def returns_from(self) -> list[Variable]:

@@ -11,7 +11,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -131,6 +131,7 @@ class Definition:
     module: Module
     of_class: ast.ClassDef | None = None
     closure: dict[str, Any] = field(default_factory=dict)  # the functions and classes among its free variables
+    enclosing: Scope | None = None  # whose source defines it, if it is known from there and not as an object
     scope: Scope | None = None  # once it has been read
     siblings: list[Definition] = field(default_factory=list)  # the methods of its class
     cached: bool = False  # a call may hand back an earlier call's result
@@ -142,6 +143,15 @@ class Definition:
     @property
     def decorators(self) -> str:
         return " ".join(map(ast.unparse, getattr(self.node, "decorator_list", ())))
+
+    @cached_property
+    def is_recorded(self) -> bool:
+        return "agentic_function" in self.decorators
+
+    @cached_property
+    def text(self) -> str:
+        """The same for two readings of one function."""
+        return ast.dump(self.node)
 
 
 class File(NamedTuple):

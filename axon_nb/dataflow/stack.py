@@ -3,20 +3,28 @@
 from __future__ import annotations
 
 import asyncio
-import gc
 import inspect
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from types import CodeType, FrameType
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 from weakref import WeakSet
 
 from axon_nb.dataflow.events import Event, Log, clock, members_of
+from axon_nb.dataflow.frames import locals_of, running_frames, this_task
 from axon_nb.dataflow.matching import Feed
 from axon_nb.dataflow.scope import Scope
-from axon_nb.dataflow.source import COMPREHENSIONS, OURS, Module, Variable, definition_of, file_of, is_library
+from axon_nb.dataflow.source import (
+    COMPREHENSIONS,
+    OURS,
+    Module,
+    Variable,
+    definition_of,
+    file_of,
+    is_library,
+)
 from axon_nb.dataflow.statements import read_statements, scope_of
 from axon_nb.dataflow.terms import UNKNOWN, Attribute, Constant, Loop, Part, Read, Site, Term
 
@@ -35,8 +43,8 @@ class Activation:
 
     last_aside: ClassVar[int] = 0  # when any event was last logged elsewhere than at the sites that were running
 
-    def __init__(self, scope: Scope, started: int = 0) -> None:
-        self.scope, self.started = scope, started
+    def __init__(self, scope: Scope, started: int = 0, label: str = "") -> None:
+        self.scope, self.started, self.label = scope, started, label  # a statement has the label of its cell
         self.met = next(clock)  # before anything that it does
         self.logs: dict[Site | str | None, Log] = {}  # under None is what happened at no site that we know
         self.began: dict[Loop, int] = {}  # when each loop's latest turn was first seen
@@ -44,6 +52,7 @@ class Activation:
         self.idle: dict[tuple[Term, bool], tuple[int, bool]] = {}  # for `shortcut`
         self.callbacks: dict[str, Any] | None = None  # for `meanwhile`
         self.searches: dict[Any, tuple[int, Feed]] = {}  # for `waiting`
+        self.repeated = False  # for `parents`: its task has gone on to another call of the same function
         self._awaited = 0  # when the function began that it was last seen to wait for
         self._last: Site | None = None
 
@@ -82,10 +91,24 @@ class Context:
 
     def __init__(self, code: CodeType | None = None, caller: Place | None = None, around: Context | None = None):
         self.code, self.caller, self.around = code, caller, around
+        self.began = next(clock) if code else 0
+        self.task: asyncio.Task[Any] | None = None  # that runs the recorded function, if it is a coroutine
         self.strays: dict[str, Log] = {}  # what happened on other threads and tasks, by the function that began there
         self.last_seen: dict[tuple[int, int], int] = {}  # a thread and a function's code -> when it last ran there
+        self._loops: dict[int, tuple[Any, int, int]] = {}  # a thread -> its event loop, since when, and when last seen
         self.evidence: dict[int, tuple[int, Log]] = {}  # the last long list of evidence that was looked into
         self.activations: dict[FrameType, Activation] = {} if around else _Outermost.shared()
+
+    def before_running(self) -> int:
+        """A time before which no call that is running now began: that of its cell, or of an earlier loop's end."""
+        began = notebooks[0].began() if notebooks and not self.code else 0
+        if task := this_task():
+            loop, since, seen = self._loops.get(threading.get_ident(), (None, 0, 0))
+            if loop is not task.get_loop():
+                since = seen if loop and loop.is_closed() else 0
+            self._loops[threading.get_ident()] = task.get_loop(), since, next(clock)
+            began = max(began, since)
+        return began
 
     def parameter(self, name: str) -> Log | None:
         """An argument of the recorded call, as one event."""
@@ -100,6 +123,7 @@ class _Outermost(dict[FrameType, Activation]):
 
     __hash__ = object.__hash__  # type: ignore[assignment]
     alive: ClassVar[WeakSet[_Outermost]] = WeakSet()
+    _running = 0  # how many were left by the last look
 
     @classmethod
     def shared(cls) -> _Outermost:
@@ -111,28 +135,29 @@ class _Outermost(dict[FrameType, Activation]):
 
     def let_go(self) -> None:
         """Drop the frames that have ended, which would keep their variables alive."""
+        if self._running > 50 and len(self) < 2 * self._running:
+            return  # with thousands of tasks, a look for each would be quadratic
         for frame in reversed(list(self)):
             # The table, the list, `frame` and the argument. A frame that still runs has one more.
             if sys.getrefcount(frame) <= 4:
                 del self[frame]
+        self._running = len(self)
 
 
-def _locals_of(frame: FrameType) -> Any:
-    """Before Python 3.13, looking leaves a copy in the frame, which would keep a deleted variable's object alive."""
-    values = frame.f_locals
-    if type(values) is not dict or not frame.f_code.co_flags & inspect.CO_OPTIMIZED:
-        return values
-    copy = values.copy()
-    if frame.f_trace is None and sys.getrefcount(values) <= 3:  # no debugger and no `locals()` has it
-        values.clear()
-    return copy
+class Parent(NamedTuple):
+    """A site that had another thread or task call a function."""
+
+    place: Place
+    site: Site
+    direct: bool  # it calls the function itself, and does not hand it to something that does
 
 
 class Place:
     """One frame of the user's code, at the instruction that it has reached."""
 
     __slots__ = (
-        "_locals", "activation", "caller", "context", "frames", "next_to", "root", "since", "site", "still", "stray",
+        "_locals", "activation", "caller", "context", "frames", "next_to", "parents", "root", "since", "site", "still",
+        "stray", "unseen_after",
     )  # fmt: skip
 
     def __init__(self, context: Context, activation: Activation | None, frames: list[FrameType], next_to: bool) -> None:
@@ -144,6 +169,8 @@ class Place:
         self.still = False  # it was waiting for that same function when it was last seen
         self.root = False  # it is a recorded function's body, a script, or a notebook's statement
         self.stray = False  # it began a thread or a task
+        self.parents: list[Parent] | None = None  # who began it, once that has been looked for
+        self.unseen_after = sys.maxsize  # what happened at later sites may be missing from its logs
         self._locals: list[Any] | None = None
         self.site = activation.scope.site_at(frames[0].f_code, frames[0].f_lasti) if activation and frames else None
 
@@ -154,7 +181,12 @@ class Place:
 
     @property
     def suspends(self) -> bool:
-        return bool(self.frames[-1].f_code.co_flags & _SUSPENDS)
+        return not self.frames or bool(self.frames[-1].f_code.co_flags & _SUSPENDS)
+
+    @property
+    def is_statement(self) -> bool:
+        """Whether it is in a script or a cell, outside any function."""
+        return self.activation is not None and self.activation.scope.definition is None
 
     def value_of(self, variable: Variable) -> Any:
         if isinstance(variable.owner, Module):
@@ -162,7 +194,7 @@ class Place:
         if not self.site or self.site.visible.get(variable.name, variable) != variable:
             return UNKNOWN
         if self._locals is None:
-            self._locals = [_locals_of(frame) for frame in self.frames]
+            self._locals = [locals_of(frame) for frame in self.frames]
         for values in self._locals:
             if variable.name in values:
                 return values[variable.name]
@@ -233,14 +265,14 @@ def inherited(variable: Variable) -> Term | None:
     return notebooks[0].bindings.get(variable) if notebooks else None
 
 
-def _activation(context: Context, frame: FrameType, thread: int = 0) -> Activation | None:
+def activation_in(context: Context, frame: FrameType, thread: int = 0) -> Activation | None:
     known = context.activations.get(frame)
     if known:
         return known
     code, values = frame.f_code, frame.f_globals
     try:
         if code.co_flags & inspect.CO_OPTIMIZED:
-            definition = definition_of(code, values, lambda: _locals_of(frame))
+            definition = definition_of(code, values, lambda: locals_of(frame))
             scope = definition and scope_of(definition)
         elif notebooks and (statement := notebooks[0].activation_of(frame)):
             return statement  # type: ignore[no-any-return]
@@ -255,6 +287,8 @@ def _activation(context: Context, frame: FrameType, thread: int = 0) -> Activati
         context.activations.let_go()
     # It began after the function's last call on this thread, unless it can be suspended.
     started = 0 if code.co_flags & _SUSPENDS else context.last_seen.get((thread or threading.get_ident(), id(code)), 0)
+    if scope.mentions:
+        started = max(started, context.before_running())
     activation = context.activations[frame] = Activation(scope, started)
     return activation
 
@@ -276,7 +310,7 @@ def walk(
         elif code.co_name in COMPREHENSIONS and code.co_flags & inspect.CO_OPTIMIZED:
             inner.append(frame)
         else:
-            activation = _activation(context, frame)
+            activation = activation_in(context, frame)
             mine = inner and [one for one in inner if _is_inside(one.f_code, code)]
             place = Place(context, activation, [*mine, frame], next_to)
             inner, next_to = inner and [one for one in inner if one not in mine], True
@@ -347,51 +381,9 @@ def note(context: Context, place: Place | None, name: str, event: Event, *, dire
         name, code = one.name, one.frames[-1].f_code
     Activation.last_aside = event.time
     context.strays.setdefault(name, Log(ordered=False)).add(event, direct)
+    context.before_running()  # its loop is still going
     if not chain or chain[-1].stray:
         # It belongs to the calls that are running now, and not to later calls of the same functions.
-        for thread, frame in _running_frames() if context.activations else ():
+        for thread, frame in running_frames() if context.activations else ():
             if frame in context.activations:
                 context.last_seen[thread, id(frame.f_code)] = next(clock)
-
-
-def frames_below(frame: FrameType | None) -> Iterator[FrameType]:
-    while frame is not None:
-        yield frame
-        frame = frame.f_back
-
-
-def _running_frames() -> list[tuple[int, FrameType]]:
-    """Early releases of Python 3.11 can deadlock if garbage is collected while the threads are listed."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        return [(thread, frame) for thread, top in sys._current_frames().items() for frame in frames_below(top)]
-    finally:
-        if was_on:
-            gc.enable()
-
-
-def handing(context: Context, name: str) -> list[tuple[Place, Site]]:
-    """The sites that may have had another thread or task call a function."""
-    frames = _running_frames()
-    with suppress(RuntimeError):  # no loop is running
-        for task in asyncio.all_tasks():
-            waiting: Any = task.get_coro()
-            # One that runs is on a thread's stack, and asking what it awaits can crash Python before 3.13.
-            while (suspended := getattr(waiting, "cr_frame", None)) and not waiting.cr_running:
-                frames.append((0, suspended))
-                waiting = waiting.cr_await
-    found: dict[Site, Place] = {}
-    for thread, frame in frames:
-        code = frame.f_code
-        if not is_library(code.co_filename) and code.co_name not in COMPREHENSIONS:
-            activation = _activation(context, frame, thread)
-            for site in activation.scope.handing.get(name, ()) if activation else ():
-                place = walk(context, frame)[0]
-                if place and (context.around is None or any(one.root for one in place.chain())):
-                    found.setdefault(site, place)
-    if notebooks and context.around is None:
-        for activation in notebooks[0].recent():
-            for site in activation.scope.handing.get(name, ()):
-                found.setdefault(site, Place(context, activation, [], False))
-    return [(place, site) for site, place in found.items()]

@@ -67,6 +67,7 @@ class Site:
     node: ast.expr | ast.stmt | None = None
     handed: list[Term] | None = None  # what it calls the function that it is given with, where that is known
     given: int = 0  # how many of its inputs are written in the call
+    awaited: bool = False  # its coroutine is run to its end at once
     first: int = 0  # the order at which its expression begins
 
     @cached_property

@@ -9,6 +9,8 @@ from typing import Any
 
 from axon_nb.dataflow import notebook
 from axon_nb.dataflow.caller import Written
+from axon_nb.dataflow.stack import Place
+from axon_nb.dataflow.terms import Site
 from axon_nb.records import Evidence, digest, shorten
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.functions import Function
@@ -75,11 +77,8 @@ class Admitted:
             self.options["decided"] = decided
         if codec.OPAQUE in self.encoded:
             self.options["unstored"] = True
-        if sites := caller.sites():
-            place, site = sites[-1] if sites[-1][0].root else sites[0]
-            cell = notebook.running()
-            where = cell.label if cell and place.root else os.path.basename(place.frames[0].f_code.co_filename)
-            self.options["site"] = f"{where}, line {site.line}: {shorten(site.text, 80)}"
+        if statement := caller.statement():
+            self.options["site"] = _described(*statement)
         if self.options.keys() - {"site"}:
             self.options["family"] = self._family(origins)
         # A function may turn out to use a variable that Python made, and be called with fewer sources next time.
@@ -164,6 +163,7 @@ class Admitted:
         top = self._engine.python
         job.caller = self.caller
         job.recorder.use(self.uses)
+        top.repeats.begun(job.recorder.row.key)
         top.launched[self._launch] = job.recorder.id
         if not job.redo and (codec.OPAQUE in self.encoded or (function and "<locals>" in function.address)):
             lost = {key: value for key, value in self._values.items() if codec.OPAQUE in codec.encode(value)}
@@ -171,6 +171,17 @@ class Admitted:
 
 
 _CARRIED = ("origins", "decided", "unstored", "site", "family", "follows", "place", "cell")
+
+
+def _described(place: Place, site: Site) -> str:
+    if place.activation and place.activation.label:
+        where = f"{place.activation.label}, line {site.line}"
+    elif (cell := notebook.running()) and not place.is_statement:  # its line is one of the cell that defined it
+        where = f"{cell.label}, in {place.name}"
+    else:
+        file = os.path.basename(place.frames[0].f_code.co_filename) if place.frames else place.name
+        where = f"{file}, line {site.line}"
+    return f"{where}: {shorten(site.text, 80)}"
 
 
 def _are_sources(value: Any) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from contextlib import contextmanager
+from textwrap import indent
 from typing import NamedTuple
 
 from IPython.core.interactiveshell import InteractiveShell
@@ -89,6 +90,11 @@ def run_cells(shell, *cells):
     for cell in cells:
         with capture_output():
             shell.run_cell(cell, store_history=True).raise_error()
+
+
+def in_a_coroutine(source):
+    body = indent(source.replace("\n--\n", "\n").replace("asyncio.run(", "await ("), "    ")
+    return [f"@agentic_function\nasync def review_all(docs):\n{body}", "await review_all(docs)"]
 
 
 def add(session, name, price):

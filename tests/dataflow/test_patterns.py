@@ -6,7 +6,7 @@ from textwrap import indent
 
 import pytest
 
-from tests.dataflow.notebooks import compare
+from tests.dataflow.notebooks import compare, in_a_coroutine
 
 
 def patterns(kind):
@@ -18,6 +18,7 @@ REPAIRED = patterns("repaired")  # the very results are passed on
 NARROW = patterns("narrow")  # Python makes something of each result on its own
 COMPUTED = patterns("computed")  # Python makes one thing of them all
 ONLY_IN_CELLS = patterns("cells")
+AWAITED = patterns("awaited")  # narrow, with tasks
 
 CHANGES = [("b", "withdrawn"), ("c", "withdrawn"), ("b", 100), ("c", 1000)]
 
@@ -56,3 +57,17 @@ def test_the_same_inside_an_agentic_function(shell, name):
     outcome = compare(shell, in_a_function((REPAIRED | NARROW | COMPUTED)[name]), *CHANGES[0])
     assert outcome.skipped == 0
     assert outcome.excess == 0 or name in COMPUTED or name == "records"  # the class is a local one
+
+
+@pytest.mark.parametrize("name", AWAITED)
+def test_a_task_depends_on_the_call_that_began_it_and_on_none_beside_it(shell, name):
+    for source in (cells(AWAITED[name]), in_a_coroutine(AWAITED[name])):
+        assert compare(shell, source, *CHANGES[0]).excess == 0
+        compare(shell, source, *CHANGES[3])
+
+
+@pytest.mark.parametrize(
+    "name", [name for name, source in ONLY_IN_CELLS.items() if "asyncio." in source and "globals()" not in source]
+)
+def test_tasks_inside_an_agentic_function(shell, name):
+    assert compare(shell, in_a_coroutine(ONLY_IN_CELLS[name]), *CHANGES[1]).skipped == 0

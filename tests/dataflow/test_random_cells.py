@@ -1,6 +1,7 @@
 """Random notebooks, each held against a fresh one after a source is withdrawn or revised.
 
-`python -m tests.dataflow.test_random_cells 300` runs more of them, and reports the excess.
+`python -m tests.dataflow.test_random_cells 300` runs more of them, and reports the excess. With `--concurrent`
+they use threads and tasks.
 """
 
 import os
@@ -11,7 +12,7 @@ import tempfile
 import pytest
 
 from axon_nb.dataflow import query
-from tests.dataflow.notebooks import PRICES, compare, ipython
+from tests.dataflow.notebooks import PRICES, compare, in_a_coroutine, ipython
 
 HELPERS = """
 def shout(text):
@@ -98,16 +99,80 @@ STATEMENTS = {
     ],
 }
 
+CONCURRENT_HELPERS = """
+@agentic_function
+async def report_later(notes, runtime=None):
+    return await runtime.async_exec(f'Report on {notes}')
 
-def cells_for(seed):
+async def limited(work, turns):
+    async with turns:
+        return await work
+
+async def follow_up(doc, question):
+    note = await ask_later(doc, question)
+    return (await asyncio.gather(report_later(note.upper()), report_later(question + '!')))[0]
+
+async def joined(doc, questions):
+    notes = await asyncio.gather(*[ask_later(doc, question) for question in questions])
+    return await report_later(' '.join(notes))
+
+async def in_time(text):
+    first = await asyncio.wait_for(report_later(f'<{text}>'), 60)
+    return await asyncio.wait_for(report_later(first.lower()), 60)
+
+async def each(work, things):
+    return await asyncio.gather(*[work(thing) for thing in things])
+
+def planned(things):
+    return [report_later(f'{thing}?') for thing in things]
+
+def pooled(work, things):
+    with ThreadPoolExecutor(2) as pool:
+        return list(pool.map(work, things))
+
+def begun(pool, doc, text):
+    return pool.submit(report, summary(doc).upper() + text)
+"""
+
+CONCURRENT = {
+    "numbers": [
+        "with ThreadPoolExecutor(2) as pool:\n    NEW = list(pool.map(price, <docs>))",
+        "NEW = pooled(price, <docs>)",
+        "NEW = await asyncio.gather(*[asyncio.to_thread(price, doc) for doc in <docs>])",
+    ],
+    "texts": [
+        "NEW = await asyncio.gather(*[ask_later(doc, <text>) for doc in <docs>])",
+        "NEW = await asyncio.gather(*[follow_up(doc, <text>) for doc in <docs>])",
+        "NEW = await asyncio.gather(*[joined(doc, <texts>[:1] + ['So?']) for doc in <docs>])",
+        "NEW = await asyncio.gather(*[in_time(text) for text in <texts>])",
+        "NEW = await asyncio.gather(*planned(<numbers>))",
+        "NEW = await each(in_time, <texts>)",
+        "NEW = await each(report_later, <numbers>)",
+        "turns = asyncio.Semaphore(2)\n"
+        "NEW = await asyncio.gather(*[limited(report_later(n + 1), turns) for n in <numbers>])",
+        "tasks = [asyncio.create_task(follow_up(doc, <text>)) for doc in <docs>]\nNEW = [await task for task in tasks]",
+        "NEW = pooled(lambda doc: ask(doc, f'{<number>}?'), <docs>)",
+        "with ThreadPoolExecutor(2) as pool:\n"
+        "    NEW = [future.result() for future in [begun(pool, doc, <text>) for doc in <docs>]]",
+    ],
+    "text": [
+        "NEW = await in_time(<text>)",
+        "NEW = await asyncio.to_thread(report, <number> + 1)",
+        "async def main(n):\n    return await each(report_later, [n, <text> + '.'])\nNEW = str(await main(<number>))",
+    ],
+}
+
+
+def cells_for(seed, concurrent=False):
     rng = random.Random(seed)
+    table = {kind: own + concurrent * 2 * CONCURRENT.get(kind, []) for kind, own in STATEMENTS.items()}
     names = {kind: [] for kind in STATEMENTS} | {"docs": ["docs"]}
-    cells = [HELPERS, ""]
+    cells = [HELPERS + concurrent * CONCURRENT_HELPERS, ""]
     for number in range(rng.randint(4, 9)):
         kind, statement = rng.choice(
             [
                 (kind, statement)
-                for kind, statements in STATEMENTS.items()
+                for kind, statements in table.items()
                 for statement in statements
                 if all(names[other] or f"<{other}>" not in statement for other in names)
             ]
@@ -129,6 +194,17 @@ def test_no_miss_no_guess_and_no_withdrawn_text(shell, seed):
     compare(shell, *cells_for(seed))
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_the_same_with_threads_and_tasks(shell, seed):
+    compare(shell, *cells_for(seed, concurrent=True))
+
+
+@pytest.mark.parametrize("seed", [*range(6), 49])
+def test_the_same_inside_a_recorded_coroutine_which_is_always_repaired(shell, seed):
+    [helpers, *cells], *change = cells_for(seed, concurrent=True)
+    assert compare(shell, [helpers, *in_a_coroutine("\n".join(cells))], *change).skipped == 0
+
+
 def test_the_property_fails_without_what_is_put_into_an_object(shell, monkeypatch):
     monkeypatch.setattr(query.Query, "_stores", lambda self, visit: None)
     with pytest.raises(AssertionError, match="missed"):
@@ -139,7 +215,7 @@ def test_the_property_fails_without_what_is_put_into_an_object(shell, monkeypatc
 if __name__ == "__main__":
     os.chdir(tempfile.mkdtemp())
     with ipython() as running:
-        programs = [cells_for(seed) for seed in range(int(sys.argv[1]))]
+        programs = [cells_for(seed, "--concurrent" in sys.argv) for seed in range(int(sys.argv[1]))]
         outcomes = [(program[2], compare(running, *program)) for program in programs]
     questions, flagged, excess, skipped = map(sum, zip(*(o for how, o in outcomes if how == "withdrawn"), strict=True))
     print(f"{len(outcomes)} notebooks. Withdrawals flagged {flagged} of {questions} questions, {excess} in excess.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import threading
 from collections.abc import Iterable, Mapping
 from types import FrameType
@@ -307,7 +308,7 @@ class Frame:
                     found, value = (False, None) if self.function.agentic else replay.recorded(self, effects=False)
                     if not found:
                         with Inside(self):
-                            value = self._cached(await self._call())
+                            value = self._cached(await self._call_async())
                     traced = self._judged(value)
             except Insufficient as lack:
                 traced = self.insufficient(lack)
@@ -319,9 +320,13 @@ class Frame:
             {**self.values, RUNTIME: python_runtime.Runtime(self)} if self.function.takes_runtime else {**self.values}
         )
 
+    async def _call_async(self) -> Any:
+        self.body.task = asyncio.current_task()
+        return await self._call()
+
     def _invoke(self) -> Any:
         with Inside(self):
-            return threads.complete(self._call()) if self.function.is_async else self._call()
+            return threads.complete(self._call_async()) if self.function.is_async else self._call()
 
     def call_tool(self, effects: bool = False) -> Any:
         found, value = replay.recorded(self, effects)

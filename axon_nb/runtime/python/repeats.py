@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Collection, Iterable
 from itertools import islice
 from typing import NamedTuple
@@ -64,6 +65,8 @@ class Repeats:
         self._keys: dict[tuple[str, str], dict[str, None]] = {}  # a family and a place -> run keys, oldest first
         self.calling: set[str] = set()  # the cells whose calls a repair may have to leave to them
         self._cells: dict[str, dict[str, None]] = {}
+        self._claiming = threading.Lock()
+        self._claims: dict[str, str] = {}  # a key whose run is yet to begin -> the own key of that call
 
     def _index(self) -> None:
         runs = self._ledger.runs
@@ -82,10 +85,14 @@ class Repeats:
             for place in ("", *places_of(self._ledger, origins_in(run.options)[:-1])):
                 self._keys.setdefault((family, place), {})[run.key] = None
 
-    def _active(self, key: str) -> RunRow | None:
+    def _latest(self, key: str) -> RunRow | None:
         ledger = self._ledger
         ids = [id for id in ledger.runs_by_key.get(key, ()) if id in ledger.state.active]
-        return ledger.runs[ids[-1]] if ids and ledger.runs[ids[-1]].status != RUNNING else None
+        return ledger.runs[ids[-1]] if ids else None
+
+    def _active(self, key: str) -> RunRow | None:
+        run = self._latest(key)
+        return run if run and run.status != RUNNING else None
 
     def retried(self, plain_key: str, options: RunOptions) -> tuple[RunRow, Origin] | None:
         """The same call, if a look at its result decided to make it again; and what else decided that."""
@@ -109,21 +116,31 @@ class Repeats:
         is_plain = all("things" in origin and _is_one_result(origin) for origin in origins if origin)
         exact = [place_of(self._ledger, id) for origin in origins for id in judgments_in(origin)]
         own = call.plain_key if is_plain else digest(call.plain_key + "".join(sorted({*places, *exact})))
-        earlier = self._active(call.plain_key)
-        if earlier and "site" not in earlier.options and not self._feeds(earlier, origins):  # of format 1
-            key = earlier.key
-        else:
-            key = self._repeated(call, places) or self.unless_taken(own)
-        followed = self._active(key) if key != own else None
+        with self._claiming:
+            earlier = self._active(call.plain_key)
+            if earlier and "site" not in earlier.options and not self._feeds(earlier, origins):  # of format 1
+                key = earlier.key
+            else:
+                key = self._repeated(call, places, own) or self.unless_taken(own)
+            followed = self._active(key) if key != own else None
+            self._claims[key] = own
         call.options["follows"] = followed is not None
         call.options["place"] = followed.options.get("place", key) if followed else call.plain_key
         return key
+
+    def begun(self, key: str) -> None:
+        with self._claiming:
+            self._claims.pop(key, None)
+
+    def _is_claimed(self, key: str, own: str) -> bool:
+        """Whether another call, on another thread, has just taken the key."""
+        return self._claims.get(key, own) != own
 
     def _feeds(self, run: RunRow, origins: Iterable[Origin]) -> bool:
         grounds = {id for origin in origins for id in judgments_in(origin)}
         return not grounds.isdisjoint(downstream_of_runs(self._ledger, [run.id]))
 
-    def _repeated(self, call: Repeat, places: dict[str, bool]) -> str | None:
+    def _repeated(self, call: Repeat, places: dict[str, bool], own: str) -> str | None:
         ledger, cell = self._ledger, cells.running()
         with ledger.lock:
             self._index()
@@ -132,7 +149,7 @@ class Repeats:
         kin = (call.options["family"], call.name)
         keys = dict.fromkeys(key for place in looked for one in kin for key in self._keys.get((one, place), ()))
         runs = [run for key in keys if (run := self._active(key)) and run.options["identity"] == call.model]
-        runs = [run for run in runs if not (cell and run.started > cell.time)]
+        runs = [run for run in runs if not ((cell and run.started > cell.time) or self._is_claimed(run.key, own))]
         same = [run for run in runs if ledger.unpiece(run.arguments) == call.arguments]
         for run in (*same, *runs):
             if not (run in same or self._is_behind(run)):
@@ -147,9 +164,10 @@ class Repeats:
                 return run.key
         return None
 
-    def unless_taken(self, key: str) -> str:
+    def unless_taken(self, own: str) -> str:
         """A key that another call has inherited is no longer that of the arguments that it was made for."""
-        while (run := self._active(key)) and run.options.get("follows"):
+        key = own
+        while ((run := self._latest(key)) and run.options.get("follows")) or self._is_claimed(key, own):
             key = digest(key)
         return key
 
@@ -185,14 +203,16 @@ class Repeats:
             return
         with ledger.lock:
             self._index()
-        runs = [run for key in self._cells.get(cell, ()) if (run := self._active(key))]
-        left = [
-            run for run in runs if run.options["clock"] < began and self._is_behind(run) and self._needs_review(run)
-        ]
-        if left:
+        while left := self._left_over(cell, began):  # what was made from those that go is then behind too
             reason = "Its cell was run again, and no longer makes this call."
             ledger.append([ledger.event("superseded", run.id, reason, by=run.id) for run in left], durable=True)
             ledger.settle()
+
+    def _left_over(self, cell: str, began: int) -> list[RunRow]:
+        runs = [run for key in self._cells.get(cell, ()) if (run := self._active(key))]
+        return [
+            run for run in runs if run.options["clock"] < began and self._is_behind(run) and self._needs_review(run)
+        ]
 
 
 def _any_in(names: Iterable[str], among: Collection[str]) -> bool:

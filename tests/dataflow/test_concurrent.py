@@ -1,0 +1,92 @@
+"""Calls on threads and tasks. What they depend on is in patterns.txt and in the random notebooks."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from axon_nb.dataflow import stack
+from tests.dataflow.notebooks import PRELUDE, add, notebook, run_cells
+
+HELPERS = """
+def work(n):
+    return report(n + 1)
+
+async def review(n):
+    return await asyncio.gather(ask_later(docs[0], f'{n}?'))
+"""
+
+
+@pytest.mark.parametrize(
+    ("line", "named"),
+    [
+        ("with ThreadPoolExecutor(1) as pool: pool.submit(report, total)", "line 2: pool.submit(report, total)"),
+        ("with ThreadPoolExecutor(1) as pool: pool.submit(work, total)", "line 2: pool.submit(work, total)"),
+        ("await asyncio.gather(review(total))", "line 2: review(total)"),
+        ("await asyncio.to_thread(work, total)", "line 2: asyncio.to_thread(work, total)"),
+        ("await asyncio.gather(globals()['review'](total))", "in review: ask_later(docs[0], f'{n}?')"),
+    ],
+)
+def test_a_skipped_run_names_the_cell_that_began_its_thread_or_task(shell, line, named):
+    with notebook(shell) as (session, _):
+        run_cells(shell, HELPERS, f"total = sum(price(doc) for doc in docs)\n{line}")
+        count = len(shell.user_ns["In"]) - 1
+        add(session, "b", 100)
+        [why] = session.repair().skipped.values()
+        assert why.endswith(f"(cell [{count}], {named}).")
+
+
+def test_calls_that_run_together_do_not_take_one_old_place(shell):
+    cell = "await asyncio.gather(*[ask_later(docs[0], f'{n}?') for n in [price(doc) for doc in docs]])"
+    with notebook(shell) as (session, _):
+        run_cells(shell, cell)
+        add(session, "b", 100)
+        run_cells(shell, cell)
+        asked = [judgment.prompt for judgment in session.judgments("current") if judgment.flow == "ask_later"]
+        assert sorted(prompt.split()[-1] for prompt in asked if prompt) == ["100?", "3?", "840?", "920?"]
+        assert not session.judgments("needs_review")
+
+
+@pytest.mark.parametrize("call", ["ask_later(docs[0], f'{n}?')", "review(n)"])
+def test_a_task_does_not_look_through_all_the_others(shell, monkeypatch, call):
+    looks, look = [], stack.activation_in
+
+    def counted(*arguments):
+        looks[-1] += 1
+        return look(*arguments)
+
+    for size in (10, 100):
+        with notebook(shell) as _, monkeypatch.context() as patched:
+            run_cells(shell, HELPERS)
+            looks.append(0)
+            patched.setattr(stack, "activation_in", counted)
+            run_cells(shell, f"await asyncio.gather(*[{call} for n in range({size})])")
+    assert 0 < looks[1] < 12 * looks[0]
+
+
+SCRIPT = f"""
+from axon_nb import Session
+from tests.dataflow.notebooks import PRICES, Model, add, prompts
+s = Session(":memory:", Model())
+for name, cost in PRICES.items():
+    add(s, name, cost)
+{PRELUDE}
+
+async def main(docs):
+    notes = await asyncio.gather(*[ask_later(doc, "Why?") for doc in docs])
+    await asyncio.gather(ask_later(docs[0], " ".join(note.lower() for note in notes)))
+
+asyncio.run(main(docs))
+print(len(prompts(s.what_if("b").needs_review)))
+s.withdraw("b")
+asyncio.run(main([doc for doc in docs if doc.name != "b"]))
+print(sum("mark_c" in prompt for prompt in prompts(s.judgments("current"))))
+"""
+
+
+def test_a_script_runs_its_tasks_again_without_a_source(monkeypatch):
+    Path("script.py").write_text(SCRIPT)
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+    done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True, check=False)
+    assert done.stdout.split() == ["2", "1"], done.stderr
