@@ -61,6 +61,7 @@ class Ledger:
         self.runs: dict[str, RunRow] = _Runs()
         self.runs_by_key: dict[str, list[str]] = {}
         self.unfinished: set[str] = set()
+        self._unfinished_by: dict[str, set[str]] = {}  # the same, by writer
         self.sources: dict[tuple[str, int], SourceRow] = {}
         self.imported: set[str] = set()
         self._texts: dict[str, str] = {}
@@ -216,7 +217,10 @@ class Ledger:
         elif not replaces(row.status, self.runs[row.id].status):
             row = self.runs[row.id]
         self.runs[row.id] = row
-        (self.unfinished.add if row.status == RUNNING else self.unfinished.discard)(row.id)
+        for ids in (self.unfinished, self._unfinished_by.setdefault(row.writer, set())):
+            (ids.add if row.status == RUNNING else ids.discard)(row.id)
+        if not self._unfinished_by[row.writer]:
+            del self._unfinished_by[row.writer]
 
     def _take_event(self, event: Event) -> None:
         self.events[event.id] = event

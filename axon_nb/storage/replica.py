@@ -162,8 +162,7 @@ class Replica(Ledger):
                     return
                 graph = self.graph
                 news = self._catch_up()
-                writers = {self.runs[run].writer for run in self.unfinished}
-                if dead := {writer for writer in writers if self.journal.is_dead(writer)}:
+                if dead := {writer for writer in self._unfinished_by if self.journal.is_dead(writer)}:
                     with self._locked():
                         news += self._catch_up()  # their last words
                         self._cancel(dead)
