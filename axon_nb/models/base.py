@@ -44,7 +44,7 @@ class Reply:
     abstain: bool = False
 
 
-@dataclass(slots=True)  # a frozen one is several times slower to make
+@dataclass  # a frozen one is several times slower to make
 class Answer:
     """A back end's reply, not yet validated against the step's type."""
 
