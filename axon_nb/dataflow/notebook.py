@@ -102,7 +102,7 @@ class Notebook(ast.NodeTransformer):
             self._commit(cell, surely=not error)
         for activation in cell.done:
             if activation.scope.waits:
-                self._deferred.clear()
+                self._deferred = [one for one in self._deferred if not _waits_for(activation.scope, one.scope)]
             elif activation.scope.defers:
                 self._deferred.append(activation)
         self.cells.remove(cell)
@@ -211,6 +211,11 @@ class Notebook(ast.NodeTransformer):
 
     def _unclear(self, name: str, when: int) -> None:
         self.bindings[Variable(self.module, name)] = Unclear(when, scope=Scope(self.module, None, {}), loops=())
+
+
+def _waits_for(statement: Scope, earlier: Scope) -> bool:
+    """Whether a statement that waits reads a variable in which the earlier one may have left its threads or tasks."""
+    return any(variable in earlier.ever or variable in earlier.changed for variable in statement.outer)
 
 
 def running() -> Cell | None:

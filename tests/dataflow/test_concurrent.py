@@ -90,3 +90,24 @@ def test_a_script_runs_its_tasks_again_without_a_source(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
     done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True, check=False)
     assert done.stdout.split() == ["2", "1"], done.stderr
+
+
+BACKGROUND = """
+async def main(halfway, go):
+    notes = await asyncio.gather(*[ask_later(doc, 'Why?') for doc in docs[:2]])
+    halfway.set()
+    await go.wait()
+    report(' '.join(notes))
+
+halfway, go = asyncio.Event(), asyncio.Event()
+await asyncio.sleep(0)
+task = asyncio.create_task(main(halfway, go))
+"""
+
+
+def test_a_task_that_outlasts_several_cells_keeps_what_it_got_in_them(shell):
+    with notebook(shell) as (session, _):
+        run_cells(shell, BACKGROUND, "await asyncio.sleep(0)", "await halfway.wait()", "go.set()\nawait task")
+        note = next(run for run in session.runs() if run.flow == "ask_later")
+        session.correct(note.result, "Another reason")
+        assert "report" in {judgment.step for judgment in session.judgments("needs_review")}
