@@ -214,9 +214,17 @@ def test_the_property_fails_without_what_is_put_into_an_object(shell, monkeypatc
 
 if __name__ == "__main__":
     os.chdir(tempfile.mkdtemp())
+    outcomes, count = [], int(sys.argv[1])
     with ipython() as running:
-        programs = [cells_for(seed, "--concurrent" in sys.argv) for seed in range(int(sys.argv[1]))]
-        outcomes = [(program[2], compare(running, *program)) for program in programs]
+        for seed in range(count):
+            program = cells_for(seed, "--concurrent" in sys.argv)
+            try:
+                outcomes.append((program[2], compare(running, *program)))
+            except AssertionError as error:
+                print(f"Seed {seed} fails: {error}")
     questions, flagged, excess, skipped = map(sum, zip(*(o for how, o in outcomes if how == "withdrawn"), strict=True))
-    print(f"{len(outcomes)} notebooks. Withdrawals flagged {flagged} of {questions} questions, {excess} in excess.")
+    print(
+        f"{len(outcomes)} notebooks pass. Withdrawals flagged {flagged} of {questions} questions, {excess} in excess."
+    )
     print(f"Their repairs skipped {skipped} runs.")
+    sys.exit(len(outcomes) < count)
