@@ -111,3 +111,10 @@ def test_a_task_that_outlasts_several_cells_keeps_what_it_got_in_them(shell):
         note = next(run for run in session.runs() if run.flow == "ask_later")
         session.correct(note.result, "Another reason")
         assert "report" in {judgment.step for judgment in session.judgments("needs_review")}
+
+
+def test_a_recorded_coroutine_needs_no_asyncio_loop(shell):
+    define = "@agentic_function\nasync def twice(n):\n    return 2 * n"
+    with notebook(shell) as (session, _):
+        run_cells(shell, define, "with contextlib.suppress(StopIteration):\n    twice(4).send(None)")
+        assert [run.value for run in session.runs()] == [8]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import threading
 from collections.abc import Iterable, Mapping
 from types import FrameType
@@ -10,6 +9,7 @@ from typing import Any, Unpack
 
 from axon_nb import threads
 from axon_nb.dataflow.caller import Argument, Caller, Written, unclear
+from axon_nb.dataflow.frames import this_task
 from axon_nb.dataflow.matching import Feed
 from axon_nb.dataflow.shortcut import parameters_asked
 from axon_nb.errors import Insufficient
@@ -321,7 +321,7 @@ class Frame:
         )
 
     async def _call_async(self) -> Any:
-        self.body.task = asyncio.current_task()
+        self.body.task = this_task()
         return await self._call()
 
     def _invoke(self) -> Any:
