@@ -41,6 +41,7 @@ lint: .venv/dev.stamp
 
 bench: .venv/dev.stamp .venv/bench.stamp .venv/docetl.stamp
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.check
 	$(BIN)/python -m benchmarks.explorer
 	$(BIN)/python -m benchmarks.grid --docetl .venv/docetl/bin/python

@@ -35,5 +35,5 @@ FILE_READERS = _names("read_text read_bytes loadtxt") | {f"read_{name}" for name
 FILE_WRITERS = _names("write_text write_bytes savetxt") | {f"to_{name}" for name in _FORMATS}
 
 # These give work to a thread or a task and return at once; those wait for it.
-DEFERRING = frozenset({"submit", "Thread", "Timer", "apply_async", "run_in_executor", "create_task", "ensure_future"})
-WAITING = frozenset({"as_completed", "wait", "shutdown", "ThreadPoolExecutor", "ThreadPool", "run_until_complete"})
+DEFERRING = _names("submit Thread Timer apply_async run_in_executor create_task ensure_future")
+WAITING = _names("as_completed wait shutdown ThreadPoolExecutor ThreadPool run_until_complete")

@@ -101,14 +101,17 @@ class Context:
 
     def before_running(self) -> int:
         """A time before which no call that is running now began: that of its cell, or of an earlier loop's end."""
-        began = notebooks[0].began() if notebooks and not self.code else 0
-        if task := this_task():
-            loop, since, seen = self._loops.get(threading.get_ident(), (None, 0, 0))
-            if loop is not task.get_loop():
-                since = seen if loop and loop.is_closed() else 0
-            self._loops[threading.get_ident()] = task.get_loop(), since, next(clock)
-            began = max(began, since)
-        return began
+        return max(notebooks[0].began() if notebooks and not self.code else 0, self.see_loop())
+
+    def see_loop(self) -> int:
+        """Note that this thread's event loop is still going. Gives the time when the one before it was last seen."""
+        if not (task := this_task()):
+            return 0
+        loop, since, seen = self._loops.get(threading.get_ident(), (None, 0, 0))
+        if loop is not task.get_loop():
+            since = seen if loop and loop.is_closed() else 0
+        self._loops[threading.get_ident()] = task.get_loop(), since, next(clock)
+        return since
 
     def parameter(self, name: str) -> Log | None:
         """An argument of the recorded call, as one event."""
@@ -381,7 +384,7 @@ def note(context: Context, place: Place | None, name: str, event: Event, *, dire
         name, code = one.name, one.frames[-1].f_code
     Activation.last_aside = event.time
     context.strays.setdefault(name, Log(ordered=False)).add(event, direct)
-    context.before_running()  # its loop is still going
+    context.see_loop()
     if not chain or chain[-1].stray:
         # It belongs to the calls that are running now, and not to later calls of the same functions.
         for thread, frame in running_frames() if context.activations else ():
