@@ -24,6 +24,7 @@ _FORMATS = {
     (".csv", ".tsv"): ("delimited", "read_csv"),
     (".xlsx", ".xlsm"): ("excel", "read_excel"),
     (".xls",): ("excel", "read_old_excel"),
+    (".xml", ".nxml"): ("xml", "read_xml"),
     (".json",): ("structured", "read_json"),
     (".jsonl", ".ndjson"): ("structured", "read_json_lines"),
 }
