@@ -39,14 +39,12 @@ class Tally:
 
     def add(self, kind: str, *, stated: bool, given: bool, right: bool) -> None:
         for name in (kind, "all"):
-            self._counts[name].update(
-                stated=stated, given=given, right=right, absent=not stated, abstained=not (stated or given)
-            )
+            self._counts[name].update(asked=1, stated=stated, given=given, right=right)
 
     def __str__(self) -> str:
         return "\n".join(
             f"{kind:16} precision {share(n['right'], n['given'])}, recall {share(n['right'], n['stated'])}, "
-            f"abstained on {n['abstained']} of {n['absent']} with no answer"
+            f"wrong {share(n['given'] - n['right'], n['asked'])}"
             for kind, n in sorted(self._counts.items(), key=lambda pair: pair[0] == "all")
         )
 
