@@ -54,6 +54,8 @@ class Answer:
     attach: bool = False  # the model could not cite, so the runtime attaches what it was shown
     by: str = ""  # which model answered, where the back end has several
     note: str = ""  # why it abstained
+    gap: str = ""  # "cannot tell", if it abstained although the answer may stand in what it read
+    cut_off: bool = False  # the reply ran out of room
     sent: str = ""  # text that the back end added to the prompt, such as the reply format
     input_tokens: int | None = None
     output_tokens: int | None = None

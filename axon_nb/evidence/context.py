@@ -1,0 +1,299 @@
+"""What gives a passage its meaning: its headings, its list, and the head of its table.
+
+It is read off the text alone, so it is the same for every format. In doubt a line is included: it is the source's own
+text, and stands where the source has it.
+"""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+from axon_nb.evidence.sentences import CELL, Paragraph, Span, paragraphs, sentences
+from axon_nb.records import Evidence, Passage, text_of
+
+LONGEST_LIST = 4000  # characters; of a longer list, a pick brings the items nearest to it
+_LINE = 500  # characters of a heading, a lead-in or a header
+_LABEL = 120  # characters of a line that may be a title
+_TITLE_LINES = 4
+_HEADER_ROWS = 4
+
+_MARKER = re.compile(
+    r"(?P<open>[(（]?)(?P<count>\d{1,3}(?:\.\d{1,3})*|[a-zA-Z]{1,5}|[一二三四五六七八九十]+)[.)）、\s]"
+)
+_FIRST = re.compile(r"(?:[\d.]*\.)?[01]|[aAiI一]")
+_COLUMNS = re.compile(r"\s*\|\s*|\s{2,}|\t")
+_NAMED_CELL = re.compile(r"(?:^| \| )([^|:]{1,120}): ")
+_YEAR = re.compile(r"\b(?:19|20)\d\d\b")
+_FIGURE = re.compile(r"[^\w]*\d[\d\W]*")
+_BETWEEN = re.compile(r"[\s|:=*_+~`-]*")  # white space, and the rules that no passage holds
+
+
+@dataclass
+class _List:
+    style: str
+    above: tuple[Span, ...]  # its lead-in, after those of the lists that it is in
+    items: list[Span] = field(default_factory=list)
+    count: str = ""  # its latest item's number or letter
+    clauses: int = 0  # numbered items of several sentences, which make it the sections of a text
+
+
+@dataclass
+class _Table:
+    title: tuple[Span, ...]
+    names: list[str]  # of its columns, where each row repeats them
+    header: list[Span] = field(default_factory=list)
+    section: tuple[Span, ...] = ()
+    in_header: bool = True
+
+
+class _Outline:
+    """One pass over a text. It keeps offsets only."""
+
+    def __init__(self, text: str) -> None:
+        self.parts = [part for part in paragraphs(text) if part.kind != "rule"]
+        self.starts = [part.start for part in self.parts]
+        self.above: list[tuple[Span, ...]] = []
+        self.lists: dict[int, _List] = {}  # paragraph -> the list that it is an item of
+        self.leads: dict[int, _List] = {}  # paragraph -> the list that it opens
+        self._text = text
+        self._headings: list[tuple[int, Span]] = []
+        self._title: tuple[Span, ...] = ()  # the latest lines that only look like a heading
+        self._labels: list[Span] = []  # the short lines just above
+        self._open: list[_List] = []
+        self._table: _Table | None = None
+        for at, part in enumerate(self.parts):
+            self.above.append(self._place(at, part))
+        del self._text
+
+    def _place(self, at: int, part: Paragraph) -> tuple[Span, ...]:
+        line, span = self._text[part.start : part.end], _clipped(part)
+        if part.kind == "heading":
+            level = len(line) - len(line.lstrip("#")) or (1 if self._text[part.end :][:4].strip()[:1] == "=" else 2)
+            outer = [heading for heading in self._headings if heading[0] < level]
+            self._headings = [*outer, (level, span)]
+            self._title, self._labels, self._open, self._table = (), [], [], None
+            return tuple(span for _, span in outer)
+        headings = tuple(span for _, span in self._headings)
+        if part.kind == "row":
+            head = self._row(at, line, span)
+            self._labels = []
+            return (*headings, *head)
+        if part.kind == "text" and line.isdecimal() and len(line) < 4:  # a page's number
+            return headings
+        if part.kind == "text" and _is_label(line):
+            before, self._labels = self._labels, [*self._labels, span][-_TITLE_LINES:]
+            if line.endswith((":", "：")):  # a lead-in, which stands under the title
+                return (*headings, *self._title)
+            self._title = tuple(self._labels)
+            return (*headings, *before[-_TITLE_LINES:])
+        self._labels, self._table = [], None
+        if part.kind == "item":
+            return (*headings, *self._title, *self._item(at, part, line))
+        return (*headings, *self._title)
+
+    def _item(self, at: int, part: Paragraph, line: str) -> tuple[Span, ...]:
+        style, count = self._style(part, line)
+        # Numbers go on after a paragraph between two items. Bullets do not.
+        follows = not _FIRST.fullmatch(count) if count else at - 1 in self.lists
+        same = [n for n, found in enumerate(self._open) if found.style == style]
+        if same and follows:
+            del self._open[same[-1] + 1 :]
+        else:
+            if same and at - 1 not in self.lists:
+                del self._open[same[-1] :]
+            self._open.append(_List(style, self._lead_in(at)))
+            self.leads[at - 1] = self._open[-1]
+        found = self.lists[at] = self._open[-1]
+        found.items.append((part.start, part.end))
+        found.count = count
+        found.clauses += count[:1].isdigit() and len(self._sentences(part)) > 1
+        return found.above
+
+    def _style(self, part: Paragraph, line: str) -> tuple[str, str]:
+        """What the items of one list have in common, and this one's number or letter."""
+        marker = _MARKER.match(line)
+        if not marker:
+            indent = part.start - self._text.rfind("\n", 0, part.start)
+            return f"{line[0]} {indent}", ""
+        count = marker["count"]
+        if count[0].isdigit():
+            return f"{marker['open']}1 {count.count('.')}", count
+        after_letter = len(count) == 1 and any(found.count == chr(ord(count) - 1) for found in self._open)
+        roman = not count.lower().strip("ivx") and not after_letter
+        style = f"{marker['open']}{'i' if roman else 'a'} {count.isupper()}"
+        return style, count if roman or count.lower() != "i" else "ninth"
+
+    def _lead_in(self, at: int) -> tuple[Span, ...]:
+        if not at or self.parts[at - 1].kind in ("heading", "row"):
+            return ()
+        said = self._sentences(self.parts[at - 1])
+        last = (max(said[-1][0], said[-1][1] - _LINE), said[-1][1])
+        if outer := self.lists.get(at - 1):
+            return (*outer.above, _clipped(said[0]), last)
+        return (last,)
+
+    def _sentences(self, part: Paragraph) -> list[Span]:
+        return list(sentences(self._text, part.start, part.end))
+
+    def _row(self, at: int, line: str, span: Span) -> tuple[Span, ...]:
+        names = _NAMED_CELL.findall(line) if CELL in line and not line.startswith("|") else []
+        table, labels = self._table, tuple(self._labels)
+        if table and labels and self._begins_anew(table, line, names):
+            # A line in brackets, such as a scale, may be meant for the next table too.
+            notes = [one for one in table.title if self._text[one[0]] == "("]
+            own = any(self._text[start] == "(" for start, _ in labels)
+            table = _Table((*(() if own else notes), *labels), names)
+        elif table and labels:
+            table.section, self._title = labels, table.title
+        elif not table:
+            before = at - len(labels)
+            table = _Table((*(self._title if not labels else ()), *self._lead_in(before), *labels), names)
+        self._table = table
+        head = (*table.title, *table.header, *table.section)
+        cells = [cell for cell in _COLUMNS.split(line) if cell]
+        if table.in_header and len(names) < 2:
+            holds_figures = any(_FIGURE.fullmatch(_YEAR.sub("", cell)) for cell in cells[1:])
+            if not table.header or not holds_figures:
+                table.header.append(span)
+            ruled = line.startswith("|")  # Markdown has one header row
+            table.in_header = not (holds_figures or ruled) and len(table.header) < _HEADER_ROWS
+        elif len(cells) == 1:
+            table.section = (span,)
+        return head
+
+    def _begins_anew(self, table: _Table, line: str, names: list[str]) -> bool:
+        """Whether the lines between two rows are the title of another table, and not a section of this one."""
+
+        def wording(span: Span) -> str:
+            return re.sub(r"\d+", "", self._text[span[0] : span[1]])
+
+        if set(map(wording, self._labels)) & set(map(wording, table.title)):
+            return True
+        if len(names) > 1 or len(table.names) > 1:
+            return names[:1] != table.names[:1] or not set(names[1:]) & set(table.names[1:])
+        cells = [cell for cell in _COLUMNS.split(line) if cell]
+        is_header = not any(_FIGURE.fullmatch(_YEAR.sub("", cell)) for cell in cells[1:])
+        return is_header and not table.in_header
+
+
+def _is_label(line: str) -> bool:
+    """A short line that is no sentence."""
+    bare = line.rstrip("*_\"'”’)]）")
+    return len(line) <= _LABEL and (not bare.endswith((*".!?;,。！？；，",)) or (line.isupper() and len(line) < 60))
+
+
+def _clipped(span: Span | Paragraph) -> Span:
+    return span[0], min(span[1], span[0] + _LINE)
+
+
+_outlines: WeakKeyDictionary[Evidence, _Outline] = WeakKeyDictionary()
+
+
+def _outline(evidence: Evidence) -> _Outline:
+    if (found := _outlines.get(evidence)) is None:
+        found = _outlines[evidence] = _Outline(text_of(evidence))
+    return found
+
+
+def _paragraphs_of(outline: _Outline, passage: Passage) -> range:
+    first = max(bisect_right(outline.starts, passage.start) - 1, 0)
+    return range(first, max(bisect_left(outline.starts, passage.end), first))
+
+
+def above(passage: Passage) -> list[Passage]:
+    """What its first words stand under: headings, a lead-in, or a table's title, header and section."""
+    if not passage.start:
+        return []
+    outline = _outline(passage.evidence)
+    spans = [span for at in _paragraphs_of(outline, passage)[:1] for span in outline.above[at]]
+    return _outside(passage, spans)
+
+
+def context_of(passage: Passage) -> list[Passage]:
+    """All that is shown with it, in the source's order: what is `above` it, and the rest of its sentence and list."""
+    text = text_of(passage.evidence)
+    if passage.end - passage.start == len(text):
+        return []
+    outline, spans = _outline(passage.evidence), list[Span]()
+    for at in _paragraphs_of(outline, passage):
+        part = outline.parts[at]
+        spans += outline.above[at]
+        said = list(sentences(text, part.start, part.end)) if part.kind in ("text", "item") else [part[:2]]
+        # An item, or a paragraph that opens with a word or two, names its subject first.
+        if part.kind == "item" or (part.kind == "text" and _is_run_in(text[said[0][0] : said[0][1]])):
+            spans.append(_clipped(said[0]))
+        for start, end in said:
+            if start < passage.end and passage.start < end:
+                spans += [_clipped((start, end)), (max(start, passage.start - _LINE), min(end, passage.end + _LINE))]
+        if (found := outline.lists.get(at)) is not None:
+            spans += _nearest(found, passage)
+        if (found := outline.leads.get(at)) is not None and passage.end >= part.end and _announces(text, part):
+            spans += _nearest(found, passage)
+    return _outside(passage, spans)
+
+
+def _is_run_in(sentence: str) -> bool:
+    words = sentence.split()
+    return len(words) <= 6 and all(not word.islower() or len(word) <= 3 for word in words)
+
+
+def _announces(text: str, part: Paragraph) -> bool:
+    return not text.endswith((".", "。"), part.start, part.end)
+
+
+def _nearest(found: _List, passage: Passage) -> list[Span]:
+    if 2 * found.clauses > len(found.items):
+        return []
+    room, spans = LONGEST_LIST, []
+    for start, end in sorted(found.items, key=lambda item: abs(item[0] - passage.start)):
+        room -= end - start
+        if room < 0:
+            break
+        spans.append((start, end))
+    return spans
+
+
+def _outside(passage: Passage, spans: Iterable[Span]) -> list[Passage]:
+    text, parts = text_of(passage.evidence), set()
+    for whole in spans:
+        for start, end in ((whole[0], min(whole[1], passage.start)), (max(whole[0], passage.end), whole[1])):
+            if start < end and (words := text[start:end]).strip():
+                parts.add((end - len(words.lstrip()), start + len(words.rstrip())))
+    found: list[Passage] = []
+    for start, end in sorted(parts):
+        if found and start < found[-1].end:
+            found[-1] = Passage(passage.evidence, found[-1].start, max(end, found[-1].end))
+        else:
+            found.append(Passage(passage.evidence, start, end))
+    return found
+
+
+def stretches(passages: Iterable[Passage]) -> list[Passage]:
+    """Each source's in its order, with those joined that have no words between them."""
+    by_source: dict[Evidence, list[Passage]] = {}
+    for passage in passages:
+        by_source.setdefault(passage.evidence, []).append(passage)
+    found: list[Passage] = []
+    for evidence, own in by_source.items():
+        own.sort(key=lambda passage: passage.start)
+        start, end = own[0].start, own[0].end
+        for passage in own[1:]:
+            if passage.start > end and has_words(evidence, end, passage.start):
+                found.append(Passage(evidence, start, end))
+                start = passage.start
+            end = max(end, passage.end)
+        found.append(Passage(evidence, start, end))
+    return found
+
+
+def has_words(evidence: Evidence, start: int, end: int) -> bool:
+    return not _BETWEEN.fullmatch(text_of(evidence), start, end)
+
+
+def with_context(passages: Iterable[Passage]) -> list[Passage]:
+    """The stretches of text that a model sees when it is shown these."""
+    return stretches(one for passage in passages for one in (passage, *context_of(passage)))
