@@ -32,7 +32,7 @@ def test_a_line_that_looks_like_a_heading_counts_as_one(heading):
     assert context(text + "It is big. Notice is 90 days.", "90 days") == [heading.splitlines()[0]]
 
 
-@pytest.mark.parametrize("opening", ["7. Termination.", "Governing Law.", "(c) Either party may end this."])
+@pytest.mark.parametrize("opening", ["7. Termination.", "Governing Law.", "3.2 Either party may end this."])
 def test_a_clause_names_its_subject_first(opening):
     assert context(f"{opening} That takes a letter. Notice is 90 days.", "90 days") == [opening]
 
