@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -18,23 +19,33 @@ class Network:
     """
 
     def __init__(self, weights: Path, threads: int = 1) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # an idle kernel stays idle
-        options.log_severity_level = 4
-        model: str | bytes = str(weights)
+        self._stored = None
         if weights.suffix == ".safetensors":
-            from axon_nb.networks.graph import Graph
+            from axon_nb.networks.graph import Stored
 
-            graph = Graph(weights)
-            values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in graph.weights.values()]
-            options.add_external_initializers(list(graph.weights), values)  # the session copies them
-            model = graph.serialise()
-        self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-        self._inputs = [given.name for given in self._session.get_inputs()]
+            self._stored = Stored(weights)
+            self._sessions = [_session(one.serialise(), threads, one.weights) for one in self._stored.graphs()]
+        else:
+            self._sessions = [_session(str(weights), threads, {})]
 
     def __call__(self, ids: Sequence[int]) -> Floats:
         row = np.array([ids], dtype=np.int64)
         feed = {"input_ids": row, "attention_mask": np.ones_like(row), "token_type_ids": np.zeros_like(row)}
-        output: Floats = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
+        if self._stored:
+            feed["vectors"] = self._stored.words(ids)
+        for session in self._sessions:
+            feed["vectors"] = session.run(None, {given.name: feed[given.name] for given in session.get_inputs()})[0]
+        output: Floats = feed["vectors"][0]
         return output
+
+
+def _session(model: str | bytes, threads: int, weights: dict[str, NDArray[Any]]) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # an idle kernel stays idle
+    options.log_severity_level = 4
+    if weights:
+        options.enable_cpu_mem_arena = False  # each session would keep the memory of its longest text
+        values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in weights.values()]
+        options.add_external_initializers(list(weights), values)  # the session copies them
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
