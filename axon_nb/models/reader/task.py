@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from axon_nb.evidence.context import with_context
 from axon_nb.models.reader import english
 from axon_nb.models.reader.texts import sentences
 from axon_nb.records import Passage, text_of
@@ -32,7 +33,7 @@ class Task(NamedTuple):
         """A step's question comes last. A Python function may put it first, or only in its docstring."""
         rest, shown = _without(_FEEDBACK.sub("", content), passages)
         titles = {f"{passage.evidence.name}:" for passage in passages}
-        blocks = [block.strip() for block in rest.split(_GAP)]
+        blocks = [block.strip() for block in _without_context(rest, shown).split(_GAP)]
         blocks = [block for block in blocks if any(map(str.isalnum, block)) and block not in titles]
         if blocks and "\n" in blocks[-1] and _asks(last_line := blocks[-1].rpartition("\n")[2]):
             blocks[-1:] = [blocks[-1].rpartition("\n")[0], last_line]
@@ -91,6 +92,19 @@ def _without(content: str, passages: Sequence[Passage]) -> tuple[str, list[Passa
             kept = [piece.replace(text_of(passage), _GAP) for piece in kept]
             shown.append(passage)
     return _GAP.join([*kept, content[at:]]), shown
+
+
+def _without_context(content: str, shown: Sequence[Passage]) -> str:
+    """The content less the lines that stand around the passages in their sources, and the marks of gaps."""
+    around = "\n".join(text_of(stretch) for stretch in with_context(shown))
+    names = "|".join(re.escape(passage.evidence.name) for passage in shown)
+    lines = content.split("\n")
+    for at, line in enumerate(lines):
+        bare = re.sub(rf"^(- )?(?:{names}):( |$)", "", line.strip()) if shown else line.strip()
+        may_ask = at == len(lines) - 1 and line.endswith("?")  # a source may hold the very question
+        if bare == "[…]" or (bare in around and not may_ask):
+            lines[at] = ""
+    return "\n".join(lines)
 
 
 def _opens(text: str) -> bool:
