@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,17 @@ from axon_nb.errors import ModelError
 from axon_nb.records import shorten
 
 _one_at_a_time = threading.Lock()  # concurrent steps share one download and one bar
+_allowed = ContextVar("downloads", default=True)
+
+
+@contextmanager
+def forbidden() -> Iterator[None]:
+    """For work that nobody asked for: a model that is not at hand is then a `ModelError`."""
+    token = _allowed.set(False)
+    try:
+        yield
+    finally:
+        _allowed.reset(token)
 
 
 def fetch(repo_or_folder: str, files: Sequence[str], *, optional: Sequence[str] = ()) -> Path:
@@ -31,10 +44,17 @@ def fetch(repo_or_folder: str, files: Sequence[str], *, optional: Sequence[str] 
             cached = _cached(repo_or_folder, wanted)
             if cached and not _missing(cached, files):
                 return cached
+            if not _allowed.get():
+                raise ModelError(f"{repo_or_folder} is not downloaded. `axon-nb prefetch` gets it.")
             folder = _download(repo_or_folder, files, wanted)
     if missing := _missing(folder, files):
         raise ModelError(f"The model folder {folder} has no {', '.join(missing)}.")
     return folder
+
+
+def with_revision(repo: str, folder: Path) -> str:
+    """As a reply records it. The client names a download's folder after its commit."""
+    return f"{repo}@{folder.name[:7]}"
 
 
 def is_folder(repo_or_folder: str) -> bool:
@@ -58,15 +78,16 @@ def _cached(repo: str, patterns: list[str]) -> Path | None:
 
 def _download(repo: str, files: Sequence[str], patterns: list[str]) -> Path:
     """File by file, because a mirror may serve a model's files and not the tree that `snapshot_download` asks for."""
-    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, model_info
+    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url, model_info
     from tqdm import tqdm  # not tqdm.auto, whose widget would leave state in the notebook
 
     try:
-        listed = [file.rfilename for file in model_info(repo).siblings or ()]
+        patience = constants.HF_HUB_DOWNLOAD_TIMEOUT  # the client's own for a file; for a listing it has none
+        listed = [file.rfilename for file in model_info(repo, timeout=patience).siblings or ()]
         if absent := [pattern for pattern in files if not any(fnmatch(name, pattern) for name in listed)]:
             raise ModelError(f"{repo} on the Hugging Face Hub has no {', '.join(absent)}.")
         names = [name for name in listed if any(fnmatch(name, pattern) for pattern in patterns)]
-        commit = get_hf_file_metadata(hf_hub_url(repo, names[0])).commit_hash
+        commit = get_hf_file_metadata(hf_hub_url(repo, names[0]), timeout=patience).commit_hash
         plan = [hf_hub_download(repo, name, revision=commit, dry_run=True) for name in names]
         size = sum(file.file_size or 0 for file in plan if file.will_download)
         with tqdm(desc=f"Downloading {repo}", total=size, unit="B", unit_scale=True, file=sys.stderr) as bar:

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from huggingface_hub import constants, hf_api
 
-from axon_nb.downloads import fetch
+from axon_nb.downloads import fetch, forbidden
 from axon_nb.errors import ModelError
 
 COMMIT = "a" * 40
@@ -21,6 +21,9 @@ class Hub(BaseHTTPRequestHandler):
         path = self.path.partition("?")[0]
         name = path.rpartition("/")[2]
         self.server.requests.append((self.command, name))
+        if name == "stalled":
+            self.server.over.wait()
+            return
         # Like some mirrors, it has no tree, and its page on the model names another commit than its files do.
         if "owner/model" not in path or "/tree/" in path or (self.command, name) in self.server.refused:
             self.send(404, b"")
@@ -51,7 +54,7 @@ def tag(data):
 @pytest.fixture
 def hub(monkeypatch, tmp_path):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
-    server.requests, server.refused = [], set()
+    server.requests, server.refused, server.over = [], set(), threading.Event()
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     url = f"http://127.0.0.1:{server.server_port}"
     monkeypatch.setattr(constants, "ENDPOINT", url)
@@ -62,6 +65,7 @@ def hub(monkeypatch, tmp_path):
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
     yield server
+    server.over.set()
     server.shutdown()
     server.server_close()
 
@@ -107,6 +111,21 @@ def test_offline_and_not_cached(hub, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     with pytest.raises(ModelError, match="axon-nb prefetch"):
         fetch("owner/model", WANTED)
+
+
+def test_a_hub_that_stalls_times_out(hub, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_DOWNLOAD_TIMEOUT", 0.1)
+    with pytest.raises(ModelError, match=r"Could not download owner/stalled.*\n.*[tT]imed out"):
+        fetch("owner/stalled", WANTED)
+
+
+def test_where_downloads_are_forbidden_only_what_is_at_hand_is_used(hub):
+    with forbidden(), pytest.raises(ModelError, match="axon-nb prefetch"):
+        fetch("owner/model", WANTED)
+    assert hub.requests == []
+    folder = fetch("owner/model", WANTED)
+    with forbidden():
+        assert fetch("owner/model", WANTED) == folder
 
 
 def test_a_folder_is_used_as_it_is(hub, tmp_path):

@@ -30,10 +30,13 @@ def resolve(model: str | Callable[[Request], Any] | Model) -> Model:
 
 
 def prefetch(model: str | Callable[[Request], Any] | Model = "local") -> None:
-    """Download what a model needs to run offline. Only an embedded model needs anything."""
+    """Download what a model needs to run offline, and what checks its answers in a repair."""
+    from axon_nb.models.reader import networks
+
     resolved = resolve(model)
     if isinstance(resolved, EmbeddedModel | LocalModel):
         resolved.download()
+    networks.download_all()
 
 
 def _named(name: str) -> Model:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from importlib.util import find_spec
 
+from axon_nb.downloads import with_revision
 from axon_nb.errors import ModelError
 from axon_nb.models import schemas
 from axon_nb.models.base import Answer, Reply, Request
@@ -29,17 +30,15 @@ class LocalModel:
         self.identity = f"local#{digest(f'{READER} {ENTAILMENT} {VERSION} {self._writer.identity}')}"
 
     def download(self) -> None:
-        from axon_nb.models.reader import networks
-
-        networks.download(READER)
-        networks.download(ENTAILMENT)
+        """The writer. The reader serves every model's support check, so `prefetch` always gets that."""
         if find_spec("mistralrs"):
             self._writer.download()
 
     def ask(self, request: Request, on_text: Callable[[str], None] | None = None) -> Answer:
         task = Task.of(request.system, request.content, request.passages)
         if _must_write(request, task):
-            return replace(self._writer.ask(request, on_text), by=f"local ({WRITER})")
+            written = self._writer.ask(request, on_text)
+            return replace(written, by=f"local ({with_revision(WRITER, self._writer.download())})")
         _check_length(request)
         # Imported here, since NumPy and ONNX Runtime would slow every import of the package.
         from axon_nb.models.reader import networks
@@ -50,12 +49,13 @@ class LocalModel:
                 found = Reading(task, request.schema, _in_english(task)).answer()
             except NotFound as nothing:
                 answer = Answer(Reply(abstain=True), raw=str(nothing) or "No answer.", note=_note(nothing))
+                answer.gap = "cannot tell" if isinstance(nothing, CannotTell) else ""
             else:
                 reply = Reply(found.value, found.cites, found.confidence)
                 # What it read in another step's value has that value's citations.
                 inherit = any(text.passage is None for text in found.grounds) and not found.cites
                 answer = Answer(reply, raw="\n".join(found.scores), attach=inherit)
-        by = f"local ({', '.join(used) or READER})"
+        by = f"local ({', '.join(used)})" if used else "local"
         return replace(answer, by=by, input_tokens=sum(used.values()), output_tokens=0, cost=0.0)
 
 

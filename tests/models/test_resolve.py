@@ -8,6 +8,7 @@ import pytest
 from axon_nb.errors import AxonError, ModelError
 from axon_nb.models import prefetch, resolve
 from axon_nb.models.endpoints import locate
+from axon_nb.models.reader import ENTAILMENT, READER, networks
 
 HERE = "http://127.0.0.1:8091"
 
@@ -80,9 +81,11 @@ def test_a_folder_is_identified_by_its_files(tmp_path):
     assert resolve(f"local:{tmp_path}").identity != before
 
 
-def test_prefetch_checks_an_embedded_model_and_leaves_others_alone(stub, tmp_path):
+def test_prefetch_gets_what_a_repair_needs_for_any_model_and_checks_an_embedded_one(stub, tmp_path, monkeypatch):
+    fetched = []
+    monkeypatch.setattr(networks, "fetch", lambda name, files: fetched.append(name))
     prefetch("openai:small")
-    assert stub.seen == []
+    assert (stub.seen, fetched) == ([], [READER, ENTAILMENT])
     with pytest.raises(ModelError, match=r"has no config\.json"):
         prefetch(f"local:{tmp_path}")
 

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from tokenizers import ByteLevelBPETokenizer, Tokenizer
 
-from axon_nb.downloads import fetch
+from axon_nb.downloads import fetch, with_revision
 from axon_nb.errors import ModelError
 from axon_nb.models.reader import ENTAILMENT, READER
 from axon_nb.networks.network import Floats, Network
@@ -32,7 +32,7 @@ LONGEST_QUESTION = 200  # tokens
 
 class _Loaded:
     def __init__(self, name: str) -> None:
-        folder = download(name)
+        folder = fetch(name, _FILES[name])
         try:
             self.labels = json.loads((folder / "config.json").read_bytes()).get("label2id")
             self.tokenizer = _tokenizer(folder)
@@ -41,7 +41,7 @@ class _Loaded:
             raise ModelError(f"Cannot load {name} from {folder}: {shorten(str(error), 200)}") from None
         # A check reads again what a step has just read. The key is token ids, and stays in memory.
         self._network = lru_cache(maxsize=256)(network)
-        self._name = name
+        self._name = with_revision(name, folder)
 
     def run(self, ids: tuple[int, ...]) -> Floats:
         if (used := _used.get()) is not None:
@@ -80,8 +80,9 @@ def metered() -> Iterator[Counter[str]]:
         _used.reset(token)
 
 
-def download(name: str) -> Path:
-    return fetch(name, _FILES[name])
+def download_all() -> None:
+    for name, files in _FILES.items():
+        fetch(name, files)
 
 
 def _model(name: str) -> _Loaded:

@@ -1,6 +1,7 @@
 """The default model, for real."""
 
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from axon_nb import Reply, Session, agentic_function
 from axon_nb.errors import Insufficient, ModelError
 from axon_nb.models import Answer, embedded, resolve
+from axon_nb.models.reader.task import Task
 from axon_nb.results.views import node_of
 from tests.models.asking import question
 from tests.support import add, run
@@ -98,12 +100,13 @@ def test_it_abstains_and_says_why(local, text, words, output, why):
 
 def test_only_a_step_that_must_write_reaches_the_writer_and_the_record_says_who_answered(tmp_path, monkeypatch):
     monkeypatch.setattr(embedded.EmbeddedModel, "ask", lambda *_: Answer(Reply("A fee is due.")))
+    monkeypatch.setattr(embedded.EmbeddedModel, "download", lambda _: tmp_path / ("a" * 40))
     with Session(tmp_path / "axon.duckdb", "local") as s:
         assert ask(s, FEE, "What is the annual fee?").value == "1,450 euros"
         assert ask(s, FEE, "Summarise it.").value == "A fee is due."
         read, written = s.sql("select model from replies order by time").df()["model"]
-    assert read.startswith("local (deepset/roberta-base-squad2")
-    assert written == "local (HuggingFaceTB/SmolLM2-360M-Instruct)"
+    assert re.match(r"local \(deepset/[\w-]+@[0-9a-f]{7}\b", read)
+    assert written == "local (HuggingFaceTB/SmolLM2-360M-Instruct@aaaaaaa)"
 
 
 def test_a_python_function_may_ask_in_its_docstring(local):
@@ -116,6 +119,14 @@ def test_a_python_function_may_ask_in_its_docstring(local):
     assert fee(stated) == 1450
     with pytest.raises(Insufficient, match="It read all of silent"):
         fee(silent)
+
+
+def test_what_stands_around_a_passage_is_no_other_input():
+    with Session(":memory:") as s:
+        (doc,) = add(s, doc="# Fees\n\nIt is late.\n\nNobody may:\n\n- smoke\n- sing\n\nIt rains.")
+        (pick,) = [passage for passage in doc.passages if passage.text == "- sing"]
+    content = "doc:\n# Fees\n[…]\nNobody may:\n\n- smoke\n- sing\n[…]\n\nlimit: 3\n\nMay one sing?"
+    assert Task.of("", content, [pick]) == ("May one sing?", [pick], ["limit: 3"])
 
 
 def test_threads_get_their_own_answers():
