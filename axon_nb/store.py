@@ -221,8 +221,7 @@ class Store(Replica):
     def _derived_statuses(self) -> dict[str, str]:
         """Every status that does not follow from a judgment's runs alone."""
         standing = self.recorded
-        state = standing.state
-        special = (*standing.now.flagged, *state.about, *state.corrected)
+        special = (*standing.now.flagged, *standing.spoken_of, *standing.state.verdicts.corrected)
         return {id: standing.status(id).value for id in special if id[0] != JUNCTION and standing.adopted(id)}
 
     def _file_states(self, statuses: dict[str, str]) -> bool:

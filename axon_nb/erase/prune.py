@@ -30,7 +30,7 @@ class Pruning:
         self._referred: dict[str, list[str]] = {}  # run -> the judgments that it made or used
         self._replies: dict[str, list[str]] = {}  # run -> the replies that it used
         self._second_replies: set[str] = set()  # to a question that was put again after a rejection
-        rejected = {row.slot for row in store.judgments(list(store.state.rejected))}
+        rejected = {row.slot for row in store.judgments(list(store.standing.rejected))}
         for node in schema.scan(db, "nodes"):
             self._referred.setdefault(node.run, []).extend(filter(None, (node.judgment, *node.uses)))
             if node.reply:
@@ -93,7 +93,11 @@ class Pruning:
             if self._runs.isdisjoint(made):
                 self._keep_runs(made[-1:])
             # The key of its first run is part of the key of every run that it was handed to.
-            if id not in state.about and (first := store.runs.get(self._first_run[id])) and not self._heir(first, id):
+            if (
+                state.verdicts.on(id).subjects is None
+                and (first := store.runs.get(self._first_run[id]))
+                and not self._heir(first, id)
+            ):
                 self._keep_runs([first.id])
 
     def _heir(self, first: RunRow, judgment: str) -> str | None:

@@ -101,12 +101,12 @@ class Purging:
         while pending:
             self._erased.update(standing.walk(pending, self._erased, everything=True))
             # A verdict copies or replaces its subject's value, so the two go together.
-            groups = ({human, *subjects} for human, subjects in store.state.about.items())
+            groups = ({human, *subjects} for human, subjects in standing.spoken_of.items())
             pending = [(id, id) for group in groups if group & self._erased for id in group - self._erased]
 
         # The rest get an edge to the source, or they would stay current with no value. They also get a new id,
         # or the same question and answer in a later run would be taken for the erased row.
-        followed = standing.walk(shown, store.state.about, everything=True)
+        followed = standing.walk(shown, standing.spoken_of, everything=True)
         self._renamed = {id: id[:-16] + digest(f"{id} {store.now()}") for id in self._erased - followed.keys()}
         self._edge = Edge(on, Role.ASSUMED.value, self._version)
 

@@ -36,13 +36,11 @@ class Facts:
         return cell.outcome == Outcome.COMPLETED and not self.rejected(cell)
 
     def rejected(self, cell: Cell) -> bool:
-        return cell.id in self._standing.state.rejected
+        return cell.id in self._standing.rejected
 
     def _verdict(self, cell: Cell) -> Event | None:
         """The latest that was given on it, or carried over to it."""
-        state, id = self._standing.state, cell.id or ""
-        link = state.links.get(id)
-        return state.latest_verdict.get(id) or (state.verdicts.get(link.verdict) if link else None)
+        return self._standing.state.verdicts.on(cell.id or "").verdict
 
     def confirmed(self, cell: Cell) -> bool:
         verdict = self._verdict(cell)

@@ -11,7 +11,8 @@ from axon_nb.grids.documents import Documents
 from axon_nb.grids.table import PENDING, Snapshot, has_failed
 from axon_nb.language import syntax as ast
 from axon_nb.language.queries import callee, walk
-from axon_nb.records import Kind, Outcome
+from axon_nb.records import Outcome
+from axon_nb.review.due import Due
 from axon_nb.review.redo import program_from
 from axon_nb.runtime import functions
 from axon_nb.runtime.record.recorder import UNBOUNDED
@@ -28,8 +29,7 @@ class Plan:
         """With `again`, every row is run: Python may have changed in ways that we cannot see."""
         self._ledger, self._definition, self._documents, self._again = ledger, definition, documents, again
         self.now = now = Snapshot(ledger, definition, documents.names)
-        self._flagged = ledger.standing.stale.flagged
-        self._flagged_runs = {run for vertex in self._flagged for run in self._runs_to_redo(vertex)}
+        self._due = Due(ledger)
         earlier = ledger.state.grid_rows.get(definition.name)
         staying = set(documents.names)
         self.leaving = [name for name in (earlier.data["rows"] if earlier else ()) if name not in staying]
@@ -38,11 +38,6 @@ class Plan:
         self.rows = dict(sorted(due.items(), key=lambda item: item[1] == "failed"))
         now.load(self.rows)
         self.asks = {name: self._columns_to_ask(name) for name in self.rows}
-
-    def _runs_to_redo(self, vertex: str) -> list[str]:
-        """A correction is in no run until its row has been run again."""
-        ledger = self._ledger
-        return [run for id in (vertex, *ledger.state.about.get(vertex, ())) for run in ledger.graph.runs[id]]
 
     def _reason(self, document: str) -> str | None:
         runs, whole = self.now.runs(document), self.now.whole(document)
@@ -54,7 +49,7 @@ class Plan:
             return "redefined"
         if not whole:
             return "cut short"
-        if whole.id in self._flagged_runs:
+        if whole.id in self._due.stale:
             return "needs review"
         return "failed" if has_failed(self._ledger, whole) else None
 
@@ -62,7 +57,9 @@ class Plan:
         cells = self.now.row(document).values()
         if document in self._documents.unread:
             return [cell.column for cell in cells]
-        return [cell.column for cell in cells if cell.outcome in (PENDING, Outcome.ERROR) or cell.id in self._flagged]
+        return [
+            cell.column for cell in cells if cell.outcome in (PENDING, Outcome.ERROR) or cell.id in self._due.flagged
+        ]
 
     @property
     def ask(self) -> list[Place]:
@@ -92,7 +89,7 @@ class Plan:
         if not (self.rows or self.now.finished):
             return bool(self.now.runs(None))  # it has no rows left, and is to be retired
         run = self.now.summary_run
-        return bool(self.rows) or self._again or not run or run.id in self._flagged_runs or bool(run.error)
+        return bool(self.rows) or self._again or not run or run.id in self._due.stale or bool(run.error)
 
     @cached_property
     def _estimate(self) -> tuple[int, bool]:
@@ -108,18 +105,8 @@ class Plan:
         run = self.now.whole(document)
         if not run or document in self._documents.unread or run.error:
             return _calls_of(self._ledger, work, self._example)
-        nodes = [node for node in self._ledger.nodes(run.id) if node.judgment]
-        rows = self._ledger.judgments([node.judgment or "" for node in nodes])
-        due = [
-            row
-            for row in rows
-            if row.kind != Kind.HUMAN
-            and (
-                row.id in self._flagged or (row.outcome == Outcome.ERROR and row.id not in self._ledger.state.corrected)
-            )
-        ]
-        bounded = all(row.calls != UNBOUNDED for row in due)
-        return sum(max(row.calls, 0) for row in due), bounded
+        corrected = self._ledger.state.verdicts.corrected
+        return self._due.calls(run.id, (id for id in run.options.get("failed", ()) if id not in corrected))
 
     @cached_property
     def _example(self) -> list[RunRow]:

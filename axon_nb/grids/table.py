@@ -10,7 +10,7 @@ from typing import NamedTuple
 from axon_nb.grids.definition import Column, Definition
 from axon_nb.lineage.graph import is_junction
 from axon_nb.records import SOURCE, Kind, Outcome, Role
-from axon_nb.runtime.record.part import run_key
+from axon_nb.runtime.launch import row_key
 from axon_nb.storage.ledger import RUNNING, Ledger
 from axon_nb.storage.rows import JudgmentRow, NodeRow, RunRow
 
@@ -55,7 +55,7 @@ class Snapshot:
     def runs(self, document: str | None) -> list[RunRow]:
         """The runs of a row that count, newest first. There are several after one was cut short."""
         ledger = self.ledger
-        ids = ledger.runs_by_key.get(run_key(self.definition.name, document), ())
+        ids = ledger.runs_by_key.get(row_key(self.definition.name, document), ())
         return sorted((ledger.runs[id] for id in ids if id in ledger.state.active), key=lambda run: -run.started)
 
     def _made_under(self, run: RunRow) -> tuple[Definition, str, set[str]]:
@@ -115,7 +115,7 @@ class Snapshot:
     @property
     def summary(self) -> str | None:
         run = self.summary_run
-        return self.ledger.state.latest_correction(run.result) if run and run.result else None
+        return self.ledger.state.verdicts.latest(run.result) if run and run.result else None
 
     # Cells
 
@@ -129,7 +129,9 @@ class Snapshot:
         for id, run in runs.items():
             self._steps[id] = _of_function(nodes[id]) if run.kind == "function" else _of_flow(nodes[id])
         made = [node.judgment for id in runs for node in self._steps[id].values() if node.judgment]
-        ledger.judgments([*made, *map(ledger.state.latest_correction, ledger.state.corrected.keys() & made)])
+        ledger.judgments(
+            [*made, *map(ledger.state.verdicts.latest, ledger.state.verdicts.corrected.intersection(made))]
+        )
 
     def steps(self, document: str, run: RunRow) -> dict[str, NodeRow]:
         if run.id not in self._steps:
@@ -169,7 +171,7 @@ class Snapshot:
                 continue
             node = self.steps(document, run).get(column.step)
             if node and node.judgment:
-                row = ledger.judgment(ledger.state.latest_correction(node.judgment))
+                row = ledger.judgment(ledger.state.verdicts.latest(node.judgment))
                 note = "" if row.outcome == Outcome.COMPLETED else node.detail.get("error") or node.detail.get("note")
                 return Cell(document, column.name, row.outcome, row, node, note or "")
             if run.status not in UNFINISHED:
@@ -182,7 +184,7 @@ def has_failed(ledger: Ledger, run: RunRow) -> bool:
     """Whether a row has an error that no person has corrected."""
     if run.error and "failed" not in run.options:
         return True
-    return any(id not in ledger.state.corrected for id in run.options.get("failed", ()))
+    return any(id not in ledger.state.verdicts.corrected for id in run.options.get("failed", ()))
 
 
 def _of_flow(nodes: Sequence[NodeRow]) -> dict[str, NodeRow]:

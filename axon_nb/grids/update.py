@@ -22,6 +22,7 @@ from axon_nb.grids.documents import Documents, follow
 from axon_nb.grids.plan import Plan
 from axon_nb.grids.supervisor import Supervisor
 from axon_nb.grids.table import Snapshot
+from axon_nb.lineage.slot import Slot
 from axon_nb.models.base import Model
 from axon_nb.records import MAX_CALLS, Outcome
 from axon_nb.review.compare import Change, Changes
@@ -31,7 +32,6 @@ from axon_nb.runtime import functions, launch
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.flow.modifiers import Modifiers
 from axon_nb.runtime.functions import Function
-from axon_nb.runtime.record import part
 from axon_nb.runtime.record.admit import GridRow
 from axon_nb.runtime.record.call import Cancelled
 from axon_nb.runtime.record.recorder import Prior
@@ -131,7 +131,7 @@ class _Updating:
         """What stands in the rows that this update touches, whichever definition it was made under."""
         documents = [*self._plan.rows, *self._plan.leaving]
         table.load(documents)
-        latest = self._ledger.state.latest_correction
+        latest = self._ledger.state.verdicts.latest
         found: dict[tuple[str | None, str], str] = {}
         for document in documents:
             for run in reversed(table.runs(document)):
@@ -213,18 +213,19 @@ class _Updating:
     def _launch(self, work: Work, place: GridPlace, argument: Any, prior: Prior | None) -> None:
         engine, supervisor = self._engine, self._supervisor
         under_a_bar.set(True)
-        part.upcoming.set(part.Part(place, prior, supervisor))
+        start = launch.as_row(place, prior, supervisor)
         try:
             if function := self._functions[work]:
-                launch.run_function(engine, function, {work.parameter: argument}, model=self._model)
+                launch.run_function(engine, function, {work.parameter: argument}, model=self._model, start=start)
             else:
                 values, program = [(work.parameter, argument)], program_from(work.source)
-                launch.run_flow(engine, work.name, values, Modifiers(), model=self._model, program=program)
+                launch.run_flow(engine, work.name, values, Modifiers(), model=self._model, program=program, start=start)
         except Cancelled:
             pass
         except BaseException as error:
             # An ordinary failure is on record in its run. One that came before there was a run is not.
-            if part.take() or isinstance(error, StoreError) or not isinstance(error, Exception):
+            began = any(recorder.row.key == start.key for recorder in list(supervisor.running.values()))
+            if not began or isinstance(error, StoreError) or not isinstance(error, Exception):
                 supervisor.stop("It was interrupted.")
                 raise
 
@@ -242,7 +243,7 @@ class _Updating:
                 prior.pins |= lent.pins
             elif self._definition.k and document:
                 kept = {column.step for column in self._definition.columns if now.holds(run, column.name)}
-                prior.pins |= {slot: id for slot, id in lent.pins.items() if slot.rpartition("/")[2] in kept}
+                prior.pins |= {slot: id for slot, id in lent.pins.items() if Slot.of(slot)[-1].name in kept}
         return prior
 
     def _cause(self, document: str) -> str | None:

@@ -5,7 +5,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from axon_nb.lineage.graph import JUNCTION, UNKNOWN, Graph
-from axon_nb.lineage.state import FIRST_FORMAT, Ground, State
+from axon_nb.lineage.state import State
+from axon_nb.lineage.verdicts import FIRST_FORMAT, Ground
 from axon_nb.records import SOURCE, Edge, Role, Status
 
 ABSENT, RANGE, VIA = Role.ABSENT.value, Role.RANGE.value, Role.VIA.value
@@ -35,21 +36,17 @@ class Standing:
         return not self.state.active.isdisjoint(self.graph.runs[vertex])
 
     def live(self, judgment: str) -> bool:
-        state = self.state
-        if judgment in state.corrected:
+        word = self.state.verdicts.on(judgment)
+        if word.correction:
             return False
-        if not state.active.isdisjoint(self.graph.runs[judgment]):
+        if not self.state.active.isdisjoint(self.graph.runs[judgment]):
             return True
-        return judgment not in state.overruled and any(map(self.placed, state.about.get(judgment, ())))
+        return not word.overruled and any(map(self.placed, word.subjects or ()))
 
     def adopted(self, judgment: str) -> bool:
         """False for a judgment that only an unapplied repair has made."""
         state = self.state
-        return any(
-            state.counted(run)
-            for subject in (judgment, *state.about.get(judgment, ()))
-            for run in self.graph.runs[subject]
-        )
+        return any(state.counted(run) for id in state.verdicts.with_subjects(judgment) for run in self.graph.runs[id])
 
     def judgments(self) -> list[str]:
         return [v for v in self.graph.vertices() if v[0] != JUNCTION and self.adopted(v)]
@@ -74,34 +71,44 @@ class Standing:
     @cached_property
     def doubted(self) -> dict[str, str]:
         """Judgments that wait for a person's second look, with the reason."""
-        state = self.state
-        return {id: link.doubt for id, link in state.links.items() if link.doubt and link.verdict in state.verdicts}
+        return {id: word.doubt for id, word in self.state.verdicts if word.doubt}
 
     @cached_property
     def voided(self) -> dict[str, str]:
         """Judgments that a repair would bring into line with the verdicts, with the reason."""
-        state = self.state
-        found = {
-            id: "it came from a correction, and its source has been revised since"
-            for id, read in state.freestanding.items()
-            if state.revised(read)
-        }
-        for id, link in state.links.items():
-            if link.used and not state.in_force(link.verdict):
-                fate = "replaced" if link.verdict in state.verdicts else "taken back"
-                found[id] = f"it came from a verdict that was {fate}"
-                if link.verdict == FIRST_FORMAT:
-                    found[id] = "it came from a verdict on another source with the same prompt"
-            elif not (link.used or link.doubt) and state.in_force(link.verdict):
-                kind = state.verdicts[link.verdict].kind
-                if kind != "confirmed":
-                    found[id] = f"this step was {kind} in another run"
+        verdicts, found = self.state.verdicts, {}
+        for id, word in verdicts:
+            if word.freestanding and self.state.revised(word.freestanding):
+                found[id] = "it came from a correction, and its source has been revised since"
+            if not (link := word.link):
+                continue
+            pending = None if link.used or link.doubt else word.linked
+            if link.verdict == FIRST_FORMAT:
+                found[id] = "it came from a verdict on another source with the same prompt"
+            elif link.used and not verdicts.in_force(link.verdict):
+                found[id] = f"it came from a verdict that was {'replaced' if word.linked else 'taken back'}"
+            elif pending and pending.kind != "confirmed" and verdicts.in_force(pending.id):
+                found[id] = f"this step was {pending.kind} in another run"
         return found
+
+    @cached_property
+    def rejected(self) -> dict[str, str]:
+        """With the person's reason."""
+        return {id: word.rejection.reason for id, word in self.state.verdicts if word.rejection}
+
+    @cached_property
+    def alternatives(self) -> dict[str, tuple[Ground, ...]]:
+        return {id: word.grounds for id, word in self.state.verdicts if word.grounds}
+
+    @cached_property
+    def spoken_of(self) -> dict[str, frozenset[str]]:
+        """Each person's judgment, with the judgments that it speaks of."""
+        return {id: word.subjects for id, word in self.state.verdicts if word.subjects is not None}
 
     def fallen(self, *, policies: bool = True) -> list[str]:
         """Judgments that need review on their own account. Without `policies`, only those that a repair can mend."""
         waiting = (*self.lapsed, *self.doubted) if policies else ()
-        return [*self.state.rejected, *self.voided, *waiting]
+        return [*self.rejected, *self.voided, *waiting]
 
     @cached_property
     def now(self) -> Reach:
@@ -130,7 +137,7 @@ class Standing:
             seeds += self.hits(name, off=name in state.withdrawn)
         fallen = dict.fromkeys([*judgments, *self.fallen(policies=policies)])
         seeds += [(judgment, judgment) for judgment in fallen]
-        for judgment in (*fallen, *state.corrected):
+        for judgment in (*fallen, *sorted(state.verdicts.corrected)):
             seeds += self._consumers(judgment, via=True)
         for judgment in self._imported:
             if not self.live(judgment):
@@ -141,7 +148,7 @@ class Standing:
         # Start from all that is reached and let judgments out, so that two cannot uphold each other.
         while more := {
             judgment
-            for judgment, grounds in state.alternatives.items()
+            for judgment, grounds in self.alternatives.items()
             if judgment in flagged
             and judgment not in fallen
             and any(self._holds(ground, flagged, sources) and self.intact(judgment, ground) for ground in grounds)
@@ -155,7 +162,8 @@ class Standing:
     ) -> dict[str, str]:
         """Breadth first along `dependents`, so each vertex is reached by a shortest path."""
         dependents, runs, unplaced = self.graph.dependents, self.graph.runs, self.state.active.isdisjoint
-        doubtful = {*blocked, *self.state.corrected} if blocked else self.state.corrected
+        corrected = self.state.verdicts.corrected
+        doubtful = {*blocked, *corrected} if blocked else corrected
         reached: dict[str, str] = {}
         for vertex, cause in seeds:
             reached.setdefault(vertex, cause)

@@ -50,7 +50,8 @@ def judgment_id(reader: StoreReader, target: Judgment | Run | str) -> str:
     standing = ledger.standing
     rows = ledger.judgments(standing.live_judgments())
     # A confirmation or rejection has its subject's name, and is not what the name means.
-    rows = [row for row in rows if standing.placed(row.id) or row.id in ledger.state.corrected.values()]
+    corrections = {word.correction for _, word in ledger.state.verdicts}
+    rows = [row for row in rows if standing.placed(row.id) or row.id in corrections]
     found = [row.id for row in rows if name in (row.step, f"{row.flow}.{row.step}", row.slot)]
     if len(found) != 1:  # as it is displayed, which tells a function from its question, and one turn from another
         found = [row.id for row in rows if name == reader.judgment(row.id).label] or found

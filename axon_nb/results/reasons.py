@@ -23,9 +23,9 @@ def fallen(
     step = reader.judgment(first).label
     if first in judgments:
         return f"{step} is switched off"
-    if first in state.rejected:
-        return f"{step} was rejected" + (f" ({state.rejected[first]})" if state.rejected[first] else "")
-    if first in standing.voided and first not in state.corrected:
+    if first in standing.rejected:
+        return f"{step} was rejected" + (f" ({standing.rejected[first]})" if standing.rejected[first] else "")
+    if first in standing.voided and first not in state.verdicts.corrected:
         return f"{step} needs repair: {standing.voided[first]}"
     if first in standing.doubted:
         return f"{step} needs a second look: {standing.doubted[first]}"
@@ -33,7 +33,7 @@ def fallen(
         return f"{step} needs a new acceptance: {standing.lapsed[first]}"
     if is_forked(reader.ledger, first):
         return f"{step} is only in a fork"
-    return f"{step} was {'corrected' if first in state.corrected else 'superseded'}"
+    return f"{step} was {'corrected' if first in state.verdicts.corrected else 'superseded'}"
 
 
 def reason(

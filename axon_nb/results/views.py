@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from html import escape
 from typing import TYPE_CHECKING, Any
 
 from axon_nb.dataflow.terms import UNKNOWN
 from axon_nb.display import PLAIN, Table, plural
+from axon_nb.lineage import slot as slots
 from axon_nb.lineage.graph import is_judgment, is_junction, is_source
+from axon_nb.lineage.slot import Slot
 from axon_nb.lineage.standing import Standing
 from axon_nb.records import Citation, Evidence, Kind, Outcome, Passage, Role, Status, shorten, text_of
 from axon_nb.results.call_tree import Tree
@@ -119,20 +120,20 @@ class Judgment:
     @property
     def label(self) -> str:
         """The step, and the loop elements or sources that tell it from its siblings."""
-        scope = self.scope
-        named = _sources_in(scope, self._reader.ledger.state.versions)
-        if "/#" in scope and self._reader.text:  # the slot has only a digest of a plain value
+        slot = Slot.of(self.scope, self._reader.ledger.state.versions)
+        named = slot.sources
+        if self._reader.text and any(turn.startswith(slots.PLAIN) for turn in slot.turns):  # it has only a digest
             elements = self.elements.values()
-            named = [*elements, *(name for name in named if name.partition("~")[0] not in elements)]
-        asks = re.search(r"/exec(\[.*\])?(~\d+)?$", scope) and self.step == self.flow
+            named = [*elements, *(name for name in named if slots.without_repeat(name) not in elements)]
+        asks = len(slot) > 1 and slots.without_repeat(slot[-1].name) == "exec" and self.step == self.flow
         name = f"{self.step}.exec" if asks else self.step
         return f"{name} [{', '.join(named)}]" if named else name
 
     @property
     def elements(self) -> dict[str, str]:
         """For each loop that it was made in, the variable and the name of its element."""
-        subjects = sorted(self._reader.ledger.state.about.get(self.id, ()))  # a verdict is made by no call
-        node = next(filter(None, (node_of(Judgment(self._reader, id)) for id in (self.id, *subjects))), None)
+        ids = self._reader.ledger.state.verdicts.with_subjects(self.id)
+        node = next(filter(None, (node_of(Judgment(self._reader, id)) for id in ids)), None)
         return dict(node.detail.get("elements", {})) if node else {}
 
     def _stored_as(self) -> dict[str, str]:
@@ -163,17 +164,6 @@ class Judgment:
             f"<div {PLAIN}><b>{escape(self.label)}</b>: {escape(summary_of(self, 600))} "
             f"<small>{self.kind}, {self.status.replace('_', ' ')}, id {self.id}</small>{quotes}</div>"
         )
-
-
-def _sources_in(slot: str, sources: Container[str]) -> list[str]:
-    """The turns over evidence, and then the evidence of the innermost call. A source's name may hold a slash."""
-    parts, named = slot.split("/"), []
-    for at, before in enumerate(parts[:-1], 1):
-        if before.startswith("for ") and not parts[at].startswith("#"):
-            longer = ("/".join(parts[at:end]) for end in range(len(parts), at + 1, -1))
-            named.append(next((name for name in longer if re.sub(r"[:~]\d+$", "", name) in sources), parts[at]))
-    called = re.findall(r"(?:^|/)[^/\[]+\[(.+?)\](?=/|~\d|$)", slot)[-1:]
-    return named + [name for name in called if not name.startswith("#") and not any(name in one for one in named)]
 
 
 def row_of(judgment: Judgment) -> JudgmentRow:

@@ -42,7 +42,7 @@ class Why:
             for edge in explain.direct_grounds(standing, id)
             if edge.on[0] not in (SOURCE, UNKNOWN)
         }
-        alternatives = standing.state.alternatives.get(id, ())
+        alternatives = standing.state.verdicts.on(id).grounds
         found |= {other: "also stands on" for ground in alternatives for other in ground.on if standing.live(other)}
         return sorted(found.items(), key=lambda pair: self._reader.ledger.judgment(pair[0]).time)
 

@@ -9,6 +9,7 @@ from html import escape
 
 from axon_nb.display import PLAIN, SHOWN, Table
 from axon_nb.lineage.graph import is_junction
+from axon_nb.lineage.slot import Slot
 from axon_nb.models.support import Support
 from axon_nb.records import Kind, Outcome, Passage, shorten, text_of
 from axon_nb.results.reader import StoreReader
@@ -175,7 +176,7 @@ def by_slot(reader: StoreReader, run: str) -> dict[str, NodeRow]:
     """A run's nodes that have judgments, in the order they ended. The root's own name is left out of the slot."""
     nodes = [node for node in reader.ledger.nodes(run) if node.judgment and not is_junction(node.judgment)]
     reader.ledger.judgments([node.judgment or "" for node in nodes])
-    return {node.slot.partition("/")[2]: node for node in sorted(nodes, key=lambda node: node.ended or 0)}
+    return {Slot.of(node.slot).below_root: node for node in sorted(nodes, key=lambda node: node.ended or 0)}
 
 
 def between(reader: StoreReader, old_run: str, new_run: str) -> tuple[list[Change], list[Judgment]]:

@@ -70,7 +70,7 @@ def prior_of(ledger: Ledger, run: RunRow) -> Prior:
 def successor(ledger: Ledger, judgment: str, latest: Callable[[str], str]) -> str | None:
     """The judgment that stands in this one's place, given where each run has gone."""
     state = ledger.state
-    subjects = [judgment, *sorted(state.about.get(judgment, ()))]
+    subjects = state.verdicts.with_subjects(judgment)
     made = [(run, id) for id in subjects for run in ledger.graph.runs[id] if state.counted(run)]
     if not made:
         return judgment
@@ -79,13 +79,13 @@ def successor(ledger: Ledger, judgment: str, latest: Callable[[str], str]) -> st
     if now in state.retired:
         return None
     if now == run:
-        return state.latest_correction(judgment)
+        return state.verdicts.latest(judgment)
     if ledger.runs[run].result == id:
         found = ledger.runs[now].result
     else:
         slot = ledger.judgment(id).slot
         found = next((node.judgment for node in ledger.nodes(now) if node.slot == slot), None)
-    return found and state.latest_correction(found)
+    return found and state.verdicts.latest(found)
 
 
 class NeedsItsCell(AxonError):
@@ -141,12 +141,12 @@ def _again(engine: Engine, redo: Redo, model: Model | None, replace: Mapping[str
         modifiers = Modifiers(**run.options["modifiers"])
         program = program_of(ledger, run)
         return launch.run_flow(
-            engine, run.flow, list(values.items()), modifiers, model=model, redo=redo, program=program
+            engine, run.flow, list(values.items()), modifiers, model=model, start=launch.as_redo(redo), program=program
         )
     function = (
         function or functions.by_address.get(run.options["function"]) or engine.resources.require(run.flow, again=True)
     )
-    return launch.run_function(engine, function, values, model=model, redo=redo)
+    return launch.run_function(engine, function, values, model=model, start=launch.as_redo(redo))
 
 
 def _replaced(value: Any, replace: Mapping[str, Evidence]) -> Any:

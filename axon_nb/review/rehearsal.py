@@ -31,7 +31,11 @@ class Rehearsal(Revision):
         ledger.sync()
         return [
             *(ledger.event("withdrawn", name) for name in self.sources if name not in ledger.state.withdrawn),
-            *(verdicts.rejection(self._engine.reader, id) for id in self.judgments if id not in ledger.state.rejected),
+            *(
+                verdicts.rejection(self._engine.reader, id)
+                for id in self.judgments
+                if id not in ledger.standing.rejected
+            ),
         ]
 
     def _build(self) -> None:

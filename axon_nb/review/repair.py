@@ -14,6 +14,7 @@ from axon_nb.records import Evidence, shorten
 from axon_nb.results.views import Judgment, Judgments, Run
 from axon_nb.review import verdicts
 from axon_nb.review.compare import Change, Changes, between
+from axon_nb.review.due import Due
 from axon_nb.review.redo import NeedsItsCell, again, consent, prior_of, successor
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.record.job import NeedsConsent, Redo
@@ -76,13 +77,12 @@ class Revision:
 
     def _stale(self) -> list[RunRow]:
         ledger, state = self._ledger, self._ledger.state
-        fallen = (*ledger.standing.stale.flagged, *state.corrected)
-        ids = {run for vertex in fallen for run in ledger.graph.runs[vertex]}
+        due = Due(ledger)
+        ids = due.stale | due.corrected
         for id in state.active if self._replace else ():
             given = codec.decode(ledger.unpiece(ledger.runs[id].arguments), ledger.evidence)
             if any(isinstance(leaf, Evidence) and leaf.name in self._replace for leaf in codec.leaves(given)):
                 ids.add(id)
-        ids &= state.active
         runs = [ledger.runs[id] for id in ids if self._only is None or id in self._only]
         return [run for run in runs if run.status != RUNNING]
 

@@ -12,8 +12,8 @@ from axon_nb.records import Outcome, Status
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.views import Judgment, summary_of
 from axon_nb.results.why import Why
+from axon_nb.review.due import estimate
 from axon_nb.review.rehearsal import Rehearsal
-from axon_nb.review.what_if import estimate
 from axon_nb.runtime.engine import Engine
 from axon_nb.storage.ledger import Ledger
 
@@ -62,7 +62,7 @@ class Plan:
             if id in flagged:
                 self.reaching.add(name)
                 redone = [vertex for vertex in flagged if not self.runs.isdisjoint(ledger.graph.runs[vertex])]
-                calls, bounded = estimate(reader, standing, redone)
+                calls, bounded = estimate(ledger, standing, redone)
                 self.model_calls += calls
                 self.bounded &= bounded
 
@@ -76,7 +76,7 @@ def _runs_under(ledger: Ledger, judgment: str) -> set[str]:
     state, runs = ledger.state, set[str]()
     queue = [judgment]
     for id in queue:
-        made = [run for each in (id, *sorted(state.about.get(id, ()))) for run in ledger.graph.runs[each]]
+        made = [run for each in state.verdicts.with_subjects(id) for run in ledger.graph.runs[each]]
         active = [run for run in made if run in state.active]
         if active and runs.isdisjoint(active):
             runs.add(active[-1])

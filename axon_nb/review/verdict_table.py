@@ -12,11 +12,12 @@ def verdict_table(reader: StoreReader) -> Table:
     standing = reader.ledger.standing
     state = standing.state
     linked: dict[str, list[str]] = {}
-    for id, link in state.links.items():
-        linked.setdefault(link.verdict, []).append(id)
+    for id, word in state.verdicts:
+        if word.link:
+            linked.setdefault(word.link.verdict, []).append(id)
     rows = []
-    for event in state.verdicts.values():
-        if state.in_force(event.id):
+    for event in state.verdicts.given():
+        if event.kind != "grounded" and state.verdicts.in_force(event.id):
             subject, human = reader.judgment(event.subject), reader.judgment(event.data["by"])
             value = summary_of(human if event.kind == "corrected" else subject, 50)
             use = _use(standing, event, linked.get(event.id, []))

@@ -10,7 +10,7 @@ from axon_nb.language import syntax as ast
 from axon_nb.language.queries import steps
 from axon_nb.lineage.events import Event, EventKind, Place
 from axon_nb.lineage.graph import UNKNOWN, is_junction, is_source
-from axon_nb.lineage.state import Link
+from axon_nb.lineage.verdicts import Link
 from axon_nb.records import Edge, Kind, Outcome, Role, digest, shorten, text_of
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.views import Judgment, is_forked, node_of, value_of
@@ -105,7 +105,7 @@ def _at_the_same_place(reader: StoreReader, verdict: Verdict) -> list[str]:
         if (row.flow, row.step) != (place["flow"], place["step"]) or row.id in (event.subject, verdict.human.id):
             continue
         agrees = (digest(ledger.value(row)) == event.data["answer"]) == (event.kind == "corrected")
-        if agrees or row.id in ledger.state.links or not (standing.live(row.id) and standing.placed(row.id)):
+        if agrees or ledger.state.verdicts.on(row.id).link or not (standing.live(row.id) and standing.placed(row.id)):
             continue
         other = _place(reader, row)
         if all(other[part] == place[part] for part in ("near", "passages", "scope", "asked")):
@@ -120,7 +120,7 @@ def _standing_versions(ledger: Ledger, names: Iterable[str]) -> list[tuple[str, 
 
 def _origin(ledger: Ledger, id: str) -> Verdict | None:
     """The verdict that gave the judgment its value."""
-    link = ledger.state.links.get(id)
+    link = ledger.state.verdicts.on(id).link
     return index_of(ledger).verdicts.get(link.verdict) if link and link.used else None
 
 
@@ -145,7 +145,7 @@ def confirm(reader: StoreReader, id: str, reason: str) -> Judgment:
     with ledger.exclusive():
         row = _live(ledger, id)
         escalated = row.outcome == Outcome.UNDETERMINED and row.value != "null"  # an anchor left it to a person
-        link, standing = ledger.state.links.get(id), ledger.standing
+        link, standing = ledger.state.verdicts.on(id).link, ledger.standing
         if escalated or (link and link.used and (id in standing.doubted or id in standing.voided)):
             return correct(reader, id, value_of(reader.judgment(id)), reason)
         quotes = _quotes(reader, row)
@@ -198,7 +198,7 @@ def correct(reader: StoreReader, id: str, value: Any, reason: str, quote: str | 
         human = human._replace(id=identify(row.slot, question, HUMAN, text, edges, ()), edges=edges)
         if human.id == id and id not in ledger.standing.fallen():
             return reader.judgment(id)
-        freestanding = len(kept) < len(made_on) or id in state.freestanding
+        freestanding = len(kept) < len(made_on) or state.verdicts.on(id).freestanding is not None
         return _record(
             reader, _spoken(reader, "corrected", row, human, text, reason, freestanding=freestanding, unquoted=unquoted)
         )
@@ -259,12 +259,10 @@ def retract(reader: StoreReader, id: str, reason: str) -> None:
     ledger = reader.ledger
     with ledger.exclusive():
         state = ledger.state
-        id = state.latest_correction(id)
-        link = state.links.get(id)
-        taken_back = {event.data["verdict"] for event in state.spoken if event.kind == "retracted"}
-        for event in reversed(state.spoken):
-            about_it = id in (event.subject, event.data.get("by")) or (link and link.verdict == event.id)
-            if about_it and event.kind != "retracted" and event.id not in taken_back:
+        id = state.verdicts.latest(id)
+        linked = state.verdicts.on(id).linked
+        for event in reversed(state.verdicts.given()):
+            if id in (event.subject, event.data.get("by")) or event is linked:
                 ledger.append([ledger.event("retracted", event.subject, str(reason), verdict=event.id)], durable=True)
                 return
         raise AxonError(f"No verdict stands on {reader.judgment(id).label}, so there is none to take back.")

@@ -7,7 +7,7 @@ from functools import cached_property
 from html import escape
 from typing import Any
 
-from axon_nb.display import PLAIN, SHOWN, Table, plural
+from axon_nb.display import PLAIN, SHOWN, Table
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.evidence.copies import Copy, standing_copies
 from axon_nb.lineage import explain
@@ -17,18 +17,12 @@ from axon_nb.publish.paragraphs import Paragraph
 from axon_nb.publish.prepare import PendingChange, reached
 from axon_nb.records import Evidence, Rank
 from axon_nb.results.names import UnknownName, judgment_id
-from axon_nb.results.reader import StoreReader
 from axon_nb.results.reasons import reason
 from axon_nb.results.views import Judgment, Judgments, summary_of
+from axon_nb.review.due import Estimate, estimate
 from axon_nb.review.rehearsal import Rehearsal
 from axon_nb.review.repair import Revision
 from axon_nb.runtime.engine import Engine
-
-
-def estimate(reader: StoreReader, standing: Standing, vertices: Iterable[str]) -> tuple[int, bool]:
-    """The model calls that redoing these would take, and whether that is an upper bound."""
-    rows = reader.ledger.judgments([vertex for vertex in vertices if standing.placed(vertex)])
-    return sum(max(row.calls, 0) for row in rows), all(row.calls >= 0 for row in rows)
 
 
 class Flagged(Judgment):
@@ -157,18 +151,18 @@ class Impact:
         return lines + [f"Pending: {str(change).splitlines()[0]}" for change in self.pending[:SHOWN]]
 
     @cached_property
-    def _estimate(self) -> tuple[int, bool]:
-        return estimate(self._reader, self._standing, self._new)
+    def _estimate(self) -> Estimate:
+        return estimate(self._reader.ledger, self._standing, self._new)
 
     @property
     def model_calls(self) -> int:
         """What the repair would take at most, retries aside. Where `bounded` is false, it is only an estimate."""
-        return self._estimate[0]
+        return self._estimate.calls
 
     @property
     def bounded(self) -> bool:
         """False if a Python function, an early exit or a list that a model makes could lead to more calls."""
-        return self._estimate[1]
+        return self._estimate.bounded
 
     def rehearse(self) -> Revision:
         """Make the repair that would follow, to see which values really change.
@@ -179,8 +173,7 @@ class Impact:
 
     def rehearsal_cost(self) -> str:
         """A rehearsal also redoes what needs review already."""
-        calls, bounded = estimate(self._reader, self._standing, self._reach.flagged)
-        return f"{'at most' if bounded else 'about'} {plural(calls, 'model call')}"
+        return str(estimate(self._reader.ledger, self._standing, self._reach.flagged))
 
     def _headline(self) -> str:
         flagged, stand = len(self.needs_review), len(self.unaffected) + len(self.upheld)
@@ -193,7 +186,7 @@ class Impact:
         if already := sum(not is_junction(vertex) for vertex in self._already):
             parts.append(f"besides {already} already flagged")
         if self.model_calls:
-            parts.append(f"{'at most' if self.bounded else 'about'} {plural(self.model_calls, 'model call')} to repair")
+            parts.append(f"{self._estimate} to repair")
         heading, ending = ("Withdrew", "") if self._withdrawn else ("Preview without", " Nothing has changed yet.")
         return f"{heading} {off}: {', '.join(parts)}.{ending}"
 

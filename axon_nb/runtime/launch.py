@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from axon_nb.dataflow.caller import Written, may_change_arguments, member
@@ -30,12 +31,35 @@ from axon_nb.runtime.python.grounds import Ground, holds_twice
 from axon_nb.runtime.record.admit import Admission
 from axon_nb.runtime.record.call import Call
 from axon_nb.runtime.record.job import Job, Redo
-from axon_nb.runtime.record.recorder import MAX_STEPS
-from axon_nb.storage.payloads import RunOptions
+from axon_nb.runtime.record.recorder import MAX_STEPS, Prior
+from axon_nb.runtime.record.start import ORDINARY, Start, Supervisor
+from axon_nb.storage.payloads import GridPlace, RunOptions
 from axon_nb.values import codec
 from axon_nb.values.traced import COMPLETED, INSUFFICIENT, NONE, Traced, inherit, union
 
 Values = Sequence[tuple[str | None, Any]]
+
+
+def row_key(owner: str, row: str | None) -> str:
+    """The same in every notebook and under every model, so that a row's new run supersedes its old one."""
+    return digest(f"grid\0{owner}\0{row or ''}")
+
+
+def as_row(place: GridPlace, prior: Prior | None = None, supervisor: Supervisor | None = None) -> Start:
+    """One of a named set of rows, or without a name their summary."""
+    owner, row = place["grid"], place["row"]
+    start = Start(row_key(owner, row), None, prior, supervisor, options={"grid": place}, always_counts=True)
+    if row is None:
+        return start
+    return replace(start, root=f"{owner}[{row}]", name=row, sources=[row], contains=True)
+
+
+def as_redo(redo: Redo) -> Start:
+    """With other arguments it is a run of its own, and no longer the row that the earlier one may have been."""
+    if redo.arguments:
+        return Start(redo.key, prior=redo.prior, redo=redo)
+    start = as_row(redo.of.options["grid"]) if "grid" in redo.of.options else ORDINARY
+    return replace(start, key=redo.key or redo.of.key, prior=redo.prior, redo=redo)
 
 
 def program_for(
@@ -73,7 +97,7 @@ def run_flow(
     dry: bool = False,
     node: ast.Run | None = None,
     written: Written | None = None,
-    redo: Redo | None = None,
+    start: Start = ORDINARY,
     program: Program | None = None,
 ) -> Run:
     engine.ledger.sync()
@@ -94,7 +118,7 @@ def run_flow(
         named = flow_arguments(program.shapes, flow, arguments, fail, dry=False)
         return _run_inside(frame, written, program, flow, named, modifiers, diagnostics, model, fresh)
 
-    admitted = Admitted(engine, name, given, redo, written, for_flow=True)
+    admitted = Admitted(engine, name, given, start.redo, written, for_flow=True)
     named = flow_arguments(program.shapes, flow, list(admitted.traced.items()), fail, dry=dry)
     if dry:
         real, model = engine.resources, Placeholders(model or engine.resources.model)
@@ -119,7 +143,7 @@ def run_flow(
         program=program.text,
         fresh=fresh,
         dry=dry,
-        redo=redo,
+        start=start,
     )
     with job, job.recorder.start(None, "flow", name) as root:
         admitted.enter(job)
@@ -212,11 +236,11 @@ def top_level_call(
     *,
     model: Model | None = None,
     fresh: bool = False,
-    redo: Redo | None = None,
+    start: Start = ORDINARY,
     written: Written | None = None,
 ) -> Iterator[Frame]:
     engine.ledger.sync()
-    admitted = Admitted(engine, function.address, values, redo, written, for_flow=False)
+    admitted = Admitted(engine, function.address, values, start.redo, written, for_flow=False)
     model = model or engine.resources.model
     key = admitted.key(function.name, model.identity)
     options: RunOptions = {**admitted.options, "function": function.address}
@@ -233,7 +257,7 @@ def top_level_call(
         model,
         options,
         fresh=fresh,
-        redo=redo,
+        start=start,
     ) as job:
         admitted.enter(job, function)
         frame = Frame.under(job, None, function, admitted.traced, admitted.control, job.memory)
@@ -257,7 +281,7 @@ def run_function(
     *,
     model: Model | None = None,
     fresh: bool = False,
-    redo: Redo | None = None,
+    start: Start = ORDINARY,
     written: Written | None = None,
 ) -> Run:
     caller = running()
@@ -272,7 +296,7 @@ def run_function(
         return Run(
             engine.reader, caller.job.recorder.id, under=frame.call.row.id, value=frame.result and frame.result.value
         )
-    with top_level_call(engine, function, values, model=model, fresh=fresh, redo=redo, written=written) as frame:
+    with top_level_call(engine, function, values, model=model, fresh=fresh, start=start, written=written) as frame:
         frame.run()
     _note_run(written)
     return Run(engine.reader, frame.job.recorder.id, value=frame.result and frame.result.value)

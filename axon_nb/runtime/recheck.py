@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from axon_nb.errors import ModelError
 from axon_nb.lineage.graph import is_junction, is_source
+from axon_nb.lineage.slot import Slot
 from axon_nb.records import SOURCE, Edge, Passage, text_of
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.record.identity import likeness
@@ -98,13 +99,13 @@ class _Recheck:
     def _reads_the_same(self, id: str, name: str) -> bool:
         if is_junction(id):
             return False
-        state = self._standing.state
-        details = self._details_of(id) or [d for subject in state.about.get(id, ()) for d in self._details_of(subject)]
+        word = self._standing.state.verdicts.on(id)
+        details = self._details_of(id) or [d for subject in word.subjects or () for d in self._details_of(subject)]
         # Without `whole`, nothing says that it read only a part.
         if not details or any(name in detail.get("whole", [name]) for detail in details):
             return False
         row = self._ledger.judgment(id)
-        if (link := state.links.get(id)) and link.used and (verdict := state.verdicts.get(link.verdict)):
+        if word.link and word.link.used and (verdict := word.linked):
             if any(source == name for source, _ in verdict.data.get("unquoted", ())):
                 return False
             if not all(relocated(self._ledger, cite) for cite in quotations(row)):
@@ -179,11 +180,4 @@ class _Recheck:
 
     def _moved_slot(self, slot: str) -> str:
         """A turn over a passage is named after where that starts."""
-        parts = slot.split("/")
-        for at in reversed(range(1, len(parts))):
-            if parts[at - 1].startswith("for "):
-                for end in range(at + 1, len(parts)):  # a source's name may hold a slash
-                    if new := self._turns.get("/".join(parts[at:end])):
-                        parts[at:end] = [new]
-                        break
-        return "/".join(parts)
+        return str(Slot.of(slot, self._standing.state.versions).with_turns(self._turns))

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from axon_nb.lineage.graph import is_junction
+from axon_nb.lineage.slot import PLAIN, Part, Slot
 from axon_nb.records import shorten
 from axon_nb.results import call_tree
 from axon_nb.results.views import summary_of
+from axon_nb.storage.rows import NodeRow
 from axon_nb.widgets import protocol
 from axon_nb.widgets.outline import VERDICT, Item, Outline
 
@@ -59,20 +61,24 @@ def in_sight(outline: Outline, open: set[Item]) -> list[Item]:
     return [item for item in found if item.kind != VERDICT]
 
 
+def _own(outline: Outline, node: NodeRow) -> Part:
+    return Slot.of(node.slot, outline.ledger.state.versions)[-1]
+
+
 def title(outline: Outline, item: Item) -> str:
     node = item.node
     if node is None:
         return item.name
     if node.kind == "turn" and not outline.text:
-        key = node.slot.rpartition("/")[2]
-        return "turn" if "#" in key else key
+        key = _own(outline, node).text
+        return "turn" if PLAIN in key else key
     if node.kind in ("branch", "loop") and not outline.text:  # a condition or a list may hold a value
         return "if …" if node.kind == "branch" else node.name
     if node.kind == "exec":
         caller = next((above.name for above in item.ancestors() if above.kind in ("function", "tool")), "")
-        return f"{caller} · {node.slot.rpartition('/')[2].replace('~', ' ')}" if caller else node.name
-    if node.kind == "function" and node.slot.endswith("]") and "#" not in (given := node.slot.rpartition("[")[2]):
-        return shorten(f"{node.name} [{given}", 120)
+        return f"{caller} · {_own(outline, node).text.replace('~', ' ')}" if caller else node.name
+    if node.kind == "function" and node.slot.endswith("]") and PLAIN not in (given := _own(outline, node).given):
+        return shorten(f"{node.name} [{given}]", 120)
     return shorten(call_tree.title(node) if node.kind in ("branch", "loop") else node.name, 120)
 
 

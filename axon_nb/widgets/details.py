@@ -124,7 +124,7 @@ class Details:
         for edge in sorted(edges, key=lambda edge: order.index(edge.role)):
             if edge.on[0] in (SOURCE, UNKNOWN) or edge.on in standing.graph:
                 grounds.setdefault(edge.on, _RELATIONS[edge.role])
-        for ground in standing.state.alternatives.get(row.id, ()):
+        for ground in standing.state.verdicts.on(row.id).grounds:
             grounds |= {on: "also stands on" for on in ground.on if standing.live(on)}
         users = dict.fromkeys(v for v, _, _ in standing.graph.dependents[row.id] if v in outline.places)
         found.update(
@@ -248,17 +248,16 @@ class Details:
 
 def _verdicts(outline: Outline) -> dict[str, list[protocol.Verdict]]:
     """Those that were not taken back, by each judgment that they were given on, made, or were carried over to."""
-    state = outline.ledger.state
-    taken_back = {event.data["verdict"] for event in state.spoken if event.kind == "retracted"}
+    verdicts = outline.ledger.state.verdicts
     carried: dict[str, list[str]] = {}
-    for id, link in state.links.items():
-        carried.setdefault(link.verdict, []).append(id)
+    for id, word in verdicts:
+        if word.link:
+            carried.setdefault(word.link.verdict, []).append(id)
     found: dict[str, list[protocol.Verdict]] = {}
-    for event in state.spoken:
-        if event.kind != "retracted" and event.id not in taken_back:
-            reason = event.reason if outline.text else ""
-            for id in {event.subject, event.data.get("by", event.subject), *carried.get(event.id, ())}:
-                found.setdefault(id, []).append({"kind": event.kind, "reason": reason, "time": event.time / 1000})
+    for event in verdicts.given():
+        reason = event.reason if outline.text else ""
+        for id in {event.subject, event.data.get("by", event.subject), *carried.get(event.id, ())}:
+            found.setdefault(id, []).append({"kind": event.kind, "reason": reason, "time": event.time / 1000})
     return found
 
 

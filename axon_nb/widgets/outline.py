@@ -107,12 +107,12 @@ class Outline:
 
     def _closure(self) -> tuple[list[str], set[str]]:
         """Every vertex that can decide a status here, and the sources that they touch."""
-        standing, state, graph = self.standing, self.ledger.state, self.ledger.graph
+        standing, graph = self.standing, self.ledger.graph
         beside: dict[str, list[Edge]] = {}
-        for human, subjects in state.about.items():
+        for human, subjects in standing.spoken_of.items():
             for subject in subjects if standing.live(human) else ():
                 beside.setdefault(subject, []).append(Edge(human, ""))
-        for judgment, grounds in state.alternatives.items():
+        for judgment, grounds in standing.alternatives.items():
             for ground in grounds:
                 others = [*ground.on, *(SOURCE + name for name, _ in ground.quotes)]
                 beside.setdefault(judgment, []).extend(Edge(on, "") for on in others)
@@ -151,9 +151,11 @@ class Outline:
             # A caller is drawn as a frame only, since what its own judgment rests on is not here.
             self._add([n if n.judgment in vertices else n._replace(judgment=None) for n in nodes if n.id in needed])
         self.root.children = self.root.children[own:] + self.root.children[:own]
-        corrections = set(state.corrected.values())
+        corrections = {word.correction for _, word in state.verdicts}
         for row in ledger.judgments(unplaced):
-            subject = next((self.homes[id] for id in sorted(state.about.get(row.id, ())) if id in self.homes), None)
+            subject = next(
+                (self.homes[id] for id in state.verdicts.with_subjects(row.id)[1:] if id in self.homes), None
+            )
             kind = VERDICT if subject and row.id not in corrections else "person"
             item = self.items[row.id] = self.homes[row.id] = Item(row.id, kind, row.step)
             item.judgment = row.id
@@ -235,7 +237,7 @@ class Outline:
     def live(self) -> int:
         """How many of the judgments are not superseded."""
         state, placed = self.ledger.state, self.ledger.state.active.issuperset(self.runs)
-        doubtful = {*self.vertices[self._own :], *state.corrected} if placed else self.judgments
+        doubtful = {*self.vertices[self._own :], *state.verdicts.corrected} if placed else self.judgments
         return len(self.judgments) - sum(id in self.places and not self.standing.live(id) for id in doubtful)
 
     @cached_property
@@ -245,17 +247,14 @@ class Outline:
         return [f"{row.id} {row.slot} {row.step} {row.value or ''}".lower() for row in ledger.judgments(self.judgments)]
 
     def word_on(self, judgment: str) -> protocol.Word | None:
-        state = self.ledger.state
-        if judgment in state.rejected:
+        verdicts = self.ledger.state.verdicts
+        if verdicts.on(judgment).rejection:
             return "rejected"
         if self.ledger.judgment(judgment).kind == Kind.HUMAN:
             return "set"
-        seconds = (on for ground in state.alternatives.get(judgment, ()) for on in ground.on)
-        return (
-            "confirmed"
-            if any(judgment in state.about.get(on, ()) and self.standing.live(on) for on in seconds)
-            else None
-        )
+        seconds = (on for ground in verdicts.on(judgment).grounds for on in ground.on)
+        confirmed = any(judgment in (verdicts.on(on).subjects or ()) and self.standing.live(on) for on in seconds)
+        return "confirmed" if confirmed else None
 
     def find(self, id: str) -> Item | None:
         """By a node's id or a judgment's."""

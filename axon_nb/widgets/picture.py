@@ -60,7 +60,7 @@ class Still:
         ledger, here = self._outline.ledger, self._outline.places.keys()
         with ledger.lock:
             state, flagged = ledger.state, ledger.standing.now.flagged
-            return state.active.intersection(self._outline.runs), here & flagged.keys(), here & state.corrected.keys()
+            return state.active.intersection(self._outline.runs), here & flagged.keys(), here & state.verdicts.corrected
 
     def bundle(self) -> dict[str, str]:
         line = headline(self._scene, self._preview["counts"], self._off)

@@ -88,7 +88,7 @@ def portable(outline: Outline) -> protocol.Portable:
                 "on": [number[on] for on in ground.on],
                 "quotes": [name for name, _ in ground.quotes],
             }
-            for id, grounds in state.alternatives.items()
+            for id, grounds in standing.alternatives.items()
             for ground in grounds
             if id in number
             and all(on in number and standing.live(on) for on in ground.on)
@@ -106,5 +106,5 @@ def _cause(outline: Outline, first: str) -> str:
     if outline.text:
         return cause
     state = outline.ledger.state  # a person's reason may quote the source
-    given = state.withdrawn.get(first[1:]) if first[0] == SOURCE else state.rejected.get(first)
+    given = state.withdrawn.get(first[1:]) if first[0] == SOURCE else outline.standing.rejected.get(first)
     return cause.removesuffix(f" ({given})")

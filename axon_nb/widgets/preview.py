@@ -13,7 +13,7 @@ from axon_nb.lineage.standing import Standing
 from axon_nb.records import Edge, Role, Status, shorten
 from axon_nb.results.reasons import reason
 from axon_nb.results.views import is_forked
-from axon_nb.review.what_if import estimate
+from axon_nb.review.due import estimate
 from axon_nb.widgets import protocol
 from axon_nb.widgets.collapse import summary
 from axon_nb.widgets.outline import Outline
@@ -124,8 +124,8 @@ class Preview:
         """All of it, with reasons for the first that are flagged and for the `wanted` judgments."""
         outline, found = self._outline, self.glance(rows)
         fresh = [vertex for vertex in self._reach.flagged if vertex not in self._already]
-        calls, bounded = estimate(outline.reader, outline.standing, filter(outline.homes.__contains__, fresh))
-        pending, sure = estimate(outline.reader, outline.standing, filter(outline.homes.__contains__, self._already))
+        calls, bounded = estimate(outline.ledger, outline.standing, filter(outline.homes.__contains__, fresh))
+        pending, sure = estimate(outline.ledger, outline.standing, filter(outline.homes.__contains__, self._already))
         old = self._here(filter(self._already.__contains__, self._reach.flagged))
         listed = [*self._here(fresh), *(id for id in old if id in self._again)][:LISTED]
         listed += [id for id in old if id not in self._again][:LISTED]

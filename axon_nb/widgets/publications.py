@@ -50,7 +50,7 @@ def outdated(outline: Outline) -> list[protocol.Report]:
     by_file: dict[Path, list[Paragraph]] = {}
     for paragraph in prepare.published(outline.reader):
         id = paragraph.judgment.id
-        made = (run for each in (id, *state.about.get(id, ())) for run in ledger.graph.runs[each])
+        made = (run for each in state.verdicts.with_subjects(id) for run in ledger.graph.runs[each])
         if not (outline.whole or id in outline.places or any(state.latest_run(run) in runs for run in made)):
             continue
         # A sheet has thousands of cells, and asking each for its problem would take long.

@@ -12,7 +12,7 @@ from axon_nb.grids.grid import Grid
 from axon_nb.grids.table import PENDING, SKIPPED, Snapshot
 from axon_nb.records import Outcome
 from axon_nb.results.views import summary_of
-from axon_nb.runtime.record.part import run_key
+from axon_nb.runtime.launch import row_key
 from axon_nb.storage.ledger import Ledger
 from axon_nb.widgets import picture, protocol
 from axon_nb.widgets.outline import Outline
@@ -26,7 +26,7 @@ def table_of(ledger: Ledger, name: str) -> Snapshot:
 
 def runs_of(ledger: Ledger, name: str) -> list[str]:
     listed = ledger.state.grid_rows.get(name)
-    keys = (run_key(name, row) for row in (*(listed.data["rows"] if listed else ()), None))
+    keys = (row_key(name, row) for row in (*(listed.data["rows"] if listed else ()), None))
     return [id for key in keys for id in ledger.runs_by_key.get(key, ()) if id in ledger.state.active]
 
 
@@ -64,7 +64,7 @@ def sheet(outline: Outline, name: str, grid: Grid | None) -> protocol.Sheet:
         found["texts"].append(lack or (facts.text(cell, WIDTH) if text else "answered"))
         found["kinds"].append(_kind(cell.outcome, lack))
         found["confidences"].append(None if not row or row.confidence is None else round(row.confidence, 3))
-        if cell.corrected or cell.id in state.latest_verdict or cell.id in state.links:
+        if cell.corrected or state.verdicts.on(cell.id or "").verdict:
             word: protocol.Word = "rejected" if facts.rejected(cell) else "set" if cell.corrected else "confirmed"
             if word != "confirmed" or facts.confirmed(cell):
                 found["people"][at] = word

@@ -197,9 +197,9 @@ class _Edges:
             unfinished = card.node and not card.node.judgment and card.first == card.last and not self._all[number]
             if unfinished and card.parent and card.parent.kind != "par" and card.parent in [*before.ancestors()]:
                 self.found.setdefault((before.id, card.id), "order")
-        state = outline.ledger.state
-        pairs = [(id, human) for human, subjects in state.about.items() for id in subjects]
-        pairs += [(on, id) for id, grounds in state.alternatives.items() for ground in grounds for on in ground.on]
+        standing = outline.standing
+        pairs = [(id, human) for human, subjects in standing.spoken_of.items() for id in subjects]
+        pairs += [(on, id) for id, grounds in standing.alternatives.items() for ground in grounds for on in ground.on]
         for pair in pairs:
             tail, head = (self.names[mask.bit_length() - 1] if (mask := self._masks.get(id)) else "" for id in pair)
             if tail and head and tail != head and (head, tail) not in self.found:

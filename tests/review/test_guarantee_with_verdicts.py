@@ -34,7 +34,7 @@ def fresh_with(world, answers, off=()):
 
 def ruled(session):
     """By place, the values that are due to a person."""
-    links = engine_of(session).ledger.state.links
+    links = {id: word.link for id, word in engine_of(session).ledger.state.verdicts if word.link}
     live = session.judgments("current") + session.judgments("needs_review")
     return {j.scope: value_of(j) for j in live if j.id in links and links[j.id].used}
 

@@ -54,7 +54,7 @@ def collect(reader: StoreReader, text: bool = True) -> Lineage:
                 (f"{on}/{version or state.versions.get(on[1:])}" if on[0] == SOURCE else on, str(role))
                 for on, role, version in sorted(standing.edges(id))
             ]
-            grounds += [(on, "upholds") for ground in state.alternatives.get(id, ()) for on in ground.on]
+            grounds += [(on, "upholds") for ground in state.verdicts.on(id).grounds for on in ground.on]
             for on, role in dict.fromkeys(grounds):
                 if on == UNKNOWN:
                     vertices[on] = {"type": "unknown", "label": "text of unknown origin"}

@@ -37,7 +37,7 @@ class Recalling(Scratch):
         super().__init__(real)
         self._replied = real
         # A person's verdict would take the place of these replies.
-        self._ruled_on = {row.question for row in real.judgments(list(real.state.verdict))}
+        self._ruled_on = {row.question for row in real.judgments([id for id, word in real.state.verdicts if word.own])}
         # Before the first run no reply follows from a search, which might have to download its model.
         self.searches = any(run.flow == flow for run in list(real.runs.values()))
 

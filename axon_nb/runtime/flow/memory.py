@@ -45,7 +45,7 @@ def _held(scope: Scope, name: str, judgment: str | None) -> tuple[str | None, Tr
         judgment = job.redo.follow(judgment)
     if not judgment:
         return None, _empty(name)
-    judgment = job.ledger.state.latest_correction(judgment)
+    judgment = job.ledger.state.verdicts.latest(judgment)
     job.recorder.use([judgment])
     return judgment, import_judgment(job.ledger, judgment)
 

@@ -40,7 +40,7 @@ TRACKED = (Evidence, Passage, Judgment, Settled)
 
 @dataclass
 class GridRow:
-    """A row as a grid's summary is given it: the document's name and the cells' values, and none of its text."""
+    """A row as a summary is given it: the document's name and the cells' values, and none of its text."""
 
     document: Evidence
     cells: dict[str, Judgment | None]

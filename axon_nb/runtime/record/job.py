@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import TracebackType
 from typing import Any
@@ -16,11 +16,11 @@ from axon_nb.evidence.tracking import run_warnings
 from axon_nb.models.base import Model
 from axon_nb.records import Kind, Outcome, digest
 from axon_nb.results.reader import StoreReader
-from axon_nb.runtime.record import part as parts
 from axon_nb.runtime.record import tracebacks
 from axon_nb.runtime.record.call import Call, outcome_of
 from axon_nb.runtime.record.identity import likeness
 from axon_nb.runtime.record.recorder import Prior, Recorder
+from axon_nb.runtime.record.start import ORDINARY, Start
 from axon_nb.runtime.record.succession import repeated
 from axon_nb.runtime.resources import Resources
 from axon_nb.storage.ledger import RUNNING, Ledger, new_id
@@ -78,8 +78,9 @@ class Job:
         program: str | None = None,
         fresh: bool = False,
         dry: bool = False,
-        redo: Redo | None = None,
+        start: Start = ORDINARY,
     ) -> None:
+        redo = start.redo
         self.reader, self.ledger, self.resources = reader, reader.ledger, resources
         self.model, self.fresh, self.dry, self.redo = model, fresh, dry, redo
         self.caller: Caller | None = None  # the Python code that started it
@@ -91,8 +92,7 @@ class Job:
         self._locks: dict[str, threading.Lock] = {}
         self._samples: dict[str, int] = {}
 
-        part = parts.take()
-        self.supervisor = part.supervisor if part else None
+        self.supervisor = start.supervisor
         now = self.ledger.now()
         rows: list[Row] = []
         if redo:
@@ -103,20 +103,13 @@ class Job:
                 options["overrides"] = redo.overrides
             arguments = redo.arguments or self.ledger.unpiece(redo.of.arguments)
             notebook = redo.of.notebook
-        if redo and not redo.arguments:
-            key = redo.key or redo.of.key
-            if "grid" in redo.of.options:
-                options["grid"] = redo.of.options["grid"]
-        if part:
-            key = parts.run_key(part.place["grid"], part.place["row"])
-            options["grid"] = part.place
-        options = {"clock": now, "order": now, "identity": model.identity, **options}
+        options = {"clock": now, "order": now, "identity": model.identity, **options, **start.options}
         self.clock: int = options["clock"]
         row = RunRow(
             id=new_id(),
             flow=name,
             kind=kind,
-            key=key,
+            key=start.key or key,
             notebook=notebook,
             writer=self.ledger.writer,
             model=model.name,
@@ -133,14 +126,13 @@ class Job:
         )
         if redo and redo.arguments:
             redo.prior.searches = searches(self.ledger, redo.of.id)
-        lender = redo or part
-        self.recorder = Recorder(self.ledger, row, rows, lender.prior if lender else self._pins(row))
-        if part:
-            part.supervisor.began(self.recorder)
+        self.recorder = Recorder(self.ledger, row, rows, replace(start, prior=start.prior or self._pins(row)))
+        if start.supervisor:
+            start.supervisor.began(self.recorder)
 
     def _pins(self, row: RunRow) -> Prior | None:
         """Running a cell again keeps what a person has upheld, unless the definitions have changed."""
-        if not (self.ledger.state.alternatives or self.ledger.state.freestanding):
+        if not self.ledger.state.verdicts.changes:
             return None
         same = [id for id in repeated(self.ledger, row) if self.ledger.runs[id].program == row.program]
         return Prior(pins=pins(self.ledger, same))
@@ -220,10 +212,12 @@ def searches(ledger: Ledger, run: str) -> dict[str, str]:
 
 def pins(ledger: Ledger, runs: Sequence[str]) -> dict[str, str]:
     """By slot, the judgments of these runs that stand although their own grounds have fallen."""
-    state, reach = ledger.state, ledger.standing.stale
-    found = {}
+    verdicts, found = ledger.state.verdicts, {}
     for node in ledger.nodes(*runs):
-        judgment = state.latest_correction(node.judgment or "")
-        if judgment in reach.grounded or (judgment in state.freestanding and judgment not in reach.flagged):
+        judgment = verdicts.latest(node.judgment or "")
+        word = verdicts.on(judgment)
+        if (word.grounds and judgment in ledger.standing.stale.grounded) or (
+            word.freestanding is not None and judgment not in ledger.standing.stale.flagged
+        ):
             found[node.slot] = judgment
     return found

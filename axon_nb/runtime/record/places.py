@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import json
-import re
 from bisect import bisect_left
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from axon_nb.lineage.events import Place
 from axon_nb.lineage.graph import UNKNOWN, is_source
+from axon_nb.lineage.slot import PLAIN, Slot, element
 from axon_nb.records import SOURCE, Edge, Role, digest, text_of
 from axon_nb.storage.ledger import Ledger
 from axon_nb.storage.payloads import judgments_in, sources_in
 from axon_nb.storage.rows import JudgmentRow, NodeRow, RunRow
 
 _DATA = (Role.CITED, Role.SHOWN, Role.ASSUMED)
-_NAMED = re.compile(r"\[([^\]]*)\]")
-_OFFSET = re.compile(r":(\d+)(~\d+)?$")
 
 
 class Arguments(NamedTuple):
@@ -59,20 +57,17 @@ def arguments_of(ledger: Ledger, run: RunRow) -> Arguments:
 
 def around(ledger: Ledger, slot: str, arguments: Arguments, when: int | None = None) -> Around:
     """`when` says which versions the slot's offsets are in. None means the latest."""
-    sources, keys, parts = ledger.state.versions, list(arguments.sources), slot.split("/")
-    for at, before in enumerate(parts[:-1], 1):
-        if before.startswith("for "):  # a source's name may hold a slash
-            longer = ("/".join(parts[at:end]) for end in range(len(parts) - 1, at + 1, -1))
-            keys.append(next((key for key in longer if _OFFSET.sub("", key) in sources), parts[at]))
+    sources = ledger.state.versions
+    parsed = Slot.of(slot, sources)
+    keys = [*arguments.sources, *parsed.turns]
     # A Python call is named after its sources, and hands the same ones on.
-    called = dict.fromkeys(key for names in _NAMED.findall(slot) for key in names.split(","))
-    keys += [key for key in called if key not in keys and not key.startswith("#")]
+    keys += [key for key in parsed.given if key not in keys and not key.startswith(PLAIN)]
     found = Around([], [])
     for key in keys:
-        offset = None if key in sources else _OFFSET.search(key)
-        found.near.append(key[: offset.start()] if offset else key)
-        if offset and found.near[-1] in sources:
-            found.passages.append(_passage_at(ledger, found.near[-1], int(offset[1]), when))
+        name, offset = element(key, sources)
+        found.near.append(name)
+        if offset is not None and name in sources:
+            found.passages.append(_passage_at(ledger, name, offset, when))
     return found
 
 

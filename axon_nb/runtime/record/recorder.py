@@ -12,12 +12,14 @@ from typing import Any, Unpack
 
 from axon_nb.errors import AxonError
 from axon_nb.lineage.graph import JUNCTION, SOFT, UNKNOWN, is_junction
-from axon_nb.lineage.state import Link
+from axon_nb.lineage.slot import child
+from axon_nb.lineage.verdicts import Link
 from axon_nb.records import SOURCE, Edge, Kind, Outcome
 from axon_nb.runtime.record.call import Call, Cancelled
 from axon_nb.runtime.record.identity import identify, likeness
 from axon_nb.runtime.record.overrides import override_at, pattern
 from axon_nb.runtime.record.rulings import Rulings, Verdict
+from axon_nb.runtime.record.start import ORDINARY, Start
 from axon_nb.runtime.record.succession import carried, remembered, repeated
 from axon_nb.storage.ledger import RUNNING, Ledger
 from axon_nb.storage.payloads import NodeDetail, NodeKind, RunOptions
@@ -81,8 +83,8 @@ def value_columns(ledger: Ledger, text: str, rows: list[Row]) -> tuple[str | Non
 
 
 class Recorder:
-    def __init__(self, ledger: Ledger, row: RunRow, rows: Sequence[Row] = (), prior: Prior | None = None) -> None:
-        self.ledger, self.row, self.prior = ledger, row, prior or Prior()
+    def __init__(self, ledger: Ledger, row: RunRow, rows: Sequence[Row] = (), start: Start = ORDINARY) -> None:
+        self.ledger, self.row, self.prior, self._start = ledger, row, start.prior or Prior(), start
         self.id = row.id
         self.model_calls = 0
         self.warnings: dict[str, None] = {}
@@ -96,7 +98,7 @@ class Recorder:
         self._aliases: dict[str, str] = {}  # judgment -> its likeness, where other sources were searched this time
         self.closed = False
         self._stop = stop_signal.get() if row.revision else None
-        self.document = row.options["grid"]["row"] if "grid" in row.options else None  # if it is a grid's row
+        self.document = start.name  # if it is a row
         self.failed: list[str] = []
         self.lock = threading.RLock()
         self._positions = itertools.count()
@@ -123,9 +125,7 @@ class Recorder:
         **detail: Unpack[NodeDetail],
     ) -> Call:
         """`label` is the node's place under its parent, the same in every run; `flow` opens a new scope."""
-        slot = f"{parent.row.slot}/{label or name}" if parent else label or name
-        if self.document and not parent:
-            slot = f"{self.row.options['grid']['grid']}[{self.document}]"
+        slot = child(parent.row.slot, label or name) if parent else self._start.root or label or name
         with self.lock:
             self.require_running()
             position = next(self._positions)
@@ -133,7 +133,7 @@ class Recorder:
                 raise AxonError(f"The run passed the limit of {MAX_STEPS:,} steps.")
             repeat = self._slots[slot] = self._slots.get(slot, 0) + 1
             id, above, started = f"{self.id}.{position}", parent.row.id if parent else None, at or self.ledger.now()
-            slot = slot if repeat == 1 else f"{slot}~{repeat}"
+            slot = child(None, slot, repeat)
             row = node_row(
                 id=id,
                 run=self.id,
@@ -347,7 +347,7 @@ class Recorder:
         return any(ledger.runs[run].key != self.row.key for run in others)
 
     def _link(self, id: str, link: Link) -> list[Row]:
-        if self.ledger.state.links.get(id, Link("")) == link:
+        if (self.ledger.state.verdicts.on(id).link or Link("")) == link:
             return []
         if not self.counts:  # a repair changes no status until it is applied
             self._carried[id] = link
@@ -363,15 +363,15 @@ class Recorder:
         return self.judge(call, None, Kind.COMPUTED.value, question, edges, outcome=outcome, calls=calls)
 
     def is_cell(self, call: Call) -> bool:
-        """A step directly under a grid's row, or the row's function itself."""
-        if self.document is None or call.row.kind in ("par", "loop", "branch", "memory"):
+        """A step directly under a row, or the row's function itself."""
+        if not self._start.contains or call.row.kind in ("par", "loop", "branch", "memory"):
             return False
         return call.depth == 1 or (call.depth == 0 and call.row.kind == "function")
 
     def fail(self, call: Call) -> Traced:
         """End a cell with an error for its outcome, so that it can be shown, corrected and tried again."""
-        assert self.document
-        edges = frozenset({Edge(SOURCE + self.document, CONTROL, self.ledger.state.versions[self.document])})
+        versions = self.ledger.state.versions
+        edges = frozenset(Edge(SOURCE + name, CONTROL, versions[name]) for name in self._start.sources)
         question = call.question or identify(call.row.slot, "", "", "", edges, ())
         calls = 1 if call.row.kind in ("ask", "exec") else UNBOUNDED
         made = self.judge(call, None, Kind.COMPUTED.value, question, edges, outcome=Outcome.ERROR.value, calls=calls)
@@ -405,7 +405,7 @@ class Recorder:
         """End the run. Unless it is a repair's, it takes the place of the earlier runs that it repeats."""
         ledger = self.ledger
         with self.lock:
-            if self.closed:  # a grid that is interrupted closes its rows without waiting for their threads
+            if self.closed:  # an update that is interrupted closes its rows without waiting for their threads
                 return
             self.closed = True
             abandoned = [call for call in self._open.values() if call.open]
@@ -429,6 +429,7 @@ class Recorder:
         if self.counts:
             ledger.sync()
             rows += [ledger.event("regrounded", id, edges=edges) for id, edges in self.regrounded.items()]
-            rows += [ledger.event("superseded", id, by=self.id) for id in repeated(ledger, self.row)]
+            earlier = repeated(ledger, self.row, always_counts=self._start.always_counts)
+            rows += [ledger.event("superseded", id, by=self.id) for id in earlier]
             rows += remembered(ledger, self.row)
         ledger.append(rows)

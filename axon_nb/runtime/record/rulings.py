@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary
 
 from axon_nb.lineage.events import Event, Place
-from axon_nb.lineage.state import Link, State
+from axon_nb.lineage.slot import Slot
+from axon_nb.lineage.state import State
+from axon_nb.lineage.verdicts import Link
 from axon_nb.records import SOURCE, Edge, Kind, Passage, digest, text_of
 from axon_nb.runtime.record import places
 from axon_nb.storage.ledger import Ledger
@@ -83,18 +85,18 @@ class _Index:
 
     def refresh(self, ledger: Ledger, state: State) -> _Index:
         with ledger.lock:
-            if self.stamp != len(state.spoken):
-                events = list(state.verdicts.values())
+            if self.stamp != state.verdicts.changes:
+                events = [event for event in state.verdicts.given() if event.kind != "grounded"]
                 ledger.judgments([id for e in events for id in (e.subject, e.data["by"]) if id in ledger.graph])
                 self.verdicts = {e.id: self.verdicts.get(e.id) or verdict_of(ledger, e) for e in events}
                 at: _ByPlace = {}
                 asked: dict[str, set[tuple[str, str, str]]] = {}
                 for verdict in self.verdicts.values():
                     place = verdict.place
-                    step, root = (place["flow"], place["step"]), place["slot"].partition("/")[0]
+                    step, root = (place["flow"], place["step"]), Slot.of(place["slot"])[0].text
                     at.setdefault(step, {}).setdefault(tuple(place["near"]), []).append(verdict)
                     asked.setdefault(place["asked"], set()).add((root, *step))
-                self.at, self.steps_asked, self.stamp = at, asked, len(state.spoken)
+                self.at, self.steps_asked, self.stamp = at, asked, state.verdicts.changes
         return self
 
 
@@ -130,7 +132,7 @@ class Rulings:
         self.steps: Collection[tuple[str, str]] = ()  # by flow and name, if it is a flow's run
 
     def concern(self, call: Call) -> bool:
-        if not (self._ledger.state.spoken or self._pending):
+        if not (self._ledger.state.verdicts.changes or self._pending):
             return False
         # Another framework went on with its own answer, and a fork's is the very thing that is being tried.
         return not (self._recorder.row.kind == "import" or self._recorder.override(call))
@@ -173,7 +175,7 @@ class Rulings:
         """The steps of this run's flow that asked the same and are gone: they were renamed, lifted or inlined."""
         if not self.steps or (call.flow, call.step) not in self.steps:
             return []
-        root = call.row.slot.partition("/")[0]
+        root = Slot.of(call.row.slot)[0].text
         return [(flow, step) for under, flow, step in asked_so if under == root and (flow, step) not in self.steps]
 
     def _same_call(self, call: Call, verdict: Verdict) -> bool:
@@ -243,12 +245,13 @@ class Rulings:
 
     def _said_of_this_very_one(self, call: Call, row: JudgmentRow, text: str) -> Ruled | None:
         """Two places that rest on exactly the same share a judgment, and so whatever was said of it."""
-        state = self._ledger.state
-        latest = state.latest_correction(row.id)
-        if latest in state.rejected:
-            return self._ruled_out(call, row, state.latest_verdict[latest])
-        if latest != row.id and (link := state.links.get(latest)):
-            verdict = index_of(self._ledger).verdicts[link.verdict]
+        verdicts = self._ledger.state.verdicts
+        latest = verdicts.latest(row.id)
+        word = verdicts.on(latest)
+        if word.rejection:
+            return self._ruled_out(call, row, word.rejection)
+        if latest != row.id and word.link:
+            verdict = index_of(self._ledger).verdicts[word.link.verdict]
             if self._lost_a_source(verdict):  # the step's own answer is back, and the old judgment stays superseded
                 return Ruled(row._replace(question=digest(row.question + latest)), text)
             return self._replaced(call, row, verdict, changed=False)

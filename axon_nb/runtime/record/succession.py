@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from axon_nb.lineage.state import Link
+from axon_nb.lineage.verdicts import Link
 from axon_nb.records import Outcome
 from axon_nb.storage.ledger import RUNNING, Ledger
 from axon_nb.storage.rows import Row, RunRow
@@ -10,10 +10,10 @@ from axon_nb.storage.rows import Row, RunRow
 FAILED = (Outcome.ERROR.value, Outcome.CANCELLED.value)
 
 
-def repeated(ledger: Ledger, row: RunRow) -> list[str]:
+def repeated(ledger: Ledger, row: RunRow, *, always_counts: bool = False) -> list[str]:
     """The earlier runs that this one repeats. A run that failed does not displace one that finished."""
     earlier = [ledger.runs[id] for id in ledger.runs_by_key.get(row.key, ()) if id in ledger.state.active]
-    if "grid" in row.options:  # a row with a failed cell is still a whole row
+    if always_counts:
         earlier = [] if row.status == Outcome.CANCELLED else earlier
         return [other.id for other in earlier if other.started < row.started and other.status != RUNNING]
     return [

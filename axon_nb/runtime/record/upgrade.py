@@ -2,7 +2,7 @@
 
 import json
 
-from axon_nb.lineage.state import FIRST_FORMAT, Link
+from axon_nb.lineage.verdicts import FIRST_FORMAT, Link
 from axon_nb.records import Kind, Outcome
 from axon_nb.runtime.record import places
 from axon_nb.runtime.record.rulings import verdict_of
@@ -13,13 +13,14 @@ from axon_nb.storage.ledger import Ledger
 def link_copies(ledger: Ledger) -> None:
     """A copy at the verdict's own place is tied to it. One at another place needs review, and a repair mends it."""
     state = ledger.state
-    ruling = (e for e in state.verdicts.values() if e.kind != "confirmed" and "place" not in e.data)
+    ruling = (e for e in state.verdicts.given() if e.kind in ("rejected", "corrected") and "place" not in e.data)
     old = {event.data["question"]: event for event in ruling}
     rows = []
     for row in ledger.judgments_asked(list(old)) if old else ():
         event = old[row.question]
         due_to_it = row.kind == Kind.HUMAN if event.kind == "corrected" else row.outcome == Outcome.INSUFFICIENT
-        if not due_to_it or row.id in state.links or row.id in state.about or not ledger.standing.live(row.id):
+        word = state.verdicts.on(row.id)
+        if not due_to_it or word.link or word.subjects is not None or not ledger.standing.live(row.id):
             continue
         verdict = verdict_of(ledger, event)
         nodes = ledger.nodes(*ledger.graph.runs[row.id][:1])
