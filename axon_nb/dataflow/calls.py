@@ -277,7 +277,7 @@ def _record(this: Call, cls: Any) -> Term | None:
 def _library(this: Call, callee: Term, unused: bool) -> None:
     b, name, made = this.b, this.name, this.made
     given = [*this.arguments, *this.keywords.values()]
-    made.foreign = name not in known.PURE
+    made.foreign = name not in known.PURE | known.REORDERING
     put = Made(made.inputs[1:], made.logs, **b.here)
     if name in known.FILE_READERS and (file := file_of(this)):
         made.inputs.append(file)

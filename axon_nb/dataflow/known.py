@@ -13,7 +13,7 @@ REORDERING = _names("""
     heapify heappush heappop insort
 """)
 FILLERS = _names("append appendleft extend add update setdefault insert put write")  # they keep their arguments
-_CHANGING = REORDERING | _names("append extend add update setdefault open input eval")
+_CHANGING = REORDERING | _names("append extend add update setdefault open input eval globals locals")
 _BUILT_IN = frozenset(name for kind in (builtins, str, bytes, list, dict, set, float, int) for name in dir(kind))
 
 # They change nothing, and fetch nothing from outside: ours, the standard library's, pydantic's and pandas's.
@@ -22,7 +22,7 @@ PURE = (_BUILT_IN - _CHANGING) | _names("""
     dumps loads deepcopy search match fullmatch findall finditer sub group groups dedent wrap fill shorten
     most_common exists strftime isoformat mean median stdev model_dump model_dump_json model_copy
     agg assign astype concat describe drop drop_duplicates dropna explode fillna groupby head idxmax idxmin isin isna
-    melt merge nlargest notna nsmallest pivot pivot_table query rename reset_index sample set_index sort_values std
+    melt merge nlargest notna nsmallest pivot pivot_table rename reset_index sample set_index sort_values std
     tail to_dict to_frame to_html to_markdown to_numpy to_string transform value_counts apply item plot
 """)
 

@@ -320,6 +320,8 @@ class Query:
         self.plain(visit)
         if self._is_beside_the_point(visit):
             return
+        if term.foreign and (visit.use is COMPUTED or (visit.use is MOVED and self.loud is COMPUTED)):
+            self.feed.unclear = sys.maxsize  # code that we cannot read may return anything that Python was handed
         self.feed.foreign |= term.foreign
         self.compute(visit if visit.ended is term.ended else visit._replace(ended=term.ended), term.inputs)
         listing.in_call(self, visit, term)

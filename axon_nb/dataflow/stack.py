@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import dis
 import inspect
 import sys
 import threading
@@ -140,9 +141,11 @@ class _Outermost(dict[FrameType, Activation]):
         """Drop the frames that have ended, which would keep their variables alive."""
         if self._running > 50 and len(self) < 2 * self._running:
             return  # with thousands of tasks, a look for each would be quadratic
-        for frame in reversed(list(self)):
-            # The table, the list, `frame` and the argument. A frame that still runs has one more.
-            if sys.getrefcount(frame) <= 4:
+        running = {frame for _, frame in running_frames()}
+        for frame in list(self):
+            code = frame.f_code
+            returned = dis.opname[code.co_code[frame.f_lasti]].startswith("RETURN_")
+            if frame not in running and (returned or not code.co_flags & _SUSPENDS):
                 del self[frame]
         self._running = len(self)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from itertools import takewhile
@@ -42,7 +43,7 @@ class Function:
         self.address = f"{getattr(body, '__module__', '')}:{getattr(body, '__qualname__', self.name)}"
         self.instruction = inspect.cleandoc(body.__doc__ or "")
         self.is_async = inspect.iscoroutinefunction(body)
-        self.full = inspect.signature(body)
+        self.full = _signature_of(body)
         self.takes_runtime = agentic and RUNTIME in self.full.parameters
         own = [p for p in self.full.parameters.values() if not (agentic and p.name == RUNTIME)]
         self._own = self.full.replace(parameters=own)
@@ -112,6 +113,14 @@ class Function:
         constants = [value for value in closed if not isinstance(value, list | dict | set)]
         defaults = [p.default for p in self.full.parameters.values() if p.default is not _P.empty]
         return digest(f"{self.address}\0{self._code}\0{codec.encode([constants, defaults])}")
+
+
+def _signature_of(body: Callable[..., Any]) -> inspect.Signature:
+    if sys.version_info >= (3, 14):  # it would evaluate the annotations, whose names may be only a type checker's
+        import annotationlib
+
+        return inspect.signature(body, annotation_format=annotationlib.Format.FORWARDREF)
+    return inspect.signature(body)
 
 
 def _spell_code(code: CodeType) -> str:

@@ -140,7 +140,7 @@ def test_a_loop_in_a_flow_depends_on_its_own_element_of_a_python_list(shell):
 
 def test_what_a_query_returns_is_untracked(shell, tmp_path):
     with notebook(shell, store=tmp_path / "a.duckdb") as (session, _):
-        run_cells(shell, "price(docs[0])", "report(s.sql('select value from judgments').fetchall())", "report('Mine')")
+        run_cells(shell, "price(docs[0])", "report(list(s.sql('select value from judgments')))", "report('Mine')")
         assert {judgment.step for judgment in session.what_if("a").untracked} == {"report"}
         assert prompts(session.what_if("a").unaffected) == {"Report on Mine"}
 
