@@ -26,6 +26,14 @@ class ModelError(AxonError):
     """A model could not be loaded or reached, or gave no usable reply."""
 
 
+class TooLong(ModelError):
+    """The input does not fit the model's window."""
+
+
+class Declined(ModelError):
+    """The provider would not let its model answer."""
+
+
 class AnchorViolation(AxonError):
     """A value broke an anchor whose `on_violation` is `raise`. `.name` is the error name it declares."""
 

@@ -35,6 +35,14 @@ class Outcome(StrEnum):
     CANCELLED = "cancelled"
 
 
+class Gap(StrEnum):
+    """Why a question has no answer."""
+
+    NOT_STATED = "not stated"  # the model read all of its sources
+    NOT_FOUND = "not found"  # it read part of them
+    CANNOT_TELL = "cannot tell"  # it met another language, a conflict, or a form that it does not read
+
+
 class Kind(StrEnum):
     QUOTE = "quote"
     COMPUTED = "computed"

@@ -203,6 +203,7 @@ class Session:
         summary: str | Callable[..., Any] | None = None,
         model: Any = None,
         k: int | None = None,
+        part_size: int | None = None,
         dry: bool = False,
         max_calls: int | None = None,
         max_cost: float | None = None,
@@ -210,13 +211,15 @@ class Session:
         """Define a review of many documents and bring it up to date. With a name alone, the stored one as it is.
 
         `over` is a folder, a glob or a list of evidence. `ask` maps each column to its question, or to its question
-        and type, and `k` is how many passages each is shown. `flow` is your own flow or agentic function of one
+        and type. Each is shown its whole document, in parts if that has more than `part_size` characters, or only its
+        `k` best passages, as the local model is. `flow` is your own flow or agentic function of one
         document, and `summary` one of the finished rows. Unless `over` and the work are both given, whatever is
         left out stays as it was. `max_calls` and `max_cost`, in US dollars, are the budget of this one update.
         """
         engine, name = self._engine, grid_definitions.check_name(name)
         host = Host(engine, self._policies, self.explore)
-        given = {"over": over, "ask": ask, "flow": flow, "summary": summary, "model": model, "k": k}
+        given = {"over": over, "ask": ask, "flow": flow, "summary": summary, "model": model}
+        given |= {"k": k, "part_size": part_size}
         if all(value is None for value in given.values()):
             stored = grid_definitions.stored(engine.ledger, name)
             return Grid(host, name, stored if dry else None)

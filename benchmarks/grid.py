@@ -20,6 +20,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 from axon_nb import Session
 
@@ -56,6 +57,13 @@ def write(folder: Path, count: int) -> Path:
 # A server that speaks as OpenAI does
 
 
+def _filled(schema: dict[str, Any]) -> object:
+    schema = schema.get("anyOf", [schema])[0]
+    if "properties" in schema:
+        return {name: _filled(field) for name, field in schema["properties"].items()}
+    return {"array": [], "boolean": True, "string": "Ohio"}[schema["type"]]
+
+
 async def _answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     while True:
         try:
@@ -64,7 +72,10 @@ async def _answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) ->
             return writer.close()
         [length] = re.findall(rb"(?i)content-length: (\d+)", head)
         request = json.loads(await reader.readexactly(int(length)))
-        message: dict[str, object] = {"role": "assistant", "content": '{"value": "Ohio", "quotes": []}'}
+        format = request.get("response_format", {})
+        content = json.dumps(_filled(format["json_schema"]["schema"])) if format else ""
+        message: dict[str, object] = {"role": "assistant", "content": content}
+        sent = sum(len(each["content"]) for each in request["messages"]) + len(json.dumps(format))
         if tools := request.get("tools"):  # DocETL asks for a tool call
             call = {"name": tools[0]["function"]["name"], "arguments": '{"answer": "Ohio"}'}
             message |= {"content": None, "tool_calls": [{"id": "1", "type": "function", "function": call}]}
@@ -74,7 +85,7 @@ async def _answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) ->
             "created": 1,
             "model": request["model"],
             "choices": [{"index": 0, "finish_reason": "stop", "message": message}],
-            "usage": {"prompt_tokens": 300, "completion_tokens": 10, "total_tokens": 310},
+            "usage": {"prompt_tokens": sent, "completion_tokens": 0, "total_tokens": sent},
         }
         body = json.dumps(reply).encode()
         await asyncio.sleep(SLEEP)

@@ -23,7 +23,8 @@ def add_arguments(add: Callable[..., object]) -> None:
     add("--flow", help="in place of questions: a flow or agentic function of one document")
     add("--summary", metavar="FLOW", help="a flow or agentic function of the finished rows")
     add("--model", help="by default the grid's own, or for a new grid the session's")
-    add("--k", type=int, metavar="N", help="the passages that each question is shown; by default 5")
+    add("--k", type=int, metavar="N", help="show only the N best passages; by default all, but 5 on local")
+    add("--part-size", type=int, metavar="N", help="the most characters shown at once; by default 100000")
     add("--update", action="store_true", help="follow the folder and withdrawals, and try failed cells again")
     add("--dry", action="store_true", help="show the plan, and run nothing")
     add("--max-calls", type=int, metavar="N", help="the budget in model calls")
@@ -52,8 +53,8 @@ def carry_out(session: Session, options: Namespace, over: Any, model: Any) -> tu
     """The grid, and whatever else there is to show: its plan, or what was exported and how it scores."""
     budget = {"max_calls": options.max_calls, "max_cost": options.max_cost}
     ask = options.ask and _questions(options.ask)
-    work = {"flow": options.flow, "summary": options.summary, "model": model, "k": options.k}
-    grid = session.grid(options.name, over, ask, dry=options.dry, **work, **budget)
+    work = {"flow": options.flow, "summary": options.summary, "k": options.k, "part_size": options.part_size}
+    grid = session.grid(options.name, over, ask, model=model, dry=options.dry, **work, **budget)
     if options.dry:
         return grid, [grid.plan()]
     if options.update and not grid.last_update:

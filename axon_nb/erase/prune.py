@@ -9,7 +9,7 @@ from axon_nb.lineage.events import Event
 from axon_nb.lineage.graph import is_junction
 from axon_nb.storage import schema
 from axon_nb.storage.rewriting import Rewrite, mentioned
-from axon_nb.storage.rows import RunRow
+from axon_nb.storage.rows import RunRow, exchanges_of
 from axon_nb.storage.schema import Connection
 from axon_nb.store import Store
 
@@ -34,7 +34,7 @@ class Pruning:
         for node in schema.scan(db, "nodes"):
             self._referred.setdefault(node.run, []).extend(filter(None, (node.judgment, *node.uses)))
             if node.reply:
-                self._replies.setdefault(node.run, []).extend((node.reply, *node.detail.get("retries", ())))
+                self._replies.setdefault(node.run, []).extend(exchanges_of(node))
                 if "asked" in node.detail and node.slot in rejected:
                     self._second_replies.add(node.reply)
         texts = "SELECT r.id, t.text FROM log.runs r JOIN log.texts t ON r.arguments = '#' || t.id"

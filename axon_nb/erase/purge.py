@@ -21,7 +21,7 @@ from axon_nb.storage import schema
 from axon_nb.storage.journal import encode
 from axon_nb.storage.payloads import NodeDetail, Origin, judgments_in, sources_in
 from axon_nb.storage.rewriting import JUDGMENT_ID, Rewrite, mentioned
-from axon_nb.storage.rows import JudgmentRow, NodeRow, ReplyRow, Row, RunRow, TextRow
+from axon_nb.storage.rows import JudgmentRow, NodeRow, ReplyRow, Row, RunRow, TextRow, exchanges_of
 from axon_nb.storage.schema import Connection
 from axon_nb.store import Store
 
@@ -152,7 +152,7 @@ class Purging:
             if node.judgment in self._erased or node.reply in self.replies:
                 self.runs.add(node.run)
             elif node.judgment and node.reply:
-                clean.update((node.reply, *node.detail.get("retries", ())))
+                clean.update(exchanges_of(node))
         # A step that failed left no judgment, and so no edge to say what it was shown.
         failed = f"SELECT DISTINCT run FROM log.nodes WHERE status IN {FAILED}"
         self.runs |= handed.intersection(run for (run,) in self._db.execute(failed).fetchall())
@@ -162,7 +162,7 @@ class Purging:
         for node in schema.scan(self._db, "nodes"):
             exposed = node.judgment in self._erased or (node.run in self.runs and not node.judgment)
             if exposed:
-                doubtful.update(filter(None, (node.reply, *node.detail.get("retries", ()))))
+                doubtful.update(exchanges_of(node))
             # A turn of a loop is named after its element.
             exposed |= node.kind == "turn" and node.run in self.runs
             quoting = self._quotes(node.detail.get("sent", "="), "=" + encode([node.name, node.detail]))
@@ -173,7 +173,9 @@ class Purging:
                 self.rewrite.put(_blank(reply))
 
     def _without_detail(self, node: NodeRow) -> NodeRow:
-        detail = cast(NodeDetail, {key: value for key, value in node.detail.items() if key in (*_HARMLESS, "retries")})
+        detail = cast(
+            NodeDetail, {key: value for key, value in node.detail.items() if key in (*_HARMLESS, "retries", "parts")}
+        )
         if "error" in node.detail:
             detail["error"] = PURGED
         caption = node.kind == "turn" and not node.slot.endswith("/" + node.name)

@@ -263,30 +263,21 @@ def _outside(passage: Passage, spans: Iterable[Span]) -> list[Passage]:
         for start, end in ((whole[0], min(whole[1], passage.start)), (max(whole[0], passage.end), whole[1])):
             if start < end and (words := text[start:end]).strip():
                 parts.add((end - len(words.lstrip()), start + len(words.rstrip())))
-    found: list[Passage] = []
-    for start, end in sorted(parts):
-        if found and start < found[-1].end:
-            found[-1] = Passage(passage.evidence, found[-1].start, max(end, found[-1].end))
-        else:
-            found.append(Passage(passage.evidence, start, end))
-    return found
+    return in_order(Passage(passage.evidence, start, end) for start, end in parts)
 
 
-def stretches(passages: Iterable[Passage]) -> list[Passage]:
-    """Each source's in its order, with those joined that have no words between them."""
+def in_order(passages: Iterable[Passage]) -> list[Passage]:
+    """Source by source, with those joined that overlap."""
     by_source: dict[Evidence, list[Passage]] = {}
     for passage in passages:
         by_source.setdefault(passage.evidence, []).append(passage)
     found: list[Passage] = []
-    for evidence, own in by_source.items():
-        own.sort(key=lambda passage: passage.start)
-        start, end = own[0].start, own[0].end
-        for passage in own[1:]:
-            if passage.start > end and has_words(evidence, end, passage.start):
-                found.append(Passage(evidence, start, end))
-                start = passage.start
-            end = max(end, passage.end)
-        found.append(Passage(evidence, start, end))
+    for own in by_source.values():
+        for at, passage in enumerate(sorted(own, key=lambda passage: passage.start)):
+            if at and passage.start < found[-1].end:
+                found[-1] = Passage(passage.evidence, found[-1].start, max(passage.end, found[-1].end))
+            else:
+                found.append(passage)
     return found
 
 
@@ -296,4 +287,10 @@ def has_words(evidence: Evidence, start: int, end: int) -> bool:
 
 def with_context(passages: Iterable[Passage]) -> list[Passage]:
     """The stretches of text that a model sees when it is shown these."""
-    return stretches(one for passage in passages for one in (passage, *context_of(passage)))
+    found: list[Passage] = []
+    for one in in_order(one for passage in passages for one in (passage, *context_of(passage))):
+        if found and found[-1].evidence == one.evidence and not has_words(one.evidence, found[-1].end, one.start):
+            found[-1] = Passage(one.evidence, found[-1].start, one.end)
+        else:
+            found.append(one)
+    return found

@@ -15,6 +15,7 @@ from axon_nb.grids.score import Opener, Score, percent, remark
 from axon_nb.grids.table import Cell, Snapshot
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.views import Judgment
+from axon_nb.storage.rows import exchanges_of
 from axon_nb.values import codec
 
 if TYPE_CHECKING:
@@ -45,11 +46,11 @@ class Difference:
 def spending(table: Snapshot) -> Spending:
     ledger = table.ledger
     nodes = ledger.nodes(*(run.id for name in table.documents for run in table.runs(name)[:1]))
-    ids = {id for node in nodes if node.reply for id in (node.reply, *node.detail.get("retries", ()))}
-    replies = [ledger.reply(id) for id in ids]
+    replies = [ledger.reply(id) for id in {id for node in nodes for id in exchanges_of(node)}]
+    # A shared request has a reply for each of its questions, and the sum of a document's parts took no request.
     costs = [reply.cost for reply in replies if reply.cost is not None]
     return Spending(
-        calls=len(replies),
+        calls=len({(reply.run, *reply.prompt) for reply in replies if reply.seconds}),
         tokens=sum((reply.input_tokens or 0) + (reply.output_tokens or 0) for reply in replies),
         cost=sum(costs) if costs else None,
         seconds=_covered([(reply.time / 1e6 - reply.seconds, reply.time / 1e6) for reply in replies]),

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from axon_nb.errors import AxonError, did_you_mean
+from axon_nb.evidence.parts import SMALLEST
 from axon_nb.grids import questions
-from axon_nb.grids.questions import PASSAGES, Question
+from axon_nb.grids.questions import PART_SIZE, PASSAGES, Question
 from axon_nb.language import syntax as ast
 from axon_nb.language.diagnostics import refusal
 from axon_nb.language.queries import blocks, callee, walk
@@ -26,6 +27,8 @@ from axon_nb.runtime.record.admit import current
 from axon_nb.storage.ledger import Ledger
 from axon_nb.values import codec
 from axon_nb.values.types import spell
+
+LOCAL = "local"
 
 
 @dataclass(frozen=True)
@@ -58,17 +61,31 @@ class Definition:
     paths: list[str] = field(default_factory=list)  # folders, globs and files
     sources: list[str] = field(default_factory=list)
     columns: list[Column] = field(default_factory=list)  # a function's are only known from its runs
-    k: int | None = None  # None unless the grid was made from questions
+    k: int | None = None  # the passages that a question is shown; None for whole documents, or a flow of one's own
     summary: Work | None = None
+    part_size: int | None = None  # of a grid of questions, unless the user chose `k`
+
+    @property
+    def has_questions(self) -> bool:
+        return bool(self.k or self.part_size)
+
+    @property
+    def modifiers(self) -> Modifiers:
+        """What its rows are run with."""
+        return Modifiers(part_size=self.part_size or PART_SIZE) if self.has_questions else Modifiers()
+
+    @property
+    def _reading(self) -> str:
+        return str(self.k) if self.k else f"parts of {self.part_size}"
 
     @property
     def recipe(self) -> str:
         """Equal where two definitions make the same rows."""
-        return digest(f"{self.work}\0{self.identity}")
+        return digest(f"{self.work}\0{self._reading}\0{self.identity}")
 
     def recipe_of(self, column: Column) -> str:
         """Equal where two definitions make the same cells in this column."""
-        return digest(f"{column}\0{self.k}\0{self.identity}") if self.k else self.recipe
+        return digest(f"{column}\0{self._reading}\0{self.identity}") if self.has_questions else self.recipe
 
     @staticmethod
     def of(event: Event) -> Definition:
@@ -113,6 +130,7 @@ def build(
     summary: Any = None,
     model: Any = None,
     k: Any = None,
+    part_size: Any = None,
     merge: bool = False,
 ) -> Definition:
     """What is left out is as in `base`. With `merge`, `ask` adds to its questions or rewords them."""
@@ -122,28 +140,38 @@ def build(
         raise AxonError(f"The grid {name!r} needs its documents (over=), and either questions (ask=) or a flow.")
     if k is not None and (type(k) is not int or k < 1):
         raise AxonError(f"k is how many passages each question is shown, a whole number from 1 up, not {k!r}.")
-
-    if flow is not None or (base and not base.k and ask is None):
-        if k is not None:
-            raise AxonError("k belongs to a grid of questions. In a flow of your own, give it to Find.")
-        work, columns = _own(engine, flow) if flow is not None or not base else (base.work, base.columns)
-    else:
-        asked = {} if ask is None else questions.read(ask, engine.definitions.by_name)
-        if base and base.k and (merge or ask is None):
-            asked = {c.name: _question(c, ask, asked) for c in base.columns} | {
-                column: question for column, question in asked.items() if column not in {c.name for c in base.columns}
-            }
-        k = k or (base and base.k) or PASSAGES
-        work, columns = _asking(name, asked, k)
+    if part_size is not None and (type(part_size) is not int or part_size < SMALLEST):
+        raise AxonError(f"part_size is how many characters are shown at once, from {SMALLEST:,} up, not {part_size!r}.")
+    if k and part_size:
+        raise AxonError("Give either k, to show the best passages, or part_size, to show the whole text.")
 
     if model is None and base:
         model_name, identity = base.model, base.identity
     else:
         chosen = engine.resources.model if model is None else engine.resources.model_named(model)
         model_name, identity = chosen.name, chosen.identity
+    if part_size and model_name == LOCAL:
+        raise AxonError("The local model is shown passages, so part_size is not for it. Give k, or name another model.")
+
+    if flow is not None or (base and not base.has_questions and ask is None):
+        if k or part_size:
+            raise AxonError("k and part_size belong to a grid of questions. In a flow of your own, give k to Find.")
+        work, columns = _own(engine, flow) if flow is not None or not base else (base.work, base.columns)
+    else:
+        asked = {} if ask is None else questions.read(ask, engine.definitions.by_name)
+        if base and base.has_questions and (merge or ask is None):
+            asked = {c.name: _question(c, ask, asked) for c in base.columns} | {
+                column: question for column, question in asked.items() if column not in {c.name for c in base.columns}
+            }
+        if base and not (k or part_size):
+            k, part_size = (None, base.part_size) if base.part_size else (base.k, None)
+        if not k:  # the model decides
+            k, part_size = PASSAGES if model_name == LOCAL else None, part_size or PART_SIZE
+        work, columns = _asking(name, asked, k)
+
     paths, sources = (base.paths, base.sources) if base and over is None else _documents(engine.ledger, over)
     concluding = _summary(engine, summary) if summary is not None else base.summary if base else None
-    return Definition(name, work, model_name, identity, paths, sources, columns, k, concluding)
+    return Definition(name, work, model_name, identity, paths, sources, columns, k, concluding, part_size)
 
 
 def _question(column: Column, ask: Any, asked: Mapping[str, Question]) -> Question:
@@ -154,7 +182,7 @@ def _question(column: Column, ask: Any, asked: Mapping[str, Question]) -> Questi
     return kept._replace(text=ask[column.name]) if isinstance(ask[column.name], str) else asked[column.name]
 
 
-def _asking(name: str, asked: Mapping[str, Question], k: int) -> tuple[Work, list[Column]]:
+def _asking(name: str, asked: Mapping[str, Question], k: int | None) -> tuple[Work, list[Column]]:
     types = {word for question in asked.values() for word in question.declarations.split()}
     flow = questions.word(name, {"Find", *types})
     source = questions.source(flow, asked, k)

@@ -10,13 +10,13 @@ from typing import Any
 from axon_nb.errors import AxonError
 from axon_nb.files import checked
 from axon_nb.grids import static
-from axon_nb.grids.facts import NOT_STATED, Facts
+from axon_nb.grids.facts import Facts
 from axon_nb.grids.questions import DOCUMENT
 from axon_nb.grids.table import Cell, Snapshot
 from axon_nb.publish import tables
 from axon_nb.publish.commit import Cells, Commit, shown
 from axon_nb.publish.markdown import QUOTE, literal
-from axon_nb.records import Status, shorten, text_of
+from axon_nb.records import Gap, Status, shorten, text_of
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.views import summary_of
 
@@ -50,7 +50,7 @@ def _inert(text: str) -> str:
 
 
 def _csv(reader: StoreReader, table: Snapshot) -> bytes:
-    """Shaped like `df()`. If a value is in doubt, or is missing for another cause than silence, `notes` says so."""
+    """Shaped like `df()`. If a value is in doubt, or is missing although the text may have it, `notes` says so."""
     facts = Facts(reader)
 
     def field(cell: Cell) -> Any:
@@ -60,7 +60,7 @@ def _csv(reader: StoreReader, table: Snapshot) -> bytes:
     def remark(cell: Cell) -> str | None:
         if facts.status(cell) == Status.NEEDS_REVIEW and not facts.rejected(cell):
             return "needs review"
-        return lack if (lack := facts.lack(cell)) != NOT_STATED else None
+        return lack if (lack := facts.lack(cell)) != Gap.NOT_STATED else None
 
     rows = [list(table.row(name).values()) for name in table.documents]
     notes = ["; ".join(f"{cell.column}: {said}" for cell in row if (said := remark(cell))) for row in rows]
@@ -78,10 +78,12 @@ def _markdown(reader: StoreReader, table: Snapshot) -> bytes:
     notes: list[str] = []
 
     def field(cell: Cell) -> str:
-        text = f"*{lack}*" if (lack := facts.lack(cell)) else literal(facts.text(cell, WHOLE))
+        text = literal(facts.text(cell, WHOLE))
+        if facts.lack(cell):
+            text = f"*{text}*"
         if cell.corrected or facts.confirmed(cell):
             text += f" *({'corrected' if cell.corrected else 'confirmed'})*"
-        if facts.status(cell) == Status.NEEDS_REVIEW:
+        if facts.to_review(cell):
             text += " **needs review**"
         if quotes := facts.quotes(cell):
             page = f", page {number}" if (number := facts.page(cell)) else ""

@@ -7,21 +7,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from axon_nb.display import plural
-from axon_nb.grids.table import PENDING, SKIPPED, Cell
+from axon_nb.grids.table import PENDING, Cell
 from axon_nb.lineage.events import Event
-from axon_nb.records import Kind, Outcome, Passage, Status
+from axon_nb.records import Gap, Kind, Outcome, Passage, Status
 from axon_nb.results.reader import StoreReader
-from axon_nb.results.views import summary, value_of
+from axon_nb.results.views import gap_of, summary, value_of
 from axon_nb.values.citations import widen
-
-NOT_STATED = "not stated"
-_WITHOUT_VALUE = {
-    Outcome.INSUFFICIENT.value: NOT_STATED,
-    Outcome.ERROR.value: "error",
-    Outcome.UNDETERMINED.value: "undetermined",
-    PENDING: "not asked yet",
-    SKIPPED: "skipped",
-}
 
 
 class Facts:
@@ -56,19 +47,30 @@ class Facts:
         """What stands in place of a value, if there is none."""
         if self.rejected(cell):
             return "rejected"
-        if cell.row and cell.outcome == Outcome.COMPLETED:
-            return NOT_STATED if cell.row.value == "null" else None
-        return _WITHOUT_VALUE.get(cell.outcome, cell.outcome)
+        if cell.outcome == Outcome.UNDETERMINED:
+            return "unverified" if cell.node and "false_citations" in cell.node.detail else "undetermined"
+        if gap := self.gap(cell):
+            return gap
+        if cell.outcome == Outcome.COMPLETED:
+            return None
+        return "not asked yet" if cell.outcome == PENDING else cell.outcome
+
+    def gap(self, cell: Cell) -> str | None:
+        gap: Gap | None = gap_of(cell.row, cell.node) if cell.row and not self.rejected(cell) else None
+        return gap and gap.value
+
+    def to_review(self, cell: Cell) -> bool:
+        waits = cell.outcome == Outcome.UNDETERMINED and not self.rejected(cell)
+        return waits or self.status(cell) == Status.NEEDS_REVIEW
 
     def text(self, cell: Cell, width: int = 80) -> str:
-        if lack := self.lack(cell):
-            return lack
-        value = self.value(cell)
-        if isinstance(value, bool):
-            return "yes" if value else "no"
-        if isinstance(value, list) and all(isinstance(item, str | int | float) for item in value):
-            return summary("; ".join(summary(item, width) for item in value) or "none", width)
-        return summary(value, width)
+        lack = self.lack(cell)
+        if not lack:
+            return _spelled(self.value(cell), width)
+        if cell.id and lack in ("unverified", "undetermined"):
+            held_back = value_of(self._reader.judgment(cell.id))
+            return lack if held_back is None else f"{lack}: {_spelled(held_back, width)}"
+        return lack
 
     def quotes(self, cell: Cell) -> list[Passage]:
         """The sentences that it cites. Withdrawn text is not handed out."""
@@ -112,10 +114,18 @@ class Facts:
         for cell in cells:
             counts[self.lack(cell) or "answered"] += 1
             counts["corrected"] += cell.corrected
-            counts["review"] += self.status(cell) == Status.NEEDS_REVIEW
+            counts["review"] += self.to_review(cell)
         review, corrected, errors = (counts.pop(key, 0) for key in ("review", "corrected", "error"))
         parts = [f"{counts[word]:,} {word}" for word in sorted(counts)]
         parts += [plural(errors, "error")] if errors else []
         parts += [f"{corrected:,} corrected"] if corrected else []
         parts += [f"{review:,} {'needs' if review == 1 else 'need'} review"] if review else []
         return ", ".join(parts) or "no cells"
+
+
+def _spelled(value: Any, width: int) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list) and all(isinstance(item, str | int | float) for item in value):
+        return summary("; ".join(summary(item, width) for item in value) or "none", width)
+    return summary(value, width)

@@ -22,7 +22,7 @@ from axon_nb.grids.update import Update, update
 from axon_nb.publish.accept import Acceptances, accept
 from axon_nb.publish.commit import Commit
 from axon_nb.publish.policies import Policy
-from axon_nb.records import Evidence, Outcome, Status, text_of
+from axon_nb.records import Evidence, Outcome, text_of
 from axon_nb.results.views import Judgment, Judgments
 from axon_nb.review.retire import retire
 from axon_nb.runtime.engine import Engine
@@ -159,7 +159,7 @@ class Grid:
         for cell in cells:
             values[cell.column].append(self._handed_out(facts, cell))
         # Bare values cannot show it, so it is said here.
-        review = sum(facts.status(cell) == Status.NEEDS_REVIEW for cell in cells)
+        review = sum(map(facts.to_review, cells))
         unasked = sum(cell.outcome in (PENDING, Outcome.ERROR) for cell in cells)
         if review or unasked:
             print(f"{self.name} is not up to date: {facts.tally(cells)}. See cells().", file=sys.stderr)
@@ -175,7 +175,7 @@ class Grid:
         return frame
 
     def cells(self) -> pandas.DataFrame:
-        """A row for each cell. `note` has the cause of an error, or what was searched in vain."""
+        """A row for each cell. `gap` says of which kind a missing answer is, and `note` has the cause of an error."""
         import pandas
 
         table = self._table()
@@ -196,9 +196,10 @@ class Grid:
                 "judgment": cell.id,
                 "confidence": row.confidence if row else None,
                 "note": cell.note or None,
+                "gap": facts.gap(cell),
             }
             rows.append(record)
-        frame = pandas.DataFrame(rows, columns=[*_CELLS, "confidence", "note"], dtype=object)
+        frame = pandas.DataFrame(rows, columns=[*_CELLS, "confidence", "note", "gap"], dtype=object)
         return frame.astype({"page": "Int64", "confidence": "Float64"})
 
     # Handing over
@@ -230,6 +231,7 @@ class Grid:
         ask: Any = None,
         model: Any = None,
         k: int | None = None,
+        part_size: int | None = None,
         flow: Any = None,
         over: Any = None,
         dry: bool = False,
@@ -239,7 +241,7 @@ class Grid:
         """A grid beside this one, like it but for what is given. `ask` rewords columns or adds them."""
         self._require_stored()
         full = f"{self.name}:{definitions.check_name(name)}"
-        changes = {"ask": ask, "model": model, "k": k, "flow": flow, "over": over}
+        changes = {"ask": ask, "model": model, "k": k, "part_size": part_size, "flow": flow, "over": over}
         if all(change is None for change in changes.values()):
             return Grid(self._host, definitions.stored(self._engine.ledger, full).name)
         made = definitions.build(self._engine, full, self._definition, merge=True, **changes)

@@ -6,8 +6,10 @@ from functools import cached_property
 from html import escape
 
 from axon_nb.display import PLAIN, SHOWN, Table, plural
+from axon_nb.evidence.intake import survey
 from axon_nb.grids.definition import Definition, Work, python_names
 from axon_nb.grids.documents import Documents
+from axon_nb.grids.estimate import Estimator, Request, dollars
 from axon_nb.grids.table import PENDING, Snapshot, has_failed
 from axon_nb.language import syntax as ast
 from axon_nb.language.queries import callee, walk
@@ -92,16 +94,30 @@ class Plan:
         return bool(self.rows) or self._again or not run or run.id in self._due.stale or bool(run.error)
 
     @cached_property
-    def _estimate(self) -> tuple[int, bool]:
-        work, summary = self._definition.work, self._definition.summary
-        counts = [self._calls_of_row(name, work) for name in self.rows]
-        if summary and self.concludes and (self.rows or self.now.finished):
-            counts.append(_calls_of(self._ledger, summary, self.now.runs(None)))
-        return sum(calls for calls, _ in counts), all(bounded for _, bounded in counts)
+    def _estimator(self) -> Estimator:
+        ledger, unread = self._ledger, self._documents.unread
+        files = survey(ledger, [ledger.home / path for path in self._definition.paths])[0] if unread else []
+        jobs = {file.name: (file.path, file.encoding) for file in files if file.name in unread}
+        return Estimator(ledger, self._definition, self.rows, jobs)
+
+    @cached_property
+    def _estimate(self) -> tuple[list[Request], bool]:
+        definition, estimator, requests, bounded = self._definition, self._estimator, [], True
+        for name in self.rows:
+            if definition.has_questions:
+                requests += estimator.questions(name, self.asks[name])
+                bounded = not estimator.sampled or bool(definition.k)
+            else:
+                calls, certain = self._calls_of_row(name, definition.work)
+                requests += estimator.own(name, calls)
+                bounded &= certain
+        if definition.summary and self.concludes and (self.rows or self.now.finished):
+            calls, certain = _calls_of(self._ledger, definition.summary, self.now.runs(None))
+            requests += estimator.summary(len(self._documents.names) * len(self.now.columns), calls)
+            bounded &= certain
+        return requests, bounded
 
     def _calls_of_row(self, document: str, work: Work) -> tuple[int, bool]:
-        if self._definition.k:
-            return len(self.asks[document]), True
         run = self.now.whole(document)
         if not run or document in self._documents.unread or run.error:
             return _calls_of(self._ledger, work, self._example)
@@ -116,8 +132,18 @@ class Plan:
 
     @property
     def model_calls(self) -> int:
-        """At most, retries aside: a cell whose passages read as before is not asked. See `bounded`."""
-        return self._estimate[0]
+        """At most, unless a reply is refused or a server wants smaller parts. See `bounded`."""
+        return len(self._estimate[0])
+
+    @property
+    def tokens(self) -> int:
+        """About how many those calls read and write."""
+        return sum(request.input + request.output for request in self._estimate[0])
+
+    @property
+    def cost(self) -> float | None:
+        """About how many US dollars they take at the list price, if the model has one."""
+        return self._estimator.cost(self._estimate[0])
 
     @property
     def bounded(self) -> bool:
@@ -137,6 +163,8 @@ class Plan:
         if not self.due:
             return [f"{self._definition.name} is up to date.", *self.problems]
         calls = f"{'at most' if self.bounded else 'about'} {plural(self.model_calls, 'model call')}"
+        if self.model_calls:
+            calls += f", about {self.tokens:,} tokens" + (f" and {dollars(self.cost)}" if self.cost else "")
         counts = f"{plural(len(self.ask), 'cell')} to ask, {len(self.keep):,} to keep, {len(self.retire):,} to retire"
         return [f"Plan for {self._definition.name}: {counts}; {calls}. Nothing has been run.", *self.problems]
 

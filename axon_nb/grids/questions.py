@@ -22,7 +22,8 @@ from axon_nb.values import codec
 from axon_nb.values.types import BUILT_IN
 
 DOCUMENT = "document"  # the flow's parameter, and the heading of the rows' names
-PASSAGES = 5
+PASSAGES = 5  # that the default model is shown
+PART_SIZE = 100_000  # characters that any other is shown at once
 
 _SCALARS = {str: "String", int: "Integer", float: "Float", bool: "Boolean", datetime.date: "Date"}
 _TYPE = re.compile(r"(?:List<)*(\w+)\??(?:>\??)*")
@@ -142,22 +143,19 @@ def step_names(columns: Collection[str]) -> dict[str, str]:
     return {column: steps[column] for column in columns}
 
 
-def source(flow: str, questions: Mapping[str, Question], k: int) -> str:
-    """Find has no floor here, so that "not stated" is the word of a model that read the best passages."""
+def source(flow: str, questions: Mapping[str, Question], k: int | None) -> str:
+    """Find has no floor here, so that a gap is the word of a model that read the best passages."""
     steps = step_names(questions)
     lines = [f"flow {flow}({DOCUMENT}: Document) {{", "    par {"]
     for column, question in questions.items():
         if DOCUMENT in interpolated(question.text):
             raise AxonError(f"Column {column!r}: AXON would read ${DOCUMENT} as a variable. Leave out the $.")
         text = quote(question.text)
-        lines += [
-            f"        step {steps[column]} {{",
-            "            given: []",
-            f"            use_tool Find with over: {DOCUMENT} query: {text} k: {k} floor: 0",
-            f"            ask: {text}",
-            f"            output: {question.type}",
-            "        }",
-        ]
+        given = [f"given: {DOCUMENT}"]
+        if k:
+            given = ["given: []", f"use_tool Find with over: {DOCUMENT} query: {text} k: {k} floor: 0"]
+        fields = [*given, f"ask: {text}", f"output: {question.type}"]
+        lines += [f"        step {steps[column]} {{", *(f"            {field}" for field in fields), "        }"]
     return "\n\n".join([*_declarations(questions), "\n".join([*lines, "    }", "}"])])
 
 

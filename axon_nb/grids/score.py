@@ -13,10 +13,10 @@ from axon_nb.display import PLAIN, SHOWN, Table, plural
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.grids import matching
 from axon_nb.grids.definition import Column
-from axon_nb.grids.facts import NOT_STATED, Facts
+from axon_nb.grids.facts import Facts
 from axon_nb.grids.questions import DOCUMENT
 from axon_nb.grids.table import SKIPPED, Cell, Snapshot
-from axon_nb.records import Outcome, Status, text_of
+from axon_nb.records import Gap, Outcome, Status, text_of
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.views import Judgment, summary
 from axon_nb.values import codec
@@ -116,7 +116,7 @@ class Score(Figures):
         value, lack = self._facts.value(cell), self._facts.lack(cell)
         closed = column.type.startswith("Bool") or f"type {column.type} =" in column.declarations
         if value is None or gold is None:
-            right = gold is None and lack in (NOT_STATED, SKIPPED, "rejected")
+            right = gold is None and lack in (*Gap, SKIPPED, "rejected")
         else:
             right = bool(match(value, gold) if match else matching.matches(value, gold, exact=closed))
         judgment = self._reader.judgment(cell.id) if cell.id else None
@@ -131,7 +131,7 @@ class Score(Figures):
             return mark  # the words of a verdict need not stand in the text
         ledger = self._reader.ledger
         prompt = ledger.prompt(ledger.reply(cell.node.reply)) if cell.node.reply else ""
-        if matching.occurs(gold, prompt.removesuffix(column.question)):
+        if matching.occurs(gold, prompt.replace(column.question, "") if column.question else prompt):
             return mark._replace(shown=True, fault="model")
         there = matching.occurs(gold, text_of(ledger.evidence(cell.document)))
         return mark._replace(shown=False, fault="retrieval" if there else "wording")
@@ -190,7 +190,7 @@ def said(value: Any) -> str:
 
 def remark(mark: Mark) -> str:
     why = f" {_FAULTS[mark.fault].capitalize()}." if mark.fault in _FAULTS and mark.gold is not None else ""
-    return f"Gold: {NOT_STATED if mark.gold is None else said(mark.gold)}.{why}"
+    return f"Gold: {Gap.NOT_STATED if mark.gold is None else said(mark.gold)}.{why}"
 
 
 def _faults(figures: Figures) -> str:
@@ -241,5 +241,5 @@ def _plain(gold: Any) -> Any:
 
     if isinstance(gold, str):
         text = gold.strip().removesuffix(" 00:00:00")  # as a workbook's days are read
-        return None if text in ("", NOT_STATED) else text
+        return None if text in ("", Gap.NOT_STATED) else text
     return None if pandas.api.types.is_scalar(gold) and pandas.isna(gold) else gold

@@ -43,7 +43,7 @@ def text(reader: StoreReader, table: Snapshot, head: Sequence[str]) -> str:
     facts = Facts(reader)
 
     def cell(one: Cell) -> str:
-        return (f"({lack})" if (lack := facts.lack(one)) else facts.text(one, 40)) + _marks(facts, one)
+        return (f"({facts.text(one, 40)})" if facts.lack(one) else facts.text(one, 40)) + _marks(facts, one)
 
     rows = [(shorten(name, 40), *map(cell, table.row(name).values())) for name in table.documents[:SHOWN]]
     columns = (DOCUMENT, *(column.name for column in table.columns))
@@ -54,7 +54,7 @@ def html(reader: StoreReader, table: Snapshot, head: Sequence[str]) -> str:
     facts = Facts(reader)
 
     def cell(one: Cell) -> str:
-        style = _AMBER if facts.status(one) == Status.NEEDS_REVIEW else ""
+        style = _AMBER if facts.to_review(one) else ""
         if one.outcome == Outcome.ERROR:
             style += "color:#d73a49;"
         elif facts.lack(one):

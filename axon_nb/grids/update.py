@@ -24,6 +24,7 @@ from axon_nb.grids.supervisor import Supervisor
 from axon_nb.grids.table import Snapshot
 from axon_nb.lineage.slot import Slot
 from axon_nb.models.base import Model
+from axon_nb.models.joint import SharingModel
 from axon_nb.records import MAX_CALLS, Outcome
 from axon_nb.review.compare import Change, Changes
 from axon_nb.review.redo import prior_of, program_from
@@ -166,7 +167,8 @@ class _Updating:
         steps = {name: {step[column] for column in asks} if step else None for name, asks in plan.asks.items()}
         total = sum(1 if counted is None else len(counted) for counted in steps.values())
         self._supervisor.expect(steps, [name for name, why in plan.rows.items() if why != "failed"])
-        if definition.k and total:
+        shares = isinstance(self._model, SharingModel) and not definition.k  # then a row is one request at a time
+        if definition.has_questions and total and not shares:
             # Twice the rows that fill the limit, so that some ask while others search or wait for their last cell.
             limit = min(limit, math.ceil(2 * limit * len(plan.rows) / total))
         if definition.model.partition(":")[0] == "local":
@@ -219,7 +221,8 @@ class _Updating:
                 launch.run_function(engine, function, {work.parameter: argument}, model=self._model, start=start)
             else:
                 values, program = [(work.parameter, argument)], program_from(work.source)
-                launch.run_flow(engine, work.name, values, Modifiers(), model=self._model, program=program, start=start)
+                modifiers = self._definition.modifiers if place["row"] else Modifiers()
+                launch.run_flow(engine, work.name, values, modifiers, model=self._model, program=program, start=start)
         except Cancelled:
             pass
         except BaseException as error:
@@ -241,7 +244,7 @@ class _Updating:
             if now.is_present(run) and not self._again and (document or then.summary == self._definition.summary):
                 prior.tools |= lent.tools
                 prior.pins |= lent.pins
-            elif self._definition.k and document:
+            elif self._definition.has_questions and document:
                 kept = {column.step for column in self._definition.columns if now.holds(run, column.name)}
                 prior.pins |= {slot: id for slot, id in lent.pins.items() if Slot.of(slot)[-1].name in kept}
         return prior
@@ -280,4 +283,7 @@ class _Updating:
         steps = self._ledger.nodes(now.runs(document)[0].id)
         finds = self._ledger.judgments([node.judgment for node in steps if node.kind == "find" and node.judgment])
         found = next((row.id for row in finds if any(cite.source == document for cite in row.citations)), None)
-        return GridRow(self._ledger.evidence(document), cells, judgment(found) if found else None, work.takes_text)
+        asked = {column.name: column.question for column in now.columns}
+        return GridRow(
+            self._ledger.evidence(document), cells, judgment(found) if found else None, work.takes_text, asked
+        )

@@ -17,7 +17,7 @@ from openpyxl.utils import get_column_letter
 from axon_nb.grids import static
 from axon_nb.grids.facts import Facts
 from axon_nb.grids.questions import DOCUMENT
-from axon_nb.grids.table import Cell, Snapshot
+from axon_nb.grids.table import PENDING, Cell, Snapshot
 from axon_nb.records import Outcome, Status, shorten, text_of
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.views import summary_of
@@ -30,10 +30,12 @@ _ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)")  # Excel reads _x0041_ as A
 _STYLES: dict[str, tuple[dict[str, Any], str | None, str]] = {
     "answer": ({}, None, ""),
     "heading": ({"bold": True}, "E7EBF0", ""),
-    "not stated": ({"italic": True, "color": "6E7781"}, None, "No answer was found in the passages that were read."),
+    "not stated": ({"italic": True, "color": "6E7781"}, None, "All of the document was read, and it gives no answer."),
+    "not found": ({"italic": True, "color": "6E7781"}, "F3F4F6", "Only part of it was read. The rest may have one."),
+    "cannot tell": ({"italic": True, "color": "7A4B00"}, "F3F4F6", "It may have an answer that the model cannot read."),
     "corrected": ({"bold": True, "color": "0A4FA3"}, "DDEBFA", "A person gave this value."),
     "confirmed": ({"color": "116329"}, "E2F4E4", "A person confirmed this value."),
-    "needs review": ({}, "FFE2A0", "Something that it rests on has changed. Do not rely on it."),
+    "needs review": ({}, "FFE2A0", "Something that it rests on has changed, or it is unverified. Do not rely on it."),
     "error": ({"color": "B3261E"}, "FCE4E2", "It failed, or has not been asked."),
 }
 
@@ -63,13 +65,13 @@ class Workbook:
 
     def _style(self, cell: Cell) -> str:
         facts = self._facts
-        if facts.status(cell) == Status.NEEDS_REVIEW:
+        if facts.to_review(cell):
             return "needs review"
         if cell.corrected or facts.confirmed(cell):
             return "corrected" if cell.corrected else "confirmed"
         if not facts.lack(cell):
             return "answer"
-        return "not stated" if cell.outcome in (Outcome.INSUFFICIENT, Outcome.COMPLETED, "skipped") else "error"
+        return facts.gap(cell) or ("error" if cell.outcome in (Outcome.ERROR, PENDING) else "not stated")
 
     def _value(self, cell: Cell, type: str) -> Any:
         """Numbers and days as such, so that they sort and add up."""
@@ -103,6 +105,8 @@ class Workbook:
             for at, column in enumerate(table.columns, 2):
                 cell = table.row(name)[column.name]
                 status = (facts.status(cell) or "").replace("_", " ") if cell.outcome != Outcome.ERROR else "error"
+                if facts.to_review(cell) and cell.outcome != Outcome.ERROR:
+                    status = "needs review"
                 sheet.add(
                     [
                         _Entry(name),

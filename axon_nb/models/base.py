@@ -48,7 +48,7 @@ class Reply:
 class Answer:
     """A back end's reply, not yet validated against the step's type."""
 
-    reply: Reply
+    reply: Reply = field(default_factory=Reply)
     raw: str = ""  # exactly what came back
     problem: str | None = None  # why `raw` is no reply (not JSON, cut off); the runtime may ask again
     attach: bool = False  # the model could not cite, so the runtime attaches what it was shown

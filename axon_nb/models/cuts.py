@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import httpx2
 
-from axon_nb.errors import ModelError
+from axon_nb.errors import TooLong
 from axon_nb.models import faults
 from axon_nb.models.endpoints import Endpoint
 
@@ -84,6 +84,6 @@ class Cuts:
             return next((int(model["context_length"]) for model in running if model["name"].lower() in names), None)
         return None
 
-    def _too_long(self, what: str) -> ModelError:
+    def _too_long(self, what: str) -> TooLong:
         window = f" Ollama runs it with {self.window:,} tokens; see OLLAMA_CONTEXT_LENGTH." if self.window else ""
-        return ModelError(f"Step {self._step} is too long for {self._endpoint.name}: {what}.\n{faults.NARROW}{window}")
+        return TooLong(f"Step {self._step} is too long for {self._endpoint.name}: {what}.\n{faults.NARROW}{window}")

@@ -10,8 +10,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from axon_nb.downloads import fetch, is_folder
-from axon_nb.errors import ModelError
+from axon_nb.downloads import fetch, is_folder, with_revision
+from axon_nb.errors import ModelError, TooLong
 from axon_nb.models import schemas
 from axon_nb.models.base import Answer, Reply, Request
 from axon_nb.models.process import ModelProcess
@@ -110,6 +110,7 @@ class EmbeddedModel:
             raw=output.text,
             problem=problem,
             attach=True,
+            by="" if is_folder(self._source) else f"local:{with_revision(self._source, loaded.folder)}",
             sent="\n\n".join([INSTRUCTION, *(message["content"] for message in examples)]),
             input_tokens=output.input_tokens,
             output_tokens=output.output_tokens,
@@ -129,7 +130,7 @@ class _Loaded:
     def __init__(self, source: str, folder: Path) -> None:
         from tokenizers import Tokenizer
 
-        self._title = Path(source).name
+        self._title, self.folder = Path(source).name, folder
         try:
             config = json.loads((folder / "config.json").read_bytes())
             self._window = int(config["max_position_embeddings"])
@@ -156,7 +157,7 @@ class _Loaded:
         used = sum(self._count(text) + 8 for text in texts)  # 8 covers the markup around a message
         wanted = request.max_tokens or REPLY_TOKENS
         if used + min(wanted, REPLY_TOKENS) > self._window:
-            raise ModelError(
+            raise TooLong(
                 f"The input of step {request.step} is too long: about {used:,} tokens, and {self._title} holds "
                 f"{self._window:,} with its reply.\nNarrow it with a Find step first, or name a larger model."
             )

@@ -52,6 +52,11 @@ class Endpoint:
         return self.in_name and not self.official
 
     @property
+    def listed(self) -> bool:
+        """Whether the provider's published prices and context sizes apply."""
+        return self.provider != "ollama" and not self.foreign
+
+    @property
     def address(self) -> str:
         """The URL as it may be shown and stored."""
         public = "&".join(f"{name}={value}" for name, value in self.query if name in _PUBLIC_PARAMETERS)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -29,32 +29,40 @@ _FENCE = re.compile(r"```(?:json)?(.*?)```", re.DOTALL | re.IGNORECASE)
 
 
 class Envelope:
-    def __init__(self, request: Request) -> None:
-        value, definitions = schemas.detach(request.schema)
+    def __init__(self, schema: schemas.Schema, *, quotes: bool, confidence: bool = False) -> None:
+        value, definitions = schemas.detach(schema)
         # Null is the simplest way to abstain. Only a type that admits null needs a field for it.
         self._null_abstains = not schemas.admits_null(value, definitions)
         fields: list[tuple[str, schemas.Schema, str]] = []
-        if request.passages:  # first, so that the model finds its grounds before it answers
+        if quotes:  # first, so that the model finds its grounds before it answers
             fields.append(("quotes", {"type": "array", "items": {"type": "string"}}, _QUOTES))
         if self._null_abstains:
             fields.append(("value", {"anyOf": [value, {"type": "null"}]}, _VALUE))
         else:
             fields += [("abstain", {"type": "boolean"}, _ABSTAIN), ("value", value, _NULLABLE_VALUE)]
-        if request.needs_confidence:
+        if confidence:
             fields.append(("confidence", {"type": "number"}, _CONFIDENCE))
         self.schema = schemas.closed(schemas.record({name: schema for name, schema, _ in fields}, definitions))
-        # The schema is spelled out as well as enforced, because some servers drop it without a word.
-        self.instructions = "\n".join(
-            [_OPENING, *(f"- {line}" for _, _, line in fields), _CLOSING, json.dumps(self.schema, ensure_ascii=False)]
-        )
+        self.lines = [line for _, _, line in fields]
+
+    @staticmethod
+    def of(request: Request) -> Envelope:
+        return Envelope(request.schema, quotes=bool(request.passages), confidence=request.needs_confidence)
+
+    @property
+    def instructions(self) -> str:
+        """The schema is spelled out as well as enforced, because some servers drop it without a word."""
+        lines = (f"- {line}" for line in self.lines)
+        return "\n".join([_OPENING, *lines, _CLOSING, json.dumps(self.schema, ensure_ascii=False)])
 
     def open(self, text: str) -> Reply | None:
         """The reply in what a model wrote, or None if it holds no JSON."""
-        found = list(_json_in(_after_reasoning(text)))
-        data = next((item for item in found if _is_envelope(item)), None)
-        if data is None:
-            # A model that was not held to the schema may give the value alone. Validation decides.
-            return Reply(found[0]) if found else None
+        found = list(json_in(text, _is_envelope))
+        return self.reply_in(next(filter(_is_envelope, found), found[0])) if found else None
+
+    def reply_in(self, data: Any) -> Reply:
+        if not _is_envelope(data):
+            return Reply(data)  # a model that was not held to the schema may give the value alone
         value, quotes, confidence = data.get("value"), data.get("quotes"), data.get("confidence")
         if data.get("abstain") is True or (value is None and self._null_abstains):
             return Reply(abstain=True)
@@ -68,13 +76,16 @@ class Envelope:
 
 def text_so_far(unfinished: str) -> str:
     """As much of a text value as an envelope that is still arriving holds."""
-    # Words before the envelope may be reasoning whose end has yet to come, with a draft in it.
-    opened = _after_reasoning(unfinished).lstrip().removeprefix("```").removeprefix("json")
     with suppress(ValueError, AttributeError):
-        data = from_json(opened, allow_partial="trailing-strings")
+        data = from_json(opening(unfinished), allow_partial="trailing-strings")
         if isinstance(value := data.get("value"), str):
             return value
     return ""
+
+
+def opening(unfinished: str) -> str:
+    # Other words before the JSON may be reasoning whose end has yet to come, with a draft in it.
+    return _after_reasoning(unfinished).lstrip().removeprefix("```").removeprefix("json")
 
 
 def _after_reasoning(text: str) -> str:
@@ -91,8 +102,9 @@ def _is_envelope(data: Any) -> Any:
     return data.keys() >= {"quotes", "value"} or (data.keys() <= _FIELDS and data.keys() & {"value", "abstain"})
 
 
-def _json_in(text: str) -> Iterator[Any]:
-    """The whole text as JSON; else each fenced block, and an envelope with words around it."""
+def json_in(text: str, wanted: Callable[[Any], bool]) -> Iterator[Any]:
+    """The whole text as JSON; else each fenced block, and a wanted object with words around it."""
+    text = _after_reasoning(text)
     decoder = json.JSONDecoder(parse_constant=int, strict=False)  # int refuses NaN and Infinity
     with suppress(ValueError, RecursionError):
         yield decoder.decode(text)
@@ -101,5 +113,5 @@ def _json_in(text: str) -> Iterator[Any]:
         with suppress(ValueError, RecursionError):
             yield decoder.decode(block)
     with suppress(ValueError, RecursionError):
-        if _is_envelope(data := decoder.raw_decode(text, text.index("{"))[0]):
+        if wanted(data := decoder.raw_decode(text, text.index("{"))[0]):
             yield data

@@ -17,12 +17,13 @@ from pydantic_ai.messages import ModelRequest, ModelResponse, SystemPromptPart, 
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 
-from axon_nb.errors import ModelError
+from axon_nb.errors import Declined, ModelError, TooLong
 from axon_nb.models import faults, schemas
 from axon_nb.models.base import Answer, Reply, Request
 from axon_nb.models.cuts import Cuts
 from axon_nb.models.endpoints import Endpoint
 from axon_nb.models.envelope import Envelope, text_so_far
+from axon_nb.models.joint import Joint
 from axon_nb.models.line import Line
 from axon_nb.records import digest
 
@@ -37,13 +38,20 @@ warnings.filterwarnings("ignore", r"Sampling parameters \['temperature'\]", User
 
 
 class Exchange:
-    def __init__(self, endpoint: Endpoint, key: str | None, request: Request, emit: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        key: str | None,
+        request: Request,
+        envelope: Envelope | Joint,
+        emit: Callable[[str], None],
+    ) -> None:
         self._endpoint = endpoint
         self._key = key
         self._request = request
         self._emit = emit
-        self._envelope = Envelope(request)
-        system = f"{request.system}\n\n{self._envelope.instructions}".lstrip()
+        self._envelope, self._instructions = envelope, envelope.instructions
+        system = f"{request.system}\n\n{self._instructions}".lstrip()
         # Half a surrogate pair cannot be sent as UTF-8.
         self._texts = [text.encode(errors="replace").decode() for text in (system, request.content)]
         self._settings: dict[str, Any] = {
@@ -69,15 +77,16 @@ class Exchange:
             with lines[which] as line:
                 return await self._converse(line)
         except ModelError as error:
-            message = str(error)
+            kind, message = type(error), str(error)
         except Exception as error:
+            kind = TooLong if faults.too_long(error) else ModelError
             message = faults.explain(error, self._endpoint, self._waits)
         # Raised out here so that it chains to nothing: the libraries' errors hold the request and its key.
-        raise ModelError(self._endpoint.redact(message))
+        raise kind(self._endpoint.redact(message))
 
     async def _converse(self, line: Line) -> Answer:
         model = line.model
-        if self._listed:
+        if self._endpoint.listed:
             self._check_window(model.context_window)
         self._fit_settings(model)
         cuts = Cuts(self._endpoint, line.http, self._request.step, self._texts)
@@ -93,7 +102,7 @@ class Exchange:
             await cuts.detect(response.usage.input_tokens, response.usage.output_tokens)
             self._check_window(cuts.window)
         if response.finish_reason == "content_filter":
-            raise ModelError(f"{self._endpoint.name} declined to answer step {self._request.step}.")
+            raise Declined(f"{self._endpoint.name} declined to answer step {self._request.step}.")
         problems = {
             "length": f"the reply was cut off after {response.usage.output_tokens:,} tokens",
             "error": "the provider ended the reply with an error",
@@ -197,21 +206,17 @@ class Exchange:
             reply or Reply(),
             raw=raw,
             problem=problem,
-            sent=self._envelope.instructions,
+            sent=self._instructions,
+            cut_off=response is not None and response.finish_reason == "length",
             input_tokens=counted.usage.input_tokens if counted else None,
             output_tokens=counted.usage.output_tokens if counted else None,
             cost=self._cost(counted) if counted else None,
             retries=self._retries,
         )
 
-    @property
-    def _listed(self) -> bool:
-        """Whether the provider's published prices and context sizes apply."""
-        return self._endpoint.provider != "ollama" and not self._endpoint.foreign
-
     def _cost(self, response: ModelResponse) -> float | None:
         with suppress(LookupError, ValueError):
-            return float(response.cost().total_price) if self._listed else None
+            return float(response.cost().total_price) if self._endpoint.listed else None
         return None
 
     def _check_window(self, window: int | None) -> None:

@@ -20,12 +20,14 @@ NARROW = "Narrow the input with a Find step first, or name a model with a larger
 
 _ABOUT_SCHEMA = re.compile(r"schema|response_format|output_config|grammar|structured output", re.IGNORECASE)
 _ABOUT_EFFORT = re.compile(r"reasoning|think", re.IGNORECASE)
-ABOUT_LENGTH = re.compile(r"context[ _](size|length|window)|prompt is too long", re.IGNORECASE)
+ABOUT_LENGTH = re.compile(
+    r"context[ _](size|length|window)|(prompt|input) is too long|maximum number of tokens", re.IGNORECASE
+)
 
 
 def delay(error: Exception, retries: int) -> float | None:
     """Seconds to wait before asking again, or None to give up."""
-    if not isinstance(error, ai.ModelAPIError) or isinstance(error, ai.ModelQuotaExceededError) or _too_long(error):
+    if not isinstance(error, ai.ModelAPIError) or isinstance(error, ai.ModelQuotaExceededError) or too_long(error):
         return None
     status = _status(error)
     if isinstance(error, ai.ModelConnectionError):
@@ -45,7 +47,7 @@ def is_rate_limit(error: Exception) -> bool:
 
 
 def rejects_schema(error: Exception) -> bool:
-    return _status(error) in (400, 422) and not _too_long(error) and bool(_ABOUT_SCHEMA.search(str(error)))
+    return _status(error) in (400, 422) and not too_long(error) and bool(_ABOUT_SCHEMA.search(str(error)))
 
 
 def rejects_temperature(error: Exception) -> bool:
@@ -73,7 +75,7 @@ def explain(error: Exception, endpoint: Endpoint, retries: int) -> str:
     """Why there is no reply, and what to try."""
     status, after = _status(error), getattr(error, "retry_after", None) or 0
     advice = ""
-    if _too_long(error):
+    if too_long(error):
         advice = NARROW
     elif status in (401, 403) or isinstance(error, ai.ModelAuthenticationError):
         advice = f"{'Check the key in' if endpoint.key() else 'Set'} {' or '.join(endpoint.key_variables)}."
@@ -95,7 +97,7 @@ def _status(error: Exception) -> int:
     return error.status_code if isinstance(error, ai.ModelHTTPError) else 0
 
 
-def _too_long(error: Exception) -> bool:
+def too_long(error: Exception) -> bool:
     if isinstance(error, ai.ModelContextWindowExceededError):
         return True
     # One request that is above the limit for a whole minute fails however long we wait.

@@ -13,7 +13,7 @@ from axon_nb.lineage import slot as slots
 from axon_nb.lineage.graph import is_judgment, is_junction, is_source
 from axon_nb.lineage.slot import Slot
 from axon_nb.lineage.standing import Standing
-from axon_nb.records import Citation, Evidence, Kind, Outcome, Passage, Role, Status, shorten, text_of
+from axon_nb.records import Citation, Evidence, Gap, Kind, Outcome, Passage, Role, Status, shorten, text_of
 from axon_nb.results.call_tree import Tree
 from axon_nb.results.forecast import forecast
 from axon_nb.storage.ledger import Ledger, moment
@@ -184,6 +184,17 @@ def node_of(judgment: Judgment) -> NodeRow | None:
         return None
     run = next((run for run in reversed(runs) if run in ledger.state.active), runs[-1])
     return judgment._reader.made_in(run).get(judgment.id)
+
+
+def gap_of(row: JudgmentRow, node: NodeRow | None) -> Gap | None:
+    """Why it has no answer. None if it has one, or failed."""
+    if row.outcome == Outcome.UNDETERMINED:
+        return Gap.CANNOT_TELL
+    if not (row.outcome == Outcome.INSUFFICIENT or (row.outcome == Outcome.COMPLETED and row.value == "null")):
+        return None
+    if row.kind == Kind.HUMAN:
+        return Gap.NOT_STATED
+    return Gap(node.detail.get("gap", Gap.NOT_FOUND)) if node else Gap.NOT_FOUND
 
 
 def is_fork(run: RunRow) -> bool:
@@ -410,7 +421,7 @@ class Run:
         if self.superseded:
             facts.append("superseded")
         flagged = self._reader.ledger.standing.now.flagged
-        if count := sum(judgment.id in flagged for judgment in self.judgments):
+        if count := sum(j.id in flagged or j.outcome == Outcome.UNDETERMINED for j in self.judgments):
             facts.append("1 needs review" if count == 1 else f"{count} need review")
         return ", ".join(facts)
 

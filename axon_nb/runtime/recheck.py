@@ -1,18 +1,20 @@
 """When a source is revised or restored, repeat the `Find`s that searched it.
 
-Where the picks read the same, the judgments that knew the source only through them move on to its new version, with
-their ids, status and acceptances. No model is asked, and no tool is called.
+Where the picks and their context read the same, the judgments that knew the source only through them move on to its
+new version, with their ids, status and acceptances. No model is asked, and no tool is called.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from axon_nb.errors import ModelError
+from axon_nb.evidence.context import context_of
 from axon_nb.lineage.graph import is_junction, is_source
 from axon_nb.lineage.slot import Slot
 from axon_nb.records import SOURCE, Edge, Passage, text_of
+from axon_nb.runtime.ask import prompts
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.record.identity import likeness
 from axon_nb.runtime.record.rulings import quotations, relocated
@@ -51,6 +53,12 @@ def recheck(engine: Engine, names: Iterable[str]) -> None:
             if ledger.state.changes == before:
                 ledger.append(rows)
                 return
+
+
+def _as_shown(picks: Sequence[Passage], detail: NodeDetail) -> list[object]:
+    """All that a step can be shown of them."""
+    each: list[object] = [(pick.evidence.name, text_of(pick), prompts.in_context(pick)) for pick in picks]
+    return [*each, *prompts.excerpt(picks)] if detail.get("in_order") else each
 
 
 class _Recheck:
@@ -132,11 +140,12 @@ class _Recheck:
         else:  # a passage's score depends on its own source alone
             over += picks
         again = self._engine.resources.finder.find(detail["query"], over, detail["k"], detail.get("floor"))
-        if [(p.evidence.name, text_of(p)) for p in again] != [(p.evidence.name, text_of(p)) for p in picks]:
+        if _as_shown(again, detail) != _as_shown(picks, detail):
             return False
         for old, new in zip(picks, again, strict=True):
             if old.evidence.name == name:
-                self._moves.setdefault((name, old.evidence.version), []).append(Move(old, new))
+                moves = map(Move, [old, *context_of(old)], [new, *context_of(new)])
+                self._moves.setdefault((name, old.evidence.version), []).extend(moves)
                 self._turns[Traced(old).identity()] = Traced(new).identity()
         return True
 

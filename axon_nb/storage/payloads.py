@@ -33,6 +33,9 @@ class NodeDetail(TypedDict, total=False):
     checks: Sequence[Sequence[str]]  # anchor, clause, result, note
     false_citations: Sequence[str]
     retries: list[str]  # replies that were not accepted
+    parts: list[str]  # the replies to the parts of a long document, of which its own reply is the sum
+    shared: int  # how many questions its request held
+    gap: str  # of which kind its lack of an answer is
     failures: list[str]  # errors after which it was tried again
     waited: list[str]  # refusals of the provider that were waited out
     sent: str  # a piece: the text that the model really got, where it differs from the prompt
@@ -50,6 +53,7 @@ class NodeDetail(TypedDict, total=False):
     k: int  # Find's, with the next two
     floor: float
     from_python: bool
+    in_order: bool  # its picks are shown in the source's order, with the gaps marked
 
     # For a repair
     question: str  # a digest of a tool's name and arguments

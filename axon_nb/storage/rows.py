@@ -80,6 +80,11 @@ class NodeRow(NamedTuple):
     detail: NodeDetail
 
 
+def exchanges_of(node: NodeRow) -> list[str]:
+    """All the replies that a call had. Its own is the last."""
+    return [*node.detail.get("retries", ()), *node.detail.get("parts", ()), node.reply] if node.reply else []
+
+
 class ReplyRow(NamedTuple):
     """One exchange with a model, or one cached tool result."""
 

@@ -15,6 +15,8 @@ from axon_nb.values.traced import cite
 # It holds no offsets, so a reused reply still finds its place in a new version.
 Claim = Sequence[Any]
 
+_STRETCH = 500  # characters; no single passage is longer
+
 _THING = r"(?:it|this|that|the [\w' -]{1,40}?)"
 _TOLD = "stated|mentioned|specified"  # "No defects were found" and "No warranty is given" are claims
 _NOTHING = re.compile(
@@ -32,7 +34,13 @@ def is_whole(passage: Passage) -> bool:
 
 
 def split_up(shown: Iterable[Passage]) -> list[Passage]:
-    return [part for one in shown for part in ((one.evidence.passages or [one]) if is_whole(one) else [one])]
+    """A source, or a long stretch of one, as its passages."""
+    found = []
+    for one in shown:
+        long = is_whole(one) or one.end - one.start > _STRETCH
+        spans = [(a, b) for a, b in one.evidence.spans if a < one.end and one.start < b] if long else []
+        found += [Passage(one.evidence, max(a, one.start), min(b, one.end)) for a, b in spans] or [one]
+    return found
 
 
 def widen(cited: Iterable[Passage]) -> list[Passage]:

@@ -18,6 +18,12 @@ COMPLETED, INSUFFICIENT = Outcome.COMPLETED.value, Outcome.INSUFFICIENT.value
 UNDETERMINED = Outcome.UNDETERMINED.value
 
 
+class Told(NamedTuple):
+    heading: str  # said once above a list of such
+    brief: str
+    full: str  # if there is room
+
+
 class Traced(NamedTuple):
     value: Any
     edges: Edges = NONE  # what observing all of it depends on
@@ -34,6 +40,7 @@ class Traced(NamedTuple):
     bounded: bool = False  # no withdrawal can make it longer, or add an element before its end
     key: str = ""  # its identity as an element
     whose: str = ""  # the loop element that it was made for, as a model should be told
+    told: Told | None = None  # what a model is shown in the place of its value
 
     judgment: str | None = None  # the judgment that is exactly this
     implied: Edges = NONE  # that judgment's own edges

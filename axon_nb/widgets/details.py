@@ -11,7 +11,7 @@ from axon_nb.lineage.graph import JUNCTION, UNKNOWN
 from axon_nb.records import SOURCE, Citation, Edge, Kind, Outcome, Role, Status, text_of
 from axon_nb.results.views import summary_of, value_of
 from axon_nb.review.sensitivity import Sensitivity
-from axon_nb.storage.rows import JudgmentRow, NodeRow
+from axon_nb.storage.rows import JudgmentRow, NodeRow, exchanges_of
 from axon_nb.values import codec
 from axon_nb.widgets import collapse, fields, passages, protocol, publications, revisions
 from axon_nb.widgets.outline import VERDICT, Item, Outline
@@ -194,7 +194,7 @@ class Details:
 
     def _describe_node(self, found: protocol.Detail, node: NodeRow) -> None:
         ledger, detail, facts, text = self._ledger, node.detail, found["facts"], self._outline.text
-        found["outcome"] = node.status
+        found["outcome"] = detail.get("gap", node.status) if node.status == Outcome.INSUFFICIENT else node.status
         if "judgment" not in found:
             facts.append(("Scope", node.slot.replace("/", " › ")))
         if "applies" in detail:
@@ -207,7 +207,9 @@ class Details:
             facts += [("Run", node.run), ("Model calls", f"{ledger.runs[node.run].model_calls:,}")]
         if node.ended:
             facts.append(("Time", _duration((node.ended - node.started) / 1e6)))
-        replies = [ledger.reply(id) for id in (*detail.get("retries", ()), node.reply) if id]
+        replies = [ledger.reply(id) for id in exchanges_of(node)]
+        if "parts" in detail:
+            replies.pop()  # their sum, which was never sent
         if node.reused or replies:
             facts.append(("Reused", "yes, from the record" if node.reused else "no"))
         if replies:
@@ -217,6 +219,8 @@ class Details:
                 facts.append(("Tokens", f"{tokens[0]:,} in, {tokens[1]:,} out"))
             if cost := sum(reply.cost or 0 for reply in replies):
                 facts.append(("Cost", f"${cost:.4g}"))
+        if "shared" in detail:
+            facts.append(("Request", f"shared by {detail['shared']} questions; tokens and cost are this one's share"))
         found["checks"] = [
             {"name": anchor, "by": clause if text else "", "result": result, "note": note if text else ""}
             for anchor, clause, result, note in detail.get("checks", ())

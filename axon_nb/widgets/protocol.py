@@ -206,7 +206,7 @@ class Scene(Heading):
 
 # A grid
 
-CellKind = Literal["answer", "silent", "void", "error", "pending"]  # void: rejected, or waiting for a person
+CellKind = Literal["answer", "silent", "void", "open", "error", "pending"]  # void: rejected; open: waiting for a person
 
 
 class SheetColumn(TypedDict):

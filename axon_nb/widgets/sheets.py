@@ -7,10 +7,10 @@ from html import escape
 
 from axon_nb.grids import static
 from axon_nb.grids.definition import Definition
-from axon_nb.grids.facts import NOT_STATED, Facts
+from axon_nb.grids.facts import Facts
 from axon_nb.grids.grid import Grid
 from axon_nb.grids.table import PENDING, SKIPPED, Snapshot
-from axon_nb.records import Outcome
+from axon_nb.records import Gap, Outcome
 from axon_nb.results.views import summary_of
 from axon_nb.runtime.launch import row_key
 from axon_nb.storage.ledger import Ledger
@@ -61,7 +61,7 @@ def sheet(outline: Outline, name: str, grid: Grid | None) -> protocol.Sheet:
     for at, cell in enumerate(table.cells()):
         lack, row = facts.lack(cell), cell.row
         found["ids"].append(cell.id or "")
-        found["texts"].append(lack or (facts.text(cell, WIDTH) if text else "answered"))
+        found["texts"].append(facts.text(cell, WIDTH) if text else lack or "answered")
         found["kinds"].append(_kind(cell.outcome, lack))
         found["confidences"].append(None if not row or row.confidence is None else round(row.confidence, 3))
         if cell.corrected or state.verdicts.on(cell.id or "").verdict:
@@ -78,7 +78,11 @@ def sheet(outline: Outline, name: str, grid: Grid | None) -> protocol.Sheet:
 def _kind(outcome: str, lack: str | None) -> protocol.CellKind:
     if outcome in (Outcome.ERROR, PENDING):
         return "error" if outcome == Outcome.ERROR else "pending"
-    return "answer" if not lack else "silent" if lack in (NOT_STATED, SKIPPED) else "void"
+    if not lack:
+        return "answer"
+    if lack in (*Gap, SKIPPED):
+        return "silent"
+    return "open" if outcome == Outcome.UNDETERMINED and lack != "rejected" else "void"
 
 
 def _summary(outline: Outline, table: Snapshot) -> protocol.Conclusion | None:

@@ -201,7 +201,7 @@ def test_the_summary_follows_its_rows(m, fake, reviewed):
     m.correct(grid["d00", "Law"], "Peru")
     assert grid.summary.status == "needs_review"
     grid.update()
-    assert '"Law": "Peru", "Loud": "PERU"' in grid.summary.value and grid.summary.status == "current"
+    assert "- Law: Peru\n- Loud: PERU" in grid.summary.value and grid.summary.status == "current"
 
     for column in grid.columns:  # the row leaves all the same, so the preview must reach the summary
         m.confirm(grid["d01", column])
@@ -341,7 +341,7 @@ def test_an_edit_that_no_cell_read_asks_nothing_and_keeps_every_id(s, fake, tmp_
     s.define('flow Conclude(rows: List<String>) { step Overall { ask: "Sum it up." } }')
     grid = s.grid("g", over=contracts, ask={"law": LAW}, summary="Conclude", k=1)
     before = grid["acme", "law"], grid.summary
-    assert "document: acme; law: Ohio" in grid.summary.value
+    assert "acme:\n- law: Ohio" in grid.summary.value
     folder(tmp_path, acme=f"{text}\n\nThe gate is blue.")
     assert (grid.update().model_calls, (grid["acme", "law"], grid.summary)) == (0, before)
     assert s.evidence["acme"].version == 2 and not s.judgments("needs_review")

@@ -29,7 +29,7 @@ from tests.models.asking import OFFER, question
     ],
 )
 def test_opening_a_reply(text, reply):
-    assert Envelope(question()).open(text) == reply
+    assert Envelope.of(question()).open(text) == reply
 
 
 @pytest.mark.parametrize(
@@ -43,14 +43,14 @@ def test_opening_a_reply(text, reply):
     ],
 )
 def test_null_is_a_value_where_the_type_admits_it(schema):
-    envelope = Envelope(question(schema=schema))
+    envelope = Envelope.of(question(schema=schema))
     assert "abstain" in envelope.schema["required"]
     assert envelope.open('{"abstain": false, "value": null}') == Reply(None)
     assert envelope.open('{"abstain": true, "value": null}') == Reply(abstain=True)
 
 
 def test_asks_only_for_what_is_needed():
-    assert Envelope(question(passages=())).schema["required"] == ["value"]
+    assert Envelope.of(question(passages=())).schema["required"] == ["value"]
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_asks_only_for_what_is_needed():
 )
 def test_a_schema_keeps_its_meaning_inside_the_envelope(schema, good, bad):
     before = json.dumps(schema)
-    validator = Draft202012Validator(Envelope(question(schema=schema, passages=())).schema)
+    validator = Draft202012Validator(Envelope.of(question(schema=schema, passages=())).schema)
     fields = dict.fromkeys(validator.schema["required"], False)
     assert validator.is_valid({**fields, "value": good})
     assert not validator.is_valid({**fields, "value": bad})

@@ -93,6 +93,16 @@ def test_stop_in_mid_request_frees_the_server_and_resume_asks_only_the_rest(tmp_
         assert (resumed.status, resumed.model_calls, resumed.reused) == ("completed", 1, 1)
 
 
+def test_a_grid_reads_in_parts_what_the_window_does_not_hold(llama):
+    text = "\n\n".join(f"Day {n}: the sky over the harbour is blue, and the boats go out." for n in range(160))
+    with Session(":memory:", llama) as s:
+        ask = {"sky": ("Is the sky blue?", bool), "boats": ("Do the boats go out?", bool)}
+        grid = s.grid("log", over=[s.evidence.add("log", text)], ask=ask)
+        prompts = [grid["log", column].prompt for column in ask]
+    assert not grid.last_update.failed
+    assert all("[…]" in prompt for prompt in prompts)
+
+
 def test_a_refused_step_keeps_the_finished_ones(tmp_path, llama):
     with Session(tmp_path / "axon.duckdb", llama) as s:
         s.define(f'{TOWN} flow F() {{ {CITY} step Long {{ ask: "{"The sky is blue. " * 600}" output: Town }} }}')

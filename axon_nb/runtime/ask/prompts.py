@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from itertools import groupby
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from axon_nb.errors import AxonError
+from axon_nb.evidence.context import above, context_of, has_words, in_order
 from axon_nb.language.syntax import Anchor, Context, Persona
 from axon_nb.records import Evidence, Passage, text_of
 from axon_nb.values.anchors import CHECKED
@@ -26,14 +28,59 @@ DEPTHS = {
 
 
 NOT_STATED = "(not stated)"
+GAP = "[…]"  # on a line of its own, where some of a source is left out
+ROOM = 100_000  # characters, up to which a grid's rows are shown with their quotations
 
 
-def blocks(inputs: Sequence[Traced]) -> list[list[str]]:
+def blocks(inputs: Sequence[Traced], room: int = ROOM) -> list[list[str]]:
     """The text of each input. Where they quote several sources, each passage says whose it is."""
-    if len(inputs) == 1 and type(inputs[0].value) is str:
+    if len(inputs) == 1 and type(inputs[0].value) is str and not inputs[0].told:
         return [show(inputs[0].value)]
     named = len({passage.evidence.name for traced in inputs for passage in quoted(traced.value)}) > 1
-    return [_show_traced(traced, named, _has_gap(traced.value)) for traced in inputs]
+    return [_rows(traced, room) or _show_traced(traced, named, _has_gap(traced.value)) for traced in inputs]
+
+
+def _rows(traced: Traced, room: int) -> list[str]:
+    """A grid's rows, or one of them. Empty for anything else."""
+    rows = [item.told for item in traced.items or [traced] if not item.dropped]
+    told = [row for row in rows if row]
+    if not told or len(told) < len(rows):
+        return []
+    if sum(len(row.full) for row in told) <= room:
+        return join([[told[0].heading], *([row.full] for row in told)])
+    return join([[told[0].heading] if room else [], join((["- ", row.brief] for row in told), "\n")])
+
+
+def in_context(passage: Passage) -> str:
+    """Its words and those of its context. It does not depend on where they stand, or on what else is shown."""
+    return "\n".join(text_of(one) for one in sorted([passage, *context_of(passage)], key=lambda one: one.start))
+
+
+def excerpt(passages: Sequence[Passage]) -> list[str]:
+    """Passages with their context, each source's in its own order."""
+    named = len({passage.evidence.name for passage in passages}) > 1
+    shown = [one for passage in passages for one in (passage, *context_of(passage))]
+    return _marked(in_order(shown), named)
+
+
+def part(passages: Sequence[Passage]) -> list[str]:
+    """Documents, or stretches of them. A stretch comes with what its first words stand under."""
+    return _marked([one for passage in passages for one in (*above(passage), passage)], named=True)
+
+
+def _marked(shown: Sequence[Passage], named: bool) -> list[str]:
+    found = []
+    for evidence, own in groupby(shown, lambda passage: passage.evidence):
+        lines, at = [[f"{evidence.name}:"]] if named else [], 0
+        for passage in own:
+            if has_words(evidence, at, passage.start):
+                lines.append([GAP])
+            lines.append([text_of(passage)])
+            at = passage.end
+        if has_words(evidence, at, len(text_of(evidence))):
+            lines.append([GAP])
+        found.append(join(lines, "\n"))
+    return join(found)
 
 
 def _has_gap(value: Any) -> bool:
@@ -61,9 +108,12 @@ def show(value: Any, named: bool = False) -> list[str]:
         return [value]
     if isinstance(value, Evidence):
         return [f"{value.name}:\n", text_of(value)]
-    if isinstance(value, Passage) and named:
-        return [f"{value.evidence.name}: ", text_of(value)]
+    if isinstance(value, Passage):
+        return [f"{value.evidence.name}: ", in_context(value)] if named else [in_context(value)]
     if isinstance(value, list) and value and all(isinstance(item, Evidence | Passage) for item in value):
+        if any(isinstance(item, Passage) and context_of(item) for item in value):
+            # Two picks in one list bring the same lines.
+            return join(dict.fromkeys(tuple(show(item, named)) for item in value), f"\n{GAP}\n")
         return join((show(item, named) for item in value), "\n\n" if isinstance(value[0], Evidence) else "\n")
     if isinstance(value, list) and value:
         return join((["- ", *([NOT_STATED] if item is None else show(item, named))] for item in value), "\n")

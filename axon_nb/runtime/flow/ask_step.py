@@ -6,9 +6,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from axon_nb.language import syntax as ast
-from axon_nb.records import Kind, digest
+from axon_nb.records import Evidence, Gap, Kind, Passage, digest
 from axon_nb.runtime.ask import prompts
-from axon_nb.runtime.ask.consult import Question, Said, consult, grounds_of
+from axon_nb.runtime.ask.consult import consult, grounds_of
+from axon_nb.runtime.ask.reading import Reading
+from axon_nb.runtime.ask.replies import Question, Said
+from axon_nb.runtime.ask.sharing import Table
 from axon_nb.runtime.flow.conclude import conclude, examine, persist
 from axon_nb.runtime.flow.scope import NOTHING, Scope
 from axon_nb.runtime.record.call import Call
@@ -40,7 +43,15 @@ def ask(scope: Scope, call: Call, node: ast.Node, wanted: StepQuestion, step: as
     # An input that the question spells out is not shown a second time.
     spelled = {codec.as_text(traced.value) for traced in wanted.interpolated}
     given = [traced for traced in wanted.inputs if traced.value is not NOTHING and traced.value is not None]
-    blocks = prompts.blocks([traced for traced in given if not (spelled and codec.as_text(traced.value) in spelled)])
+    given = [traced for traced in given if not (spelled and codec.as_text(traced.value) in spelled)]
+    model = job.model_at(call, job.model)
+    evidence = [passage for traced in given for passage in codec.quoted(traced.value)] if setting.part_size else []
+    reading = _reading(scope, call, given, evidence, wanted)
+    if evidence:
+        blocks = [prompts.part(evidence) if reading else prompts.excerpt(evidence)]
+    else:
+        # The small models would take a row's questions and quotations for its values.
+        blocks = prompts.blocks(given, 0 if model.name.partition(":")[0] == "local" else prompts.ROOM)
     persona = scope.program.get(step.persona, ast.Persona) if step.persona else setting.persona
     context = setting.context
     if zone := step.now or (context and context.now):
@@ -49,7 +60,7 @@ def ask(scope: Scope, call: Call, node: ast.Node, wanted: StepQuestion, step: as
     if persona and persona.confidence_threshold is not None:
         floors.append((f"persona {persona.name}", persona.confidence_threshold))
     question = Question(
-        job.model_at(call, job.model),
+        model,
         setting.system(persona),
         prompts.join([*blocks, wanted.pieces]),
         wanted.shape if wanted.shape and not step.output else scope.program.shapes.shape(step.output),
@@ -62,6 +73,7 @@ def ask(scope: Scope, call: Call, node: ast.Node, wanted: StepQuestion, step: as
         needs_context=step.requires_context,
         stream=step.output is not None and step.output.name == "Stream",
         unknown_responses=[anchor.unknown_response for anchor in setting.anchors if anchor.unknown_response],
+        shows_all=bool(evidence) and prompts.GAP not in blocks[0],
     )
 
     checks: list[Check] = []
@@ -69,29 +81,32 @@ def ask(scope: Scope, call: Call, node: ast.Node, wanted: StepQuestion, step: as
     def vet(said: Said) -> str | None:
         assert said.traced
         prompt = "".join(question.pieces)
-        checks[:] = examine(scope, call, said.traced, prompt=prompt, false_citations=said.false_citations)
+        answer = said.traced._replace(missing=None)  # the anchors have their say on an unverified answer too
+        checks[:] = examine(scope, call, answer, prompt=prompt, false_citations=said.false_citations)
         violation = anchors.worst(setting.anchors, checks)
         # Under `warn` and `log` the reply is let through, so it is not asked again.
         if violation and anchors.action(violation[0]) not in ("warn", "log"):
             return f"{violation[1].note} ({violation[1].clause})"
         return None
 
-    said = persist(scope, call, lambda: consult(job, call, question, vet if setting.anchors else None))
+    if reading:
+        said = reading.consult(question)
+    else:
+        said = persist(scope, call, lambda: consult(job, call, question, vet if setting.anchors else None))
     traced = said.traced
     if traced is None:
         checks.clear()
         traced = Traced(None, missing=INSUFFICIENT, note=said.abstention(question))
     elif job.dry and not call.reused:
         traced = Traced(Placeholder.of(call.step, traced.value))
-    elif floors:
+    elif floors and not said.unverified:
         below = [anchors.floor(owner, limit, traced.confidence) for owner, limit in floors]
         checks += below
         if failed := next((check for check in below if check.result == anchors.FAILED), None):
             traced = Traced(None, missing=INSUFFICIENT, note=f"Under the floor of {failed.anchor}: {failed.note}.")
+            call.detail["gap"] = Gap.CANNOT_TELL.value
     if said.traced and shown and citations.says_nothing(said.traced.value):
         call.detail.setdefault("note", f"It read {citations.searched(shown)}.")
-    if said.false_citations:
-        call.detail["false_citations"] = said.false_citations
     return conclude(
         scope,
         call,
@@ -102,5 +117,17 @@ def ask(scope: Scope, call: Call, node: ast.Node, wanted: StepQuestion, step: as
         said.edges(edges),
         output=step.output,
         checks=checks,
-        calls=1,
+        calls=len(reading.parts) if reading else 1,
     )
+
+
+def _reading(
+    scope: Scope, call: Call, given: Sequence[Traced], evidence: Sequence[Passage], wanted: StepQuestion
+) -> Reading | None:
+    """For a grid's question that is given whole documents."""
+    size = scope.setting.part_size
+    if not (size and evidence and all(isinstance(leaf, Evidence) for t in given for leaf in codec.leaves(t.value))):
+        return None
+    seat = scope.seat or Table(1).seats[0]
+    # What a question names is its own ground, and must not reach the others.
+    return Reading(scope.job, call, seat, tuple(evidence), wanted.pieces, size, private=bool(wanted.interpolated))

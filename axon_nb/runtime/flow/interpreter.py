@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -11,7 +11,9 @@ from axon_nb import threads
 from axon_nb.errors import StoreError
 from axon_nb.language import syntax as ast
 from axon_nb.language import unparse
+from axon_nb.models.joint import SharingModel
 from axon_nb.records import Evidence, Passage, shorten
+from axon_nb.runtime.ask.sharing import Table
 from axon_nb.runtime.flow import dry, memory, steps
 from axon_nb.runtime.flow.bind import fitted, required
 from axon_nb.runtime.flow.expressions import evaluate, truth, word
@@ -337,13 +339,28 @@ def _whose(element: Traced) -> str:
     return element.whose or ("" if element.missing else shorten(codec.as_text(value), 60))
 
 
+def _together(branches: Sequence[Scope], works: Sequence[Callable[[], Exit]]) -> list[Exit]:
+    """All at once, since each waits until it is known which of the others have a question."""
+    table = Table(len(works))
+    for branch, seat in zip(branches, table.seats, strict=True):
+        branch.seat = seat
+    try:
+        seated = [partial(seat.take, work) for seat, work in zip(table.seats, works, strict=True)]
+        return threads.concurrently(seated, len(works))
+    finally:
+        table.all_here.set()
+
+
 def _par(scope: Scope, statement: ast.Par) -> Exit:
     with scope.start(statement, "par") as call:
         branches = [scope.branch(call) for _ in statement.branches]
         for branch in branches:
             branch.at_once = scope.at_once or scope.job.resources.concurrency
         works = [partial(block, branch, (part,)) for branch, part in zip(branches, statement.branches, strict=True)]
-        exits = threads.concurrently(works, scope.job.resources.concurrency)
+        if scope.setting.part_size and isinstance(scope.job.model, SharingModel):
+            exits = _together(branches, works)
+        else:
+            exits = threads.concurrently(works, scope.job.resources.concurrency)
     for branch, part, exit in zip(branches, statement.branches, exits, strict=True):
         facts = scope.program.of(part)
         scope.names.update({name: branch.names[name] for name in facts.names | facts.steps if name in branch.names})

@@ -28,6 +28,7 @@ class Modifiers:
     output_to: str | None = None
     on_failure: str | None = None
     on_failure_options: Sequence[Sequence[str]] = ()
+    part_size: int | None = None  # not written in AXON: a grid of questions sets it, to be read in a grid's way
 
     def stored(self) -> dict[str, Any]:
         return {f.name: value for f in fields(self) if (value := getattr(self, f.name))}

@@ -10,6 +10,7 @@ from axon_nb.errors import AxonError
 from axon_nb.language import point
 from axon_nb.language import syntax as ast
 from axon_nb.runtime.ask import prompts
+from axon_nb.runtime.ask.sharing import Seat
 from axon_nb.runtime.flow.modifiers import Modifiers
 from axon_nb.runtime.flow.program import Program
 from axon_nb.runtime.record.call import Call
@@ -31,6 +32,8 @@ class Setting:
     effort: str | None = None
     mode: str | None = None
     attempts: int = 1  # of each step, under `on_failure: retry`
+    # Set in a grid of questions. Documents are then read in parts of this size, and passages in their order.
+    part_size: int | None = None
     _systems: dict[ast.Persona | None, str] = field(default_factory=dict, init=False, compare=False)
 
     @staticmethod
@@ -44,6 +47,7 @@ class Setting:
             modifiers.effort or (outer.effort if outer else None),
             modifiers.mode,
             (min(max(int(attempts), 1), 10) if attempts.isdecimal() else 3) if modifiers.on_failure == "retry" else 1,
+            modifiers.part_size,
         )
 
     def system(self, persona: ast.Persona | None) -> str:
@@ -68,6 +72,7 @@ class Scope:
     returned: Traced | None = None
     elements: dict[str, str] = field(default_factory=dict)  # loop variable -> the name of this turn's element
     at_once: int = 0  # inside a `par`: how many turns of a loop may run together
+    seat: Seat | None = None  # inside a grid's `par`: its place among the questions that may share a request
 
     def start(
         self,

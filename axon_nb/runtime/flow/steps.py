@@ -287,6 +287,8 @@ def _find(scope: Scope, call: Call, node: ast.Node, named: dict[str, Traced], si
         raise (scope.error(str(error), node) if type(error) is AxonError else error) from None
     traced = found.traced
     call.detail.update(found.detail)
+    if scope.setting.part_size:
+        call.detail["in_order"] = True
     if single:
         traced = (
             traced._replace(value=traced.value[0])

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from axon_nb.errors import AxonError
-from axon_nb.records import SOURCE, Edge, Evidence, Passage, text_of
-from axon_nb.results.views import Judgment
+from axon_nb.records import SOURCE, Edge, Evidence, Passage, shorten, text_of
+from axon_nb.results.views import Judgment, gap_of, node_of, row_of
 from axon_nb.runtime.record.recorder import traced_of
 from axon_nb.storage.ledger import Ledger
 from axon_nb.values import codec
@@ -18,6 +18,7 @@ from axon_nb.values.traced import (
     COMPLETED,
     INSUFFICIENT,
     RANGE,
+    Told,
     Traced,
     absent,
     control,
@@ -35,17 +36,23 @@ class Settled:
         self.traced = traced
 
 
+QUOTATIONS = 3  # of a cell, that a summary's model is shown
+_GAPS = (
+    'These are answers read from documents. "not stated": all of the document was read, and it gives no answer. '
+    '"not found": only part of it was read. "cannot tell": it may hold an answer that could not be read.'
+)
 TRACKED = (Evidence, Passage, Judgment, Settled)
 
 
 @dataclass
 class GridRow:
-    """A row as a summary is given it: the document's name and the cells' values, and none of its text."""
+    """A row as a summary is given it: the document's name and the cells' values. A model is told more."""
 
     document: Evidence
     cells: dict[str, Judgment | None]
     found: Judgment | None  # what Find picked: it falls with the document, and outlives an edit that no step read
     as_text: bool
+    questions: dict[str, str] | None = None
 
 
 def import_judgment(ledger: Ledger, id: str) -> Traced:
@@ -106,9 +113,23 @@ class Admission:
         stays = control((plain(row.found) if row.found else document).edges)
         self.uses += plain.uses
         value: Any = {"document": row.document.name} | {column: cell.value for column, cell in cells.items()}
-        if row.as_text:
-            value = "; ".join(f"{k}: {'not stated' if v is None else codec.as_text(v)}" for k, v in value.items())
-        return derive(value, *cells.values()).under(stays)._replace(key=row.document.name)
+        said = {column: self._answer(row.cells[column], cell) for column, cell in cells.items()}
+        brief = "; ".join(f"{column}: {text}" for column, text in ({"document": row.document.name} | said).items())
+        lines = [f"- {column}: {said[column]}{self._quotations(cell)}" for column, cell in cells.items()]
+        told = Told(_heading(row.questions or {}), brief, "\n".join([f"{row.document.name}:", *lines]))
+        whole = derive(brief if row.as_text else value, *cells.values())
+        return whole.under(stays)._replace(key=row.document.name, told=told)
+
+    def _answer(self, judgment: Judgment | None, cell: Traced) -> str:
+        if cell.value is not None:
+            return codec.as_text(cell.value)
+        gap = judgment and gap_of(row_of(judgment), node_of(judgment))
+        return gap or "no answer"
+
+    def _quotations(self, cell: Traced) -> str:
+        cites = [] if cell.missing else [cite for cite in cell.cites if cite.how == "cited"][:QUOTATIONS]
+        quoted = (Passage(self.ledger.evidence(c.source, c.version), c.start, c.end) for c in cites)
+        return "".join(f" “{shorten(text_of(passage), 300)}”" for passage in quoted)
 
     def _container(self, value: Any) -> Traced:
         if isinstance(value, list | tuple | set | frozenset):
@@ -148,6 +169,11 @@ class Admission:
         note = f"the passage is no longer in {new.name!r}"
         edges = frozenset({Edge(SOURCE + new.name, RANGE, new.version)})
         return Traced(None, edges, missing=INSUFFICIENT, note=note, key=SOURCE + new.name)
+
+
+def _heading(questions: dict[str, str]) -> str:
+    asked = [f"- {column}: {question}" for column, question in questions.items() if question]
+    return "\n".join([_GAPS, *(["The questions were:", *asked] if asked else [])])
 
 
 def _values(value: Any) -> Any:

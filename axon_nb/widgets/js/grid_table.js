@@ -182,7 +182,7 @@ export class GridTable {
         "data-tried": tried && (tried.changed ? "changed" : "same"),
         "data-dim": !this.wanted(cell),
       },
-      flagged && icon("warn"),
+      cells.toReview(cell) && icon("warn"),
       kinds[cell] === "error" && icon("cross"),
       person && icon(PERSON[person][0]),
       h("span", "ax-value", texts[cell]),

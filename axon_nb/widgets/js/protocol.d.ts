@@ -228,7 +228,7 @@ interface Sheet {
   columns: Array<SheetColumn>;
   ids: Array<string>;
   texts: Array<string>;
-  kinds: Array<"answer" | "silent" | "void" | "error" | "pending">;
+  kinds: Array<"answer" | "silent" | "void" | "open" | "error" | "pending">;
   confidences: Array<number | null>;
   people: Record<number, "set" | "confirmed" | "rejected">;
   remarks: Record<number, [string, string]>;

@@ -1,5 +1,6 @@
 // A grid's cells, and the order in which a person goes through them. A cell is its number: row by row, from 0.
 
+const GAPS = ["not stated", "not found", "cannot tell"];
 const COLLATOR = new Intl.Collator("en", { numeric: true, sensitivity: "base" });
 
 /** @param {string} one @param {string} other */
@@ -27,23 +28,30 @@ export class Cells {
   }
 
   /** @param {number} cell */
+  toReview(cell) {
+    return this.isFlagged(cell) || this.sheet.kinds[cell] === "open";
+  }
+
+  /** @param {number} cell */
   needsLook(cell) {
-    return this.isFlagged(cell) || this.sheet.kinds[cell] === "error";
+    return this.toReview(cell) || this.sheet.kinds[cell] === "error";
   }
 
   /** What a cell can be filtered by, each under the words on its button.
    * @returns {[string, (cell: number) => boolean][]} */
   filters() {
-    const { kinds, people, remarks } = this.sheet;
+    const { kinds, texts, people, remarks } = this.sheet;
     const words = new Set(Object.values(remarks).map(([word]) => word));
     words.delete("");
     /** @type {[string, (cell: number) => boolean][]} */
     const remarked = [...words].sort().map((word) => [word, (cell) => remarks[cell]?.[0] === word]);
+    /** @type {[string, (cell: number) => boolean][]} */
+    const gaps = GAPS.map((gap) => [gap, (cell) => kinds[cell] === "silent" && texts[cell] === gap]);
     return [
-      ["to review", (cell) => this.isFlagged(cell)],
+      ["to review", (cell) => this.toReview(cell)],
       ["failed", (cell) => kinds[cell] === "error"],
       ["not asked", (cell) => kinds[cell] === "pending"],
-      ["not stated", (cell) => kinds[cell] === "silent"],
+      ...gaps,
       ["corrected", (cell) => people[cell] === "set"],
       ["confirmed", (cell) => people[cell] === "confirmed"],
       ...remarked,
