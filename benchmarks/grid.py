@@ -70,6 +70,9 @@ async def _answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) ->
             head = await reader.readuntil(b"\r\n\r\n")
         except (asyncio.IncompleteReadError, ConnectionError):
             return writer.close()
+        if head.startswith(b"GET"):  # some counts of tokens make a client ask whether this is Ollama
+            writer.write(b"HTTP/1.1 404 Not Found\r\ncontent-length: 0\r\n\r\n")
+            continue
         [length] = re.findall(rb"(?i)content-length: (\d+)", head)
         request = json.loads(await reader.readexactly(int(length)))
         format = request.get("response_format", {})

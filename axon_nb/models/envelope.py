@@ -64,12 +64,13 @@ class Envelope:
         if not _is_envelope(data):
             return Reply(data)  # a model that was not held to the schema may give the value alone
         value, quotes, confidence = data.get("value"), data.get("quotes"), data.get("confidence")
-        if data.get("abstain") is True or (value is None and self._null_abstains):
-            return Reply(abstain=True)
         quotes = quotes if isinstance(quotes, list) else [quotes]
+        cites = tuple(dict.fromkeys(quote for quote in quotes if isinstance(quote, str) and quote.strip()))
+        if data.get("abstain") is True or (value is None and self._null_abstains):
+            return Reply(cites=cites, abstain=True)
         return Reply(
             schemas.without_gaps(value, self.schema["properties"]["value"], self.schema),
-            cites=tuple(dict.fromkeys(quote for quote in quotes if isinstance(quote, str) and quote.strip())),
+            cites=cites,
             confidence=float(confidence) if type(confidence) in (int, float) and 0 <= confidence <= 1 else None,
         )
 

@@ -36,6 +36,7 @@ class NodeDetail(TypedDict, total=False):
     parts: list[str]  # the replies to the parts of a long document, of which its own reply is the sum
     shared: int  # how many questions its request held
     gap: str  # of which kind its lack of an answer is
+    rivals: str  # the answers between which a row's files do not decide
     failures: list[str]  # errors after which it was tried again
     waited: list[str]  # refusals of the provider that were waited out
     sent: str  # a piece: the text that the model really got, where it differs from the prompt
@@ -110,7 +111,9 @@ class GridPlace(TypedDict):
     grid: str
     row: str | None  # its document; None for the summary
     definition: str  # the id of the `grid` event that it was run under
+    sources: NotRequired[list[str]]  # of a row that is not just the source of its name
     rows: NotRequired[list[str]]  # of a summary: the documents whose rows it was given
+    names: NotRequired[list[str]]  # what those were called
 
 
 class RunOptions(TypedDict, total=False):
@@ -131,6 +134,8 @@ class RunOptions(TypedDict, total=False):
     follows: bool  # it has the key of a run of its family that had other arguments
     place: str  # the key that it, or the first run that it follows, would have had from its arguments alone
     cell: str  # a digest of that cell
+    folders: dict[str, list[str]]  # parameter -> the folders and globs that it was all of
+    listing: str  # a digest of the call, with those in the place of what they held
     memories: dict[str, tuple[str | None, str]]  # memory -> the judgment written, and by which session
     recalled: dict[str, str | None]  # memory -> the judgment that it held
 

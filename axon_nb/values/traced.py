@@ -30,6 +30,7 @@ class Traced(NamedTuple):
     cites: tuple[Cite, ...] = ()
     missing: str | None = None  # there is no value: the outcome of a step that needs it
     note: str = ""  # why it is missing
+    gap: str = ""  # of which kind, if a step found no answer
     unstated: bool = False  # a step found no answer; unlike a withdrawn source, that keeps its place in a list
 
     # A list may know its elements' own grounds, so that one turn of a loop depends on its element alone.
@@ -151,7 +152,7 @@ def lacking(inputs: Sequence[Traced]) -> Traced | None:
     """If one of these has no value, then what is made from them: no value, for the same reason."""
     for traced in inputs:
         if traced.missing:
-            return Traced(None, union(inputs), missing=traced.missing, note=traced.note)
+            return Traced(None, union(inputs), missing=traced.missing, note=traced.note, gap=traced.gap)
     return None
 
 

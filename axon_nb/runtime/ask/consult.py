@@ -87,6 +87,9 @@ def consult(
 def _noted(call: Call, question: Question, said: Said) -> Said:
     if said.false_citations:
         call.detail["false_citations"] = said.false_citations
+    if said.traced and said.rivals:
+        call.detail |= {"note": said.traced.note, "rivals": said.rivals}
+        return said
     if said.traced and said.unverified:
         call.detail["note"] = said.traced.note
         # The same reply may stand in the store as an ordinary answer, and this judgment is another.

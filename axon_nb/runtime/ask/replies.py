@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from axon_nb.evidence.context import with_context
 from axon_nb.models import schemas
 from axon_nb.models.base import Answer, Model, Request
-from axon_nb.records import SOURCE, Edge, Passage, shorten
+from axon_nb.records import SOURCE, Edge, Passage, shorten, text_of
 from axon_nb.runtime.ask.prompts import GAP
 from axon_nb.runtime.record.call import Call
 from axon_nb.runtime.record.job import Job
@@ -42,6 +42,7 @@ class Question:
     stream: bool = False
     unknown_responses: Sequence[str] = ()
     shows_all: bool = False  # its passages leave out nothing of their sources
+    rivals: Sequence[str] = ()  # sources that may answer it differently
 
     def request(self, step: str, content: str, passages: Sequence[Passage]) -> Request:
         return Request(
@@ -85,10 +86,8 @@ class Said(NamedTuple):
     chosen: bool = False  # the citations single out some of what was shown
     note: str = ""  # why the model abstained, or how much it read
     gap: str = ""  # of which kind its silence is, if it says
-
-    @property
-    def unverified(self) -> bool:
-        return self.traced is not None and self.traced.missing == UNDETERMINED
+    unverified: bool = False  # its quotations are invented
+    rivals: str = ""  # the answers between which its sources do not decide
 
     def abstention(self, question: Question) -> str:
         read = f"It read {citations.searched(question.shown)}." if question.shown else ""
@@ -202,6 +201,8 @@ def read(ledger: Ledger, posed: Posed, stored: dict[str, Any]) -> Said:
     """Raises Mismatch."""
     question, value, confidence = posed.question, stored.get("value"), stored.get("confidence")
     said = Said(posed.key, note=stored.get("note", ""), gap=stored.get("gap", ""))
+    if (stored.get("abstain") or value is None) and (conflict := _conflict(ledger, question, said, stored)):
+        return conflict
     if stored.get("abstain") or (type(value) is str and value.strip() in question.unknown_responses):
         return said
     if _is_blank(value, question.shape):
@@ -227,6 +228,22 @@ def read(ledger: Ledger, posed: Posed, stored: dict[str, Any]) -> Said:
     return _with_citations(ledger, posed, said, Traced(value, confidence=confidence), stored)
 
 
+def _conflict(ledger: Ledger, question: Question, said: Said, stored: dict[str, Any]) -> Said | None:
+    """No value, with quotations from two files, says that they differ."""
+    if not question.rivals[1:]:
+        return None
+    cites, _ = citations.locate(stored.get("cites", ()), question.quotable())
+    words = {c.source: Passage(ledger.evidence(c.source, c.version), c.start, c.end) for c in reversed(cites)}
+    quoted = [f"“{shorten(text_of(words[name]), 200)}” ({name})" for name in question.rivals if name in words]
+    if not (quoted[1:] or "rivals" in stored):
+        return None
+    rivals = stored.get("rivals") or " or ".join(quoted)
+    note = f"The files differ, and it is not clear which prevails: {rivals}."
+    return said._replace(
+        traced=Traced(None, cites=tuple(cites), missing=UNDETERMINED, note=note), chosen=True, rivals=rivals
+    )
+
+
 def _with_citations(ledger: Ledger, posed: Posed, said: Said, traced: Traced, stored: dict[str, Any]) -> Said:
     question = posed.question
     behind = [Passage(ledger.evidence(c.source, c.version), c.start, c.end) for c in inherit(question.inputs)]
@@ -244,6 +261,7 @@ def _with_citations(ledger: Ledger, posed: Posed, said: Said, traced: Traced, st
     if stored.get("unverified") or (false and not honest):
         why = "some of its quotations are not in the input" if cites else INVENTED
         traced = traced._replace(missing=UNDETERMINED, note=f"The answer is unverified: {why}.")
+        said = said._replace(unverified=True)
     return said._replace(traced=traced, false_citations=false, chosen=True)
 
 

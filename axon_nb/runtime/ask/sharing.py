@@ -18,6 +18,7 @@ from axon_nb.evidence.parts import SMALLEST, Part, size_of
 from axon_nb.models.base import Answer, Reply
 from axon_nb.models.joint import Field, Joint, SharingModel
 from axon_nb.runtime.ask import consult, prompts, replies
+from axon_nb.runtime.ask.material import Material
 from axon_nb.runtime.ask.replies import Attempt, Posed
 from axon_nb.runtime.record.call import Call
 from axon_nb.runtime.record.job import Job
@@ -31,6 +32,7 @@ _REPLY = 400  # characters that one question's reply may take up in the model's 
 class Asker(Protocol):
     step: str
     wording: list[str]
+    material: Material
 
     def posed(self, part: Part) -> Posed: ...
 
@@ -140,8 +142,10 @@ class Seat:
         table, question = self._table, posed.question
         assert isinstance(question.model, SharingModel)
         joint = Joint([entry.field for entry in entries])
-        shown = prompts.join([prompts.part(part), [joint.questions]])
-        request = replace(question.request(call.step, "".join(shown), part), schema=joint.schema)
+        assert self.asker
+        pieces = prompts.join([self.asker.material.show(part), [joint.questions]])
+        request = replace(question.request(call.step, "".join(pieces), part), schema=joint.schema)
+        shown = prompts.join([[question.system], pieces])
         started = time.perf_counter()
         try:
             answer, seconds = consult.send(job, partial(question.model.ask_together, request, joint))

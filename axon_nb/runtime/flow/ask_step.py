@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from axon_nb.language import syntax as ast
-from axon_nb.records import Evidence, Gap, Kind, Passage, digest
+from axon_nb.records import Gap, Kind, digest
 from axon_nb.runtime.ask import prompts
 from axon_nb.runtime.ask.consult import consult, grounds_of
+from axon_nb.runtime.ask.material import Material
 from axon_nb.runtime.ask.reading import Reading
 from axon_nb.runtime.ask.replies import Question, Said
 from axon_nb.runtime.ask.sharing import Table
@@ -36,22 +37,30 @@ def ask(scope: Scope, call: Call, node: ast.Node, wanted: StepQuestion, step: as
     inputs = [*wanted.inputs, *wanted.interpolated]
     edges, shown, lack = grounds_of(job, inputs)
     edges |= scope.control
+    if setting.part_size and not lack and (gone := next((traced for traced in inputs if traced.emptied), None)):
+        lack = Traced(None, missing=INSUFFICIENT, note=gone.note or "all of its sources are withdrawn")
     if lack:
         call.asked = digest("".join(wanted.pieces))
         return job.recorder.pass_over(call, lack, edges, calls=1)
 
-    # An input that the question spells out is not shown a second time.
-    spelled = {codec.as_text(traced.value) for traced in wanted.interpolated}
     given = [traced for traced in wanted.inputs if traced.value is not NOTHING and traced.value is not None]
-    given = [traced for traced in given if not (spelled and codec.as_text(traced.value) in spelled)]
     model = job.model_at(call, job.model)
-    evidence = [passage for traced in given for passage in codec.quoted(traced.value)] if setting.part_size else []
-    reading = _reading(scope, call, given, evidence, wanted)
-    if evidence:
-        blocks = [prompts.part(evidence) if reading else prompts.excerpt(evidence)]
+    is_small = model.name.partition(":")[0] == "local"
+    reading = None
+    if setting.part_size and shown:
+        material = Material.of(given, job.recorder.row_sources, one_by_one=is_small)
+        seat = scope.seat or Table(1).seats[0]
+        # A value that a question names is its own ground, and must not reach the others.
+        reading = Reading(
+            job, call, seat, material, wanted.pieces, setting.part_size, private=bool(wanted.interpolated)
+        )
+        blocks = [material.show(material.own)]
     else:
+        # An input that the question spells out is not shown a second time.
+        spelled = {codec.as_text(traced.value) for traced in wanted.interpolated}
+        given = [traced for traced in given if not (spelled and codec.as_text(traced.value) in spelled)]
         # The small models would take a row's questions and quotations for its values.
-        blocks = prompts.blocks(given, 0 if model.name.partition(":")[0] == "local" else prompts.ROOM)
+        blocks = prompts.blocks(given, 0 if is_small else prompts.ROOM)
     persona = scope.program.get(step.persona, ast.Persona) if step.persona else setting.persona
     context = setting.context
     if zone := step.now or (context and context.now):
@@ -61,7 +70,7 @@ def ask(scope: Scope, call: Call, node: ast.Node, wanted: StepQuestion, step: as
         floors.append((f"persona {persona.name}", persona.confidence_threshold))
     question = Question(
         model,
-        setting.system(persona),
+        reading.material.instruction if reading else setting.system(persona),
         prompts.join([*blocks, wanted.pieces]),
         wanted.shape if wanted.shape and not step.output else scope.program.shapes.shape(step.output),
         inputs,
@@ -73,7 +82,8 @@ def ask(scope: Scope, call: Call, node: ast.Node, wanted: StepQuestion, step: as
         needs_context=step.requires_context,
         stream=step.output is not None and step.output.name == "Stream",
         unknown_responses=[anchor.unknown_response for anchor in setting.anchors if anchor.unknown_response],
-        shows_all=bool(evidence) and prompts.GAP not in blocks[0],
+        shows_all=reading is not None and reading.shows_all(blocks[0]),
+        rivals=reading.material.files if reading else (),
     )
 
     checks: list[Check] = []
@@ -99,13 +109,13 @@ def ask(scope: Scope, call: Call, node: ast.Node, wanted: StepQuestion, step: as
         traced = Traced(None, missing=INSUFFICIENT, note=said.abstention(question))
     elif job.dry and not call.reused:
         traced = Traced(Placeholder.of(call.step, traced.value))
-    elif floors and not said.unverified:
+    elif floors and not traced.missing:
         below = [anchors.floor(owner, limit, traced.confidence) for owner, limit in floors]
         checks += below
         if failed := next((check for check in below if check.result == anchors.FAILED), None):
             traced = Traced(None, missing=INSUFFICIENT, note=f"Under the floor of {failed.anchor}: {failed.note}.")
             call.detail["gap"] = Gap.CANNOT_TELL.value
-    if said.traced and shown and citations.says_nothing(said.traced.value):
+    if said.traced and not said.traced.missing and shown and citations.says_nothing(said.traced.value):
         call.detail.setdefault("note", f"It read {citations.searched(shown)}.")
     return conclude(
         scope,
@@ -119,15 +129,3 @@ def ask(scope: Scope, call: Call, node: ast.Node, wanted: StepQuestion, step: as
         checks=checks,
         calls=len(reading.parts) if reading else 1,
     )
-
-
-def _reading(
-    scope: Scope, call: Call, given: Sequence[Traced], evidence: Sequence[Passage], wanted: StepQuestion
-) -> Reading | None:
-    """For a grid's question that is given whole documents."""
-    size = scope.setting.part_size
-    if not (size and evidence and all(isinstance(leaf, Evidence) for t in given for leaf in codec.leaves(t.value))):
-        return None
-    seat = scope.seat or Table(1).seats[0]
-    # What a question names is its own ground, and must not reach the others.
-    return Reading(scope.job, call, seat, tuple(evidence), wanted.pieces, size, private=bool(wanted.interpolated))

@@ -24,7 +24,19 @@ from axon_nb.runtime.record.call import Call
 from axon_nb.storage.payloads import NodeKind
 from axon_nb.values import anchors, codec
 from axon_nb.values.placeholders import Placeholder
-from axon_nb.values.traced import NONE, VIA, Edges, Traced, derive, inherit, lacking, listed, read_whole, union
+from axon_nb.values.traced import (
+    INSUFFICIENT,
+    NONE,
+    VIA,
+    Edges,
+    Traced,
+    derive,
+    inherit,
+    lacking,
+    listed,
+    read_whole,
+    union,
+)
 from axon_nb.values.types import TEXT, Mismatch, spell
 
 FIND = "Find"
@@ -34,7 +46,7 @@ FIND_PARAMETERS = ("over", "query", "k", "floor")
 def perform(scope: Scope, statement: ast.Statement) -> None:
     match statement:
         case ast.Step():
-            scope.produce(statement.name, _step(scope, statement))
+            scope.produce(statement.name, _as_cell(scope, statement, _step(scope, statement)))
         case ast.Use():
             scope.produce(bound(statement) or "", _use(scope, scope.call, statement))
         case ast.Run():
@@ -47,6 +59,13 @@ def perform(scope: Scope, statement: ast.Statement) -> None:
             operations.operate(scope, statement)
         case _:
             raise scope.error("This statement cannot be run.", statement)
+
+
+def _as_cell(scope: Scope, step: ast.Step, traced: Traced) -> Traced:
+    """In a grid, None is a gap whatever the column's type, and the columns that build on it say whose it is."""
+    if not scope.setting.part_size or (traced.value is not None and not traced.missing):
+        return traced
+    return traced._replace(missing=traced.missing or INSUFFICIENT, note=f"{step.name} has no value.")
 
 
 def _kind(scope: Scope, name: str) -> NodeKind:

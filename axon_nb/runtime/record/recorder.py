@@ -14,7 +14,7 @@ from axon_nb.errors import AxonError
 from axon_nb.lineage.graph import JUNCTION, SOFT, UNKNOWN, is_junction
 from axon_nb.lineage.slot import child
 from axon_nb.lineage.verdicts import Link
-from axon_nb.records import SOURCE, Edge, Kind, Outcome
+from axon_nb.records import SOURCE, Edge, Gap, Kind, Outcome
 from axon_nb.runtime.record.call import Call, Cancelled
 from axon_nb.runtime.record.identity import identify, likeness
 from axon_nb.runtime.record.overrides import override_at, pattern
@@ -107,6 +107,11 @@ class Recorder:
         self._uses: list[str] = []
         started = [ledger.event("started", row.id)] if self.counts else []
         ledger.append([*rows, row, *started])
+
+    @property
+    def row_sources(self) -> Sequence[str]:
+        """If it is a row: the sources that are its own."""
+        return self._start.sources
 
     def require_running(self) -> None:
         if self.closed or (self._stop and self._stop.is_set()):
@@ -313,7 +318,9 @@ class Recorder:
         if given is not edges:
             traced = traced._replace(implied=traced.implied - edges | given)
         if row.outcome != COMPLETED and "note" in call.detail:
-            return traced._replace(note=call.detail["note"])
+            traced = traced._replace(note=call.detail["note"])
+        if traced.value is None:
+            traced = traced._replace(gap=Gap.NOT_STATED.value if row.kind == HUMAN else call.detail.get("gap", ""))
         return traced
 
     def _identified(self, row: JudgmentRow, text: str) -> JudgmentRow:
@@ -357,6 +364,8 @@ class Recorder:
     def pass_over(self, call: Call, lack: Traced, edges: Edges, *, calls: int = 0) -> Traced:
         """End a call that had nothing to stand on."""
         call.detail["note"] = lack.note
+        if lack.gap:
+            call.detail["gap"] = lack.gap
         call.asked = call.asked or "nothing"  # whatever it was that had no value
         question = identify(call.row.slot, "", "", "", edges, ())
         outcome = lack.missing or INSUFFICIENT
