@@ -96,6 +96,12 @@ def shorten(text: str, width: int = 80) -> str:
     return line if len(line) <= width and len(text) <= width * 8 else line[: width - 1] + "…"
 
 
+class FirstName(str):
+    """The `name` of a renamed source's evidence. It finds that source even after another file has taken the name."""
+
+    shown = ""
+
+
 def _unheard(read: Evidence | Passage) -> None:
     pass
 
@@ -126,6 +132,11 @@ class Evidence:
         return self._text
 
     @property
+    def present_name(self) -> str:
+        """What it is shown as. Unlike `name`, this follows its file when that is renamed."""
+        return getattr(self.name, "shown", "") or self.name
+
+    @property
     def passages(self) -> list[Passage]:
         return [Passage(self, start, end) for start, end in self.spans]
 
@@ -136,10 +147,11 @@ class Evidence:
         return self
 
     def __repr__(self) -> str:
-        return f"<Evidence {self.name!r} v{self.version}: {len(self._text):,} characters>"
+        return f"<Evidence {self.present_name!r} v{self.version}: {len(self._text):,} characters>"
 
     def _repr_html_(self) -> str:
-        return f"<b>{escape(self.name)}</b> v{self.version}<blockquote>{escape(shorten(self._text, 300))}</blockquote>"
+        start = escape(shorten(self._text, 300))
+        return f"<b>{escape(self.present_name)}</b> v{self.version}<blockquote>{start}</blockquote>"
 
 
 @dataclass(frozen=True, repr=False)
@@ -181,7 +193,7 @@ class Passage:
     @property
     def place(self) -> str:
         page = f", {self.where}" if self.page else ""
-        return f"{self.evidence.name} v{self.evidence.version}{page} [{self.start}:{self.end}]"
+        return f"{self.evidence.present_name} v{self.evidence.version}{page} [{self.start}:{self.end}]"
 
     def __format__(self, spec: str) -> str:
         return format(self.text, spec)

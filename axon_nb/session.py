@@ -293,12 +293,20 @@ class Session:
         return Explorer(self, run)
 
     def export_html(
-        self, path: str | os.PathLike[str], *, run: Run | Grid | str | None = None, text: bool = True
+        self,
+        path: str | os.PathLike[str],
+        *,
+        run: Run | Grid | str | None = None,
+        text: bool = True,
+        overwrite: bool = False,
     ) -> Path:
-        """The explorer as one offline file. `text=False` leaves out source text, prompts and replies."""
+        """The explorer as one offline file. `text=False` leaves out source text, prompts and replies.
+
+        A file of your own, or one that someone has edited, is left alone unless `overwrite`.
+        """
         from axon_nb.widgets import export_html
 
-        return export_html(self, path, run, text)
+        return export_html(self, path, run, text, overwrite)
 
     # Revising
 
@@ -313,8 +321,7 @@ class Session:
 
     def restore(self, source: Evidence | str, reason: str = "") -> None:
         """Undo a withdrawal. What would have been made otherwise with the source then needs review."""
-        switch(self._engine.ledger, source, reason, off=False)
-        recheck(self._engine, [self._source(source)])
+        recheck(self._engine, switch(self._engine.ledger, source, reason, off=False))
         self._engine.ledger.settle()
 
     def retire(self, run: Run | str, reason: str = "") -> None:
@@ -324,7 +331,7 @@ class Session:
         ledger.settle()
 
     def confirm(self, judgment: Target, reason: str = "") -> Judgment:
-        """Vouch for a judgment, which then stays current even if its sources fall."""
+        """Say that a judgment is right as things stand. What falls under it later flags it again."""
         return verdicts.confirm(self._reader, self._id(judgment), reason)
 
     def reject(self, judgment: Target, reason: str = "") -> Judgment:
@@ -443,9 +450,9 @@ class Session:
 
         return import_otlp(self._engine, path)
 
-    def export_lineage(self, path: str | os.PathLike[str], *, text: bool = True) -> Path:
+    def export_lineage(self, path: str | os.PathLike[str], *, text: bool = True, overwrite: bool = False) -> Path:
         """Write the lineage as W3C PROV-JSON (.json), DOT (.dot) or SVG (.svg). `text=False` leaves out the values."""
-        return lineage.write(self._reader, path, text)
+        return lineage.write(self._reader, path, text, overwrite)
 
     def to_networkx(self) -> networkx.MultiDiGraph:
         """The lineage, with an edge from each ground to what rests on it."""

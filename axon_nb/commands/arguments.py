@@ -204,7 +204,7 @@ def line_parsers() -> dict[str, Parser]:
     (
         command("commit", "Write a prepared change, by default the latest.", "change")
         .takes("change", nargs="?", help="a variable that holds one")
-        .flag("--overwrite", "give up the edit that the diff showed")
+        .flag("--overwrite", "give up the edit, or the file of your own, that the diff showed")
     )
     (
         command(
@@ -230,6 +230,7 @@ def line_parsers() -> dict[str, Parser]:
         command("export", "Write the explorer (.html), or the lineage (.json, .dot, .svg).", "review.html")
         .takes("path")
         .flag("--no-text", "leave out source text, prompts and values")
+        .flag("--overwrite", "also if the file is your own, or someone has edited it")
     )
     command("session", "Return the notebook's Session.", "--into session")
     return parsers

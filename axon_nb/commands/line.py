@@ -166,9 +166,9 @@ class Commands:
 
     def export(self, options: Namespace) -> Any:
         if Path(options.path).suffix.lower() in (".html", ".htm"):
-            self._session.export_html(options.path, text=not options.no_text)
+            self._session.export_html(options.path, text=not options.no_text, overwrite=options.overwrite)
         else:
-            self._session.export_lineage(options.path, text=not options.no_text)
+            self._session.export_lineage(options.path, text=not options.no_text, overwrite=options.overwrite)
         show(f"Wrote {options.path}.")
 
     def session(self, options: Namespace) -> Any:

@@ -14,7 +14,7 @@ from axon_nb.storage.schema import Connection
 from axon_nb.store import Store
 
 # These go with their run or judgment. Any other event keeps the judgments that it mentions.
-_BOOKKEEPING = ("started", "superseded", "regrounded", "carried", "remembered")
+_BOOKKEEPING = ("started", "superseded", "regrounded", "carried", "remembered", "outgrown")
 
 
 class Pruning:
@@ -128,7 +128,7 @@ class Pruning:
 
     def _plan_event(self, event: Event, gone: set[str]) -> None:
         match event.kind:
-            case "started" | "superseded" if event.subject in gone:
+            case "started" | "superseded" | "outgrown" if event.subject in gone:
                 self.rewrite.drop(event)
             case "superseded" if event.data["by"] in gone:
                 heir = self._kept_successor(event.data["by"])

@@ -8,11 +8,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any, cast
 
 from axon_nb.erase.excerpts import Excerpts
-from axon_nb.evidence.tracking import file_of
-from axon_nb.lineage.events import Event
+from axon_nb.evidence import copies
+from axon_nb.evidence.content import MOST_BYTES
+from axon_nb.evidence.tracking import file_of, stored_path
+from axon_nb.lineage.events import Event, EventData
 from axon_nb.lineage.graph import is_junction
 from axon_nb.records import SOURCE, Edge, Evidence, Role, digest, text_of
 from axon_nb.runtime.record.succession import FAILED
@@ -38,6 +41,7 @@ class Purging:
         self._store, self._db, self._name = store, db, name
         self.rewrite = Rewrite()
         self.notes: list[str] = []
+        self._published: set[str] = set()  # the paths of written files that may quote it
         self.runs: set[str] = set()
         self.replies: set[str] = set()
         self.changes: list[Event] = []  # prepared reports that are erased
@@ -62,6 +66,7 @@ class Purging:
             self._put(run, self._without_text(run))
         for event in store.history():
             self._erase_event(event)
+        self._name_exports()
         self._erase_source(reason)
         self.run_keys = {store.runs[run].key for run in self.runs if run in store.runs}
 
@@ -263,6 +268,9 @@ class Purging:
         of_source = event.subject == self._name or event.subject.rpartition(" v")[0] == SOURCE + self._name
         exposed = of_source or event.subject in self._erased or self._name in data.get("sources", ())
         quoting = self._quotes("=" + encode(data), *(f"#{id}" for id in mentioned(data)))
+        if kind == "moved" and of_source and "name" in data:  # another source may have taken its first name
+            self.rewrite.put(event._replace(kind="displaced", data={"version": data["version"], "name": data["name"]}))
+            return
         if (
             (kind == "grounded" and event.subject in self._erased)
             or (kind in ("moved", "reread") and of_source)
@@ -272,7 +280,9 @@ class Purging:
             self.rewrite.drop(event)
             return
         if kind == "added" and of_source:
-            event = event._replace(data={"version": data["version"]})
+            event = event._replace(
+                data=cast(EventData, {key: data.get(key) for key in ("version", "name") if key in data})
+            )
         elif kind in _DECISIONS and (exposed or quoting):
             if "findings" in data:
                 data = {**data, "findings": [[*found[:3], ""] for found in data["findings"]]}
@@ -311,9 +321,8 @@ class Purging:
                     for paragraph in target["paragraphs"]
                 )
             ):
-                note = f"The published file {target['path']} may quote it, and was left as it is."
-                if target["path"] in written and note not in self.notes:
-                    self.notes.append(note)
+                if target["path"] in written:
+                    self._published.add(target["path"])
                 # A label may name a loop's element by its text.
                 paragraphs = [
                     {**p, "label": PURGED} if p["judgment"] in self._erased else p for p in target["paragraphs"]
@@ -327,8 +336,34 @@ class Purging:
         texts = sorted({target["text"] for target in targets})
         return event._replace(data={**event.data, "targets": targets, "texts": texts})
 
+    def _name_exports(self) -> None:
+        """Every file that the store wrote and that may hold its text: by the record, or by what is in it."""
+        store = self._store
+        for path in store.state.book.wrote:
+            export, file = store.state.book.exports.get(path), store.home / path
+            if export and self._name in export.data["sources"]:
+                self._published.add(path)
+            with suppress(OSError):
+                readable = path not in self._published and file.is_file() and file.stat().st_size < MOST_BYTES
+                if readable and self._excerpts.occur_in(file.read_text("utf-8", "replace")):
+                    self._published.add(path)
+        self.notes += [
+            f"The published file {path} may quote it, and was left as it is." for path in sorted(self._published)
+        ]
+
     def _events(self, *kinds: str) -> Iterable[Event]:
         return (event for event in self._store.events.values() if event.kind in kinds)
+
+    def _marks(self) -> set[str]:
+        """Digests by which its file is known again: of its bytes, its words, and where it stands in any format."""
+        store, name = self._store, self._name
+        marks = {e.data["file"] for e in self._events("added", "reread") if e.subject == name and "file" in e.data}
+        for version in range(1, store.state.versions[name] + 1):
+            if store.sources[name, version].text != EMPTY.id:
+                marks.add(copies.wording(store, name, version))
+        if (file := file_of(store, name)) and name not in store.state.displaced:
+            marks |= {digest(stored_path(store, path)) for path in (file, file.with_suffix(""))}
+        return marks
 
     def _erase_source(self, reason: str) -> None:
         store, name = self._store, self._name
@@ -341,11 +376,10 @@ class Purging:
             self.rewrite.put(added)
         blank = (row._replace(text=EMPTY.id, spans="[]", pages="[]", path=None, encoding=None) for row in versions)
         reason = PURGED if self._excerpts.occur_in(reason) else reason
-        paths = [row.path for row in versions] + [e.data["path"] for e in self._events("moved") if e.subject == name]
-        files = sorted({digest(path) for path in paths if path})  # so that a refresh does not take it for a new file
+        files = sorted(self._marks())
         self.rewrite.put(EMPTY, *blank, store.event("purged", name, reason, files=files))
-        if latest.path:
-            self.notes.append(f"Its file {latest.path} was left as it is.")
+        if file := file_of(store, name):
+            self.notes.append(f"Its file {stored_path(store, file)} was left as it is.")
 
 
 def _placeholder(judgment: str) -> str:

@@ -52,10 +52,12 @@ def prune(engine: Engine, before: int | None) -> Removal:
 
 def purge(engine: Engine, name: str, reason: str) -> Removal:
     store = on_disk(engine.ledger)
+    for copy in [copy for copy, original in store.state.copy_of.items() if original == name]:
+        purge(engine, copy, reason)
     with store.whole():
         store.require_idle()
         # First, so that a purge which is cut short still leaves the source withdrawn.
-        if name not in store.state.withdrawn:
+        if name not in store.state.withdrawn or name in store.state.copy_of:
             store.append([store.event("withdrawn", name, str(reason) or "purged")], durable=True)
             store.fold(patience=2.0)
         sources = [store.evidence(*key) for key in list(store.sources)]
@@ -68,4 +70,4 @@ def purge(engine: Engine, name: str, reason: str) -> Removal:
             commit.remove_drafts(store, change)
         store.rebuild(plan.rewrite.fill)
     engine.python.forget_values(list(plan.run_keys))
-    return Removal(name, len(plan.runs), plan.judgments, len(plan.replies), plan.notes)
+    return Removal(store.state.names.shown(name), len(plan.runs), plan.judgments, len(plan.replies), plan.notes)

@@ -1,5 +1,6 @@
-"""Sources that say the same as another, so that withdrawing one leaves its sentences standing."""
+"""Sources that say the same as another: copies of what is withdrawn stay out, and the others are pointed out."""
 
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -8,6 +9,8 @@ from axon_nb.records import digest, text_of
 from axon_nb.storage.ledger import Ledger
 
 _PROBES = 30  # passages that are looked for in each other source
+_WORD = re.compile(r"[^\W_]+")
+_wordings: dict[str, str] = {}  # by the id of a text
 _MOST = 0.8  # of the probes' characters
 
 
@@ -25,6 +28,54 @@ def withdrawal(name: str) -> str:
     return f"`%axon withdraw {shlex.quote(name)}`"
 
 
+def words(text: str) -> str:
+    """What stays of a text when it is saved again, or in another format."""
+    return " ".join(_WORD.findall(text.casefold())) or text
+
+
+def wording(ledger: Ledger, name: str, version: int | None = None) -> str:
+    """A digest of a version's words."""
+    id = ledger.sources[name, version or ledger.state.versions[name]].text
+    if id not in _wordings:
+        _wordings[id] = digest(words(ledger.text(id)))
+    return _wordings[id]
+
+
+def is_purged(ledger: Ledger, name: str) -> bool:
+    return _text_id(ledger, name) == digest("")
+
+
+def purged_as(ledger: Ledger, *digests: str | None) -> str | None:
+    """The purged source whose bytes, words or path had one of these digests."""
+    names = (ledger.state.purged.get(found or "") for found in digests)
+    return next((name for name in names if name and is_purged(ledger, name)), None)
+
+
+def holds_withdrawn(ledger: Ledger, flat: str, name: str) -> bool:
+    """Whether these words hold all of that source, and it is withdrawn."""
+    if name not in ledger.state.withdrawn:
+        return False
+    own = words(ledger.text(_text_id(ledger, name)))
+    return len(own) >= 20 and f" {own} " in f" {flat} "
+
+
+def withdrawn_original(ledger: Ledger, name: str, text: str) -> str | None:
+    """The withdrawn source that this text, as the next version of `name`, would bring back."""
+    state = ledger.state
+    originals = [other for other in state.withdrawn if other != name and other not in state.copy_of]
+    found = digest(words(text)) if originals else ""
+
+    def first_had(source: str) -> int | None:
+        versions = range(1, state.versions.get(source, 0) + 1)
+        return next((ledger.sources[source, v].time for v in versions if wording(ledger, source, v) == found), None)
+
+    for other in originals:
+        # Who withdraws one of two copies means the other to stand.
+        if first_had(other) and not 0 < (first_had(name) or 0) < state.withdrawn_at[other]:
+            return other
+    return None
+
+
 def twins(ledger: Ledger, names: Sequence[str]) -> Iterator[str]:
     """A message for each of these sources whose text an earlier one has too."""
     first: dict[str, str] = {}
@@ -33,12 +84,14 @@ def twins(ledger: Ledger, names: Sequence[str]) -> Iterator[str]:
     ordered = sorted(ledger.state.versions, key=lambda name: (name in own, len(name.rpartition("/")[2]))) if own else []
     for name in ordered:
         original = first.setdefault(_text_id(ledger, name), name)
-        if original == name or name not in own or name in ledger.state.withdrawn:
-            continue
-        if original in ledger.state.withdrawn:
-            yield f"{name!r} is a copy of {original!r}, which is withdrawn. To withdraw it too: {withdrawal(name)}"
-        else:
-            yield f"{name!r} is a copy of {original!r}. Withdrawing one leaves the other standing."
+        shown = ledger.state.names.shown
+        if name in own and (cause := ledger.state.copy_of.get(name)):
+            yield (
+                f"{shown(name)!r} is a copy of {shown(cause)!r}, which is withdrawn, so it is withdrawn too. "
+                f"To use it all the same: `%axon restore {shlex.quote(shown(name))}`"
+            )
+        elif original != name and name in own and ledger.state.withdrawn.keys().isdisjoint((name, original)):
+            yield f"{shown(name)!r} is a copy of {shown(original)!r}. Withdrawing one leaves the other standing."
 
 
 def standing_copies(ledger: Ledger, names: Sequence[str]) -> list[Copy]:
@@ -51,7 +104,8 @@ def standing_copies(ledger: Ledger, names: Sequence[str]) -> list[Copy]:
         flat = " ".join(text.split())
         for name, own in probes.items():
             if id == _text_id(ledger, name) or _holds_most(flat, own):
-                found.append(Copy(other, name, id == _text_id(ledger, name)))
+                shown = ledger.state.names.shown
+                found.append(Copy(shown(other), shown(name), id == _text_id(ledger, name)))
                 break
     return found
 

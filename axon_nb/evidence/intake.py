@@ -2,18 +2,19 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from axon_nb.errors import AxonError, StoreError
-from axon_nb.evidence import copies, naming, paths, places, tracking
+from axon_nb.evidence import copies, identity, naming, paths, places, tracking
 from axon_nb.evidence.batch import Read, read_all
 from axon_nb.evidence.content import listed
+from axon_nb.evidence.identity import File, Identification
 from axon_nb.evidence.reading import is_text_format
-from axon_nb.lineage.events import EventData
+from axon_nb.lineage.events import Event, EventData
 from axon_nb.records import Evidence, digest
 from axon_nb.storage.ledger import Ledger
 from axon_nb.storage.rows import Row, SourceRow
@@ -21,12 +22,13 @@ from axon_nb.storage.rows import Row, SourceRow
 Patterns = Sequence[str | os.PathLike[str]]
 
 
-class File(NamedTuple):
-    name: str
-    path: Path  # as the user would write it
-    real: Path
-    encoding: str | None
-    state: Literal["new", "changed", "same"]
+class Survey(NamedTuple):
+    """What loading would take."""
+
+    files: list[File]
+    problems: Sequence[str] = ()
+    displaced: Sequence[str] = ()  # sources whose files have become those of others
+    lost: Sequence[str] = ()  # sources whose files have gone
 
 
 @dataclass
@@ -37,42 +39,37 @@ class Taken:
     notes: list[str] = field(default_factory=list)
 
 
-def survey(ledger: Ledger, patterns: Patterns, encoding: str | None = None) -> tuple[list[File], list[str]]:
-    """The files that loading would take, under their names, and the problems. It records nothing."""
+def survey(ledger: Ledger, patterns: Patterns, encoding: str | None = None, *, replace: bool = False) -> Survey:
+    """The files that these patterns cover, each with its source. It records nothing."""
     ledger.sync()
-    found, problems = paths.find_files(patterns)
-    owners = _owners(ledger)
-    settled = {}
-    for path, real in found.items():
-        # A name of the user's own choosing is not the file's, which can be loaded beside it.
-        if known := [name for name in owners.get(real, ()) if name == path.stem or name in naming.candidates(path)]:
-            settled[path] = known[0]
-    names = naming.name_files(list(found), settled) if len(settled) < len(found) else list(settled.values())
-    files = []
-    for name, (path, real) in zip(names, found.items(), strict=True):
-        if name not in ledger.state.versions and (purged := _purged_as(ledger, real)):
-            name = purged  # under a new name it would not be withdrawn
-        files.append(examine(ledger, name, path, encoding, real))
-    return files, problems
+    found, problems = _documents(ledger, patterns, may_be_empty=False)
+    identified = Identification(ledger, found, _roots(patterns), replace=replace)
+    return Survey(identified.files(encoding), problems, identified.displaced, identified.lost)
 
 
-def examine(ledger: Ledger, name: str, path: Path, encoding: str | None, real: Path | None = None) -> File:
-    real = real or Path(os.path.realpath(os.path.expanduser(path)))
-    if name not in ledger.state.versions:
-        return File(name, path, real, encoding, "new")
-    return File(name, path, real, encoding, "same" if tracking.holds(ledger, real, name, encoding) else "changed")
+def _roots(patterns: Patterns) -> list[Path]:
+    return [paths.split_pattern(pattern)[0] for pattern in patterns]
 
 
-def _owners(ledger: Ledger) -> dict[Path, list[str]]:
-    owners: dict[Path, list[str]] = {}
-    for name in list(ledger.state.versions):
-        if file := tracking.file_of(ledger, name):
-            owners.setdefault(file, []).append(name)
-    return owners
+def _documents(ledger: Ledger, patterns: Patterns, *, may_be_empty: bool) -> tuple[dict[Path, Path], list[str]]:
+    """Without what the store itself wrote, which may quote a source that has been withdrawn since."""
+    found, problems = paths.find_files(patterns, may_be_empty=may_be_empty)
+    book, roots = ledger.state.book, _roots(patterns)
+    read = {data.get("file") for data in list(ledger.state.readings.values())} if book.wrote else set()
+    for path, real in list(found.items()) if book.wrote else ():
+        if not identity.written_by_store(ledger, real, named=real in roots):
+            continue
+        content, at_its_path = tracking.fingerprint(real), tracking.stored_path(ledger, real) in book.wrote
+        if content in read and not at_its_path:  # a flow wrote out a document as it is
+            continue
+        del found[path]
+        if real in roots or content not in book.digests:
+            problems.append(refusal_of_own(path))
+    return found, problems
 
 
-def _purged_as(ledger: Ledger, real: Path) -> str | None:
-    return ledger.state.purged.get(digest(tracking.stored_path(ledger, real))) if ledger.state.purged else None
+def refusal_of_own(path: Path) -> str:
+    return f"{path} was left out: this store wrote it, and what a store writes is never its source."
 
 
 def follow(ledger: Ledger, patterns: Patterns, encoding: str | None, loaded: Sequence[Path]) -> None:
@@ -87,71 +84,69 @@ def follow(ledger: Ledger, patterns: Patterns, encoding: str | None, loaded: Seq
                     ledger.append([event])
 
 
-def due(ledger: Ledger) -> tuple[list[File], list[str]]:
-    """What `refresh` looks at: each source's file, and the files that are new in a followed folder."""
+def due(ledger: Ledger, only: Collection[str] | None = None) -> Survey:
+    """What `refresh` looks at: each source's file, and the files that are new in a followed folder.
+
+    With `only`, no other source is read anew, and no file is new.
+    """
     ledger.sync()
-    owners = _owners(ledger)
-    arrived, problems = _arrivals(ledger)
-    files = []
-    for file, names in owners.items():
-        for name in names:
-            encoding = tracking.encoding_of(ledger, name)
-            if os.path.lexists(file):
-                files.append(examine(ledger, name, file, encoding, file))
-            elif renamed := next((real for real in arrived if _is_renamed(ledger, file, real, name)), None):
-                files.append(examine(ledger, name, arrived.pop(renamed)[0], encoding, renamed))
-            elif name not in ledger.state.withdrawn:
-                problems.append(
-                    f"The file of {name!r} has been deleted or moved: there is no such file as {file}. "
-                    f"The source still stands. To withdraw it: {copies.withdrawal(name)}"
-                )
-    if arrived:
-        settled = {file: names[0] for file, names in owners.items()}
-        names = naming.name_files([*(path for path, _ in arrived.values()), *settled], settled, ledger.state.versions)
-        files += [
-            File(name, path, real, encoding, "new")
-            for name, (real, (path, encoding)) in zip(names, arrived.items(), strict=False)
-        ]
-    return files, problems
-
-
-def _is_renamed(ledger: Ledger, old: Path, new: Path, name: str) -> bool:
-    return old.suffix == new.suffix and tracking.holds(ledger, new, name)
-
-
-def _arrivals(ledger: Ledger) -> tuple[dict[Path, tuple[Path, str | None]], list[str]]:
-    """By real path. A file that a source has left behind, by moving on or by being purged, is not new."""
-    known = {row.path for row in list(ledger.sources.values())} | ledger.state.visited
-    arrived = {}
+    state, found = ledger.state, dict[Path, Path]()
+    encodings: dict[Path, str | None] = {}
     problems: dict[str, None] = {}
-    for pattern, encoding in list(ledger.state.followed.items()):
-        found, own = paths.find_files([ledger.home / pattern], may_be_empty=True)
+    for pattern, encoding in list(state.followed.items()):
+        there, own = _documents(ledger, [ledger.home / pattern], may_be_empty=True)
+        found |= {path: real for path, real in there.items() if real not in encodings}
+        encodings |= dict.fromkeys(there.values(), encoding)
         problems |= dict.fromkeys(own)
-        for path, real in found.items():
-            if tracking.stored_path(ledger, real) not in known and not _purged_as(ledger, real):
-                arrived[real] = path, encoding
-    return arrived, list(problems)
+    identified = Identification(ledger, found, _roots([ledger.home / pattern for pattern in state.followed]))
+    others = identified.elsewhere(list(state.versions) if only is None else only)
+    # A file that a source has left behind, or has under a name of the user's choosing, is not new.
+    known = {(row.path, tracking.reading_of(ledger, *key).get("file")) for key, row in list(ledger.sources.items())}
+    owned, files = {file.real for file in others}, []
+    for file in identified.files(None):
+        if file.state == "new":
+            path = tracking.stored_path(ledger, file.real)
+            if file.real in owned or not known.isdisjoint({(path, None), (path, tracking.fingerprint(file.real))}):
+                continue
+        if file.state != "purged" and (only is None or file.name in only or file.state == "same"):
+            files.append(file._replace(encoding=file.encoding or encodings[file.real]))
+    return Survey([*others, *files], list(problems) if only is None else [], identified.displaced, identified.lost)
 
 
-def take(
-    ledger: Ledger, files: Sequence[File], *, replace: bool = False, reread: bool = False, quiet: bool = False
-) -> Taken:
+def gone(ledger: Ledger, names: Iterable[str]) -> Iterator[str]:
+    """A message for each of these that stands without its file."""
+    for name in names:
+        if name not in ledger.state.withdrawn and tracking.is_gone(ledger, name):
+            shown = ledger.state.names.shown(name)
+            yield (
+                f"The file of {shown!r}, {tracking.file_of(ledger, name)}, has been deleted, moved or replaced. "
+                f"The source still stands. To withdraw it: {copies.withdrawal(shown)}"
+            )
+
+
+def take(ledger: Ledger, found: Survey, *, replace: bool = False, reread: bool = False, quiet: bool = False) -> Taken:
     """Read what is new or has changed, and record it. A file that is refused leaves the others to go on.
 
     `quiet` does not repeat the warnings about a file that was not read.
     """
-    taken, before = Taken(), dict(ledger.state.versions)
-    ledger.fetch_sources(file.name for file in files if file.state == "same")
+    taken, before, lost = Taken(), dict(ledger.state.versions), dict.fromkeys(found.lost)
+    files = [file._replace(state="changed") if replace and file.state == "purged" else file for file in found.files]
+    ledger.fetch_sources([*lost, *(file.name for file in files if file.state == "same")])
+    _follow_moves(ledger, found)
     earlier = []
-    jobs = [(file.path, file.encoding) for file in files if reread or file.state != "same"]
-    with closing(read_all(jobs)) as results:
+    unread = {file for file in files if file.state in ("new", "changed") or (reread and file.state == "same")}
+    with closing(read_all([(file.path, file.encoding) for file in files if file in unread])) as results:
         for file in files:
             try:
-                if is_read := reread or file.state != "same":
+                if is_read := file in unread:
                     if isinstance(result := next(results), AxonError):
                         raise result
+                    file = identity.by_text(ledger, file, result.content.text, lost)
                     record(ledger, file.name, result, file, replace=replace)
-                elif _keep(ledger, file) and not is_text_format(file.real):
+                    lost.pop(file.name, None)
+                elif file.state == "purged":
+                    raise _purged(ledger, str(file.path), file.name)
+                elif _note_digest(ledger, file) and not is_text_format(file.real):
                     earlier.append(repr(file.name))
             except StoreError:
                 raise
@@ -171,51 +166,80 @@ def take(
     return taken
 
 
-def _keep(ledger: Ledger, file: File) -> bool:
-    """A file that has not changed keeps its version. Returns whether that version had no digest of its file."""
+def _purged(ledger: Ledger, what: str, name: str) -> AxonError:
+    shown = ledger.state.names.shown(name)
+    return AxonError(f"{what} was left out: {shown!r} was purged. To read it again, use replace=True (--replace).")
+
+
+def _follow_moves(ledger: Ledger, found: Survey) -> None:
+    """All in one step, so that two files which were swapped never share a name."""
+    known = [file for file in found.files if file.state == "same"]
+    freed = [file.name for file in found.files if file.state == "purged"]
+    if not (freed or found.displaced or any(_moving(ledger, file) for file in known)):
+        return
+    with ledger.exclusive():
+        state, rows = ledger.state, [row for file in known for row in _moving(ledger, file)]
+        wanted = {file.shown or file.name for file in found.files if file.shown or file.state == "new"}
+        taken = {*wanted, *map(state.names.shown, state.versions)}
+        for name in (*found.displaced, *freed):
+            data, shown = EventData(version=state.versions[name]), state.names.shown(name)
+            if shown in wanted:
+                data["name"] = naming.numbered(f"{shown} (earlier)", taken)
+            if "name" in data or name in found.displaced:
+                rows.append(ledger.event("displaced", name, **data))
+        ledger.append(rows)
+
+
+def _moving(ledger: Ledger, file: File) -> list[Row]:
+    name, state = file.name, ledger.state
+    renamed = file.shown and file.shown != state.names.shown(name)
+    if file.real == tracking.file_of(ledger, name) and name not in state.displaced and not renamed:
+        return []
+    data = EventData(version=state.versions[name], path=tracking.stored_path(ledger, file.real))
+    if renamed:
+        data["name"] = file.shown
+    return [ledger.event("moved", name, **data)]
+
+
+def _note_digest(ledger: Ledger, file: File) -> bool:
+    """Returns whether its version had no digest of its file."""
     name = file.name
-    if file.real == tracking.file_of(ledger, name) and "file" in tracking.reading_of(ledger, name):
+    if "file" in tracking.reading_of(ledger, name):
         return False
     with ledger.exclusive():
-        version, rows = ledger.state.versions[name], _moving(ledger, name, file.real)
-        unnoted = "file" not in tracking.reading_of(ledger, name)
-        if unnoted and (found := tracking.fingerprint(file.real)):
-            rows.append(ledger.event("reread", name, version=version, file=found))
-        ledger.append(rows)
-    return unnoted
-
-
-def _moving(ledger: Ledger, name: str, file: Path) -> list[Row]:
-    if file == tracking.file_of(ledger, name):
-        return []
-    return [ledger.event("moved", name, version=ledger.state.versions[name], path=tracking.stored_path(ledger, file))]
+        if found := tracking.fingerprint(file.real):
+            ledger.append([ledger.event("reread", name, version=ledger.state.versions[name], file=found)])
+    return True
 
 
 def record(ledger: Ledger, name: str, read: Read, file: File | None = None, *, replace: bool = False) -> None:
     """Make it the source's next version, unless the latest has the same text."""
     content = read.content
     with ledger.exclusive():
-        version = ledger.state.versions.get(name, 0)
+        state = ledger.state
+        version = state.versions.get(name, 0)
+        if file and file.state == "new" and version and file.real != tracking.file_of(ledger, name):
+            raise AxonError(f"{file.path} was left out: another file took the name {name!r} meanwhile. Load it again.")
         rows: list[Row] = []
-        reading = _reading(ledger, read, file, rows) if file else EventData()
+        reading = EventData(version=version, **_reading(ledger, read, file, rows)) if file else EventData()
         if version and ledger.sources[name, version].text == digest(content.text):
-            noted = EventData(version=version, **reading)
-            if file and noted != tracking.reading_of(ledger, name):
-                rows.append(ledger.event("reread", name, **noted))
-            if file and (rows := rows + _moving(ledger, name, file.real)):
+            if file and reading != tracking.reading_of(ledger, name):
+                rows.append(ledger.event("reread", name, **reading))
+            if file:
+                rows += _moving(ledger, file)
+            elif tracking.is_gone(ledger, name):  # from now on it is a text, which needs no file
+                rows.append(ledger.event("moved", name, version=version, path=""))
+            if rows:
                 ledger.append(rows)
             return
-        if version and file and ledger.sources[name, version].text == digest("") and not replace:
-            raise AxonError(
-                f"{file.path} was left out: {name!r} was purged. To read it again, use replace=True (--replace)."
-            )
-        if version and file and file.real != tracking.file_of(ledger, name) and not replace:
-            raise AxonError(
-                f"The name {name!r} is taken by {tracking.file_of(ledger, name) or 'a text'}, and {file.real} differs "
-                "from it. To have both, load them together or add it under another name. To make it the next "
-                "version, use replace=True (--replace)."
-            )
-        event = ledger.event("added", name, **EventData(version=version + 1, **reading))
+        purged = copies.purged_as(ledger, digest(copies.words(content.text))) if state.purged else None
+        if purged and purged != name and not replace:
+            raise _purged(ledger, str(file.path) if file else repr(name), purged)
+        reading["version"] = version + 1
+        if file and file.shown and file.shown != state.names.shown(name):
+            reading["name"] = file.shown
+        switched = _as_a_copy(ledger, name, content.text)
+        event = ledger.event("added", name, **reading)
         row = SourceRow(
             id=event.id,
             time=event.time,
@@ -227,7 +251,18 @@ def record(ledger: Ledger, name: str, read: Read, file: File | None = None, *, r
             path=tracking.stored_path(ledger, file.real) if file else None,
             encoding=file.encoding if file else None,
         )
-        ledger.append([*rows, row, event])
+        ledger.append([*rows, row, event, *(event._replace(time=ledger.now()) for event in switched)])
+
+
+def _as_a_copy(ledger: Ledger, name: str, text: str) -> list[Event]:
+    """A copy of what is withdrawn is withdrawn too, for as long as it is one."""
+    state = ledger.state
+    if name in state.withdrawn and name not in state.copy_of:
+        return []
+    if original := copies.withdrawn_original(ledger, name, text):
+        reason = f"it is a copy of {state.names.shown(original)}"
+        return [ledger.event("withdrawn", name, reason, original=original)]
+    return [ledger.event("restored", name, "it is no longer a copy")] if name in state.copy_of else []
 
 
 def _reading(ledger: Ledger, read: Read, file: File, rows: list[Row]) -> EventData:

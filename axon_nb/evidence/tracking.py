@@ -7,9 +7,12 @@ from functools import lru_cache
 from pathlib import Path
 
 from axon_nb.errors import AxonError
+from axon_nb.evidence import paths
 from axon_nb.evidence.content import MOST_BYTES, listed
 from axon_nb.evidence.reading import is_text_format, read_file
+from axon_nb.lineage import explain
 from axon_nb.lineage.events import EventData
+from axon_nb.lineage.standing import CHANGED, GONE, Standing
 from axon_nb.records import digest
 from axon_nb.storage.ledger import Ledger
 
@@ -23,7 +26,7 @@ def stored_path(ledger: Ledger, file: Path) -> str:
 
 def file_of(ledger: Ledger, name: str, version: int | None = None) -> Path | None:
     key = (name, version or ledger.state.versions[name])
-    stored = ledger.state.moved.get(key) or ledger.sources[key].path
+    stored = ledger.state.moved.get(key, ledger.sources[key].path)
     return ledger.home / stored if stored else None
 
 
@@ -74,26 +77,71 @@ def _text_id(file: Path, fingerprint: str, encoding: str | None, *, first_format
         return None
 
 
+def is_gone(ledger: Ledger, name: str) -> bool:
+    """Whether it had a file, which is no longer there or has become another source's."""
+    file = file_of(ledger, name)
+    return file is not None and (name in ledger.state.displaced or not os.path.exists(file))
+
+
 def has_changed(ledger: Ledger, name: str) -> bool:
     """Whether a refresh would find other text in its file. A file that is gone has not changed."""
     file = file_of(ledger, name)
-    if not file or holds(ledger, file, name) or not (found := fingerprint(file)):
+    if not file or name in ledger.state.displaced or holds(ledger, file, name) or not (found := fingerprint(file)):
         return False
     text = ledger.sources[name, ledger.state.versions[name]].text
     return text != _text_id(file, found, encoding_of(ledger, name), first_format=False)
 
 
+def drift(ledger: Ledger, names: Iterable[str]) -> dict[str, str]:
+    """Those of these sources that stand, and are no longer what their files hold."""
+    state, found = ledger.state, {}
+    for name in names:
+        if name not in state.versions or name in state.withdrawn:
+            continue
+        if is_gone(ledger, name):
+            found[name] = GONE
+        elif has_changed(ledger, name):
+            found[name] = CHANGED
+    if gone := [name for name, fate in found.items() if fate == GONE]:
+        moved = _unclaimed(ledger)
+        for name in gone:
+            if reading_of(ledger, name).get("file", "") in moved:
+                del found[name]  # it was only renamed, which the next refresh or update follows
+    return found
+
+
+def _unclaimed(ledger: Ledger) -> set[str | None]:
+    """The digests of the files in followed folders that are no source's."""
+    owned = {file_of(ledger, name) for name in list(ledger.state.versions)}
+    found, _ = paths.find_files([ledger.home / pattern for pattern in ledger.state.followed], may_be_empty=True)
+    return {fingerprint(real) for real in found.values() if real not in owned}
+
+
+def standing_on_disk(ledger: Ledger, names: Iterable[str] | None = None) -> Standing:
+    """The statuses to show or hand over: what rests on a file that has changed or gone needs review too.
+
+    Only the files of `names` are looked at, by default all. Nothing is recorded, since another kernel may have them.
+    """
+    return ledger.standing.with_drift(drift(ledger, list(ledger.state.versions) if names is None else names))
+
+
+def standing_of(ledger: Ledger, judgments: Iterable[str]) -> Standing:
+    """The same, as far as it concerns these judgments."""
+    return standing_on_disk(ledger, explain.sources_under(ledger.standing, judgments))
+
+
 def run_warnings(ledger: Ledger, names: Iterable[str]) -> Iterator[str]:
     """What a run that used these sources should say about them."""
-    versions, withdrawn = ledger.state.versions, ledger.state.withdrawn
+    versions, withdrawn, shown = ledger.state.versions, ledger.state.withdrawn, ledger.state.names.shown
     used = sorted(name for name in names if name in versions and name not in withdrawn)
-    if changed := [name for name in used if has_changed(ledger, name)]:
-        yield (
-            f"The {'file has' if len(changed) == 1 else 'files have'} changed on disk for the "
-            f"{listed('source', list(map(repr, changed)))}, and this run used the earlier text. "
-            "`%axon refresh` reads what has changed."
-        )
+    drifted = drift(ledger, used)
+    for fate in (CHANGED, GONE):
+        if some := [repr(shown(name)) for name in drifted if drifted[name] == fate]:
+            yield (
+                f"The {'file has' if len(some) == 1 else 'files have'} {fate} for the {listed('source', some)}, "
+                "and this run used the earlier text. `%axon refresh` follows what has changed."
+            )
     fallen = {ledger.sources[name, versions[name]].text: name for name in withdrawn} if used else {}
     for name in used if fallen else ():
         if original := fallen.get(ledger.sources[name, versions[name]].text):
-            yield f"This run used {name!r}, which is a copy of the withdrawn source {original!r}."
+            yield f"This run used {shown(name)!r}, which is a copy of the withdrawn source {shown(original)!r}."

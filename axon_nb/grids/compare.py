@@ -91,7 +91,7 @@ class GridComparison:
         for old, new in pairs:
             if reads(old) == reads(new):
                 continue
-            key, kind = (old.document, old.column), "changed"
+            key, kind = (left.shown(old.document), old.column), "changed"
             if key in was and was[key].right != now[key].right:
                 kind = "fixed" if now[key].right else "broken"
             by = " (a person's correction)" if old.corrected else ""
@@ -99,7 +99,7 @@ class GridComparison:
             self._remarks[key] = (kind, f"In {self._names[0]}: {facts.text(old)}{by}.{gold}")
             self.changed.append(
                 Difference(
-                    document=old.document,
+                    document=key[0],
                     question=old.column,
                     old=reader.judgment(old.id) if old.id else None,
                     new=reader.judgment(new.id) if new.id else None,

@@ -269,9 +269,9 @@ def _documents(ledger: Ledger, over: Any) -> tuple[list[str], list[str]]:
     paths, sources = [], []
     for item in over if several else [over]:
         if isinstance(item, Evidence):
-            sources.append(current(ledger, item).name)
-        elif isinstance(item, str) and item in ledger.state.versions and not os.path.isdir(item):
-            sources.append(item)
+            sources.append(str(current(ledger, item).name))
+        elif isinstance(item, str) and (source := ledger.state.names.find(item)) and not os.path.isdir(item):
+            sources.append(str(source))
         elif isinstance(item, str | os.PathLike) and str(item).strip():
             path = Path(os.path.abspath(os.path.expanduser(item)))
             # Beside the store a path is relative, so that a project can be moved or shared.

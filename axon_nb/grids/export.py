@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import csv
 import io
+import re
 from collections.abc import Callable
 from typing import Any
 
 from axon_nb.errors import AxonError
-from axon_nb.files import checked
+from axon_nb.evidence.naming import numbered
+from axon_nb.files import checked, shown
 from axon_nb.grids import static
 from axon_nb.grids.facts import Facts
+from axon_nb.grids.handed import cells_of
 from axon_nb.grids.questions import DOCUMENT
 from axon_nb.grids.table import Cell, Snapshot
 from axon_nb.publish import tables
-from axon_nb.publish.commit import Cells, Commit, shown
+from axon_nb.publish.commit import Commit
 from axon_nb.publish.markdown import QUOTE, literal
 from axon_nb.records import Gap, Status, shorten, text_of
 from axon_nb.results.reader import StoreReader
@@ -29,12 +32,7 @@ def export(reader: StoreReader, table: Snapshot, target: Any, overwrite: bool) -
         raise AxonError(f"A grid is exported as .xlsx, .csv or .md, and {shown(path)} is none of these.")
     table.cells()
     reader.ledger.fetch_sources(table.documents)
-    cells: Cells = {
-        "documents": table.documents,
-        "columns": [column.name for column in table.columns],
-        "judgments": [[cell.id for cell in table.row(name).values()] for name in table.documents],
-        "summary": None if render is _csv else table.summary,
-    }
+    cells = cells_of(table, Facts(reader).standing, summary=render is not _csv)
     return tables.write(reader, path, render(reader, table), cells, changes, overwrite)
 
 
@@ -45,8 +43,8 @@ def _workbook(reader: StoreReader, table: Snapshot) -> bytes:
 
 
 def _inert(text: str) -> str:
-    """A spreadsheet runs a field that starts like a formula. An apostrophe keeps it text."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    """A spreadsheet runs a field that starts like a formula, and may cut fields at semicolons or tabs too."""
+    return re.sub(r"""(^|[;\t])(?=[\s"]*[=+@-])""", r"\1'", text)
 
 
 def _csv(reader: StoreReader, table: Snapshot) -> bytes:
@@ -59,17 +57,19 @@ def _csv(reader: StoreReader, table: Snapshot) -> bytes:
 
     def remark(cell: Cell) -> str | None:
         if facts.status(cell) == Status.NEEDS_REVIEW and not facts.rejected(cell):
-            return "needs review"
+            return f"needs review ({drift})" if (drift := facts.drift(cell)) else "needs review"
         return lack if (lack := facts.lack(cell)) != Gap.NOT_STATED else None
 
     rows = [list(table.row(name).values()) for name in table.documents]
     notes = ["; ".join(f"{cell.column}: {said}" for cell in row if (said := remark(cell))) for row in rows]
-    head = [DOCUMENT, *(column.name for column in table.columns), *(["notes"] if any(notes) else [])]
+    head = [DOCUMENT, *(column.name for column in table.columns)]
+    if any(notes):
+        head.append(numbered("notes", head))
     out = io.StringIO()
     writer = csv.writer(out)
     writer.writerow(map(_inert, head))
     for name, row, note in zip(table.documents, rows, notes, strict=True):
-        writer.writerow([_inert(name), *map(field, row), _inert(note)][: len(head)])
+        writer.writerow([_inert(table.shown(name)), *map(field, row), _inert(note)][: len(head)])
     return out.getvalue().encode("utf-8-sig", "replace")  # without the mark, Excel misreads UTF-8
 
 
@@ -88,19 +88,28 @@ def _markdown(reader: StoreReader, table: Snapshot) -> bytes:
         if quotes := facts.quotes(cell):
             page = f", page {number}" if (number := facts.page(cell)) else ""
             quoted = literal(shorten(" … ".join(text_of(quote) for quote in quotes), QUOTE))
-            notes.append(f"{len(notes) + 1}. “{quoted}” ({literal(quotes[0].evidence.name)}{page})")
+            notes.append(f"{len(notes) + 1}. “{quoted}” ({literal(table.shown(quotes[0].evidence.name))}{page})")
             text += f" [{len(notes)}]"
         return text
 
     names = [DOCUMENT, *(literal(column.name) for column in table.columns)]
-    rows = [names, ["---"] * len(names), *([literal(d), *map(field, table.row(d).values())] for d in table.documents)]
+    rows = [
+        names,
+        ["---"] * len(names),
+        *([literal(table.shown(d)), *map(field, table.row(d).values())] for d in table.documents),
+    ]
     parts = [f"# {literal(table.definition.name)}", "\n".join(f"| {' | '.join(row)} |" for row in rows)]
     if id := table.summary:
-        flagged = " **needs review**" if reader.ledger.standing.status(id) == Status.NEEDS_REVIEW else ""
+        flagged = " **needs review**" if facts.standing.status(id) == Status.NEEDS_REVIEW else ""
         parts += [f"## {static.summary_title(table)}", literal(summary_of(reader.judgment(id), WHOLE)) + flagged]
     sections = {
         "Questions": [f"- **{literal(c.name)}**: {literal(c.question)}" for c in table.columns if c.question],
         "Not read, or not in full": [f"- {literal(problem)}" for problem in table.problems],
+        "Out of date": [
+            f"- The file of {literal(table.shown(name))} has {fate}."
+            for name, fate in facts.standing.drift.items()
+            if name in table.documents
+        ],
         "Quotations": notes,
     }
     parts += [f"## {title}\n\n" + "\n".join(lines) for title, lines in sections.items() if lines]

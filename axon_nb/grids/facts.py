@@ -7,8 +7,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from axon_nb.display import plural
+from axon_nb.evidence.tracking import standing_on_disk
 from axon_nb.grids.table import PENDING, Cell
 from axon_nb.lineage.events import Event
+from axon_nb.lineage.standing import Standing
 from axon_nb.records import Gap, Kind, Outcome, Passage, Status
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.views import gap_of, summary, value_of
@@ -16,32 +18,32 @@ from axon_nb.values.citations import widen
 
 
 class Facts:
-    """As of the moment it is made."""
+    """As of the moment it is made, and of the files as they are on disk."""
 
-    def __init__(self, reader: StoreReader) -> None:
+    def __init__(self, reader: StoreReader, standing: Standing | None = None) -> None:
         self._reader, self._ledger = reader, reader.ledger
-        self._standing = reader.ledger.standing
+        self.standing = standing or standing_on_disk(reader.ledger)
 
     def answered(self, cell: Cell) -> bool:
         """An answer that a person rejected is none."""
         return cell.outcome == Outcome.COMPLETED and not self.rejected(cell)
 
     def rejected(self, cell: Cell) -> bool:
-        return cell.id in self._standing.rejected
+        return cell.id in self.standing.rejected
 
     def _verdict(self, cell: Cell) -> Event | None:
         """The latest that was given on it, or carried over to it."""
-        return self._standing.state.verdicts.on(cell.id or "").verdict
+        return self.standing.state.verdicts.on(cell.id or "").verdict
 
     def confirmed(self, cell: Cell) -> bool:
         verdict = self._verdict(cell)
-        return verdict is not None and verdict.kind == "confirmed" and cell.id not in self._standing.doubted
+        return verdict is not None and verdict.kind == "confirmed" and cell.id not in self.standing.doubted
 
     def value(self, cell: Cell) -> Any:
         return value_of(self._reader.judgment(cell.id)) if cell.id and self.answered(cell) else None
 
     def status(self, cell: Cell) -> str | None:
-        return self._standing.status(cell.id).value if cell.id else None
+        return self.standing.status(cell.id).value if cell.id else None
 
     def lack(self, cell: Cell) -> str | None:
         """What stands in place of a value, if there is none."""
@@ -103,10 +105,14 @@ class Facts:
             author = "code" if cell.row.kind == Kind.COMPUTED and cell.outcome == Outcome.COMPLETED else ""
         return f"{author}, confirmed by a person".removeprefix(", ") if self.confirmed(cell) else author
 
+    def drift(self, cell: Cell) -> str:
+        fate = self.standing.drift.get(cell.document)
+        return f"its file has {fate}" if fate else ""
+
     def reason(self, cell: Cell) -> str:
         """Why it waits for a second look, or else what the person said who gave its verdict."""
         verdict = self._verdict(cell)
-        return self._standing.doubted.get(cell.id or "") or (verdict.reason if verdict else "")
+        return self.drift(cell) or self.standing.doubted.get(cell.id or "") or (verdict.reason if verdict else "")
 
     def tally(self, cells: Iterable[Cell]) -> str:
         """As in "31 answered, 4 not stated, 1 error, 2 need review"."""

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.grids import definition as definitions
-from axon_nb.grids import documents, static
+from axon_nb.grids import documents, people, static
 from axon_nb.grids.compare import GridComparison
 from axon_nb.grids.definition import Definition
 from axon_nb.grids.export import export
@@ -83,7 +84,8 @@ class Grid:
 
     @property
     def documents(self) -> list[str]:
-        return self._table().documents
+        table = self._table()
+        return list(map(table.shown, table.documents))
 
     @property
     def columns(self) -> list[str]:
@@ -108,18 +110,21 @@ class Grid:
         ledger = self._engine.ledger
         with ledger.exclusive():
             table = self._table()
+            lost = people.out_of_use(ledger, people.judgments_in(table.cells()), {})
             retire(ledger, [run.id for row in (*table.listed, None) for run in table.runs(row)])
             ledger.append([ledger.event("rows", self.name, rows=[], problems=[])])
+        for said in lost:
+            print(f"{self.name}: {said}", file=sys.stderr)
 
     # Reading
 
     def __getitem__(self, place: tuple[str | Evidence, str]) -> Judgment:
         if not (isinstance(place, tuple) and len(place) == 2):
             raise UnknownCell(f'Name a document and a column, as in grid["acme", "law"], not {place!r}.')
-        table, (document, name) = self._table(), place
-        document = document.name if isinstance(document, Evidence) else document
-        if document not in table.documents:
-            raise UnknownCell(f"{self.name} has no row {document!r}.{did_you_mean(str(document), table.documents)}")
+        table, (given, name) = self._table(), place
+        if not (document := table.find(given)):
+            given = given.name if isinstance(given, Evidence) else given
+            raise UnknownCell(f"{self.name} has no row {given!r}.{did_you_mean(str(given), self.documents)}")
         row, runs = table.row(document), table.runs(document)
         if name not in row and runs and (step := table.steps(document, runs[0]).get(name)) and step.judgment:
             return self._reader.judgment(step.judgment)  # a step that is no column, such as a Find
@@ -128,7 +133,7 @@ class Grid:
         if id := row[name].id:
             return self._reader.judgment(id)
         why = "It has not been asked yet: call update()." if row[name].outcome == PENDING else row[name].note
-        raise UnknownCell(f"{name} has no judgment for {document}. {why}")
+        raise UnknownCell(f"{name} has no judgment for {table.shown(document)}. {why}")
 
     def column(self, name: str) -> Judgments:
         """The judgments of one column."""
@@ -165,7 +170,7 @@ class Grid:
             print(f"{self.name} is not up to date: {facts.tally(cells)}. See cells().", file=sys.stderr)
         for note in () if self._dry else documents.drift(self._engine, table.definition):
             print(f"{self.name}: {note}", file=sys.stderr)
-        index = pandas.Index(table.documents, name=DOCUMENT)
+        index = pandas.Index(list(map(table.shown, table.documents)), name=DOCUMENT)
         frame = pandas.DataFrame(index=index)
         for name, column in values.items():
             kinds = {type(value) for value in column if value is not None}
@@ -185,7 +190,7 @@ class Grid:
         for cell in cells:
             quote, row = next(iter(facts.quotes(cell)), None), cell.row
             record = {
-                "document": cell.document,
+                "document": table.shown(cell.document),
                 "question": cell.column,
                 "value": self._handed_out(facts, cell),
                 "outcome": str(cell.outcome),
@@ -195,7 +200,7 @@ class Grid:
                 "kind": str(row.kind) if row else None,
                 "judgment": cell.id,
                 "confidence": row.confidence if row else None,
-                "note": cell.note or None,
+                "note": facts.drift(cell) or cell.note or None,
                 "gap": facts.gap(cell),
             }
             rows.append(record)
@@ -207,7 +212,9 @@ class Grid:
     def export(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Commit:
         """Write it as .xlsx, .csv or .md. A file that someone has edited is left alone, unless `overwrite`."""
         self._require_stored()
-        return export(self._reader, self._table(), path, overwrite)
+        table = self._table()
+        done = export(self._reader, table, path, overwrite)
+        return replace(done, reason=" ".join([done.reason, *documents.drift(self._engine, table.definition)]).strip())
 
     def accept(self, column: str, policy: Policy | str) -> Acceptances:
         """Put each answer in a column to a policy's checks. `.accepted` can go to `Session.prepare`."""
@@ -247,11 +254,28 @@ class Grid:
         made = definitions.build(self._engine, full, self._definition, merge=True, **changes)
         return define(self._host, made, dry, max_calls, max_cost)
 
-    def compare(self, other: Grid | str, gold: Any = None, match: Any = None) -> GridComparison:
-        """The cells in which `other`, a grid or a variant's name, differs. With `gold`: those it fixed and broke."""
+    def adopt(
+        self, variant: Grid | str, *, verdicts: bool = True, max_calls: int | None = None, max_cost: float | None = None
+    ) -> Update:
+        """Take a variant's questions and model, over this grid's own documents, and with them its verdicts."""
+        self._require_stored()
+        other, own = self._beside(variant), self._definition
+        base = replace(other._definition, paths=own.paths, sources=own.sources, summary=own.summary)
+        done = update(self._engine, definitions.build(self._engine, self.name, base), max_calls, max_cost)
+        if verdicts:
+            done.verdicts += people.bring_along(self._reader, other._table(), self._table())
+        self.last_update = done
+        return done
+
+    def _beside(self, other: Grid | str) -> Grid:
         other = self.variant(other) if isinstance(other, str) else other
         if not isinstance(other, Grid) or other._engine.ledger.address != self._engine.ledger.address:
-            raise AxonError("Compare a grid with another grid of the same store, or with the name of a variant.")
+            raise AxonError("Name another grid of the same store, or a variant.")
+        return other
+
+    def compare(self, other: Grid | str, gold: Any = None, match: Any = None) -> GridComparison:
+        """The cells in which `other`, a grid or a variant's name, differs. With `gold`: those it fixed and broke."""
+        other = self._beside(other)
         scores = None if gold is None else (self.score(gold, match), other.score(gold, match))
         return GridComparison(self._reader, self._table(), other._table(), scores, other._open)
 
@@ -262,7 +286,8 @@ class Grid:
         marked = Grid(self._host, self.name)
         marked.remarks = remarks
         explorer = self._host.explore(marked)
-        if at and at[0] in (table := self._table()).documents and (cell := table.row(at[0]).get(at[1])):
+        table = self._table()
+        if at and (document := table.find(at[0])) and (cell := table.row(document).get(at[1])):
             explorer.selected = cell.id
         return explorer
 
@@ -276,7 +301,10 @@ class Grid:
         unfinished = stopped and not (
             all(map(table.whole, table.documents)) and (table.summary or not table.definition.summary)
         )
-        drifted = documents.drift(self._engine, table.definition)
+        drifted = [
+            *documents.drift(self._engine, table.definition),
+            *(self.last_update.verdicts if self.last_update else ()),
+        ]
         return [f"The last update stopped early. {stopped}", *drifted] if unfinished else drifted
 
     def __repr__(self) -> str:

@@ -6,10 +6,10 @@ from functools import cached_property
 from html import escape
 
 from axon_nb.display import PLAIN, SHOWN, Table, plural
-from axon_nb.evidence.intake import survey
 from axon_nb.grids.definition import Definition, Work, python_names
 from axon_nb.grids.documents import Documents
 from axon_nb.grids.estimate import Estimator, Request, dollars
+from axon_nb.grids.people import out_of_use
 from axon_nb.grids.table import PENDING, Snapshot, has_failed
 from axon_nb.language import syntax as ast
 from axon_nb.language.queries import callee, walk
@@ -30,6 +30,7 @@ class Plan:
     def __init__(self, ledger: Ledger, definition: Definition, documents: Documents, *, again: bool = False) -> None:
         """With `again`, every row is run: Python may have changed in ways that we cannot see."""
         self._ledger, self._definition, self._documents, self._again = ledger, definition, documents, again
+        self._unread = documents.unread
         self.now = now = Snapshot(ledger, definition, documents.names)
         self._due = Due(ledger)
         earlier = ledger.state.grid_rows.get(definition.name)
@@ -45,7 +46,7 @@ class Plan:
         runs, whole = self.now.runs(document), self.now.whole(document)
         if not runs:
             return "new"
-        if document in self._documents.unread:
+        if document in self._unread:
             return "file changed"
         if not self.now.is_present(runs[0]) or self._again:
             return "redefined"
@@ -57,20 +58,42 @@ class Plan:
 
     def _columns_to_ask(self, document: str) -> list[str]:
         cells = self.now.row(document).values()
-        if document in self._documents.unread:
+        if document in self._unread:
             return [cell.column for cell in cells]
         return [
             cell.column for cell in cells if cell.outcome in (PENDING, Outcome.ERROR) or cell.id in self._due.flagged
         ]
 
+    def _shown(self, document: str) -> str:
+        return self._called.get(document) or self.now.shown(document)
+
+    @cached_property
+    def _called(self) -> dict[str, str]:
+        return {file.name: file.shown for file in self._documents.files}
+
+    def _losses(self) -> list[str]:
+        """The verdicts of the rows that leave, and of the columns that keep neither their name nor their question."""
+        if not self._ledger.state.verdicts.changes:
+            return []
+        staying = {part for column in self.now.columns for part in (column.name, column.question) if part}
+        going: dict[tuple[str | None, str], str] = {}
+        for document in (*self.leaving, *self.rows):
+            for run in self.now.runs(document):
+                for column in self.now.definition_of(run).columns or self.now.columns:
+                    node = self.now.steps(document, run).get(column.step)
+                    stays = document in self.rows and not staying.isdisjoint((column.name, column.question))
+                    if node and node.judgment and not stays:
+                        going[document, column.name] = self._ledger.state.verdicts.latest(node.judgment)
+        return out_of_use(self._ledger, going, {}, "would go")
+
     @property
     def ask(self) -> list[Place]:
-        return [(document, column) for document, columns in self.asks.items() for column in columns]
+        return [(self._shown(document), column) for document, columns in self.asks.items() for column in columns]
 
     @property
     def keep(self) -> list[Place]:
         columns = [column.name for column in self.now.columns]
-        return [(d, c) for d in self._documents.names for c in columns if c not in self.asks.get(d, ())]
+        return [(self._shown(d), c) for d in self._documents.names for c in columns if c not in self.asks.get(d, ())]
 
     @cached_property
     def retire(self) -> list[Place]:
@@ -80,7 +103,7 @@ class Plan:
         for document in (*self.leaving, *self.rows):
             for run in self.now.runs(document):
                 then = [c.name for c in self.now.definition_of(run).columns] or staying
-                found += [(document, c) for c in then if document not in self.rows or c not in staying]
+                found += [(self._shown(document), c) for c in then if document not in self.rows or c not in staying]
         return list(dict.fromkeys(found))
 
     @property
@@ -95,10 +118,8 @@ class Plan:
 
     @cached_property
     def _estimator(self) -> Estimator:
-        ledger, unread = self._ledger, self._documents.unread
-        files = survey(ledger, [ledger.home / path for path in self._definition.paths])[0] if unread else []
-        jobs = {file.name: (file.path, file.encoding) for file in files if file.name in unread}
-        return Estimator(ledger, self._definition, self.rows, jobs)
+        jobs = {name: (file.path, file.encoding) for name, file in self._unread.items()}
+        return Estimator(self._ledger, self._definition, self.rows, jobs)
 
     @cached_property
     def _estimate(self) -> tuple[list[Request], bool]:
@@ -119,7 +140,7 @@ class Plan:
 
     def _calls_of_row(self, document: str, work: Work) -> tuple[int, bool]:
         run = self.now.whole(document)
-        if not run or document in self._documents.unread or run.error:
+        if not run or document in self._unread or run.error:
             return _calls_of(self._ledger, work, self._example)
         corrected = self._ledger.state.verdicts.corrected
         return self._due.calls(run.id, (id for id in run.options.get("failed", ()) if id not in corrected))
@@ -153,7 +174,7 @@ class Plan:
     @property
     def due(self) -> bool:
         """Whether an update has anything to do."""
-        return bool(self.rows or self.leaving or self.concludes)
+        return bool(self.rows or self.leaving or self.concludes or self._documents.files)
 
     @property
     def problems(self) -> list[str]:
@@ -166,12 +187,16 @@ class Plan:
         if self.model_calls:
             calls += f", about {self.tokens:,} tokens" + (f" and {dollars(self.cost)}" if self.cost else "")
         counts = f"{plural(len(self.ask), 'cell')} to ask, {len(self.keep):,} to keep, {len(self.retire):,} to retire"
-        return [f"Plan for {self._definition.name}: {counts}; {calls}. Nothing has been run.", *self.problems]
+        return [
+            f"Plan for {self._definition.name}: {counts}; {calls}. Nothing has been run.",
+            *self._losses(),
+            *self.problems,
+        ]
 
     def _table(self) -> Table:
-        rows = [(name, why, ", ".join(self.asks[name])) for name, why in list(self.rows.items())[:SHOWN]]
+        rows = [(self._shown(name), why, ", ".join(self.asks[name])) for name, why in list(self.rows.items())[:SHOWN]]
         withdrawn = self._ledger.state.withdrawn
-        rows += [(name, "withdrawn" if name in withdrawn else "gone", "") for name in self.leaving[:SHOWN]]
+        rows += [(self._shown(name), "withdrawn" if name in withdrawn else "gone", "") for name in self.leaving[:SHOWN]]
         return Table(("document", "why", "to ask"), rows, total=len(self.rows) + len(self.leaving))
 
     def __repr__(self) -> str:

@@ -84,7 +84,8 @@ class Score(Figures):
         frame = _frame(gold)
         names = [column.name for column in table.columns]
         columns = [column for column in table.columns if column.name in frame.columns]
-        documents = [name for name in table.documents if name in frame.index]
+        labels = {found: label for label in frame.index if (found := table.find(label))}
+        documents = [name for name in table.documents if name in labels]
         if not columns:
             raise AxonError(
                 f"The gold's columns are {_some(frame.columns)}, and the grid's {_some(names)}."
@@ -92,7 +93,8 @@ class Score(Figures):
             )
         if not documents:
             raise AxonError(
-                f"The gold's rows are {_some(frame.index)}, and the grid's {_some(table.documents)}. "
+                f"The gold's rows are {_some(frame.index)}, "
+                f"and the grid's {_some(list(map(table.shown, table.documents)))}. "
                 f"Index it by the documents' names, or give it a column called {DOCUMENT}."
             )
         matchers = _matchers(match, names)
@@ -100,7 +102,10 @@ class Score(Figures):
         values = {column.name: frame[column.name].to_dict() for column in columns}
         cells = [(table.row(name)[column.name], column) for name in documents for column in columns]
         super().__init__(
-            [self._mark(c, column, _plain(values[c.column][c.document]), matchers.get(c.column)) for c, column in cells]
+            [
+                self._mark(c, column, _plain(values[c.column][labels[c.document]]), matchers.get(c.column))
+                for c, column in cells
+            ]
         )
         self.columns = {c.name: Figures([m for m in self.marks if m.question == c.name]) for c in columns}
         counts = {
@@ -120,7 +125,7 @@ class Score(Figures):
         else:
             right = bool(match(value, gold) if match else matching.matches(value, gold, exact=closed))
         judgment = self._reader.judgment(cell.id) if cell.id else None
-        mark = Mark(cell.document, cell.column, value, gold, right, judgment)
+        mark = Mark(self._reader.ledger.state.names.shown(cell.document), cell.column, value, gold, right, judgment)
         if right or cell.corrected:
             return mark
         if cell.outcome == Outcome.ERROR:

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from html import escape
 
 from axon_nb.display import PLAIN, SHOWN, Table, plural
+from axon_nb.files import shown
+from axon_nb.grids import handed
 from axon_nb.grids.facts import Facts
 from axon_nb.grids.questions import DOCUMENT
 from axon_nb.grids.table import Cell, Snapshot
@@ -19,13 +21,16 @@ _AMBER = "background:rgba(240,170,20,.28);"
 def lines(reader: StoreReader, table: Snapshot, notes: Sequence[str]) -> list[str]:
     definition = table.definition
     size = f"{plural(len(table.documents), 'document')} by {plural(len(table.columns), 'column')}"
-    found = [f"{definition.name}: {size}, on {definition.model}. {Facts(reader).tally(table.cells()).capitalize()}."]
+    facts = Facts(reader)
+    found = [f"{definition.name}: {size}, on {definition.model}. {facts.tally(table.cells()).capitalize()}."]
     if id := table.summary:
-        flagged = " It needs review." if reader.ledger.standing.status(id) == Status.NEEDS_REVIEW else ""
+        flagged = " It needs review." if facts.standing.status(id) == Status.NEEDS_REVIEW else ""
         found.append(f"{summary_title(table)}: {summary_of(reader.judgment(id), 600)}{flagged}")
     elif definition.summary:
         run = table.summary_run
         found.append(f"The summary failed. {run.error}" if run else "The summary waits for update().")
+    for path, why in handed.outdated(table, facts.standing).items():
+        found.append(f"The export {shown(path)} is out of date: {why}.")
     return [*found, *notes, *table.problems[:5]]
 
 
@@ -45,7 +50,7 @@ def text(reader: StoreReader, table: Snapshot, head: Sequence[str]) -> str:
     def cell(one: Cell) -> str:
         return (f"({facts.text(one, 40)})" if facts.lack(one) else facts.text(one, 40)) + _marks(facts, one)
 
-    rows = [(shorten(name, 40), *map(cell, table.row(name).values())) for name in table.documents[:SHOWN]]
+    rows = [(shorten(table.shown(name), 40), *map(cell, table.row(name).values())) for name in table.documents[:SHOWN]]
     columns = (DOCUMENT, *(column.name for column in table.columns))
     return "\n".join([*head, repr(Table(columns, rows, total=len(table.documents)))])
 
@@ -69,7 +74,8 @@ def html(reader: StoreReader, table: Snapshot, head: Sequence[str]) -> str:
 
     top = heading(DOCUMENT) + "".join(heading(column.name, column.question) for column in table.columns)
     body = "".join(
-        f"<tr>{heading(name)}{''.join(map(cell, table.row(name).values()))}</tr>" for name in table.documents[:SHOWN]
+        f"<tr>{heading(table.shown(name))}{''.join(map(cell, table.row(name).values()))}</tr>"
+        for name in table.documents[:SHOWN]
     )
     more = f"<small>{SHOWN} of {len(table.documents):,} rows shown.</small>" if table.documents[SHOWN:] else ""
     above = "".join(f'<p style="white-space:pre-wrap">{escape(line)}</p>' for line in head)

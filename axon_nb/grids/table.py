@@ -10,6 +10,7 @@ from typing import NamedTuple
 from axon_nb.grids.definition import Column, Definition
 from axon_nb.lineage.graph import is_junction
 from axon_nb.records import SOURCE, Kind, Outcome, Role
+from axon_nb.results.names import find_source
 from axon_nb.runtime.launch import row_key
 from axon_nb.storage.ledger import RUNNING, Ledger
 from axon_nb.storage.rows import JudgmentRow, NodeRow, RunRow
@@ -49,6 +50,21 @@ class Snapshot:
         self._earlier: dict[str, tuple[Definition, str, set[str]]] = {}
         self._steps: dict[str, dict[str, NodeRow]] = {}
         self._rows: dict[str, dict[str, Cell]] = {}
+
+    def shown(self, document: str) -> str:
+        """What a row is called: after its file's present name."""
+        return self.ledger.state.names.shown(document)
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return set(self.documents)
+
+    def find(self, name: object) -> str | None:
+        """The row that a user means: by a name that its source has or had, or by its file's stem alone."""
+        if (source := find_source(self.ledger, name)) in self._names:
+            return source
+        alike = [row for row in self.documents if name in (row, self.shown(row).rpartition("/")[2])]
+        return alike[0] if len(alike) == 1 else None
 
     # Runs
 
@@ -108,7 +124,10 @@ class Snapshot:
         if not (runs and self.definition.summary) or runs[0].status in UNFINISHED:
             return None
         then, withdrawn = self.definition_of(runs[0]), self.ledger.state.withdrawn
-        rows = [name for name in runs[0].options["grid"].get("rows", ()) if name not in withdrawn]
+        place = runs[0].options["grid"]
+        rows = [name for name in place.get("rows", ()) if name not in withdrawn]
+        if list(map(self.shown, place.get("rows", ()))) != place.get("names", place.get("rows", [])):
+            return None  # it may speak of a row by a name that is another's now
         same = self.is_present(runs[0]) and then.summary == self.definition.summary and rows == self.finished
         return runs[0] if same else None
 

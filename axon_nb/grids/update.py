@@ -19,6 +19,7 @@ from axon_nb.errors import AxonError, StoreError
 from axon_nb.grids import progress
 from axon_nb.grids.definition import Definition, Work, python_names, save
 from axon_nb.grids.documents import Documents, follow
+from axon_nb.grids.people import out_of_use
 from axon_nb.grids.plan import Plan
 from axon_nb.grids.supervisor import Supervisor
 from axon_nb.grids.table import Snapshot
@@ -26,6 +27,7 @@ from axon_nb.lineage.slot import Slot
 from axon_nb.models.base import Model
 from axon_nb.models.joint import SharingModel
 from axon_nb.records import MAX_CALLS, Outcome
+from axon_nb.results.names import owner_of
 from axon_nb.review.compare import Change, Changes
 from axon_nb.review.redo import prior_of, program_from
 from axon_nb.review.retire import retire
@@ -54,18 +56,19 @@ class Update:
     stopped: str | None = None  # why it ended early
     problems: list[str] = field(default_factory=list)
     changes: Changes = field(default_factory=Changes)
+    verdicts: list[str] = field(default_factory=list)  # sentences on those that went out of use, or were brought in
 
     def lines(self) -> list[str]:
         spent = (
             f"{plural(self.model_calls, 'model call')}{progress.spending(self.tokens, self.cost)}, {self.seconds:.1f} s"
         )
         if not (self.changes or self.model_calls or self.stopped or self.failed):
-            return [f"{self.name} is up to date.", *self.problems]
+            return [f"{self.name} is up to date.", *self.verdicts, *self.problems]
         failed = f", {self.failed:,} failed" if self.failed else ""
         lines = [f"Updated {self.name}: {plural(len(self.changes), 'cell')} changed{failed}; {spent}."]
         if self.stopped:
             lines.append(f"Stopped. {self.stopped} What is finished is kept, and update() goes on from there.")
-        return [*lines, *self.problems]
+        return [*lines, *self.verdicts, *self.problems]
 
     def __repr__(self) -> str:
         return "\n".join([*self.lines(), *([repr(self.changes)] if self.changes else [])])
@@ -83,13 +86,20 @@ def update(
     if max_calls is None and engine.resources.max_calls != MAX_CALLS:
         max_calls = engine.resources.max_calls  # the default only guards each row, since a grid's size is known
     supervisor = Supervisor(max_calls, max_cost)
-    documents = follow(engine, definition)
-    plan = Plan(engine.ledger, definition, documents, again=again)
-    result = Update(definition.name, problems=list(documents.problems))
-    updating = _Updating(engine, definition, plan, supervisor, again)
-    before = updating.judgments(Snapshot(engine.ledger, definition))
-    save(engine.ledger, definition)
-    updating.list_rows(documents)
+    ledger, name = engine.ledger, definition.name
+    while True:  # until no other update has listed the rows or changed the definition meanwhile
+        ledger.sync()
+        listed, stored = ledger.state.grid_rows.get(name), ledger.state.grids.get(name)
+        documents = follow(engine, definition)
+        updating = _Updating(engine, definition, Plan(ledger, definition, documents, again=again), supervisor, again)
+        before = updating.judgments(Snapshot(ledger, definition))
+        with ledger.exclusive():
+            if (listed, stored) == (ledger.state.grid_rows.get(name), ledger.state.grids.get(name)):
+                updating.begin(documents)
+                break
+            if stored and Definition.of(stored) == definition:
+                definition = Definition.of(ledger.state.grids[name])
+    result = Update(name, problems=list(documents.problems))
     try:
         updating.run_rows()
         result.problems += updating.conclude(documents)
@@ -102,10 +112,14 @@ def update(
     for place in {**before, **after}:
         if (old := before.get(place)) != (new := after.get(place)):
             result.changes.append(Change(judgment(old) if old else None, judgment(new) if new else None))
+    result.verdicts = out_of_use(ledger, before, after)
     result.model_calls, result.tokens, result.cost = supervisor.calls, supervisor.tokens, supervisor.cost
     result.failed, result.stopped, result.seconds = supervisor.failed, supervisor.stopped, time.monotonic() - started
-    if result.stopped and supervisor.signal is None:  # the caller may never look at the result
-        print(f"{definition.name} is not finished. {result.stopped}", file=sys.stderr)
+    if supervisor.signal is None:  # the caller may never look at the result
+        if result.stopped:
+            print(f"{name} is not finished. {result.stopped}", file=sys.stderr)
+        for said in result.verdicts:
+            print(f"{name}: {said}", file=sys.stderr)
     return result
 
 
@@ -144,16 +158,20 @@ class _Updating:
             found[None, ""] = latest(summaries[0].result)
         return found
 
-    def list_rows(self, documents: Documents) -> None:
+    def begin(self, documents: Documents) -> None:
+        """Store the definition and the rows. It needs the store's lock."""
         ledger, name, now = self._ledger, self._definition.name, self._plan.now
-        with ledger.exclusive():
-            listed = ledger.state.grid_rows.get(name)
-            gone = [run for document in self._plan.leaving for run in now.runs(document)]
-            # Left by an update that ran at the same time as another.
-            gone += [run for d in documents.names if d not in self._plan.rows for run in now.runs(d)[1:]]
-            self._retire(gone)
-            if not listed or (listed.data["rows"], listed.data["problems"]) != (documents.names, documents.problems):
-                ledger.append([ledger.event("rows", name, rows=documents.names, problems=documents.problems)])
+        save(ledger, self._definition)
+        self._stored = ledger.state.grids[name].id  # another kernel may define it anew while the rows run
+        staying = {None, *documents.names}
+        own = (run for run in map(ledger.runs.__getitem__, ledger.state.active) if owner_of(run) == name)
+        gone = [run for run in own if run.options["grid"]["row"] not in staying]
+        # Left by an update that ran at the same time as another.
+        gone += [run for d in documents.names if d not in self._plan.rows for run in now.runs(d)[1:]]
+        self._retire(gone)
+        listed = ledger.state.grid_rows.get(name)
+        if not listed or (listed.data["rows"], listed.data["problems"]) != (documents.names, documents.problems):
+            ledger.append([ledger.event("rows", name, rows=documents.names, problems=documents.problems)])
 
     def _retire(self, runs: Iterable[RunRow]) -> None:
         retire(self._ledger, [run.id for run in runs if run.status != RUNNING])
@@ -210,7 +228,7 @@ class _Updating:
 
     def _place(self, document: str | None) -> GridPlace:
         name = self._definition.name
-        return {"grid": name, "row": document, "definition": self._ledger.state.grids[name].id}
+        return {"grid": name, "row": document, "definition": self._stored}
 
     def _launch(self, work: Work, place: GridPlace, argument: Any, prior: Prior | None) -> None:
         engine, supervisor = self._engine, self._supervisor
@@ -269,7 +287,7 @@ class _Updating:
             now.load(now.finished)
             self._ledger.fetch_sources(now.finished)
             rows = [self._summary_row(now, name, work) for name in now.finished]
-            place: GridPlace = {**self._place(None), "rows": now.finished}
+            place: GridPlace = {**self._place(None), "rows": now.finished, "names": list(map(now.shown, now.finished))}
             self._watch(partial(self._launch, work, place, rows, self._prior(None)), 0, "")
             now = Snapshot(self._ledger, self._definition, documents.names)
         run = now.summary_run if now.finished else None

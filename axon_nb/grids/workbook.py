@@ -7,6 +7,7 @@ import io
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import openpyxl
@@ -79,7 +80,8 @@ class Workbook:
         if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e15:  # Excel's digits
             return value
         if type.rstrip("?") == "Date" and re.fullmatch(r"(19|2\d)\d\d-\d\d-\d\d", str(value)):
-            return datetime.date.fromisoformat(value)
+            with suppress(ValueError):  # Python may give a Date any text
+                return datetime.date.fromisoformat(value)
         return self._facts.text(cell, LONGEST)
 
     def _values(self) -> None:
@@ -90,15 +92,20 @@ class Workbook:
             for at, column in enumerate(table.columns)
         ]
         head = [DOCUMENT, *(column.name for column in table.columns)]
-        sheet = _Sheet(self._book, "Table", head, [_width([DOCUMENT, *table.documents]), *widths], len(rows))
+        sheet = _Sheet(
+            self._book, "Table", head, [_width([DOCUMENT, *map(table.shown, table.documents)]), *widths], len(rows)
+        )
         for name, row in zip(table.documents, rows, strict=True):
             cells = (_Entry(self._value(c, k.type), self._style(c)) for c, k in zip(row, table.columns, strict=True))
-            sheet.add([_Entry(name), *cells])
+            sheet.add([_Entry(table.shown(name)), *cells])
 
     def _evidence(self) -> None:
         table, facts = self._table, self._facts
         head = (DOCUMENT, "column", "value", "quotation", "page", "status", "author", "note", "cell")
-        widths = (_width([DOCUMENT, *table.documents]), _width(["column", *(c.name for c in table.columns)]))
+        widths = (
+            _width([DOCUMENT, *map(table.shown, table.documents)]),
+            _width(["column", *(c.name for c in table.columns)]),
+        )
         rows = len(table.documents) * len(table.columns)
         sheet = _Sheet(self._book, "Evidence", head, (*widths, 24, 80, 8, 14, 34, 50, 8), rows)
         for number, name in enumerate(table.documents, 2):
@@ -109,7 +116,7 @@ class Workbook:
                     status = "needs review"
                 sheet.add(
                     [
-                        _Entry(name),
+                        _Entry(table.shown(name)),
                         _Entry(column.name),
                         _Entry(self._value(cell, column.type), self._style(cell)),
                         _Entry("\n".join(shorten(text_of(quote), 2000) for quote in facts.quotes(cell))),
@@ -132,7 +139,7 @@ class Workbook:
         ]
         lines.append(("answer", ("cells", self._facts.tally(table.cells()))))
         if id := table.summary:
-            flagged = self._reader.ledger.standing.status(id) == Status.NEEDS_REVIEW
+            flagged = self._facts.standing.status(id) == Status.NEEDS_REVIEW
             title = static.summary_title(table) + (" (needs review)" if flagged else "")
             said = summary_of(self._reader.judgment(id), LONGEST)
             lines.append(("needs review" if flagged else "answer", (title, said)))

@@ -12,6 +12,10 @@ class Book:
         self.changes: dict[str, Event] = {}
         self.dropped: set[str] = set()
         self.writes: dict[tuple[str, str], Event] = {}  # by change and path: `writing`, until it is `written`
+        self.exports: dict[str, Event] = {}  # by path: the latest that was no report or table
+        self.wrote: dict[str, set[str]] = {}  # path -> the digests of all that the store has written there
+        self.digests: set[str] = set()  # all of those
+        self.results: set[str] = set()  # those that `output_to` wrote
 
     def apply(self, event: Event) -> None:
         subject, data = event.subject, event.data
@@ -31,3 +35,15 @@ class Book:
                 self.dropped.add(subject)
             case "writing" | "written":
                 self.writes[subject, data["path"]] = event
+                targets = self.changes[subject].data["targets"] if subject in self.changes else ()
+                text = next((target["text"] for target in targets if target["path"] == data["path"]), "")
+                self._note(data["path"], data.get("file") or text)
+            case "exported":
+                self.exports[subject] = event
+                self._note(subject, data["file"])
+                if data.get("result"):
+                    self.results.add(data["file"])
+
+    def _note(self, path: str, digest: str) -> None:
+        self.wrote.setdefault(path, set()).add(digest)
+        self.digests.add(digest)

@@ -6,11 +6,11 @@ from typing import Any, Literal, NamedTuple, TypedDict
 from axon_nb.records import Edge
 
 EventKind = Literal[
-    "added", "moved", "reread", "followed", "withdrawn", "restored", "purged",  # of sources
-    "started", "superseded", "regrounded", "remembered", "applied", "discarded",  # of runs and repairs
+    "added", "moved", "displaced", "reread", "followed", "withdrawn", "restored", "purged",  # of sources
+    "started", "superseded", "regrounded", "remembered", "outgrown", "applied", "discarded",  # of runs and repairs
     "confirmed", "rejected", "corrected", "grounded", "retracted", "carried",  # people's verdicts
     "policy", "screened", "decided", "examined", "answered", "consulted",  # accepting
-    "prepared", "writing", "written", "declined", "dropped",  # publishing
+    "prepared", "writing", "written", "declined", "dropped", "exported",  # publishing
     "grid", "rows",  # of grids
 ]  # fmt: skip
 
@@ -33,13 +33,15 @@ class Place(TypedDict):
 class EventData(TypedDict, total=False):
     """Beside each key stand the kinds that have it."""
 
-    version: Any  # added, moved, reread, screened: a source's number; policy: its text
-    path: str  # moved, writing, written; followed: the folder
+    version: Any  # added, moved, displaced, reread, screened: a source's number; policy: its text
+    path: str  # moved (empty for no file), writing, written; followed: the folder
+    name: str  # added, moved, displaced: what the source is called from now on
+    original: str  # withdrawn: the withdrawn source that it is a copy of
     encoding: str | None  # followed, added, reread
-    file: str  # added, reread, with the next two: a digest of the file's bytes
+    file: str  # added, reread, with the next two: a digest of the file's bytes; writing, written, exported: the same
     warnings: list[str]
     scanned: list[int]  # the pages that OCR read
-    files: list[str]  # purged: digests of its paths
+    files: list[str]  # purged: digests of its paths, its files and its words
 
     by: str  # superseded: the successor, or itself if retired; a verdict: the human judgment; answered: the person
     edges: Sequence[Edge]  # regrounded, with the next four
@@ -51,6 +53,7 @@ class EventData(TypedDict, total=False):
     judgment: str | None
     session: str
     order: int
+    given: dict[str, list[str]]  # outgrown: parameter -> the sources that its folder now holds
     runs: dict[str, str]  # applied: old run -> new run
 
     question: str  # a verdict
@@ -80,8 +83,10 @@ class EventData(TypedDict, total=False):
     output_tokens: int | None
 
     targets: list[dict[str, Any]]  # prepared: the fields of each `Target`
-    judgments: list[str]  # prepared
-    sources: Sequence[str]  # consulted, prepared
+    judgments: list[str]  # prepared; outgrown: those that it flags
+    sources: Sequence[str]  # consulted, prepared; exported: those whose text or values it may hold
+    result: bool  # exported: by `output_to`
+    cells: Any  # exported: the `Cells` of the grid that it shows
     texts: list[str]  # consulted, prepared; added, reread: where the text stands on its pages
 
     definition: dict[str, Any]  # grid: the fields of its `Definition`

@@ -1,6 +1,6 @@
 """Why a judgment is flagged, and what it rests on."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from axon_nb.lineage.graph import is_junction, is_source
 from axon_nb.lineage.standing import Reach, Standing
@@ -50,6 +50,18 @@ def direct_grounds(
                 for inner in sorted(standing.edges(edge.on))
             ]
     return list(found)
+
+
+def sources_under(standing: Standing, judgments: Iterable[str]) -> list[str]:
+    """Every source that these reach, by any edge."""
+    seen = dict.fromkeys(id for judgment in judgments for id in standing.state.verdicts.with_subjects(judgment))
+    queue = list(seen)
+    for vertex in queue:
+        if vertex in standing.graph:
+            new = [on for on, _, _ in standing.edges(vertex) if on not in seen]
+            seen |= dict.fromkeys(new)
+            queue += new
+    return [vertex[1:] for vertex in seen if is_source(vertex)]
 
 
 def resting_on(standing: Standing, source: str) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from axon_nb.lineage.book import Book
 from axon_nb.lineage.events import Event, EventData
+from axon_nb.lineage.names import Names
 from axon_nb.lineage.verdicts import Verdicts
 from axon_nb.records import Edge
 
@@ -15,16 +16,21 @@ class State:
     def __init__(self, events: Iterable[Event] = ()) -> None:
         self.versions: dict[str, int] = {}
         self.moved: dict[tuple[str, int], str] = {}  # a version that was added again from another path
-        self.visited: set[str] = set()  # every path that a source has moved to
+        self.displaced: set[str] = set()  # sources whose files have become those of others
+        self.names = Names()
         self.readings: dict[tuple[str, int], EventData] = {}  # what was noted when a version's file was last read
         self.followed: dict[str, str | None] = {}  # a folder or glob that was loaded -> its encoding
-        self.purged: dict[str, str] = {}  # a digest of a path -> the purged source that was read from it
+        self.purged: dict[str, str] = {}  # a digest of a path, a file or its words -> the purged source
         self.withdrawn: dict[str, str] = {}  # source -> reason
-        self.touched: dict[str, None] = {}  # sources that were ever withdrawn or revised
+        self.withdrawn_at: dict[str, int] = {}
+        self.copy_of: dict[str, str] = {}  # a source that is withdrawn as a copy -> its original
+        self.touched: dict[str, int] = {}  # sources that were ever withdrawn or revised, with the latest time
 
         self.active: set[str] = set()  # runs
         self.successor: dict[str, str] = {}  # superseded run -> the run that took its place
         self.retired: set[str] = set()  # superseded runs whose place nothing took
+        self.ended_at: dict[str, int] = {}  # when each was superseded
+        self.outgrown: dict[str, Event] = {}  # runs that were given a folder, which now holds other sources
         self.regrounded: dict[str, frozenset[Edge]] = {}  # judgments whose edges have changed since
         self.restated: dict[str, EventData] = {}  # those whose passages have moved on to a source's next version
         self.aliases: dict[str, str] = {}  # a likeness -> the judgment
@@ -47,34 +53,35 @@ class State:
             case "started":
                 if not self.counted(subject):
                     self.active.add(subject)
-            case "superseded" if data["by"] == subject:
-                self.retired.add(subject)
-                self.active.discard(subject)
             case "superseded":
-                self.successor[subject] = data["by"]
-                self.active.discard(subject)
+                self._supersede(event)
+            case "outgrown":
+                self.outgrown[subject] = event
+                self.changes += 1
             case "regrounded":
                 self._reground(subject, data)
             case "added":
                 self.versions[subject] = data["version"]
                 self.readings[subject, data["version"]] = data
+                self.names.apply(event)
+                self.displaced.discard(subject)
                 if data["version"] > 1:
-                    self._touch(subject)
+                    self._touch(event)
             case "moved":
                 self.moved[subject, data["version"]] = data["path"]
-                self.visited.add(data["path"])
+                self.names.apply(event)
+                self.displaced.discard(subject)
+            case "displaced":
+                self.names.apply(event)
+                self.displaced.add(subject)
             case "reread":
                 self.readings[subject, data["version"]] = data
             case "followed":
                 self.followed[subject] = data["encoding"]
             case "purged":
                 self.purged.update(dict.fromkeys(data.get("files", ()), subject))
-            case "withdrawn":
-                self.withdrawn[subject] = event.reason
-                self._touch(subject)
-            case "restored":
-                self.withdrawn.pop(subject, None)
-                self._touch(subject)
+            case "withdrawn" | "restored":
+                self._switch(event)
             case "confirmed" | "rejected" | "corrected" | "grounded" | "retracted":
                 self.verdicts.apply(event)
                 self.changes += 1
@@ -98,8 +105,28 @@ class State:
         if "citations" in data:
             self.restated[judgment] = data
 
-    def _touch(self, source: str) -> None:
-        self.touched[source] = None
+    def _supersede(self, event: Event) -> None:
+        run = event.subject
+        if event.data["by"] == run:
+            self.retired.add(run)
+        else:
+            self.successor[run] = event.data["by"]
+        self.active.discard(run)
+        self.ended_at[run] = event.time
+
+    def _switch(self, event: Event) -> None:
+        source = event.subject
+        self.copy_of.pop(source, None)
+        if event.kind == "restored":
+            self.withdrawn.pop(source, None)
+        else:
+            self.withdrawn[source], self.withdrawn_at[source] = event.reason, event.time
+            if "original" in event.data:
+                self.copy_of[source] = event.data["original"]
+        self._touch(event)
+
+    def _touch(self, event: Event) -> None:
+        self.touched[event.subject] = event.time
         self.changes += 1
 
     def revised(self, read: Iterable[tuple[str, int]]) -> list[str]:

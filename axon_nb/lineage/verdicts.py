@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from axon_nb.lineage.events import Event, EventData
+from axon_nb.lineage.events import Event
 
 FIRST_FORMAT = "format 1"  # in a link, for a verdict that spread to another place when prompts were all that counted
 
@@ -14,7 +14,7 @@ class Ground(NamedTuple):
 
     on: tuple[str, ...]
     quotes: tuple[tuple[str, int], ...]
-    read: tuple[tuple[str, int], ...] = ()  # a confirmation speaks of these versions, and not of later ones
+    given: int | None = None  # the time of a confirmation, which covers only what had fallen by then
 
 
 class Link(NamedTuple):
@@ -38,6 +38,7 @@ class Word:
     rejection: Event | None = None
     correction: str | None = None  # the human judgment that replaces it
     grounds: tuple[Ground, ...] = ()
+    time: int = 0  # of the latest verdict or link
 
     # Of a person's own judgment
     subjects: frozenset[str] | None = None  # the judgments that it speaks of
@@ -67,7 +68,7 @@ class Verdicts:
     def _forget(self) -> None:
         self._words: dict[str, Word] = {}
         self._given: dict[str, Event] = {}
-        self._replaced: set[str] = set()  # verdicts whose place a later one has taken
+        self._ended: dict[str, int] = {}  # verdicts that were taken back or replaced, with the time
         self.corrected: set[str] = set()  # the judgments that have a correction, since every walk asks that
 
     # Asking
@@ -94,7 +95,12 @@ class Verdicts:
         return list(self._given.values())
 
     def in_force(self, verdict: str) -> bool:
-        return verdict in self._given and verdict not in self._replaced
+        return verdict in self._given and verdict not in self._ended
+
+    def since(self, judgment: str) -> int:
+        """When the last thing was said that bears on it."""
+        word = self.on(judgment)
+        return max(word.time, self._ended.get(word.link.verdict, 0) if word.link else 0)
 
     # Hearing
 
@@ -110,7 +116,8 @@ class Verdicts:
     def _hear_again(self) -> None:
         """A verdict that is taken back leaves things as if it had never been given."""
         self._forget()
-        retracted = {event.data["verdict"] for event in self._events if event.kind == "retracted"}
+        retracted = {event.data["verdict"]: event.time for event in self._events if event.kind == "retracted"}
+        self._ended |= retracted
         for event in sorted(self._events, key=lambda event: (event.time, event.id)):
             if event.id not in retracted:
                 self._hear(event)
@@ -121,9 +128,10 @@ class Verdicts:
         subject, data = event.subject, event.data
         if event.kind == "grounded":
             self._given[event.id] = event
-            self._add_ground(subject, data["on"], data)
+            self._add_ground(subject, data["on"], event)
         elif event.kind == "carried":
             self._carry(subject, Link(data["verdict"], data["used"], data["doubt"]))
+            self._word(subject).time = event.time
         elif event.kind != "retracted":
             self._rule(event)
 
@@ -140,17 +148,17 @@ class Verdicts:
         word = self._word(human)
         word.subjects = frozenset(subjects).union(word.subjects or ())
 
-    def _add_ground(self, judgment: str, on: Iterable[str], data: EventData) -> None:
-        quotes = tuple((name, version) for name, version in data["quotes"])
-        read = tuple((name, version) for name, version in data.get("read", ()))
-        self._word(judgment).grounds += (Ground(tuple(on), quotes, read),)
+    def _add_ground(self, judgment: str, on: Iterable[str], event: Event) -> None:
+        quotes = tuple((name, version) for name, version in event.data["quotes"])
+        given = event.time if event.kind == "confirmed" else None
+        self._word(judgment).grounds += (Ground(tuple(on), quotes, given),)
 
     def _carry(self, judgment: str, link: Link) -> None:
         self._link(judgment, link if link.verdict else None)
         verdict = self.on(judgment).linked
         if verdict and verdict.kind == "confirmed" and not (link.used or link.doubt):  # the same answer again
             self._speaks_of(verdict.data["by"], [judgment])
-            self._add_ground(judgment, [verdict.data["by"]], verdict.data)
+            self._add_ground(judgment, [verdict.data["by"]], verdict)
 
     def _rule(self, event: Event) -> None:
         subject, data, human = event.subject, event.data, event.data["by"]
@@ -158,14 +166,14 @@ class Verdicts:
         if earlier := word.own:
             self._word(earlier.data["by"]).overruled = True
             if earlier.kind != "corrected":
-                self._replaced.add(earlier.id)
+                self._ended[earlier.id] = event.time
         self._answer_link(event)
         self._given[event.id] = word.own = event
-        theirs.overruled = False
+        word.time, theirs.overruled = event.time, False
         self._speaks_of(human, {subject} - {human} | (word.subjects or set()))
         word.rejection = event if event.kind == "rejected" else None
         if event.kind == "confirmed":
-            self._add_ground(subject, [human], data)
+            self._add_ground(subject, [human], event)
         elif event.kind == "corrected":
             # Correcting back to an earlier correction brings that one back.
             theirs.correction = theirs.rejection = None
@@ -184,5 +192,5 @@ class Verdicts:
         if not (link and earlier):
             return
         if not link.doubt and earlier.kind != "rejected" and event.kind != "confirmed":
-            self._replaced.add(earlier.id)
+            self._ended[earlier.id] = event.time
         self._link(event.subject, link._replace(doubt="") if link.used else None)

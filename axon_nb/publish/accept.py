@@ -7,6 +7,7 @@ from html import escape
 
 from axon_nb.display import PLAIN, SHOWN, Table, plural
 from axon_nb.errors import AxonError
+from axon_nb.evidence.tracking import standing_of
 from axon_nb.lineage.events import Event, EventKind
 from axon_nb.publish import policies
 from axon_nb.publish.policies import Decision, Finding, Policy, Result
@@ -20,9 +21,9 @@ from axon_nb.results.why import Why
 
 def _unfit(reader: StoreReader, id: str, *, renewing: bool) -> str | None:
     """What keeps a judgment from being accepted or used, whatever the checks say."""
-    standing = reader.ledger.standing
-    if id not in standing.graph:
+    if id not in reader.ledger.graph:
         return "it is no longer in the store"
+    standing = standing_of(reader.ledger, [id])
     if not standing.live(id):
         return "it is superseded" if standing.adopted(id) else "its repair has not been applied"
     if (outcome := reader.ledger.judgment(id).outcome) != Outcome.COMPLETED:

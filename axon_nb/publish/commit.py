@@ -13,12 +13,13 @@ from dataclasses import dataclass
 from enum import StrEnum
 from html import escape
 from pathlib import Path
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
+from axon_nb import files as disk
 from axon_nb.display import PLAIN
+from axon_nb.files import shown
 from axon_nb.lineage.events import Event
-from axon_nb.publish import accept, targets
-from axon_nb.records import digest
+from axon_nb.publish import accept
 from axon_nb.results.reader import StoreReader
 from axon_nb.storage.ledger import Ledger
 
@@ -42,6 +43,8 @@ class Cells(TypedDict):
     columns: list[str]
     judgments: list[list[str | None]]  # by row, then by column
     summary: str | None
+    grid: NotRequired[str]
+    flags: NotRequired[str]  # a digest of which were marked in it
 
 
 class Target(NamedTuple):
@@ -50,7 +53,7 @@ class Target(NamedTuple):
     path: str  # relative to the store's folder if it is inside it, so that a project can be moved
     before: str | None  # a digest of the file when the change was prepared
     text: str  # an id in `texts`, which is also the digest of the file once it is written
-    edited: bool  # the file had been changed since a report was last committed to it
+    edited: bool  # the file held something that this store did not write
     paragraphs: list[dict[str, Any]]
     title: str = ""
     cells: Cells | None = None  # of a table, which has no paragraphs, and whose `text` is only a digest
@@ -60,16 +63,12 @@ def targets_of(change: Event) -> list[Target]:
     return [Target(**target) for target in change.data["targets"]]
 
 
-def shown(path: Path) -> str:
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
-
-
 def landed(ledger: Ledger, change: str, target: Target) -> Event | None:
     """The event that wrote this file, if it was written."""
     event = ledger.state.book.writes.get((change, target.path))
     if event and event.kind == "writing":
         with suppress(OSError):
-            return event if targets.version(ledger.home / target.path) == target.text else None
+            return event if disk.version(ledger.home / target.path) == target.text else None
         return None
     return event
 
@@ -83,7 +82,7 @@ def deleted(ledger: Ledger, change: Event) -> list[Target]:
 def _since_changed(ledger: Ledger, files: Sequence[Target]) -> str:
     paths = [ledger.home / target.path for target in files]
     with suppress(OSError):
-        if other := [shown(path) for path, t in zip(paths, files, strict=True) if targets.version(path) != t.text]:
+        if other := [shown(path) for path, t in zip(paths, files, strict=True) if disk.version(path) != t.text]:
             return f"{', '.join(other)} has changed since, and was left as it is."
     return ""
 
@@ -134,33 +133,27 @@ def _refused(path: Path, error: OSError) -> Refusal:
 
 def _moved_aside(path: Path, target: Target) -> bool:
     """The edit that stood in the way has been put elsewhere, as the conflict advised, so nothing would be lost."""
-    return target.edited and targets.version(path) is None
+    return target.edited and disk.version(path) is None
 
 
-def _obstacle(path: Path, target: Target, overwrite: bool) -> Refusal | None:
+def _obstacle(ledger: Ledger, path: Path, target: Target, overwrite: bool) -> Refusal | None:
     try:
-        now = targets.version(path)
+        now = disk.version(path)
         if now == target.text:
             return None
-        targets.require_writable(path)
+        disk.require_writable(path)
         if _moved_aside(path, target):
             return None
     except OSError as error:
         return _refused(path, error)
     if now != target.before:
         return _changed(path)
-    if target.edited and not overwrite:
+    if not overwrite and (why := disk.not_ours(ledger, path, now)):
         return CommitOutcome.CONFLICT, (
-            f"{shown(path)} was edited after the last commit, and the diff shows what would be lost. "
-            "Move the file aside and commit again, or give the edit up with commit(overwrite=True)."
+            f"{shown(path)} {why}, and the diff shows what would be lost. "
+            "Move the file aside and commit again, or give it up with commit(overwrite=True)."
         )
     return None
-
-
-def _draft(ledger: Ledger, path: Path) -> Path:
-    """One name for each store and file, so that the next commit clears away what a crash has left."""
-    owner = ledger.address
-    return path.with_name(f".{digest(f'{owner} {path.name}')}.draft")
 
 
 def _recover(ledger: Ledger) -> None:
@@ -182,18 +175,20 @@ def _write(
         due = []
         for target in files:
             path = paths[target.path]
-            if targets.version(path) != target.text:
+            if disk.version(path) != target.text:
                 data = contents[target.text] if target.cells else ledger.text(target.text).encode()
-                targets.stage(path, _draft(ledger, path), data)
+                disk.stage(path, disk.draft_of(ledger, path), data)
                 due.append(target)
         for target in files:
             path = paths[target.path]
             if target in due:
-                ledger.append([ledger.event("writing", change, path=target.path)], durable=True)
-                if not targets.swap(path, _draft(ledger, path), None if _moved_aside(path, target) else target.before):
+                ledger.append([ledger.event("writing", change, path=target.path, file=target.text)], durable=True)
+                if not disk.swap(
+                    path, disk.draft_of(ledger, path), None if _moved_aside(path, target) else target.before
+                ):
                     return swapped, _changed(path)
                 swapped += 1
-            ledger.append([ledger.event("written", change, path=target.path)], durable=True)
+            ledger.append([ledger.event("written", change, path=target.path, file=target.text)], durable=True)
     except OSError as error:
         return swapped, _refused(path, error)
     return swapped, None
@@ -201,7 +196,7 @@ def _write(
 
 def remove_drafts(ledger: Ledger, change: Event) -> None:
     for target in targets_of(change):
-        targets.remove(_draft(ledger, ledger.home / target.path))
+        disk.remove(disk.draft_of(ledger, ledger.home / target.path))
 
 
 def commit(
@@ -226,7 +221,7 @@ def commit(
                 refusal = CommitOutcome.DENIED, "`authorize` did not allow it."
             elif left and (why := staleness(reader, change, left)):
                 refusal = CommitOutcome.STALE, why
-            elif obstacles := [found for t in left if (found := _obstacle(ledger.home / t.path, t, overwrite))]:
+            elif obstacles := [found for t in left if (found := _obstacle(ledger, ledger.home / t.path, t, overwrite))]:
                 refusal = obstacles[0][0], " ".join(reason for _, reason in obstacles)
             else:
                 swapped, refusal = _write(ledger, id, left, contents or {})

@@ -29,6 +29,7 @@ class Entry(NamedTuple):
     policy: str
     policy_version: str
     question: str
+    by_person: str = ""
 
 
 def literal(text: str) -> str:
@@ -46,7 +47,7 @@ def _lines(text: str) -> str:
 
 def _words(value: Any, nested: bool = False) -> str:
     if isinstance(value, Evidence):
-        return value.name
+        return value.present_name
     if isinstance(value, Passage):
         return f"“{shorten(text_of(value), QUOTE)}”"
     named = value if isinstance(value, dict) else codec.fields(value)
@@ -64,9 +65,15 @@ def _words(value: Any, nested: bool = False) -> str:
 def _footnote(number: int, citation: Citation) -> str:
     source = citation.evidence
     page = f", {citation.where}" if citation.page else ""
-    place = f"{literal(source.name)}, version {source.version}{page}, characters {citation.start}–{citation.end}"
+    place = (
+        f"{literal(source.present_name)}, version {source.version}{page}, characters {citation.start}–{citation.end}"
+    )
     how = "; shown to the model, which cannot cite" if citation.how == "attached" else ""
     return f"[{number}] “{literal(shorten(text_of(citation), QUOTE))}” ({place}{how})"
+
+
+def judgments_in(text: str) -> list[str]:
+    return re.findall(r"^<!-- judgment (\w+) -->\s*$", text, re.MULTILINE)
 
 
 def render(entries: Sequence[Entry], title: str | None) -> tuple[str, list[tuple[int, int]]]:
@@ -82,10 +89,9 @@ def render(entries: Sequence[Entry], title: str | None) -> tuple[str, list[tuple
         if marks:
             value += f" {marks}"
         asked = f"Question: {literal(entry.question)}  \n" if entry.question else ""
-        paragraph = (
-            f"**{literal(entry.label)}**: {value}  \n{asked}"
-            f"*Accepted under policy “{literal(entry.policy)}”, version {literal(entry.policy_version)}.*"
-        )
+        accepted = f"Accepted under policy “{literal(entry.policy)}”, version {literal(entry.policy_version)}."
+        ending = " ".join(filter(None, (entry.by_person, accepted)))
+        paragraph = f"**{literal(entry.label)}**: {value}  \n{asked}*{ending}*"
         spans.append((len(text), len(text) + len(paragraph)))
         text += paragraph + "\n\n"
     text += "".join(_footnote(number, citation) + "\n\n" for number, citation in notes.values())

@@ -8,11 +8,26 @@ from pathlib import Path
 from typing import Any
 
 from axon_nb.display import PLAIN
+from axon_nb.evidence.tracking import standing_of
+from axon_nb.files import shown
 from axon_nb.publish import commit
-from axon_nb.publish.commit import Target, shown
+from axon_nb.publish.commit import Target
 from axon_nb.records import Status
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.views import summary_of
+from axon_nb.storage.ledger import Ledger
+
+
+def places_of(ledger: Ledger, judgment: str) -> set[tuple[str, str]]:
+    """Its slots in its runs. Whatever a repair, a re-run or a correction makes of it shares one of these."""
+    state, found = ledger.state, {("", judgment)}
+    for id in state.verdicts.with_subjects(judgment) if judgment in ledger.graph else ():
+        for run in filter(state.counted, ledger.graph.runs[id]):
+            key = ledger.runs[state.latest_run(run)].key
+            found.add((key, ledger.judgment(id).slot))
+            if ledger.runs[run].result == id and "grid" not in ledger.runs[run].options:
+                found.add((key, ""))  # whichever step gives the result
+    return found
 
 
 class Paragraph:
@@ -34,6 +49,13 @@ class Paragraph:
     @property
     def place(self) -> str:
         return f"paragraph {self.number}"
+
+    @property
+    def described(self) -> str:
+        """Its label, and its sources where that does not tell it from its namesakes."""
+        names = map(self._reader.ledger.state.names.shown, self.quotes)
+        sources = ", ".join(name for name in names if name not in self.label.partition("[")[2])
+        return f"{self.label} ({sources})" if sources else self.label
 
     @property
     def problem(self) -> str | None:
@@ -81,9 +103,11 @@ class TableCell(Paragraph):
     @property
     def problem(self) -> str | None:
         """Why the file no longer has it right, or None."""
-        status = self.judgment.status
-        if gone := [name for name in self.quotes if name in self._reader.ledger.state.withdrawn]:
-            return f"{gone[0]!r} is withdrawn"
+        ledger = self._reader.ledger
+        ledger.sync()
+        if gone := [name for name in self.quotes if name in ledger.state.withdrawn]:
+            return f"{ledger.state.names.shown(gone[0])!r} is withdrawn"
+        status = standing_of(ledger, [self.judgment.id]).status(self.judgment.id)
         return {Status.SUPERSEDED: "it is superseded", Status.NEEDS_REVIEW: "it needs review"}.get(status)
 
 
@@ -97,7 +121,12 @@ def _cells(reader: StoreReader, target: Target, wanted: Wanted) -> Iterator[Tabl
     for row, (document, ids) in enumerate(zip(cells["documents"], cells["judgments"], strict=True), 2):
         for column, (name, id) in enumerate(zip(cells["columns"], ids, strict=True), 2):
             if id and wanted(id, document):
-                data = {"judgment": id, "policy": "", "label": f"{name} [{document}]", "quotes": [(document, 0)]}
+                data = {
+                    "judgment": id,
+                    "policy": "",
+                    "label": f"{name} [{reader.ledger.state.names.shown(document)}]",
+                    "quotes": [(document, 0)],
+                }
                 yield TableCell(reader, target, row, {**data, "column": column})
     if (id := cells["summary"]) and wanted(id, None):
         yield TableCell(reader, target, 0, {"judgment": id, "policy": "", "label": "of the rows", "quotes": []})

@@ -10,12 +10,15 @@ from typing import Any
 
 from axon_nb.display import PLAIN, plural
 from axon_nb.errors import AxonError
-from axon_nb.files import checked
+from axon_nb.evidence.tracking import stored_path
+from axon_nb.files import checked, not_ours, shown
+from axon_nb.files import read as read_bytes
 from axon_nb.lineage.events import Event
-from axon_nb.publish import accept, commit, markdown, policies, targets
+from axon_nb.publish import accept, commit, markdown, policies
 from axon_nb.publish.accept import Acceptance
-from axon_nb.publish.commit import Commit, Target, landed, shown, targets_of
-from axon_nb.publish.paragraphs import Paragraph, paragraphs_of
+from axon_nb.publish.authorship import citations_of
+from axon_nb.publish.commit import Commit, Target, landed, targets_of
+from axon_nb.publish.paragraphs import Paragraph, paragraphs_of, places_of
 from axon_nb.publish.questions import question_of
 from axon_nb.records import digest, shorten
 from axon_nb.results.names import judgment_id
@@ -54,7 +57,7 @@ class PendingChange:
             old = self._before[target.path] if target.path in self._before else read(path)
             new = self._reader.ledger.text(target.text)
             name, old_lines = shown(path), (old or b"").decode(errors="replace").splitlines(keepends=True)
-            note = "(edited since the last commit: the edit would be lost)" if target.edited else ""
+            note = "(not as this store wrote it: that would be lost)" if self._not_ours(target) else ""
             old_name = "/dev/null" if old is None else name
             lines += difflib.unified_diff(old_lines, new.splitlines(keepends=True), old_name, name, note)
         return "".join(line if line.endswith("\n") else line + "\n" for line in lines)
@@ -62,7 +65,7 @@ class PendingChange:
     def commit(self, authorize: Callable[[PendingChange], bool] | None = None, *, overwrite: bool = False) -> Commit:
         """Check the permission, the evidence and each file now, and write. Calling it again is safe.
 
-        `overwrite` gives up an edit that the diff shows. One made since the change was prepared is never given up.
+        `overwrite` gives up an edit, or a file of your own, that the diff shows. An edit since then is never given up.
         """
         if authorize is not None and not callable(authorize):
             raise AxonError("authorize is a function that takes the change and returns True or False.")
@@ -104,31 +107,31 @@ class PendingChange:
             return [f"Stale {self}. {why}"], ""
         written = "Nothing has been written yet." if left == self._targets else "Only some of it is written."
         same = [f"{shown(ledger.home / t.path)} already reads like this." for t in left if t.before == t.text]
-        advice = ["Only commit(overwrite=True) replaces an edit."] if any(target.edited for target in left) else []
+        advice = ["Only commit(overwrite=True) replaces that."] if self.overwrites else []
         return [f"Pending {self}. {written}", *same, *self.losses, *advice], self.diff
 
     @property
     def overwrites(self) -> bool:
         """Whether committing it would replace something that a person wrote."""
-        return any(target.edited or self._foreign(target) for target in self._left())
+        return any(map(self._not_ours, self._left()))
 
-    def _foreign(self, target: Target) -> bool:
-        return target.before not in (None, target.text, *history(self._reader.ledger, target.path))
+    def _not_ours(self, target: Target) -> str | None:
+        ledger = self._reader.ledger
+        return None if target.before == target.text else not_ours(ledger, ledger.home / target.path, target.before)
 
     @property
     def losses(self) -> list[str]:
         """What committing it would take out of its files, a sentence for each."""
         ledger, lines = self._reader.ledger, []
-        latest = _latest(ledger)
+        latest = last_written(ledger)
         for target in self._left():
             name = shown(ledger.home / target.path)
-            if target.edited:
-                lines.append(f"{name} was edited after the last commit, and that edit would be lost.")
-            elif self._foreign(target):
-                lines.append(f"{name} exists, and was not written from this store. Committing replaces all of it.")
-            if target.before and target.path in latest:
-                kept = {paragraph["label"] for paragraph in target.paragraphs}
-                if gone := [old["label"] for old in latest[target.path][1].paragraphs if old["label"] not in kept]:
+            if why := self._not_ours(target):
+                lines.append(f"{name} {why}. Committing replaces all of it.")
+            if target.before and target.path in latest and not latest[target.path][1].cells:
+                kept = {place for new in target.paragraphs for place in places_of(ledger, new["judgment"])}
+                old = paragraphs_of(self._reader, [latest[target.path][1]])
+                if gone := [one.described for one in old if kept.isdisjoint(places_of(ledger, one.judgment.id))]:
                     lines.append(
                         f"{name} would lose {plural(len(gone), 'paragraph')}: {shorten(', '.join(gone), 200)}."
                     )
@@ -149,21 +152,9 @@ class PendingChange:
 
 def read(path: Path) -> bytes | None:
     try:
-        return targets.read(path)
+        return read_bytes(path)
     except OSError as error:
         raise AxonError(f"Cannot prepare a report for {shown(path)}: {error.strerror or error}.") from None
-
-
-def history(ledger: Ledger, path: str) -> set[str | None]:
-    """The versions of a file that hold no edit. There are none if no report was ever written to it."""
-    book = ledger.state.book
-    ours: set[str | None] = set()
-    for (change, written), event in book.writes.items():
-        if written == path and change in book.changes:
-            target = next(target for target in targets_of(book.changes[change]) if target.path == path)
-            # An attempt that was cut short may have left the file as it was.
-            ours |= {target.text, target.before} if event.kind == "writing" and not target.edited else {target.text}
-    return ours
 
 
 def _several(value: Any) -> list[Any]:
@@ -175,10 +166,6 @@ def _path(ledger: Ledger, target: Any) -> Path:
     if path.suffix.lower() in _NOT_MARKDOWN.split():
         raise AxonError(f"A report is Markdown, which {shown(path)} cannot hold. End its name in .md.")
     return path
-
-
-def stored_path(ledger: Ledger, path: Path) -> str:
-    return (path.relative_to(ledger.home) if path.is_relative_to(ledger.home) else path).as_posix()
 
 
 def _decision(reader: StoreReader, item: Any) -> Event:
@@ -212,9 +199,10 @@ def _target(
     entries = []
     for id, event in decisions.items():
         judgment = reader.judgment(id)
-        cited = [c for c in judgment.citations if ledger.state.stands(c.evidence.name, c.evidence.version)]
+        cited, by_person = citations_of(judgment)
         policy = event.data["policy"], event.data["policy_version"]
-        entries.append(markdown.Entry(id, judgment.label, value_of(judgment), cited, *policy, question_of(judgment)))
+        value, question = value_of(judgment), question_of(judgment)
+        entries.append(markdown.Entry(id, judgment.label, value, cited, *policy, question, by_person))
     text, spans = markdown.render(entries, title)
     paragraphs = [
         {
@@ -229,8 +217,7 @@ def _target(
     ]
     stored = stored_path(ledger, path)
     before, after = None if old is None else digest(old), ledger.keep(text, rows)
-    ours = history(ledger, stored)
-    edited = bool(ours) and before not in (None, after, *ours)
+    edited = before != after and bool(not_ours(ledger, path, before))
     return Target(path=stored, before=before, text=after, edited=edited, paragraphs=paragraphs, title=title or "")
 
 
@@ -273,7 +260,7 @@ def prepare(reader: StoreReader, accepted: Any, target: Any = None, title: str |
     return PendingChange(reader, event, {file.path: data for file, data in zip(files, old.values(), strict=True)})
 
 
-def _latest(ledger: Ledger) -> dict[str, tuple[int, Target]]:
+def last_written(ledger: Ledger) -> dict[str, tuple[int, Target]]:
     """For each file, when a report was last written to it, and which."""
     book = ledger.state.book
     latest: dict[str, tuple[int, Target]] = {}
@@ -297,7 +284,7 @@ def pending(reader: StoreReader) -> list[PendingChange]:
     """The changes that are not written, discarded or overtaken by a later commit, oldest first."""
     ledger = reader.ledger
     ledger.sync()
-    book, latest = ledger.state.book, _latest(ledger)
+    book, latest = ledger.state.book, last_written(ledger)
     changes = [PendingChange(reader, event) for id, event in book.changes.items() if id not in book.dropped]
     changes = [c for c in changes if not c._targets[0].cells]  # a table is written at once, or never
     return [c for c in changes if any(latest.get(t.path, (0,))[0] < c._event.time for t in c._left())]
@@ -306,7 +293,13 @@ def pending(reader: StoreReader) -> list[PendingChange]:
 def published(reader: StoreReader) -> list[Paragraph]:
     """The paragraphs of the report that was last committed to each file."""
     reader.ledger.sync()
-    return paragraphs_of(reader, [target for _, target in _latest(reader.ledger).values()])
+    return paragraphs_of(reader, [target for _, target in last_written(reader.ledger).values()])
+
+
+def stated_in(reader: StoreReader, path: Path) -> list[str]:
+    """The judgments whose paragraphs the file holds now, in its order."""
+    found = markdown.judgments_in((read(path) or b"").decode(errors="replace"))
+    return [id for id in dict.fromkeys(found) if id in reader.ledger.graph]
 
 
 def reached(
@@ -316,7 +309,7 @@ def reached(
     if not reader.ledger.state.book.changes:
         return [], []
     ids = flagged if isinstance(flagged, set | frozenset | Mapping) else set(flagged)
-    files = [target for _, target in _latest(reader.ledger).values()]
+    files = [target for _, target in last_written(reader.ledger).values()]
     written = paragraphs_of(reader, files, lambda id, document: id in ids or document in sources)
     return (
         [paragraph for paragraph in written if paragraph.rests_on(ids, sources)],

@@ -11,6 +11,7 @@ from axon_nb.lineage.events import Event
 from axon_nb.publish import policies
 from axon_nb.publish.policies import Decision, Finding, Policy
 from axon_nb.records import Evidence
+from axon_nb.results.names import find_source
 from axon_nb.results.reader import StoreReader
 from axon_nb.storage.ledger import Ledger
 
@@ -31,6 +32,20 @@ def verdict(ledger: Ledger, source: Evidence, policy: str) -> tuple[Decision, st
     if event.data["outcome"] == Decision.ACCEPTED and (late := policies.overdue(ledger, policy)):
         return Decision.UNDETERMINED, late
     return Decision(event.data["outcome"]), event.reason
+
+
+def barred(ledger: Ledger, name: str) -> str | None:
+    """Why a source's latest version must not be sent in the place of an earlier one that a screening allowed."""
+    latest = ledger.evidence(name) if ledger.state.book.screenings and name not in ledger.state.withdrawn else None
+    if latest is None or latest.version == 1:
+        return None
+    for (source, version, policy), event in ledger.state.book.screenings.items():
+        if source == name and version < latest.version and event.data["outcome"] == Decision.ACCEPTED:
+            outcome, why = verdict(ledger, latest, policy)
+            if outcome != Decision.ACCEPTED:
+                shown = ledger.state.names.shown(name)
+                return f"Version {latest.version} of {shown!r} is {_WORDS[outcome]} under policy {policy!r}: {why}."
+    return None
 
 
 def _record(ledger: Ledger, source: Evidence, declared: Event, findings: Sequence[Finding]) -> None:
@@ -84,7 +99,7 @@ class Screening:
         self, source: Evidence | str, answer: bool, reason: str = "", *, by: str = "", check: str | None = None
     ) -> Screening:
         """A person's yes or no to the check that is undetermined for a source. `check` names one of several."""
-        ledger, name = self._ledger, source.name if isinstance(source, Evidence) else str(source)
+        ledger, name = self._ledger, find_source(self._ledger, source) or str(getattr(source, "name", source))
         known = {one.name: one for one in self._sources}
         if name not in known:
             raise AxonError(f"{name!r} is not in this screening.{did_you_mean(name, known)}")
@@ -103,7 +118,8 @@ class Screening:
 
     def _table(self) -> Table:
         found = [(source, *verdict(self._ledger, source, self.policy)) for source in self._sources]
-        rows = [(source.name, source.version, _WORDS[outcome], why) for source, outcome, why in found]
+        shown = self._ledger.state.names.shown
+        rows = [(shown(source.name), source.version, _WORDS[outcome], why) for source, outcome, why in found]
         return Table(("source", "version", "outcome", "why"), rows)
 
     def __repr__(self) -> str:

@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from axon_nb.errors import AxonError
+from axon_nb.evidence.tracking import stored_path
+from axon_nb.files import not_ours, shown
 from axon_nb.publish import commit, prepare
-from axon_nb.publish.commit import Cells, Commit, CommitOutcome, Target, shown
+from axon_nb.publish.commit import Cells, Commit, CommitOutcome, Target
 from axon_nb.records import digest
 from axon_nb.results.reader import StoreReader
 from axon_nb.storage.ledger import new_id
@@ -19,13 +21,12 @@ def write(reader: StoreReader, path: Path, data: bytes, cells: Cells, changes: i
     with ledger.exclusive():
         if ledger.state.changes != changes:
             raise AxonError("The evidence or a verdict changed while the table was being made. Export it again.")
-        old, stored = prepare.read(path), prepare.stored_path(ledger, path)
-        before, after, ours = None if old is None else digest(old), digest(data), prepare.history(ledger, stored)
-        edited = before not in (None, after, *ours)
-        if edited and not overwrite:
-            why = "was edited after the last export" if ours else "exists, and was not written from this store"
+        old, stored = prepare.read(path), stored_path(ledger, path)
+        before, after = None if old is None else digest(old), digest(data)
+        why = None if before == after else not_ours(ledger, path, before)
+        if why and not overwrite:
             raise AxonError(f"{shown(path)} {why}, so it was left as it is. Name another file, or pass overwrite=True.")
-        target = Target(path=stored, before=before, text=after, edited=edited, paragraphs=[], cells=cells)
+        target = Target(path=stored, before=before, text=after, edited=bool(why), paragraphs=[], cells=cells)
         event = ledger.event("prepared", new_id(), targets=[target._asdict()], texts=[], judgments=[], sources=[])
         ledger.append([event], durable=True)
         done = commit.commit(reader, event, authorized=True, overwrite=True, contents={after: data})

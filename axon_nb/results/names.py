@@ -4,7 +4,7 @@ from pathlib import PurePosixPath
 
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.lineage.graph import is_junction
-from axon_nb.records import Evidence
+from axon_nb.records import Evidence, FirstName
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.views import Judgment, Run, is_fork, summary, summary_of
 from axon_nb.storage.ledger import Ledger
@@ -27,11 +27,19 @@ def source_name(ledger: Ledger, source: str | Evidence) -> str:
     name = source.name if isinstance(source, Evidence) else source
     if not isinstance(name, str):
         raise AxonError(f"Expected a source or its name, not {codec.describe(name)}.")
-    if name not in ledger.state.versions:
-        longer = [repr(known) for known in ledger.state.versions if PurePosixPath(known).stem == name]
-        hint = f" Did you mean {' or '.join(longer[:5])}?" if longer else did_you_mean(name, ledger.state.versions)
-        raise UnknownSource(f"No source is called {name!r}.{hint}")
-    return name
+    if found := find_source(ledger, source):
+        return found
+    shown = [ledger.state.names.shown(known) for known in ledger.state.versions]
+    longer = [repr(known) for known in shown if PurePosixPath(known).stem == name]
+    hint = f" Did you mean {' or '.join(longer[:5])}?" if longer else did_you_mean(name, shown)
+    raise UnknownSource(f"No source is called {name!r}.{hint}")
+
+
+def find_source(ledger: Ledger, source: object) -> str | None:
+    """Its name in the record, from its evidence or from any name that it has had."""
+    if isinstance(source, Evidence):
+        source = FirstName(source.name)
+    return ledger.state.names.find(source)
 
 
 def judgment_id(reader: StoreReader, target: Judgment | Run | str) -> str:
@@ -75,6 +83,11 @@ def _told_apart(reader: StoreReader, id: str) -> str:
     arguments = ", ".join(summary(value, 40) for value in (given.values() if isinstance(given, dict) else [given]))
     where = f"in {run.flow}({arguments}) on {run.model}, run {run.id}"
     return f"{id}  {judgment.label}: {summary_of(judgment, 40)}  {where}"
+
+
+def owner_of(run: RunRow | None) -> str:
+    """The named set of rows that a run is one of, or else nothing. A verdict reaches no run of another owner."""
+    return run.options["grid"]["grid"] if run and "grid" in run.options else ""
 
 
 def forks(ledger: Ledger) -> list[RunRow]:

@@ -17,9 +17,16 @@ def fallen(
     state = standing.state
     if is_source(first):
         name = first[1:]
+        shown = state.names.shown(name)
         if name in state.withdrawn:
-            return f"{name} is withdrawn" + (f" ({state.withdrawn[name]})" if state.withdrawn[name] else "")
-        return f"{name} is switched off" if name in sources else f"{name} was revised or restored"
+            return f"{shown} is withdrawn" + (f" ({state.withdrawn[name]})" if state.withdrawn[name] else "")
+        if name in sources:
+            return f"{shown} is switched off"
+        return (
+            f"the file of {shown} has {standing.drift[name]}"
+            if name in standing.drift
+            else f"{shown} was revised or restored"
+        )
     step = reader.judgment(first).label
     if first in judgments:
         return f"{step} is switched off"
@@ -31,6 +38,8 @@ def fallen(
         return f"{step} needs a second look: {standing.doubted[first]}"
     if first in standing.lapsed:
         return f"{step} needs a new acceptance: {standing.lapsed[first]}"
+    if first in standing.outgrown and standing.live(first):
+        return f"{step} was made from a folder that now holds other files"
     if is_forked(reader.ledger, first):
         return f"{step} is only in a fork"
     return f"{step} was {'corrected' if first in state.verdicts.corrected else 'superseded'}"

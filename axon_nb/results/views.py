@@ -33,9 +33,9 @@ PROMPT = 2000  # characters of a failed step's prompt that its call tree shows
 def summary(value: Any, width: int = 80) -> str:
     """A value on one line."""
     if isinstance(value, Evidence):
-        return value.name
+        return value.present_name
     if isinstance(value, list) and value and all(isinstance(item, Evidence | Passage) for item in value):
-        names = dict.fromkeys(item.name if isinstance(item, Evidence) else item.evidence.name for item in value)
+        names = dict.fromkeys((item if isinstance(item, Evidence) else item.evidence).present_name for item in value)
         count = "" if isinstance(value[0], Evidence) else f"{plural(len(value), 'passage')} of "
         return shorten(count + ", ".join(names), width)
     if (named := codec.fields(value)) is not None:
@@ -121,7 +121,7 @@ class Judgment:
     def label(self) -> str:
         """The step, and the loop elements or sources that tell it from its siblings."""
         slot = Slot.of(self.scope, self._reader.ledger.state.versions)
-        named = slot.sources
+        named = list(map(self._reader.ledger.state.names.shown, slot.sources))
         if self._reader.text and any(turn.startswith(slots.PLAIN) for turn in slot.turns):  # it has only a digest
             elements = self.elements.values()
             named = [*elements, *(name for name in named if slots.without_repeat(name) not in elements)]
@@ -134,7 +134,8 @@ class Judgment:
         """For each loop that it was made in, the variable and the name of its element."""
         ids = self._reader.ledger.state.verdicts.with_subjects(self.id)
         node = next(filter(None, (node_of(Judgment(self._reader, id)) for id in ids)), None)
-        return dict(node.detail.get("elements", {})) if node else {}
+        shown = self._reader.ledger.state.names.shown
+        return {key: shown(name) for key, name in node.detail.get("elements", {}).items()} if node else {}
 
     def _stored_as(self) -> dict[str, str]:
         return {"$judgment": self.id}

@@ -101,7 +101,9 @@ class Why:
             by_role: dict[str, list[str]] = {}
             for on, role, version in explain.direct_grounds(standing, id):
                 if is_source(on) and role != Role.CITED:
-                    by_role.setdefault(_WORDING[Role(role)], []).append(on[1:] + (f" v{version}" if version else ""))
+                    by_role.setdefault(_WORDING[Role(role)], []).append(
+                        self._reader.ledger.state.names.shown(on[1:]) + (f" v{version}" if version else "")
+                    )
                 elif on == UNKNOWN:
                     by_role["was handed"] = ["text of unknown origin"]
             for wording, names in by_role.items():
@@ -152,7 +154,12 @@ class Ranking(list[Reliance]):
 
     def _table(self) -> Table:
         rows = [
-            (r.source.name, len(r.judgments), len(r.alone), ", ".join(judgment.label for judgment in r.alone[:12]))
+            (
+                r.source.present_name,
+                len(r.judgments),
+                len(r.alone),
+                ", ".join(judgment.label for judgment in r.alone[:12]),
+            )
             for r in self
         ]
         return Table(("source", "judgments resting on it", "on it alone", "which"), rows)

@@ -14,7 +14,7 @@ from axon_nb.language.diagnostics import RECORDED
 from axon_nb.models.base import Model
 from axon_nb.records import Evidence, Kind, Outcome
 from axon_nb.results.views import Judgment, Run, judgments_of
-from axon_nb.runtime import functions, launch
+from axon_nb.runtime import folders, functions, launch
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.flow import python_types
 from axon_nb.runtime.flow.modifiers import Modifiers
@@ -121,11 +121,15 @@ def _again(engine: Engine, redo: Redo, model: Model | None, replace: Mapping[str
         note = f"{ledger.judgment(id).step} is no longer made"
         return engine.reader.judgment(found) if found else Settled(Traced(None, missing=INSUFFICIENT, note=note))
 
+    if not redo.overrides and (listed := folders.now_given(ledger, run)):
+        anew = {name: [ledger.evidence(source) for source in sources] for name, sources in listed.items()}
+        text = redo.arguments = codec.encode(codec.decode(text, ledger.evidence, engine.reader.judgment) | anew)
+        redo.key = run.key
     values = codec.decode(text, ledger.evidence, followed)
     if replace:
         stored = _replaced(codec.decode(text, ledger.evidence, engine.reader.judgment), replace)
         if codec.encode(stored) != text:
-            values, redo.arguments = _replaced(values, replace), codec.encode(stored)
+            values, redo.arguments, redo.key = _replaced(values, replace), codec.encode(stored), None
     for name, value in values.items():
         if lost := next((leaf for leaf in codec.leaves(value) if isinstance(leaf, codec.Opaque)), None):
             if name not in kept:

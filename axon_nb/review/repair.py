@@ -9,7 +9,9 @@ from html import escape
 from axon_nb.display import PLAIN, plural
 from axon_nb.errors import AxonError, StoreError
 from axon_nb.lineage.events import Event
+from axon_nb.lineage.explain import sources_under
 from axon_nb.models.base import Model
+from axon_nb.publish.screen import barred
 from axon_nb.records import Evidence, shorten
 from axon_nb.results.views import Judgment, Judgments, Run
 from axon_nb.review import verdicts
@@ -109,6 +111,7 @@ class Revision:
         try:
             if run.id in self._enclosed:
                 raise Skipped("It was called inside a trace of another framework. Run it there again.")
+            self._require_screened(run)
             new = again(engine, redo, model=self._model, replace=self._replace)
             if new.status in FAILED and run.status not in FAILED:
                 raise AxonError(new.error or "It failed.")
@@ -133,6 +136,18 @@ class Revision:
                 error.args = (f"Could not repair {run.flow}. {error}",)
             if run.kind in ("flow", "function"):
                 self._errors.append(error)
+
+    def _require_screened(self, run: RunRow) -> None:
+        """A repair reads each source's latest version, which a screening may not allow."""
+        ledger = self._ledger
+        if not ledger.state.book.screenings or run.kind not in ("flow", "function"):
+            return
+        given = codec.quoted(codec.decode(ledger.unpiece(run.arguments), ledger.evidence))
+        made = [node.judgment for node in ledger.nodes(run.id) if node.judgment]
+        names = {*(passage.evidence.name for passage in given), *sources_under(ledger.standing, made)}
+        for name in sorted(names - self._replace.keys()):
+            if why := barred(ledger, name):
+                raise Skipped(f"{why} Screen it again, or withdraw it.")
 
     @property
     def runs(self) -> list[Run]:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from datetime import date
+from numbers import Real
 from typing import Any
 
 from axon_nb.errors import AxonError
@@ -12,6 +14,7 @@ from axon_nb.lineage.events import Event, EventKind, Place
 from axon_nb.lineage.graph import UNKNOWN, is_junction, is_source
 from axon_nb.lineage.verdicts import Link
 from axon_nb.records import Edge, Kind, Outcome, Role, digest, shorten, text_of
+from axon_nb.results.names import owner_of
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.views import Judgment, is_forked, node_of, value_of
 from axon_nb.results.why import Why
@@ -19,7 +22,7 @@ from axon_nb.review.redo import program_of
 from axon_nb.runtime.record import places
 from axon_nb.runtime.record.identity import identify
 from axon_nb.runtime.record.recorder import HUMAN, value_columns
-from axon_nb.runtime.record.rulings import Verdict, index_of, own_grounds, quotations
+from axon_nb.runtime.record.rulings import Verdict, index_of, own_grounds, quotations, run_of
 from axon_nb.runtime.record.succession import carried
 from axon_nb.storage.ledger import Ledger
 from axon_nb.storage.rows import Cite, JudgmentRow, Row
@@ -80,7 +83,8 @@ def _spoken(
         read=_standing_versions(ledger, names),
         **data,
     )
-    return Verdict(event, place, human, [name for name, _ in event.data["read"]]), [*rows, human, event]
+    read = [name for name, _ in event.data["read"]]
+    return Verdict(event, place, human, read, run=run_of(ledger, subject.id)), [*rows, human, event]
 
 
 def _record(reader: StoreReader, spoken: tuple[Verdict, list[Row]]) -> Judgment:
@@ -106,6 +110,8 @@ def _at_the_same_place(reader: StoreReader, verdict: Verdict) -> list[str]:
             continue
         agrees = (digest(ledger.value(row)) == event.data["answer"]) == (event.kind == "corrected")
         if agrees or ledger.state.verdicts.on(row.id).link or not (standing.live(row.id) and standing.placed(row.id)):
+            continue
+        if owner_of(run_of(ledger, row.id)) != owner_of(verdict.run):
             continue
         other = _place(reader, row)
         if all(other[part] == place[part] for part in ("near", "passages", "scope", "asked")):
@@ -301,13 +307,22 @@ def typed(reader: StoreReader, row: JudgmentRow, value: Any) -> Any:
     """The value as the step's declared type, or as the kind of value that the step made. Raises Mismatch."""
     if found := _declared(reader, row):
         shapes, declared = found
-        return shapes.fit(value, declared)
+        return _with_days(shapes, shapes.fit(value, declared), declared)
     old = value_of(reader.judgment(row.id))
-    if type(value) is bool and type(old) in (int, float):
-        raise Mismatch([f"expected a number, got {value}"])
+    if value is not None and type(old) in (int, float) and (type(value) is bool or not isinstance(value, Real)):
+        raise Mismatch([f"expected a number, got {codec.describe(value)}"])
+    if value is not None and type(old) in (bool, date):
+        return shape_of(old.__class__).validate(value)
     if value is None and row.outcome != Outcome.COMPLETED:
         raise Mismatch(["it has no value"])
     return shape_of(old.__class__).validate(value) if codec.fields(old) is not None else value
+
+
+def _with_days(shapes: Shapes, value: Any, type: ast.TypeRef) -> Any:
+    """A flow lets Python pass any text for a Date. A person's value, like a model's, must be a day."""
+    if type.argument and isinstance(value, list):
+        return [_with_days(shapes, item, type.argument) for item in value]
+    return shapes.shape(type).validate(value) if type.name == "Date" and value is not None else value
 
 
 def uphold(reader: StoreReader, id: str, others: Sequence[str], reason: str) -> None:

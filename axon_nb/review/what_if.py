@@ -16,7 +16,7 @@ from axon_nb.lineage.standing import Standing
 from axon_nb.publish.paragraphs import Paragraph
 from axon_nb.publish.prepare import PendingChange, reached
 from axon_nb.records import Evidence, Rank
-from axon_nb.results.names import UnknownName, judgment_id
+from axon_nb.results.names import UnknownName, find_source, judgment_id
 from axon_nb.results.reasons import reason
 from axon_nb.results.views import Judgment, Judgments, summary_of
 from axon_nb.review.due import Estimate, estimate
@@ -62,8 +62,7 @@ class Impact:
         self.sources: list[str] = []
         self._judgments: list[str] = []
         for target in off if isinstance(off, Iterable) and not isinstance(off, str) else [off]:
-            name = target.name if isinstance(target, Evidence) else target
-            if isinstance(name, str) and name in ledger.state.versions:
+            if name := find_source(ledger, target):
                 self.sources.append(name)
             else:
                 self._judgments.append(self._judgment(target))
@@ -177,7 +176,15 @@ class Impact:
 
     def _headline(self) -> str:
         flagged, stand = len(self.needs_review), len(self.unaffected) + len(self.upheld)
-        off = ", ".join([*self.sources, *(self._reader.judgment(id).label for id in self._judgments)]) or "nothing"
+        off = (
+            ", ".join(
+                [
+                    *map(self._reader.ledger.state.names.shown, self.sources),
+                    *(self._reader.judgment(id).label for id in self._judgments),
+                ]
+            )
+            or "nothing"
+        )
         parts = [f"{flagged} of {flagged + stand + len(self.untracked)} need review", f"{stand} stand"]
         if self.upheld:
             parts[1] += f" ({len(self.upheld)} upheld)"

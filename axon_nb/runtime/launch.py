@@ -16,6 +16,7 @@ from axon_nb.language.diagnostics import errors, refusal
 from axon_nb.models.base import Model
 from axon_nb.records import Kind, Outcome, digest
 from axon_nb.results.views import Run
+from axon_nb.runtime import folders
 from axon_nb.runtime.admitted import Admitted
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.flow import memory
@@ -55,10 +56,14 @@ def as_row(place: GridPlace, prior: Prior | None = None, supervisor: Supervisor 
 
 
 def as_redo(redo: Redo) -> Start:
-    """With other arguments it is a run of its own, and no longer the row that the earlier one may have been."""
-    if redo.arguments:
-        return Start(redo.key, prior=redo.prior, redo=redo)
-    start = as_row(redo.of.options["grid"]) if "grid" in redo.of.options else ORDINARY
+    """With other arguments and no key it is a run of its own, and no longer a row or the run of a folder."""
+    options, start = redo.of.options, ORDINARY
+    if redo.arguments and not redo.key:
+        return Start(prior=redo.prior, redo=redo)
+    if "grid" in options:
+        start = as_row(options["grid"])
+    elif "folders" in options:
+        start = Start(options={"folders": options["folders"], "listing": options["listing"]})
     return replace(start, key=redo.key or redo.of.key, prior=redo.prior, redo=redo)
 
 
@@ -110,6 +115,8 @@ def run_flow(
         raise fail(f"{name} is not a flow.")
     if program.block(flow.body).least > MAX_STEPS:
         raise fail(f"{name} would take more than the limit of {MAX_STEPS:,} steps.")
+    bound = {name: traced.value for name, traced in _bound(flow, values, fail).items()}
+    followed = {} if running() or start.redo else folders.given(engine.ledger, list(bound.items()))
     given = by_parameter(engine, flow, values, fail)
 
     frame = running()
@@ -128,6 +135,9 @@ def run_flow(
     stored = modifiers.stored()
     model = model or engine.resources.model
     key = admitted.key(name, model.identity, str(stored))
+    start = folders.start_of(
+        engine.ledger, start, followed, f"{engine.notebook}\0{name}\0{model.identity}\0{stored}", given
+    )
     if dry:
         admitted.uses, admitted.control = [], NONE
     job = Job(
@@ -172,9 +182,14 @@ def _note_run(written: Written | None) -> None:
         written.caller.note(Event(Ground(""), None))
 
 
+def _bound(flow: ast.Flow, values: Values, fail: Fail) -> dict[str, Traced]:
+    names = [parameter.name for parameter in flow.parameters]
+    return bind(flow.name, names, (), [(key, Traced(value)) for key, value in values], fail)
+
+
 def by_parameter(engine: Engine, flow: ast.Flow, values: Values, fail: Fail) -> dict[str, Any]:
     types = {parameter.name: parameter.type for parameter in flow.parameters}
-    named = bind(flow.name, list(types), (), [(key, Traced(value)) for key, value in values], fail)
+    named = _bound(flow, values, fail)
     return {key: _by_name(engine, named[key].value, type) for key, type in types.items() if key in named}
 
 
@@ -182,8 +197,8 @@ def _by_name(engine: Engine, value: Any, type: ast.TypeRef) -> Any:
     """Where a source is expected, its name will do."""
     if type.name == "List" and type.argument and type.argument.name == "Document" and isinstance(value, list | tuple):
         return [_by_name(engine, item, type.argument) for item in value]
-    named = type.name == "Document" and isinstance(value, str) and value in engine.ledger.state.versions
-    return engine.ledger.evidence(value) if named else value
+    source = engine.ledger.state.names.find(value) if type.name == "Document" else None
+    return engine.ledger.evidence(source) if source else value
 
 
 def _result(job: Job, call: Call, traced: Traced, *, own_node: bool) -> Traced:
@@ -240,9 +255,13 @@ def top_level_call(
     written: Written | None = None,
 ) -> Iterator[Frame]:
     engine.ledger.sync()
+    followed = {} if start.redo else folders.given(engine.ledger, list(values.items()))
     admitted = Admitted(engine, function.address, values, start.redo, written, for_flow=False)
     model = model or engine.resources.model
     key = admitted.key(function.name, model.identity)
+    start = folders.start_of(
+        engine.ledger, start, followed, f"{engine.notebook}\0{function.address}\0{model.identity}", values
+    )
     options: RunOptions = {**admitted.options, "function": function.address}
     if may_change_arguments(function.body) and holds_twice(dict(values)):
         options["aliased"] = True

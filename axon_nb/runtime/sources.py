@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from html import escape
 from pathlib import Path
 from typing import Any
 
 from axon_nb.display import PLAIN, Table
 from axon_nb.errors import AxonError
-from axon_nb.evidence import intake, read_value, split
+from axon_nb.evidence import copies, identity, intake, read_file, read_value, split
 from axon_nb.evidence.batch import Read
-from axon_nb.evidence.tracking import file_of, has_changed
-from axon_nb.records import Evidence, Passage
-from axon_nb.results.names import source_name
+from axon_nb.evidence.tracking import drift, file_of
+from axon_nb.lineage.events import EventKind
+from axon_nb.records import Evidence, Passage, text_of
+from axon_nb.results.names import find_source, source_name
+from axon_nb.runtime import folders
 from axon_nb.runtime.ask import find
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.python.frames import running
@@ -24,7 +26,7 @@ from axon_nb.runtime.record.admit import Admission
 from axon_nb.storage.ledger import Ledger
 
 
-class Loaded(list[Evidence]):
+class Loaded(folders.Folder):
     """The sources that were read. `problems` names each file that was not, or only in part, with the cause."""
 
     def __init__(self, sources: Sources, taken: intake.Taken, problems: Sequence[str] = ()) -> None:
@@ -68,10 +70,20 @@ class Sources:
             raise AxonError(f"Give the source {name!r} either text= or path=.")
         if path is None:
             content = read_value(text)
-            intake.record(self._ledger, name, Read(content, split(content.text)))
+            name = self._named(name)
+            intake.record(self._ledger, name, Read(content, split(content.text)), replace=replace)
+            if name in self._ledger.state.copy_of:
+                warnings.warn(next(copies.twins(self._ledger, [name])), stacklevel=2)
             recheck(self._engine, [name])
             return self._ledger.evidence(name)
         return self._warned(load_named(self, name, path, encoding, replace, reread))[0]
+
+    def _named(self, name: str) -> str:
+        """The source that has this name now, or had it first. Any other name makes a new source."""
+        self._ledger.sync()
+        names = self._ledger.state.names
+        found = names.find(name)
+        return found if found and name in (found, names.shown(found)) else str(name)
 
     def load(
         self,
@@ -82,7 +94,8 @@ class Sources:
     ) -> Loaded:
         """Add files, folders and globs, each file under its stem. One that cannot be read is a warning.
 
-        Files of one stem take as much of their paths as tells them apart, such as "acme/quote".
+        Files of one stem take as much of their paths as tells them apart, such as "acme/quote"; with `replace`,
+        a file is instead the next version of the source that has its name. A source follows its renamed file.
         A file that has not changed keeps its version, unless `reread` finds that it reads differently today.
         """
         return self._warned(load_quietly(self, patterns, encoding, replace, reread))
@@ -99,14 +112,15 @@ class Sources:
         A file that is gone is named in `.problems`, and its source stands. `reread` also reads the files that have
         not changed, and makes a new version of each that reads differently today.
         """
-        files, problems = intake.due(self._ledger)
         before = dict(self._ledger.state.versions)
-        taken = intake.take(self._ledger, files, reread=reread, quiet=True)
+        found = intake.due(self._ledger)
+        taken = intake.take(self._ledger, found, reread=reread, quiet=True)
         taken.sources = [evidence for evidence in taken.sources if evidence.version != before.get(evidence.name)]
-        return self._took(taken, problems)
+        return self._took(taken, [*found.problems, *intake.gone(self._ledger, before)])
 
     def _took(self, taken: intake.Taken, problems: Sequence[str] = ()) -> Loaded:
         recheck(self._engine, [evidence.name for evidence in taken.sources])
+        folders.follow(self._ledger)
         return Loaded(self, taken, problems)
 
     def find(
@@ -143,43 +157,48 @@ class Sources:
     @property
     def names(self) -> list[str]:
         self._ledger.sync()
-        return list(self._ledger.state.versions)
+        return list(map(self._ledger.state.names.shown, self._ledger.state.versions))
 
     @property
     def withdrawn(self) -> dict[str, str]:
         """Each withdrawn source's name, with the reason."""
         self._ledger.sync()
-        return dict(self._ledger.state.withdrawn)
+        state = self._ledger.state
+        return {state.names.shown(name): reason for name, reason in state.withdrawn.items()}
 
     def versions(self, name: str) -> list[Evidence]:
-        return [self._ledger.evidence(name, version) for version in range(1, self[name].version + 1)]
+        latest = self[name]
+        return [self._ledger.evidence(latest.name, version) for version in range(1, latest.version + 1)]
 
     def __getitem__(self, name: str) -> Evidence:
         return self._ledger.evidence(source_name(self._ledger, name))
 
     def __contains__(self, name: object) -> bool:
-        return (name.name if isinstance(name, Evidence) else name) in self.names
+        self._ledger.sync()
+        return find_source(self._ledger, name) is not None
 
     def __iter__(self) -> Iterator[Evidence]:
-        return map(self._ledger.evidence, self.names)
+        self._ledger.sync()
+        return map(self._ledger.evidence, list(self._ledger.state.versions))
 
     def __len__(self) -> int:
         return len(self.names)
 
     def _table(self, sources: Sequence[Evidence] | None = None) -> Table:
-        withdrawn, here = self.withdrawn, Path.cwd()
+        self._ledger.sync()
+        withdrawn, shown, here = self._ledger.state.withdrawn, self._ledger.state.names.shown, Path.cwd()
 
         def status(name: str) -> str:
             if name in withdrawn:
                 return f"withdrawn: {withdrawn[name]}".rstrip(": ")
-            return "changed on disk" if has_changed(self._ledger, name) else "current"
+            return drift(self._ledger, [name]).get(name, "current")
 
         def file(name: str) -> str | None:
             path = file_of(self._ledger, name)
             return (path.relative_to(here) if path.is_relative_to(here) else path).as_posix() if path else None
 
         rows = [
-            (e.name, e.version, len(e.spans), status(e.name), file(e.name))
+            (shown(e.name), e.version, len(e.spans), status(e.name), file(e.name))
             for e in (self if sources is None else sources)
         ]
         return Table(("source", "version", "passages", "status", "file"), rows)
@@ -200,11 +219,25 @@ def load_quietly(
 ) -> Loaded:
     """As `load`, for a caller that shows the problems itself."""
     ledger = sources._ledger
-    files, problems = intake.survey(ledger, patterns, encoding)
-    loaded = sources._took(intake.take(ledger, files, replace=replace, reread=reread), problems)
+    found = intake.survey(ledger, patterns, encoding, replace=replace)
+    loaded = sources._took(intake.take(ledger, found, replace=replace, reread=reread), found.problems)
     if not loaded:
         raise AxonError("\n".join(loaded.problems) or "Name a file, a folder or a glob.")
-    intake.follow(ledger, patterns, encoding, [file.real for file in files])
+    intake.follow(ledger, patterns, encoding, [file.real for file in found.files])
+    loaded.is_all_of(ledger, patterns)
+    return loaded
+
+
+def load_rows(sources: Sources, patterns: intake.Patterns, names: Collection[str]) -> Loaded:
+    """For a standing review, which may be left with no document: what the patterns cover, and these sources' files."""
+    ledger, problems = sources._ledger, list[str]()
+    if any(file_of(ledger, name) for name in names):
+        named = sources._took(intake.take(ledger, intake.due(ledger, set(names)), quiet=True))
+        problems += [*named.problems, *intake.gone(ledger, names)]
+    found = intake.survey(ledger, patterns) if patterns else intake.Survey([])
+    loaded = sources._took(intake.take(ledger, found), [*problems, *found.problems])
+    if loaded:
+        intake.follow(ledger, patterns, None, [file.real for file in found.files])
     return loaded
 
 
@@ -213,16 +246,32 @@ def load_named(
 ) -> Loaded:
     """One file, under a name of the user's choosing."""
     ledger = sources._ledger
-    ledger.sync()
-    taken = intake.take(ledger, [intake.examine(ledger, name, Path(path), encoding)], replace=replace, reread=reread)
+    file = identity.examine(ledger, sources._named(name), Path(path), encoding)
+    if identity.written_by_store(ledger, file.real, named=True):
+        raise AxonError(intake.refusal_of_own(file.path))
+    if file.state != "new" and copies.is_purged(ledger, file.name):
+        file = file._replace(state="purged")
+    old = file_of(ledger, file.name) if file.state == "changed" else file.real
+    if old != file.real and not replace and read_file(path, encoding=encoding).text != text_of(sources[name]):
+        raise AxonError(
+            f"The name {name!r} is taken by {old or 'a text'}, and {file.real} differs from it. To have both, "
+            "add it under another name. To make it the next version, use replace=True (--replace)."
+        )
+    taken = intake.take(ledger, intake.Survey([file]), replace=replace, reread=reread)
     if taken.refusals:
         raise taken.refusals[0]
     return sources._took(taken)
 
 
-def switch(ledger: Ledger, source: str | Evidence, reason: str, *, off: bool) -> None:
-    """Withdraw or restore a source."""
+def switch(ledger: Ledger, source: str | Evidence, reason: str, *, off: bool) -> list[str]:
+    """Withdraw or restore a source. The copies that were withdrawn for its sake come back with it, and are returned."""
     with ledger.exclusive():
-        name = source_name(ledger, source)
-        if off != (name in ledger.state.withdrawn):
-            ledger.append([ledger.event("withdrawn" if off else "restored", name, str(reason))], durable=True)
+        name, state = source_name(ledger, source), ledger.state
+        if off:
+            names = [name] if name not in state.withdrawn or name in state.copy_of else []
+        else:
+            names = [one for one in state.withdrawn if name in (one, state.copy_of.get(one))]
+        if names:
+            kind: EventKind = "withdrawn" if off else "restored"
+            ledger.append([ledger.event(kind, one, str(reason)) for one in names], durable=True)
+        return names

@@ -7,10 +7,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from axon_nb.evidence import tracking
 from axon_nb.language import syntax as ast
+from axon_nb.lineage.explain import sources_under
 from axon_nb.lineage.graph import is_junction
 from axon_nb.records import Outcome, Status, shorten
-from axon_nb.results.views import Run, value_of
+from axon_nb.results.views import Run, reader_of, value_of
 from axon_nb.runtime import launch
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.flow.modifiers import Modifiers
@@ -34,6 +36,8 @@ class Reply(BaseModel):
     outcome: Outcome
     judgment: str
     citations: list[Citation]
+    status: Status
+    warnings: list[str]  # such as that a file has changed on disk
 
 
 class Standing(BaseModel):
@@ -71,17 +75,18 @@ def _with_sources(engine: Engine, value: Any, type: ast.TypeRef, place: Place) -
         return [_with_sources(engine, item, type.argument, (*place, at)) for at, item in enumerate(value)]
     if type.name != "Document" or value is None:
         return value
-    if not isinstance(value, str) or value not in engine.ledger.state.versions:
+    if not (source := engine.ledger.state.names.find(value)):
         raise NoSuchSource(place, value)
-    return engine.ledger.evidence(value)
+    return engine.ledger.evidence(source)
 
 
 def reply_of(done: Run) -> Reply:
     result = done.result
     assert result is not None  # a run without one has raised
+    ledger = reader_of(result).ledger
     citations = [
         Citation(
-            source=cited.evidence.name,
+            source=cited.evidence.present_name,
             version=cited.evidence.version,
             page=cited.page,
             start=cited.start,
@@ -92,7 +97,12 @@ def reply_of(done: Run) -> Reply:
         for cited in result.citations
     ]
     value = None if result.outcome == Outcome.UNDETERMINED else codec.plain(value_of(result))
-    return Reply(value=value, outcome=done.status, judgment=result.id, citations=citations)
+    status = tracking.standing_of(ledger, [result.id]).status(result.id)
+    # The run's other warnings are for whoever wrote the flow, and may name what a caller is not to see.
+    warnings = list(tracking.run_warnings(ledger, sources_under(ledger.standing, [result.id])))
+    return Reply(
+        value=value, outcome=done.status, judgment=result.id, citations=citations, status=status, warnings=warnings
+    )
 
 
 def standing_of(engine: Engine, id: str) -> Standing | None:
@@ -104,4 +114,4 @@ def standing_of(engine: Engine, id: str) -> Standing | None:
             return None
         answered = [run for run in ledger.graph.runs[id] if ledger.runs[run].result == id and ledger.state.counted(run)]
         latest = ledger.runs[ledger.state.latest_run(answered[-1])].result if answered else None
-        return Standing(judgment=id, status=ledger.standing.status(id), latest=latest)
+        return Standing(judgment=id, status=tracking.standing_of(ledger, [id]).status(id), latest=latest)

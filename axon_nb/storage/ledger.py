@@ -232,6 +232,10 @@ class Ledger:
             edges = (Edge(*edge) for edge in event.data["edges"])
             self.graph.link(event.subject, [edge for edge in edges if edge not in linked])
         self._state.apply(event)
+        if "name" in event.data and event.kind in ("added", "moved", "displaced"):
+            for version in range(1, event.data["version"] + 1):
+                if held := self._evidence.get((event.subject, version)):
+                    object.__setattr__(held, "name", self._state.names.first(event.subject))
 
     # Reading
 
@@ -352,7 +356,9 @@ class Ledger:
             row = self.sources[key]
             spans = tuple((start, end) for start, end in json.loads(row.spans))
             pages, scanned = tuple(json.loads(row.pages)), tuple(self.state.readings.get(key, {}).get("scanned", ()))
-            self._evidence[key] = Evidence(*key, self.text(row.text), spans, pages, row.path, self._note_read, scanned)
+            name = self._state.names.first(name)
+            text = self.text(row.text)
+            self._evidence[key] = Evidence(name, key[1], text, spans, pages, row.path, self._note_read, scanned)
         return self._evidence[key]
 
     def _note_read(self, read: Evidence | Passage) -> None:

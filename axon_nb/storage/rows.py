@@ -9,7 +9,7 @@ from axon_nb.lineage.events import Event
 from axon_nb.records import Edge
 from axon_nb.storage.payloads import NodeDetail, NodeKind, RunKind, RunOptions
 
-FORMAT = 2
+FORMAT = 3
 LARGE = 1000  # a text this long is stored once, in `texts`, and referred to by its id
 
 Maker = TypeVar("Maker", bound=type)

@@ -1,4 +1,7 @@
-"""What a person decides in the explorer. Each public method is a request, and the session does the work."""
+"""What a person decides in the explorer. Each public method is a request, and the session does the work.
+
+The browser knows each source by its name in the record, which another file may have taken since.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +11,7 @@ from axon_nb.errors import AxonError
 from axon_nb.files import checked
 from axon_nb.publish.accept import acceptances
 from axon_nb.publish.prepare import PendingChange
+from axon_nb.records import FirstName
 from axon_nb.session import engine_of
 from axon_nb.widgets import fields, protocol, publications
 
@@ -21,14 +25,14 @@ class Actions:
         self._changes: dict[str, PendingChange] = {}
 
     def copies(self, sources: list[str]) -> list[str]:
-        return [str(copy) for copy in self._session.what_if(sources).copies]
+        return [str(copy) for copy in self._session.what_if(map(FirstName, sources)).copies]
 
     def withdraw(self, sources: list[str], reason: str) -> None:
         for name in sources:
-            self._session.withdraw(name, reason)
+            self._session.withdraw(FirstName(name), reason)
 
     def restore(self, source: str) -> None:
-        self._session.restore(source)
+        self._session.restore(FirstName(source))
 
     def confirm(self, id: str, reason: str) -> None:
         self._session.confirm(id, reason)

@@ -6,6 +6,7 @@ import json
 from collections.abc import Collection, Iterable, Mapping
 
 from axon_nb.errors import AxonError
+from axon_nb.evidence.tracking import file_of
 from axon_nb.lineage import explain
 from axon_nb.lineage.graph import JUNCTION, UNKNOWN
 from axon_nb.records import SOURCE, Citation, Edge, Kind, Outcome, Role, Status, text_of
@@ -80,7 +81,7 @@ class Details:
         readers = [id for id in dict.fromkeys(readers) if id in self._outline.places]
         found: protocol.Detail = {
             "id": SOURCE + name,
-            "title": name,
+            "title": state.names.shown(name),
             "kind": "source",
             "facts": [
                 ("Version", str(evidence.version)),
@@ -93,8 +94,9 @@ class Details:
                 if (name, version) in ledger.sources
             ],
         }
-        if evidence.path:
-            found["facts"].append(("File", evidence.path.rpartition("/")[2]))
+        if file := file_of(ledger, name):
+            fate = self._outline.standing.drift.get(name)
+            found["facts"].append(("File", f"{file.name}, {fate}" if fate else file.name))
         if self._outline.text:
             cites = {cite for row in ledger.judgments(readers[:200]) for cite in row.citations}
             spans = sorted((c.start, c.end) for c in cites if (c.source, c.version) == (name, evidence.version))
@@ -110,7 +112,7 @@ class Details:
             if id == UNKNOWN:
                 links.append({"label": "text of unknown origin", "relation": "was handed"})
             else:
-                label = id[1:] if id[0] == SOURCE else self._reader.judgment(id).label
+                label = self._ledger.state.names.shown(id[1:]) if id[0] == SOURCE else self._reader.judgment(id).label
                 links.append({"id": id, "label": label, "relation": relation})
         if len(listed) > LINKS or not complete:
             links.append({"label": f"and {len(listed) - LINKS:,} more" if complete else "and more", "relation": ""})

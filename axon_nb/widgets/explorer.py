@@ -12,9 +12,10 @@ import traitlets
 from IPython.display import DisplayHandle, display
 
 from axon_nb.errors import AxonError, did_you_mean
+from axon_nb.evidence.tracking import drift
 from axon_nb.grids.grid import Grid
-from axon_nb.records import SOURCE, Evidence
-from axon_nb.results.names import judgment_id, run_row
+from axon_nb.records import SOURCE, Evidence, FirstName
+from axon_nb.results.names import find_source, judgment_id, run_row
 from axon_nb.results.views import Run
 from axon_nb.session import engine_of, measured_of, policies_of
 from axon_nb.storage.ledger import new_id
@@ -70,7 +71,7 @@ class Explorer(anywidget.AnyWidget):
         self._seen: object = None
         self._failed: str | None = None
         self._views: set[str] = set()  # those on screen
-        self._credit = 0
+        self._credit = self._events = 0
         self._pictures: list[outputs.Output] = []
         self._actions = Actions(session)
         self._repairs = Repairs(session, lambda: self._outline, lambda text: self.send({"progress": text}))
@@ -83,28 +84,27 @@ class Explorer(anywidget.AnyWidget):
 
     @traitlets.validate("off")
     def _named_off(self, proposal: Any) -> list[str]:
-        given, versions = proposal["value"], self._engine.ledger.state.versions
-        names = []
-        for target in given if isinstance(given, list | tuple | set | frozenset) else [given]:
-            name = target.name if isinstance(target, Evidence) else target
-            names.append(name if isinstance(name, str) and name in versions else self._judgment(name))
-        return list(dict.fromkeys(names))
+        given = proposal["value"]
+        targets = given if isinstance(given, list | tuple | set | frozenset) else [given]
+        if "off" in self._property_lock:  # from the browser, which knows sources by their names in the record
+            targets = [FirstName(target) for target in targets]
+        return list(dict.fromkeys(find_source(self._engine.ledger, one) or self._judgment(one) for one in targets))
 
     @traitlets.validate("selected")
     def _named_selection(self, proposal: Any) -> str | None:
-        target, versions = proposal["value"], self._engine.ledger.state.versions
-        name = target.name if isinstance(target, Evidence) else target
+        name = proposal["value"]
         if name is None or (isinstance(name, str) and (self._outline.find(name) or name.startswith(SOURCE))):
             return name
-        return SOURCE + name if isinstance(name, str) and name in versions else self._judgment(name)
+        return SOURCE + source if (source := find_source(self._engine.ledger, name)) else self._judgment(name)
 
     def _judgment(self, target: Any) -> str:
         if isinstance(target, str):  # a step's name means the one in this graph, if there is just one
             here = [id for id in self._outline.judgments if target in (id, self._outline.homes[id].name)]
             if len(here) == 1:
                 return here[0]
+            target = str(target)
         try:
-            return judgment_id(self._engine.reader, target)
+            return judgment_id(self._engine.reader, target.name if isinstance(target, Evidence) else target)
         except AxonError as error:
             hint = did_you_mean(str(target), self._engine.ledger.state.versions)
             raise (AxonError(f"No source is called {target!r}.{hint}") if hint else error) from None
@@ -138,11 +138,13 @@ class Explorer(anywidget.AnyWidget):
 
     def __repr__(self) -> str:
         with self._busy:
+            self._look_at_files()
             self._refresh()
             return f"<Explorer of {picture.headline(self._data, self._data['preview']['counts'], ())}>"
 
     def _ipython_display_(self) -> None:
         with self._busy:
+            self._look_at_files()
             self._refresh()
             if self.comm is not None:
                 data, metadata = super()._repr_mimebundle_() or ({}, {})
@@ -194,7 +196,7 @@ class Explorer(anywidget.AnyWidget):
             self._questions.grid = self._grid
             name = self._grid.name if self._grid else None
             self._heading = scene.heading(outline, lineage=len(outline.vertices) <= PORTABLE, grid=name)
-            self._events = len(outline.ledger.events)
+            self._events += 1
         if outline.failed and not (outline.whole or self._grid) and outline.failed.id != self._failed:
             self._failed = outline.failed.id
             self._reveal(outline.failed)
@@ -218,6 +220,12 @@ class Explorer(anywidget.AnyWidget):
                 "outdated": self._outdated,
                 "events": self._events,
             }
+
+    def _look_at_files(self) -> None:
+        """No event tells of a file that has changed. Looking takes too long to do it for every request."""
+        with self._busy:
+            if drift(self._engine.ledger, self._outline.sources) != self._outline.standing.drift:
+                self._seen = None
 
     def _publish(self) -> None:
         self._scene = scene.encode(self._data)
@@ -251,6 +259,8 @@ class Explorer(anywidget.AnyWidget):
     def _catch_up(self) -> None:
         """Called by the watcher."""
         try:
+            if not self._data["running"]:
+                self._look_at_files()
             self._refresh()
         except Exception:
             # The session was closed, most likely. The next request meets the same error, and can show it.
@@ -299,6 +309,7 @@ class Explorer(anywidget.AnyWidget):
         self._credit = UNANSWERED if self._views else 0
         if visible:
             self._engine.ledger.sync()
+            self._look_at_files()
             self._refresh()
         self._subscribe()
 

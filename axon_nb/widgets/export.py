@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING
 from axon_nb import files
 from axon_nb.errors import AxonError
 from axon_nb.grids.grid import Grid
+from axon_nb.grids.handed import cells_of
+from axon_nb.lineage.events import EventData
 from axon_nb.records import SOURCE, Passage
 from axon_nb.results.names import run_row
 from axon_nb.results.views import Run
@@ -79,7 +81,7 @@ def _pages(outline: Outline, details: Iterable[protocol.Detail]) -> dict[str, pr
 
 
 def export_html(
-    session: Session, path: str | os.PathLike[str], run: Run | Grid | str | None = None, text: bool = True
+    session: Session, path: str | os.PathLike[str], run: Run | Grid | str | None, text: bool, overwrite: bool
 ) -> Path:
     """Write the page. Without `text` it holds names, statuses and structure, but no source text, prompt or value."""
     engine, ledger = engine_of(session), engine_of(session).ledger
@@ -125,4 +127,5 @@ def export_html(
         record=scene.encode(record).replace("<", "\\u003c"),
         script=assets.script("page.js"),
     )
-    return files.write(files.checked(path, ledger), page)
+    noted = EventData(cells=cells_of(sheets.table_of(ledger, grid), outline.standing)) if grid else EventData()
+    return files.write(ledger, path, page, outline.sources if text else (), overwrite=overwrite, **noted)

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
+from axon_nb.evidence.tracking import standing_on_disk
 from axon_nb.lineage.graph import JUNCTION
 from axon_nb.records import SOURCE, Edge, Kind
 from axon_nb.results.reader import StoreReader
@@ -81,6 +82,7 @@ class Outline:
         self._add_outsiders()
         named = ledger.state.versions.keys() if self.whole else reached | self._arguments()
         self.sources = [name for name in ledger.state.versions if name in named]
+        self.standing = standing_on_disk(ledger, self.sources)
         self._group_runs()
         self.judgments: list[str] = []
         self._number()

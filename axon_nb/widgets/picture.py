@@ -107,7 +107,8 @@ def _rect(place: Place, style: str, radius: int = 8) -> str:
 def _source(card: Card, scene: Scene, off: Collection[str]) -> str:
     name = card["id"][1:]
     gone = name in off or any(source["name"] == name and "withdrawn" in source for source in scene["sources"])
-    label = "unknown origin" if card["id"] == "?" else name or f"{len(scene['sources']):,} sources"
+    shown = next((source.get("shown") for source in scene["sources"] if source["name"] == name), None)
+    label = "unknown origin" if card["id"] == "?" else shown or name or f"{len(scene['sources']):,} sources"
     shape = _rect(card, "source off" if gone else "source", 15)
     return shape + _text(
         card["x"] + 13, card["y"] + 19, f"⊘ {label}" if gone else label, card["w"] - 22, "b", name=True

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
-
 from axon_nb.lineage.graph import JUNCTION
-from axon_nb.lineage.standing import Standing
 from axon_nb.records import SOURCE, Edge, Role
 from axon_nb.results.reasons import fallen
 from axon_nb.results.views import is_forked
@@ -15,18 +12,6 @@ from axon_nb.widgets.preview import brief
 from axon_nb.widgets.publications import paragraphs
 
 _RANKING = {Role.CITED.value: 2, Role.SHOWN.value: 1, Role.ASSUMED.value: 1}
-
-
-class _Seeds(Standing):
-    """Takes down where the walk would start from what has already fallen, and does not walk."""
-
-    seeds: list[tuple[str, str]]
-
-    def walk(
-        self, seeds: Iterable[tuple[str, str]], blocked: Collection[str] = (), *, everything: bool = False
-    ) -> dict[str, str]:
-        self.seeds = list(seeds)
-        return {}
 
 
 def portable(outline: Outline) -> protocol.Portable:
@@ -64,9 +49,7 @@ def portable(outline: Outline) -> protocol.Portable:
         return [number[on] for on, role, _ in edges if role != Role.ASSUMED and on in number]
 
     superseded = [id for id in outline.judgments if not standing.live(id)]
-    start = _Seeds(ledger.graph, state, tuple(ledger.imported), standing.today)
-    start.reach()
-    seeds = [(vertex, cause) for vertex, cause in start.seeds if vertex in number and cause in number]
+    seeds = [(vertex, cause) for vertex, cause in standing.seeds() if vertex in number and cause in number]
     causes = {cause for _, cause in seeds}
     return {
         "judgments": brief(outline, outline.judgments),
@@ -87,13 +70,14 @@ def portable(outline: Outline) -> protocol.Portable:
                 "judgment": number[id],
                 "on": [number[on] for on in ground.on],
                 "quotes": [name for name, _ in ground.quotes],
+                "confirmed": ground.given is not None,
             }
             for id, grounds in standing.alternatives.items()
             for ground in grounds
             if id in number
             and all(on in number and standing.live(on) for on in ground.on)
             and all(state.stands(*quote) for quote in ground.quotes)
-            and standing.intact(id, ground)
+            and (ground.given is None or standing.covers(id, ground.given))
         ],
         "publications": [
             each for each in paragraphs(outline) if each["judgment"] in number or {*each["quotes"]} & {*outline.sources}

@@ -12,7 +12,9 @@ Word = Literal["set", "confirmed", "rejected"]  # what a person has done to a ju
 class Source(TypedDict):
     name: str
     version: int
+    shown: NotRequired[str]  # what it is called, if its file has been renamed
     withdrawn: NotRequired[str]  # the reason
+    drift: NotRequired[str]  # what has become of its file
 
 
 class Row(TypedDict):
@@ -88,6 +90,7 @@ class Seconded(TypedDict):
     judgment: int
     on: list[int]
     quotes: list[str]
+    confirmed: bool  # then they cover nothing that is switched off
 
 
 class Publication(TypedDict):
@@ -234,6 +237,8 @@ class Sheet(TypedDict):
     remarks: dict[int, tuple[str, str]]  # of a score or a comparison: a word, and a sentence
     problems: list[str]  # of reading its files
     notes: list[str]  # why it may be behind
+    names: dict[str, str]  # what the documents are called whose files have been renamed
+    withdrawn: dict[str, str]  # the sources that would have a row if they were restored, and what they are called
     summary: Conclusion | None
 
 

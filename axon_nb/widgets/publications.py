@@ -6,9 +6,12 @@ from collections.abc import Collection
 from pathlib import Path
 
 from axon_nb.display import plural
+from axon_nb.files import shown
+from axon_nb.grids import handed
+from axon_nb.grids.definition import Definition
+from axon_nb.grids.table import Snapshot
 from axon_nb.publish import accept, prepare
-from axon_nb.publish.commit import shown
-from axon_nb.publish.paragraphs import Paragraph, TableCell
+from axon_nb.publish.paragraphs import Paragraph, TableCell, places_of
 from axon_nb.records import Status
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.views import summary_of
@@ -41,17 +44,25 @@ def reached(outline: Outline, judgments: Collection[str], sources: Collection[st
     return list(dict.fromkeys(names))
 
 
-def outdated(outline: Outline) -> list[protocol.Report]:
+def outdated(outline: Outline, grid: str | None) -> list[protocol.Report]:
     """What was published from these runs, or from those that they superseded, and no longer holds."""
     ledger, state = outline.ledger, outline.ledger.state
-    if not state.book.writes:
+    if not state.book.wrote:
         return []
     runs = set(outline.runs)
+    tables: dict[Path, str] = {}
+    for name in state.grids if outline.whole else filter(None, [grid]):
+        tables |= handed.outdated(Snapshot(ledger, Definition.of(state.grids[name])), outline.standing)
     by_file: dict[Path, list[Paragraph]] = {}
     for paragraph in prepare.published(outline.reader):
         id = paragraph.judgment.id
         made = (run for each in state.verdicts.with_subjects(id) for run in ledger.graph.runs[each])
-        if not (outline.whole or id in outline.places or any(state.latest_run(run) in runs for run in made)):
+        if not (
+            outline.whole
+            or paragraph.path in tables
+            or id in outline.places
+            or any(state.latest_run(run) in runs for run in made)
+        ):
             continue
         # A sheet has thousands of cells, and asking each for its problem would take long.
         sound = outline.standing.status(id) == Status.CURRENT and state.withdrawn.keys().isdisjoint(paragraph.quotes)
@@ -61,7 +72,9 @@ def outdated(outline: Outline) -> list[protocol.Report]:
     def report(name: str, paragraph: Paragraph) -> protocol.Report:
         return {"name": name, "problem": (outline.text and paragraph.problem) or "it no longer holds"}
 
-    found = []
+    found: list[protocol.Report] = [
+        {"name": path.name, "problem": why} for path, why in tables.items() if path not in by_file
+    ]
     for path, listed in by_file.items():
         if len(listed) <= NAMED:
             found += [report(f"{path.name}, {each.place} ({each.label})", each) for each in listed]
@@ -111,17 +124,18 @@ def draft(reader: StoreReader, judgment: str, path: Path | None) -> protocol.Dra
     written = [each for each in prepare.published(reader) if not isinstance(each, TableCell)]
     path = path or (written[-1].path if written else Path("report.md").resolve())
     stated = [each for each in written if each.path == path]
-    decided = list(reader.ledger.state.book.decisions)
-    ready = {id: reader.judgment(id) for id in decided if any(accept.acceptances(reader, id))}
+    ledger = reader.ledger
+    ready = {id: reader.judgment(id) for id in list(ledger.state.book.decisions) if any(accept.acceptances(reader, id))}
+    at = {place: id for id in ready for place in places_of(ledger, id)}
     chosen, lost = [], []
-    for paragraph in stated:
-        id = paragraph.judgment.id
-        if id not in ready and judgment in ready and ready[judgment].label == paragraph.label:
-            id = judgment  # what a repair made of it
-        if id in ready:
-            chosen.append(id)
+    for id in prepare.stated_in(reader, path):
+        # It, or else what a repair, a re-run or a correction has made of it.
+        if found := id if id in ready else next(filter(None, map(at.get, sorted(places_of(ledger, id)))), None):
+            chosen.append(found)
         else:
-            lost.append(f"{paragraph.label} cannot stay in it: {paragraph.problem}.")
+            old = next((each for each in stated if each.judgment.id == id), None)
+            label = old.described if old else reader.judgment(id).label
+            lost.append(f"{label} cannot stay in it: {(old and old.problem) or 'it is not accepted'}.")
     chosen.append(judgment)
     return {
         "path": shown(path),

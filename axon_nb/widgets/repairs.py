@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from axon_nb.display import plural
 from axon_nb.errors import AxonError
+from axon_nb.records import FirstName
 from axon_nb.review.rehearsal import Rehearsal
 from axon_nb.review.repair import Revision
 from axon_nb.review.sensitivity import Plan
@@ -45,7 +46,7 @@ class Repairs:
         return self._revise(lambda: self._session.repair(*(self._runs() or ()), effects=effects))
 
     def rehearse(self, off: list[str]) -> protocol.Revision | None:
-        self.discard()
+        self._make_way()
         sources = [name for name in off if name in self._engine.ledger.state.versions]
         judgments = [id for id in off if id not in sources]
         return self._revise(lambda: Rehearsal(self._engine, sources, judgments, self._runs()))
@@ -65,7 +66,7 @@ class Repairs:
             if not isinstance(rehearsal, Rehearsal) or rehearsal.outdated:
                 raise AxonError("The evidence or the judgments have changed since this was tried. Try it again.")
             for name in rehearsal.sources:
-                self._session.withdraw(name, reason)
+                self._session.withdraw(FirstName(name), reason)
             rehearsal.apply()
 
     def discard(self) -> None:
@@ -85,12 +86,19 @@ class Repairs:
         return {"due": plan.due, "text": "\n".join(plan.lines())}
 
     def update(self, name: str) -> str:
-        self.discard()
+        self._make_way()
         done = self._work(self._session.grid(name).update)
         return "\n".join(done.lines()) if done else ""
 
     def stop(self) -> None:
         self.stopping.set()
+
+    def _make_way(self) -> None:
+        """A repair that waits may hold a person's marks, so only that person discards it."""
+        repair = None if isinstance(self._revision, Rehearsal) else self._revision
+        if repair and repair.state == "pending" and repair.runs and not repair.outdated:
+            raise AxonError("A repair is waiting. Apply it or discard it first.")
+        self.discard()
 
     def _runs(self) -> list[str] | None:
         outline = self._outline()

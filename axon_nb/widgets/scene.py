@@ -43,6 +43,10 @@ def heading(outline: Outline, *, lineage: bool = True, grid: str | None = None) 
     sources = []
     for name in outline.sources:
         source = protocol.Source(name=name, version=state.versions[name])
+        if (shown := state.names.shown(name)) != name:
+            source["shown"] = shown
+        if name in outline.standing.drift:
+            source["drift"] = outline.standing.drift[name]
         if name in state.withdrawn:
             source["withdrawn"] = state.withdrawn[name] if outline.text else ""
         sources.append(source)
@@ -57,7 +61,7 @@ def heading(outline: Outline, *, lineage: bool = True, grid: str | None = None) 
         "modelCalls": sum(run.model_calls for run in runs),
         "unfoldable": collapse.cards_unfolded(outline) <= collapse.MOST,
         "sources": sources,
-        "reports": publications.outdated(outline),
+        "reports": publications.outdated(outline, grid),
         "grids": sheets.offered(outline, grid),
         "lineage": portable(outline) if lineage else None,
     }

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from html import escape
 
-from axon_nb.grids import static
+from axon_nb.grids import documents, static
 from axon_nb.grids.definition import Definition
 from axon_nb.grids.facts import Facts
 from axon_nb.grids.grid import Grid
@@ -42,7 +42,7 @@ def offered(outline: Outline, only: str | None) -> protocol.Grids:
 def sheet(outline: Outline, name: str, grid: Grid | None) -> protocol.Sheet:
     """`grid` is the object that is shown, if any. It may have remarks on cells, and notes."""
     remarks = grid.remarks if grid else {}
-    table, facts, text = table_of(outline.ledger, name), Facts(outline.reader), outline.text
+    table, facts, text = table_of(outline.ledger, name), Facts(outline.reader, outline.standing), outline.text
     state = outline.ledger.state
     found: protocol.Sheet = {
         "name": name,
@@ -57,6 +57,8 @@ def sheet(outline: Outline, name: str, grid: Grid | None) -> protocol.Sheet:
         "problems": list(table.problems) if text else [],
         "notes": grid.notes if grid and text else [],
         "summary": _summary(outline, table),
+        "withdrawn": {name: table.shown(name) for name in documents.withdrawn(outline.ledger, table.definition)},
+        "names": {name: table.shown(name) for name in table.documents if table.shown(name) != name},
     }
     for at, cell in enumerate(table.cells()):
         lack, row = facts.lack(cell), cell.row
@@ -68,7 +70,7 @@ def sheet(outline: Outline, name: str, grid: Grid | None) -> protocol.Sheet:
             word: protocol.Word = "rejected" if facts.rejected(cell) else "set" if cell.corrected else "confirmed"
             if word != "confirmed" or facts.confirmed(cell):
                 found["people"][at] = word
-        if remark := remarks.get((cell.document, cell.column)):
+        if remark := remarks.get((table.shown(cell.document), cell.column)):
             found["remarks"][at] = remark
         elif text and cell.note and not cell.id:
             found["remarks"][at] = ("", cell.note)

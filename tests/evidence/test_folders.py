@@ -159,7 +159,7 @@ def test_a_survey_records_nothing(s, write):
     s.evidence.load("offers")
     for name in "bc":
         write(f"offers/{name}.md", name * 2)
-    files, _ = intake.survey(s._engine.ledger, ["offers"])
+    files = intake.survey(s._engine.ledger, ["offers"]).files
     assert [(file.name, file.state) for file in files] == [("a", "same"), ("b", "changed"), ("c", "new")]
     assert [source.version for source in s.evidence] == [1, 1]
 

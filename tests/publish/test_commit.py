@@ -12,7 +12,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from axon_nb import AxonError, Policy, Reply, Session, checks
-from axon_nb.publish import prepare, targets
+from axon_nb import files as targets
+from axon_nb.publish import prepare
 from tests.support import add, run, vet
 
 ANY = Policy("review")
@@ -275,7 +276,7 @@ KILLED = """
 import os, signal, sys
 from axon_nb import Session
 from axon_nb.publish import prepare
-from axon_nb.publish import targets
+from axon_nb import files as targets
 
 def swap(*arguments, real=targets.swap):
     if sys.argv[2] == "after":

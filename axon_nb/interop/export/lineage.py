@@ -12,6 +12,7 @@ from urllib.parse import quote
 
 from axon_nb import files
 from axon_nb.errors import AxonError
+from axon_nb.evidence.tracking import standing_on_disk
 from axon_nb.lineage.graph import JUNCTION, UNKNOWN
 from axon_nb.records import SOURCE, Kind, Role, Status, shorten
 from axon_nb.results.reader import StoreReader
@@ -44,7 +45,7 @@ def collect(reader: StoreReader, text: bool = True) -> Lineage:
     ledger = reader.ledger
     ledger.sync()
     with ledger.lock:
-        standing, state = ledger.standing, ledger.state
+        standing, state = standing_on_disk(ledger), ledger.state
         vertices = {f"{SOURCE}{name}/{version}": _source(ledger, name, version) for name, version in ledger.sources}
         edges = []
         queue = standing.judgments()
@@ -206,8 +207,9 @@ def _svg(reader: StoreReader, text: bool) -> str:
 _WRITERS: dict[str, Callable[[StoreReader, bool], str]] = {".json": _prov, ".dot": _dot, ".gv": _dot, ".svg": _svg}
 
 
-def write(reader: StoreReader, path: str | os.PathLike[str], text: bool = True) -> Path:
+def write(reader: StoreReader, path: str | os.PathLike[str], text: bool = True, overwrite: bool = False) -> Path:
     target = files.checked(path, reader.ledger)
     if (writer := _WRITERS.get(target.suffix.lower())) is None:
         raise AxonError(f"Cannot tell the format of {target.name}. End it in .json (PROV), .dot or .svg.")
-    return files.write(target, writer(reader, text))
+    sources = reader.ledger.state.versions if text else ()
+    return files.write(reader.ledger, target, writer(reader, text), sources, overwrite=overwrite)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import duckdb
 
+from axon_nb import files
 from axon_nb.errors import AxonError
 from axon_nb.storage import interrupts, schema
 from axon_nb.storage.ledger import new_id
@@ -28,6 +29,8 @@ def export(store: Store, folder: str | os.PathLike[str]) -> Path:
     draft = target.with_name(f".{target.name}.{new_id()}")
     try:
         (draft / "log").mkdir(parents=True)
+        with store.exclusive():
+            files.note(store, target, {"file": "", "sources": sorted(store.state.versions)})
         with store.whole(), store.database.open(patience=2.0) as db:
             tables = (name for name in _names(db, "table", "log") if name not in _DERIVED)
             queries = {

@@ -47,8 +47,6 @@ def call_flow(caller: Scope, call: Call, flow: ast.Flow, arguments: Mapping[str,
         depth=caller.depth,
         elements=caller.elements,
     )
-    if not call.row.parent:
-        caller.job.recorder.rulings.steps = scope.program.steps
     if (document := caller.job.recorder.document) and not call.row.parent:
         scope.elements = {flow.parameters[0].name: document}
     try:

@@ -8,6 +8,7 @@ from typing import Any
 from axon_nb import files
 from axon_nb.errors import AxonError, StoreError
 from axon_nb.language import syntax as ast
+from axon_nb.lineage.explain import sources_under
 from axon_nb.runtime.record.job import Job
 from axon_nb.values import codec
 from axon_nb.values.traced import UNDETERMINED, Edges, Traced
@@ -73,8 +74,9 @@ def write_output(job: Job, modifiers: Modifiers, traced: Traced) -> None:
     data = codec.plain(traced.value)
     as_is = isinstance(data, str) and not modifiers.output_to.endswith(".json")
     try:
-        # An earlier output may well have been added as evidence since. Only what this run read is kept safe.
-        files.checked(modifiers.output_to, job.ledger, job.recorder.sources)
-        files.write(modifiers.output_to, data if as_is else json.dumps(data, ensure_ascii=False, indent=2) + "\n")
+        text = data if as_is else json.dumps(data, ensure_ascii=False, indent=2) + "\n"
+        holds = {*job.recorder.sources, *sources_under(job.ledger.standing, [traced.judgment or ""])}
+        advice = "Move it aside, or name another file."
+        files.write(job.ledger, modifiers.output_to, text, holds, advice=advice, result=True)
     except AxonError as error:
         raise AxonError(f"The steps are recorded, but the result was not written. {error}") from None

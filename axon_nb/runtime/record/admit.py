@@ -112,13 +112,14 @@ class Admission:
         cells = {column: plain(cell) for column, cell in row.cells.items()}
         stays = control((plain(row.found) if row.found else document).edges)
         self.uses += plain.uses
-        value: Any = {"document": row.document.name} | {column: cell.value for column, cell in cells.items()}
+        name = self.ledger.state.names.shown(row.document.name)
+        value: Any = {"document": name} | {column: cell.value for column, cell in cells.items()}
         said = {column: self._answer(row.cells[column], cell) for column, cell in cells.items()}
-        brief = "; ".join(f"{column}: {text}" for column, text in ({"document": row.document.name} | said).items())
+        brief = "; ".join(f"{column}: {text}" for column, text in ({"document": name} | said).items())
         lines = [f"- {column}: {said[column]}{self._quotations(cell)}" for column, cell in cells.items()]
-        told = Told(_heading(row.questions or {}), brief, "\n".join([f"{row.document.name}:", *lines]))
+        told = Told(_heading(row.questions or {}), brief, "\n".join([f"{name}:", *lines]))
         whole = derive(brief if row.as_text else value, *cells.values())
-        return whole.under(stays)._replace(key=row.document.name, told=told)
+        return whole.under(stays)._replace(key=name, told=told)
 
     def _answer(self, judgment: Judgment | None, cell: Traced) -> str:
         if cell.value is not None:

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary
 
 from axon_nb.lineage.events import Event, Place
+from axon_nb.lineage.graph import is_judgment, is_source
 from axon_nb.lineage.slot import Slot
 from axon_nb.lineage.state import State
 from axon_nb.lineage.verdicts import Link
 from axon_nb.records import SOURCE, Edge, Kind, Passage, digest, text_of
+from axon_nb.results.names import owner_of
 from axon_nb.runtime.record import places
+from axon_nb.runtime.record.wordings import Step, follow, wordings
 from axon_nb.storage.ledger import Ledger
-from axon_nb.storage.rows import Cite, JudgmentRow
+from axon_nb.storage.rows import Cite, JudgmentRow, RunRow
 from axon_nb.values import citations, codec
 from axon_nb.values.traced import CITED, COMPLETED, INSUFFICIENT, SHOWN, Edges
 
@@ -30,6 +33,7 @@ class Verdict(NamedTuple):
     human: JudgmentRow  # the person's own judgment
     read: Sequence[str]  # the sources that it falls with
     was: str = ""  # a digest of the answer that it was given on
+    run: RunRow | None = None  # which made that answer
 
 
 @dataclass
@@ -71,17 +75,14 @@ class Ruled(NamedTuple):
     link: Link | None = None
 
 
-_ByPlace = dict[tuple[str, str], dict[tuple[str, ...], list[Verdict]]]
-
-
 class _Index:
-    """The verdicts in force, oldest first, by step and by what it stands under."""
+    """The verdicts that were not taken back, oldest first, by their owner and by what they stand under."""
 
     def __init__(self) -> None:
         self.stamp = -1
         self.verdicts: dict[str, Verdict] = {}
-        self.at: _ByPlace = {}
-        self.steps_asked: dict[str, set[tuple[str, str, str]]] = {}  # question -> the run's flow, the flow, the step
+        self.at: dict[str, dict[tuple[str, ...], list[Verdict]]] = {}
+        self._steps: dict[tuple[object, ...], Step | None] = {}
 
     def refresh(self, ledger: Ledger, state: State) -> _Index:
         with ledger.lock:
@@ -89,15 +90,37 @@ class _Index:
                 events = [event for event in state.verdicts.given() if event.kind != "grounded"]
                 ledger.judgments([id for e in events for id in (e.subject, e.data["by"]) if id in ledger.graph])
                 self.verdicts = {e.id: self.verdicts.get(e.id) or verdict_of(ledger, e) for e in events}
-                at: _ByPlace = {}
-                asked: dict[str, set[tuple[str, str, str]]] = {}
+                at: dict[str, dict[tuple[str, ...], list[Verdict]]] = {}
                 for verdict in self.verdicts.values():
-                    place = verdict.place
-                    step, root = (place["flow"], place["step"]), Slot.of(place["slot"])[0].text
-                    at.setdefault(step, {}).setdefault(tuple(place["near"]), []).append(verdict)
-                    asked.setdefault(place["asked"], set()).add((root, *step))
-                self.at, self.steps_asked, self.stamp = at, asked, state.verdicts.changes
+                    owned = at.setdefault(owner_of(verdict.run), {})
+                    owned.setdefault(tuple(verdict.place["near"]), []).append(verdict)
+                self.at, self.stamp = at, state.verdicts.changes
         return self
+
+    def step_in(self, ledger: Ledger, verdict: Verdict, run: RunRow) -> Step | None:
+        """What the verdict's step is called in this run: it may have been renamed, lifted, inlined or dropped."""
+        step, then = (verdict.place["flow"], verdict.place["step"]), verdict.run
+        if not (then and then.program and run.program) or then.program == run.program or _work(then) != _work(run):
+            return step
+        key = (step, _work(run), then.program, run.program)
+        if key not in self._steps:
+            programs = [wordings(ledger.text(id)) for id in _programs(ledger, then, run)]
+            self._steps[key] = follow(step, programs[0], programs[1:])
+        return self._steps[key]
+
+
+def _work(run: RunRow) -> tuple[str, str]:
+    return (owner, "") if (owner := owner_of(run)) else ("", run.flow)
+
+
+def _programs(ledger: Ledger, first: RunRow, last: RunRow) -> list[str]:
+    """Those that the same work went through, from the one run's to the other's."""
+    found, work = [first.program], _work(first)
+    for run in sorted(ledger.runs.copy().values(), key=lambda run: run.started):
+        if first.started < run.started < last.started and run.program and _work(run) == work:
+            found = [*found[: found.index(run.program)], run.program] if run.program in found else [*found, run.program]
+    found = found[: found.index(last.program)] if last.program in found else found
+    return [*filter(None, found), last.program or ""]
 
 
 _indexes: WeakKeyDictionary[State, _Index] = WeakKeyDictionary()
@@ -121,7 +144,13 @@ def verdict_of(ledger: Ledger, event: Event) -> Verdict:
     read = [name for name, _ in event.data.get("read", ())]
     if "read" not in event.data and not event.data.get("freestanding"):
         read = places.read_by(ledger, subject.edges, place["scope"])
-    return Verdict(event, place, human, read, digest(ledger.value(subject)))
+    return Verdict(event, place, human, read, digest(ledger.value(subject)), run_of(ledger, event.subject))
+
+
+def run_of(ledger: Ledger, judgment: str) -> RunRow | None:
+    """The first run that made it, or what it speaks of."""
+    ids = ledger.state.verdicts.with_subjects(judgment)
+    return next((ledger.runs[run] for id in ids for run in ledger.graph.runs[id] if run in ledger.runs), None)
 
 
 class Rulings:
@@ -129,7 +158,7 @@ class Rulings:
 
     def __init__(self, recorder: Recorder, pending: Sequence[Verdict]) -> None:
         self._recorder, self._ledger, self._pending = recorder, recorder.ledger, pending
-        self.steps: Collection[tuple[str, str]] = ()  # by flow and name, if it is a flow's run
+        self._owner = owner_of(recorder.row)
 
     def concern(self, call: Call) -> bool:
         if not (self._ledger.state.verdicts.changes or self._pending):
@@ -144,20 +173,25 @@ class Rulings:
     def at(self, call: Call, question: str, edges: Iterable[Edge]) -> Ruling | None:
         if not self.concern(call):
             return None
-        asked, index = call.asked or question, index_of(self._ledger)
-        steps = [(call.flow, call.step), *self._former_names(call, index.steps_asked.get(asked, ()))]
-        pending = [v for v in self._pending if (v.place["flow"], v.place["step"]) == steps[0]]
-        if not (pending or any(step in index.at for step in steps)):
+        asked, index, step = call.asked or question, index_of(self._ledger), (call.flow, call.step)
+        owned = index.at.get(self._owner, {})
+        pending = [v for v in self._pending if owner_of(v.run) == self._owner]
+        if not (pending or owned):
             return None
         near, passages = places.around(self._ledger, call.row.slot, self._arguments)
-        nearby = [v for step in steps for v in index.at.get(step, {}).get(tuple(near), ())]
-        nearby.sort(key=lambda verdict: verdict.event.time)
-        nearby += [v for v in pending if v.place["near"] == near]
+        nearby = [*owned.get(tuple(near), ()), *(v for v in pending if v.place["near"] == near)]
+        nearby = [v for v in nearby if index.step_in(self._ledger, v, self._recorder.row) == step]
         if not nearby:
             return None
         scope = places.scope_of(self._ledger, near, edges, self._arguments)
         here = [v for v in nearby if scope == set(v.place["scope"]) and not self._lost_a_source(v)]
-        same = [v for v in here if asked == v.place["asked"] or question == v.event.data["question"]]
+        same = [
+            v
+            for v in here
+            if asked == v.place["asked"]
+            or question == v.event.data["question"]
+            or self._only_shown_otherwise(call, v, edges)
+        ]
         same = [v for v in same if v.place["passages"] == passages]
         if exact := [v for v in same if self._still_reads_so(v)]:
             ruling = Ruling.of(exact)
@@ -171,18 +205,38 @@ class Rulings:
             return ruling
         return self._with_other_sources(call, scope, nearby)
 
-    def _former_names(self, call: Call, asked_so: Iterable[tuple[str, str, str]]) -> list[tuple[str, str]]:
-        """The steps of this run's flow that asked the same and are gone: they were renamed, lifted or inlined."""
-        if not self.steps or (call.flow, call.step) not in self.steps:
-            return []
-        root = Slot.of(call.row.slot)[0].text
-        return [(flow, step) for under, flow, step in asked_so if under == root and (flow, step) not in self.steps]
+    def _same_wording(self, call: Call, verdict: Verdict) -> bool | None:
+        """Whether the step asks what it asked then, for the same type. None where no program says."""
+        then, now = verdict.run and verdict.run.program, self._recorder.row.program
+        if not (then and now):
+            return None
+        old = wordings(self._ledger.text(then)).get((verdict.place["flow"], verdict.place["step"]))
+        return old == wordings(self._ledger.text(now)).get((call.flow, call.step))
+
+    def _amended(self, verdict: Verdict) -> bool:
+        sources, versions = self._ledger.sources, self._ledger.state.versions
+        read = verdict.event.data.get("read", ())
+        return any(sources[name, version].text != sources[name, versions[name]].text for name, version in read)
+
+    def _only_shown_otherwise(self, call: Call, verdict: Verdict, edges: Iterable[Edge]) -> bool:
+        """In a row, a person speaks of the question and the document, and not of how a model was shown that."""
+        ledger = self._ledger
+        if not (self._owner and call.fits and self._same_wording(call, verdict)) or self._amended(verdict):
+            return False
+        if self._recorder.overrides or not self._same_call(call, verdict):
+            return False
+        grounds = (*edges, *ledger.standing.edges(verdict.event.subject))
+        inputs = [on for on, role, _ in grounds if role in (CITED, SHOWN) and not is_source(on)]
+        return all(is_judgment(on) and ledger.judgment(on).kind == Kind.QUOTE for on in inputs)
 
     def _same_call(self, call: Call, verdict: Verdict) -> bool:
         """Whether it is the verdict's own step with another question, and not a sibling that asks something else."""
         place = verdict.place
         same_run = place["key"] == self._recorder.row.key or place["given"] == self._arguments.rest
-        return place["slot"] == call.row.slot and same_run
+        if (place["flow"], place["step"]) == (call.flow, call.step):
+            return same_run and place["slot"] == call.row.slot
+        sources = self._ledger.state.versions
+        return same_run and Slot.of(place["slot"], sources).turns == Slot.of(call.row.slot, sources).turns
 
     def _lost_a_source(self, verdict: Verdict) -> bool:
         """What a person read in a source that is now withdrawn must reach no model."""
@@ -196,9 +250,9 @@ class Rulings:
         return all(relocated(self._ledger, cite) for cite in quotations(verdict.human))
 
     def _fits(self, call: Call, correction: Verdict) -> bool:
-        """Whether its value can stand in until the second look. "No answer" cannot: the new one is what to look at."""
+        """Whether its value can stand in until the second look."""
         if correction.human.outcome != COMPLETED:
-            return False
+            return True
         return call.fits is None or call.fits(self._value(correction))
 
     def _with_other_sources(self, call: Call, scope: frozenset[str], nearby: Sequence[Verdict]) -> Ruling | None:
@@ -209,12 +263,19 @@ class Rulings:
             same_run = verdict.place["key"] == self._recorder.row.key
             if (same_run or old < scope or old > scope) and self._same_call(call, verdict):
                 related.append(verdict)
-        correction = Ruling.of(related).correction
-        if correction is None or correction.human.outcome != COMPLETED:
+        ruling, state = Ruling.of(related), self._ledger.state
+        if not (said := ruling.correction or ruling.confirmation):
             return None
-        if any(name in scope and name not in self._ledger.state.withdrawn for name in correction.read):
-            return Ruling(correction, changed=True)
-        self._recorder.warn(f"A person corrected {call.step} on a source that it no longer has, so that was not used.")
+        if not (ruling.correction and said.human.outcome == COMPLETED):
+            # A withdrawal or a restoration has flagged it once, and its repair shows the old answer beside the new.
+            others = scope.symmetric_difference(said.place["scope"])
+            if self._lost_a_source(said) or state.withdrawn_at.keys() >= others:
+                return None
+        if any(name in scope and name not in state.withdrawn for name in said.read):
+            return Ruling(ruling.correction, ruling.confirmation, changed=True)
+        self._recorder.warn(
+            f"A person {said.event.kind} {call.step} on a source that it no longer has, so that was not used."
+        )
         return None
 
     def _value(self, verdict: Verdict) -> object:
@@ -228,6 +289,8 @@ class Rulings:
             return self._ruled_out(call, row, rejection.event)
         ruled = self._said_of_this_very_one(call, row, text) or Ruled(row)
         if ruling.changed and not ruled.link:
+            if ruling.confirmation and not ruling.correction:
+                return ruled._replace(link=self._confirmed_again(call, row, text, ruling.confirmation))
             return ruled._replace(link=self._disagreement(call, ruling, text))
         if ruled.text is not None:
             return ruled
@@ -242,6 +305,17 @@ class Rulings:
         if ruling.refused and call.reply:  # it was asked again for that reason
             return Ruled(row, link=Link([*ruling.refused.values()][-1].event.id, used=True))
         return Ruled(row)
+
+    def _confirmed_again(self, call: Call, row: JudgmentRow, text: str, confirmation: Verdict) -> Link:
+        """A confirmation is kept where the person would see the same question, answer and quotation."""
+        ledger, event = self._ledger, confirmation.event
+        asks_the_same = self._same_wording(call, confirmation)
+        if asks_the_same is None:
+            asks_the_same = self._amended(confirmation)  # which accounts for its other prompt
+        same = asks_the_same and event.data["answer"] == digest(text)
+        if same and _sentences(ledger, row) == _sentences(ledger, ledger.judgment(event.subject)):
+            return Link(event.id)
+        return Link(event.id, doubt=self._doubt(call, confirmation))
 
     def _said_of_this_very_one(self, call: Call, row: JudgmentRow, text: str) -> Ruled | None:
         """Two places that rest on exactly the same share a judgment, and so whatever was said of it."""
@@ -267,7 +341,8 @@ class Rulings:
         # Its citations may have moved on to a later version.
         human = ledger.judgment(verdict.human.id) if verdict.human.id in ledger.graph else verdict.human
         quotes = [found for cite in quotations(human) if (found := relocated(ledger, cite))]
-        cites = quotes or [cite for cite in human.citations if ledger.state.stands(cite.source, cite.version)]
+        seen = ledger.judgment(verdict.event.subject) if verdict.event.kind == "confirmed" else human
+        cites = quotes or [cite for cite in seen.citations if ledger.state.stands(cite.source, cite.version)]
         unquoted = [name for name, _ in verdict.event.data.get("unquoted", ())]
         row = row._replace(
             kind=Kind.HUMAN.value,
@@ -303,6 +378,11 @@ class Rulings:
             f"{call.step} was flagged for a second look: {doubt}. `verdicts` lists those that still wait."
         )
         return doubt
+
+
+def _sentences(ledger: Ledger, row: JudgmentRow) -> set[tuple[str, str]]:
+    cited = (Passage(ledger.evidence(cite.source, cite.version), cite.start, cite.end) for cite in row.citations)
+    return {(passage.evidence.name, " ".join(text_of(passage).split())) for passage in citations.widen(cited)}
 
 
 def quotations(human: JudgmentRow) -> list[Cite]:

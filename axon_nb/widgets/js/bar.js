@@ -3,6 +3,7 @@
 import { button, callCount, figure, fill, h, icon, iconButton, plural, put } from "./dom.js";
 import { bringIntoSight } from "./focus.js";
 import { form, reasonField } from "./forms.js";
+import { called } from "./names.js";
 import { GONE, UNANSWERED } from "./state.js";
 
 /** @import { State } from "./state.js" */
@@ -61,9 +62,11 @@ function standingWords({ scene, preview, host }) {
   }
   if (scene.fork) return { mode: "empty", symbol: "choice", headline: "A fork, beside the results", note: scene.fork };
   if (already) {
+    const drifted = scene.sources.filter((source) => source.drift).map((one) => `${called(one)} has ${one.drift}`);
+    const files = drifted.length > 0 && `The file of ${few(drifted)}. A repair does not read it: update or refresh.`;
     const note = host.live ? "A repair redoes only these, and shows old beside new first." : "The rest stand.";
     const headline = `${figure(already)} of ${figure(total)} ${needs(already)}`;
-    return { mode: "review", symbol: "warn", headline, note: reports || note };
+    return { mode: "review", symbol: "warn", headline, note: files || reports || note };
   }
   if (scene.failed) {
     const headline =
@@ -107,7 +110,7 @@ function withdrawalForm(state, sources, rehearsal, close) {
     "div",
     "ax-wrap",
     "Withdraw ",
-    h("b", "", sources.join(", ")),
+    h("b", "", sources.map((name) => state.called(name)).join(", ")),
     ` from every notebook on this store${ending}`,
   );
   state.attempt("copies", { sources }).then((copies) => {

@@ -10,11 +10,11 @@ export function messageOf(error) {
 
 /** A few fields with a button to send them and one to cancel. Enter sends, and Escape cancels.
  * @param {string} action @param {Child} fields @param {() => unknown} send It throws to say what is wrong.
- * @param {() => unknown} cancel @param {{leave?: string, grave?: boolean}} options the other button's label, and
+ * @param {() => unknown} cancel @param {{leave?: string, grave?: boolean | (() => boolean)}} options the other button's label, and
  * whether sending loses something */
 export function form(action, fields, send, cancel, { leave = "Cancel", grave = false } = {}) {
   const problem = h("div", { class: "ax-callout ax-wrap ax-problem", role: "alert" });
-  const submit = h("button", { type: "submit", class: "ax-button", "data-look": grave ? "grave" : "primary" }, action);
+  const submit = h("button", { type: "submit", class: "ax-button", "data-look": grave === true ? "grave" : "primary" }, action);
   const foot = h("div", "ax-form-foot", problem, h("div", "ax-buttons", button(leave, cancel), submit));
   const element = h("form", { class: "ax-form", "data-lm-suppress-shortcuts": true }, fields, foot);
   const attempt = once(submit, async () => {
@@ -38,8 +38,9 @@ export function form(action, fields, send, cancel, { leave = "Cancel", grave = f
     if (!sends && event.key !== "Escape") return;
     event.stopPropagation();
     event.preventDefault();
-    if (sends) attempt();
-    else cancel();
+    // Who presses Shift+Enter from habit means to run a cell, and not to lose anything.
+    if (!sends) cancel();
+    else if (!(typeof grave === "function" ? grave() : grave)) attempt();
   });
   queueMicrotask(() => {
     const first = element.querySelector("textarea, input, select") ?? foot.querySelector("button");

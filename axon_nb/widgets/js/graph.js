@@ -5,7 +5,7 @@ import { Culling } from "./culling.js";
 import { button, figure, fill, h, iconButton, put } from "./dom.js";
 import { bringIntoSight } from "./focus.js";
 import { isFlagged, paintRow, tag } from "./marks.js";
-import { namer } from "./names.js";
+import { called, namer } from "./names.js";
 import { Viewport } from "./viewport.js";
 import { Wires } from "./wires.js";
 
@@ -74,7 +74,7 @@ export class Graph {
     this.drawn = drawn;
     const rows = new Map(view.rows.map((row) => [row.id, row]));
     const before = this.cards;
-    const named = namer([...view.rows.map((row) => row.title), ...sources.map((source) => source.name)]);
+    const named = namer([...view.rows.map((row) => row.title), ...sources.map(called)]);
     this.cards = new Map(
       view.cards.map((card) => {
         const row = rows.get(card.id);

@@ -22,13 +22,13 @@ export class Lineage {
   }
 
   /** Breadth first, so that each vertex is reached by a shortest path.
-   * @param {[number, number][]} seeds @param {Set<number>} blocked */
-  walk(seeds, blocked) {
+   * @param {[number, number][]} seeds @param {Set<number>} blocked @param {Set<number>} past what stops it too */
+  walk(seeds, blocked, past = this.superseded) {
     /** @type {Map<number, number>} */
     const reached = new Map();
     const queue = [...seeds];
     for (const [vertex, cause] of queue) {
-      if (reached.has(vertex) || blocked.has(vertex) || this.superseded.has(vertex)) continue;
+      if (reached.has(vertex) || blocked.has(vertex) || past.has(vertex)) continue;
       reached.set(vertex, cause);
       for (const dependent of this.graph.dependents[vertex]) queue.push([dependent, vertex]);
     }
@@ -73,11 +73,17 @@ export class Lineage {
     const everything = this.walk(seeds, grounded);
     let flagged = everything;
     // Start from all that is reached and let judgments out, so that two cannot uphold each other.
+    const unseen = seeds.filter(([, cause]) => {
+      const source = cause < 0 && this.sources[-1 - cause];
+      return source ? sources.has(source.name) && source.withdrawn === undefined : judgments.has(cause);
+    });
     for (;;) {
+      const anew = graph.alternatives.length ? this.walk(unseen, grounded, new Set()) : new Map();
       const more = graph.alternatives.filter(
         (ground) =>
           flagged.has(ground.judgment) &&
           !fallen.has(ground.judgment) &&
+          !(ground.confirmed && anew.has(ground.judgment)) &&
           !ground.on.some((other) => flagged.has(other)) &&
           !ground.quotes.some((name) => sources.has(name)),
       );
@@ -131,9 +137,9 @@ export class Lineage {
     }
     const path = steps.filter((step) => step < this.size).reverse();
     /** @param {number} step */
-    const name = (step) => (step < 0 ? this.sources[-1 - step].name : this.graph.judgments[step].label);
+    const name = (step) => (step < 0 ? (this.sources[-1 - step].shown ?? this.sources[-1 - step].name) : this.graph.judgments[step].label);
     const [first] = path;
-    const off = first < 0 ? reach.sources.has(name(first)) : reach.judgments.has(first);
+    const off = first < 0 ? reach.sources.has(this.sources[-1 - first].name) : reach.judgments.has(first);
     const withdrawn = first < 0 && this.sources[-1 - first].withdrawn !== undefined;
     const cause = off && !withdrawn ? `${name(first)} is switched off` : this.graph.causes[first];
     if (path.length === 1) return `${cause}.`;

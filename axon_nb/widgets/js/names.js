@@ -11,6 +11,11 @@ function alike(one, other) {
   return at;
 }
 
+/** A source keeps its first name in the record, and is shown under its file's present one. @param {Source} source */
+export function called(source) {
+  return source.shown ?? source.name;
+}
+
 /** Returns a function that makes the element for one of these names. @param {Iterable<string>} names */
 export function namer(names) {
   const sorted = [...new Set(names)].sort();

@@ -41,7 +41,7 @@ function commitForm(state, change, slot, again) {
     change.diff ? diffLines(change.diff) : "It already reads like this.",
   ];
   const action = change.overwrites ? "Overwrite" : change.losses.length ? "Remove and commit" : "Commit";
-  return form(action, fields, commit, discard, { leave: "Discard", grave: change.losses.length > 0 });
+  return form(action, fields, commit, discard, { leave: "Discard", grave: change.overwrites || change.losses.length > 0 });
 }
 
 /** @param {State} state @param {string} id a judgment that is accepted @param {HTMLElement} slot */
@@ -81,7 +81,13 @@ export async function openReport(state, id, slot) {
     await followPath();
     const judgments = boxes.filter((box) => box.input.checked).map((box) => box.id);
     const change = await state.ask("prepare", { judgments, path: draft.path, title: title.value });
-    fill(slot, commitForm(state, change, slot, prepare));
+    fill(slot, commitForm(state, change, slot, again));
+  }
+
+  /** The file has changed meanwhile, so it starts from the paragraphs that the file has now. */
+  async function again() {
+    offer(await state.ask("draft", { id, path: draft.path }));
+    await prepare();
   }
 
   offer(first);

@@ -30,11 +30,11 @@ export async function openSensitivity(state, id, slot, reload) {
 
 /** @param {State} state @param {Sensitivity} sensitivity */
 export function sensitivitySection(state, { rows, caveat }) {
-  const name = namer(rows.map((row) => row.source));
+  const name = namer(rows.map((row) => state.called(row.source)));
   const lines = rows.map(({ source, text, changed, note }) => {
     const link = button("", () => state.select(`@${source}`), "quiet");
-    link.title = source;
-    fill(link, name(source));
+    link.title = state.called(source);
+    fill(link, name(state.called(source)));
     const mark = changed === null ? tag("untracked", "unknown") : changed ? tag("changed") : tag("same", "the same");
     return h(
       "div",

@@ -2,7 +2,7 @@
 
 import { button, figure, fill, h, plural, put } from "./dom.js";
 import { rove } from "./focus.js";
-import { namer } from "./names.js";
+import { called, namer } from "./names.js";
 
 /** @import { State } from "./state.js" */
 
@@ -40,7 +40,7 @@ export function sourcesPane(state) {
       type: "button",
       role: "switch",
       class: "ax-switch",
-      "aria-label": name,
+      "aria-label": called(source),
       "data-key": `switch ${name}`,
       disabled: withdrawn,
       onclick: () => state.toggle(name),
@@ -51,11 +51,11 @@ export function sourcesPane(state) {
       {
         type: "button",
         class: "ax-source-name",
-        title: name,
+        title: called(source),
         "data-key": name,
         onclick: () => state.select(`@${name}`),
       },
-      nameOf(name),
+      nameOf(called(source)),
       note,
     );
     const restore =
@@ -73,7 +73,7 @@ export function sourcesPane(state) {
   function draw() {
     const { sources } = state.scene;
     const words = search.value.trim().toLowerCase();
-    const found = sources.filter((source) => source.name.toLowerCase().includes(words));
+    const found = sources.filter((source) => called(source).toLowerCase().includes(words));
     const shown = found.filter((source, at) => at < limit || state.off.includes(source.name));
     count.textContent = figure(sources.length);
     search.hidden = sources.length < SEARCHABLE;
@@ -81,7 +81,7 @@ export function sourcesPane(state) {
     if (listed !== JSON.stringify([shown, found.length])) {
       listed = JSON.stringify([shown, found.length]);
       drawn = new Map();
-      nameOf = namer(sources.map((source) => source.name));
+      nameOf = namer(sources.map(called));
       fill(
         list,
         shown.map(entry),

@@ -120,6 +120,11 @@ export class State {
     this.recompute(false);
   }
 
+  /** What a source is called now. @param {string} name its name in the record */
+  called(name) {
+    return this.scene.sources.find((source) => source.name === name)?.shown ?? name;
+  }
+
   /** @param {Row} row */
   isSelected(row) {
     return this.selected === row.id || this.selected === (row.judgment ?? row.shares);
@@ -243,9 +248,17 @@ export class State {
   /** @template {"repair" | "rehearse" | "insufficient"} K @param {string} label @param {K} request
    * @param {Given<K>} given */
   async revise(label, request, given) {
-    if (this.working) return;
+    if (this.working || (request === "rehearse" && !this.makeWay())) return;
     this.propose(null);
     this.propose((await this.work(label, request, given)) ?? null);
+  }
+
+  /** A repair that waits may hold a person's marks, so nothing but Discard gives it up. */
+  makeWay() {
+    const { revision, scene } = this;
+    const waiting = revision?.applicable && !revision.trial && revision.id !== scene.outdated;
+    if (waiting) this.complain("A repair is waiting. Apply it or discard it first.");
+    return !waiting;
   }
 
   /** @param {Revision | null} revision */
