@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from axon_nb.evidence import tracking
 from axon_nb.evidence.content import Box
+from axon_nb.evidence.reading import PICTURES
 from axon_nb.records import Evidence, Passage, digest, text_of
 from axon_nb.storage.ledger import Ledger
 
@@ -35,7 +36,7 @@ def _unpack(packed: str) -> list[Box]:
 
 
 def areas(ledger: Ledger, passage: Passage) -> list[Area]:
-    """One for each line of the passage, or for its whole row of a table. None where the places were not kept."""
+    """One for each line or printed cell of the passage, or for its whole row of a ruled table. None where the places were not kept."""
     layouts = tracking.reading_of(ledger, passage.evidence.name, passage.evidence.version).get("texts", [])
     found: list[Area] = []
     for box in _unpack(ledger.text(layouts[0])) if layouts else ():
@@ -64,10 +65,15 @@ def _adjoins(one: Area, other: Area) -> bool:
     return one.page == other.page and level and -0.005 < other.left - one.right < 0.04
 
 
+def has_pictures(path: str) -> bool:
+    """Whether the pages of this kind of file can be shown."""
+    return path.lower().endswith((".pdf", *PICTURES))
+
+
 def picture(ledger: Ledger, evidence: Evidence, page: int, width: int = 900) -> bytes | None:
-    """A page as a PNG. None unless the file on disk is still the PDF that this version was read from."""
+    """A page as a PNG. None unless the file on disk is still the one that this version was read from."""
     file = tracking.file_of(ledger, evidence.name, evidence.version)
-    if not file or not 0 < page <= len(evidence.pages) or file.suffix.lower() != ".pdf":
+    if not file or not 0 < page <= len(evidence.pages) or not has_pictures(file.name):
         return None
     known = tracking.reading_of(ledger, evidence.name, evidence.version).get("file")
     if not known and evidence.version == ledger.state.versions[evidence.name]:
@@ -76,6 +82,8 @@ def picture(ledger: Ledger, evidence: Evidence, page: int, width: int = 900) -> 
         data = file.read_bytes() if known and tracking.fingerprint(file) == known else b""
     except OSError:
         return None
-    from axon_nb.evidence.formats import pdf
+    from axon_nb.evidence.formats import pdf, pictures
 
-    return pdf.picture(data, page, width) if digest(data) == known else None
+    if digest(data) != known:
+        return None
+    return pdf.picture(pictures.as_pdf(data) if file.suffix.lower() in PICTURES else data, page, width)

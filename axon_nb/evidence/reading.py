@@ -12,11 +12,13 @@ from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.evidence.content import MOST_BYTES, MOST_CHARACTERS, Content, Unreadable, as_first_format, too_much_text
 from axon_nb.records import digest, shorten
 
+PICTURES = (".png", ".jpg", ".jpeg", ".tiff", ".tif")
 # Suffixes, and the module and function in formats/ that read them.
 _FORMATS = {
     (".txt", ".text", ".log", ".rst", ""): ("plain", "read_text"),
     (".md", ".markdown"): ("plain", "read_markdown"),
     (".pdf",): ("pdf", "read_pdf"),
+    PICTURES: ("pictures", "read_picture"),
     (".docx",): ("word", "read_word"),
     (".pptx",): ("slides", "read_slides"),
     (".eml",): ("mail", "read_mail"),
@@ -29,7 +31,7 @@ _FORMATS = {
     (".jsonl", ".ndjson"): ("structured", "read_json_lines"),
 }
 _READERS = {suffix: reader for suffixes, reader in _FORMATS.items() for suffix in suffixes}
-_BINARY = {"pdf", "word", "excel", "slides"}
+_BINARY = {"pdf", "pictures", "word", "excel", "slides"}
 _IMPROVED = {"pdf", "word", "excel"}  # readers that were replaced since the first format of the store
 _SAVE_AS = {
     ".doc": ".docx",

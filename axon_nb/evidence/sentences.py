@@ -17,6 +17,7 @@ _ITEM = re.compile(
     rf"(?:[-*+•◦▪●·–]|\[[x ]\]|{_NUMBERING})\s"
     r"|[（(][\d一二三四五六七八九十]{1,3}[）)]|[\d一二三四五六七八九十]{1,3}、"
 )
+_COLUMN_GAP = re.compile(r"[^\s.] {3,}\S|\. {3,}[\W\d]+\Z")
 _LABEL = re.compile(rf"(?:[#>*_-]+\s*)?(?:(?:article|section|clause|art[ií]culo)\s+)?(?:{_NUMBERING})", re.IGNORECASE)
 _AMOUNT = re.compile(r"\d[\d.]*\d\)?\s+[a-z€%]")
 _FIELD = re.compile(r"[^\W\d][\w ()/'-]{0,30}(?::\**\s|：)")
@@ -72,9 +73,16 @@ def _kind(line: str) -> str:
         return "heading"
     if _RULE.fullmatch(line):
         return "rule"
-    if CELL in line or line.startswith("|"):
+    if CELL in line or line.startswith("|") or ("   " in line and _is_printed_row(line)):
         return "row"
     return "item" if _ITEM.match(line) else "text"
+
+
+def _is_printed_row(line: str) -> bool:
+    """Whether its wide gaps part columns. Typed prose has them after a number or a stop, or among double spaces."""
+    item = _ITEM.match(line)
+    rest = line[item.end() :].lstrip() if item else line
+    return bool(_COLUMN_GAP.search(rest)) and not re.search(r"\S  \S", rest)
 
 
 def _continues(previous: str, line: str, kind: str) -> bool:

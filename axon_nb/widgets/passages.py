@@ -22,7 +22,9 @@ def clip(text: str) -> str:
 
 
 def _flowed(text: str) -> str:
-    """A line for each paragraph."""
+    """A line for each paragraph. Rows that were kept as printed keep their lines."""
+    if re.search(r"\S {3,}\S", text):
+        return re.sub(r"\n\s*\n", "\n", text)
     return re.sub(r"\s*\n\s*", lambda gap: "\n" if gap[0].count("\n") > 1 else " ", text)
 
 
@@ -35,7 +37,7 @@ def described(citation: Citation) -> protocol.Passage:
         "version": source.version,
         "start": start,
         "end": end,
-        "pages": list(citation.pages[:PAGES]) if (source.path or "").lower().endswith(".pdf") else [],
+        "pages": list(citation.pages[:PAGES]) if places.has_pictures(source.path or "") else [],
         "place": citation.place,
         "how": citation.how,
         "before": f"…{before}" if start > CONTEXT else before,

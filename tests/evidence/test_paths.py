@@ -44,12 +44,12 @@ def test_home_is_expanded_and_names_are_composed(write, tmp_path, monkeypatch):
 
 
 def test_each_problem_is_named_and_the_other_files_stay(write, tmp_path):
-    for name in ["docs/quote.md", "docs/quote.pdf", "docs/old.doc", "docs/logo.png"]:
+    for name in ["docs/quote.md", "docs/quote.pdf", "docs/old.doc", "docs/logo.gif"]:
         write(name, "text")
     (tmp_path / "bare").mkdir()
     found, (logo, old, typo, folder, bare) = find_files(["docs", "docs/qoute.md", "dcos/*.md", "bare"])
     assert [path.as_posix() for path in found] == ["docs/quote.md", "docs/quote.pdf"]
-    assert ".png files are not supported" in logo
+    assert ".gif files are not supported" in logo
     assert "Save it as .docx" in old
     assert "Did you mean 'quote.md'?" in typo
     assert "Did you mean 'docs'?" in folder

@@ -1,4 +1,5 @@
 import io
+import textwrap
 
 import pytest
 from PIL import Image, ImageDraw, ImageFont
@@ -185,10 +186,16 @@ def test_what_is_raised_or_struck_is_marked(passages_of, markup, expected):
     assert passages_of("a.pdf", built(Paragraph(markup, BODY))) == expected
 
 
+@pytest.mark.parametrize("widths", [None, [110] * 4])
+def test_a_ruled_table_becomes_rows_with_their_headers(passages_of, widths):
+    around = [Paragraph(text, BODY) for text in ("These prices apply.", "They are net.")]
+    found = passages_of("a.pdf", built(around[0], Table(PRICES, widths, style=GRID), around[1]))
+    assert found == ["These prices apply.", *ROWS, "They are net."]
+
+
 @pytest.mark.parametrize(
     "style",
     [
-        GRID,
         [],
         [("LINEBELOW", (0, 0), (-1, -1), 1, "black")],
         [("ALIGN", (2, 0), (-1, -1), "RIGHT")],
@@ -196,40 +203,106 @@ def test_what_is_raised_or_struck_is_marked(passages_of, markup, expected):
     ],
 )
 @pytest.mark.parametrize("widths", [None, [110] * 4])
-def test_a_table_becomes_rows_with_their_headers(passages_of, style, widths):
+def test_any_other_table_stays_as_printed(passages_of, style, widths):
     around = [Paragraph(text, BODY) for text in ("These prices apply.", "They are net.")]
-    found = passages_of("a.pdf", built(around[0], Table(PRICES, widths, style=style), around[1]))
-    assert found == ["These prices apply.", *ROWS, "They are net."]
+    assert passages_of("a.pdf", built(around[0], Table(PRICES, widths, style=style), around[1])) == [
+        "These prices apply.",
+        "item    origin   old price   new price",
+        "steel   Spain    840",
+        "tin     Peru                 910",
+        "They are net.",
+    ]
 
 
-@pytest.mark.parametrize("style", [GRID, []])
-@pytest.mark.parametrize("repeated", [0, 1])
-def test_a_table_keeps_its_header_on_later_pages(passages_of, style, repeated):
-    rows = [["item", "tonnes", "price"], *([f"alloy {n}", str(n), str(800 + n)] for n in range(90))]
-    found = passages_of("a.pdf", built(Table(rows, style=style, repeatRows=repeated)))
-    assert found == [f"item: alloy {n} | tonnes: {n} | price: {800 + n}" for n in range(90)]
+def test_a_statement_keeps_its_sections_and_the_names_over_its_columns(write):
+    page = [(72, 730, "Segment results", 16), (72, 710, "They are in millions."), (390, 690, "Year ended")]
+    page += [(360, 676, "2018"), (460, 676, "2019"), (72, 662, "North"), (72, 634, "Cloud")]
+    for y, values in [(648, ("1,413", "1,707")), (620, ("256", "(350)"))]:
+        page += [(82, y, "Net sales"), (330, y, "$"), (360, y, values[0]), (430, y, "$"), (460, y, values[1])]
+    assert [line.split() for line in read_file(write("a.pdf", drawn(page))).text.split("\n") if line] == [
+        ["##", "Segment", "results"],
+        ["They", "are", "in", "millions."],
+        ["Year", "ended"],
+        ["2018", "2019"],
+        ["North"],
+        ["Net", "sales", "$1,413", "$1,707"],
+        ["Cloud"],
+        ["Net", "sales", "$256", "$(350)"],
+    ]
+
+
+def test_a_total_in_a_ruled_table_takes_no_columns_name(passages_of):
+    rows = [["item", "units", "rate", "sum"], ["tin", "2", "5", "10"], ["zinc", "1", "3", "3"], ["", "", "Total", "13"]]
+    assert passages_of("a.pdf", built(Table(rows, style=GRID)))[-1] == "Total | sum: 13"
 
 
 @pytest.mark.parametrize(
-    "style", [GRID, [], [("VALIGN", (0, 0), (-1, -1), "TOP")], [("VALIGN", (0, 0), (-1, -1), "MIDDLE")]]
+    "rows",
+    [
+        [["Buyer", "Acme", "Terms", "Cash"], ["Phone", "555", "Order", "123"], ["Fax", "556", "Page", "1"]],
+        [
+            ["item", "Spain", "Peru"],
+            ["tin", "1", "2"],
+            ["item", "Chile", "Mali"],
+            ["tin", "3", "4"],
+            ["lead", "5", "6"],
+        ],
+    ],
+    ids=["a form", "two headers"],
 )
-def test_a_cell_that_wraps_stays_in_its_row(passages_of, style):
+def test_a_ruled_table_whose_header_is_in_doubt_has_no_names(passages_of, rows):
+    assert passages_of("a.pdf", built(Table(rows, style=GRID))) == [" | ".join(row) for row in rows]
+
+
+@pytest.mark.parametrize("repeated", [0, 1])
+def test_a_table_keeps_its_columns_on_later_pages(passages_of, repeated):
+    rows = [["item", "tonnes", "price"], *([f"alloy {n}", str(n), str(800 + n)] for n in range(90))]
+    found = passages_of("a.pdf", built(Table(rows, style=GRID, repeatRows=repeated)))
+    assert found == [f"item: alloy {n} | tonnes: {n} | price: {800 + n}" for n in range(90)]
+    found = passages_of("a.pdf", built(Table(rows, repeatRows=repeated)))
+    assert [line[20:] for line in dict.fromkeys(found)] == [row[2] for row in rows]
+
+
+def test_a_ruled_cell_that_wraps_stays_in_its_row(passages_of):
     note = "Recycled, and not to be used for food packaging"
     rows = [["item", "note", "price"], ["tin", Paragraph(note, BODY), "910"], ["zinc", "New", "95"]]
-    assert passages_of("a.pdf", built(Table(rows, [60, 110, 60], style=style))) == [
+    assert passages_of("a.pdf", built(Table(rows, [60, 110, 60], style=GRID))) == [
         f"item: tin | note: {note} | price: 910",
         "item: zinc | note: New | price: 95",
     ]
 
 
-def test_a_row_that_a_page_cuts_is_whole(passages_of):
+def test_a_row_that_a_page_cuts_keeps_its_place(write):
     first = [(72, 114, "item"), (200, 114, "note"), (400, 114, "price")]
-    first += [(72, 100, "steel"), (200, 100, "Coil, and not for use in"), (400, 100, "840.00")]
+    first += [(72, 100, "steel"), (200, 100, "Coil, not for"), (400, 100, "840.00")]
     second = [(200, 720, "toys"), (72, 706, "tin"), (200, 706, "Ingots"), (400, 706, "910.50")]
-    assert passages_of("a.pdf", drawn(first, second)) == [
-        "item: steel | note: Coil, and not for use in toys | price: 840.00",
-        "item: tin | note: Ingots | price: 910.50",
+    assert read_file(write("a.pdf", drawn(first, second))).text.split("\n") == [
+        "item    note            price",
+        "steel   Coil, not for   840.00",
+        "        toys",
+        "tin     Ingots          910.50",
     ]
+
+
+def test_a_sideways_table_keeps_its_rows_and_its_place(write):
+    canvas = Canvas(io.BytesIO(), pagesize=(600, 800))
+    canvas.drawString(72, 750, "The stock of each metal is in the table that is printed sideways below.")
+    canvas.rotate(90)
+    for at, row in enumerate([("tin", "910"), ("zinc", "275")]):
+        for column, cell in enumerate(row):
+            canvas.drawString(100 + 120 * column, -150 - 20 * at, cell)
+    content = read_file(write("a.pdf", canvas.getpdfdata()))
+    assert content.text.startswith("tin    910\nzinc   275\n\nThe stock")
+    assert content.boxes[0][3:] == pytest.approx((140 / 600, 687 / 800, 153 / 600, 700 / 800), abs=0.003)
+
+
+def test_numbers_of_lines_cut_no_sentence_and_those_of_a_list_stay(passages_of):
+    text = "The tenant shall give notice of the end of the lease " + "and then shall hand back all the keys " * 6
+    lines = textwrap.wrap(text + "at once.", 60)
+    numbered = [(x, 700 - 24 * at, s) for at, line in enumerate(lines) for x, s in ((50, str(at + 1)), (80, line))]
+    assert passages_of("a.pdf", drawn(numbered)) == ["1 2 3 4 5", " ".join(lines)]
+    listed = [(x, 700 - 24 * at, s) for at, line in enumerate("ABCD") for x, s in ((50, str(at + 1)), (90, line * 3))]
+    assert passages_of("a.pdf", drawn(listed)) == ["1   AAA", "2   BBB", "3   CCC", "4   DDD"]
 
 
 def test_a_hyphen_that_is_drawn_apart_still_breaks_its_word(passages_of):
@@ -264,8 +337,7 @@ def test_columns_read_in_turn_in_whatever_order_they_were_drawn(passages_of, acr
     pieces = [(x, 700 - 14 * at, line) for x, side in ((60, left), (320, right)) for at, line in enumerate(side)]
     pieces.sort(key=lambda piece: -piece[1] if across else 0)
     assert passages_of("a.pdf", drawn([(200, 740, "Terms and conditions of sale", 16), *pieces])) == [
-        "Terms and conditions of sale",
-        "The buyer pays for the goods within thirty days of delivery.",
+        "## Terms and conditions of sale\n\nThe buyer pays for the goods within thirty days of delivery.",
         "Under this clause the seller and its agents shall not charge more than the price that stands in the order.",
         "Any dispute goes before the courts of Spain.",
     ]
@@ -286,7 +358,7 @@ def test_each_value_of_a_form_stands_beside_its_label(passages_of):
         canvas.drawString(70, y, label)
     canvas.showPage()
     found = passages_of("a.pdf", canvas.getpdfdata())
-    assert found == ["Seller: Acme | Port: Vigo", "Fax", "Price: 840", "[x] Insured", "[ ] Urgent"]
+    assert found == ["Seller   Acme   Port   Vigo", "Fax", "Price    840", "[x] Insured", "[ ] Urgent"]
 
 
 def test_a_watermark_stays_out_of_sentences_and_a_turned_page_reads_the_same(passages_of):
@@ -315,14 +387,48 @@ def test_a_text_layer_of_gibberish_gets_a_warning(write, line):
     assert "page 2 of 2 looks like gibberish" in warning
 
 
-def test_a_scan_is_read_by_ocr_and_marked(write):
+SENTENCE = "Under this agreement the supplier shall not charge more than 840 euros."
+
+
+def scan(turned=0):
+    sheet = Image.new("L", (900, 400), "white")
+    for at, line in enumerate(textwrap.wrap(SENTENCE, 45)):
+        ImageDraw.Draw(sheet).text((100, 100 + 36 * at), line, font=ImageFont.load_default(28))
+    return sheet.rotate(turned, expand=True)
+
+
+def under_a_line(picture):
+    canvas = Canvas(io.BytesIO(), pagesize=(600, 400))
+    for at in range(4):
+        canvas.drawString(50, 380 - 14 * at, f"This is line {at} of what was typed above the letter that follows.")
+    canvas.drawImage(ImageReader(picture), 0, 0, 600, 270)
+    return canvas.getpdfdata()
+
+
+def test_a_picture_on_a_page_of_text_is_named(write):
+    (warning,) = read_file(write("a.pdf", under_a_line(scan()))).warnings
+    assert warning.startswith("left out a picture on page 1 of 1") and "axon-nb[ocr]" in warning
+
+
+def test_a_scan_on_a_page_of_text_is_read_by_ocr_and_marked(write):
     pytest.importorskip("rapidocr")
-    sheet = Image.new("L", (1200, 1600), "white")
-    for at, line in enumerate(["Under this agreement the supplier shall not", "charge more than 840 euros."]):
-        ImageDraw.Draw(sheet).text((140, 200 + 36 * at), line, font=ImageFont.load_default(28))
-    canvas = Canvas(io.BytesIO(), pagesize=(600, 800))
-    canvas.drawImage(ImageReader(sheet), 0, 0, 600, 800)
     with pytest.warns(UserWarning, match="read page 1 of 1 by OCR"):
-        (passage,) = Session(":memory:").evidence.load(write("a.pdf", canvas.getpdfdata()))[0].passages
-    assert passage.text == "Under this agreement the supplier shall not charge more than 840 euros."
-    assert passage.where == "page 1 (OCR)"
+        source = Session(":memory:").evidence.load(write("a.pdf", under_a_line(scan())))[0]
+    assert [passage.text for passage in source.passages][3:] == [
+        "This is line 3 of what was typed above the letter that follows.",
+        SENTENCE,
+    ]
+    assert source.passages[-1].where == "page 1 (OCR)"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "turned"), [("a.png", 180), ("a.tiff", 90), ("a.jpg", 270)])
+def test_a_picture_that_is_turned_is_read_by_ocr(tmp_path, name, turned):
+    pytest.importorskip("rapidocr")
+    scan(turned).save(tmp_path / name)
+    assert read_file(tmp_path / name).text == SENTENCE
+
+
+def test_a_picture_needs_the_extra(tmp_path, refusal):
+    scan().save(tmp_path / "b.jpg")
+    assert "axon-nb[ocr]" in refusal("a.jpg", (tmp_path / "b.jpg").read_bytes())

@@ -54,7 +54,7 @@ def test_another_encoding_is_never_guessed(write, refusal):
         ("a.jsonl", '{"a": 1}\n\n{a}', "line 3"),
         ("a.csv", 'a,b\n1,2\n"3,4\n', "row 3 is not valid CSV"),
         ("a.csv", "item,price\nzinc,90\nsteel,1,840\n", "row 3 has 3 cells"),
-        ("a.png", "x", "not supported"),
+        ("a.gif", "x", "not supported"),
     ],
 )
 def test_a_bad_file_is_refused_with_the_cause(refusal, name, data, cause):

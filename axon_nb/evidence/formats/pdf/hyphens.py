@@ -1,7 +1,6 @@
 """Whether the hyphen at the end of a line belongs to the word, or only breaks it."""
 
 import re
-from collections.abc import Iterable
 from itertools import pairwise
 
 from axon_nb.evidence.formats.pdf.parts import Word
@@ -40,15 +39,12 @@ class Hyphens:
             return verdict
         if capital or "-" in first + second or _FIRST.fullmatch(first) or _SECOND.fullmatch(second):
             return False
-        return self._breaks_words and not self._are_words((first, second))
+        return self._breaks_words and not all(len(half) > 3 and half in self._known for half in (first, second))
 
     def _as_spelled(self, first: str, second: str) -> bool | None:
         if f"{first}-{second}" in self._known:
             return False
         return True if first + second in self._known else None
-
-    def _are_words(self, halves: Iterable[str]) -> bool:
-        return all(len(half) > 3 and half in self._known for half in halves)
 
 
 def _bare(text: str) -> str:

@@ -1,6 +1,7 @@
 """Telling a text layer that is not the text on the page, as from a font that does not say which letters it draws."""
 
 import re
+from collections import Counter
 
 _LATIN_WORD = re.compile(r"[A-Za-z]{3,}")
 _LEADERS = re.compile(r"([-_.=*·…])\1+|\s+|\[[x ]\]")
@@ -17,8 +18,9 @@ def is_gibberish(text: str) -> bool:
     marks = _LEADERS.sub("", text)
     if len(marks) < 30:
         return False
-    odd = sum(not char.isalnum() and char not in _USUAL_MARKS and char < "\u0300" for char in marks)
-    accented = sum("\xc0" <= char <= "\u024f" for char in marks)
+    counts = Counter(marks).items()
+    odd = sum(count for char, count in counts if not char.isalnum() and char not in _USUAL_MARKS and char < "\u0300")
+    accented = sum(count for char, count in counts if "\xc0" <= char <= "\u024f")
     if odd + marks.count("\ufffd") * 3 > 0.25 * len(marks) or accented > 0.5 * len(marks):
         return True
     if len(_MISDECODED.findall(text)) > 2:

@@ -4,19 +4,21 @@ import re
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable
-from itertools import pairwise
 
 from axon_nb.evidence.formats.marks import RAISED_AS_USUAL
-from axon_nb.evidence.formats.pdf.parts import Page, Phrase, Rect, Typed, Word
-
-Line = list[Phrase]
+from axon_nb.evidence.formats.pdf.parts import Line, Page, Phrase, Word
+from axon_nb.evidence.sentences import CJK
 
 GAP = 0.75  # of the type size: wider than a space, and narrower than the gap between columns
 
 MARKER = re.compile(
     r"[-–—•◦▪●○■·*§o]|\(?(?:\d{1,3}|[a-zA-Z]{1,2}|[ivxIVX]{1,6})[.)]|\d{1,3}(?:\.\d{1,3})+\.?|\[[x ]\]"
-    r"|(?i:section|article|clause) [\dIVX.]+"
+    r"|(?i:section|article|clause|item) [\dIVX.]+(?:[A-C]\.)?"
 )
+CHINESE = re.compile(f"[{CJK}]")
+_CHINESE_ITEM = re.compile(r"第.{1,4}[条章节]|[（(]?[\d一二三四五六七八九十]{1,3}[）)、]")
+_LETTER = re.compile(r"[\"“‘(]?[^\W\d]")
+_CURRENCIES = ("$", "€", "£", "¥", "US$")
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufeff]")
 _UNMAPPED = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\uf8ff]")
 _ACCENTS = {"´": "\u0301", "¨": "\u0308", "˜": "\u0303", "ˆ": "\u0302", "¸": "\u0327", "ˇ": "\u030c"}
@@ -33,29 +35,31 @@ def tidy(page: Page) -> None:
     for word in (*page.words, *(word for aside in page.asides for word in aside)):
         if not (word.text.isascii() and word.text.isprintable()):
             word.text = _plain(word.text)
-    _attach_hyphens(page.words)
     values = [word for word in page.words if word.typed]
     page.words = [word for word in page.words if word.text and not (values and _is_blank_for(word, values))]
-    level = sorted((rule for rule in page.rules if rule.right - rule.left > rule.bottom - rule.top), key=_middle)
-    heights = [_middle(rule) for rule in level]
+    level = sorted((rule for rule in page.rules if rule.is_level), key=lambda rule: rule.centre[1])
+    heights = [rule.centre[1] for rule in level]
     for word in page.words if level else ():
-        through = level[
-            bisect_left(heights, word.base - 0.45 * word.size) : bisect_left(heights, word.base - 0.15 * word.size)
-        ]
-        if through and not word.typed:
+        top, bottom = (bisect_left(heights, word.base - share * word.size) for share in (0.45, 0.15))
+        through = level[top:bottom]
+        if through and not word.typed and word.turns == page.turns:
             crossed = sum(max(min(rule.right, word.right) - max(rule.left, word.left), 0) for rule in through)
             word.struck = crossed > 0.6 * (word.right - word.left)
+    page.words = _whole(page.words)
 
 
-def _attach_hyphens(words: list[Word]) -> None:
-    """A browser draws the hyphen that breaks a word apart from the word, and as U+2010."""
-    for word, hyphen in pairwise(words):
-        if hyphen.text in ("-", "‐") and word.text[-1:].isalpha() and abs(hyphen.left - word.right) < word.size / 8:
-            word.text, word.right, hyphen.text = word.text + hyphen.text, hyphen.right, ""
-
-
-def _middle(rule: Rect) -> float:
-    return (rule.top + rule.bottom) / 2
+def _whole(pieces: list[Word]) -> list[Word]:
+    """With each word in one piece. Some programs draw each letter apart, and a browser the hyphen that breaks it."""
+    words = pieces[:1]
+    for piece in pieces[1:]:
+        word = words[-1]
+        touches = piece.joined or (piece.text in ("-", "‐") and word.text[-1].isalpha())
+        alike = touches and (word.base, word.size, word.struck) == (piece.base, piece.size, piece.struck)
+        if alike and abs(piece.left - word.right) < word.size / 8:
+            word.text, word.right = word.text + piece.text, piece.right
+        else:
+            words.append(piece)
+    return words
 
 
 def _plain(text: str) -> str:
@@ -87,8 +91,6 @@ def phrases(words: Iterable[Word]) -> list[Phrase]:
 
 
 def _follows(before: Word, word: Word) -> bool:
-    if word.tied and word.base == before.base and 0 <= word.left - before.right < 4 * word.size:
-        return True
     if before.typed or word.typed:
         return False
     gap = word.left - before.right
@@ -97,7 +99,13 @@ def _follows(before: Word, word: Word) -> bool:
     size = max(before.size, word.size)
     if gap < 0 and _RIGHT_TO_LEFT.search(before.text + word.text):
         gap = max(before.left - word.right, 0)
-    return -size < gap < GAP * size and _level(before, word)
+    return -size < gap < _widest_space(before, word) * size and _level(before, word)
+
+
+def _widest_space(before: Word, word: Word) -> float:
+    """Columns of figures may stand closer than any others, and two must not read as one."""
+    ends = before.text[-1].isdigit() or before.text[-1] in ")—"
+    return 0.45 if ends and not word.tied and (word.text[0].isdigit() or word.text[0] in "($") else GAP
 
 
 def _level(one: Word | Phrase, other: Word | Phrase) -> bool:
@@ -109,15 +117,48 @@ def _level(one: Word | Phrase, other: Word | Phrase) -> bool:
 def lines(found: Iterable[Phrase]) -> list[Line]:
     """From top to bottom, each from left to right."""
     grouped: list[Line] = []
-    main: Phrase | None = None
     for phrase in sorted(found, key=lambda phrase: phrase.base):
-        if main and _level(main, phrase):
+        if grouped and phrase.base - grouped[-1][-1].base < 0.1 * phrase.size:
             grouped[-1].append(phrase)
-            main = phrase if phrase.size > main.size else main
         else:
             grouped.append([phrase])
-            main = phrase
-    return [sorted(line, key=lambda phrase: phrase.left) for line in grouped]
+    # The nearest are joined first, so that a line of another block cannot come between a label and its value.
+    mains = [max(line, key=lambda phrase: phrase.size) for line in grouped]
+    owners = list(range(len(grouped)))
+    for at in sorted(range(1, len(grouped)), key=lambda at: mains[at].base - mains[at - 1].base):
+        upper = at - 1
+        while owners[upper] != upper:
+            upper = owners[upper]
+        if _level(mains[upper], mains[at]) and not _collide(grouped[upper], grouped[at]):
+            grouped[upper] += grouped[at]
+            grouped[at], owners[at] = [], upper
+            mains[upper] = max(mains[upper], mains[at], key=lambda phrase: phrase.size)
+    return [sorted(line, key=lambda phrase: phrase.left) for line in grouped if line]
+
+
+def _collide(one: Line, other: Line) -> bool:
+    """Whether any two stand over each other, so that one line cannot hold both."""
+    pairs = ((a, b) for a in one for b in other if not a.words[0].typed and not b.words[0].typed)
+    return any(min(a.right, b.right) - max(a.left, b.left) > 2 * a.size for a, b in pairs)
+
+
+def step(above: Line, below: Line) -> float:
+    """How far one line is below another, as a multiple of the type size."""
+    return (below[0].base - above[0].base) / max(above[-1].size, below[-1].size)
+
+
+def length(phrases: Iterable[Phrase]) -> float:
+    """In words."""
+    return sum(phrase.text.count(" ") + 1 + len(CHINESE.findall(phrase.text)) / 2 for phrase in phrases)
+
+
+def is_lower(text: str) -> bool:
+    start = _LETTER.match(text)
+    return start is not None and text[start.end() - 1].islower() and not is_item(text)
+
+
+def is_item(text: str) -> bool:
+    return bool(MARKER.fullmatch(text.partition(" ")[0]) or text.startswith("[ ]") or _CHINESE_ITEM.match(text))
 
 
 def cells(line: Line) -> Line:
@@ -128,16 +169,16 @@ def cells(line: Line) -> Line:
         gap = (phrase.left - before.right) / max(before.size, phrase.size)
         typed = before.words[-1].typed, phrase.words[0].typed
         if (
-            (gap < GAP and not any(typed))
-            or (typed[0] is Typed.CHECKBOX and not typed[1] and gap < 2.5 and len(before.words) == 1)
-            or before.text in ("$", "€", "£", "¥", "US$")  # accounts set it at the far side of the cell
-            or phrase.text in ("%", ")", ")%")
+            (gap < _widest_space(before.words[-1], phrase.words[0]) and not any(typed))
+            or (before.text in ("[x]", "[ ]") and not typed[1] and gap < 2.5)
+            or (before.text in _CURRENCIES and re.match(r"[-–—(\d]", phrase.text))  # at the far side of its cell
+            or (phrase.text in ("%", ")", ")%") and before.text[-1] in "0123456789)—" and gap < 3)
             or (before.text.endswith("/s/") and gap < 4)  # a signature
         ):
             joined[-1] = _joined(before, phrase)
         else:
             joined.append(phrase)
-    marked = len(joined) > 1 and all(MARKER.fullmatch(phrase.text) for phrase in joined[:-1])
+    marked = len(joined) > 1 and all(MARKER.fullmatch(p.text) or (p.bold and p.text.isdecimal()) for p in joined[:-1])
     if marked and re.search(r"[^\W\d]{2}", joined[-1].text):
         return [Phrase([word for phrase in joined for word in phrase.words])]
     return joined
@@ -146,7 +187,8 @@ def cells(line: Line) -> Line:
 def _joined(before: Phrase, phrase: Phrase) -> Phrase:
     phrase.words[0].joined = None
     words = before.words + phrase.words
-    if phrase.left < before.right - before.size:  # drawn later, into a gap that was left for it
+    overprints = any(phrase.left < word.centre[0] < phrase.right for word in before.words)
+    if phrase.left < before.right - before.size and not overprints:  # drawn later, into a gap that was left for it
         words.sort(key=lambda word: word.left)
     return Phrase(words)
 
@@ -160,6 +202,8 @@ def spelled(before: Word | None, word: Word, after: Word | None) -> tuple[str, s
     if word.tied:
         return " ", text
     gap = max(word.left - before.right, before.left - word.right) / max(before.size, word.size)
+    if (before.text in _CURRENCIES and text[0] in "(0123456789") or text in ("%", ")", ")%"):
+        return "", text
     if word.typed or before.typed:
         return "" if text[0] in ",.;" else " ", text
     if _is_raised(word, before):  # or a price of 840 with a footnote would read 8401

@@ -7,12 +7,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from ctypes import c_int, c_void_p
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from axon_nb.evidence.formats.pdf.parts import Page, Rect, Typed, Word
+from axon_nb.evidence.formats.pdf.parts import Page, Rect, Word, turned
 
 _TOKEN = re.compile(r"[^\s\x02\ufffe]+[\x02\ufffe]?|[\x02\ufffe]")  # those two are a hyphen at the end of a line
 _THIN = 2.5
@@ -48,37 +49,25 @@ def read_page(page: Any, number: int) -> Page:
     with closing(page.get_textpage()) as layer:
         found = list(_Layer(layer, number).words())
     weights: Counter[int] = Counter()
-    for word, turns, _ in found:
-        weights[turns] += len(word.text)
+    for word, _ in found:
+        weights[word.turns] += len(word.text)
     del weights[_ASKEW]
-    shown = page.get_rotation() // 90
-    main = max(weights, key=weights.__getitem__, default=shown)
-    read = Page(number, _turned(page.get_bbox(), main), (shown - main) % 4, [])
-    previous = main
-    for word, turns, box in found:
-        if turns == main:
-            read.words.append(word)
-        else:  # a watermark, or a stamp along the margin
-            if turns != previous:
-                read.asides.append([])
-            read.asides[-1].append(_filling(word, _turned(box, main)))
-        previous = turns
-    _add_drawings(read, page, main)
-    _add_annotations(read, page, main)
+    rotation = page.get_rotation() // 90
+    read = Page(number, page.get_bbox(), rotation, max(weights, key=weights.__getitem__, default=rotation))
+    for askew, run in groupby(found, lambda pair: pair[0].turns == _ASKEW):
+        if askew:  # a watermark or a stamp
+            read.asides.append([_filling(word, box, read.turns) for word, box in run])
+        else:
+            read.words += [word for word, _ in run]
+    _add_drawings(read, page, read.turns)
+    _add_annotations(read, page, read.turns)
     return read
 
 
-def _turned(box: tuple[float, ...], turns: int) -> Rect:
-    """From the file's left, bottom, right and top, to where a reader of text at that angle sees them."""
-    left, bottom, right, top = box
-    for _ in range(turns):
-        left, bottom, right, top = bottom, -right, top, -left
-    return Rect(min(left, right), min(-top, -bottom), max(left, right), max(-top, -bottom))
-
-
-def _filling(word: Word, rect: Rect) -> Word:
+def _filling(word: Word, box: tuple[float, ...], turns: int) -> Word:
+    rect = turned(box, turns)
     word.left, word.right, word.size = rect.left, rect.right, max(rect.bottom - rect.top, 1) / 1.1
-    word.base = rect.bottom - word.size / 4
+    word.base, word.turns = rect.bottom - word.size / 4, turns
     return word
 
 
@@ -96,8 +85,8 @@ class _Layer:
             codes = (raw.FPDFText_GetUnicode(layer, at) for at in range(count))
             self._text = "".join(chr(code) if code < 0x110000 else "\ufffd" for code in codes)
 
-    def words(self) -> Iterator[tuple[Word, int, tuple[float, ...]]]:
-        """Each with the angle at which it runs, and its box in the file's own terms."""
+    def words(self) -> Iterator[tuple[Word, tuple[float, ...]]]:
+        """Each with its box in the file's own terms."""
         text, address = self._text, self._address
         last_end, last_object = 0, None
         for token in _TOKEN.finditer(text):
@@ -113,7 +102,7 @@ class _Layer:
                 (begin, drawn), stop = starts[index], starts[index + 1][0]
                 if not drawn:
                     continue
-                word, turns, box = self._word(begin, stop, drawn)
+                word, box = self._word(begin, stop, drawn)
                 between = text[last_end:begin]
                 if index:
                     word.joined = True
@@ -121,9 +110,9 @@ class _Layer:
                     word.joined = False
                     word.tied = drawn == last_object and len(between) == 1 and not _is_generated(address, last_end)
                 last_end, last_object = stop, drawn
-                yield word, turns, box
+                yield word, box
 
-    def _word(self, start: int, end: int, drawn: int) -> tuple[Word, int, tuple[float, ...]]:
+    def _word(self, start: int, end: int, drawn: int) -> tuple[Word, tuple[float, ...]]:
         _box_of(self._address, start, self._box)
         left, top, right, bottom = self._box[:]
         style = self._styles.get(drawn)
@@ -138,9 +127,9 @@ class _Layer:
             left, top, right, bottom = min(left, left2), max(top, top2), max(right, right2), min(bottom, bottom2)
         box = left, bottom, right, top
         if turns > 0:
-            left, _, right, _ = _turned(box, turns)
-            y = -_turned((x, y, x, y), turns).top
-        return Word(self._text[start:end], left, right, -y, size, self._page, start, bold), turns, box
+            left, _, right, _ = turned(box, turns)
+            y = -turned((x, y, x, y), turns).top
+        return Word(self._text[start:end], left, right, -y, size, self._page, start, turns, bold), box
 
     def _style(self, at: int, drawn: int, height: float, width: float) -> _Style:
         _origin_of(self._address, at, self._x, self._y)
@@ -165,19 +154,14 @@ def _face(a: float, b: float, c: float, d: float, nominal: float, font: int | No
 
 
 def _add_drawings(read: Page, page: Any, turns: int) -> None:
-    covered, segments = 0.0, 0
+    segments = 0
     for kind, drawn, outer in _objects(page.raw, raw.FPDFPage_CountObjects, raw.FPDFPage_GetObject, pdfium.PdfMatrix()):
         if kind == raw.FPDF_PAGEOBJ_IMAGE:
-            covered += _area(_turned(_matrix(drawn).multiply(outer).on_rect(0, 0, 1, 1), 0))
+            read.pictures.append(turned(_matrix(drawn).multiply(outer).on_rect(0, 0, 1, 1), turns))
             continue
         segments += raw.FPDFPath_CountSegments(drawn)
         if segments <= _MOST_SEGMENTS:
-            read.rules += [_turned(box, turns) for box in _rules(drawn, _matrix(drawn).multiply(outer))]
-    read.pictured = covered > _area(read.frame) / 2
-
-
-def _area(rect: Rect) -> float:
-    return (rect.right - rect.left) * (rect.bottom - rect.top)
+            read.rules += [turned(box, turns) for box in _rules(drawn, _matrix(drawn).multiply(outer))]
 
 
 def _objects(
@@ -208,22 +192,15 @@ def _rules(path: Any, matrix: Any) -> Iterator[tuple[float, ...]]:
     for index in range(raw.FPDFPath_CountSegments(path)):
         segment = raw.FPDFPath_GetPathSegment(path, index)
         raw.FPDFPathSegment_GetPoint(segment, x, y)
-        point, kind = matrix.on_point(x.value, y.value), raw.FPDFPathSegment_GetType(segment)
-        if kind == raw.FPDF_SEGMENT_MOVETO or not shapes:
-            shapes.append([])
-        elif stroked.value and kind == raw.FPDF_SEGMENT_LINETO:
-            yield from _if_thin([shapes[-1][-1], point])
-        shapes[-1].append(point)
-    if filled.value and not stroked.value:
-        for shape in shapes:
-            yield from _if_thin(shape)
-
-
-def _if_thin(points: list[tuple[float, float]]) -> Iterator[tuple[float, ...]]:
-    xs, ys = zip(*points, strict=True)
-    short, long = sorted((max(xs) - min(xs), max(ys) - min(ys)))
-    if short <= _THIN < long:
-        yield min(xs), min(ys), max(xs), max(ys)
+        kind = raw.FPDFPathSegment_GetType(segment)
+        if not shapes or kind == raw.FPDF_SEGMENT_MOVETO or stroked.value:  # each stroke is a shape of its own
+            shapes.append(shapes[-1][-1:] if shapes and kind == raw.FPDF_SEGMENT_LINETO else [])
+        shapes[-1].append(matrix.on_point(x.value, y.value))
+    for shape in shapes:
+        xs, ys = zip(*shape, strict=True)
+        short, long = sorted((max(xs) - min(xs), max(ys) - min(ys)))
+        if short <= _THIN < long and (filled.value or stroked.value):
+            yield min(xs), min(ys), max(xs), max(ys)
 
 
 def _add_annotations(read: Page, page: Any, turns: int) -> None:
@@ -236,17 +213,17 @@ def _add_annotations(read: Page, page: Any, turns: int) -> None:
                 continue
             kind, box = raw.FPDFAnnot_GetSubtype(annotation), raw.FS_RECTF()
             raw.FPDFAnnot_GetRect(annotation, box)
-            rect = _turned((box.left, box.bottom, box.right, box.top), turns)
+            rect = turned((box.left, box.bottom, box.right, box.top), turns)
             base = min((rect.top + rect.bottom) / 2 + 0.3 * size, rect.top + 1.5 * size)
-            word = Word("", rect.left, rect.right, base, size, read.number, 10**9 + index, joined=False)
+            word = Word("", rect.left, rect.right, base, size, read.number, 10**9 + index, turns, joined=False)
             if kind == raw.FPDF_ANNOT_WIDGET:
-                word.text, word.typed = _field(page.formenv, annotation)
+                word.text = _field(page.formenv, annotation)
             elif kind not in (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP):
                 word.text = _string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents")
             if kind == raw.FPDF_ANNOT_STRIKEOUT:
                 read.rules += _struck(annotation, rect, turns)
             if word.text and kind in (raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_FREETEXT):
-                word.typed = word.typed or Typed.VALUE
+                word.typed = True
                 read.words.append(word)
             elif word.text:
                 word.text = f"Comment: {word.text}"
@@ -255,19 +232,19 @@ def _add_annotations(read: Page, page: Any, turns: int) -> None:
             raw.FPDFPage_CloseAnnot(annotation)
 
 
-def _field(form: Any, widget: Any) -> tuple[str, Typed]:
+def _field(form: Any, widget: Any) -> str:
     kind = raw.FPDFAnnot_GetFormFieldType(form, widget) if form else raw.FPDF_FORMFIELD_UNKNOWN
     state = _string(raw.FPDFAnnot_GetStringValue, widget, b"AS")
     if kind in (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON) or (state and kind <= 0):
         ticked = state != "Off" if state else raw.FPDFAnnot_IsChecked(form, widget)
-        return "[x]" if ticked else "[ ]", Typed.CHECKBOX
+        return "[x]" if ticked else "[ ]"
     if kind in (raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX):  # the value may be a code for the label
         options = range(raw.FPDFAnnot_GetOptionCount(form, widget))
         if chosen := [at for at in options if raw.FPDFAnnot_IsOptionSelected(form, widget, at)]:
-            return "; ".join(_string(raw.FPDFAnnot_GetOptionLabel, form, widget, at) for at in chosen), Typed.VALUE
+            return "; ".join(_string(raw.FPDFAnnot_GetOptionLabel, form, widget, at) for at in chosen)
     if kind <= 0:  # a widget that the form does not list, as after joining two files
-        return _string(raw.FPDFAnnot_GetStringValue, widget, b"V"), Typed.VALUE
-    return _string(raw.FPDFAnnot_GetFormFieldValue, form, widget), Typed.VALUE
+        return _string(raw.FPDFAnnot_GetStringValue, widget, b"V")
+    return _string(raw.FPDFAnnot_GetFormFieldValue, form, widget)
 
 
 def _struck(annotation: Any, whole: Rect, turns: int) -> list[Rect]:
@@ -275,7 +252,7 @@ def _struck(annotation: Any, whole: Rect, turns: int) -> list[Rect]:
     for index in range(raw.FPDFAnnot_CountAttachmentPoints(annotation)):
         raw.FPDFAnnot_GetAttachmentPoints(annotation, index, quad)
         xs, ys = (quad.x1, quad.x2, quad.x3, quad.x4), (quad.y1, quad.y2, quad.y3, quad.y4)
-        lines.append(_turned((min(xs), min(ys), max(xs), max(ys)), turns))
+        lines.append(turned((min(xs), min(ys), max(xs), max(ys)), turns))
     return [Rect(left, (top + bottom) / 2, right, (top + bottom) / 2) for left, top, right, bottom in lines or [whole]]
 
 

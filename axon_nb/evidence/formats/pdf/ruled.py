@@ -1,13 +1,13 @@
-"""Tables whose cells are drawn."""
+"""Tables whose cells are drawn. Where the rules leave a doubt, the words go back to the page, to stay as printed."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
-from axon_nb.evidence.formats.headers import is_number
-from axon_nb.evidence.formats.pdf.lines import cells, lines, phrases
-from axon_nb.evidence.formats.pdf.parts import Cell, Rect, Table, Word
+from axon_nb.evidence.formats.pdf.lines import cells, is_lower, length, lines, phrases
+from axon_nb.evidence.formats.pdf.parts import Cell, Line, Rect, Table, Word, words_of
+from axon_nb.evidence.formats.spanned import is_amount
 
 _NEAR = 3.0  # points within which two rules meet
 _MOST_CELLS = 20_000
@@ -21,29 +21,16 @@ class _Rule(NamedTuple):
 
 def take_tables(words: list[Word], rules: list[Rect]) -> tuple[list[Table], list[Word]]:
     """The tables, and the words that are in none."""
-    upright = _merged(_Rule((r.left + r.right) / 2, r.top, r.bottom) for r in rules if _is_upright(r))
-    level = _merged(_Rule((r.top + r.bottom) / 2, r.left, r.right) for r in rules if not _is_upright(r))
+    upright = _merged(_Rule(r.centre[0], r.top, r.bottom) for r in rules if not r.is_level)
+    level = _merged(_Rule(r.centre[1], r.left, r.right) for r in rules if upright and r.is_level)
     tables = []
     if len(upright) * len(level) <= 50 * _MOST_CELLS:
         # The smallest first, so that a frame around the page does not claim the tables inside it.
         for grid in sorted(_grids(upright, level), key=lambda grid: max(rule.end - rule.start for rule in grid[1])):
             if table := _table(*grid, words):
                 tables.append(table)
-                words = [word for word in words if not _holds(table.rect, word)]
+                words = [word for word in words if not table.rect.holds(*word.centre)]
     return tables, words
-
-
-def _is_upright(rule: Rect) -> bool:
-    return rule.bottom - rule.top > rule.right - rule.left
-
-
-def _centre(word: Word) -> tuple[float, float]:
-    return (word.left + word.right) / 2, word.base - 0.3 * word.size
-
-
-def _holds(rect: Rect, word: Word) -> bool:
-    x, y = _centre(word)
-    return rect.left <= x < rect.right and rect.top <= y < rect.bottom
 
 
 def _merged(rules: Iterable[_Rule]) -> list[_Rule]:
@@ -97,28 +84,42 @@ def _table(upright: set[_Rule], level: set[_Rule], words: list[Word]) -> Table |
     owners = _owners(upright, level, xs, ys)
     held: dict[tuple[int, int], list[Word]] = {}
     for word in words:
-        if _holds(rect, word):
-            x, y = _centre(word)
+        x, y = word.centre
+        if rect.holds(x, y):
             held.setdefault(owners[bisect_right(ys, y) - 1][bisect_right(xs, x) - 1], []).append(word)
     if len(held) < 3 or len({column for _, column in held}) < 2:
         return None
     written = {owner: [cells(line) for line in lines(phrases(own))] for owner, own in held.items()}
-    if any(sum(len(line) > 2 for line in own) > 2 for own in written.values()):
-        return None  # boxes that lay out the page, with a table of their own inside
-    rows: list[list[Cell]] = []
+    if any(b.left - a.right > 2 * a.size for own in written.values() for line in own for a, b in pairwise(line)):
+        return None  # a box with columns of its own
+    made = {owner: _cell(written.get(owner, [])) for row in owners for owner in dict.fromkeys(row)}
+    rows = []
     for index, row in enumerate(owners):
-        if any(owner in held and owner[0] == index for owner in row):
-            found = [
-                Cell(
-                    [word for line in written[owner] for phrase in line for word in phrase.words],
-                    row.index(owner),
-                    len(row) - 1 - row[::-1].index(owner),
-                )
-                for owner in dict.fromkeys(row)
-                if owner in held
-            ]
-            rows += _unstacked(found)
-    return Table(rows, list(pairwise(xs)), rect, ruled=True)
+        stacks = [written[owner] for owner in dict.fromkeys(row) if owner in held and owner[0] == index]
+        # A header's names are often broken by hand.
+        is_header = not index and len(owners) > 2 and not any(is_amount(w.text) for s in stacks for w in words_of(s))
+        if not is_header and _are_rows(stacks):
+            return None
+        if stacks:
+            rows.append([made[owner] for owner in row])
+    return Table(rows, [right - left for left, right in pairwise(xs)], rect)
+
+
+def _cell(own: list[Line]) -> Cell:
+    words = words_of(own)
+    return Cell(" ".join(p.text for line in own for p in line), bold=all(word.bold for word in words), words=words)
+
+
+def _are_rows(stacks: list[list[Line]]) -> bool:
+    """Whether the lines in the cells of one ruled row may be rows themselves, as where only columns are ruled."""
+    tall = [stack for stack in stacks if len(stack) > 1]
+    terse = [stack for stack in tall if sum(map(length, stack)) < 3 * len(stack)]
+    if any(sum(is_amount(line[0].text) for line in stack) > 1 for stack in tall):
+        return True
+    wrapped = [stack for stack in terse if any(is_lower(line[0].text) for line in stack[1:])]
+    heights = {round(stack[0][0].base) for stack in stacks if len(stack) == 1}
+    several = len(tall) > 1 and (len(tall) == len(stacks) or len(wrapped) < len(terse))
+    return bool(terse) and (several or len(heights) > 1)
 
 
 def _owners(upright: set[_Rule], level: set[_Rule], xs: list[float], ys: list[float]) -> list[list[tuple[int, int]]]:
@@ -136,17 +137,3 @@ def _owners(upright: set[_Rule], level: set[_Rule], xs: list[float], ys: list[fl
             else:
                 owners[row].append((row, column))
     return owners
-
-
-def _unstacked(row: list[Cell]) -> Iterator[list[Cell]]:
-    """An invoice often rules its columns but not its rows. Each of a stack of numbers then starts a row."""
-    stacks = [lines(phrases(cell.words)) for cell in row]
-    numbers = [stack for stack in stacks if all(is_number(line[-1].text) for line in stack)]
-    tallest = max(numbers, key=len, default=[])
-    if len(tallest) < 2 or sum(len(stack) >= len(tallest) for stack in stacks) < 2:
-        yield row
-        return
-    starts = [line[0].base - line[0].size / 2 for line in tallest[1:]]
-    for index in range(len(tallest)):
-        parts = (cell._replace(words=[w for w in cell.words if bisect_right(starts, w.base) == index]) for cell in row)
-        yield [cell for cell in parts if cell.words]

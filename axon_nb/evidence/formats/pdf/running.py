@@ -1,12 +1,12 @@
-"""Running heads, feet and page numbers: the lines at a page's edges that are no part of its text."""
+"""Running heads and feet, and the numbers of pages and lines: what is at a page's edges and no part of its text."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
-from axon_nb.evidence.formats.pdf.lines import Line
-from axon_nb.evidence.formats.pdf.parts import Page
+from axon_nb.evidence.formats.pdf.lines import is_lower, length
+from axon_nb.evidence.formats.pdf.parts import Line, Page, Phrase, Word, words_of
 
 _DEEPEST = 5  # lines from an edge
 _NUMBER = re.compile(r"\d{1,4}")
@@ -17,8 +17,12 @@ _PAGE_NUMBER = re.compile(
 _BARE_NUMBER = re.compile(r"(?:[A-Z]-)?(\d{1,3})\.?(?: ?(?:of|/) ?\d+)?|[ivx]{1,5}")
 
 
-def remove(pages: list[Page], lines: list[list[Line]]) -> None:
-    """Take them out of each page's lines. The first of each kind is kept aside, since it may say "Draft"."""
+def remove(pages: list[Page], lines: list[list[Line]]) -> tuple[list[list[Line]], list[Word]]:
+    """Take them out of each page's lines.
+
+    Returns the ones that each page keeps apart, since one may say "Draft", and the words that are dropped: page
+    numbers, and what the pages just before have said.
+    """
     numbers = _page_numbers(pages, lines)
     seen: dict[tuple[int, str], set[int]] = defaultdict(set)
     for page, own in zip(pages, lines, strict=True):
@@ -26,21 +30,49 @@ def remove(pages: list[Page], lines: list[list[Line]]) -> None:
             for line in own[::edge][:_DEEPEST]:
                 for key in _keys(line, page.number):
                     seen[edge, key].add(page.number)
-    kept: set[str] = set()
+    said: dict[str, int] = {}  # -> on which page last
+    apart: list[list[Line]] = []
+    dropped: list[Line] = []
     for page, own in zip(pages, lines, strict=True):
+        apart.append([])
         for edge in (1, -1):
             inwards = own[::edge]
             count = _count(inwards, page, [_recurs(line, page, edge, seen) for line in inwards[:_DEEPEST]], len(pages))
             if count == len(own):
                 continue  # a page that holds nothing else, such as one of several like forms, keeps its text
             own[:] = inwards[count:][::edge]
-            for phrase in (phrase for line in inwards[:count][::edge] for phrase in line):
+            for line in inwards[:count][::edge]:
+                same = len(line) > 1 and len(seen[edge, next(_keys(line, page.number))]) > 1  # so no number counts up
+                kept = [phrase for phrase in line if same or not _is_number(phrase.text)]
                 # "Invoice 1002" also counts up with the pages, and is kept.
-                text = _PAGE_NUMBER.sub("", phrase.text)
-                if text not in kept and not _is_number(phrase.text):
-                    page.asides.append(phrase.words)
-                kept.add(text)
-        own[:] = [line for line in own if id(line) not in numbers] or own
+                text = _PAGE_NUMBER.sub("", _text(kept))
+                if kept and said.get(text, -2) < page.number - 2:
+                    apart[-1].append(kept)
+                else:
+                    kept = []
+                said[text] = page.number
+                dropped.append([phrase for phrase in line if phrase not in kept])
+        if any(id(line) not in numbers for line in own):
+            dropped += [line for line in own if id(line) in numbers]
+            own[:] = [line for line in own if id(line) not in numbers]
+        if counted := _line_numbers(own):
+            apart[-1].append([Phrase(words_of([counted]))])
+            own[:] = filter(None, ([phrase for phrase in line if phrase not in counted] for line in own))
+    return apart, words_of(dropped)
+
+
+def _line_numbers(lines: list[Line]) -> Line:
+    """Numbers that count evenly down the margin, beside sentences that run on past them. A list's would not."""
+    numbers = [line[0] for line in lines if line[0].text.isdecimal() and len(line[0].text) < 5]
+    steps = {int(below.text) - int(above.text) for above, below in pairwise(numbers)}
+    if len(numbers) < 4 or steps not in ({1}, {5}):
+        return []
+    beside = [line for line in lines if numbers[0].base - 1 <= line[0].base <= numbers[-1].base + 1]
+    text = [rest for line in beside if (rest := [phrase for phrase in line if phrase not in numbers])]
+    if not text or min(line[0].left for line in text) < max(number.right for number in numbers):
+        return []
+    carried = sum(len(line) == 1 and length(above) > 6 and is_lower(line[0].text) for above, line in pairwise(text))
+    return numbers if carried * 4 > len(text) else []
 
 
 def _page_numbers(pages: list[Page], lines: list[list[Line]]) -> set[int]:
@@ -51,12 +83,8 @@ def _page_numbers(pages: list[Page], lines: list[list[Line]]) -> set[int]:
         if len(line) == 1 and len(line[0].words) <= 3 and _is_centred(line, page):
             number = re.fullmatch(r"[-–—]? ?(\d{1,3}) ?[-–—]?", line[0].text)
             found += [(at, int(number[1]), id(line))] if number else []
-    return {
-        line
-        for (at, number, one), (later, following, other) in pairwise(found)
-        if following == number + 1 and later - at > 10
-        for line in (one, other)
-    }
+    pairs = ((one, other) for one, other in pairwise(found) if other[1] == one[1] + 1 and other[0] - one[0] > 10)
+    return {line for pair in pairs for _, _, line in pair}
 
 
 def _is_centred(line: Line, page: Page) -> bool:

@@ -1,20 +1,19 @@
 """From paragraphs and tables to the text, with the place of each piece of it on its page."""
 
 import re
-from collections.abc import Iterator
-from itertools import groupby, pairwise
+from collections import Counter
+from itertools import groupby
 
 from axon_nb.evidence.content import MOST_CHARACTERS, Box, too_much_text
-from axon_nb.evidence.formats import tables
-from axon_nb.evidence.formats.headers import find_tables, is_form, is_number
+from axon_nb.evidence.formats import spanned
+from axon_nb.evidence.formats.pdf import printed
 from axon_nb.evidence.formats.pdf.hyphens import Hyphens
-from axon_nb.evidence.formats.pdf.lines import spelled
-from axon_nb.evidence.formats.pdf.paragraphs import is_spread
-from axon_nb.evidence.formats.pdf.parts import Block, Cell, Page, Paragraph, Rect, Table, Typed, Word, around
+from axon_nb.evidence.formats.pdf.lines import spelled, step
+from axon_nb.evidence.formats.pdf.parts import Block, Line, Page, Printed, Table, Word, around
 from axon_nb.evidence.sentences import CELL, CJK
 
 _UNSPACED = re.compile(f"[{CJK}\u3000-\u303f\uff00-\uffef\u0e00-\u0e7f]")
-_LABELLED = re.compile(r"[^\W\d][^:]{0,40}:(?: |\Z)")
+_LETTERS = re.compile(r"[^\W_]+")
 _WORDS_IN_A_BOX = 5  # within a box, a quotation's place is estimated
 
 Piece = tuple[str, str, Word]  # what parts it from the piece before, its text, and the word that it is
@@ -33,48 +32,58 @@ class Writer:
         self.starts += [self._length] * (len(self._pages) - len(self.starts))
         return "".join(self._parts)
 
+    def incomplete(self, words: list[Word]) -> set[int]:
+        """The pages whose part of the text lacks one of these words."""
+        text = "".join(self._parts)
+        spans: dict[int, tuple[int, int]] = {}
+        for box in self.boxes:
+            spans[box.page] = spans.get(box.page, (box.start,))[0], box.end
+        lacking = set()
+        for page, own in groupby(words, lambda word: word.page):
+            written = text[slice(*spans.get(page, (0, 0)))]
+            wanted = Counter(_LETTERS.findall(" ".join([word.text for word in own])))
+            missing = wanted - Counter(_LETTERS.findall(written))
+            # What is left may have been joined to another word.
+            if any(written.count(word) < wanted[word] for word in missing):
+                lacking.add(page)
+        return lacking
+
     def write(self, block: Block) -> None:
         if isinstance(block, Table):
             self._table(block)
-        elif len(block.lines) == 1 and (is_spread(block.lines[0]) or any(word.typed for word in block.words)):
-            self._spread(block)
+        elif isinstance(block, Printed):
+            self._printed(block.lines)
         else:
-            self._prose(block.words)
+            self._prose(block.words, "#" * block.level + " " if block.level else "")
 
-    def _put(self, space: str, text: str, page: int) -> int:
-        """Returns where the text starts."""
-        if self._length:
-            self._parts.append(space)
-            self._length += len(space)
-        while len(self.starts) < page:
-            self.starts.append(self._length)
-        self._parts.append(text)
-        self._length += len(text)
+    def _put(self, space: str, text: str, words: list[Word]) -> None:
+        """Add the text that these words make, and note where they stand."""
+        space = space if self._length else space.lstrip("\n")
+        start = self._length + len(space)
+        self._parts += space, text
+        self._length = start + len(text)
         if self._length > MOST_CHARACTERS:
             raise too_much_text()
-        return self._length - len(text)
-
-    def _mark(self, start: int, words: list[Word]) -> None:
-        """The text from `start` to here is these words."""
+        self.starts += [start] * (words[0].page - len(self.starts))
         for number, own in groupby(words, lambda word: word.page):
-            shown = self._pages[number].shown(_rect(list(own)))
-            self.boxes.append(Box(start, self._length, number, *(round(edge, 4) for edge in shown)))
+            shown = self._pages[number].shown(around(list(own)), words[0].turns)
+            self.boxes.append(Box(start, self._length, number, *shown))
 
-    def _prose(self, words: list[Word]) -> None:
-        runs: list[list[Piece]] = []
-        for piece in self._pieces(words):
-            if runs and not _ends_box(runs[-1], piece):
-                runs[-1].append(piece)
-            else:
-                runs.append([piece])
-        for at, run in enumerate(runs):
-            text = run[0][1] + "".join(space + text for space, text, _ in run[1:])
-            self._mark(self._put(run[0][0] if at else "\n\n", text, run[0][2].page), [word for *_, word in run])
+    def _prose(self, words: list[Word], mark: str) -> None:
+        space, text, run = "\n\n", mark, list[Word]()
+        for gap, spelling, word in self._pieces(words):
+            ends = gap and run and (len(run) >= _WORDS_IN_A_BOX or text.endswith((".", ";", ":")))
+            if run and (ends or not _on_one_line(run[-1], word)):
+                self._put(space, text, run)
+                space, text, run, gap = gap, "", [], ""
+            text += gap + spelling
+            run.append(word)
+        self._put(space, text, run)
 
     def _pieces(self, words: list[Word]) -> list[Piece]:
         pieces: list[Piece] = []
         before: Word | None = None
-        for word, after in zip(words, [*words[1:], None], strict=True):
+        for word, after in zip(words, [*words[1:], None], strict=False):
             wrapped = before is not None and not _on_one_line(before, word)
             space, text = spelled(None if wrapped else before, word, after)
             if before and wrapped:
@@ -104,102 +113,24 @@ class Writer:
     def _text(self, words: list[Word]) -> str:
         return "".join(space + text for space, text, _ in self._pieces(words)).strip()
 
-    def _spread(self, line: Paragraph) -> None:
-        words = line.words
-        if any(word.typed for word in words) and (len(words) > 10 or words[-1].text.endswith(".")):
-            self._prose(words)  # a sentence with blanks to fill in
-        else:
-            self._row(tables.record(self._paired([phrase.words for phrase in line.lines[0]])), words)
-
-    def _paired(self, cells: list[list[Word]]) -> list[tuple[str, str]]:
-        """The cells of a row that has no header, with each value of a form beside its label."""
-        fields: list[tuple[str, str]] = []
-        label = False  # whether the cell before could be one
-        for words in cells:
-            text = self._text(words)
-            value = words[0].typed is Typed.VALUE or (words[0].typed and len(words) == 1)
-            if label and (value or (fields[-1][1].endswith(":") and not _LABELLED.match(text))):
-                fields[-1], label = (fields[-1][1], text), False
-            else:
-                fields.append(("", text))
-                label = not words[0].typed
-        return fields
-
-    def _row(self, lines: Iterator[str], words: list[Word]) -> None:
-        words = sorted(words, key=lambda word: word.page)
-        for line in lines:
-            self._mark(self._put("\n\n", line, words[0].page), words)
+    def _printed(self, lines: list[Line]) -> None:
+        spaced = printed.spaced(lines, lambda phrase: self._text(phrase.words))
+        for above, line, cells in zip([None, *lines], lines, spaced, strict=False):
+            space, end = "\n" if above and step(above, line) < 3 else "\n\n", 0
+            for phrase, (start, text) in zip(line, cells, strict=True):
+                self._put(space + " " * (start - end), text, phrase.words)
+                space, end = "", start + len(text)
 
     def _table(self, table: Table) -> None:
-        grid = [self._spanning(row, len(table.columns)) for row in table.rows]
-        named: dict[int, list[str] | None] = {}  # each row's column names; None for the header itself
-        if _may_have_header(table, grid):
-            for titles, names, rows, first in find_tables(grid, headed=_is_set_off(table)):
-                if names and rows:
-                    named |= dict.fromkeys(range(len(titles), first - 1))
-                    named |= dict.fromkeys(range(first - 1, first - 1 + len(rows)), names)
-        for at, row in enumerate(table.rows):
-            words, names_here = [word for cell in row for word in cell.words], named.get(at, [])
-            if names_here is None or grid[at] == names_here:
-                continue
-            if names_here and len(row) > 1:
-                fields = [(_name(names_here, cell), grid[at][cell.first]) for cell in row]
-                self._row(tables.record(fields), words)
-            elif names_here and row[0].first > 0 and row[0].first == row[0].last:
-                self._row(tables.record([(names_here[row[0].first], grid[at][row[0].first])]), words)
-            elif len(row) == 1 or (len(row) == 2 and len(row[1].words) > 40):  # a clause beside its heading
-                self._prose(words)
-            else:
-                self._row(tables.record(self._paired([cell.words for cell in row])), words)
-
-    def _spanning(self, row: list[Cell], width: int) -> list[str]:
-        texts = [""] * width
-        for cell in row:
-            text = self._text(cell.words).replace(CELL, " / ")
-            for column in range(cell.first, cell.last + 1):
-                texts[column] = f"{texts[column]} {text}".lstrip()
-        return texts
-
-
-def _name(names: list[str], cell: Cell) -> str:
-    """The name of a cell's column. One that spans several, such as "Total", has none."""
-    spanned = set(names[cell.first : cell.last + 1]) - {""}
-    return spanned.pop() if len(spanned) == 1 else ""
-
-
-def _is_set_off(table: Table) -> bool:
-    """Whether the first row is bold, and the last or the second is not."""
-    bold = [all(word.bold for cell in row for word in cell.words) for row in table.rows]
-    return bold[0] and len(table.rows[0]) > 1 and not all(bold)
-
-
-def _may_have_header(table: Table, grid: list[list[str]]) -> bool:
-    first = [text for text in grid[0] if text]
-    if any(word.typed for cell in table.rows[0] for word in cell.words) or any(len(text) > 120 for text in first):
-        return False
-    if any(text.startswith(("/s/", "By:")) for row in grid for text in row):  # signatures, side by side
-        return False
-    if _is_set_off(table):
-        return True
-    if any(_LABELLED.match(text) for text in first) and not all(text.endswith(":") for text in first):
-        return False
-    if len(table.columns) > 2:
-        return True
-    # Two columns are usually a form: a label, then its value.
-    typed = all(cell.words[0].typed for row in table.rows[1:] for cell in row)
-    return typed or (not is_form(grid) and all(is_number(row[-1]) or re.match(r"\W*\d", row[-1]) for row in grid[1:]))
+        depth = spanned.header_depth(table.rows)
+        words: dict[spanned.Cell, list[Word]] = {cell: cell.words for row in table.rows for cell in row}
+        for cell, own in words.items():
+            cell.text = self._text(own).replace(CELL, " / ")
+        for cells, lines in spanned.rows(table.rows[:depth], table.rows[depth:]):
+            own = sorted((word for cell in dict.fromkeys(cells) for word in words[cell]), key=lambda word: word.page)
+            for line in lines:
+                self._put("\n\n", line, own)
 
 
 def _on_one_line(before: Word, word: Word) -> bool:
     return before.page == word.page and abs(word.base - before.base) < 0.7 * max(before.size, word.size)
-
-
-def _ends_box(run: list[Piece], piece: Piece) -> bool:
-    _, text, last = run[-1]
-    return not _on_one_line(last, piece[2]) or (bool(piece[0]) and (len(run) >= _WORDS_IN_A_BOX or text[-1:] in ".;:"))
-
-
-def _rect(words: list[Word]) -> Rect:
-    if len(words) > 1 and all(a.base == b.base and a.size == b.size and a.left < b.left for a, b in pairwise(words)):
-        return words[0].rect._replace(right=words[-1].right)
-    return around(word.rect for word in words)
