@@ -87,7 +87,8 @@ export function stepCard(state, card, row, turn, named) {
 /** @param {State} state @param {Card} card @param {Namer} named */
 export function sourceChip(state, card, named) {
   const real = card.id.length > 1;
-  const name = card.id === "?" ? "unknown origin" : state.called(card.id.slice(1)) || plural(state.scene.sources.length, "source");
+  const name =
+    card.id === "?" ? "unknown origin" : state.called(card.id.slice(1)) || plural(state.scene.sources.length, "source");
   const choose = () => real && state.select(card.id);
   const label = h("span", "ax-tag");
   const line = h("span", "ax-line", icon(card.id === "?" ? "warn" : "source"), icon("off"), named(name));

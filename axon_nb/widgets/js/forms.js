@@ -14,7 +14,11 @@ export function messageOf(error) {
  * whether sending loses something */
 export function form(action, fields, send, cancel, { leave = "Cancel", grave = false } = {}) {
   const problem = h("div", { class: "ax-callout ax-wrap ax-problem", role: "alert" });
-  const submit = h("button", { type: "submit", class: "ax-button", "data-look": grave === true ? "grave" : "primary" }, action);
+  const submit = h(
+    "button",
+    { type: "submit", class: "ax-button", "data-look": grave === true ? "grave" : "primary" },
+    action,
+  );
   const foot = h("div", "ax-form-foot", problem, h("div", "ax-buttons", button(leave, cancel), submit));
   const element = h("form", { class: "ax-form", "data-lm-suppress-shortcuts": true }, fields, foot);
   const attempt = once(submit, async () => {

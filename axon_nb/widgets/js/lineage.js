@@ -137,7 +137,8 @@ export class Lineage {
     }
     const path = steps.filter((step) => step < this.size).reverse();
     /** @param {number} step */
-    const name = (step) => (step < 0 ? (this.sources[-1 - step].shown ?? this.sources[-1 - step].name) : this.graph.judgments[step].label);
+    const name = (step) =>
+      step < 0 ? (this.sources[-1 - step].shown ?? this.sources[-1 - step].name) : this.graph.judgments[step].label;
     const [first] = path;
     const off = first < 0 ? reach.sources.has(this.sources[-1 - first].name) : reach.judgments.has(first);
     const withdrawn = first < 0 && this.sources[-1 - first].withdrawn !== undefined;

@@ -3,7 +3,9 @@
 interface Source {
   name: string;
   version: number;
+  shown?: string;
   withdrawn?: string;
+  drift?: string;
 }
 
 interface Row {
@@ -85,6 +87,7 @@ interface Seconded {
   judgment: number;
   on: Array<number>;
   quotes: Array<string>;
+  confirmed: boolean;
 }
 
 interface Publication {
@@ -234,6 +237,8 @@ interface Sheet {
   remarks: Record<number, [string, string]>;
   problems: Array<string>;
   notes: Array<string>;
+  names: Record<string, string>;
+  withdrawn: Record<string, string>;
   summary: Conclusion | null;
 }
 

@@ -41,7 +41,10 @@ function commitForm(state, change, slot, again) {
     change.diff ? diffLines(change.diff) : "It already reads like this.",
   ];
   const action = change.overwrites ? "Overwrite" : change.losses.length ? "Remove and commit" : "Commit";
-  return form(action, fields, commit, discard, { leave: "Discard", grave: change.overwrites || change.losses.length > 0 });
+  return form(action, fields, commit, discard, {
+    leave: "Discard",
+    grave: change.overwrites || change.losses.length > 0,
+  });
 }
 
 /** @param {State} state @param {string} id a judgment that is accepted @param {HTMLElement} slot */
