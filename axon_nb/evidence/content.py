@@ -1,15 +1,11 @@
 """What reading a source yields, and how much of it there may be."""
 
 from collections.abc import Sequence
-from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import NamedTuple
 
 MOST_BYTES = 50_000_000
 MOST_CHARACTERS = 10_000_000
-
-# True while a file is read as for a store of format 1, which formats/first_format.py explains.
-as_first_format = ContextVar("as_first_format", default=False)
 
 
 class Box(NamedTuple):

@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 from axon_nb.errors import AxonError, did_you_mean
-from axon_nb.evidence.content import MOST_BYTES, MOST_CHARACTERS, Content, Unreadable, as_first_format, too_much_text
+from axon_nb.evidence.content import MOST_BYTES, MOST_CHARACTERS, Content, Unreadable, too_much_text
 from axon_nb.records import digest, shorten
 
 PICTURES = (".png", ".jpg", ".jpeg", ".tiff", ".tif")
@@ -32,7 +32,6 @@ _FORMATS = {
 }
 _READERS = {suffix: reader for suffixes, reader in _FORMATS.items() for suffix in suffixes}
 _BINARY = {"pdf", "pictures", "word", "excel", "slides"}
-_IMPROVED = {"pdf", "word", "excel"}  # readers that were replaced since the first format of the store
 _SAVE_AS = {
     ".doc": ".docx",
     ".odt": ".docx",
@@ -45,16 +44,13 @@ _SAVE_AS |= {".ppt": ".pptx", ".odp": ".pptx", ".msg": ".eml"}
 _SIGNATURES = {b"%PDF-": ".pdf", b"{\\rtf": ".rtf"}
 
 
-def read_file(path: str | os.PathLike[str], *, encoding: str | None = None, first_format: bool = False) -> Content:
-    """The text of a file, read as its suffix says. `encoding` is for text formats that are not in UTF-8.
-
-    `first_format` gives the text that a store of format 1 would hold for it.
-    """
+def read_file(path: str | os.PathLike[str], *, encoding: str | None = None) -> Content:
+    """The text of a file, read as its suffix says. `encoding` is for text formats that are not in UTF-8."""
     file = Path(os.path.expanduser(path))
     try:
         _check_encoding(encoding)
         data = _bytes(file)
-        content = read_bytes(data, file.suffix, encoding, first_format=first_format)
+        content = read_bytes(data, file.suffix, encoding)
     except Unreadable as error:
         raise AxonError(f"Cannot read {file}: {error}") from None
     return replace(content, file=digest(data))
@@ -101,14 +97,12 @@ def _check_encoding(encoding: str | None) -> None:
             ) from None
 
 
-def read_bytes(data: bytes, suffix: str, encoding: str | None = None, *, first_format: bool = False) -> Content:
+def read_bytes(data: bytes, suffix: str, encoding: str | None = None) -> Content:
     module, function = _READERS[suffix.lower()]
     for signature, real in _SIGNATURES.items():
         if data.startswith(signature) and real != suffix.lower():
             raise Unreadable(f"despite its name it is a {real} file. {unsupported(Path(f'a{real}')) or 'Rename it.'}")
-    module = "first_format" if first_format and module in _IMPROVED else module
     reader = getattr(import_module(f"axon_nb.evidence.formats.{module}"), function)
-    outer = as_first_format.set(first_format)
     try:
         content: Content = reader(data, encoding)
     except Unreadable:
@@ -117,8 +111,6 @@ def read_bytes(data: bytes, suffix: str, encoding: str | None = None, *, first_f
         raise Unreadable("it is nested too deeply.") from None
     except Exception as error:  # a parser that meets a damaged file may raise anything
         raise Unreadable(f"it is damaged, or not a {suffix} file ({shorten(str(error), 120)}).") from error
-    finally:
-        as_first_format.reset(outer)
     return _checked(_normalised(content))
 
 

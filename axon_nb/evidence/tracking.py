@@ -66,13 +66,17 @@ def holds(ledger: Ledger, file: Path, name: str, encoding: str | None = None) ->
     if known := reading_of(ledger, name).get("file"):
         return found == known
     row = ledger.sources[name, ledger.state.versions[name]]
-    return bool(file_of(ledger, name)) and row.text == _text_id(file, found, row.encoding, first_format=True)
+    # Format 1 kept no digest. Its file has not changed if it is older than the source, or still reads the same.
+    own = file_of(ledger, name)
+    if file == own and file.stat().st_mtime_ns // 1000 < row.time:
+        return True
+    return own is not None and row.text == _text_id(file, found, row.encoding)
 
 
 @lru_cache(maxsize=100_000)
-def _text_id(file: Path, fingerprint: str, encoding: str | None, *, first_format: bool) -> str | None:
+def _text_id(file: Path, fingerprint: str, encoding: str | None) -> str | None:
     try:
-        return digest(read_file(file, encoding=encoding, first_format=first_format).text)
+        return digest(read_file(file, encoding=encoding).text)
     except AxonError:
         return None
 
@@ -89,7 +93,7 @@ def has_changed(ledger: Ledger, name: str) -> bool:
     if not file or name in ledger.state.displaced or holds(ledger, file, name) or not (found := fingerprint(file)):
         return False
     text = ledger.sources[name, ledger.state.versions[name]].text
-    return text != _text_id(file, found, encoding_of(ledger, name), first_format=False)
+    return text != _text_id(file, found, encoding_of(ledger, name))
 
 
 def drift(ledger: Ledger, names: Iterable[str]) -> dict[str, str]:

@@ -1,6 +1,8 @@
 """A store of format 1 has no digests of its files, and a better reader must still leave their versions alone."""
 
 import io
+import os
+import time
 
 import docx
 import openpyxl
@@ -49,7 +51,9 @@ def excel(price):
         ("a.html", "<ol type=a><li>Pay {}.".format, "- Pay 840.", "a. Pay 840."),
     ],
 )
-def test_only_a_changed_file_gets_a_version_unless_asked(write, monkeypatch, name, make, stored, today):
+def test_only_a_file_that_is_newer_than_its_source_is_read_anew_unless_asked(
+    write, monkeypatch, name, make, stored, today
+):
     def first_store():
         s = Session(":memory:")
         ledger = s._engine.ledger
@@ -63,5 +67,15 @@ def test_only_a_changed_file_gets_a_version_unless_asked(write, monkeypatch, nam
     assert s.evidence.load(file)[0].text == stored
     assert s.evidence.refresh() == []
     assert [source.text for source in s.evidence.refresh(reread=True)] == [today]
-    write(name, make(965))
-    assert [source.text for source in first_store().evidence.refresh()] == [today.replace("840", "965")]
+
+    s = first_store()
+    os.utime(file, (time.time() + 5,) * 2)
+    assert [source.text for source in s.evidence.refresh()] == [today]
+    assert s.evidence.refresh() == []
+
+    file = write(name, make(840))
+    s = first_store()
+    other = write(f"other-{name}", make(965))  # as old, and still another document
+    os.utime(other, (0, 0))
+    file.unlink()
+    assert [(source.version, source.text) for source in s.evidence.load(other)] == [(1, today.replace("840", "965"))]

@@ -6,8 +6,6 @@ from itertools import pairwise, zip_longest
 from statistics import median_high
 from typing import NamedTuple
 
-from axon_nb.evidence.content import as_first_format
-
 Row = list[str]
 
 _NUMBER = re.compile(r"[-+−(]?[$€£¥]? ?-?\d[\d.,' :/-]*[%$€£¥)]?")
@@ -48,7 +46,7 @@ def find_tables(rows: list[Row], *, headed: bool = False) -> Iterator[Table]:
 def side_by_side(rows: list[Row]) -> list[list[Row]]:
     """A sheet's rows, cut at each empty column that parts two tables. One table may have an empty column too."""
     used = {at for row in rows for at, cell in enumerate(row) if cell}
-    gaps = [] if as_first_format.get() else sorted(at for at in used if at - 1 not in used and at > min(used))
+    gaps = sorted(at for at in used if at - 1 not in used and at > min(used))
     for gap in gaps[:_MOST_GAPS]:
         left, right = [row[: gap - 1] for row in rows], [row[gap:] for row in rows]
         if _are_apart(left, right):
@@ -166,7 +164,7 @@ def _is_lower_header(names: Row, row: Row) -> bool:
 
 def _are_groups(rows: list[Row], at: int) -> bool:
     """Whether a row names groups of the columns that the next row names, as 2023 and 2024 over low and high."""
-    if at + 2 >= len(rows) or as_first_format.get():
+    if at + 2 >= len(rows):
         return False
     upper, lower, data = rows[at : at + 3]
     if filled(upper) < 2 or not _can_head(upper) or any(cell.endswith(":") for cell in upper):

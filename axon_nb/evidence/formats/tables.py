@@ -7,7 +7,7 @@ from datetime import datetime, time
 from decimal import Decimal
 from itertools import groupby, zip_longest
 
-from axon_nb.evidence.content import MOST_CHARACTERS, Unreadable, as_first_format, too_much_text
+from axon_nb.evidence.content import MOST_CHARACTERS, Unreadable, too_much_text
 from axon_nb.evidence.formats.headers import Figure, Row, filled, find_tables, side_by_side
 from axon_nb.evidence.passages import LONGEST
 from axon_nb.evidence.sentences import CELL, sentences
@@ -80,7 +80,7 @@ def record(fields: Sequence[tuple[str, str]]) -> Iterator[str]:
 def _pieces(value: str, room: int) -> list[str]:
     """Whole sentences, as many as fit. Only a longer one is cut."""
     pieces: list[str] = []
-    for start, end in [(0, len(value))] if as_first_format.get() else sentences(value, 0, len(value)):
+    for start, end in sentences(value, 0, len(value)):
         if pieces and len(pieces[-1]) + end - start < room:
             pieces[-1] += f" {value[start:end]}"
         else:

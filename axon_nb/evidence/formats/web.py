@@ -6,7 +6,7 @@ from typing import Any
 import webencodings
 from lxml import etree
 
-from axon_nb.evidence.content import Content, Unreadable, as_first_format
+from axon_nb.evidence.content import Content, Unreadable
 from axon_nb.evidence.formats import tables
 from axon_nb.evidence.formats.headers import is_number
 from axon_nb.evidence.formats.plain import decode
@@ -37,8 +37,6 @@ def html_text(html: str) -> str:
         raise Unreadable(f"it is not valid HTML (line {fatal[0].line}: {fatal[0].message.strip()}).")
     if root is None:
         return ""
-    if as_first_format.get():
-        return _tidy(_text(root))
     spell_out(root)
     return re.sub(r"(?<=[^~\s])~~~~(?=[^~\s])", "", _tidy(_text(root)))  # one word, struck in two pieces
 
