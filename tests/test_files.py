@@ -1,6 +1,7 @@
-"""Whatever writes a file for the user leaves stores alone."""
+"""Whatever writes a file for the user leaves stores, sources and the user's own work alone."""
 
 import json
+import os
 
 import pytest
 
@@ -62,3 +63,72 @@ def test_no_file_of_a_source_is_overwritten(m, writer, tmp_path):
         with pytest.raises(AxonError, match="is the file of the source 'a'"):
             WRITERS[writer](m, tmp_path / name)
     assert file.read_text() == '{"price": 840}'
+
+
+@pytest.fixture
+def said(m):
+    m.define('flow Say(doc: Document) { step Said { ask: "Say." } }')
+    m.run("Say", {"doc": add(m, a="text")[0]})
+    return m
+
+
+def refusal(writer, session, path):
+    """A commit returns it, and the others raise it."""
+    try:
+        return WRITERS[writer](session, path).reason
+    except AxonError as error:
+        return str(error)
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_a_file_is_replaced_only_while_it_is_as_the_store_wrote_it(said, writer, tmp_path):
+    file = tmp_path / "out.json"
+    file.write_text("Three weeks of notes.")
+    assert "was not written from this store" in refusal(writer, said, file)
+    assert file.read_text() == "Three weeks of notes."
+    file.unlink()
+    WRITERS[writer](said, file)
+    first = file.read_text()
+    said.run("Say", {"doc": add(said, a="other text")[0]})
+    WRITERS[writer](said, file)
+    assert file.read_text() != first
+    file.write_text("An edit.")
+    assert "was edited" in refusal(writer, said, file)
+    assert (file.read_text(), os.listdir(tmp_path)) == ("An edit.", ["out.json"])
+
+
+def test_overwrite_gives_a_file_up(said, tmp_path):
+    files = [tmp_path / name for name in ("page.html", "lineage.json", "report.md")]
+    for file in files:
+        file.write_text("Mine.")
+    said.export_html(files[0], overwrite=True)
+    said.export_lineage(files[1], overwrite=True)
+    said.prepare(said.accept("Said", Policy("any")), files[2]).commit(overwrite=True)
+    assert all("Said" in file.read_text() for file in files)
+
+
+@pytest.mark.parametrize("writer", ["html", "lineage", "output_to"])
+def test_a_full_disk_leaves_the_earlier_file(said, writer, tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    WRITERS[writer](said, file := tmp_path / "out.json")
+    first = file.read_text()
+    said.run("Say", {"doc": add(said, a="other text")[0]})
+    monkeypatch.setattr(os, "fsync", full)
+    assert "No space left" in refusal(writer, said, file)
+    assert (file.read_text(), os.listdir(tmp_path)) == (first, ["out.json"])
+
+
+def test_a_purge_names_every_file_that_may_hold_the_text(s, tmp_path):
+    s.define('flow Say(doc: Document) { step Said { ask: "Say." } }')
+    docs = add(s, a="The secret formula is eleven parts tin.", b="Nothing of note.")
+    s.run("Say", {"doc": docs[0]})
+    for writer, write in WRITERS.items():
+        write(s, tmp_path / f"{writer}.json")
+    s.grid("g", over=docs, ask={"it": "What is it?"}).export(tmp_path / "grid.xlsx")
+    s.grid("h", over=docs[1:], ask={"it": "What is it?"}).export(tmp_path / "other.xlsx")
+    s.export_parquet(tmp_path / "tables")
+    s.export_html(tmp_path / "bare.html", text=False)
+    named = {note.split()[3] for note in s.purge("a").notes}
+    assert named == {*(f"{writer}.json" for writer in WRITERS), "grid.xlsx", "tables"}
