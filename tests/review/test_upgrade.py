@@ -1,11 +1,14 @@
-"""The verdicts in a store of format 1. tests/fixtures/make_verdicts.py says what it holds."""
+"""The verdicts in stores of formats 1 and 2. make_verdicts.py and make_grid.py in tests/fixtures say what they hold."""
 
 import gzip
 from pathlib import Path
 
+import pytest
+
 from axon_nb import Session
-from tests.fixtures import make_verdicts
+from tests.fixtures import make_grid, make_verdicts
 from tests.fixtures.make_verdicts import FLOWS, PRICES, reader
+from tests.grids.reviewing import table
 from tests.support import labels
 
 
@@ -31,3 +34,43 @@ def test_its_verdicts_keep_their_places_and_a_copy_under_another_source_is_mende
         assert (pooled.value, pooled.result.status) == (7, "needs_review")
         s.retract(each.judgments[1])
         assert s.repair().apply().runs[0].value[0] == 840
+
+
+CELLS = {
+    "confirmed": "20 2023-05-01",
+    "corrected": "11* 2023-05-01",
+    "quoted": "45* 2023-05-01",
+    "rejected": "(insufficient) 2023-05-01",
+    "silent": "(insufficient)* 2023-05-01",
+    "slip": "60 2023-06-31*",
+}
+
+
+@pytest.fixture
+def released(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    make_grid.write_documents()
+    fixture = Path(make_grid.__file__).with_name("format-2-grid.duckdb.gz")
+    Path("axon.duckdb").write_bytes(gzip.decompress(fixture.read_bytes()))
+    with Session("axon.duckdb", make_grid.reader) as session:
+        yield session
+
+
+def test_a_stored_confirmation_does_not_cover_a_later_withdrawal(released):
+    grid = released.grid("g")
+    assert table(grid) == CELLS | {"forged": "70! 2023-05-01!"}
+    assert grid.export("review.xlsx").outcome == "committed"  # although one of its days is none
+    assert (grid.update().model_calls, table(grid)) == (0, CELLS)
+
+
+@pytest.mark.parametrize("renamed", [False, True])
+def test_a_grid_that_is_defined_again_reads_whole_documents_and_keeps_every_verdict(released, renamed):
+    s = released
+    assert "Clause 8" not in s.grid("g")["slip", "price"].prompt
+    if renamed:
+        Path("docs/corrected.md").rename("docs/corrected again.md")
+    grid = s.grid("g", over="docs", ask=make_grid.ASK)
+    assert all(f"Clause {number}" in grid["slip", "price"].prompt for number in range(1, 9))
+    assert {name.split()[0]: cells for name, cells in table(grid).items()} == CELLS
+    assert [row[4] for row in s.verdicts().fetchall() if "forged" not in row[0]] == ["in use"] * 6
+    assert repr(grid).count("✓") == 1 and not grid.plan().due
