@@ -4,13 +4,16 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
+from axon_nb.lineage.state import State
 from axon_nb.records import digest, text_of
 from axon_nb.storage.ledger import Ledger
 
 _PROBES = 30  # passages that are looked for in each other source
 _WORD = re.compile(r"[^\W_]+")
 _wordings: dict[str, str] = {}  # by the id of a text
+_withdrawn_words: WeakKeyDictionary[State, dict[str, str]] = WeakKeyDictionary()  # a purge makes a new state
 _MOST = 0.8  # of the probes' characters
 
 
@@ -28,6 +31,10 @@ def withdrawal(name: str) -> str:
     return f"`%axon withdraw {shlex.quote(name)}`"
 
 
+def _restoration(name: str) -> str:
+    return f"To use it all the same: `%axon restore {shlex.quote(name)}`"
+
+
 def words(text: str) -> str:
     """What stays of a text when it is saved again, or in another format."""
     return " ".join(_WORD.findall(text.casefold())) or text
@@ -37,7 +44,7 @@ def wording(ledger: Ledger, name: str, version: int | None = None) -> str:
     """A digest of a version's words."""
     id = ledger.sources[name, version or ledger.state.versions[name]].text
     if id not in _wordings:
-        _wordings[id] = digest(words(ledger.text(id)))
+        _wordings[id] = digest(words(text_of(ledger.evidence(name, version))))
     return _wordings[id]
 
 
@@ -52,18 +59,27 @@ def purged_as(ledger: Ledger, *digests: str | None) -> str | None:
 
 
 def holds_withdrawn(ledger: Ledger, flat: str, name: str) -> bool:
-    """Whether these words hold all of that source, and it is withdrawn."""
+    """Whether these words hold all of that source, and it is withdrawn. A line or two may turn up in any long text."""
     if name not in ledger.state.withdrawn:
         return False
-    own = words(ledger.text(_text_id(ledger, name)))
-    return len(own) >= 20 and f" {own} " in f" {flat} "
+    known, id = _withdrawn_words.setdefault(ledger.state, {}), _text_id(ledger, name)
+    own = known[id] = known.get(id) or words(ledger.text(id))
+    return len(own) >= max(20, min(200, len(flat) // 4)) and f" {own} " in f" {flat} "
 
 
-def withdrawn_original(ledger: Ledger, name: str, text: str) -> str | None:
-    """The withdrawn source that this text, as the next version of `name`, would bring back."""
+def withdrawn_original(ledger: Ledger, name: str, text: str, *, or_more: bool) -> str | None:
+    """The withdrawn source that this text, as the next version of `name`, would bring back.
+
+    With `or_more`, also one that it holds among other words, as a copy with a stamp or a covering note does.
+    """
     state = ledger.state
     originals = [other for other in state.withdrawn if other != name and other not in state.copy_of]
-    found = digest(words(text)) if originals else ""
+    if not originals:
+        return None
+    flat = words(text)
+    found = digest(flat)
+    stands = name in state.versions and name not in state.withdrawn
+    before = words(ledger.text(_text_id(ledger, name))) if stands else ""
 
     def first_had(source: str) -> int | None:
         versions = range(1, state.versions.get(source, 0) + 1)
@@ -73,11 +89,13 @@ def withdrawn_original(ledger: Ledger, name: str, text: str) -> str | None:
         # Who withdraws one of two copies means the other to stand.
         if first_had(other) and not 0 < (first_had(name) or 0) < state.withdrawn_at[other]:
             return other
+        if or_more and holds_withdrawn(ledger, flat, other) and not holds_withdrawn(ledger, before, other):
+            return other
     return None
 
 
 def twins(ledger: Ledger, names: Sequence[str]) -> Iterator[str]:
-    """A message for each of these sources whose text an earlier one has too."""
+    """A message for each of these sources that is withdrawn, or whose text an earlier one has too."""
     first: dict[str, str] = {}
     own = set(names)
     # Of two that come together, "quote (1)" is the copy.
@@ -88,8 +106,10 @@ def twins(ledger: Ledger, names: Sequence[str]) -> Iterator[str]:
         if name in own and (cause := ledger.state.copy_of.get(name)):
             yield (
                 f"{shown(name)!r} is a copy of {shown(cause)!r}, which is withdrawn, so it is withdrawn too. "
-                f"To use it all the same: `%axon restore {shlex.quote(shown(name))}`"
+                + _restoration(shown(name))
             )
+        elif name in own and name in ledger.state.withdrawn:
+            yield f"{shown(name)!r} has a new version, and stays withdrawn. {_restoration(shown(name))}"
         elif original != name and name in own and ledger.state.withdrawn.keys().isdisjoint((name, original)):
             yield f"{shown(name)!r} is a copy of {shown(original)!r}. Withdrawing one leaves the other standing."
 

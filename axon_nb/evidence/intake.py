@@ -238,7 +238,7 @@ def record(ledger: Ledger, name: str, read: Read, file: File | None = None, *, r
         reading["version"] = version + 1
         if file and file.shown and file.shown != state.names.shown(name):
             reading["name"] = file.shown
-        switched = _as_a_copy(ledger, name, content.text)
+        switched = _as_a_copy(ledger, name, content.text, from_file=file is not None)
         event = ledger.event("added", name, **reading)
         row = SourceRow(
             id=event.id,
@@ -254,12 +254,12 @@ def record(ledger: Ledger, name: str, read: Read, file: File | None = None, *, r
         ledger.append([*rows, row, event, *(event._replace(time=ledger.now()) for event in switched)])
 
 
-def _as_a_copy(ledger: Ledger, name: str, text: str) -> list[Event]:
+def _as_a_copy(ledger: Ledger, name: str, text: str, *, from_file: bool) -> list[Event]:
     """A copy of what is withdrawn is withdrawn too, for as long as it is one."""
     state = ledger.state
     if name in state.withdrawn and name not in state.copy_of:
         return []
-    if original := copies.withdrawn_original(ledger, name, text):
+    if original := copies.withdrawn_original(ledger, name, text, or_more=from_file):
         reason = f"it is a copy of {state.names.shown(original)}"
         return [ledger.event("withdrawn", name, reason, original=original)]
     return [ledger.event("restored", name, "it is no longer a copy")] if name in state.copy_of else []

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from axon_nb.dataflow.terms import UNKNOWN
 from axon_nb.display import PLAIN, Table, plural
+from axon_nb.evidence.tracking import standing_of
 from axon_nb.lineage import slot as slots
 from axon_nb.lineage.graph import is_judgment, is_junction, is_source
 from axon_nb.lineage.slot import Slot
@@ -154,7 +155,7 @@ class Judgment:
         return format(self.value if spec else codec.as_text(self.value), spec)
 
     def __repr__(self) -> str:
-        return f"<Judgment {self.label}: {summary_of(self)} ({self.kind}, {self.status})>"
+        return f"<Judgment {self.label}: {summary_of(self)} ({self.kind}, {_statuses([self])[0]})>"
 
     def _repr_html_(self) -> str:
         quotes = "".join(
@@ -163,8 +164,20 @@ class Judgment:
         )
         return (
             f"<div {PLAIN}><b>{escape(self.label)}</b>: {escape(summary_of(self, 600))} "
-            f"<small>{self.kind}, {self.status.replace('_', ' ')}, id {self.id}</small>{quotes}</div>"
+            f"<small>{self.kind}, {_statuses([self])[0].replace('_', ' ')}, id {self.id}</small>{quotes}</div>"
         )
+
+
+def _statuses(judgments: Sequence[Judgment]) -> list[str]:
+    """To show. A status is the record's, which a file that has changed on disk has yet to reach."""
+    if not judgments:
+        return []
+    found = [str(judgment.status) for judgment in judgments]
+    on_disk = standing_of(judgments[0]._reader.ledger, [judgment.id for judgment in judgments])
+    for at, judgment in enumerate(judgments):
+        if found[at] == Status.CURRENT and not judgment._then and judgment.id in on_disk.now.flagged:
+            found[at] += f", but a file under it has {' or '.join(sorted(set(on_disk.drift.values())))}"
+    return found
 
 
 def row_of(judgment: Judgment) -> JudgmentRow:
@@ -243,7 +256,8 @@ class Judgments(list[Judgment]):
     def _table(self) -> Table:
         if self:
             self[0]._reader.ledger.judgments([judgment.id for judgment in self[:50]])
-        rows = [(j.label, summary_of(j), j.kind, j.status, j.id) for j in self[:50]]
+        statuses = _statuses(self[:50])
+        rows = [(j.label, summary_of(j), j.kind, status, j.id) for j, status in zip(self, statuses, strict=False)]
         return Table(("step", "value", "kind", "status", "id"), rows, total=len(self))
 
     def _repr_html_(self) -> str:

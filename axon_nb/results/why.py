@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from html import escape
 
 from axon_nb.display import PLAIN, Table
+from axon_nb.evidence.tracking import standing_of
 from axon_nb.lineage import explain
 from axon_nb.lineage.graph import UNKNOWN, is_source
 from axon_nb.records import CITING, SOURCE, Citation, Evidence, Role, shorten, text_of
@@ -79,7 +80,7 @@ class Why:
 
     def _lines(self) -> Iterator[tuple[int, str, str, str]]:
         """Depth, then a line's plain start, its stressed middle and its plain end."""
-        reader, standing = self._reader, self._reader.ledger.standing
+        reader, standing = self._reader, standing_of(self._reader.ledger, [self.judgment.id])
         stack, seen, quoted = [(self.judgment.id, "", 0)], set(), set()
         while stack:
             id, relation, depth = stack.pop()

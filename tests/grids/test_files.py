@@ -130,14 +130,28 @@ def test_what_is_withdrawn_or_purged_stays_out_under_any_name(s, buyer, act, how
         assert not s.sql("FROM evidence WHERE text LIKE '%is 10%'")
 
 
-def test_a_withdrawn_file_that_is_renamed_and_stamped_stays_out_and_says_so(m, buyer):
+@pytest.mark.parametrize("renamed", [True, False], ids=["renamed", "copied"])
+def test_a_withdrawn_file_that_is_stamped_under_another_name_stays_out_until_it_is_restored(m, buyer, renamed):
     grid = offers(m)
     m.withdraw("a")
     buyer.read()
-    os.unlink("docs/a.txt")
+    if renamed:
+        os.unlink("docs/a.txt")
     write("docs/wrong.txt", 10, "DO NOT USE")
     assert "`%axon restore wrong`" in repr(grid.update())
     assert (table(grid), buyer.read()) == ({"b": "20"}, [])
+    m.restore("wrong")
+    write("docs/wrong.txt", 10, "Cleared by Legal.")
+    grid.update()
+    assert table(grid) == {"b": "20", "wrong": "10"}
+
+
+def test_a_long_text_is_no_copy_of_a_line_that_it_shares(m):
+    grid = offers(m)
+    m.withdraw("a")
+    write("docs/c.txt", 10, "It is for copper, which is delivered to the yard within a week of the order. " * 2)
+    grid.update()
+    assert grid.documents == ["b", "c"]
 
 
 def test_a_copy_comes_back_with_its_original(m):

@@ -99,7 +99,7 @@ def test_an_export_stays_named_until_it_is_written_again(m, name, change):
         return grid.export(name) if name == "x.csv" else m.export_html(name, run=grid)
 
     def named():
-        return [report["path"] for report in m.explore(grid)._data["outdated_reports"]]
+        return [report["name"].partition(",")[0] for report in m.explore(grid)._data["reports"]]
 
     export()
     assert named() == []

@@ -1,14 +1,17 @@
 """Random lives of a grid, against a fresh grid and a list of what a person said of which document.
 
-For more of them: AXON_TEST_SEEDS=200 python -m pytest tests/grids/test_random_lives.py
+For more of them, with a count of what happened: AXON_TEST_SEEDS=100 python -m tests.grids.test_random_lives
 """
 
 import os
 import re
+import tempfile
+import warnings
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import count
+from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
@@ -16,6 +19,7 @@ import pytest
 
 from axon_nb import Reply, Session
 from axon_nb.evidence import copies, identity
+from axon_nb.results.views import value_of
 from axon_nb.runtime.record import rulings
 
 SEEDS = int(os.environ.get("AXON_TEST_SEEDS", "2"))
@@ -221,7 +225,7 @@ class Life:
     def correct(self):
         s, cell, document, topic = self.cell()
         value = None if self.random.random() < 0.25 else self.columns[topic].type(next(self.numbers))
-        if cell.kind == "human" and cell.value == value:
+        if cell.kind == "human" and value_of(cell) == value:
             raise LookupError
         s.correct(cell, value)
         self.note("corrected", value, document, topic)
@@ -231,14 +235,14 @@ class Life:
         if document.said.get(topic) and cell.status == "current":
             raise LookupError
         s.confirm(cell)
-        self.note("corrected" if cell.kind == "human" else "confirmed", cell.value, document, topic)
+        self.note("corrected" if cell.kind == "human" else "confirmed", value_of(cell), document, topic)
 
     def reject(self):
         s, cell, document, topic = self.cell()
-        if document.said.get(topic) or cell.value is None:
+        if document.said.get(topic) or value_of(cell) is None:
             raise LookupError
         s.reject(cell)
-        self.note("rejected", cell.value, document, topic)
+        self.note("rejected", value_of(cell), document, topic)
 
     def retract(self):
         s, cell, document, topic = self.cell()
@@ -249,13 +253,17 @@ class Life:
 
     def withdraw(self, how="withdrawn"):
         document = self.pick(out=("",), alone=True)
-        if len(self.standing) < 3 or any(set(document.marks) & set(o.marks) for o in self.documents if o is not document):
+        if len(self.standing) < 3 or any(
+            set(document.marks) & set(o.marks) for o in self.documents if o is not document
+        ):
             raise LookupError
         s, name = self.s, document.path.stem
         cells = [s.grid("g")[name, column.name] for column in self.columns.values()]
+        cells = [cell for cell in cells if cell.status == "current"]
         (s.withdraw if how == "withdrawn" else s.purge)(name)
         document.out = how
-        assert {cell.status for cell in s.grid("g").column(next(iter(self.ask))) if cell in cells} <= {"needs_review"}
+        if how == "withdrawn":  # a purge gives some of them new ids
+            assert all(cell.status == "needs_review" for cell in cells), "outlived a withdrawal"
         self.touched |= {(document, topic) for topic in TOPICS}
 
     def purge(self):
@@ -267,6 +275,10 @@ class Life:
         for one in (document, *(one for one in self.documents if one.out == "copy" and one.original is document)):
             one.out = ""
             self.touched |= {one, *((one, topic) for topic in TOPICS)}
+
+    def export(self):
+        """Among the documents, where it would bring back the values of those that are withdrawn later."""
+        self.s.grid("g").export(self.folder / self.random.choice(["review.md", "signed/review.csv"]))
 
     def restart(self):
         self.sessions.pop(0).close()
@@ -288,15 +300,36 @@ class Life:
         for _ in range(ROUNDS):
             self.touched = set()
             self.some(5, self.correct, self.correct, self.confirm, self.confirm, self.reject, self.retract)
+            if self.random.random() < 0.2:
+                self.some(1, self.export)
             if self.random.random() < 0.4:
                 self.some(1, self.withdraw, self.withdraw, self.restore, self.restore, self.purge, self.restart)
             rows = {one: (one.path.stem, one.text) for one in self.standing if one not in self.touched}
             self.some(4, self.add, self.amend, self.amend, self.rename, self.rename, self.swap, self.copy, self.delete)
             self.check_marks(rows)
+            if self.random.random() < 0.3:
+                self.some(1, self.refresh, self.load, self.repair)
             if self.random.random() < 0.5:
                 self.some(2, self.rename_column, self.swap_columns, self.reword, self.retype, self.drop_or_bring_back)
             self.update()
             self.check()
+
+    def refresh(self):
+        self.s.evidence.refresh()
+
+    def load(self):
+        with warnings.catch_warnings(action="ignore"):
+            self.s.evidence.load(self.folder)
+
+    def repair(self):
+        self.refresh()
+        self.model.prompts.clear()
+        self.s.repair().apply()
+        out = {mark for one in self.documents if one.out for mark in one.marks}
+        assert self.sent().isdisjoint(out - {one.marks[-1] for one in self.standing}), "withdrawn text"
+
+    def sent(self):
+        return set(re.findall(r"mark\d+x", " ".join(self.model.prompts)))
 
     def update(self):
         self.model.prompts.clear()
@@ -307,8 +340,7 @@ class Life:
             self.seen["two writers"] += 1
         else:
             self.s.grid("g", over=self.folder, ask=self.ask)
-        allowed = {one.marks[-1] for one in self.standing}
-        assert set(re.findall(r"mark\d+x", " ".join(self.model.prompts))) <= allowed, "withdrawn text"
+        assert self.sent() <= {one.marks[-1] for one in self.standing}, "withdrawn text"
 
     def check_marks(self, rows):
         """Before the update, no cell passes for current whose file now says something else."""
@@ -374,8 +406,7 @@ def lives(home, seeds):
 
 
 def test_a_grid_is_a_fresh_one_with_what_people_said(tmp_path):
-    seen = lives(tmp_path, range(int(os.environ.get("AXON_TEST_FIRST_SEED", "0")), SEEDS))
-    print(dict(seen))
+    seen = lives(tmp_path, range(SEEDS))
     assert all(seen[kind, "changed"] and seen[kind, "unchanged"] for kind in ("corrected", "confirmed"))
 
 
@@ -391,3 +422,8 @@ def test_the_property_can_fail(tmp_path, monkeypatch, owner, name, broken, fault
     monkeypatch.setattr(copies, "wording", lambda *key: str(key[1:]))  # which would recognise a renamed file too
     with pytest.raises(AssertionError, match=fault):
         lives(tmp_path, range(10))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        print(dict(lives(Path(folder).resolve(), range(SEEDS))))

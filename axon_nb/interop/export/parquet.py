@@ -8,6 +8,7 @@ import duckdb
 
 from axon_nb import files
 from axon_nb.errors import AxonError
+from axon_nb.evidence.tracking import standing_on_disk
 from axon_nb.storage import interrupts, schema
 from axon_nb.storage.ledger import new_id
 from axon_nb.storage.schema import Connection, literal
@@ -21,6 +22,13 @@ def _names(db: Connection, kind: str, schema_name: str) -> list[str]:
     return [name for (name,) in db.execute(query + " AND NOT internal ORDER BY 1", [schema_name]).fetchall()]
 
 
+def _judgments(store: Store) -> str:
+    """The view, in which what rests on a file that has changed or gone needs review too."""
+    behind = standing_on_disk(store).now.flagged.keys() - store.standing.now.flagged.keys()
+    status = f"if(id IN ({', '.join(map(literal, ['', *behind]))}), 'needs_review', status)"
+    return f"SELECT * REPLACE ({status} AS status) FROM main.judgments"
+
+
 def export(store: Store, folder: str | os.PathLike[str]) -> Path:
     """The folder appears whole or not at all."""
     target = Path(folder).expanduser().resolve()
@@ -31,12 +39,14 @@ def export(store: Store, folder: str | os.PathLike[str]) -> Path:
         (draft / "log").mkdir(parents=True)
         with store.exclusive():
             files.note(store, target, {"file": "", "sources": sorted(store.state.versions)})
+        judgments = _judgments(store)
         with store.whole(), store.database.open(patience=2.0) as db:
             tables = (name for name in _names(db, "table", "log") if name not in _DERIVED)
             queries = {
                 **{name: f"FROM main.{name}" for name in _names(db, "view", "main")},
                 **{f"log/{name}": f"SELECT * EXCLUDE (batch) FROM log.{name}" for name in tables},
                 "log/migrations": "FROM log.migrations",
+                "judgments": judgments,
             }
             for name, query in queries.items():
                 interrupts.check()
