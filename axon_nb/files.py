@@ -29,6 +29,8 @@ def write(
 ) -> Path:
     """`holds` names the sources whose text or values may be in it, so that a purge can name it."""
     path, data = checked(target, ledger), text.encode("utf-8", "replace")
+    if path.is_dir():
+        raise AxonError(f"Cannot write {target}: it is a folder. Name a file.")
     with ledger.exclusive():
         try:
             before, after = version(path), digest(data)

@@ -84,7 +84,7 @@ def test_an_export_replaces_its_own_file_and_never_an_edit(s, grid, tmp_path, na
     s.correct(grid["acme", "law"], "Wales")
     assert grid.export(name).outcome == "committed"
     path.write_bytes(edited := path.read_bytes() + b" ")
-    with pytest.raises(AxonError, match="edited after the last export"):
+    with pytest.raises(AxonError, match="edited after it was last written"):
         grid.export(name)
     assert (path.read_bytes(), s.pending()) == (edited, [])
 

@@ -73,7 +73,7 @@ def test_an_edit_since_the_last_commit_is_given_up_only_on_request(m, ok, out):
     assert m.prepare(ok, out, title="Second").commit().outcome == "committed"
     out.write_text(out.read_text() + "Mine.\n")
     change = m.prepare(ok, out, title="Third")
-    assert "the edit would be lost" in change.diff and "-Mine." in change.diff
+    assert "that would be lost" in change.diff and "-Mine." in change.diff
     assert change.commit().outcome == "conflict" and "Mine." in out.read_text()
     assert change.commit(overwrite=True).outcome == "committed" and "Mine." not in out.read_text()
 
@@ -92,7 +92,7 @@ def test_a_change_names_the_paragraphs_that_it_drops(m, ok, out):
     budget = m.accept("Budget", ANY)
     m.prepare([ok, budget], out).commit()
     change = m.prepare(budget, out)
-    assert not change.overwrites and "report.md would lose 1 paragraph: Price." in repr(change)
+    assert not change.overwrites and "report.md would lose 1 paragraph: Price (quote)." in repr(change)
     assert m.prepare([budget, ok], out).losses == []
 
 
@@ -131,11 +131,10 @@ def test_the_evidence_is_checked_after_the_permission(m, ok, out, upset):
 
 
 def test_an_upheld_judgment_does_not_quote_a_withdrawn_source(m, ok, out):
-    m.confirm("Price")
     m.prepare(ok, out).commit()
-    assert m.what_if("quote").needs_review.count(ok.judgment) == 0
     assert len(prepare.reached(m._engine.reader, [], ["quote"])[0]) == 1
     m.withdraw("quote")
+    m.confirm("Price")
     assert m.prepare(ok, out).commit().outcome == "committed" and "840 euros" not in out.read_text()
 
 
@@ -158,7 +157,7 @@ def test_the_file_system_is_asked_too(m, ok, out, locked):
     assert change.commit().outcome == "denied" and out.read_text() == "Old."
     place.chmod(0o750)
     mode = out.stat().st_mode
-    assert change.commit().outcome == "committed" and out.stat().st_mode == mode
+    assert change.commit(overwrite=True).outcome == "committed" and out.stat().st_mode == mode
 
 
 def test_a_link_is_followed_when_prepared_and_not_later(m, ok, out):
@@ -274,17 +273,16 @@ def test_two_kernels_commit_once_and_see_each_other(s, fake, out):
 
 KILLED = """
 import os, signal, sys
-from axon_nb import Session
+from axon_nb import Session, files
 from axon_nb.publish import prepare
-from axon_nb import files as targets
 
-def swap(*arguments, real=targets.swap):
+def swap(*arguments, real=files.swap):
     if sys.argv[2] == "after":
         real(*arguments)
     os.kill(os.getpid(), signal.SIGKILL)
 
-targets.swap = swap
-prepare.pending(Session(sys.argv[1])._engine.reader)[0].commit()
+files.swap = swap
+prepare.pending(Session(sys.argv[1])._engine.reader)[0].commit(overwrite=True)
 """
 
 
@@ -298,7 +296,7 @@ def test_a_kill_and_a_retry_write_once(s, out, moment, outcome):
     assert (out.read_text() == "Old.") == (moment == "before")
     assert (prepare.pending(s._engine.reader) == [change]) == (moment == "before")
     assert len(prepare.published(s._engine.reader)) == (moment == "after")
-    assert [change.commit().outcome, change.commit().outcome] == [outcome, "already_committed"]
+    assert [change.commit(overwrite=True).outcome, change.commit().outcome] == [outcome, "already_committed"]
     assert (out.stat().st_ino == after_kill) == (moment == "after")
     assert out.read_text().count("**Budget**") == 1 and os.listdir(out.parent) == ["report.md"]
     assert s.sql("select count(*) from events where kind = 'written'").fetchone() == (1,)

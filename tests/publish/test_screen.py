@@ -63,11 +63,11 @@ def test_acceptance_holds_a_judgment_to_the_screening(m, screening):
     assert "'memo' is no longer allowed" in ok.problem
 
 
-def test_a_version_that_a_repair_brought_in_must_be_screened(m, screening):
+def test_a_version_that_a_run_brought_in_must_be_screened(m, screening):
     policy = Policy("review", [checks.source_allowed(POLICY)])
-    first = run(m, 'step S { given: docs ask: "Sum up." }', docs=screening.allowed)
+    first = run(m, 'step S { given: docs ask: "Sum up." }', docs=(docs := screening.allowed))
     add(m, quote="A new signed quote.")
-    m.repair().apply()
+    run(m, 'step S { given: docs ask: "Sum up." }', docs=docs)
     assert "not been screened" in m.accept(first.latest, policy).problem
     m.screen(["quote"], POLICY)
     assert m.accept(first.latest, policy)

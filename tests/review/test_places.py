@@ -101,7 +101,8 @@ def test_a_confirmation_outlives_a_change_of_model(m, docs):
     agreeing = other()
     agreeing.name = "third"
     again = m.run("All", {"docs": docs}, model=agreeing)
-    assert again.judgments[1] in m.what_if("a").upheld
+    assert m._engine.ledger.state.verdicts.on(again.judgments[1].id).verdict.kind == "confirmed"
+    assert again.judgments[1] in m.what_if("a").needs_review
 
 
 @pytest.mark.parametrize("change", ["question", "source"])

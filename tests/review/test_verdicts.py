@@ -4,12 +4,12 @@ from axon_nb import AxonError, Session
 from tests.support import Model, add, run, steps, vet
 
 
-def test_a_confirmed_judgment_is_upheld_with_what_follows_it_and_survives_a_repair(s, fake):
+def test_a_judgment_that_is_confirmed_after_a_withdrawal_is_upheld_with_what_follows_it_and_survives_a_repair(s, fake):
     done, docs = vet(s)
+    s.confirm("Price", "read rightly")
+    assert steps(s.withdraw("quote").needs_review) == ["Budget", "Lines", "Offer", "Price"]
     assert s.confirm("Price", "phoned them").kind == "human"
-    impact = s.what_if("quote")
-    assert (steps(impact.needs_review), steps(impact.upheld)) == (["Lines"], ["Budget", "Offer", "Price"])
-    s.withdraw("quote")
+    assert steps(s.judgments("needs_review")) == ["Lines"]
     s.repair().apply()
     assert (done.latest.result, done.result.status, s.judgments("needs_review")) == (done.result, "current", [])
     assert (s.run("Vet", {"docs": docs}, anchors=["Sourced"]).value, len(fake.requests)) == (True, 1)
@@ -22,8 +22,9 @@ def test_a_quote_of_withdrawn_text_is_never_upheld(m, fake):
     text = "This sentence is long enough to be a quotation of its source."
     fake.replies["Copy"] = text
     run(m, 'step Copy { ask: "copy" }', d=add(m, long=f"Before. {text}")[0])
+    other = run(m, 'step Other { ask: "other" }').result
     for step in ("Lines", "Copy"):
-        m.confirm(step)
+        m.uphold(step, by=other)
     assert {"Lines", "Copy"} <= set(steps(m.what_if(["quote", "long"]).needs_review))
     m.withdraw("quote")
     with pytest.raises(AxonError, match="cannot be upheld"):

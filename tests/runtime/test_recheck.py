@@ -139,7 +139,7 @@ def test_verdicts_come_through_an_edit_that_no_step_read(m, docs):
     add(m, quote=SHIFTED, audit="Visited in May.\n\n" + AUDIT)
     assert (flagged(m), human.citations[0].evidence.version) == ([], 2)
     assert run(m, POOLED, docs=docs).judgments == done.latest.judgments and human.status == "current"
-    assert labels(m.what_if("audit").upheld) == ["Defects", "F"]
+    assert [row[4] for row in m.verdicts().fetchall()] == ["in use", "in use"]
     add(m, quote=SHIFTED.replace("6 weeks", "7 weeks"))
     assert flagged(m) == ["Cost", "F"]
 

@@ -26,7 +26,7 @@ def test_another_file_under_a_taken_name_is_refused_unless_asked_for(s, tmp_path
         (tmp_path / folder / "quote.md").write_text(folder)
     s.evidence.load(tmp_path / "a")
     with pytest.raises(AxonError, match="is taken by"):
-        s.evidence.load(tmp_path / "b")
+        s.evidence.add("quote", path=tmp_path / "b" / "quote.md")
     assert s.evidence["quote"].text == "a"
     assert s.evidence.load(tmp_path / "b", replace=True)[0].version == 2
 

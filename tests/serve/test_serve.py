@@ -98,7 +98,8 @@ def test_a_request_is_a_run_and_its_answer_can_fall(server, fake):
     client = server.client
     response = client.post("/v1/price", json={"doc": "audit", "tonnes": 3})
     reply = response.json()
-    assert reply.keys() == {"value", "outcome", "judgment", "citations"} and reply["outcome"] == "completed"
+    assert reply.keys() == {"value", "outcome", "judgment", "citations", "status", "warnings"}
+    assert (reply["outcome"], reply["status"], reply["warnings"]) == ("completed", "current", [])
     assert [(cited["source"], cited["quote"]) for cited in reply["citations"]] == [("audit", "exits were blocked")]
     assert client.get("/v1/price/audit?tonnes=3&page=1").json() == reply
     url = f"/judgments/{reply['judgment']}"

@@ -105,8 +105,9 @@ def test_timing_rules(m, tmp_path):
 
 def test_confirming_one_span_does_not_hide_the_document_from_later_ones(m, tmp_path):
     load(m, tmp_path, [*rag(), llm(5, 1, "second", 70, 80, "reworded", "!")])
+    m.withdraw(m.evidence.names[0])
     m.confirm("answer")
-    assert flagged(m, m.evidence.names[0]) == {"search", "second", "rag"}
+    assert {judgment.step for judgment in m.judgments("needs_review")} == {"search", "second", "rag"}
 
 
 def test_a_verdict_holds_for_the_same_answer_in_a_later_trace(m, tmp_path):
