@@ -79,7 +79,7 @@ def test_refresh_brings_back_nothing_that_was_withdrawn_or_replaced(s, write):
     s.withdraw("wrong")
     wrong.rename("v1/renamed.md")
     assert s.evidence.refresh() == s.evidence.refresh() == []
-    assert s.evidence.names == ["quote", "wrong"]
+    assert s.evidence.names == ["quote", "renamed"] and list(s.evidence.withdrawn) == ["renamed"]
 
 
 def test_a_purge_leaves_nothing_of_a_file_and_it_does_not_return(write):
