@@ -163,13 +163,14 @@ def grid(options: argparse.Namespace) -> int:
     from axon_nb.session import Session
 
     with Session(options.store, options.model) as session:
+        variables: dict[str, Any] = {}
         for path in options.tools:
             read(path)
-            runpy.run_path(path)
+            variables |= runpy.run_path(path)
         for path in options.define:
             for diagnostic in session.define(read(path), path=path):
                 print(diagnostic, file=sys.stderr)
-        made, more = grids.carry_out(session, options, options.over, options.model)
+        made, more = grids.carry_out(session, options, options.over, options.model, variables)
         done = made.last_update
         print(*(done.lines()[:1] if done else ()), *(more or [made]), sep="\n")
     return FAILED if done and (done.stopped or done.failed) else 0

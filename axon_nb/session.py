@@ -16,6 +16,7 @@ from axon_nb.display import Parameters, Table
 from axon_nb.erase import removal
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.grids import definition as grid_definitions
+from axon_nb.grids.building import build
 from axon_nb.grids.grid import Grid, Host, define
 from axon_nb.interop.export import lineage, parquet
 from axon_nb.language import Diagnostic
@@ -74,6 +75,7 @@ class Session:
     `store` is a DuckDB file, or ":memory:" to keep nothing; the default is AXON_STORE, else "axon.duckdb".
     `model` is "local", "local:<hub id or folder>", "<provider>:<model>" or a callable; the default is AXON_MODEL,
     else "local". `embedding` is the model of `Find`. Runs of one `notebook` supersede each other.
+    `author` is whose verdicts these are; the default is AXON_AUTHOR.
     """
 
     def __init__(
@@ -83,6 +85,7 @@ class Session:
         *,
         embedding: str | None = None,
         notebook: str | None = None,
+        author: str | None = None,
         max_calls: int = MAX_CALLS,
         concurrency: int = CONCURRENCY,
     ) -> None:
@@ -91,6 +94,7 @@ class Session:
         )
         link_copies(self._engine.ledger)
         self._reader = self._engine.reader
+        self._reader.author = str(os.environ.get("AXON_AUTHOR", "") if author is None else author).strip()
         self._policies: dict[str, Policy] = {}  # those that this process has declared, with their checks
         self._measured: dict[str, Sensitivity] = {}  # by judgment, for the explorer and its page
         self.evidence = Sources(self._engine)
@@ -199,6 +203,8 @@ class Session:
         over: Any = None,
         ask: Mapping[str, Any] | None = None,
         *,
+        rows: str | None = None,
+        given: Mapping[str, Any] | None = None,
         flow: str | Callable[..., Any] | None = None,
         summary: str | Callable[..., Any] | None = None,
         model: Any = None,
@@ -210,22 +216,25 @@ class Session:
     ) -> Grid:
         """Define a review of many documents and bring it up to date. With a name alone, the stored one as it is.
 
-        `over` is a folder, a glob or a list of evidence. `ask` maps each column to its question, or to its question
-        and type. Each is shown its whole document, in parts if that has more than `part_size` characters, or only its
-        `k` best passages, as the local model is. `flow` is your own flow or agentic function of one
-        document, and `summary` one of the finished rows. Unless `over` and the work are both given, whatever is
-        left out stays as it was. `max_calls` and `max_cost`, in US dollars, are the budget of this one update.
+        `over` is a folder, a glob or a list of evidence, with a row for each file, or with `rows="folder"` for each
+        subfolder; or it maps each row's name to its files. `ask` maps each column to its question, to its question and
+        type, or to a function whose parameters name other columns. A question may name columns too, and the sources
+        and judgments in `given`, as in `${playbook}`. It is shown its whole documents, in parts if they have more than
+        `part_size` characters, or only their `k` best passages, as the local model is. `flow` is your own flow or
+        agentic function of a row. `summary` is a flow or function of the finished rows, or a function whose parameters
+        name columns. Unless `over` and the work are both given, whatever is left out stays as it was. `max_calls` and
+        `max_cost`, in US dollars, are the budget of this one update.
         """
         engine, name = self._engine, grid_definitions.check_name(name)
         host = Host(engine, self._policies, self.explore)
-        given = {"over": over, "ask": ask, "flow": flow, "summary": summary, "model": model}
-        given |= {"k": k, "part_size": part_size}
-        if all(value is None for value in given.values()):
+        chosen = {"over": over, "rows": rows, "given": given, "ask": ask, "flow": flow, "summary": summary}
+        chosen |= {"model": model, "k": k, "part_size": part_size}
+        if all(value is None for value in chosen.values()):
             stored = grid_definitions.stored(engine.ledger, name)
             return Grid(host, name, stored if dry else None)
         whole = over is not None and (ask is not None or flow is not None)
         base = None if whole or name not in self.grids() else grid_definitions.stored(engine.ledger, name)
-        return define(host, grid_definitions.build(engine, name, base, **given), dry, max_calls, max_cost)
+        return define(host, build(engine, name, base, **chosen), dry, max_calls, max_cost)
 
     def grids(self) -> list[str]:
         """The names of the grids in the store."""

@@ -119,7 +119,8 @@ class Commands:
 
     def grid(self, options: Namespace) -> Any:
         over = options.over and self._sources(options.over)
-        made, more = grid.carry_out(self._session, options, over, model_of(options.model, self._shell.user_ns))
+        variables = self._shell.user_ns
+        made, more = grid.carry_out(self._session, options, over, model_of(options.model, variables), variables)
         for each in more:
             show(each)
         return made if options.into or not more else None

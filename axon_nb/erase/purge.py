@@ -312,7 +312,8 @@ class Purging:
         store, targets = self._store, []
         written = {e.data["path"] for e in self._events("writing", "written") if e.subject == event.subject}
         for target in event.data["targets"]:
-            in_table = self._name in (target.get("cells") or {}).get("documents", ())
+            cells = target.get("cells") or {}
+            in_table = self._name in (*cells.get("documents", ()), *cells.get("sources", ()))
             if (
                 in_table
                 or target["text"] in self._quoting
@@ -327,7 +328,10 @@ class Purging:
                 paragraphs = [
                     {**p, "label": PURGED} if p["judgment"] in self._erased else p for p in target["paragraphs"]
                 ]
-                target = target if in_table else {**target, "text": EMPTY.id, "paragraphs": paragraphs}
+                if in_table:  # a short value could be guessed from its digest
+                    target = {**target, "cells": {k: v for k, v in cells.items() if k not in ("shown", "sheets")}}
+                else:
+                    target = {**target, "text": EMPTY.id, "paragraphs": paragraphs}
             targets.append(target)
         if targets == event.data["targets"]:
             return event

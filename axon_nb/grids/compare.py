@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from html import escape
@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from axon_nb.display import PLAIN, SHOWN, Table, plural
 from axon_nb.errors import AxonError
-from axon_nb.grids.facts import Facts
 from axon_nb.grids.score import Opener, Score, percent, remark
 from axon_nb.grids.table import Cell, Snapshot
+from axon_nb.grids.unruled import SETTLED, Answers, Unruled
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.views import Judgment
 from axon_nb.storage.rows import exchanges_of
@@ -67,21 +67,27 @@ def _covered(spans: list[tuple[float, float]]) -> float:
 
 
 class GridComparison:
-    """From one grid to another. `changed` has every cell whose value differs, the `fixed` and `broken` among them."""
+    """From one grid to another. `changed` has every cell whose value differs, the `fixed` and `broken` among them.
 
-    def __init__(
-        self, reader: StoreReader, left: Snapshot, right: Snapshot, scores: tuple[Score, Score] | None, opener: Opener
-    ) -> None:
+    It is of the models' own answers. A cell that only a person answered, or that builds on a correction, is left out.
+    """
+
+    def __init__(self, reader: StoreReader, sides: Sequence[tuple[Snapshot, Opener]], gold: Any, match: Any) -> None:
+        left, right = tables = [Answers(table.ledger, table.definition, table.listing) for table, _ in sides]
+        opener, facts = sides[1][1], Unruled(reader)
         self._names, self._open = (left.definition.name, right.definition.name), opener
-        self.scores = scores
         self.spent = (spending(left), spending(right))
-        before = {(cell.document, cell.column): cell for cell in left.cells()}
-        pairs = [(before[key], cell) for cell in right.cells() if (key := (cell.document, cell.column)) in before]
-        if not pairs:
+        before, after = ({(table.shown(c.document), c.column): c for c in table.cells()} for table in tables)
+        if before.keys().isdisjoint(after):
             raise AxonError(f"{' and '.join(self._names)} have no document and column in common.")
+        self._settled = {key for cells in (before, after) for key, cell in cells.items() if cell.outcome == SETTLED}
+        pairs = [(before[key], cell) for key, cell in after.items() if key in before and key not in self._settled]
         self._compared = len(pairs)
-        was, now = ({(m.document, m.question): m for m in s.marks} for s in scores) if scores else ({}, {})
-        facts = Facts(reader)
+        self.scores: tuple[Score, Score] | None = None
+        if gold is not None:
+            first = Score(reader, left, gold, match, sides[0][1], facts, self._settled)
+            self.scores = (first, Score(reader, right, gold, match, opener, facts, self._settled))
+        was, now = ({(m.document, m.question): m for m in s.marks} for s in self.scores) if self.scores else ({}, {})
         self._remarks: dict[tuple[str, str], tuple[str, str]] = {}
         self.changed: list[Difference] = []
 
@@ -94,16 +100,15 @@ class GridComparison:
             key, kind = (left.shown(old.document), old.column), "changed"
             if key in was and was[key].right != now[key].right:
                 kind = "fixed" if now[key].right else "broken"
-            by = " (a person's correction)" if old.corrected else ""
-            gold = f" {remark(now[key])}" if key in now else ""
-            self._remarks[key] = (kind, f"In {self._names[0]}: {facts.text(old)}{by}.{gold}")
+            wanted = f" {remark(now[key])}" if key in now else ""
+            self._remarks[key] = (kind, f"In {self._names[0]}: {facts.text(old)}.{wanted}")
             self.changed.append(
                 Difference(
                     document=key[0],
                     question=old.column,
                     old=reader.judgment(old.id) if old.id else None,
                     new=reader.judgment(new.id) if new.id else None,
-                    old_text=facts.text(old) + by,
+                    old_text=facts.text(old),
                     new_text=facts.text(new),
                     kind=kind,
                     explore=partial(opener, self._remarks, key),
@@ -139,7 +144,8 @@ class GridComparison:
     def _headline(self) -> str:
         scored = f": {len(self.fixed):,} fixed, {len(self.broken):,} broken" if self.scores else ""
         share = f"{len(self.changed):,} of {plural(self._compared, 'cell')}"
-        return f"From {' to '.join(self._names)}, {share} changed{scored}."
+        settled = f" Left out: {plural(len(self._settled), 'cell')} with no answer of the model's own."
+        return f"From {' to '.join(self._names)}, {share} changed{scored}.{settled if self._settled else ''}"
 
     def __repr__(self) -> str:
         return "\n\n".join([self._headline(), *map(repr, self._tables())])

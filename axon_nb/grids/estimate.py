@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from axon_nb import models
 from axon_nb.evidence import batch, parts
-from axon_nb.grids.definition import Column, Definition
+from axon_nb.grids.definition import Definition
+from axon_nb.grids.layout import Column
 from axon_nb.language import syntax as ast
 from axon_nb.language.queries import walk
 from axon_nb.models.endpoints import PROVIDERS
@@ -32,27 +33,45 @@ class Request(NamedTuple):
 
 class Estimator:
     def __init__(
-        self, ledger: Ledger, definition: Definition, rows: Iterable[str], unread: Mapping[str, batch.Job]
+        self, ledger: Ledger, definition: Definition, rows: Mapping[str, Sequence[str]], unread: Mapping[str, batch.Job]
     ) -> None:
-        self._ledger, self._definition, self._rows, self._unread = ledger, definition, list(rows), unread
+        """`rows` has the sources of each."""
+        self._ledger, self._definition, self._rows, self._unread = ledger, definition, rows, unread
+        self._names = list(dict.fromkeys([*(name for row in rows.values() for name in row), *definition.given_sources]))
         hosted = definition.model.partition(":")[0] in PROVIDERS
         self._model = model if hosted and isinstance(model := models.resolve(definition.model), RemoteModel) else None
         self._sizes: dict[str, list[int]] = {}
         self._batches = cache(self._batch)
-        self.sampled = sum(name in unread for name in self._rows) > SAMPLE
+        self.sampled = sum(name in unread for name in self._names) > SAMPLE
 
     def _tokens_of(self, row: str) -> list[int]:
-        """Of each part of its document."""
+        """Of each part of its documents. Files that fit into one part go together, but for the local model."""
+        sizes = [size for name in self._rows[row] for size in self._tokens_in(name)]
+        together = not self._definition.model.startswith("local") and (
+            self._definition.k or sum(sizes) * _BYTES <= (self._definition.part_size or 0)
+        )
+        return [sum(sizes)] if together and sizes else sizes
+
+    def _tokens_in(self, source: str) -> list[int]:
+        """Of each part of it that is shown."""
+        if source in self._ledger.state.withdrawn:
+            return []
         if not self._sizes:
-            stored = [name for name in self._rows if name not in self._unread]
+            stored = [name for name in self._names if name not in self._unread]
             self._ledger.fetch_sources(stored)
             self._sizes = {name: self._measure(text_of(self._ledger.evidence(name))) for name in stored}
-            new = [name for name in self._rows if name in self._unread]
+            new = [name for name in self._names if name in self._unread]
             sample = new[:: -(-len(new) // SAMPLE) or 1]
             read = batch.read_all([self._unread[name] for name in sample])
             sizes = [self._measure(one.content.text) if isinstance(one, batch.Read) else [] for one in read]
             self._sizes |= {name: sizes[at * len(sample) // len(new)] for at, name in enumerate(new)}
-        return self._sizes[row]
+        k = self._definition.k
+        return [min(tokens, k * _PASSAGE) if k else tokens for tokens in self._sizes[source]]
+
+    def _named_by(self, column: Column) -> int:
+        """The tokens of the given sources that it is shown."""
+        given = (one for one in self._definition.given if one.name in column.needs)
+        return sum(size for one in given for name in one.sources for size in self._tokens_in(name))
 
     def _measure(self, text: str) -> list[int]:
         whole = (Passage(Evidence("", 0, text), 0, len(text)),)
@@ -61,22 +80,21 @@ class Estimator:
 
     def questions(self, row: str, columns: Sequence[str]) -> list[Request]:
         """The most that a row of a grid of questions takes: every part, for every question."""
-        k = self._definition.k
-        texts = [min(tokens, k * _PASSAGE) if k else tokens for tokens in self._tokens_of(row)] if columns else []
-        return [
-            Request(text + _FORMAT + sum(_tokens(column.question) for column in asked), _ANSWER * len(asked))
-            for text in texts
-            for asked in self._batches(tuple(columns))
-        ]
+        requests = []
+        for asked in self._batches(tuple(columns)):
+            rest = _FORMAT + self._named_by(asked[0]) + sum(_tokens(column.question) for column in asked)
+            requests += [Request(text + rest, _ANSWER * len(asked)) for text in self._tokens_of(row)]
+        return requests
 
     def _batch(self, names: tuple[str, ...]) -> list[list[Column]]:
-        waiting = [column for column in self._definition.columns if column.name in names]
+        waiting = [column for column in self._definition.columns if column.name in names and not column.tool]
         if self._definition.k or not self._model:
             return [[column] for column in waiting]
         program = program_from(self._definition.work.source)
         flow = program.flow(self._definition.work.name)
         types = {step.name: step.output for step in walk(flow.body if flow else ()) if isinstance(step, ast.Step)}
-        batches = []
+        batches = [[column] for column in waiting if column.needs]  # it may share with none
+        waiting = [column for column in waiting if not column.needs]
         while waiting:
             count = self._model.room(
                 [Field(c.step, c.question, program.shapes.shape(types[c.step]).schema) for c in waiting]

@@ -17,7 +17,7 @@ from axon_nb.grids.handed import cells_of
 from axon_nb.grids.questions import DOCUMENT
 from axon_nb.grids.table import Cell, Snapshot
 from axon_nb.publish import tables
-from axon_nb.publish.commit import Commit
+from axon_nb.publish.commit import Cells, Commit
 from axon_nb.publish.markdown import QUOTE, literal
 from axon_nb.records import Gap, Status, shorten, text_of
 from axon_nb.results.reader import StoreReader
@@ -31,15 +31,15 @@ def export(reader: StoreReader, table: Snapshot, target: Any, overwrite: bool) -
     if not (render := _FORMATS.get(path.suffix.lower())):
         raise AxonError(f"A grid is exported as .xlsx, .csv or .md, and {shown(path)} is none of these.")
     table.cells()
-    reader.ledger.fetch_sources(table.documents)
-    cells = cells_of(table, Facts(reader).standing, summary=render is not _csv)
-    return tables.write(reader, path, render(reader, table), cells, changes, overwrite)
+    table.fetch_sources()
+    cells = cells_of(table, table.standing, summary=render is not _csv)
+    return tables.write(reader, path, render(reader, table, cells), cells, changes, overwrite)
 
 
-def _workbook(reader: StoreReader, table: Snapshot) -> bytes:
+def _workbook(reader: StoreReader, table: Snapshot, record: Cells) -> bytes:
     from axon_nb.grids.workbook import Workbook  # openpyxl is slow to import
 
-    return Workbook(reader, table).render()
+    return Workbook(reader, table, record).render()
 
 
 def _inert(text: str) -> str:
@@ -47,9 +47,9 @@ def _inert(text: str) -> str:
     return re.sub(r"""(^|[;\t])(?=[\s"]*[=+@-])""", r"\1'", text)
 
 
-def _csv(reader: StoreReader, table: Snapshot) -> bytes:
+def _csv(reader: StoreReader, table: Snapshot, _: Cells) -> bytes:
     """Shaped like `df()`. If a value is in doubt, or is missing although the text may have it, `notes` says so."""
-    facts = Facts(reader)
+    facts = Facts(reader, table.standing)
 
     def field(cell: Cell) -> Any:
         value = facts.value(cell)
@@ -73,8 +73,8 @@ def _csv(reader: StoreReader, table: Snapshot) -> bytes:
     return out.getvalue().encode("utf-8-sig", "replace")  # without the mark, Excel misreads UTF-8
 
 
-def _markdown(reader: StoreReader, table: Snapshot) -> bytes:
-    facts = Facts(reader)
+def _markdown(reader: StoreReader, table: Snapshot, _: Cells) -> bytes:
+    facts = Facts(reader, table.standing)
     notes: list[str] = []
 
     def field(cell: Cell) -> str:
@@ -88,7 +88,7 @@ def _markdown(reader: StoreReader, table: Snapshot) -> bytes:
         if quotes := facts.quotes(cell):
             page = f", page {number}" if (number := facts.page(cell)) else ""
             quoted = literal(shorten(" … ".join(text_of(quote) for quote in quotes), QUOTE))
-            notes.append(f"{len(notes) + 1}. “{quoted}” ({literal(table.shown(quotes[0].evidence.name))}{page})")
+            notes.append(f"{len(notes) + 1}. “{quoted}” ({literal(facts.files(cell))}{page})")
             text += f" [{len(notes)}]"
         return text
 
@@ -102,13 +102,14 @@ def _markdown(reader: StoreReader, table: Snapshot) -> bytes:
     if id := table.summary:
         flagged = " **needs review**" if facts.standing.status(id) == Status.NEEDS_REVIEW else ""
         parts += [f"## {static.summary_title(table)}", literal(summary_of(reader.judgment(id), WHOLE)) + flagged]
+    used = {*table.listing.sources, *table.definition.given_sources}
     sections = {
-        "Questions": [f"- **{literal(c.name)}**: {literal(c.question)}" for c in table.columns if c.question],
+        "Questions": [f"- **{literal(c.name)}**: {literal(c.wording)}" for c in table.columns if c.wording],
         "Not read, or not in full": [f"- {literal(problem)}" for problem in table.problems],
         "Out of date": [
             f"- The file of {literal(table.shown(name))} has {fate}."
             for name, fate in facts.standing.drift.items()
-            if name in table.documents
+            if name in used
         ],
         "Quotations": notes,
     }
@@ -116,4 +117,8 @@ def _markdown(reader: StoreReader, table: Snapshot) -> bytes:
     return ("\n\n".join(parts) + "\n").encode("utf-8", "replace")
 
 
-_FORMATS: dict[str, Callable[[StoreReader, Snapshot], bytes]] = {".xlsx": _workbook, ".csv": _csv, ".md": _markdown}
+_FORMATS: dict[str, Callable[[StoreReader, Snapshot, Cells], bytes]] = {
+    ".xlsx": _workbook,
+    ".csv": _csv,
+    ".md": _markdown,
+}

@@ -61,14 +61,20 @@ class Facts:
         gap: Gap | None = gap_of(cell.row, cell.node) if cell.row and not self.rejected(cell) else None
         return gap and gap.value
 
+    def rivals(self, cell: Cell) -> str:
+        """The answers between which its files do not decide."""
+        return cell.node.detail.get("rivals", "") if cell.node and self.lack(cell) == "undetermined" else ""
+
     def to_review(self, cell: Cell) -> bool:
-        waits = cell.outcome == Outcome.UNDETERMINED and not self.rejected(cell)
+        waits = cell.outcome == Outcome.UNDETERMINED and not (self.rejected(cell) or self.confirmed(cell))
         return waits or self.status(cell) == Status.NEEDS_REVIEW
 
     def text(self, cell: Cell, width: int = 80) -> str:
         lack = self.lack(cell)
         if not lack:
             return _spelled(self.value(cell), width)
+        if rivals := self.rivals(cell):
+            return summary(f"{lack}: {rivals}", max(width, 40))
         if cell.id and lack in ("unverified", "undetermined"):
             held_back = value_of(self._reader.judgment(cell.id))
             return lack if held_back is None else f"{lack}: {_spelled(held_back, width)}"
@@ -76,7 +82,7 @@ class Facts:
 
     def quotes(self, cell: Cell) -> list[Passage]:
         """The sentences that it cites. Withdrawn text is not handed out."""
-        if not cell.row or self.lack(cell):
+        if not cell.row or (self.lack(cell) and not self.rivals(cell)):
             return []
         ledger = self._ledger
         cites = [cite for cite in cell.row.citations if cite.source not in ledger.state.withdrawn]
@@ -98,16 +104,25 @@ class Facts:
         if not cell.row:
             return ""
         if cell.corrected:
-            return "a person"
+            return _person(self.standing.state.verdicts.on(cell.row.id).linked)
         if cell.node and cell.node.reply:
             author = self._ledger.reply(cell.node.reply).model
         else:
             author = "code" if cell.row.kind == Kind.COMPUTED and cell.outcome == Outcome.COMPLETED else ""
-        return f"{author}, confirmed by a person".removeprefix(", ") if self.confirmed(cell) else author
+        if self.confirmed(cell):
+            return f"{author}, confirmed by {_person(self._verdict(cell))}".removeprefix(", ")
+        return author
 
     def drift(self, cell: Cell) -> str:
-        fate = self.standing.drift.get(cell.document)
-        return f"its file has {fate}" if fate else ""
+        for name in cell.sources:
+            if fate := self.standing.drift.get(name):
+                whose = "its file" if name == cell.document else f"the file of {self._ledger.state.names.shown(name)}"
+                return f"{whose} has {fate}"
+        return ""
+
+    def files(self, cell: Cell) -> str:
+        """The sources that it cites."""
+        return ", ".join(dict.fromkeys(self._ledger.state.names.shown(one.evidence.name) for one in self.quotes(cell)))
 
     def reason(self, cell: Cell) -> str:
         """Why it waits for a second look, or else what the person said who gave its verdict."""
@@ -127,6 +142,10 @@ class Facts:
         parts += [f"{corrected:,} corrected"] if corrected else []
         parts += [f"{review:,} {'needs' if review == 1 else 'need'} review"] if review else []
         return ", ".join(parts) or "no cells"
+
+
+def _person(verdict: Event | None) -> str:
+    return (verdict.data.get("author") if verdict else "") or "a person"
 
 
 def _spelled(value: Any, width: int) -> str:

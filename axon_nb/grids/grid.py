@@ -10,29 +10,27 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.grids import definition as definitions
-from axon_nb.grids import documents, people, static
+from axon_nb.grids import documents, frames, people, static
+from axon_nb.grids.building import build
 from axon_nb.grids.compare import GridComparison
 from axon_nb.grids.definition import Definition
+from axon_nb.grids.edits import Edits, Import
 from axon_nb.grids.export import export
 from axon_nb.grids.facts import Facts
 from axon_nb.grids.plan import Plan
-from axon_nb.grids.questions import DOCUMENT
 from axon_nb.grids.score import Remarks, Score
 from axon_nb.grids.table import PENDING, Cell, Snapshot
 from axon_nb.grids.update import Update, update
 from axon_nb.publish.accept import Acceptances, accept
 from axon_nb.publish.commit import Commit
 from axon_nb.publish.policies import Policy
-from axon_nb.records import Evidence, Outcome, text_of
+from axon_nb.records import Evidence, Outcome, shorten
 from axon_nb.results.views import Judgment, Judgments
 from axon_nb.review.retire import retire
 from axon_nb.runtime.engine import Engine
 
 if TYPE_CHECKING:
     import pandas
-
-_DTYPES = {int: "Int64", float: "float64", bool: "boolean"}
-_CELLS = ("document", "question", "value", "outcome", "status", "quote", "page", "kind", "judgment")
 
 
 class UnknownCell(AxonError, KeyError):
@@ -61,8 +59,8 @@ class Grid:
         return self._dry or definitions.stored(self._engine.ledger, self.name)
 
     def _table(self) -> Snapshot:
-        names = documents.look(self._engine, self._dry).names if self._dry else None
-        return Snapshot(self._engine.ledger, self._definition, names)
+        listing = documents.look(self._engine.ledger, self._dry) if self._dry else None
+        return Snapshot(self._engine.ledger, self._definition, listing)
 
     def _require_stored(self) -> None:
         if self._dry:
@@ -96,7 +94,7 @@ class Grid:
     def plan(self) -> Plan:
         """What `update` would do. It runs and records nothing."""
         definition = self._definition
-        return Plan(self._engine.ledger, definition, documents.look(self._engine, definition))
+        return Plan(self._engine.ledger, definition, documents.look(self._engine.ledger, definition))
 
     def update(self, *, max_calls: int | None = None, max_cost: float | None = None) -> Update:
         """Follow the folder, withdrawals and verdicts, and try failed cells again. `max_cost` is in US dollars."""
@@ -112,7 +110,7 @@ class Grid:
             table = self._table()
             lost = people.out_of_use(ledger, people.judgments_in(table.cells()), {})
             retire(ledger, [run.id for row in (*table.listed, None) for run in table.runs(row)])
-            ledger.append([ledger.event("rows", self.name, rows=[], problems=[])])
+            documents.record(ledger, self.name, table.listing._replace(names=[], problems=[]))
         for said in lost:
             print(f"{self.name}: {said}", file=sys.stderr)
 
@@ -137,10 +135,9 @@ class Grid:
 
     def column(self, name: str) -> Judgments:
         """The judgments of one column."""
-        return Judgments(self._reader.judgment(cell.id) for cell in self._cells_of(name) if cell.id)
+        return Judgments(self._reader.judgment(cell.id) for cell in self._cells_of(name, self._table()) if cell.id)
 
-    def _cells_of(self, name: str) -> list[Cell]:
-        table = self._table()
+    def _cells_of(self, name: str, table: Snapshot) -> list[Cell]:
         if name not in (names := [column.name for column in table.columns]):
             raise UnknownCell(f"{self.name} has no column {name!r}.{did_you_mean(str(name), names)}")
         return [cell for cell in table.cells() if cell.column == name]
@@ -151,61 +148,33 @@ class Grid:
         id = self._table().summary
         return self._reader.judgment(id) if id else None
 
-    def _handed_out(self, facts: Facts, cell: Cell) -> Any:
-        return self._reader.judgment(cell.id).value if cell.id and facts.answered(cell) else None
-
     def df(self) -> pandas.DataFrame:
         """The values, by document. A cell without an answer is missing; `cells` says why."""
-        import pandas
-
         table = self._table()
-        cells, facts = table.cells(), Facts(self._reader)
-        values: dict[str, list[Any]] = {column.name: [] for column in table.columns}
-        for cell in cells:
-            values[cell.column].append(self._handed_out(facts, cell))
-        # Bare values cannot show it, so it is said here.
-        review = sum(map(facts.to_review, cells))
-        unasked = sum(cell.outcome in (PENDING, Outcome.ERROR) for cell in cells)
-        if review or unasked:
-            print(f"{self.name} is not up to date: {facts.tally(cells)}. See cells().", file=sys.stderr)
-        for note in () if self._dry else documents.drift(self._engine, table.definition):
-            print(f"{self.name}: {note}", file=sys.stderr)
-        index = pandas.Index(list(map(table.shown, table.documents)), name=DOCUMENT)
-        frame = pandas.DataFrame(index=index)
-        for name, column in values.items():
-            kinds = {type(value) for value in column if value is not None}
-            frame[name] = pandas.Series(
-                column, index, dtype=_DTYPES.get(kinds.pop(), object) if len(kinds) == 1 else object
-            )
+        self._warn(table, table.cells())
+        return frames.values(self._reader, table)
+
+    def table(self, column: str) -> pandas.DataFrame:
+        """A column of lists, with a row for each item and the passage that states it."""
+        table = self._table()
+        cells = self._cells_of(column, table)
+        frame = frames.listed(self._reader, table, cells)
+        self._warn(table, cells)
+        if lacking := [table.shown(cell.document) for cell in cells if cell.is_empty]:
+            print(f"{self.name}: {column} has no list for {shorten(', '.join(lacking), 200)}.", file=sys.stderr)
         return frame
+
+    def _warn(self, table: Snapshot, cells: list[Cell]) -> None:
+        """Bare values cannot show that they are out of date."""
+        facts = Facts(self._reader, table.standing)
+        if any(facts.to_review(cell) or cell.outcome in (PENDING, Outcome.ERROR) for cell in cells):
+            print(f"{self.name} is not up to date: {facts.tally(cells)}. See cells().", file=sys.stderr)
+        for note in () if self._dry else documents.drift(self._engine.ledger, table.definition):
+            print(f"{self.name}: {note}", file=sys.stderr)
 
     def cells(self) -> pandas.DataFrame:
         """A row for each cell. `gap` says of which kind a missing answer is, and `note` has the cause of an error."""
-        import pandas
-
-        table = self._table()
-        cells = table.cells()
-        self._engine.ledger.fetch_sources(table.documents)
-        facts, rows = Facts(self._reader), []
-        for cell in cells:
-            quote, row = next(iter(facts.quotes(cell)), None), cell.row
-            record = {
-                "document": table.shown(cell.document),
-                "question": cell.column,
-                "value": self._handed_out(facts, cell),
-                "outcome": str(cell.outcome),
-                "status": facts.status(cell),
-                "quote": text_of(quote) if quote else None,
-                "page": facts.page(cell),
-                "kind": str(row.kind) if row else None,
-                "judgment": cell.id,
-                "confidence": row.confidence if row else None,
-                "note": facts.drift(cell) or cell.note or None,
-                "gap": facts.gap(cell),
-            }
-            rows.append(record)
-        frame = pandas.DataFrame(rows, columns=[*_CELLS, "confidence", "note", "gap"], dtype=object)
-        return frame.astype({"page": "Int64", "confidence": "Float64"})
+        return frames.cells(self._reader, self._table())
 
     # Handing over
 
@@ -214,11 +183,24 @@ class Grid:
         self._require_stored()
         table = self._table()
         done = export(self._reader, table, path, overwrite)
-        return replace(done, reason=" ".join([done.reason, *documents.drift(self._engine, table.definition)]).strip())
+        return replace(
+            done, reason=" ".join([done.reason, *documents.drift(self._engine.ledger, table.definition)]).strip()
+        )
+
+    def import_edits(self, path: str | os.PathLike[str], *, by: str | None = None) -> Edits:
+        """Make corrections, by that author, of the cells that were changed in a workbook since its export.
+
+        An edit of the wrong type, or to a cell that has changed meanwhile, is in `.skipped` with the reason.
+        """
+        self._require_stored()
+        done = Import(self._reader, self._table(), path, str(by or "").strip()).run()
+        if done.applied and self.plan().due:
+            done.notes.append("update() redoes what builds on them.")
+        return done
 
     def accept(self, column: str, policy: Policy | str) -> Acceptances:
         """Put each answer in a column to a policy's checks. `.accepted` can go to `Session.prepare`."""
-        cells, facts = self._cells_of(column), Facts(self._reader)
+        cells, facts = self._cells_of(column, self._table()), Facts(self._reader)
         ids = [cell.id for cell in cells if cell.id and not facts.lack(cell)]
         return Acceptances(accept(self._reader, id, policy, self._host.policies) for id in ids)
 
@@ -229,7 +211,7 @@ class Grid:
 
         `match(value, gold)` replaces the matching by type: one function, or a mapping from columns to functions.
         """
-        return Score(self._reader, self._table(), gold, match, self._open)
+        return Score(self._reader, self._table(), gold, match, self._open, Facts(self._reader))
 
     def variant(
         self,
@@ -251,7 +233,7 @@ class Grid:
         changes = {"ask": ask, "model": model, "k": k, "part_size": part_size, "flow": flow, "over": over}
         if all(change is None for change in changes.values()):
             return Grid(self._host, definitions.stored(self._engine.ledger, full).name)
-        made = definitions.build(self._engine, full, self._definition, merge=True, **changes)
+        made = build(self._engine, full, self._definition, merge=True, **changes)
         return define(self._host, made, dry, max_calls, max_cost)
 
     def adopt(
@@ -260,8 +242,9 @@ class Grid:
         """Take a variant's questions and model, over this grid's own documents, and with them its verdicts."""
         self._require_stored()
         other, own = self._beside(variant), self._definition
-        base = replace(other._definition, paths=own.paths, sources=own.sources, summary=own.summary)
-        done = update(self._engine, definitions.build(self._engine, self.name, base), max_calls, max_cost)
+        base = replace(other._definition, summary=own.summary, totals=own.totals)
+        base = replace(base, paths=own.paths, sources=own.sources, groups=own.groups, by_folder=own.by_folder)
+        done = update(self._engine, build(self._engine, self.name, base), max_calls, max_cost)
         if verdicts:
             done.verdicts += people.bring_along(self._reader, other._table(), self._table())
         self.last_update = done
@@ -276,8 +259,7 @@ class Grid:
     def compare(self, other: Grid | str, gold: Any = None, match: Any = None) -> GridComparison:
         """The cells in which `other`, a grid or a variant's name, differs. With `gold`: those it fixed and broke."""
         other = self._beside(other)
-        scores = None if gold is None else (self.score(gold, match), other.score(gold, match))
-        return GridComparison(self._reader, self._table(), other._table(), scores, other._open)
+        return GridComparison(self._reader, [(grid._table(), grid._open) for grid in (self, other)], gold, match)
 
     # Showing
 
@@ -302,7 +284,7 @@ class Grid:
             all(map(table.whole, table.documents)) and (table.summary or not table.definition.summary)
         )
         drifted = [
-            *documents.drift(self._engine, table.definition),
+            *documents.drift(self._engine.ledger, table.definition),
             *(self.last_update.verdicts if self.last_update else ()),
         ]
         return [f"The last update stopped early. {stopped}", *drifted] if unfinished else drifted
@@ -327,9 +309,8 @@ class Grid:
 def define(host: Host, definition: Definition, dry: bool, max_calls: int | None, max_cost: float | None) -> Grid:
     engine = host.engine
     if dry:
-        documents.look(engine, definition)  # a mistaken folder is told now
+        documents.look(engine.ledger, definition)  # a mistaken folder is told now
         return Grid(host, definition.name, definition)
     grid = Grid(host, definition.name)
-    python = any(work and work.code for work in (definition.work, definition.summary))
-    grid.last_update = update(engine, definition, max_calls, max_cost, again=python)
+    grid.last_update = update(engine, definition, max_calls, max_cost, again=True)
     return grid

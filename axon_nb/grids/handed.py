@@ -7,7 +7,7 @@ from pathlib import Path
 
 from axon_nb.grids.table import Snapshot
 from axon_nb.lineage.standing import Standing
-from axon_nb.publish.commit import Cells
+from axon_nb.publish.commit import Cells, targets_of
 from axon_nb.publish.prepare import last_written
 from axon_nb.records import Status, digest
 from axon_nb.results.names import owner_of
@@ -23,6 +23,8 @@ def cells_of(table: Snapshot, standing: Standing, *, summary: bool = True) -> Ce
         "judgments": [[cell.id for cell in table.row(name).values()] for name in table.documents],
         "summary": table.summary if summary else None,
     }
+    if others := sorted({*table.listing.sources, *table.definition.given_sources} - set(table.documents)):
+        cells["sources"] = others
     cells["flags"] = _flags(cells, standing)
     return cells
 
@@ -51,6 +53,12 @@ def outdated(table: Snapshot, standing: Standing) -> dict[Path, str]:
         elif then.get("flags", "") != _flags(then, standing):
             found[path] = "other cells need review than it says"
     return found
+
+
+def workbooks(ledger: Ledger, grid: str) -> list[Cells]:
+    """Those that can come back, oldest first."""
+    tables = (target.cells for change in ledger.state.book.changes.values() for target in targets_of(change))
+    return [cells for cells in tables if cells and cells.get("grid") == grid and "shown" in cells]
 
 
 def _by_row(cells: Cells) -> dict[str, list[str | None]]:

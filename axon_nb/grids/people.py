@@ -51,9 +51,9 @@ def judgments_in(cells: Iterable[Cell]) -> Judgments:
 def bring_along(reader: StoreReader, variant: Snapshot, grid: Snapshot) -> list[str]:
     """Give the variant's verdicts again on the grid's cells, unless one has a later verdict. Says what came of it."""
     ledger, brought, left = reader.ledger, 0, []
-    own = {(cell.document, cell.column): cell.id for cell in grid.cells()}
+    own = {(grid.shown(cell.document), cell.column): cell.id for cell in grid.cells()}
     for cell in variant.cells():
-        events, id = _verdicts(ledger, cell.id or ""), own.get((cell.document, cell.column))
+        events, id = _verdicts(ledger, cell.id or ""), own.get((variant.shown(cell.document), cell.column))
         if not (cell.id and events) or (id and any(e.time > events[-1].time for e in _verdicts(ledger, id))):
             continue
         if id and _give_again(reader, cell, events[-1], id):
@@ -81,6 +81,7 @@ def _give_again(reader: StoreReader, cell: Cell, verdict: Event, id: str) -> boo
             return bool(verdicts.confirm(reader, id, verdict.reason))
         value = value_of(reader.judgment(row.id)) if row.outcome == Outcome.COMPLETED else None
         quoted = (Passage(ledger.evidence(c.source, c.version), c.start, c.end) for c in quotations(row))
-        return bool(verdicts.correct(reader, id, value, verdict.reason, next(map(text_of, quoted), None)))
+        quote, author = next(map(text_of, quoted), None), verdict.data.get("author", "")
+        return bool(verdicts.correct(reader, id, value, verdict.reason, quote, author=author))
     except AxonError:
         return False

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cached_property
 from html import escape
 
 from axon_nb.display import PLAIN, SHOWN, Table, plural
 from axon_nb.grids.definition import Definition, Work, python_names
-from axon_nb.grids.documents import Documents
+from axon_nb.grids.documents import Documents, listed
 from axon_nb.grids.estimate import Estimator, Request, dollars
 from axon_nb.grids.people import out_of_use
 from axon_nb.grids.table import PENDING, Snapshot, has_failed
@@ -28,14 +29,13 @@ class Plan:
     """The cells to `ask`, `keep` and `retire`, each as a document and a column."""
 
     def __init__(self, ledger: Ledger, definition: Definition, documents: Documents, *, again: bool = False) -> None:
-        """With `again`, every row is run: Python may have changed in ways that we cannot see."""
+        """With `again`, all of its Python is run: that may have changed in ways that we cannot see."""
         self._ledger, self._definition, self._documents, self._again = ledger, definition, documents, again
-        self._unread = documents.unread
-        self.now = now = Snapshot(ledger, definition, documents.names)
+        self._unread, self._given = documents.unread, definition.given_sources
+        self.now = now = Snapshot(ledger, definition, documents)
         self._due = Due(ledger)
-        earlier = ledger.state.grid_rows.get(definition.name)
-        staying = set(documents.names)
-        self.leaving = [name for name in (earlier.data["rows"] if earlier else ()) if name not in staying]
+        self._earlier, staying = listed(ledger, definition.name), set(documents.names)
+        self.leaving = [name for name in self._earlier.names if name not in staying]
         due = {name: reason for name in documents.names if (reason := self._reason(name))}
         # Rows that failed before go last, so that documents which always fail cannot hold up the others.
         self.rows = dict(sorted(due.items(), key=lambda item: item[1] == "failed"))
@@ -46,9 +46,11 @@ class Plan:
         runs, whole = self.now.runs(document), self.now.whole(document)
         if not runs:
             return "new"
-        if document in self._unread:
+        if self._has_unread(self.now.sources_of(document)) or self._has_unread(self._given):
             return "file changed"
-        if not self.now.is_present(runs[0]) or self._again:
+        if not self.now.has_its_files(runs[0]):
+            return "other files"
+        if not self.now.is_present(runs[0]) or (self._again and self._definition.work.code):
             return "redefined"
         if not whole:
             return "cut short"
@@ -56,12 +58,16 @@ class Plan:
             return "needs review"
         return "failed" if has_failed(self._ledger, whole) else None
 
+    def _has_unread(self, sources: Iterable[str]) -> bool:
+        return any(name in self._unread for name in sources)
+
     def _columns_to_ask(self, document: str) -> list[str]:
-        cells = self.now.row(document).values()
-        if document in self._unread:
-            return [cell.column for cell in cells]
         return [
-            cell.column for cell in cells if cell.outcome in (PENDING, Outcome.ERROR) or cell.id in self._due.flagged
+            cell.column
+            for cell in self.now.row(document).values()
+            if cell.outcome in (PENDING, Outcome.ERROR)
+            or cell.id in self._due.flagged
+            or self._has_unread(cell.sources)
         ]
 
     def _shown(self, document: str) -> str:
@@ -114,12 +120,13 @@ class Plan:
         if not (self.rows or self.now.finished):
             return bool(self.now.runs(None))  # it has no rows left, and is to be retired
         run = self.now.summary_run
-        return bool(self.rows) or self._again or not run or run.id in self._due.stale or bool(run.error)
+        again = self._again and self._definition.summary.code
+        return bool(self.rows or again) or not run or run.id in self._due.stale or bool(run.error)
 
     @cached_property
     def _estimator(self) -> Estimator:
         jobs = {name: (file.path, file.encoding) for name, file in self._unread.items()}
-        return Estimator(self._ledger, self._definition, self.rows, jobs)
+        return Estimator(self._ledger, self._definition, {row: self.now.sources_of(row) for row in self.rows}, jobs)
 
     @cached_property
     def _estimate(self) -> tuple[list[Request], bool]:
@@ -127,20 +134,24 @@ class Plan:
         for name in self.rows:
             if definition.has_questions:
                 requests += estimator.questions(name, self.asks[name])
-                bounded = not estimator.sampled or bool(definition.k)
+                bounded = (not estimator.sampled or bool(definition.k)) and not self._applies_agent
             else:
                 calls, certain = self._calls_of_row(name, definition.work)
                 requests += estimator.own(name, calls)
                 bounded &= certain
-        if definition.summary and self.concludes and (self.rows or self.now.finished):
+        if definition.summary and definition.totals is None and self.concludes and (self.rows or self.now.finished):
             calls, certain = _calls_of(self._ledger, definition.summary, self.now.runs(None))
             requests += estimator.summary(len(self._documents.names) * len(self.now.columns), calls)
             bounded &= certain
         return requests, bounded
 
+    @cached_property
+    def _applies_agent(self) -> bool:
+        return bool(self._definition.work.code) and _applies_agent(self._definition.work)
+
     def _calls_of_row(self, document: str, work: Work) -> tuple[int, bool]:
         run = self.now.whole(document)
-        if not run or document in self._unread or run.error:
+        if not run or self._has_unread(self.now.sources_of(document)) or run.error:
             return _calls_of(self._ledger, work, self._example)
         corrected = self._ledger.state.verdicts.corrected
         return self._due.calls(run.id, (id for id in run.options.get("failed", ()) if id not in corrected))
@@ -195,8 +206,9 @@ class Plan:
 
     def _table(self) -> Table:
         rows = [(self._shown(name), why, ", ".join(self.asks[name])) for name, why in list(self.rows.items())[:SHOWN]]
-        withdrawn = self._ledger.state.withdrawn
-        rows += [(self._shown(name), "withdrawn" if name in withdrawn else "gone", "") for name in self.leaving[:SHOWN]]
+        for name in self.leaving[:SHOWN]:
+            withdrawn = all(source in self._ledger.state.withdrawn for source in self._earlier.sources_of(name))
+            rows.append((self._shown(name), "withdrawn" if withdrawn else "gone", ""))
         return Table(("document", "why", "to ask"), rows, total=len(self.rows) + len(self.leaving))
 
     def __repr__(self) -> str:

@@ -1,4 +1,4 @@
-"""From a grid's questions to the AXON flow that asks them."""
+"""A grid's `ask`: each column's question and type as AXON writes them, or its function."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from axon_nb.errors import AxonError, did_you_mean
+from axon_nb.grids import python
 from axon_nb.language import parse, reachable, unparse
 from axon_nb.language import syntax as ast
 from axon_nb.language.printer import is_name, quote
-from axon_nb.language.queries import interpolated
 from axon_nb.values import codec
 from axon_nb.values.types import BUILT_IN
 
@@ -33,6 +33,9 @@ class Question(NamedTuple):
     text: str
     type: str  # as AXON writes it
     declarations: str  # of the types that it needs
+    tool: str = ""  # that computes it, in the place of a question
+    parameters: tuple[str, ...] = ()  # the tool's that are filled
+    code: str = ""  # a digest of the tool
 
 
 def word(text: str, taken: Collection[str] = ()) -> str:
@@ -45,7 +48,8 @@ def word(text: str, taken: Collection[str] = ()) -> str:
     return name
 
 
-def read(ask: Any, known: Mapping[str, ast.Definition]) -> dict[str, Question]:
+def read(ask: Any, known: Mapping[str, ast.Definition], grid: str, others: Collection[str]) -> dict[str, Question]:
+    """`others` is what else a function's parameters may name."""
     if not isinstance(ask, Mapping) or not ask:
         raise AxonError('`ask` maps each column to its question, such as {"law": "Which law governs?"}.')
     questions = {}
@@ -54,11 +58,16 @@ def read(ask: Any, known: Mapping[str, ast.Definition]) -> dict[str, Question]:
             raise AxonError(f"A column's name is one line of text, not {column!r}.")
         if column == DOCUMENT:
             raise AxonError(f"{DOCUMENT!r} heads the names of the rows. Give that column another name.")
+        if callable(asked) and not isinstance(asked, type):
+            tool, function = python.applied(asked, grid)
+            names = {word(name) for name in (DOCUMENT, *ask, *others) if isinstance(name, str)}
+            questions[column] = Question("", "", "", tool, python.by_position(function, names), function.fingerprint())
+            continue
         text, kind = asked if isinstance(asked, tuple | list) and len(asked) == 2 else (asked, str)
         if not isinstance(text, str) or not text.strip():
             raise AxonError(
                 f'Column {column!r} needs a question, or a question and a type such as ("When?", "Date"), '
-                f"not {codec.describe(asked)}."
+                f"or a function of other columns, not {codec.describe(asked)}."
             )
         declared: dict[str, str] = {}
         try:
@@ -132,38 +141,3 @@ def _record(cls: type, known: Mapping[str, ast.Definition], declared: dict[str, 
     fields = [f"{field}: {_type(hint, f'{name}_{field}', known, declared)}" for field, hint in hints.items()]
     declared[name] = f"type {name} {{ {'  '.join(fields)} }}"
     return name
-
-
-def step_names(columns: Collection[str]) -> dict[str, str]:
-    """A column that is a name already keeps it, whatever other columns come and go."""
-    steps = {column: column for column in columns if is_name(column)}
-    for column in columns:
-        if column not in steps:
-            steps[column] = word(column, {DOCUMENT, *steps.values()})
-    return {column: steps[column] for column in columns}
-
-
-def source(flow: str, questions: Mapping[str, Question], k: int | None) -> str:
-    """Find has no floor here, so that a gap is the word of a model that read the best passages."""
-    steps = step_names(questions)
-    lines = [f"flow {flow}({DOCUMENT}: Document) {{", "    par {"]
-    for column, question in questions.items():
-        if DOCUMENT in interpolated(question.text):
-            raise AxonError(f"Column {column!r}: AXON would read ${DOCUMENT} as a variable. Leave out the $.")
-        text = quote(question.text)
-        given = [f"given: {DOCUMENT}"]
-        if k:
-            given = ["given: []", f"use_tool Find with over: {DOCUMENT} query: {text} k: {k} floor: 0"]
-        fields = [*given, f"ask: {text}", f"output: {question.type}"]
-        lines += [f"        step {steps[column]} {{", *(f"            {field}" for field in fields), "        }"]
-    return "\n\n".join([*_declarations(questions), "\n".join([*lines, "    }", "}"])])
-
-
-def _declarations(questions: Mapping[str, Question]) -> list[str]:
-    by_name: dict[str, str] = {}
-    for question in questions.values():
-        for text in filter(None, question.declarations.split("\n\n")):
-            name = text.split()[1]
-            if by_name.setdefault(name, text) != text:
-                raise AxonError(f"Two columns have different types that are both called {name}. Rename one.")
-    return list(by_name.values())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from html import escape
 from pathlib import Path
@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from axon_nb.display import PLAIN, SHOWN, Table, plural
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.grids import matching
-from axon_nb.grids.definition import Column
 from axon_nb.grids.facts import Facts
+from axon_nb.grids.layout import Column
 from axon_nb.grids.questions import DOCUMENT
 from axon_nb.grids.table import SKIPPED, Cell, Snapshot
 from axon_nb.records import Gap, Outcome, Status, text_of
@@ -79,8 +79,17 @@ def percent(share: float | None) -> str:
 class Score(Figures):
     """`score["law"]` has the same figures for one column, and `by_column` all of them as a DataFrame."""
 
-    def __init__(self, reader: StoreReader, table: Snapshot, gold: Any, match: Any, opener: Opener) -> None:
-        self._reader, self._facts, self._open = reader, Facts(reader), opener
+    def __init__(
+        self,
+        reader: StoreReader,
+        table: Snapshot,
+        gold: Any,
+        match: Any,
+        opener: Opener,
+        facts: Facts,
+        without: Collection[tuple[str, str]] = (),
+    ) -> None:
+        self._reader, self._facts, self._open = reader, facts, opener
         frame = _frame(gold)
         names = [column.name for column in table.columns]
         columns = [column for column in table.columns if column.name in frame.columns]
@@ -101,6 +110,7 @@ class Score(Figures):
         table.load(documents)
         values = {column.name: frame[column.name].to_dict() for column in columns}
         cells = [(table.row(name)[column.name], column) for name in documents for column in columns]
+        cells = [(cell, column) for cell, column in cells if (table.shown(cell.document), cell.column) not in without]
         super().__init__(
             [
                 self._mark(c, column, _plain(values[c.column][labels[c.document]]), matchers.get(c.column))
@@ -138,7 +148,7 @@ class Score(Figures):
         prompt = ledger.prompt(ledger.reply(cell.node.reply)) if cell.node.reply else ""
         if matching.occurs(gold, prompt.replace(column.question, "") if column.question else prompt):
             return mark._replace(shown=True, fault="model")
-        there = matching.occurs(gold, text_of(ledger.evidence(cell.document)))
+        there = any(matching.occurs(gold, text_of(ledger.evidence(name))) for name in cell.sources)
         return mark._replace(shown=False, fault="retrieval" if there else "wording")
 
     def __getitem__(self, column: str) -> Figures:

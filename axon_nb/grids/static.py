@@ -21,7 +21,7 @@ _AMBER = "background:rgba(240,170,20,.28);"
 def lines(reader: StoreReader, table: Snapshot, notes: Sequence[str]) -> list[str]:
     definition = table.definition
     size = f"{plural(len(table.documents), 'document')} by {plural(len(table.columns), 'column')}"
-    facts = Facts(reader)
+    facts = Facts(reader, table.standing)
     found = [f"{definition.name}: {size}, on {definition.model}. {facts.tally(table.cells()).capitalize()}."]
     if id := table.summary:
         flagged = " It needs review." if facts.standing.status(id) == Status.NEEDS_REVIEW else ""
@@ -36,7 +36,16 @@ def lines(reader: StoreReader, table: Snapshot, notes: Sequence[str]) -> list[st
 
 def summary_title(table: Snapshot) -> str:
     done, rows = len(table.summary_run.options["grid"]["rows"]) if table.summary_run else 0, len(table.documents)
-    return "Summary" if done >= rows else f"Summary of the {done:,} finished rows of {rows:,}"
+    title = "Summary" if done >= rows else f"Summary of the {done:,} finished rows of {rows:,}"
+    if (totals := table.definition.totals) is None:
+        return title
+    table.load(table.finished)
+    columns = list(totals.values()) or [column.name for column in table.columns]
+    gaps = [{column for column in columns if table.row(name)[column].is_empty} for name in table.finished]
+    if not (count := sum(map(bool, gaps))):
+        return title
+    lacked = " or ".join(column for column in columns if any(column in gap for gap in gaps))
+    return f"{title}, {'without' if totals else 'with'} {plural(count, 'row')} that lack{'s' * (count == 1)} {lacked}"
 
 
 def _marks(facts: Facts, cell: Cell) -> str:
@@ -45,7 +54,7 @@ def _marks(facts: Facts, cell: Cell) -> str:
 
 
 def text(reader: StoreReader, table: Snapshot, head: Sequence[str]) -> str:
-    facts = Facts(reader)
+    facts = Facts(reader, table.standing)
 
     def cell(one: Cell) -> str:
         return (f"({facts.text(one, 40)})" if facts.lack(one) else facts.text(one, 40)) + _marks(facts, one)
@@ -56,7 +65,7 @@ def text(reader: StoreReader, table: Snapshot, head: Sequence[str]) -> str:
 
 
 def html(reader: StoreReader, table: Snapshot, head: Sequence[str]) -> str:
-    facts = Facts(reader)
+    facts = Facts(reader, table.standing)
 
     def cell(one: Cell) -> str:
         style = _AMBER if facts.to_review(one) else ""
@@ -72,7 +81,7 @@ def html(reader: StoreReader, table: Snapshot, head: Sequence[str]) -> str:
     def heading(name: str, title: str = "") -> str:
         return f'<th style="text-align:left" title="{escape(title)}">{escape(name)}</th>'
 
-    top = heading(DOCUMENT) + "".join(heading(column.name, column.question) for column in table.columns)
+    top = heading(DOCUMENT) + "".join(heading(column.name, column.wording) for column in table.columns)
     body = "".join(
         f"<tr>{heading(table.shown(name))}{''.join(map(cell, table.row(name).values()))}</tr>"
         for name in table.documents[:SHOWN]

@@ -7,8 +7,13 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from axon_nb.grids.definition import Column, Definition
+from axon_nb.evidence.tracking import standing_on_disk
+from axon_nb.grids import documents as listing
+from axon_nb.grids.definition import Definition
+from axon_nb.grids.documents import Documents
+from axon_nb.grids.layout import Column
 from axon_nb.lineage.graph import is_junction
+from axon_nb.lineage.standing import Standing
 from axon_nb.records import SOURCE, Kind, Outcome, Role
 from axon_nb.results.names import find_source
 from axon_nb.runtime.launch import row_key
@@ -27,10 +32,15 @@ class Cell(NamedTuple):
     row: JudgmentRow | None = None  # its judgment, or the correction of that
     node: NodeRow | None = None
     note: str = ""  # the cause of an error, or why there is no answer
+    sources: Sequence[str] = ()  # its row's, and the given ones that reach it
 
     @property
     def id(self) -> str | None:
         return self.row.id if self.row else None
+
+    @property
+    def is_empty(self) -> bool:
+        return self.row is None or self.outcome != Outcome.COMPLETED or self.row.value == "null"
 
     @property
     def corrected(self) -> bool:
@@ -40,29 +50,44 @@ class Cell(NamedTuple):
 class Snapshot:
     """It reads only what it is asked for, so that an update of one row does not load every other."""
 
-    def __init__(self, ledger: Ledger, definition: Definition, documents: Sequence[str] | None = None) -> None:
+    def __init__(self, ledger: Ledger, definition: Definition, documents: Documents | None = None) -> None:
         ledger.sync()
         self.ledger, self.definition = ledger, definition
-        listed = ledger.state.grid_rows.get(definition.name)
-        self.listed: Sequence[str] = (listed.data["rows"] if listed else []) if documents is None else documents
-        self.problems: Sequence[str] = listed.data["problems"] if listed else []
+        self.listing = listing.listed(ledger, definition.name) if documents is None else documents
+        self.listed, self.problems, self.sources_of = self.listing.names, self.listing.problems, self.listing.sources_of
         self.recipe = definition.recipe
         self._earlier: dict[str, tuple[Definition, str, set[str]]] = {}
         self._steps: dict[str, dict[str, NodeRow]] = {}
         self._rows: dict[str, dict[str, Cell]] = {}
 
     def shown(self, document: str) -> str:
-        """What a row is called: after its file's present name."""
-        return self.ledger.state.names.shown(document)
+        """What a row or a source is called: after the present name of its folder or file."""
+        return self.listing.labels.get(document) or self.ledger.state.names.shown(document)
+
+    def is_withdrawn(self, document: str) -> bool:
+        return all(name in self.ledger.state.withdrawn for name in self.sources_of(document))
+
+    @cached_property
+    def standing(self) -> Standing:
+        """With the files as they are on disk. A row that has gained a file is as doubtful as one that has changed."""
+        on_disk = standing_on_disk(self.ledger)
+        joined = listing.joined(self.ledger, self.definition)
+        return self.ledger.standing.with_drift({**joined, **on_disk.drift}) if joined else on_disk
 
     @cached_property
     def _names(self) -> set[str]:
         return set(self.documents)
 
+    @cached_property
+    def _labelled(self) -> dict[str, str]:
+        return {label: row for row, label in self.listing.labels.items() if row in self._names}
+
     def find(self, name: object) -> str | None:
         """The row that a user means: by a name that its source has or had, or by its file's stem alone."""
         if (source := find_source(self.ledger, name)) in self._names:
             return source
+        if row := self._labelled.get(str(name)):
+            return row
         alike = [row for row in self.documents if name in (row, self.shown(row).rpartition("/")[2])]
         return alike[0] if len(alike) == 1 else None
 
@@ -87,11 +112,16 @@ class Snapshot:
         return self._made_under(run)[0]
 
     def is_present(self, run: RunRow) -> bool:
-        """Whether it did the work that the grid now has, with the model that it now has."""
-        return self._made_under(run)[1] == self.recipe
+        """Whether it did the work that the grid now has, with the model and on the files that it now has."""
+        return self._made_under(run)[1] == self.recipe and self.has_its_files(run)
+
+    def has_its_files(self, run: RunRow) -> bool:
+        place = run.options["grid"]
+        return "sources" not in place or set(place["sources"]) == set(self.sources_of(place["row"] or ""))
 
     def holds(self, run: RunRow, column: str) -> bool:
-        return self.is_present(run) or column in self._made_under(run)[2]
+        _, recipe, same = self._made_under(run)
+        return (recipe == self.recipe or column in same) and self.has_its_files(run)
 
     def whole(self, document: str) -> RunRow | None:
         """The row's run, if it went to its end under the present definition."""
@@ -101,20 +131,23 @@ class Snapshot:
     @cached_property
     def documents(self) -> list[str]:
         """A withdrawn source's row stays, flagged, until an update or a repair has been through it."""
-        ledger = self.ledger
-        repaired = {
-            name
-            for name in ledger.state.withdrawn
-            for vertex, role, _ in ledger.graph.dependents[SOURCE + name]
-            if role == Role.ABSENT and any(run.id in ledger.graph.runs[vertex] for run in self.runs(name)[:1])
-        }
-        return [name for name in self.listed if name not in repaired]
+        if not self.ledger.state.withdrawn:
+            return list(self.listed)
+        return [row for row in self.listed if not (self.is_withdrawn(row) and self._ran_without_its_files(row))]
+
+    def _ran_without_its_files(self, row: str) -> bool:
+        graph, latest = self.ledger.graph, [run.id for run in self.runs(row)[:1]]
+
+        def was_absent(name: str) -> bool:
+            lacking = (vertex for vertex, role, _ in graph.dependents[SOURCE + name] if role == Role.ABSENT)
+            return any(run in graph.runs[vertex] for vertex in lacking for run in latest)
+
+        return all(map(was_absent, self.sources_of(row)))
 
     @cached_property
     def finished(self) -> list[str]:
         """The rows that a summary is made of."""
-        withdrawn = self.ledger.state.withdrawn
-        rows = (name for name in self.documents if name not in withdrawn)
+        rows = (name for name in self.documents if not self.is_withdrawn(name))
         return [name for name in rows if (run := self.whole(name)) and not has_failed(self.ledger, run)]
 
     @cached_property
@@ -123,9 +156,8 @@ class Snapshot:
         runs = self.runs(None)
         if not (runs and self.definition.summary) or runs[0].status in UNFINISHED:
             return None
-        then, withdrawn = self.definition_of(runs[0]), self.ledger.state.withdrawn
-        place = runs[0].options["grid"]
-        rows = [name for name in place.get("rows", ()) if name not in withdrawn]
+        then, place = self.definition_of(runs[0]), runs[0].options["grid"]
+        rows = [name for name in place.get("rows", ()) if not self.is_withdrawn(name)]
         if list(map(self.shown, place.get("rows", ()))) != place.get("names", place.get("rows", [])):
             return None  # it may speak of a row by a name that is another's now
         same = self.is_present(runs[0]) and then.summary == self.definition.summary and rows == self.finished
@@ -179,12 +211,17 @@ class Snapshot:
             self._rows[document] = {column.name: self.cell(document, column, runs) for column in self.columns}
         return self._rows[document]
 
+    def fetch_sources(self, rows: Iterable[str] | None = None) -> None:
+        """Their texts, in one visit to the file."""
+        names = [name for row in (self.documents if rows is None else rows) for name in self.sources_of(row)]
+        self.ledger.fetch_sources([name for name in names if name in self.ledger.state.versions])
+
     def cells(self) -> list[Cell]:
         self.load(self.documents)
         return [cell for document in self.documents for cell in self.row(document).values()]
 
     def cell(self, document: str, column: Column, runs: Sequence[RunRow]) -> Cell:
-        ledger = self.ledger
+        ledger, sources = self.ledger, (*self.sources_of(document), *column.reads)
         for run in runs:
             if not self.holds(run, column.name):
                 continue
@@ -192,11 +229,13 @@ class Snapshot:
             if node and node.judgment:
                 row = ledger.judgment(ledger.state.verdicts.latest(node.judgment))
                 note = "" if row.outcome == Outcome.COMPLETED else node.detail.get("error") or node.detail.get("note")
-                return Cell(document, column.name, row.outcome, row, node, note or "")
+                return Cell(document, column.name, row.outcome, row, node, note or "", sources)
             if run.status not in UNFINISHED:
                 outcome = Outcome.ERROR.value if run.error else SKIPPED
-                return Cell(document, column.name, outcome, note=run.error or "Its step was not reached.")
-        return Cell(document, column.name, PENDING)
+                return Cell(
+                    document, column.name, outcome, note=run.error or "Its step was not reached.", sources=sources
+                )
+        return Cell(document, column.name, PENDING, sources=sources)
 
 
 def has_failed(ledger: Ledger, run: RunRow) -> bool:

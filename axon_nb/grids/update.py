@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent import futures
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from html import escape
 from typing import Any
 
@@ -18,7 +18,7 @@ from axon_nb.display import PLAIN, plural, under_a_bar
 from axon_nb.errors import AxonError, StoreError
 from axon_nb.grids import progress
 from axon_nb.grids.definition import Definition, Work, python_names, save
-from axon_nb.grids.documents import Documents, follow
+from axon_nb.grids.documents import Documents, follow, record
 from axon_nb.grids.people import out_of_use
 from axon_nb.grids.plan import Plan
 from axon_nb.grids.supervisor import Supervisor
@@ -26,10 +26,10 @@ from axon_nb.grids.table import Snapshot
 from axon_nb.lineage.slot import Slot
 from axon_nb.models.base import Model
 from axon_nb.models.joint import SharingModel
-from axon_nb.records import MAX_CALLS, Outcome
+from axon_nb.records import MAX_CALLS, Evidence, Outcome
 from axon_nb.results.names import owner_of
 from axon_nb.review.compare import Change, Changes
-from axon_nb.review.redo import prior_of, program_from
+from axon_nb.review.redo import prior_of, program_from, successor
 from axon_nb.review.retire import retire
 from axon_nb.runtime import functions, launch
 from axon_nb.runtime.engine import Engine
@@ -169,9 +169,7 @@ class _Updating:
         # Left by an update that ran at the same time as another.
         gone += [run for d in documents.names if d not in self._plan.rows for run in now.runs(d)[1:]]
         self._retire(gone)
-        listed = ledger.state.grid_rows.get(name)
-        if not listed or (listed.data["rows"], listed.data["problems"]) != (documents.names, documents.problems):
-            ledger.append([ledger.event("rows", name, rows=documents.names, problems=documents.problems)])
+        record(ledger, name, documents)
 
     def _retire(self, runs: Iterable[RunRow]) -> None:
         retire(self._ledger, [run.id for run in runs if run.status != RUNNING])
@@ -180,7 +178,7 @@ class _Updating:
         plan, definition, limit = self._plan, self._definition, self._engine.resources.concurrency
         if not plan.rows:
             return
-        self._ledger.fetch_sources(plan.rows)
+        plan.now.fetch_sources(plan.rows)
         step = {column.name: column.step for column in definition.columns}
         steps = {name: {step[column] for column in asks} if step else None for name, asks in plan.asks.items()}
         total = sum(1 if counted is None else len(counted) for counted in steps.values())
@@ -222,23 +220,41 @@ class _Updating:
 
     def _row(self, document: str, retried: bool) -> None:
         if self._supervisor.admits(document):
-            place = self._place(document)
-            self._launch(self._definition.work, place, self._ledger.evidence(document), self._prior(document))
+            work, place = self._definition.work, self._place(document)
+            if self._definition.is_grouped:
+                place["sources"] = list(self._plan.now.sources_of(document))
+            self._launch(work, place, {work.parameter: self._evidence(document), **self._given}, self._prior(document))
             self._supervisor.ended(document, self._cause(document), retried=retried)
+
+    def _evidence(self, document: str) -> Evidence | list[Evidence]:
+        found = list(map(self._ledger.evidence, self._plan.now.sources_of(document)))
+        return found if self._definition.is_grouped else found[0]
+
+    @cached_property
+    def _given(self) -> dict[str, Any]:
+        """Each as it stands now. A judgment that is no longer made stays, and so keeps its cells flagged."""
+        ledger, found = self._ledger, dict[str, Any]()
+        for one in self._definition.given:
+            if one.judgment:
+                latest = successor(ledger, one.judgment, ledger.state.latest_run)
+                found[one.parameter] = self._engine.reader.judgment(latest or one.judgment)
+            else:
+                found[one.parameter] = list(map(ledger.evidence, one.sources))
+        return found
 
     def _place(self, document: str | None) -> GridPlace:
         name = self._definition.name
         return {"grid": name, "row": document, "definition": self._stored}
 
-    def _launch(self, work: Work, place: GridPlace, argument: Any, prior: Prior | None) -> None:
+    def _launch(self, work: Work, place: GridPlace, arguments: dict[str, Any], prior: Prior | None) -> None:
         engine, supervisor = self._engine, self._supervisor
         under_a_bar.set(True)
         start = launch.as_row(place, prior, supervisor)
         try:
             if function := self._functions[work]:
-                launch.run_function(engine, function, {work.parameter: argument}, model=self._model, start=start)
+                launch.run_function(engine, function, arguments, model=self._model, start=start)
             else:
-                values, program = [(work.parameter, argument)], program_from(work.source)
+                values, program = list(arguments.items()), program_from(work.source)
                 modifiers = self._definition.modifiers if place["row"] else Modifiers()
                 launch.run_flow(engine, work.name, values, modifiers, model=self._model, program=program, start=start)
         except Cancelled:
@@ -259,7 +275,9 @@ class _Updating:
                 continue
             lent = prior_of(ledger, run)
             prior.replies |= lent.replies
-            if now.is_present(run) and not self._again and (document or then.summary == self._definition.summary):
+            work = self._definition.work if document else self._definition.summary
+            again = self._again and work and work.code
+            if now.is_present(run) and not again and (document or then.summary == work):
                 prior.tools |= lent.tools
                 prior.pins |= lent.pins
             elif self._definition.has_questions and document:
@@ -282,14 +300,18 @@ class _Updating:
     def conclude(self, documents: Documents) -> Sequence[str]:
         """Make the summary, or retire one that no longer speaks for the rows. Returns what went wrong."""
         work, supervisor = self._definition.summary, self._supervisor
-        now = Snapshot(self._ledger, self._definition, documents.names)
+        now = Snapshot(self._ledger, self._definition, documents)
         if work and self._plan.concludes and now.finished and not supervisor.stopped:
             now.load(now.finished)
-            self._ledger.fetch_sources(now.finished)
+            now.fetch_sources(now.finished)
             rows = [self._summary_row(now, name, work) for name in now.finished]
+            totals = self._definition.totals or {}
+            arguments = {name: [row.only(column, totals.values()) for row in rows] for name, column in totals.items()}
             place: GridPlace = {**self._place(None), "rows": now.finished, "names": list(map(now.shown, now.finished))}
-            self._watch(partial(self._launch, work, place, rows, self._prior(None)), 0, "")
-            now = Snapshot(self._ledger, self._definition, documents.names)
+            self._watch(
+                partial(self._launch, work, place, arguments or {work.parameter: rows}, self._prior(None)), 0, ""
+            )
+            now = Snapshot(self._ledger, self._definition, documents)
         run = now.summary_run if now.finished else None
         if not run:
             self._retire(now.runs(None))
@@ -301,7 +323,6 @@ class _Updating:
         steps = self._ledger.nodes(now.runs(document)[0].id)
         finds = self._ledger.judgments([node.judgment for node in steps if node.kind == "find" and node.judgment])
         found = next((row.id for row in finds if any(cite.source == document for cite in row.citations)), None)
-        asked = {column.name: column.question for column in now.columns}
-        return GridRow(
-            self._ledger.evidence(document), cells, judgment(found) if found else None, work.takes_text, asked
-        )
+        asked = {column.name: column.wording for column in now.columns}
+        picked = judgment(found) if found else None
+        return GridRow(self._evidence(document), cells, picked, work.takes_text, asked, document)

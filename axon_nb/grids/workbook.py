@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import datetime
 import io
 import math
 import re
 from collections.abc import Sequence
-from contextlib import suppress
+from itertools import count
 from typing import Any, NamedTuple
 
 import openpyxl
@@ -15,16 +14,17 @@ from openpyxl.cell import WriteOnlyCell
 from openpyxl.styles import Alignment, Border, Font, NamedStyle, PatternFill, Side
 from openpyxl.utils import get_column_letter
 
-from axon_nb.grids import static
+from axon_nb.grids import items, static
 from axon_nb.grids.facts import Facts
 from axon_nb.grids.questions import DOCUMENT
+from axon_nb.grids.returned import EXPORT, ITEM, QUOTATION
+from axon_nb.grids.sheet_values import LONGEST, native, of_field, signature, storable
 from axon_nb.grids.table import PENDING, Cell, Snapshot
-from axon_nb.records import Outcome, Status, shorten, text_of
+from axon_nb.publish.commit import Cells
+from axon_nb.records import Outcome, Status, digest, shorten, text_of
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.views import summary_of
 
-LONGEST = 32_000  # characters; Excel's limit for a cell is 32,767
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)")  # Excel reads _x0041_ as A
 
 # Each style's font, fill, and line in the legend.
@@ -42,8 +42,9 @@ _STYLES: dict[str, tuple[dict[str, Any], str | None, str]] = {
 
 
 class Workbook:
-    def __init__(self, reader: StoreReader, table: Snapshot) -> None:
-        self._reader, self._table, self._facts = reader, table, Facts(reader)
+    def __init__(self, reader: StoreReader, table: Snapshot, record: Cells) -> None:
+        """What it takes to know the file's edits later is added to `record`."""
+        self._reader, self._table, self._facts, self._record = reader, table, Facts(reader, table.standing), record
         self._book = openpyxl.Workbook(write_only=True)
         for name, (font, colour, _) in _STYLES.items():
             self._book.add_named_style(
@@ -57,8 +58,16 @@ class Workbook:
             )
 
     def render(self) -> bytes:
+        table, record = self._table, self._record
+        record["names"], record["shown"], record["sheets"] = list(map(table.shown, table.documents)), [], {}
         self._values()
+        for column in table.columns:
+            cells = [table.row(name)[column.name] for name in table.documents]
+            may_list = column.type.startswith("List") or not column.type
+            if may_list and items.holds_records(map(self._facts.value, cells)):
+                self._items(column.name, cells)
         self._evidence()
+        record["id"] = f"x{digest(str(record))}"  # with a letter, so that no program takes it for a number
         self._about()
         out = io.BytesIO()
         self._book.save(out)
@@ -75,14 +84,8 @@ class Workbook:
         return facts.gap(cell) or ("error" if cell.outcome in (Outcome.ERROR, PENDING) else "not stated")
 
     def _value(self, cell: Cell, type: str) -> Any:
-        """Numbers and days as such, so that they sort and add up."""
-        value = self._facts.value(cell)
-        if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e15:  # Excel's digits
-            return value
-        if type.rstrip("?") == "Date" and re.fullmatch(r"(19|2\d)\d\d-\d\d-\d\d", str(value)):
-            with suppress(ValueError):  # Python may give a Date any text
-                return datetime.date.fromisoformat(value)
-        return self._facts.text(cell, LONGEST)
+        value = native(self._facts.value(cell), is_day=type.rstrip("?") == "Date")
+        return self._facts.text(cell, LONGEST) if value is None else value
 
     def _values(self) -> None:
         table, facts = self._table, self._facts
@@ -96,18 +99,40 @@ class Workbook:
             self._book, "Table", head, [_width([DOCUMENT, *map(table.shown, table.documents)]), *widths], len(rows)
         )
         for name, row in zip(table.documents, rows, strict=True):
-            cells = (_Entry(self._value(c, k.type), self._style(c)) for c, k in zip(row, table.columns, strict=True))
+            cells = [_Entry(self._value(c, k.type), self._style(c)) for c, k in zip(row, table.columns, strict=True)]
             sheet.add([_Entry(table.shown(name)), *cells])
+            self._record["shown"].append(
+                [signature([value]) + "!" * (style == "needs review") for value, style in cells]
+            )
+
+    def _items(self, column: str, cells: Sequence[Cell]) -> None:
+        table, facts = self._table, self._facts
+        listed = [items.items_of(self._reader.judgment(c.id)) if c.id and facts.answered(c) else [] for c in cells]
+        lines = [[{name: of_field(value) for name, value in item.fields.items()} for item in own] for own in listed]
+        fields = items.headings([line for own in lines for line in own])
+        widths = [_width([name, *(str(line.get(name)) for own in lines[:200] for line in own)]) for name in fields]
+        head = (DOCUMENT, ITEM, *fields, QUOTATION, "page", "source")
+        title = _title(column, [sheet.title for sheet in self._book.worksheets])
+        names = _width([DOCUMENT, *map(table.shown, table.documents)])
+        sheet = _Sheet(self._book, title, head, (names, 7, *widths, 80, 8, 24), sum(map(len, lines)))
+        for cell, own, values in zip(cells, listed, lines, strict=True):
+            for number, ((_, quote), line) in enumerate(zip(own, values, strict=True), 1):
+                where = (shorten(text_of(quote), 2000), quote.page, table.shown(quote.evidence.name)) if quote else ()
+                filled = (_Entry(line.get(name), self._style(cell)) for name in fields)
+                sheet.add([_Entry(table.shown(cell.document)), _Entry(number), *filled, *map(_Entry, where)])
+        self._record["sheets"][column] = (title, list(map(items.signature_of, lines)))
 
     def _evidence(self) -> None:
         table, facts = self._table, self._facts
-        head = (DOCUMENT, "column", "value", "quotation", "page", "status", "author", "note", "cell")
+        head = [DOCUMENT, "column", "value", "quotation", "page", "status", "author", "note", "cell"]
+        if table.definition.is_grouped or table.definition.given:  # otherwise it is the row's
+            head.append("source")
         widths = (
             _width([DOCUMENT, *map(table.shown, table.documents)]),
             _width(["column", *(c.name for c in table.columns)]),
         )
         rows = len(table.documents) * len(table.columns)
-        sheet = _Sheet(self._book, "Evidence", head, (*widths, 24, 80, 8, 14, 34, 50, 8), rows)
+        sheet = _Sheet(self._book, "Evidence", head, (*widths, 24, 80, 8, 14, 34, 50, 8, 30)[: len(head)], rows)
         for number, name in enumerate(table.documents, 2):
             for at, column in enumerate(table.columns, 2):
                 cell = table.row(name)[column.name]
@@ -125,17 +150,19 @@ class Workbook:
                         _Entry(facts.author(cell)),
                         _Entry(facts.reason(cell) or cell.note),
                         _Entry(f"{get_column_letter(at)}{number}"),
+                        *([_Entry(facts.files(cell))] if "source" in head else []),
                     ]
                 )
 
     def _about(self) -> None:
         table = self._table
         sheet = _Sheet(self._book, "About", ("column", "question", "type"), (28, 100, 16), 0)
-        lines: list[tuple[str, Sequence[str]]] = [("answer", (c.name, c.question, c.type)) for c in table.columns]
+        lines: list[tuple[str, Sequence[str]]] = [("answer", (c.name, c.wording, c.type)) for c in table.columns]
         lines += [
             ("answer", ()),
             ("answer", ("grid", table.definition.name)),
             ("answer", ("model", table.definition.model)),
+            ("answer", (EXPORT, self._record["id"])),
         ]
         lines.append(("answer", ("cells", self._facts.tally(table.cells()))))
         if id := table.summary:
@@ -147,6 +174,13 @@ class Workbook:
         lines += [("answer", ()), *((name, (name, legend)) for name, (_, _, legend) in _STYLES.items() if legend)]
         for style, texts in lines:
             sheet.add([_Entry(text, "answer" if at else style) for at, text in enumerate(texts)])
+
+
+def _title(column: str, taken: Sequence[str]) -> str:
+    """As Excel allows for a sheet."""
+    stem = storable(re.sub(r"[\[\]:*?/\\']", " ", column), 26).strip() or "items"
+    reserved = {title.casefold() for title in (*taken, "Evidence", "About", "History")}
+    return next(title for n in count(1) if (title := stem if n == 1 else f"{stem} ({n})").casefold() not in reserved)
 
 
 def _width(texts: Sequence[str]) -> float:
@@ -187,7 +221,7 @@ class _Sheet:
         cell = WriteOnlyCell(self._sheet)
         cell.style = f"axon {style}"
         if isinstance(value, str) and value:
-            cell.value = _ESCAPE.sub("_x005F_", _NOT_XML.sub("\ufffd", value[:LONGEST]))
+            cell.value = _ESCAPE.sub("_x005F_", storable(value))
             cell.data_type = "s"  # openpyxl takes "=…" for a formula, and "#N/A" for an error
             cell.quotePrefix = value.startswith(("=", "+", "-", "@"))  # so that it stays text when someone edits it
         elif value != "":

@@ -57,6 +57,7 @@ class EventData(TypedDict, total=False):
     runs: dict[str, str]  # applied: old run -> new run
 
     question: str  # a verdict
+    author: str  # a verdict, where it is known whose it is
     answer: Any  # a verdict: a digest of the value; answered, consulted: yes, no or None
     place: Place  # a verdict, from format 2 on
     read: Sequence[tuple[str, int]]  # a verdict: the sources in its scope that stood, as they were then
@@ -91,6 +92,8 @@ class EventData(TypedDict, total=False):
 
     definition: dict[str, Any]  # grid: the fields of its `Definition`
     rows: list[str]  # rows: the documents' names, in order
+    members: dict[str, list[str]]  # rows, if each is several files: its sources
+    labels: dict[str, str]  # rows, likewise: what each is called
     problems: list[str]  # rows: the files that could not be read, or only in part
 
 

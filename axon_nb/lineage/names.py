@@ -1,5 +1,7 @@
 """What sources are called. A source keeps its first name in the record, and is shown under its file's present one."""
 
+from collections.abc import Mapping
+
 from axon_nb.lineage.events import Event
 from axon_nb.records import FirstName
 
@@ -16,6 +18,10 @@ class Names:
         elif event.kind == "added" and event.data["version"] == 1:
             self._holder[source] = source
         self._holder.setdefault(source, source)
+
+    def label(self, rows: Mapping[str, str]) -> None:
+        """A grid's rows of several files are shown under their folders' present names, and are no sources to find."""
+        self._shown.update(rows)
 
     def shown(self, source: str) -> str:
         return self._shown.get(source, source)

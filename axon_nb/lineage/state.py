@@ -93,6 +93,7 @@ class State:
                 self.grids[subject] = event
             case "rows":
                 self.grid_rows[subject] = event
+                self.names.label(data.get("labels", {}))
             case "policy":
                 self.policies[subject] = event
             case "decided":

@@ -45,6 +45,12 @@ class Cells(TypedDict):
     summary: str | None
     grid: NotRequired[str]
     flags: NotRequired[str]  # a digest of which were marked in it
+    sources: NotRequired[list[str]]  # that it may quote, besides its documents
+    # Of a workbook, so that it can come back
+    id: NotRequired[str]  # it stands in the file
+    names: NotRequired[list[str]]  # what the rows were called
+    shown: NotRequired[list[list[str]]]  # for each cell, a digest of what it said, then "!" if it needed review
+    sheets: NotRequired[dict[str, tuple[str, list[str]]]]  # column -> its sheet of items, and a digest for each row
 
 
 class Target(NamedTuple):

@@ -13,6 +13,7 @@ class StoreReader:
         self.ledger = ledger
         self.on_read = on_read  # told a judgment's id and value when the user's code reads it
         self.text = text  # whether a label may name a loop's element by its value
+        self.author = ""  # whose verdicts are given through it
         self._made: tuple[object, dict[str, dict[str, NodeRow]]] = (None, {})
 
     def without_text(self) -> "StoreReader":

@@ -21,8 +21,9 @@ def verdict_table(reader: StoreReader) -> Table:
             subject, human = reader.judgment(event.subject), reader.judgment(event.data["by"])
             value = summary_of(human if event.kind == "corrected" else subject, 50)
             use = _use(standing, event, linked.get(event.id, []))
-            rows.append((subject.label, event.kind, value, event.reason, use, human.id))
-    return Table(("step", "verdict", "value", "reason", "now", "id"), rows)
+            rows.append((subject.label, event.kind, value, event.reason, use, human.id, event.data.get("author")))
+    head = ("step", "verdict", "value", "reason", "now", "id", "author")
+    return Table(head, rows) if any(row[-1] for row in rows) else Table(head[:-1], [row[:-1] for row in rows])
 
 
 def _use(standing: Standing, verdict: Event, linked: list[str]) -> str:

@@ -72,6 +72,8 @@ def _spoken(
     place = _place(reader, subject)
     scope = dict.fromkeys([*place["scope"], *(cite.source for cite in quotations(human))])
     names = places.read_by(ledger, [*ledger.standing.edges(subject.id), *human.edges], scope)
+    if author := data.pop("author", None) or reader.author:
+        data["author"] = author
     event = ledger.event(
         kind,
         subject.id,
@@ -178,7 +180,9 @@ def _rejecting(reader: StoreReader, row: JudgmentRow, reason: str) -> tuple[Verd
     return _spoken(reader, "rejected", row, _about(reader.ledger, row, Outcome.COMPLETED.value), '"rejected"', reason)
 
 
-def correct(reader: StoreReader, id: str, value: Any, reason: str, quote: str | None = None) -> Judgment:
+def correct(
+    reader: StoreReader, id: str, value: Any, reason: str, quote: str | None = None, *, author: str = ""
+) -> Judgment:
     """The correction keeps the grounds that still stand: if the source it was read from falls, it needs review."""
     ledger = reader.ledger
     with ledger.exclusive():
@@ -205,9 +209,8 @@ def correct(reader: StoreReader, id: str, value: Any, reason: str, quote: str | 
         if human.id == id and id not in ledger.standing.fallen():
             return reader.judgment(id)
         freestanding = len(kept) < len(made_on) or state.verdicts.on(id).freestanding is not None
-        return _record(
-            reader, _spoken(reader, "corrected", row, human, text, reason, freestanding=freestanding, unquoted=unquoted)
-        )
+        more = {"freestanding": freestanding, "unquoted": unquoted, "author": author}
+        return _record(reader, _spoken(reader, "corrected", row, human, text, reason, **more))
 
 
 def insufficient(reader: StoreReader, id: str, reason: str) -> tuple[Verdict, list[Row]]:

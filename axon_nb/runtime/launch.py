@@ -52,7 +52,7 @@ def as_row(place: GridPlace, prior: Prior | None = None, supervisor: Supervisor 
     start = Start(row_key(owner, row), None, prior, supervisor, options={"grid": place}, always_counts=True)
     if row is None:
         return start
-    return replace(start, root=f"{owner}[{row}]", name=row, sources=[row], contains=True)
+    return replace(start, root=f"{owner}[{row}]", name=row, sources=place.get("sources", [row]), contains=True)
 
 
 def as_redo(redo: Redo) -> Start:

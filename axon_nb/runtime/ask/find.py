@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from axon_nb.evidence import split
@@ -91,11 +92,22 @@ def _nothing_found(query: str, passages: Sequence[Passage]) -> str:
     return f"Find had no relevant passage for {shorten(query)!r} in {shorten(names, 120)}"
 
 
-def find(job: Job, over: Sequence[Traced], query: Traced, k: int, floor: float | None, settings: Edges = NONE) -> Found:
+def find(
+    job: Job,
+    over: Sequence[Traced],
+    query: Traced,
+    k: int,
+    floor: float | None,
+    settings: Edges = NONE,
+    *,
+    in_each: bool = False,
+) -> Found:
+    """`in_each` picks `k` of every source, so that a long contract cannot crowd out its amendment."""
     passages = [passage for traced in over for passage in candidates(traced.value)]
     text = codec.as_text(query.value)
     question = digest(f"Find\0{text}\0{k}\0{floor}")
-    picked = job.resources.finder.find(text, passages, k, floor)
+    pools = [list(own) for _, own in groupby(passages, lambda passage: passage.evidence)] if in_each else []
+    picked = [pick for pool in pools or [passages] for pick in job.resources.finder.find(text, pool, k, floor)]
     note = "" if picked else _nothing_found(text, passages)
     if any(not passage.evidence.version for passage in passages):
         value = [passage if passage.evidence.version else text_of(passage) for passage in picked]
@@ -119,7 +131,9 @@ def find(job: Job, over: Sequence[Traced], query: Traced, k: int, floor: float |
     edges = {loose(source_edge(passage.evidence, CITED)) for passage in picked}
     edges |= {edge for edge in ranged | rest if not (edge.on in sources and edge.role in (RANGE, SHOWN))}
     traced = Traced(picked, cites=tuple(cite(passage, "cited") for passage in picked), emptied=not picked, note=note)
-    detail = NodeDetail(whole=sorted(whole), k=int(k))
+    detail = NodeDetail(whole=sorted(whole))
+    if not pools[1:]:  # otherwise a revision flags it
+        detail["k"] = int(k)
     if floor is not None:
         detail["floor"] = floor
     return Found(traced, Kind.QUOTE, question, frozenset(edges), frozenset(ranged) | control(frozenset(rest)), detail)

@@ -300,8 +300,9 @@ def _find(scope: Scope, call: Call, node: ast.Node, named: dict[str, Traced], si
         raise scope.error(f"Find's floor is a number from 0 to 1, not {codec.describe(floor.value)}.", node)
     call.detail["query"] = codec.as_text(named["query"].value)
     settings = k.edges | floor.edges | scope.control
+    in_each = bool(scope.setting.part_size)  # a grid's question
     try:
-        found = find.find(scope.job, [named["over"]], named["query"], k.value, floor.value, settings)
+        found = find.find(scope.job, [named["over"]], named["query"], k.value, floor.value, settings, in_each=in_each)
     except AxonError as error:
         raise (scope.error(str(error), node) if type(error) is AxonError else error) from None
     traced = found.traced

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 from axon_nb.errors import AxonError
@@ -48,11 +48,17 @@ TRACKED = (Evidence, Passage, Judgment, Settled)
 class GridRow:
     """A row as a summary is given it: the document's name and the cells' values. A model is told more."""
 
-    document: Evidence
+    document: Evidence | list[Evidence]
     cells: dict[str, Judgment | None]
     found: Judgment | None  # what Find picked: it falls with the document, and outlives an edit that no step read
     as_text: bool
     questions: dict[str, str] | None = None
+    row: str = ""  # its name in the record
+    column: str = ""  # it stands for this cell's value alone
+
+    def only(self, column: str, among: Iterable[str]) -> GridRow:
+        """A row that has a gap among these is left out, so that the lists of a total stay in step."""
+        return replace(self, cells={name: self.cells[name] for name in among}, questions=None, column=column)
 
 
 def import_judgment(ledger: Ledger, id: str) -> Traced:
@@ -105,14 +111,20 @@ class Admission:
             self._within.remove(id(value))
 
     def _grid_row(self, row: GridRow) -> Traced:
-        document = self._evidence(row.document)
+        plain = Admission(self.ledger, unwrap=True)
+        document = plain(row.document)
         if document.missing:
             return document
-        plain = Admission(self.ledger, unwrap=True)
+        if document.emptied:
+            return Traced(None, document.edges, missing=INSUFFICIENT, note="all of its sources are withdrawn")
         cells = {column: plain(cell) for column, cell in row.cells.items()}
         stays = control((plain(row.found) if row.found else document).edges)
         self.uses += plain.uses
-        name = self.ledger.state.names.shown(row.document.name)
+        name = self.ledger.state.names.shown(row.row or document.value.name)
+        if row.column:
+            one = derive(cells[row.column].value, *cells.values()).under(stays)._replace(key=name)
+            lacks = any(cell.value is None for cell in cells.values())
+            return Traced(None, one.edges, missing=INSUFFICIENT, note=f"{name} lacks a value") if lacks else one
         value: Any = {"document": name} | {column: cell.value for column, cell in cells.items()}
         said = {column: self._answer(row.cells[column], cell) for column, cell in cells.items()}
         brief = "; ".join(f"{column}: {text}" for column, text in ({"document": name} | said).items())
