@@ -17,6 +17,15 @@ class Support(NamedTuple):
     verdict: bool | None  # None when it cannot tell
     reason: str
     passage: Passage | None = None  # the sentence that the verdict rests on
+    contradicted: bool = False  # the passages say otherwise, and are not merely silent
+    passages: tuple[Passage, ...] = ()  # for a sentence: all that it was weighed against
+
+    @property
+    def finding(self) -> str:
+        """ "supported", "contradicted", "not found" or "cannot tell"."""
+        if self.verdict is False:
+            return "contradicted" if self.contradicted else "not found"
+        return "supported" if self.verdict else "cannot tell"
 
     @property
     def label(self) -> str:
@@ -35,6 +44,16 @@ class Support(NamedTuple):
 NOTHING_STATED = Support(True, "it says that nothing is stated")
 
 
+def of_sentence(sentence: str, passages: Sequence[Passage]) -> Support:
+    """One sentence against the passages that may support it. Its every number and day must be in them.
+
+    Raises `ModelError` if the network cannot be had.
+    """
+    from axon_nb.models.reader import verify
+
+    return verify.sentence(" ".join(sentence.split()), citations.widen(passages))
+
+
 def examine(prompt: str, value: Any, cited: Sequence[Passage]) -> Support:
     """`prompt` is what was asked, if anything was. Every part of the value must be supported."""
     silent = citations.says_nothing(value)
@@ -47,7 +66,8 @@ def examine(prompt: str, value: Any, cited: Sequence[Passage]) -> Support:
 
     task = Task.of("", prompt, [])
     sources = {passage.evidence.name: text_of(passage.evidence) for passage in cited}.values()
-    inputs = [block for block in task.inputs if not any(block.rpartition("\n")[2] in text for text in sources)]
+    lasts = [block.removesuffix("[…]").strip().rpartition("\n")[2] for block in task.inputs]
+    inputs = [block for block, last in zip(task.inputs, lasts, strict=True) if not any(last in s for s in sources)]
     try:
         if silent:
             return verify.silence(task)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from html import escape
 
+from axon_nb import downloads
 from axon_nb.display import PLAIN, SHOWN, Table
 from axon_nb.lineage.graph import is_junction
 from axon_nb.lineage.slot import Slot
@@ -73,7 +74,8 @@ class Change:
             return None
         if self.kind == "same value" and not self.new_grounds:
             return None
-        return support_of(new) if new.citations or Why(reader_of(new), new.id).sources else None
+        with downloads.forbidden():  # showing a repair must not start one
+            return support_of(new) if new.citations or Why(reader_of(new), new.id).sources else None
 
     @property
     def doubtful(self) -> bool:

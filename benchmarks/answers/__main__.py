@@ -13,12 +13,12 @@ folder holds; `stances` and `support` read contract-nli/dev.json in it.
 import argparse
 from pathlib import Path
 
-from benchmarks.answers import questions, sets, stances, support, values
+from benchmarks.answers import planted, questions, sets, stances, support, values
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("measure", choices=["values", "stances", "support", "questions"])
+    parser.add_argument("measure", choices=["values", "planted", "stances", "support", "questions"])
     parser.add_argument("part", choices=list(sets.DOCUMENTS))
     parser.add_argument("--data", type=Path, help="the folder of the public sets")
     parser.add_argument("--sets", nargs="+", choices=sets.NAMES, default=sets.NAMES)
@@ -34,6 +34,8 @@ def main() -> None:
         parser.error(f"{options.measure} needs --data")
     elif options.measure == "values":
         values.measure(options.model, options.sets, options.part, options.data, options.first)
+    elif options.measure == "planted":
+        planted.measure(options.sets, options.part, options.data, options.first)
     elif options.measure == "stances":
         stances.measure(options.model, options.data / "contract-nli" / "dev.json", part, options.first)
     else:

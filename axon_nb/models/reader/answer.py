@@ -10,7 +10,8 @@ from typing import Any
 from axon_nb.models import schemas
 from axon_nb.models.reader import english, judge
 from axon_nb.models.reader.amounts import UNITS
-from axon_nb.models.reader.extract import Sort, extract, sort_asked
+from axon_nb.models.reader.extract import extract
+from axon_nb.models.reader.question import Question, Sort, sort_asked
 from axon_nb.models.reader.task import Task
 from axon_nb.models.reader.texts import CannotTell, Found, NotFound, Text, name_in_words, of_input
 from axon_nb.models.schemas import Schema
@@ -45,24 +46,28 @@ class Reading:
         if kind in ("number", "integer"):
             return self._number(schema, question, name, texts)
         if schema.get("format") == "date":
-            return extract(question, texts, Sort.DAY)
+            return extract(Question.of(question, Sort.DAY), texts)
         if kind not in ("string", None):
             raise CannotTell("The reader cannot fill this type.")
         if english.is_yes_or_no(question) and " or " not in question:
             found = self.yes_or_no(question, texts)
             return found._replace(value="yes" if found.value else "no")
-        return _text(question, texts)
+        return extract(Question.of(question, sort_asked(question)), texts, as_written=True)
 
     def _number(self, schema: Schema, question: str, name: str, texts: Sequence[Text]) -> Found:
         sort = Sort.INTEGER if schema["type"] == "integer" else Sort.NUMBER
-        found = extract(question, texts, sort, hint=unit_hint(self._task, name))
+        found = extract(Question.of(question, sort, unit_hint(self._task, name)), texts)
         low, high = schema.get("minimum", found.value), schema.get("maximum", found.value)
         if not low <= found.value <= high:
             raise CannotTell(f"It reads {found.value}, which is outside the type's range.")
         return found
 
     def yes_or_no(self, question: str, texts: Sequence[Text]) -> Found:
-        claim = claim_of(self._task) if question in (self._task.question, self._task.sentence) else None
+        claim = None
+        if question in (self._task.question, self._task.sentence):
+            claim = claim_of(self._task)
+            if question == english.what_is(self._task.sentence):  # a terse one, as in "Pets allowed?"
+                question = self._task.sentence
         if claim:
             grounds = [text for text in texts if text not in of_input(claim[1])]
             if not grounds:
@@ -146,16 +151,6 @@ def unit_hint(task: Task, name: str) -> str:
     return f"in {units[0]} {name}" if units else name or task.ask
 
 
-def _text(question: str, texts: Sequence[Text]) -> Found:
-    sort = sort_asked(question)
-    found = None
-    if sort is Sort.DURATION and not re.search(r"\b(term|period|duration|last|take)", question):
-        # "How long is the bridge?"
-        with suppress(NotFound):
-            found = extract(question, texts, Sort.LENGTH, as_written=True)
-    return found or extract(question, texts, sort, as_written=True)
-
-
 def question_for(name: str, field: Schema, plain: Schema) -> str:
     """From a field's description, or else its name."""
     description = str(field.get("description", "")).strip()
@@ -189,8 +184,8 @@ def _items(question: str, texts: Sequence[Text], item: Schema) -> list[Found]:
     left = list(texts)
     with suppress(NotFound):
         while left:
-            one = extract(question, left, sort or Sort.LIST)
-            left.remove(one.grounds[0])
+            one = extract(Question.of(question, sort or Sort.LIST), left, several=True)
+            left = [text for text in left if one.grounds[0] not in (text, *text.cells)]
             found += [one._replace(value=part) for part in ([one.value] if sort else _enumerated(one.value))]
     return found
 

@@ -13,7 +13,7 @@ DO = _set("do does did")
 AUXILIARIES = BE | DO | _set("has have had can could may might must shall should will would")
 QUESTION_WORDS = _set("what which who whom whose when where why how")
 PREPOSITIONS = _set(
-    "about above after against at before below between by during for from in into near of on over per through to "
+    "about above after against among at before below between by during for from in into near of on over per through to "
     "under until with within without"
 )
 _ARTICLES = _set("a an the")
@@ -39,17 +39,27 @@ _STATES = _set(
     "false void won written wrong"
 )
 _STATE_ENDINGS = ("ed", "ible", "able", "ive", "ous", "ful", "less")
+_DENIAL = re.compile(
+    r"\b(?:not(?! only| limited)|no(?![.:])|never|neither|nor|none|nothing|nobody|cannot|except\w*|exclu[ds]\w+"
+    r"|prohibit\w*|forbid\w*|ban(?:s|ned)?|barred|disallow\w*|refrain\w*|avoid|ineligible|unacceptable|restrict\w*)\b"
+    r"|n['’]t\b",
+    re.IGNORECASE,
+)
 
 
 def words_of(text: str) -> list[str]:
     return re.findall(r"[^\W\d_]+", text.lower())
 
 
+def denies(text: str) -> bool:
+    return bool(_DENIAL.search(text))
+
+
 def is_yes_or_no(question: str) -> bool:
     return bool(AUXILIARIES.intersection(words_of(question)[:1]))
 
 
-def _asked_for(question: str) -> list[str]:
+def asked_for(question: str) -> list[str]:
     """ "notice period" in "What is the notice period for leaving?". Empty for a question of another form."""
     words = words_of(question)
     if len(words) < 4 or words[0] not in ("what", "who") or words[1] not in BE or words[2] != "the":
@@ -57,15 +67,9 @@ def _asked_for(question: str) -> list[str]:
     return list(takewhile(lambda word: word not in PREPOSITIONS, words[3:]))
 
 
-def names(question: str, text: str) -> bool:
-    """Whether the text has the word that narrows what is asked for, such as "notice"."""
-    asked = _asked_for(question)
-    return len(asked) > 1 and asked[-2] in words_of(text)
-
-
 def only_echoes(question: str, answer: str) -> bool:
     """ "Both parties" does not say who the parties are."""
-    head = {word[:4] for word in _asked_for(question)[-1:] if len(word) > 3}
+    head = {word[:4] for word in asked_for(question)[-1:] if len(word) > 3}
     words = re.findall(r"\w+", answer)
     others = [word for word in words if word[:4].lower() not in head]
     news = [word for word in others if word.lower() not in SMALL_WORDS and (word[0].isupper() or word[0].isdigit())]
@@ -81,9 +85,15 @@ def claim(question: str) -> str:
 def statement(question: str, answer: str) -> str | None:
     """The answer as a sentence: "What is the rent?" and "900 euros" give "The rent is 900 euros."."""
     words = question.strip().rstrip("?.").split()
-    lead = [words.pop(0).lower()] if words and words[0].lower() in PREPOSITIONS else []
-    if len(words) < 2 or (asks := words[0].lower()) not in QUESTION_WORDS:
+    first = next((n for n, word in enumerate(words) if word.lower() in QUESTION_WORDS), None)
+    if first is None:
         return None
+    if first and (words[0].lower() not in PREPOSITIONS or first == len(words) - 1):  # "Billed to whom?"
+        return _sentence([*words[:first], answer, *words[first + 1 :]])
+    lead, words = [word.lower() for word in words[:first]], words[first:]
+    if len(words) < 2:
+        return None
+    asks = words[0].lower()
     at = next((n for n, word in enumerate(words) if word.lower() in AUXILIARIES), None)
     if asks == "how":
         # "How many shops" keeps its noun, unless the answer has one.
@@ -175,6 +185,8 @@ def _third_person(verb: str) -> str:
 def what_is(thing: str) -> str:
     thing = thing.strip().rstrip(".?:")
     words = thing.split() or [""]
+    if words[-1] in PREPOSITIONS:
+        return f"{thing} what?"
     if not words[0].isupper() and not (words[1:] and words[1].istitle()):
         thing = thing[:1].lower() + thing[1:]
     head = re.split(r" (?:of|in|to|for|per|that) ", thing)[0]

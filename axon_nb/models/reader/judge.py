@@ -10,9 +10,10 @@ from typing import Any
 
 from axon_nb.models.reader import english, networks
 from axon_nb.models.reader.amounts import amounts_in
-from axon_nb.models.reader.extract import Sort, extract
+from axon_nb.models.reader.extract import extract
 from axon_nb.models.reader.networks import Odds
-from axon_nb.models.reader.texts import CannotTell, Found, NotFound, Text, is_much, name_in_words
+from axon_nb.models.reader.question import Question, Sort
+from axon_nb.models.reader.texts import CannotTell, Found, NotFound, Text, is_much, joined, name_in_words
 
 YES, NO, CHOSEN = 0.8, 0.95, 0.6  # the least probability to answer on; the model is too quick to see a contradiction
 _YES_IN_MUCH, _NO_IN_MUCH, _ASSURED = 0.9, 0.98, 6.5
@@ -56,6 +57,8 @@ def decide(claim: str, texts: Sequence[Text]) -> Found:
         ]
         yes, no = bool(sure), against.contradiction >= _NO_IN_MUCH
         pro, for_it = max(sure, key=lambda pair: pair[1].entailment, default=(pro, for_it))
+    if yes and overlooks_denial(claim, pro):
+        raise CannotTell("What says so stands under a negation.")
     if yes:
         return _found(True, for_it.entailment, deciding(pro, claim, "entailment"), scores)
     if no and for_it.entailment < 0.5:
@@ -64,6 +67,11 @@ def decide(claim: str, texts: Sequence[Text]) -> Found:
     if related or max(for_it.entailment, against.contradiction) > 0.5:
         raise CannotTell("The passages do not settle it.")
     raise NotFound("")
+
+
+def overlooks_denial(claim: str, group: Sequence[Text]) -> bool:
+    """Whether the claim affirms an item of a list that denies its items."""
+    return english.denies(nearest(group, claim)[0].lead) and not english.denies(claim)
 
 
 def assurance(odds: Odds, claim: str, group: Sequence[Text]) -> float:
@@ -87,7 +95,13 @@ def compare(question: str, texts: Sequence[Text]) -> Found | None:
     for words, holds in _COMPARISONS.items():
         match = re.fullmatch(rf"(Is|Was|Are|Were|Does|Did) (?!there)(.+?) (?:{words}) (.+?)\??", question, re.I)
         limits = amounts_in(match[3]) if match else []
-        if not match or len(limits) != 1 or limits[0].start or re.search(r"\b(not|and|or)\b", question):
+        if (
+            not match
+            or len(limits) != 1
+            or limits[0].start
+            or limits[0].doubt
+            or re.search(r"\b(not|and|or)\b", question)
+        ):
             continue
         limit, thing = limits[0], match[2]
         if match[1].lower() in english.DO and not re.search(r"\bexceeds?\b", question):
@@ -96,7 +110,7 @@ def compare(question: str, texts: Sequence[Text]) -> Found | None:
         else:
             asked = f"What {'was' if match[1].lower() in ('was', 'were', 'did') else 'is'} {thing}?"
         hint = " ".join(f"{word} {unit}" for word, unit in (("in", limit.unit), ("per", limit.per)) if unit)
-        found = extract(asked, texts, Sort.NUMBER, hint=hint)
+        found = extract(Question.of(asked, Sort.NUMBER, hint), texts)
         return found._replace(value=holds(found.value, float(limit.number)))
     return None
 
@@ -141,7 +155,7 @@ def _found(value: Any, odds: float, grounds: list[Text], scores: list[str]) -> F
 
 
 def weigh(group: Sequence[Text], claim: str) -> Odds:
-    return networks.weigh(" ".join(text.words for text in group), claim)
+    return networks.weigh(joined(group), claim)
 
 
 def nearest(texts: Sequence[Text], claim: str) -> list[Text]:

@@ -54,7 +54,11 @@ class Task(NamedTuple):
         found = next((part for part in parts if part.endswith("?")), None) or next(filter(_asks, parts), parts[0])
         found = re.sub(r"^(Q|Question): |^Please ", "", found, flags=re.IGNORECASE)
         lead, comma, rest = found.partition(", ")  # "According to the text, who ..."
-        return rest if comma and not _opens(lead) and _opens(rest) else found
+        if not (comma and _opens(rest)) or _opens(lead):
+            return found
+        if re.search(r"\b(text|documents?|passages?|above|inputs?)$", lead):
+            return rest
+        return f"{rest.rstrip('?.')} {lead[0].lower()}{lead[1:]}?"  # "In 2019, what ..." is only about 2019
 
     @property
     def asks_to_write(self) -> bool:
@@ -75,7 +79,8 @@ class Task(NamedTuple):
         if words[0] in WRITING | _JUDGING or re.match(r"(can|could|would) you|(what|how) should", sentence.lower()):
             return None
         if sentence.endswith("?") or _opens(sentence):
-            return sentence.rstrip(".?") + "?" if _opens(sentence) or len(words) > 4 else english.what_is(sentence)
+            is_whole = _opens(sentence) or (english.QUESTION_WORDS | english.AUXILIARIES).intersection(words)
+            return sentence.rstrip(".?") + "?" if is_whole else english.what_is(sentence)
         is_phrase = len(words) <= 8 and not sentence.endswith(".") and words[1:2] not in (["the"], ["a"], ["this"])
         return english.what_is(sentence) if is_phrase else None
 
@@ -108,7 +113,7 @@ def _without_context(content: str, shown: Sequence[Passage]) -> str:
 
 
 def _opens(text: str) -> bool:
-    words = english.words_of(text[:60])[:2]
+    words = english.words_of(text[:60].partition(",")[0])[:5]
     if words and words[0] in english.PREPOSITIONS:
         return bool(english.QUESTION_WORDS.intersection(words))
     return bool(words) and words[0] in english.QUESTION_WORDS | english.AUXILIARIES

@@ -1,39 +1,40 @@
-"""A value against its passages: one that was extracted is read again, and a claim must be entailed."""
+"""A value against its passages. Its numbers must be theirs, and put as a sentence it must be entailed.
+
+The network that marks answers has no say here, since it may be what gave the value.
+"""
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from axon_nb.models.reader import english, judge
-from axon_nb.models.reader.amounts import amounts_in
+from axon_nb.models.reader import claims, english, figures, judge, networks, numerals
 from axon_nb.models.reader.answer import Reading, claim_of, question_for, unit_hint
-from axon_nb.models.reader.extract import Sort, extract, sort_asked
+from axon_nb.models.reader.extract import extract, premise
 from axon_nb.models.reader.languages import is_english
+from axon_nb.models.reader.question import Question, Sort, sort_asked
 from axon_nb.models.reader.task import Task
-from axon_nb.models.reader.texts import (
-    CannotTell,
-    Found,
-    NotFound,
-    Text,
-    name_in_words,
-    of_input,
-    of_passages,
-    sentences,
-)
+from axon_nb.models.reader.texts import CannotTell, NotFound, Text, name_in_words, of_input, of_passages, sentences
 from axon_nb.models.support import NOTHING_STATED, Support
 from axon_nb.records import Passage
 from axon_nb.values import numbers
 from axon_nb.values.citations import says_nothing
 from axon_nb.values.dates import dates_in
 
-_PREMISE = 1800  # characters, which fit one pass
 _MOST = 40  # parts of one value
-_SLACK = 6.0  # how far under its least margin the reader is unsure, and not yet sure of the opposite
-_ENOUGH = 4.05  # assurance; fitted on half of ContractNLI's development split
+_PLACES = 3  # that hold a value, and are weighed
+_ENTAILED, _IN_OTHER_WORDS, _DOUBTFUL = 0.85, 0.95, 0.5
+_SURE = 0.8  # the reader's confidence, to dispute a "not stated"
 _UNASKED = Support(None, "no question says what the value stands for")
+_FOREIGN = Support(None, "the check knows only English")
+
+
+def sentence(claim: str, cited: Sequence[Passage]) -> Support:
+    texts = of_passages(cited)
+    if not texts:
+        return Support(False, "it cites no passage")
+    return claims.check(claim, texts) if _in_english(claim, texts) else _FOREIGN
 
 
 def examine(task: Task, value: Any, cited: Sequence[Passage]) -> Support:
@@ -42,8 +43,8 @@ def examine(task: Task, value: Any, cited: Sequence[Passage]) -> Support:
     texts = of_passages(cited)
     if not (parts and texts):
         return Support(False, "it cites no passage")
-    if not (is_english(" ".join(text.words for text in texts)[:2000]) and is_english(task.ask)):
-        return Support(None, "the check knows only English")
+    if not _in_english(task.ask, texts):
+        return _FOREIGN
     alone = not isinstance(value, dict) or len(value) == 1
     verdicts = []
     for name, part in parts[:_MOST]:
@@ -62,15 +63,18 @@ def silence(task: Task) -> Support:
     texts = [text for block in task.inputs for text in of_input(block)]
     if not (task.question and texts) or claim_of(task) or english.is_yes_or_no(task.question):
         return NOTHING_STATED
+    question = Question.of(task.question, sort_asked(task.question))
     try:
-        found = extract(
-            task.question, judge.nearest(texts, task.question)[:8], sort_asked(task.question), as_written=True
-        )
+        found = extract(question, judge.nearest(texts, task.question)[:8], as_written=True)
     except NotFound:
         return NOTHING_STATED
-    if found.lead < _SLACK / 2:
+    if (found.confidence or 0) < _SURE:
         return NOTHING_STATED
     return Support(None, f"it says that nothing is stated, but the reader finds “{found.value}”")
+
+
+def _in_english(asked: str, texts: Sequence[Text]) -> bool:
+    return is_english(" ".join(text.words for text in texts)[:2000]) and is_english(asked)
 
 
 def _parts(value: Any, name: str) -> Iterator[tuple[str, Any]]:
@@ -96,10 +100,15 @@ def _part(task: Task, question: str | None, name: str, value: Any, texts: list[T
         asked = question or task.sentence
         return _verdict(task, asked, value, texts) if asked else _UNASKED
     if isinstance(value, str) and _is_claim(value, question, texts):
-        return _claim(value, texts)
+        return claims.check(value, texts)
     if value is None or not question:
         return _UNASKED
-    return _extracted(question, unit_hint(task, name), value, texts)
+    if not isinstance(value, str):
+        return _figure(Question.of(question, Sort.NUMBER, unit_hint(task, name)), value, texts)
+    dates = dates_in(value)
+    if dates and dates[0].readings == (value,):
+        return _figure(Question.of(question, Sort.DAY), value, texts)
+    return _phrase(Question.of(question, Sort.TEXT), value, texts)
 
 
 def _is_claim(value: str, question: str | None, texts: Sequence[Text]) -> bool:
@@ -110,31 +119,10 @@ def _is_claim(value: str, question: str | None, texts: Sequence[Text]) -> bool:
     return len(words) >= 5 and not any(_simple(value) in _simple(text.words) for text in texts)
 
 
-def _claim(claim: str, texts: Sequence[Text]) -> Support:
-    group: list[Text] = []
-    for text in judge.nearest(texts, claim):
-        if not group or sum(len(one.words) for one in [*group, text]) <= _PREMISE:
-            group.append(text)
-    group.sort(key=texts.index)
-    odds = judge.weigh(group, claim)
-    closest = judge.nearest(group, claim)[0].passage
-    if odds.contradiction > 0.5:
-        return Support(False, "what it cites says otherwise", closest)
-    premise = " ".join(text.words for text in group)
-    score = judge.assurance(odds, claim, group)
-    if odds.entailment < 0.05 or (score < _ENOUGH and odds.entailment < 0.98):
-        if odds.entailment > 0.5:
-            return Support(None, "what it cites is near it, but in other words", closest)
-        return Support(False, "what it cites does not say so", closest)
-    if numbers.unsupported(claim, [premise]):
-        return Support(None, "it has a number that is not in what it cites", closest)
-    return Support(True, "what it cites entails it", closest)
-
-
 def _verdict(task: Task, question: str, value: bool, texts: list[Text]) -> Support:
     stated = claim_of(task)
     if value and (stated or not judge.compares(question)):
-        return _claim(stated[0] if stated else english.claim(question), texts)
+        return claims.check(stated[0] if stated else english.claim(question), texts)
     try:
         found = Reading(task, {}, texts).yes_or_no(question, texts)
     except CannotTell:
@@ -143,55 +131,77 @@ def _verdict(task: Task, question: str, value: bool, texts: list[Text]) -> Suppo
         # "No" may well mean that the text does not say so, which one passage cannot show.
         return Support(False if value else None, "what it cites does not say", texts[0].passage)
     agrees = found.value == value
-    return Support(agrees, f"what it cites says {'so' if agrees else 'otherwise'}", found.grounds[0].passage)
+    return Support(
+        agrees, f"what it cites says {'so' if agrees else 'otherwise'}", found.grounds[0].passage, not agrees
+    )
 
 
-def _extracted(question: str, hint: str, value: Any, texts: list[Text]) -> Support:
-    texts = judge.nearest(texts, f"{question} {value}")[:8] if len(texts) > 8 else texts
-    is_day = isinstance(value, str) and any(value in date.readings for date in dates_in(value))
-    sort = Sort.DAY if is_day else sort_asked(question) if isinstance(value, str) else Sort.NUMBER
-    holding = [text for text in texts if _holds(text.words, value)]
-    shown = (holding or texts)[0].passage
-    if not holding and (is_day or not isinstance(value, str)):
-        return Support(False, "the value is not in what it cites", shown)
-    found: Found | None = None
-    try:
-        found = extract(question, texts, sort, hint=hint, as_written=isinstance(value, str), slack=_SLACK)
-    except CannotTell:
-        return Support(None, "the reader cannot tell what the passage gives for this question", shown)
-    except NotFound:
-        pass
-    if found and _same(found.value, value):
-        sure = found.lead >= 0 or (found.lead > -_SLACK / 2 and found.entailment > 0.95)
-        reason = "the reader finds the same answer" if sure else "the reader is unsure that this answers the question"
-        return Support(sure or None, reason, found.grounds[0].passage)
-    if isinstance(value, str) and not numbers.claimed(value) and (claim := english.statement(question, value)):
-        # A choice, a paraphrase, or one item of several.
-        if judge.weigh(texts, claim).entailment >= 0.95:
-            return Support(True, "what it cites entails it", judge.deciding(texts, claim, "entailment")[0].passage)
-    elif not holding and isinstance(value, str) and not numbers.claimed(value):
-        return Support(None, "the value is not in what it cites, in those words", shown)
-    if found and found.lead >= 0:
-        return Support(False, "the reader finds another answer there", found.grounds[0].passage)
-    return Support(False, "what it cites does not answer the question", shown)
+def _figure(question: Question, value: float | str, texts: list[Text]) -> Support:
+    stated = list(numerals.of_value(question, value, texts))
+    if not stated:
+        alike = next((text for text in texts if not numbers.unsupported(value, [text.words])), None)
+        if alike:
+            return Support(False, "what it cites has those digits in another sign, scale or unit", alike.passage)
+        return Support(False, "the value is not in what it cites", texts[0].passage)
+    labelled = [text for text in figures.pieces(texts) if figures.is_labelled(question, text)]
+    if any(figures.fitting(question, text) for text in labelled):
+        stated = [one for one in stated if one.text in labelled]
+        if not stated:
+            return Support(False, "what it cites has another value under that label", labelled[0].passage, True)
+    return claims.best_of(_answers(question, one, texts) for one in stated[:_PLACES])
 
 
-def _holds(words: str, value: Any) -> bool:
-    if numbers.claimed(value):
-        return not numbers.unsupported(value, [words])
-    return _simple(value) in _simple(words)
+def _answers(question: Question, stated: numerals.Stated, texts: list[Text]) -> Support:
+    text = stated.text
+    if other := figures.is_of_another(question, text):
+        return Support(False, f"what it cites is about another {other}", text.passage)
+    if stated.doubt:
+        return Support(None, stated.doubt.rstrip("."), text.passage)
+    if figures.is_labelled(question, text):
+        return Support(True, "what it cites has it under that label", text.passage)
+    claim = english.statement(question.text, stated.words)
+    if claim is None:
+        return _UNASKED
+    found = _entailed(claim, text, texts, _ENTAILED)
+    if not found.verdict:
+        return found
+    if figures.is_denied(question, text, stated.figure.start):
+        return Support(None, "it stands under a negation", text.passage)
+    if text.cell and text.cell.among > 1:
+        return Support(None, "its row or column is not named as in the question", text.passage)
+    return claims.unrivalled(claim, stated.words, stated, premise(text, texts)) or found
 
 
-def _same(read: Any, value: Any) -> bool:
-    if not isinstance(value, str):
-        return math.isclose(read, value) or math.isclose(read, value * 100)  # 1.5 percent may be given as 0.015
-    if numbers.claimed(value):
-        return not numbers.unsupported(value, [read]) and _units(value) <= _units(read)
-    return f" {_simple(value)} " in f" {_simple(read)} " or f" {_simple(read)} " in f" {_simple(value)} "
+def _phrase(question: Question, value: str, texts: list[Text]) -> Support:
+    """A name, a choice, a paraphrase, one item of several, or an amount in words."""
+    for words, stated in numerals.of_claim(value, texts):
+        if stated == []:
+            return Support(False, f"“{words}” is not in what it cites", texts[0].passage)
+        if stated and all(one.doubt for one in stated):
+            return Support(None, stated[0].doubt.rstrip("."), stated[0].text.passage)
+    pieces = [text for text in figures.pieces(texts) if _simple(value) in _simple(text.words[text.start :])]
+    if labelled := [text for text in pieces if figures.is_labelled(question, text)]:
+        return Support(True, "what it cites has it under that label", labelled[0].passage)
+    holding = pieces or [text for text in texts if _simple(value) in _simple(text.words)]
+    if holding and all(figures.is_of_another(question, text) for text in holding):
+        other = figures.is_of_another(question, holding[0])
+        return Support(False, f"what it cites is about another {other}", holding[0].passage)
+    claim = english.statement(question.text, value)
+    if claim is None:
+        return _UNASKED
+    bar = _ENTAILED if holding else _IN_OTHER_WORDS
+    return claims.best_of(
+        _entailed(claim, text, texts, bar) for text in judge.nearest(holding or texts, claim)[:_PLACES]
+    )
 
 
-def _units(text: str) -> set[str]:
-    return {amount.unit for amount in amounts_in(text) if amount.unit}
+def _entailed(claim: str, text: Text, texts: list[Text], bar: float) -> Support:
+    odds = networks.weigh(premise(text, texts), claim)
+    if odds.entailment >= bar:
+        return Support(True, "what it cites entails it", text.passage)
+    if odds.entailment >= _DOUBTFUL:
+        return Support(None, "what it cites may or may not answer the question", text.passage)
+    return Support(False, "what it cites does not answer the question", text.passage, odds.contradiction > 0.9)
 
 
 def _simple(text: str) -> str:

@@ -43,7 +43,7 @@ def ask(session, text, words, output="String"):
         ("The term is three (3) years.", "How many years is the term?", "Integer", 3, "three (3) years"),
         (START, "What is the effective date?", "Date", "2024-01-15", "January 15, 2024"),
         (
-            f"For two years, neither may hire staff. {ENDS}",
+            f"{ASSIGN} {ENDS}",
             "How long is the term of this agreement?",
             "String",
             "3 years",
