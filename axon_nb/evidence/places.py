@@ -36,7 +36,7 @@ def _unpack(packed: str) -> list[Box]:
 
 
 def areas(ledger: Ledger, passage: Passage) -> list[Area]:
-    """One for each line or printed cell of the passage, or for its whole row of a ruled table. None where the places were not kept."""
+    """One for each line or printed cell of the passage, or for its row of a ruled table, if the places were kept."""
     layouts = tracking.reading_of(ledger, passage.evidence.name, passage.evidence.version).get("texts", [])
     found: list[Area] = []
     for box in _unpack(ledger.text(layouts[0])) if layouts else ():

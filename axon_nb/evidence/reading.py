@@ -20,26 +20,23 @@ _FORMATS = {
     (".pdf",): ("pdf", "read_pdf"),
     PICTURES: ("pictures", "read_picture"),
     (".docx",): ("word", "read_word"),
+    (".odt",): ("opendocument", "read_text"),
+    (".rtf",): ("rtf", "read_rtf"),
     (".pptx",): ("slides", "read_slides"),
     (".eml",): ("mail", "read_mail"),
+    (".msg",): ("outlook", "read_outlook"),
     (".html", ".htm", ".xhtml"): ("web", "read_html"),
     (".csv", ".tsv"): ("delimited", "read_csv"),
     (".xlsx", ".xlsm"): ("excel", "read_excel"),
     (".xls",): ("excel", "read_old_excel"),
+    (".ods",): ("opendocument", "read_spreadsheet"),
     (".xml", ".nxml"): ("xml", "read_xml"),
     (".json",): ("structured", "read_json"),
     (".jsonl", ".ndjson"): ("structured", "read_json_lines"),
 }
 _READERS = {suffix: reader for suffixes, reader in _FORMATS.items() for suffix in suffixes}
-_BINARY = {"pdf", "pictures", "word", "excel", "slides"}
-_SAVE_AS = {
-    ".doc": ".docx",
-    ".odt": ".docx",
-    ".rtf": ".docx",
-    ".ods": ".xlsx",
-    ".xlsb": ".xlsx",
-}
-_SAVE_AS |= {".ppt": ".pptx", ".odp": ".pptx", ".msg": ".eml"}
+_BINARY = {"pdf", "pictures", "word", "excel", "slides", "opendocument"}
+_SAVE_AS = {".doc": ".docx", ".xlsb": ".xlsx", ".ppt": ".pptx", ".odp": ".pptx"}
 # Formats that can pass for text, and would then be quoted as their own markup.
 _SIGNATURES = {b"%PDF-": ".pdf", b"{\\rtf": ".rtf"}
 
@@ -101,7 +98,7 @@ def read_bytes(data: bytes, suffix: str, encoding: str | None = None) -> Content
     module, function = _READERS[suffix.lower()]
     for signature, real in _SIGNATURES.items():
         if data.startswith(signature) and real != suffix.lower():
-            raise Unreadable(f"despite its name it is a {real} file. {unsupported(Path(f'a{real}')) or 'Rename it.'}")
+            raise Unreadable(f"despite its name it is a {real} file. Rename it.")
     reader = getattr(import_module(f"axon_nb.evidence.formats.{module}"), function)
     try:
         content: Content = reader(data, encoding)

@@ -3,6 +3,7 @@ from datetime import date
 
 import openpyxl
 import pytest
+import xlsxwriter
 import xlwt
 from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
@@ -156,3 +157,19 @@ def test_what_is_struck_is_marked_and_what_is_hidden_is_left_out(write):
 def test_tables_side_by_side_are_told_from_one_with_an_empty_column(passages_of, lines, expected):
     rows = [[int(cell) if cell.isdigit() else cell or None for cell in line.split(",")] for line in lines.split("/")]
     assert passages_of("a.xlsx", saved(workbook(*rows))) == passages_of("a.csv", lines.replace("/", "\n")) == expected
+
+
+def test_a_merged_note_stands_once_and_a_text_box_is_read(write):
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        for at, row in enumerate([("item", "low", "high"), ("tin", 1, 2), ("zinc",)]):
+            sheet.write_row(at, 0, row)
+        sheet.merge_range("B3:C3", "Not sold")
+        sheet.merge_range("A4:C6", "All prices are net.")
+        sheet.insert_textbox("E1", "They ended in June.")
+    assert read_file(write("a.xlsx", file.getvalue())).text.split("\n\n") == [
+        "item: tin | low: 1 | high: 2",
+        "item: zinc | low / high: Not sold",
+        "All prices are net.",
+        "Text box: They ended in June.",
+    ]

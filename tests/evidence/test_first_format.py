@@ -10,7 +10,7 @@ import pytest
 from reportlab.pdfgen.canvas import Canvas
 
 from axon_nb import Session
-from axon_nb.evidence import Content, intake, split
+from axon_nb.evidence import Content, identity, intake, split
 from axon_nb.evidence.batch import Read
 
 
@@ -51,15 +51,13 @@ def excel(price):
         ("a.html", "<ol type=a><li>Pay {}.".format, "- Pay 840.", "a. Pay 840."),
     ],
 )
-def test_only_a_file_that_is_newer_than_its_source_is_read_anew_unless_asked(
-    write, monkeypatch, name, make, stored, today
-):
+def test_only_a_file_newer_than_its_source_is_read_anew(write, monkeypatch, name, make, stored, today):
     def first_store():
         s = Session(":memory:")
         ledger = s._engine.ledger
         with monkeypatch.context() as patch:
             patch.setattr(intake, "_reading", lambda *arguments: {})
-            intake.record(ledger, "a", Read(Content(stored), split(stored)), intake.examine(ledger, "a", file, None))
+            intake.record(ledger, "a", Read(Content(stored), split(stored)), identity.examine(ledger, "a", file, None))
         return s
 
     file = write(name, make(840))

@@ -1,11 +1,13 @@
 import io
+from datetime import date
 from email.message import EmailMessage
 
 import pptx
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
+from pptx.util import Cm
 
-from axon_nb.evidence import read_file, split
+from axon_nb.evidence import context, read_file, split
 from axon_nb.records import Evidence
 
 HEAD = ["From: Núñez <sales@example.org>", "Subject: 价格"]
@@ -88,3 +90,45 @@ def test_slides_are_pages(write):
         (3, "Spain | recycled: 40%"),
     ]
     assert content.warnings == ("left out hidden slide 2.",)
+
+
+def slide_text(write, *boxes):
+    """Each box is its left, top and height in centimetres, and its text."""
+    deck = pptx.Presentation()
+    slide = deck.slides.add_slide(deck.slide_layouts[6])
+    for left, top, height, text in reversed(boxes):
+        slide.shapes.add_textbox(Cm(left), Cm(top), Cm(10), Cm(height)).text = text
+    deck.save(file := io.BytesIO())
+    return read_file(write("a.pptx", file.getvalue())).text
+
+
+def test_a_list_stays_under_its_heading(write):
+    headings = [(0, 2.1, 1, "Included"), (11, 2, 1, "Not included")]
+    text = slide_text(write, *headings, (0, 3, 6, "Tin\nZinc"), (11, 3, 6, "A\nB\nC\nD\nE\nLead"), (0, 12, 1, "Draft"))
+    assert text.split("\n\n")[:5] == ["Included", "- Tin", "- Zinc", "Not included", "- A"]
+    source = Evidence("a", 1, text, split(text), ())
+    lead = next(passage for passage in source.passages if "Lead" in passage.text)
+    assert "Not included" in [line.text for line in context.above(lead)]
+    assert text.endswith("Lead\n\nDraft")
+
+
+def test_a_value_stays_beside_its_label(write):
+    rows = [(0, 2, 1, "Price"), (11, 1.9, 1, "840"), (0, 4, 1, "Ports"), (11, 4, 3, "Vigo\nPorto")]
+    assert slide_text(write, *rows).split("\n\n") == ["Price | 840", "Ports", "Vigo", "Porto"]
+
+
+def test_a_chart_that_cannot_be_read_costs_only_itself(write):
+    deck = pptx.Presentation()
+    slide = deck.slides.add_slide(deck.slide_layouts[6])
+    data = CategoryChartData()
+    data.categories = [date(2025, 3, 1), date(2025, 4, 1)]
+    data.add_series("tin", [1, 2])
+    solid, broken = (slide.shapes.add_chart(XL_CHART_TYPE.COLUMN_CLUSTERED, 0, 0, 9, 9, data).chart for _ in range(2))
+    plot = solid.element.find(".//{*}barChart")
+    plot.tag = plot.tag.replace("barChart", "bar3DChart")
+    plot.findall(".//{*}val//{*}v")[1].text = "#N/A"
+    broken.element.find(".//{*}val//{*}pt").set("idx", "none")
+    deck.save(file := io.BytesIO())
+    content = read_file(write("a.pptx", file.getvalue()))
+    assert content.text == "2025-03-01 | tin: 1\n\n2025-04-01 | tin: #N/A"
+    assert content.warnings == ("left out 1 chart.",)

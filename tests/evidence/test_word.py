@@ -251,3 +251,8 @@ def test_merged_cells_reach_every_row_and_column(passages_of):
         "seller: Acme | price low: 800 | price high: 840",
         "seller: Acme | price low: 90 | price high: 95",
     ]
+
+
+def test_accounts_keep_a_currency_and_a_bracket_with_their_number(passages_of):
+    body = table(["", "", "2024", "", "", "2023", ""], ["Profit", "$", "310", "", "$", "(2,208", ")"])
+    assert passages_of("a.docx", saved(made(body))) == ["Profit | 2024: $310 | 2023: $(2,208)"]

@@ -1,69 +1,69 @@
 """Excel workbooks."""
 
 import io
+import re
 import warnings
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 from openpyxl import load_workbook
 from openpyxl.cell.rich_text import CellRichText, TextBlock
-from openpyxl.utils import get_column_letter
 
 from axon_nb.evidence.content import Content, Unreadable, listed
-from axon_nb.evidence.formats import package, tables
-from axon_nb.evidence.formats.headers import Figure, side_by_side
-from axon_nb.evidence.formats.marks import Run, labelled, marked, struck
+from axon_nb.evidence.formats import drawings, package, tables
+from axon_nb.evidence.formats.headers import Figure
+from axon_nb.evidence.formats.marks import Run, left_out, marked, struck
 from axon_nb.evidence.formats.number_formats import formatted
-from axon_nb.records import shorten
+from axon_nb.evidence.formats.sheets import Place, Sheet, content, hidden
+from axon_nb.evidence.formats.word.xml import Parts, R
 
-Place = tuple[int, int]  # a row and a column, counted from 1
-Range = tuple[int, int, int, int]  # the first and last row, and the first and last column
-
-
-@dataclass
-class _Sheet:
-    name: str
-    texts: dict[Place, str]
-    merged: list[Range]
-    hidden_rows: set[int]
-    hidden_columns: set[int]
-    comments: dict[Place, str] = field(default_factory=dict)
+# An .xls file's record of a rectangle, a text box or another shape.
+_OLD_SHAPE = re.compile(rb"\x5d\x00..\x15\x00\x12\x00[\x02\x06\x1e]\x00", re.DOTALL)
 
 
 def read_excel(data: bytes, encoding: str | None) -> Content:
-    book = workbook(data, rich_text=True)
+    book = _workbook(data, rich_text=True)
     shown = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-    notes = _left_out("sheet", [sheet.title for sheet in book.worksheets if sheet not in shown])
+    notes = hidden("sheet", [sheet.title for sheet in book.worksheets if sheet not in shown])
     if uncomputed := _uncomputed(data, shown):
         notes.append(
             f"no saved result for the formulas in {listed('cell', uncomputed)}. Open it in Excel and save it again."
         )
-    return _content([_sheet(sheet) for sheet in shown], notes)
+    sheets = [_sheet(sheet) for sheet in shown]
+    return content(sheets, notes + left_out(_add_text_boxes(data, sheets)))
 
 
-def workbook(data: bytes, *, values: bool = True, rich_text: bool = False) -> Any:
+def _add_text_boxes(data: bytes, sheets: list[Sheet]) -> Counter[str]:
+    """openpyxl passes over them. Returns what else is drawn on the sheets."""
+    parts, dropped = Parts(data), Counter[str]()
+    ids = {sheet.get("name"): sheet.get(R + "id") for sheet in parts.document.iter("{*}sheet")}
+    for sheet in sheets:
+        for drawing in parts.linked(ids[sheet.name], "drawing"):
+            dropped["picture"] += len(drawing.findall(".//{*}pic"))
+            dropped["diagram"] += len(drawing.findall(".//{*}relIds"))
+            for shape in drawing.iter("{*}sp"):
+                # A fallback only says that an older Excel cannot show something.
+                if shape.find("*/{*}cNvPr[@hidden='1']") is None and not list(shape.iterancestors("{*}Fallback")):
+                    sheet.boxes += drawings.paragraphs(shape)
+    return dropped
+
+
+def _workbook(data: bytes, *, values: bool = True, rich_text: bool = False) -> Any:
     package.check(data, "Excel")
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles and features it would not save
         return load_workbook(io.BytesIO(data), data_only=values, keep_links=False, rich_text=rich_text)
 
 
-def filled_cells(sheet: Any) -> dict[Place, Any]:
-    # The public iter_rows creates every cell up to the last formatted one, which is often in row 1,048,576.
-    return {place: cell for place, cell in sheet._cells.items() if cell.value is not None}
-
-
-def merged_ranges(sheet: Any) -> list[Range]:
-    return [(span.min_row, span.max_row, span.min_col, span.max_col) for span in sheet.merged_cells.ranges]
-
-
-def _sheet(sheet: Any) -> _Sheet:
+def _sheet(sheet: Any) -> Sheet:
     # One entry stands for a run of columns.
     columns = [range(size.min, size.max + 1) for size in sheet.column_dimensions.values() if size.hidden and size.min]
-    return _Sheet(
+    # The public iter_rows creates every cell up to the last formatted one, which is often in row 1,048,576.
+    cells = {place: cell for place, cell in sheet._cells.items() if cell.value is not None}
+    return Sheet(
         sheet.title,
-        {at: _shown(cell.value, cell.number_format, cell.font.strike) for at, cell in filled_cells(sheet).items()},
-        merged_ranges(sheet),
+        {at: _shown(cell.value, cell.number_format, cell.font.strike) for at, cell in cells.items()},
+        [(span.min_row, span.max_row, span.min_col, span.max_col) for span in sheet.merged_cells.ranges],
         {row for row, size in sheet.row_dimensions.items() if size.hidden},
         {column for run in columns for column in run},
         {place: cell.comment.text for place, cell in sheet._cells.items() if cell.comment},
@@ -96,7 +96,7 @@ def _uncomputed(data: bytes, sheets: list[Any]) -> list[str]:
     ]
     if not empty:
         return []
-    book = workbook(data, values=False)
+    book = _workbook(data, values=False)
     cells = ((title, book[title].cell(*place)) for title, place in empty)
     return [f"{title}!{cell.coordinate}" for title, cell in cells if cell.data_type == "f"]
 
@@ -104,12 +104,13 @@ def _uncomputed(data: bytes, sheets: list[Any]) -> list[str]:
 def read_old_excel(data: bytes, encoding: str | None) -> Content:
     if data.startswith(b"PK"):
         return read_excel(data, encoding)
-    book = old_workbook(data)
+    book = _old_workbook(data)
     sheets = [_old_sheet(book, sheet) for sheet in book.sheets() if not sheet.visibility]
-    return _content(sheets, _left_out("sheet", [sheet.name for sheet in book.sheets() if sheet.visibility]))
+    notes = hidden("sheet", [sheet.name for sheet in book.sheets() if sheet.visibility])
+    return content(sheets, notes + left_out({"drawn shape": len(_OLD_SHAPE.findall(data))}))
 
 
-def old_workbook(data: bytes) -> Any:
+def _old_workbook(data: bytes) -> Any:
     import xlrd
 
     package.refuse_encrypted(data)
@@ -119,7 +120,7 @@ def old_workbook(data: bytes) -> Any:
         raise Unreadable(f"it is encrypted, damaged, or not an .xls file ({error}). Save it as .xlsx.") from None
 
 
-def old_values(book: Any, sheet: Any) -> Iterator[tuple[Place, Any, Any]]:
+def _old_values(book: Any, sheet: Any) -> Iterator[tuple[Place, Any, Any]]:
     """Each cell that holds something, with its value and its style."""
     import xlrd
 
@@ -137,9 +138,9 @@ def old_values(book: Any, sheet: Any) -> Iterator[tuple[Place, Any, Any]]:
                 yield (row + 1, column + 1), value, book.xf_list[cell.xf_index]
 
 
-def _old_sheet(book: Any, sheet: Any) -> _Sheet:
+def _old_sheet(book: Any, sheet: Any) -> Sheet:
     texts = {}
-    for (row, column), value, style in old_values(book, sheet):
+    for (row, column), value, style in _old_values(book, sheet):
         if changes := sheet.rich_text_runlist_map.get((row - 1, column - 1)):
             fonts = [(0, style.font_index), *changes]
             ends = [*(start for start, _ in changes), None]
@@ -148,7 +149,7 @@ def _old_sheet(book: Any, sheet: Any) -> _Sheet:
         else:
             form = book.format_map[style.format_key].format_str
             texts[row, column] = _shown(value, form, book.font_list[style.font_index].struck_out)
-    return _Sheet(
+    return Sheet(
         sheet.name,
         texts,
         [(top + 1, bottom, left + 1, right) for top, bottom, left, right in sheet.merged_cells],
@@ -156,73 +157,3 @@ def _old_sheet(book: Any, sheet: Any) -> _Sheet:
         {column + 1 for column, info in sheet.colinfo_map.items() if info.hidden},
         {(row + 1, column + 1): note.text for (row, column), note in sheet.cell_note_map.items()},
     )
-
-
-def _content(sheets: list[_Sheet], notes: list[str]) -> Content:
-    rows, columns, cells = [], [], []
-    rendered = {}
-    for sheet in sheets:
-        cells += [
-            f"{sheet.name}!{_address(at)}" for at, text in sheet.texts.items() if isinstance(text, Figure) and not text
-        ]
-        rows += [f"{sheet.name}!{row}" for row in sorted({row for row, _ in sheet.texts} & sheet.hidden_rows)]
-        hidden = sorted({column for _, column in sheet.texts} & sheet.hidden_columns)
-        columns += [f"{sheet.name}!{get_column_letter(column)}" for column in hidden]
-        texts = {at: text for at, text in spread(sheet.texts, sheet.merged).items() if _is_seen(sheet, at)}
-        comments = [
-            line
-            for at, comment in sorted(sheet.comments.items())
-            if _is_seen(sheet, at)
-            for line in labelled(f"Comment on {_address(at)} ({shorten(texts.get(at, 'empty'), 40)}): ", comment)
-        ]
-        rendered[sheet.name] = "\n\n".join(filter(None, [*map(tables.render, _blocks(sheet, texts)), *comments]))
-    notes += _left_out("row", rows) + _left_out("column", columns) + _left_out("cell", cells)
-    return Content(joined(rendered), warnings=tuple(notes))
-
-
-def _blocks(sheet: _Sheet, texts: dict[Place, str]) -> Iterator[list[list[str]]]:
-    """The tables that stand side by side, each without its empty columns."""
-    used = {column for _, column in texts}
-    gaps = {column + 1 for column in used if column + 1 not in sheet.hidden_columns}
-    for block in side_by_side(grid(texts, sheet.hidden_rows, used | gaps)):
-        kept = sorted({at for row in block for at, cell in enumerate(row) if cell})
-        yield [[row[at] for at in kept] if row else [] for row in block]
-
-
-def _is_seen(sheet: _Sheet, place: Place) -> bool:
-    return place[0] not in sheet.hidden_rows and place[1] not in sheet.hidden_columns
-
-
-def _address(place: Place) -> str:
-    return f"{get_column_letter(place[1])}{place[0]}"
-
-
-def _left_out(noun: str, names: list[str]) -> list[str]:
-    return [f"left out hidden {listed(noun, names)}."] if names else []
-
-
-def spread(texts: dict[Place, str], merged: Iterable[Range]) -> dict[Place, str]:
-    """With a merged cell's text in every place that it covers."""
-    texts = dict(texts)
-    for top, bottom, left, right in merged:
-        if text := texts.get((top, left)):
-            texts.update({(row, column): text for row in range(top, bottom + 1) for column in range(left, right + 1)})
-    return texts
-
-
-def grid(texts: dict[Place, str], hidden: set[int], columns: set[int] | None = None) -> list[list[str]]:
-    """The rows, with one empty row for each gap that shows."""
-    ordered = sorted(columns or {column for _, column in texts})
-    rows: list[list[str]] = []
-    previous = 0
-    for row in sorted({row for row, _ in texts}):
-        if not hidden.issuperset(range(previous + 1, row)):
-            rows.append([])
-        rows.append([texts.get((row, column), "") for column in ordered])
-        previous = row
-    return rows
-
-
-def joined(sheets: dict[str, str]) -> str:
-    texts = {name: text for name, text in sheets.items() if text}
-    return "\n\n".join(f"# {name}\n\n{text}" if len(texts) > 1 else text for name, text in texts.items())

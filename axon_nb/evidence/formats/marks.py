@@ -9,10 +9,12 @@ from axon_nb.display import plural
 from axon_nb.evidence.sentences import sentences
 
 TICKED, UNTICKED = "[x]", "[ ]"
+PAGE = "\0"  # stands for a page's number, which a header has only as it was last drawn
 BOXES = str.maketrans({"☐": UNTICKED, "☑": TICKED, "☒": TICKED})
 # What reads the same on the line: the ending of "1st", or a trade mark.
 RAISED_AS_USUAL = re.compile(r"(?:st|nd|rd|th|er|re|e|[ºª°®™©*†‡¹²³⁰-⁹]+|TM|SM)\W*|\W+")
 
+_LONGEST_HEADING = 150  # contracts often set a whole clause in a heading's style
 _GREEK = "αβχδεφγηιϕκλμνοπθρστυϖωξψζ"  # where the Symbol font has a to z
 _SYMBOLS = {
     "Wingdings": dict.fromkeys([0x78, 0xFD, 0xFE], TICKED)
@@ -59,6 +61,15 @@ def labelled(label: str, text: str) -> list[str]:
     """Each sentence behind the label, so that a remark is never taken for the document's own words."""
     line = " ".join(text.split())
     return [label + line[start:end] for start, end in sentences(line, 0, len(line))] if line else []
+
+
+def commented(author: str, text: str) -> list[str]:
+    return labelled(f"Comment by {author}: " if author else "Comment: ", text)
+
+
+def headed(text: str, level: int | None) -> str:
+    """As a heading, if it has a level."""
+    return f"{'#' * min(level, 6)} {' '.join(text.split())}" if level and 0 < len(text) <= _LONGEST_HEADING else text
 
 
 def symbol(font: str, char: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Tables whose cells are known, and may span: those of HTML, JATS and OpenDocument, and those that a PDF rules."""
+"""Tables whose cells are known, and may span: those of documents and web pages, and those that a PDF rules."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -51,13 +51,13 @@ def placed(rows: Grid) -> list[list[Cell]]:
             for covered in grid[top : top + cell.rows]:
                 covered.update(dict.fromkeys(columns, cell))
                 places += len(columns)
-            _check_size(places)
+            check_size(places)
     width = max((max(row, default=-1) + 1 for row in grid), default=0)
-    _check_size(width * len(grid))
+    check_size(width * len(grid))
     return [[row.get(column) or Cell() for column in range(width)] for row in grid]
 
 
-def _check_size(places: int) -> None:
+def check_size(places: int) -> None:
     if places > _MOST_PLACES:
         raise Unreadable(f"a table in it has more than {_MOST_PLACES:,} cells. Split it.")
 
@@ -67,40 +67,65 @@ def is_amount(text: str) -> bool:
     return bool(_AMOUNT.fullmatch(text))
 
 
-def header_depth(rows: Grid) -> int:
-    """How many rows at the top are certainly the header, with any title across it. In doubt, none."""
+def header_depth(rows: Grid, marked: int = 0) -> int:
+    """How many rows at the top are certainly the header, with any title across it. In doubt, none.
+
+    The file may have `marked` some as such.
+    """
     top = next((at for at, row in enumerate(rows) if len(set(row)) > 1), len(rows))
     end = top + 1
-    while end < len(rows) and len(set(rows[end - 1])) < len(rows[end - 1]) and _are_names(rows[end]):
-        end += 1  # the names under a name that spans
-    head, body = rows[top:end], [row for row in rows[end:] if len(_filled(row)) > 1]
-    if not body or len(_filled(head[-1])) < 2 or not all(map(_are_names, head)):
+    while end < len(rows) and not _is_section(rows[end]) and (end < marked or _names_parts(rows[end - 1], rows[end])):
+        end += 1
+    head, body = rows[top:end], [row for row in rows[end:] if len(filled(row)) > 1]
+    if not body or _is_section(head[-1]) or len({cell for row in head for cell in filled(row)}) < 2:
         return 0
-    if any(_FORM.search(cell.text) for row in head for cell in _filled(row)):
+    # Another header would have the rows below it.
+    names = [row for row in body if are_names(row) and [c.text for c in row] != [c.text for c in head[-1]]]
+    if any(map(_is_bold, names)):
+        return 0
+    if marked > top:
+        return end
+    if not all(map(are_names, head)) or any(_FORM.search(cell.text) for row in head for cell in row):
         return 0
     amounts = [
         at
         for at, name in enumerate(head[-1])
         if name.text and sum(is_amount(row[at].text) for row in body) * 2 > sum(bool(row[at].text) for row in body)
     ]
-    if any(_are_names(row) and (amounts or _is_bold(row)) for row in body):
-        return 0  # another header, which would have the rows below it
-    # A form has labels in its first and third columns, so amounts there show that this is none.
-    return end if _is_bold(head[0]) or any(at % 2 == 0 for at in amounts) else 0
+    if amounts and any(not _is_bold(head[0]) or any(is_amount(cell.text) for cell in row) for row in names):
+        return 0
+    # A form is pairs of columns, each a label and a value.
+    is_form = len(head[0]) % 2 == 0 and all(at % 2 for at in amounts)
+    return end if _is_bold(head[0]) or (amounts and not is_form) else 0
 
 
-def _filled(row: Sequence[Cell]) -> list[Cell]:
+def _is_section(row: Sequence[Cell]) -> bool:
+    return filled(row) == [row[0]]
+
+
+def _names_parts(upper: Sequence[Cell], lower: Sequence[Cell]) -> bool:
+    """Whether a row carries a header on: it has the names under a name that spans, or shares its empty corner."""
+    if not are_names(lower):
+        return False
+    if not upper[0].text and not lower[0].text:
+        return True
+    single = [(a, b) for a, b in zip(upper, lower, strict=True) if upper.count(a) == 1]
+    adds_only = all(a is b or not a.text or not b.text for a, b in single)
+    return len(single) < len(upper) and (adds_only or _is_bold(lower))
+
+
+def filled(row: Sequence[Cell]) -> list[Cell]:
     return [cell for cell in dict.fromkeys(row) if cell.text]
 
 
-def _are_names(row: Sequence[Cell]) -> bool:
+def are_names(row: Sequence[Cell]) -> bool:
     """Whether it holds no amount. Several years are names, and so is one in bold."""
-    amounts = [cell.text for cell in _filled(row) if is_amount(cell.text)]
+    amounts = [cell.text for cell in filled(row) if is_amount(cell.text)]
     return all(map(_YEAR.fullmatch, amounts)) and (len(amounts) != 1 or _is_bold(row))
 
 
 def _is_bold(row: Sequence[Cell]) -> bool:
-    return all(cell.bold for cell in _filled(row))
+    return all(cell.bold for cell in filled(row))
 
 
 def lines(head: Grid, body: Grid) -> Iterator[str]:
@@ -114,9 +139,11 @@ def rows(head: Grid, body: Grid) -> Iterator[tuple[Sequence[Cell], Iterable[str]
     while head and len(head[0]) > 1 and len(set(head[0])) == 1:  # a title, across the table
         yield head[0], tables.record([("", head[0][0].text)])
         head = head[1:]
+    again = [[cell.text for cell in row] for row in head]  # a long table may repeat its header
+    body = [row for row in body if [cell.text for cell in row] not in again]
     above = [[cell for cell in dict.fromkeys(column) if cell.text] for column in zip(*head, strict=True)]
-    filled = ([is_amount(cell.text) for cell in column if cell.text] for column in zip(*body, strict=True))
-    amounts = [sum(column) * 2 > len(column) for column in filled]
+    held = ([is_amount(cell.text) for cell in column if cell.text] for column in zip(*body, strict=True))
+    amounts = [sum(column) * 2 > len(column) for column in held]
     named = [list(_named(row, above, amounts)) for row in body]
     used = {name for fields in named for _, columns in fields for column in columns for name in column}
     unused = list(dict.fromkeys(cell for column in above for cell in column if cell not in used))

@@ -1,21 +1,30 @@
 """What a browser draws that is not in an HTML page's text: form values, list letters, and the effects of its styles.
 
-Each is written into the tree as plain text or as the tag that means the same.
+Each is written into the tree as plain text, or as an attribute.
 """
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
+import cssselect2
+import tinycss2
 from lxml import etree
 
 from axon_nb.evidence.formats.marks import BOXES, RAISED_AS_USUAL, TICKED, UNTICKED, struck
 from axon_nb.evidence.formats.numerals import numeral
+from axon_nb.evidence.formats.spanned import whole_number
 
-_AT_RULE = re.compile(r"/\*.*?\*/|<!--|-->|@[^{};]*(?:;|\{(?:[^{}]|\{[^{}]*\})*\})", re.DOTALL)
-_RULE = re.compile(r"(?<![^}])([^{}]+)\{([^{}]*)\}")
-_SIMPLE = re.compile(r"[a-z\d]*(?:[.#][\w-]+)*", re.IGNORECASE)
-_BEARING = ("display", "text-decoration", "text-decoration-line", "vertical-align", "list-style-type")
+_INHERITED = ("visibility", "font-size", "font-weight")
+_BEARING = {*_INHERITED, "display", "opacity", "overflow", "height", "max-height", "width", "max-width"}
+_BEARING |= {"text-decoration", "text-decoration-line", "vertical-align", "list-style-type"}
+_ZERO = re.compile(r"0*\.?0+[a-z%]*")
+_BOLD = re.compile(r"bold(?:er)?|[6-9]00")
+_BOLD_TAGS = ("b", "strong", "th")
+# The page is read as a wide screen shows it, so a rule for print or for a telephone does not apply.
+_WIDE_SCREEN = re.compile(r"(?:only|screen|all|and|\(\s*min-width[^)]*\)|\s)*", re.IGNORECASE)
 _LIST_TYPES = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman", "1": "decimal"}
 _LIST_TYPES |= {
     f"{case}-{css}": case + word
@@ -25,18 +34,24 @@ _LIST_TYPES |= {
 _SHOWN_INPUTS = ("text", "number", "date", "email", "tel", "url", "search", "time", "month")
 
 Style = dict[str, str]
-Rule = tuple[set[str], bool, Style]  # what an element must be or have, whether that is all, and its declarations
+Declarations = tuple[tuple[bool, str, str], ...]  # whether it is important, a property and its value
 
 
 def spell_out(root: Any) -> None:
-    rules = _rules(root)
+    styles = _styles(root)
     for head in root.findall("head"):  # without a <body> tag, the parser leaves a <main> in here
         etree.strip_elements(head, "title", with_tail=False)
         head.tag = "div"
-    for element in list(root.iter(etree.Element)):
-        style = _style(element, rules)
-        if style.get("display") == "none":
+    for element, style in styles.items():
+        if _is_hidden(style):
             element.set("hidden", "")
+        elif style.get("visibility") in ("hidden", "collapse") or _is_zero(style, "font-size"):
+            element.text = None  # what it holds may be shown again
+            for child in element:
+                child.tail = None
+        elif not _BOLD.fullmatch(style.get("font-weight", "")) and _has_text(element):
+            element.set("data-plain", "")
+    for element, style in styles.items():
         decoration = style.get("text-decoration", "") + style.get("text-decoration-line", "")
         if "line-through" in decoration or element.tag in ("del", "s", "strike"):
             _strike(element)
@@ -50,47 +65,70 @@ def spell_out(root: Any) -> None:
         element.text, element.tail = (text and text.translate(BOXES) for text in (element.text, element.tail))
 
 
-def _declarations(text: str) -> Style:
-    pairs = (declaration.partition(":") for declaration in text.lower().replace("!important", "").split(";"))
-    return {name.strip(): setting.strip() for name, _, setting in pairs if name.strip() in _BEARING}
+def _is_hidden(style: Style) -> bool:
+    flat = any(_is_zero(style, side) for side in ("height", "max-height", "width", "max-width"))
+    return style.get("display") == "none" or _is_zero(style, "opacity") or (flat and style.get("overflow") == "hidden")
 
 
-def _rules(root: Any) -> dict[str, list[tuple[int, Rule]]]:
-    """By one of the things that an element must have, with its weight. Of a selector, only the last step is kept."""
-    found = [rule for sheet in root.iter("style") if sheet.get("media") != "print" for rule in _sheet(sheet.text or "")]
-    rules: dict[str, list[tuple[int, Rule]]] = {}
-    for order, rule in enumerate(found):
-        weight = sum({"#": 10**9, ".": 10**7}.get(part[0], 10**5) for part in rule[0])
-        rules.setdefault(min(rule[0]), []).append((weight + order, rule))
-    return rules
+def _is_zero(style: Style, name: str) -> bool:
+    return name in style and bool(_ZERO.fullmatch(style[name]))
 
 
-def _sheet(text: str) -> Iterator[Rule]:
-    for selectors, body in _RULE.findall(_AT_RULE.sub("", text)):
-        for selector in selectors.split(",") if (style := _declarations(body)) else ():
-            last = re.split(r"[\s>+~]", selector.strip())[-1].partition(":")[0].partition("[")[0]
-            if last and _SIMPLE.fullmatch(last):
-                yield set(re.findall(r"[.#]?[\w-]+", last)), last == selector.strip(), style
+def _has_text(element: Any) -> bool:
+    return any(text and text.strip() for text in (element.text, *(child.tail for child in element)))
 
 
-def _style(element: Any, rules: dict[str, list[tuple[int, Rule]]]) -> Style:
-    style: Style = {}
-    if rules:
-        has = {element.tag, f"#{element.get('id')}", *(f".{name}" for name in element.get("class", "").split())}
-        matching = sorted((entry for part in has for entry in rules.get(part, ())), key=lambda entry: entry[0])
-        doubts = [own for _, (needs, certain, own) in matching if needs <= has and not certain]
-        for _, (needs, certain, own) in matching:
-            if needs <= has and certain:
-                style |= own
-        if any(own.get("display", "none") != "none" for own in doubts):  # a rule that we cannot follow may show it
-            style.pop("display", None)
-    return style | _declarations(element.get("style", ""))
+def _styles(root: Any) -> dict[Any, Style]:
+    """Each element's, after the cascade."""
+    matcher = cssselect2.Matcher()
+    for sheet in root.iter("style"):
+        if _applies(sheet.get("media", "")) and not sheet.xpath("ancestor::noscript | ancestor::template"):
+            for selector, declarations in _rules(tinycss2.parse_stylesheet(sheet.text or "")):
+                matcher.add_selector(selector, declarations)
+    styles: dict[Any, Style] = {}
+    for wrapped in cssselect2.ElementWrapper.from_html_root(root).iter_subtree():
+        element = wrapped.etree_element
+        outer = styles.get(element.getparent(), {})
+        style = styles[element] = {name: outer[name] for name in _INHERITED if name in outer}
+        if element.tag in _BOLD_TAGS:
+            style["font-weight"] = "bold"
+        matched = [own for _, _, pseudo, own in matcher.match(wrapped) if not pseudo] if matcher.order else []
+        declared = [one for own in (*matched, _declarations(element.get("style", ""))) for one in own]
+        style |= {name: value for _, name, value in sorted(declared, key=lambda one: one[0]) if value != "inherit"}
+    return styles
+
+
+def _applies(media: str) -> bool:
+    return any(map(_WIDE_SCREEN.fullmatch, media.split(",")))
+
+
+def _rules(rules: list[Any]) -> Iterator[tuple[Any, Declarations]]:
+    for rule in rules:
+        if rule.type == "qualified-rule" and (declarations := _declarations(tinycss2.serialize(rule.content))):
+            with suppress(cssselect2.SelectorError):  # a browser drops such a rule too
+                yield from ((selector, declarations) for selector in cssselect2.compile_selector_list(rule.prelude))
+        elif rule.type == "at-rule" and rule.content:
+            applies = rule.lower_at_keyword == "media" and _applies(tinycss2.serialize(rule.prelude))
+            if applies or rule.lower_at_keyword == "layer":
+                yield from _rules(tinycss2.parse_rule_list(rule.content))
+
+
+@lru_cache(maxsize=4096)  # a filing repeats a few hundred styles on all its cells
+def _declarations(text: str) -> Declarations:
+    found = []
+    for one in tinycss2.parse_blocks_contents(text, skip_comments=True):
+        if one.type == "declaration" and (one.lower_name in _BEARING or one.lower_name == "font"):
+            value = tinycss2.serialize(one.value).strip().lower()
+            if one.lower_name == "font":  # the shorthand sets both
+                found.append((one.important, "font-size", "0" if re.match(r"0(?:px)?[/ ]", value) else "medium"))
+                found.append((one.important, "font-weight", "bold" if "bold" in value.split() else "normal"))
+            else:
+                found.append((one.important, one.lower_name, value))
+    return tuple(found)
 
 
 def _strike(element: Any) -> None:
     """Piece by piece, since a struck row or list must keep its shape."""
-    if element.tag in ("del", "s", "strike"):
-        element.tag = "span"
     if any(outer.get("data-struck") for outer in element.iterancestors()):
         return
     element.set("data-struck", "1")
@@ -102,24 +140,18 @@ def _strike(element: Any) -> None:
 
 def _raise(element: Any) -> None:
     text = "".join(element.itertext()).strip()
-    if element.tag == "sup":
-        element.tag = "span"
     if text and len(text) < 12 and not RAISED_AS_USUAL.fullmatch(text) and not text.startswith("["):
         element.text = "^" + (element.text or "").lstrip()
 
 
 def _number(items: Any, style: str) -> None:
-    own = items.findall("li")
+    own = items.xpath("li[not(@hidden)]")
     step = -1 if items.get("reversed") is not None else 1
-    number = _whole(items.get("start"), len(own) if step < 0 else 1)
+    number = whole_number(items, "start", len(own) if step < 0 else 1)
     for item in own:
-        number = _whole(item.get("value"), number)
+        number = whole_number(item, "value", number)
         item.set("data-label", f"{numeral(number, style) or number}. ")
         number += step
-
-
-def _whole(text: str | None, default: int) -> int:
-    return int(text) if text and text.strip().isdecimal() else default
 
 
 def _fill(control: Any) -> None:

@@ -1,16 +1,19 @@
 """Tables as text in which each row stands on its own: `item: steel | price: 840`."""
 
-import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, time
 from decimal import Decimal
-from itertools import groupby, zip_longest
+from itertools import zip_longest
 
 from axon_nb.evidence.content import MOST_CHARACTERS, Unreadable, too_much_text
-from axon_nb.evidence.formats.headers import Figure, Row, filled, find_tables, side_by_side
+from axon_nb.evidence.formats.headers import Row, filled, find_tables, is_number, side_by_side
 from axon_nb.evidence.passages import LONGEST
 from axon_nb.evidence.sentences import CELL, sentences
+
+
+class Carried(str):
+    """A merged cell's text, in a column after its first."""
 
 
 def render(rows: Iterable[Sequence[str]], *, header: bool | None = None, strict: bool = False) -> str:
@@ -19,32 +22,23 @@ def render(rows: Iterable[Sequence[str]], *, header: bool | None = None, strict:
     `header` says whether the first row names the columns; None finds the header under any title rows.
     `strict` refuses a row with more cells than the header, whose values may have slipped into other columns.
     """
-    cleaned = [[cell if isinstance(cell, Figure) else " ".join(cell.split()) for cell in row] for row in rows]
+    grid = [[cleaned(cell) for cell in row] for row in rows]
     if header is None:
-        lines: Iterator[str] = (line for block in side_by_side(cleaned) for line in _sheet(block, strict))
+        lines: Iterator[str] = (line for block in side_by_side(grid) for line in _sheet(block, strict))
     elif header:
-        lines = _body(cleaned[0], cleaned[1:])
+        lines = body(grid[0], grid[1:])
     else:
-        lines = _body([], cleaned)
+        lines = body([], grid)
     return join(lines)
 
 
-def render_drawn(grid: list[list[str]], *, headed: bool) -> str:
-    """A table in a document, whose first row may be marked as its header."""
-    cleaned = [[" ".join(cell.split()) for cell in row] for row in grid]
-    if headed and filled(cleaned[0]) > 1:
-        (_, names, rows, _), *others = find_tables(cleaned, headed=True)
-        if not others:
-            return join(_body(names, rows))
-    values = [row[-1] for row in cleaned[1:] if row]
-    is_form = max(map(len, cleaned)) == 2 and not all(re.match(r"\W*\d", value) for value in values)
-    # Two unmarked columns are usually a label and its value, and no header ends in a colon or holds a checkbox.
-    is_form |= any(re.search(r":(?: |\Z)|\[[x ]\]", cell) for cell in cleaned[0]) and filled(cleaned[0]) > 1
-    if is_form:
-        return join(
-            line for row in cleaned for line in _bare([cell for cell, _ in groupby(row)] if len(row) > 2 else row)
-        )
-    return render(cleaned)
+def cleaned(cell: str) -> str:
+    return type(cell)(" ".join(cell.split()))
+
+
+def merged(text: str, columns: int) -> list[str]:
+    """A cell's text in each of the columns that it spans."""
+    return [text, *[Carried(text)] * (columns - 1)]
 
 
 def join(lines: Iterable[str]) -> str:
@@ -101,16 +95,27 @@ def show(value: object) -> str:
     return str(value)
 
 
-def _body(names: Row, rows: list[Row]) -> Iterator[str]:
+def body(names: Row, rows: list[Row]) -> Iterator[str]:
     if not any(map(any, rows)):
         yield from _bare(names)
     for row in rows:
-        yield from record(list(zip_longest(names, row, fillvalue=""))) if any(names) else _bare(row)
+        yield from record(_fields(names, row)) if any(names) else _bare(row)
+
+
+def _fields(names: Row, row: Row) -> list[tuple[str, str]]:
+    """Each cell once, behind the names of all the columns that it spans."""
+    fields: list[tuple[dict[str, None], str]] = []
+    for name, cell in zip_longest(names, row, fillvalue=""):
+        if not (isinstance(cell, Carried) and fields and fields[-1][1] == cell):
+            fields.append(({}, cell))
+        fields[-1][0][name] = None
+    if fields and len(fields[0][0]) > 1 and not is_number(row[0]):
+        fields[0][0].clear()  # a note, a section's name or "Total" is no value of those columns
+    return [(" / ".join(filter(None, own)), cell) for own, cell in fields]
 
 
 def _bare(row: Row) -> Iterator[str]:
-    merged = filled(row) == 1
-    return record([("", cell) for cell in (dict.fromkeys(row) if merged else row)])
+    return record(_fields([], list(dict.fromkeys(row)) if filled(row) == 1 else row))
 
 
 def _sheet(rows: list[Row], strict: bool) -> Iterator[str]:
@@ -123,4 +128,4 @@ def _sheet(rows: list[Row], strict: bool) -> Iterator[str]:
                 )
         for title in titles:
             yield from _bare(title)
-        yield from _body(names, [row for row in data if row != names])
+        yield from body(names, [row for row in data if row != names])

@@ -1,26 +1,18 @@
 """Word, as it shows on the page with tracked changes accepted."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from axon_nb.evidence.content import Content, listed
-from axon_nb.evidence.formats import package, tables
-from axon_nb.evidence.formats.marks import labelled, left_out, marked
-from axon_nb.evidence.formats.word.inline import PAGE, Inline, note_mark
+from axon_nb.evidence.formats import drawn, package, tables
+from axon_nb.evidence.formats.marks import commented, headed, left_out, marked
+from axon_nb.evidence.formats.word.inline import Inline, note_mark
 from axon_nb.evidence.formats.word.numbering import Numbering
 from axon_nb.evidence.formats.word.styles import Styles
 from axon_nb.evidence.formats.word.xml import Parts, R, W, child, is_on, tag_of, value
 from axon_nb.evidence.sentences import CELL
-
-_PAGE_NUMBER = re.compile(
-    rf"(?i)(?:page|p[aá]g(?:ina|\.)?|seite|第|[-–|])? ?{PAGE}(?: ?(?:of|de|von|sur|/) ?{PAGE})?(?: ?[-–页])?"
-)
-_NUMBER_ALONE = re.compile(r"\(?\w{1,4}[.)]|\d+(?:\.\d+)+\.?")
-_LONGEST_HEADING = 150  # contracts often set a whole clause in a heading's style
-_LONGEST_CELL = 300  # of a row that is data; a longer one holds prose
 
 
 def read_word(data: bytes, encoding: str | None) -> Content:
@@ -88,12 +80,11 @@ class _Reader:
         return "del" in mark or "moveFrom" in mark or (is_on(mark.get("vanish")) and "specVanish" not in mark)
 
     def _paragraph(self, paragraph: Any, inline: Inline) -> tuple[str, list[str]]:
-        text, attached = _tidy(marked(inline.runs)), inline.attached
+        text, attached = drawn.tabbed(marked(inline.runs)), inline.attached
         inline.runs, inline.attached = [], []
         if (label := self._numbering.label(paragraph)) and (text or label != "-"):
             text = f"{label} {text}".strip()
-        if text and len(text) <= _LONGEST_HEADING and (level := self._styles.heading(paragraph)):
-            text = f"{'#' * level} {' '.join(text.split())}"
+        text = headed(text, self._styles.heading(paragraph))
         return text, [line for kind, source in attached for line in self._aside(kind, source, inline)]
 
     def _aside(self, kind: str, source: Any, inline: Inline) -> list[str]:
@@ -105,7 +96,7 @@ class _Reader:
             return []
         text = " ".join(self._flow(note, _fresh(inline, running=False)))
         if kind == "comment":
-            return labelled(f"Comment by {author}: " if (author := note.get(W + "author")) else "Comment: ", text)
+            return commented(note.get(W + "author", ""), text)
         met = inline.notes[kind]
         return [f"^{note_mark(kind, met.index(source) + 1)} {text}" if source in met else text]
 
@@ -121,10 +112,10 @@ class _Reader:
                 self._is_bold(rows[0]) and not self._is_bold(rows[1])
             )
             longest = max(len(text) for row in grid for text in row)
-            is_data = header or longest <= _LONGEST_CELL or (len(grid[0]) > 2 and max(map(len, grid[0])) < 60)
+            is_data = header or longest <= drawn.LONGEST_CELL or (len(grid[0]) > 2 and max(map(len, grid[0])) < 60)
         if is_data:
             asides = [line for row in held for cell in row for _, own in cell for line in own]
-            yield tables.render_drawn(grid, headed=header), asides
+            yield drawn.of_texts(grid, headed=header), asides
             return
         for row in held:  # it only lays out the page
             yield from _laid_out([[block for block in cell if any(block)] for cell in row])
@@ -152,17 +143,6 @@ def _children(container: Any, *tags: str) -> Iterator[Any]:
             yield from _children(part, *tags)
 
 
-def _tidy(text: str) -> str:
-    lines = []
-    for line in _PAGE_NUMBER.sub("", text).split("\n"):
-        cells = [" ".join(cell.split()) for cell in line.split("\t") if cell.strip()]
-        if cells[1:] and (_NUMBER_ALONE.fullmatch(cells[0]) or cells[0].endswith(":") or len(cells[0]) == 1):
-            cells[:2] = [" ".join(cells[:2])]
-        # Tabs make columns of a short line, where 840 and 24 must not read as one number.
-        lines.append((CELL if len(line) < 120 else " ").join(cells))
-    return "\n".join(filter(None, lines))
-
-
 def _grid(rows: list[Any], cells: list[list[Any]], texts: list[list[str]]) -> list[list[str]]:
     """With a merged cell's text in every row and column that it spans."""
     grid: list[list[str]] = []
@@ -171,7 +151,7 @@ def _grid(rows: list[Any], cells: list[list[Any]], texts: list[list[str]]) -> li
         for cell, text in zip(own, written, strict=True):
             if value(cell, "tcPr", "vMerge") not in (None, "restart") and grid and len(line) < len(grid[-1]):
                 text = grid[-1][len(line)]
-            line += [text] * min(int(value(cell, "tcPr", "gridSpan") or 1), 64)
+            line += tables.merged(text, min(int(value(cell, "tcPr", "gridSpan") or 1), 64))
         grid.append(line)
     return grid
 
@@ -183,7 +163,9 @@ def _laid_out(row: list[list[tuple[str, list[str]]]]) -> list[tuple[str, list[st
     for cell in filter(None, row):
         if opens:
             (label, before), (text, after) = blocks.pop(), cell[0]
-            joint = " " if _NUMBER_ALONE.fullmatch(label) or label.endswith(":") else CELL if len(text) < 120 else ": "
+            joint = CELL if len(text) < 120 else ": "
+            if drawn.is_clause_number(label) or label.endswith(":"):
+                joint = " "
             cell = [(label + joint + text, before + after), *cell[1:]]
         blocks += cell
         opens = len(cell) == 1 and 0 < len(cell[0][0]) < 60

@@ -4,12 +4,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from axon_nb.evidence.formats.marks import SYMBOL_FONTS, TICKED, UNTICKED, Run, symbol
+from axon_nb.evidence.formats.marks import PAGE, SYMBOL_FONTS, TICKED, UNTICKED, Run, symbol
 from axon_nb.evidence.formats.numerals import roman
 from axon_nb.evidence.formats.word.styles import Styles
 from axon_nb.evidence.formats.word.xml import W, child, is_on, tag_of, value
-
-PAGE = "\0"  # stands for a page's number, which a header has only as it was last drawn
 
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _UNSEEN = {"pPr", "rPr", "sdtPr", "sdtEndPr", "del", "moveFrom", "rt", "Fallback"}

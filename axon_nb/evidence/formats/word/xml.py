@@ -1,4 +1,4 @@
-"""The XML parts of a Word file."""
+"""The XML parts of a Word file, or of another Office file."""
 
 import io
 import posixpath
@@ -28,6 +28,10 @@ class Parts:
 
     def by_id(self, id: str) -> Any:
         return self._parse(self._links[id][1])
+
+    def linked(self, id: str, kind: str) -> list[Any]:
+        """The parts of this kind that belong to the part with that id."""
+        return [self._parse(path) for own, path in self._related(self._links[id][1]).values() if own == kind]
 
     def _related(self, part: str) -> dict[str, tuple[str, str]]:
         folder, name = posixpath.split(part)
