@@ -1,5 +1,6 @@
 """`axon-nb grid`. tests/test_magics.py has `%axon grid`."""
 
+import openpyxl
 import pytest
 
 from axon_nb import cli, models
@@ -32,3 +33,26 @@ def test_a_review_from_the_shell(call, tmp_path):
     assert "accuracy 100%" in call("--score", "out.csv")[1]
     assert "Peru" in call()[1]
     assert "COLUMN=QUESTION" in call("--ask", "Which law?")[1]
+
+
+def test_deals_a_playbook_and_a_workbook_from_the_shell(call, tmp_path):
+    (tmp_path / "contracts" / "pair").mkdir()
+    for name in ("acme", "birch"):
+        (tmp_path / "contracts" / f"{name}.md").rename(tmp_path / "contracts" / "pair" / f"{name}.md")
+    (tmp_path / "rules.md").write_text("Spain will do.")
+    (tmp_path / "own.py").write_text(
+        "def fine(law, playbook): return law in playbook.text\ndef count(fine): return sum(fine)\n"
+    )
+    code, said = call(
+        *("--over", "contracts", "--rows", "folder", "--given", "playbook=rules.md", "--tools", "own.py"),
+        *("--ask", f"law={LAW}", "ok=fine", "fine=fine", "--summary", "count", "--export", "out.xlsx"),
+    )
+    assert code == 0, said
+    assert "Summary: 1" in call()[1]
+    book = openpyxl.load_workbook("out.xlsx")
+    assert [cell.value for cell in book["Table"][3]] == ["pair", "England", "no", "no"]
+    book["Table"]["B3"] = "Spain"
+    book.save("back.xlsx")
+    code, said = call("--import", "back.xlsx", "--by", "Legal", "--update", "--tools", "own.py")
+    assert code == 0 and "1 edit applied" in said
+    assert "Summary: 2" in call()[1]

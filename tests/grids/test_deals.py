@@ -7,6 +7,7 @@ import pytest
 
 from axon_nb import AxonError, Reply, Session, tool
 from tests.grids.reviewing import table
+from tests.grids.serving import columns
 
 FEE = ("What is the fee?", int)
 OK = ("Is ${fee} within the limit? ${playbook}", bool)
@@ -323,3 +324,18 @@ def test_a_comparison_scores_the_models_answers(s, counsel, tmp_path):
     compared = grid.compare(variant, gold)
     assert [score.accuracy for score in compared.scores] == [1, 1]
     assert "Left out: 2 cells with no answer of the model's own" in repr(compared)
+
+
+def test_on_a_provider_a_rows_files_and_plain_questions_share_one_request(hosted, reader, tmp_path):
+    deals = write(tmp_path / "deals", acme__contract="The fee is 900.", acme__annex="The term is 2.")
+    given = {"playbook": hosted.evidence.add("playbook", "The limit is 1000.")}
+    ask = columns("fee", "term") | {"year": yearly, "limit": ("What is the limit? ${playbook}", int)}
+    plan = hosted.grid("deals", over=deals, rows="folder", given=given, ask=ask, dry=True).plan()
+    assert plan.model_calls == 2
+    grid = hosted.grid("deals", over=deals, rows="folder", given=given, ask=ask)
+    assert table(grid) == {"acme": "900 2 10800 1000"}
+    assert list(grid.cells().source) == ["contract", "annex", "contract", "playbook"]
+    assert sorted((one.topics, "1000" in one.text) for one in reader.requests) == [
+        (["fee", "term"], False),
+        (["limit"], True),
+    ]
