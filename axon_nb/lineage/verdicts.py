@@ -69,6 +69,7 @@ class Verdicts:
         self._words: dict[str, Word] = {}
         self._given: dict[str, Event] = {}
         self._ended: dict[str, int] = {}  # verdicts that were taken back or replaced, with the time
+        self._before: dict[str, Link] = {}  # a verdict that was taken back -> the link that it had answered
         self.corrected: set[str] = set()  # the judgments that have a correction, since every walk asks that
 
     # Asking
@@ -121,7 +122,10 @@ class Verdicts:
         for event in sorted(self._events, key=lambda event: (event.time, event.id)):
             if event.id not in retracted:
                 self._hear(event)
-            elif event.kind == "corrected" and not self.on(event.data["by"]).link:
+                continue
+            if (word := self.on(event.subject)).link and word.linked and not word.link.used:
+                self._before[event.id] = word.link
+            if event.kind == "corrected" and not self.on(event.data["by"]).link:
                 self._link(event.data["by"], Link(event.id, used=True))
 
     def _hear(self, event: Event) -> None:
@@ -154,6 +158,8 @@ class Verdicts:
         self._word(judgment).grounds += (Ground(tuple(on), quotes, given),)
 
     def _carry(self, judgment: str, link: Link) -> None:
+        if not link.used and (before := self._before.get(link.verdict)):
+            link = Link(before.verdict, doubt=link.doubt or before.doubt)
         self._link(judgment, link if link.verdict else None)
         verdict = self.on(judgment).linked
         if verdict and verdict.kind == "confirmed" and not (link.used or link.doubt):  # the same answer again

@@ -46,6 +46,16 @@ def test_a_confirmation_outlives_an_amendment_that_leaves_the_answer_and_its_quo
     assert table(grid)["a"] == cell and ("✓" in repr(grid)) == (cell == "10")
 
 
+def test_taking_back_a_second_look_brings_back_the_verdict_before_it(m):
+    m.confirm(offers(m)["a", "price"])
+    m.confirm(m.grid("g", ask={"price": REWORDED})["a", "price"])
+    grid = m.grid("g", ask={"price": ("What is the price today?", int)})
+    m.retract(grid["a", "price"])
+    assert table(grid)["a"] == "10!"
+    m.retract(grid["a", "price"])
+    assert table(grid)["a"] == "10" and not m.verdicts()
+
+
 @pytest.mark.parametrize("value, shown", [(11, "11*"), (None, "(insufficient)*")])
 @pytest.mark.parametrize("change", ["amended", "reworded"])
 def test_a_correction_follows_its_column_and_then_gets_a_second_look(m, value, shown, change):

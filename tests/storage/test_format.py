@@ -21,9 +21,19 @@ def old(tmp_path):
     return shutil.copyfile(HERE / "format-1.duckdb", tmp_path / "axon.duckdb")
 
 
+def noted(format):
+    """What was noted of a fixture. Before format 3, a confirmation outlived a later withdrawal, and now it does not."""
+    then = json.loads((HERE / f"format-{format}.json").read_text())
+    if format < 3:
+        gist, whole = "e1c37db58c6ef0cc", "f8a751fa038883fd"
+        then["judgments"][gist][2] = then["judgments"][whole][2] = "needs_review"
+        then["without quote"].remove(whole)
+    return then
+
+
 def test_a_store_of_format_1_opens_shows_and_repairs(old):
     with Session(old, Model()) as s:
-        assert summary(s) == json.loads((HERE / "format-1.json").read_text())
+        assert summary(s) == noted(1)
         assert set(statuses(s).values()) == {"current", "needs_review", "superseded"}
         assert all(contents(s).values()) and all(repr(s.why(judgment)) for judgment in s.judgments())
         assert not re.search(r"/(tmp|home|Users|root|work)/", repr(contents(s)))
@@ -31,9 +41,10 @@ def test_a_store_of_format_1_opens_shows_and_repairs(old):
         assert outline.__name__ in [run.flow for run in revision.runs] and not s.judgments("needs_review")
 
 
-def test_a_store_of_format_2_opens_shows_and_repairs(tmp_path):
-    with Session(shutil.copyfile(HERE / "format-2.duckdb", tmp_path / "axon.duckdb"), Model()) as s:
-        assert summary(s) | summary_of_format_2(s) == json.loads((HERE / "format-2.json").read_text())
+@pytest.mark.parametrize("format", [2, 3])
+def test_a_store_of_a_later_format_opens_shows_and_repairs(tmp_path, format):
+    with Session(shutil.copyfile(HERE / f"format-{format}.duckdb", tmp_path / "axon.duckdb"), Model()) as s:
+        assert summary(s) | summary_of_format_2(s) == noted(format)
         assert set(statuses(s).values()) == {"current", "needs_review", "superseded"}
         assert all(contents(s).values()) and all(repr(s.why(judgment)) for judgment in s.judgments())
         assert not re.search(r"/(tmp|home|Users|root|work)/", repr(contents(s)))
