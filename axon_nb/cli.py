@@ -38,9 +38,14 @@ def parser() -> argparse.ArgumentParser:
     check.add_argument("--explain", action="store_true", help="add hints on composition")
     check.add_argument("--format", choices=["text", "json"], default="text")
 
+    def reading(own: argparse.ArgumentParser) -> None:
+        own.add_argument("--encoding", help="of text files that are not UTF-8")
+        own.add_argument("--replace", action="store_true", help="read a file again that was purged")
+
     run = command("run", "Carry out the `run` statements of an AXON file.")
     run.add_argument("file", metavar="FILE")
     run.add_argument("--evidence", nargs="+", default=[], metavar="PATH", help="sources; `docs` names all of them")
+    reading(run)
     run.add_argument("--tools", nargs="+", default=[], metavar="FILE", help="Python files that define the tools")
     run.add_argument("--model", help=model)
     run.add_argument("--store", help="by default AXON_STORE, else axon.duckdb")
@@ -57,6 +62,7 @@ def parser() -> argparse.ArgumentParser:
     serve = command("serve", "Serve the `axonendpoint`s of an AXON file over HTTP. Each request is a run in the store.")
     serve.add_argument("file", metavar="FILE")
     serve.add_argument("--evidence", nargs="+", default=[], metavar="PATH", help="sources that a request can name")
+    reading(serve)
     serve.add_argument("--tools", nargs="+", default=[], metavar="FILE", help="Python files that define the tools")
     serve.add_argument("--model", help=model)
     serve.add_argument("--store", help="by default AXON_STORE, else axon.duckdb")
@@ -138,7 +144,7 @@ def run(options: argparse.Namespace) -> int:
             raise AxonError(f"{options.file} has no `run` statement.")
         notes = [str(diagnostic) for diagnostic in analysis.diagnostics]
         if options.evidence:
-            variables["docs"] = load_quietly(session.evidence, options.evidence)
+            variables["docs"] = load_quietly(session.evidence, options.evidence, options.encoding, options.replace)
             notes += variables["docs"].problems
         for note in notes:
             print(note, file=sys.stderr)
@@ -194,8 +200,9 @@ def serve(options: argparse.Namespace) -> int:
         for diagnostic in session.define(source, path=file):
             print(diagnostic, file=sys.stderr)
         endpoints = server.checked(engine, options.file, has_token=bool(token), ignore_guards=options.ignore_guards)
-        for problem in load_quietly(session.evidence, options.evidence).problems if options.evidence else ():
-            print(problem, file=sys.stderr)
+        if options.evidence:
+            for problem in load_quietly(session.evidence, options.evidence, options.encoding, options.replace).problems:
+                print(problem, file=sys.stderr)
         server.serve(engine, endpoints, title=file.name, host=options.host, port=options.port, token=token)
     return 0
 

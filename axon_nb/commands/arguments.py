@@ -105,7 +105,9 @@ def line_parsers() -> dict[str, Parser]:
     )
     command(
         "refresh", "Follow the loaded files and folders: read what is new or has changed, and name what is gone.", ""
-    ).flag("--reread", "also read the files that have not changed")
+    ).flag("--reread", "also read the files that have not changed").takes(
+        "--encoding", help="of text files that are not UTF-8"
+    ).flag("--replace", "read a file again that was purged")
     grid.add_arguments(command("grid", grid.DESCRIPTION, grid.EXAMPLE).takes)
     command("explore", "Open the explorer on the whole store, or on one run.", "vetting").takes(
         "run", nargs="?", help=run

@@ -91,7 +91,9 @@ class Commands:
         return load_quietly(sources, options.paths, options.encoding, options.replace, options.reread)
 
     def refresh(self, options: Namespace) -> Any:
-        changed = self._session.evidence.refresh(reread=options.reread)
+        changed = self._session.evidence.refresh(
+            reread=options.reread, encoding=options.encoding, replace=options.replace
+        )
         if changed:
             self._count_flagged()
         return changed

@@ -4,9 +4,11 @@ import os
 import stat
 import sys
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.evidence.content import MOST_BYTES, MOST_CHARACTERS, Content, Unreadable, too_much_text
@@ -43,14 +45,31 @@ _SIGNATURES = {b"%PDF-": ".pdf", b"{\\rtf": ".rtf"}
 
 def read_file(path: str | os.PathLike[str], *, encoding: str | None = None) -> Content:
     """The text of a file, read as its suffix says. `encoding` is for text formats that are not in UTF-8."""
+    with _opened(path, encoding) as (data, suffix):
+        return replace(read_bytes(data, suffix, encoding), file=digest(data))
+
+
+def read_cells(path: str | os.PathLike[str], *, encoding: str | None = None) -> list[list[list[str]]]:
+    """The rows of each sheet of a workbook, or else of a CSV file, as the reader of its text sees them."""
+    from axon_nb.evidence.formats import delimited, excel, opendocument, sheets
+
+    books = {".xlsx": excel.load, ".xlsm": excel.load, ".xls": excel.load_old, ".ods": opendocument.load}
+    with _opened(path, encoding) as (data, suffix), _parsing(data, suffix):
+        if suffix.lower() in books:
+            found = list(map(sheets.rows, books[suffix.lower()](data).sheets))
+        else:
+            found = [delimited.rows(data, encoding)]
+    return [[[unicodedata.normalize("NFC", " ".join(cell.split())) for cell in row] for row in rows] for rows in found]
+
+
+@contextmanager
+def _opened(path: str | os.PathLike[str], encoding: str | None) -> Iterator[tuple[bytes, str]]:
     file = Path(os.path.expanduser(path))
     try:
-        _check_encoding(encoding)
-        data = _bytes(file)
-        content = read_bytes(data, file.suffix, encoding)
-    except Unreadable as error:
+        check_encoding(encoding)
+        yield _bytes(file), file.suffix
+    except (Unreadable, AxonError) as error:
         raise AxonError(f"Cannot read {file}: {error}") from None
-    return replace(content, file=digest(data))
 
 
 def is_text_format(path: Path) -> bool:
@@ -74,7 +93,7 @@ def read_value(value: object) -> Content:
     raise AxonError(f"The text of a source is a string or a pandas DataFrame, not {type(value).__name__}.{hint}")
 
 
-def unsupported(path: Path) -> str | None:
+def unsupported(path: PurePath) -> str | None:
     """Why this kind of file cannot be read, if it cannot."""
     suffix = path.suffix.lower()
     if suffix in _READERS:
@@ -84,31 +103,35 @@ def unsupported(path: Path) -> str | None:
     return f"{suffix} files are not supported. These are: {', '.join(suffixes[0] for suffixes in _FORMATS)}."
 
 
-def _check_encoding(encoding: str | None) -> None:
+def check_encoding(encoding: str | None) -> None:
     if encoding is not None:
         try:
             "a".encode(encoding)
         except (LookupError, TypeError, ValueError):
-            raise Unreadable(
-                f'{encoding!r} is not an encoding. Examples are "utf-8", "cp1252" and "gb18030".'
-            ) from None
+            raise AxonError(f'{encoding!r} is not an encoding. Examples are "utf-8", "cp1252" and "gb18030".') from None
 
 
 def read_bytes(data: bytes, suffix: str, encoding: str | None = None) -> Content:
     module, function = _READERS[suffix.lower()]
+    reader = getattr(import_module(f"axon_nb.evidence.formats.{module}"), function)
+    with _parsing(data, suffix):
+        content: Content = reader(data, encoding)
+    return _checked(_normalised(content))
+
+
+@contextmanager
+def _parsing(data: bytes, suffix: str) -> Iterator[None]:
     for signature, real in _SIGNATURES.items():
         if data.startswith(signature) and real != suffix.lower():
             raise Unreadable(f"despite its name it is a {real} file. Rename it.")
-    reader = getattr(import_module(f"axon_nb.evidence.formats.{module}"), function)
     try:
-        content: Content = reader(data, encoding)
+        yield
     except Unreadable:
         raise
     except RecursionError:
         raise Unreadable("it is nested too deeply.") from None
     except Exception as error:  # a parser that meets a damaged file may raise anything
         raise Unreadable(f"it is damaged, or not a {suffix} file ({shorten(str(error), 120)}).") from error
-    return _checked(_normalised(content))
 
 
 def _bytes(file: Path) -> bytes:

@@ -46,6 +46,7 @@ def build(
     model: Any = None,
     k: Any = None,
     part_size: Any = None,
+    encoding: str | None = None,
     merge: bool = False,
 ) -> Definition:
     """What is left out is as in `base`. With `merge`, `ask` adds to its questions or rewords them."""
@@ -69,7 +70,7 @@ def build(
         raise AxonError("The local model is shown passages, so part_size is not for it. Give k, or name another model.")
 
     made = replace(base, name=name) if base else Definition(name, Work("", ""), model_name, identity)
-    made = _over(engine.ledger, replace(made, model=model_name, identity=identity), over, rows)
+    made = _over(engine.ledger, replace(made, model=model_name, identity=identity), over, rows).read_in(encoding)
     if given is not None:
         made = replace(made, given=read_given(engine.ledger, given))
 

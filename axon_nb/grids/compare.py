@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from axon_nb.display import PLAIN, SHOWN, Table, plural
 from axon_nb.errors import AxonError
+from axon_nb.grids.gold import Gold
 from axon_nb.grids.score import Opener, Score, percent, remark
 from axon_nb.grids.table import Cell, Snapshot
 from axon_nb.grids.unruled import SETTLED, Answers, Unruled
@@ -72,7 +73,9 @@ class GridComparison:
     It is of the models' own answers. A cell that only a person answered, or that builds on a correction, is left out.
     """
 
-    def __init__(self, reader: StoreReader, sides: Sequence[tuple[Snapshot, Opener]], gold: Any, match: Any) -> None:
+    def __init__(
+        self, reader: StoreReader, sides: Sequence[tuple[Snapshot, Opener]], gold: Any, match: Any, encoding: str | None
+    ) -> None:
         left, right = tables = [Answers(table.ledger, table.definition, table.listing) for table, _ in sides]
         opener, facts = sides[1][1], Unruled(reader)
         self._names, self._open = (left.definition.name, right.definition.name), opener
@@ -85,8 +88,11 @@ class GridComparison:
         self._compared = len(pairs)
         self.scores: tuple[Score, Score] | None = None
         if gold is not None:
-            first = Score(reader, left, gold, match, sides[0][1], facts, self._settled)
-            self.scores = (first, Score(reader, right, gold, match, opener, facts, self._settled))
+            first = Score(reader, left, Gold(gold, left, encoding), match, sides[0][1], facts, self._settled)
+            self.scores = (
+                first,
+                Score(reader, right, Gold(gold, right, encoding), match, opener, facts, self._settled),
+            )
         was, now = ({(m.document, m.question): m for m in s.marks} for s in self.scores) if self.scores else ({}, {})
         self._remarks: dict[tuple[str, str], tuple[str, str]] = {}
         self.changed: list[Difference] = []

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, TypedDict
 
 from axon_nb.errors import AxonError, did_you_mean
+from axon_nb.evidence.reading import check_encoding
 from axon_nb.grids.layout import Column, Given
 from axon_nb.grids.questions import PART_SIZE
 from axon_nb.language.queries import callee, walk
@@ -52,6 +53,11 @@ class Definition:
     groups: dict[str, Group] = field(default_factory=dict)  # the rows, where the user named them
     given: list[Given] = field(default_factory=list)
     totals: dict[str, str] | None = None  # of a plain summary: parameter -> column. Empty if it takes the rows.
+    encoding: str | None = None  # of its text files that are not UTF-8
+
+    def read_in(self, encoding: str | None) -> Definition:
+        check_encoding(encoding)
+        return replace(self, encoding=encoding or self.encoding)
 
     @property
     def is_grouped(self) -> bool:

@@ -59,10 +59,10 @@ def record(ledger: Ledger, grid: str, documents: Documents) -> None:
         ledger.append([ledger.event("rows", grid, **data)])
 
 
-def follow(engine: Engine, definition: Definition) -> Documents:
-    """Read what is new or changed among the grid's files."""
+def follow(engine: Engine, definition: Definition, *, replace: bool = False) -> Documents:
+    """Read what is new or changed among the grid's files, and with `replace` also what was purged."""
     ledger = engine.ledger
-    loaded = load_rows(Sources(engine), _patterns(ledger, definition), _named(definition))
+    loaded = load_rows(Sources(engine), _patterns(ledger, definition), _named(definition), definition.encoding, replace)
     found = {one.name: tracking.file_of(ledger, one.name) if definition.is_grouped else None for one in loaded}
     return _documents(ledger, definition, found, loaded.problems)
 
@@ -70,7 +70,8 @@ def follow(engine: Engine, definition: Definition) -> Documents:
 def look(ledger: Ledger, definition: Definition) -> Documents:
     """The same, but nothing is recorded."""
     ledger.sync()
-    found = intake.survey(ledger, _patterns(ledger, definition)) if definition.paths else intake.Survey([])
+    patterns = _patterns(ledger, definition)
+    found = intake.survey(ledger, patterns, definition.encoding) if patterns else intake.Survey([])
     files = [file for file in found.files if file.state != "purged"]
     documents = _documents(ledger, definition, {file.name: file.real for file in files}, found.problems)
     if any(tracking.file_of(ledger, name) for name in _named(definition)):

@@ -6,9 +6,11 @@ import csv
 import io
 import re
 from collections.abc import Callable
+from pathlib import PurePath
 from typing import Any
 
 from axon_nb.errors import AxonError
+from axon_nb.evidence import tracking
 from axon_nb.evidence.naming import numbered
 from axon_nb.files import checked, shown
 from axon_nb.grids import static
@@ -48,7 +50,10 @@ def _inert(text: str) -> str:
 
 
 def _csv(reader: StoreReader, table: Snapshot, _: Cells) -> bytes:
-    """Shaped like `df()`. If a value is in doubt, or is missing although the text may have it, `notes` says so."""
+    """Shaped like `df()`. If a value is in doubt, or is missing although the text may have it, `notes` says so.
+
+    A file that could not be read has a row with only that note.
+    """
     facts = Facts(reader, table.standing)
 
     def field(cell: Cell) -> Any:
@@ -61,16 +66,39 @@ def _csv(reader: StoreReader, table: Snapshot, _: Cells) -> bytes:
         return lack if (lack := facts.lack(cell)) != Gap.NOT_STATED else None
 
     rows = [list(table.row(name).values()) for name in table.documents]
-    notes = ["; ".join(f"{cell.column}: {said}" for cell in row if (said := remark(cell))) for row in rows]
+    partly, unread = _problems(reader, table)
+    notes = [
+        "; ".join([*(f"{cell.column}: {said}" for cell in row if (said := remark(cell))), *partly.get(name, ())])
+        for name, row in zip(table.documents, rows, strict=True)
+    ]
     head = [DOCUMENT, *(column.name for column in table.columns)]
-    if any(notes):
+    if any(notes) or unread:
         head.append(numbered("notes", head))
     out = io.StringIO()
     writer = csv.writer(out)
     writer.writerow(map(_inert, head))
     for name, row, note in zip(table.documents, rows, notes, strict=True):
         writer.writerow([_inert(table.shown(name)), *map(field, row), _inert(note)][: len(head)])
+    for problem in unread:
+        file = re.match(r"Cannot read (.+?): ", problem)
+        writer.writerow([_inert(file[1]) if file else "", *[None] * len(table.columns), _inert(problem)])
     return out.getvalue().encode("utf-8-sig", "replace")  # without the mark, Excel misreads UTF-8
+
+
+def _problems(reader: StoreReader, table: Snapshot) -> tuple[dict[str, list[str]], list[str]]:
+    """What was left out of each row's files, and the problems that belong to no row."""
+    ledger, rows = reader.ledger, dict[str, str]()
+    for row in table.documents if table.problems else ():
+        files = filter(None, (tracking.file_of(ledger, name) for name in table.sources_of(row)))
+        rows |= {tracking.stored_path(ledger, file): row for file in files}
+    partly: dict[str, list[str]] = {}
+    others = []
+    for problem in table.problems:
+        if owner := rows.get(PurePath(problem.partition(": ")[0]).as_posix()):
+            partly.setdefault(owner, []).append(problem)
+        else:
+            others.append(problem)
+    return partly, others
 
 
 def _markdown(reader: StoreReader, table: Snapshot, _: Cells) -> bytes:

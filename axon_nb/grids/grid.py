@@ -17,6 +17,7 @@ from axon_nb.grids.definition import Definition
 from axon_nb.grids.edits import Edits, Import
 from axon_nb.grids.export import export
 from axon_nb.grids.facts import Facts
+from axon_nb.grids.gold import Gold
 from axon_nb.grids.plan import Plan
 from axon_nb.grids.score import Remarks, Score
 from axon_nb.grids.table import PENDING, Cell, Snapshot
@@ -96,10 +97,23 @@ class Grid:
         definition = self._definition
         return Plan(self._engine.ledger, definition, documents.look(self._engine.ledger, definition))
 
-    def update(self, *, max_calls: int | None = None, max_cost: float | None = None) -> Update:
-        """Follow the folder, withdrawals and verdicts, and try failed cells again. `max_cost` is in US dollars."""
+    def update(
+        self,
+        *,
+        max_calls: int | None = None,
+        max_cost: float | None = None,
+        encoding: str | None = None,
+        replace: bool = False,
+    ) -> Update:
+        """Follow the folder, withdrawals and verdicts, and try failed cells again. `max_cost` is in US dollars.
+
+        `encoding` and `replace` are as for `Session.grid`.
+        """
         self._require_stored()
-        self.last_update = update(self._engine, self._definition, max_calls, max_cost)
+        definition = self._definition.read_in(encoding)
+        if replace:
+            documents.follow(self._engine, definition, replace=True)
+        self.last_update = update(self._engine, definition, max_calls, max_cost)
         return self.last_update
 
     def retire(self) -> None:
@@ -206,12 +220,14 @@ class Grid:
 
     # Improving
 
-    def score(self, gold: Any, match: Any = None) -> Score:
+    def score(self, gold: Any, match: Any = None, *, encoding: str | None = None) -> Score:
         """Against a DataFrame shaped like `df()`, or such a CSV or Excel file. An empty cell means "not stated".
 
         `match(value, gold)` replaces the matching by type: one function, or a mapping from columns to functions.
+        `encoding` is that of a CSV file that is not UTF-8.
         """
-        return Score(self._reader, self._table(), gold, match, self._open, Facts(self._reader))
+        table = self._table()
+        return Score(self._reader, table, Gold(gold, table, encoding), match, self._open, Facts(self._reader))
 
     def variant(
         self,
@@ -223,6 +239,8 @@ class Grid:
         part_size: int | None = None,
         flow: Any = None,
         over: Any = None,
+        encoding: str | None = None,
+        replace: bool = False,
         dry: bool = False,
         max_calls: int | None = None,
         max_cost: float | None = None,
@@ -231,10 +249,11 @@ class Grid:
         self._require_stored()
         full = f"{self.name}:{definitions.check_name(name)}"
         changes = {"ask": ask, "model": model, "k": k, "part_size": part_size, "flow": flow, "over": over}
+        changes["encoding"] = encoding
         if all(change is None for change in changes.values()):
             return Grid(self._host, definitions.stored(self._engine.ledger, full).name)
         made = build(self._engine, full, self._definition, merge=True, **changes)
-        return define(self._host, made, dry, max_calls, max_cost)
+        return define(self._host, made, dry, max_calls, max_cost, replace)
 
     def adopt(
         self, variant: Grid | str, *, verdicts: bool = True, max_calls: int | None = None, max_cost: float | None = None
@@ -242,7 +261,7 @@ class Grid:
         """Take a variant's questions and model, over this grid's own documents, and with them its verdicts."""
         self._require_stored()
         other, own = self._beside(variant), self._definition
-        base = replace(other._definition, summary=own.summary, totals=own.totals)
+        base = replace(other._definition, summary=own.summary, totals=own.totals, encoding=own.encoding)
         base = replace(base, paths=own.paths, sources=own.sources, groups=own.groups, by_folder=own.by_folder)
         done = update(self._engine, build(self._engine, self.name, base), max_calls, max_cost)
         if verdicts:
@@ -256,10 +275,13 @@ class Grid:
             raise AxonError("Name another grid of the same store, or a variant.")
         return other
 
-    def compare(self, other: Grid | str, gold: Any = None, match: Any = None) -> GridComparison:
+    def compare(
+        self, other: Grid | str, gold: Any = None, match: Any = None, *, encoding: str | None = None
+    ) -> GridComparison:
         """The cells in which `other`, a grid or a variant's name, differs. With `gold`: those it fixed and broke."""
         other = self._beside(other)
-        return GridComparison(self._reader, [(grid._table(), grid._open) for grid in (self, other)], gold, match)
+        sides = [(grid._table(), grid._open) for grid in (self, other)]
+        return GridComparison(self._reader, sides, gold, match, encoding)
 
     # Showing
 
@@ -306,11 +328,15 @@ class Grid:
             display(self._host.explore(self))  # type: ignore[no-untyped-call]
 
 
-def define(host: Host, definition: Definition, dry: bool, max_calls: int | None, max_cost: float | None) -> Grid:
+def define(
+    host: Host, definition: Definition, dry: bool, max_calls: int | None, max_cost: float | None, replace: bool = False
+) -> Grid:
     engine = host.engine
     if dry:
         documents.look(engine.ledger, definition)  # a mistaken folder is told now
         return Grid(host, definition.name, definition)
+    if replace:
+        documents.follow(engine, definition, replace=True)
     grid = Grid(host, definition.name)
     grid.last_update = update(engine, definition, max_calls, max_cost, again=True)
     return grid

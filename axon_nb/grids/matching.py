@@ -18,6 +18,9 @@ _TRUTHS = {"yes": True, "true": True, "y": True, "1": True, "no": False, "false"
 _DENIALS = {"no", "not", "non", "never", "neither", "nor", "without", "except", "or"}
 _ANOTHER_PLACE = {"north", "south", "east", "west", "northern", "new"}  # West Virginia is not Virginia
 _UNITS = {"hours", "days", "weeks", "months", "years"}
+_THOUSANDS = re.compile(r"(?<=\d)[ \xa0\u202f\u2009'’](?=\d{3}(?!\d))")
+_SCIENTIFIC = re.compile(r"-?\d(?:[.,]\d+)?[eE][-+]?\d{1,2}")
+_NEGATIVE = re.compile(r"[$€£¥]? ?\(([$€£¥]?[\d.,]+)\)|([\d.,]*\d)-")  # as accounts write it
 _TWO_PART = r"(?:twen|thir|for|fif|six|seven|eigh|nine)ty-(?:one|two|three|four|five|six|seven|eight|nine)\b"
 _WORD = re.compile(rf"\d+(?:[.,]\d+)*|{_TWO_PART}|[^\W\d_]+|[%$€£¥]|(?<!\w)-(?=\d)")
 
@@ -57,7 +60,11 @@ def _amounts(value: Any) -> set[float]:
     """What a number, or a text that holds only one, could mean."""
     if _is_number(value):
         return {value}
-    text = codec.as_text(value)
+    text = _THOUSANDS.sub("", codec.as_text(value).strip()).replace("−", "-")
+    if _SCIENTIFIC.fullmatch(text):
+        return {float(text.replace(",", "."))}
+    if negative := _NEGATIVE.fullmatch(text):
+        return {-number for number in _amounts(negative[1] or negative[2])}
     digits = [word for word in words(text) if word[0].isdigit()]
     if len(digits) != 1:
         return set()

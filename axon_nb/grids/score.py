@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import partial
 from html import escape
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from axon_nb.display import PLAIN, SHOWN, Table, plural
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.grids import matching
 from axon_nb.grids.facts import Facts
+from axon_nb.grids.gold import Gold
 from axon_nb.grids.layout import Column
 from axon_nb.grids.questions import DOCUMENT
 from axon_nb.grids.table import SKIPPED, Cell, Snapshot
 from axon_nb.records import Gap, Outcome, Status, text_of
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.views import Judgment, summary
-from axon_nb.values import codec
 
 if TYPE_CHECKING:
     import pandas
@@ -83,47 +80,30 @@ class Score(Figures):
         self,
         reader: StoreReader,
         table: Snapshot,
-        gold: Any,
+        gold: Gold,
         match: Any,
         opener: Opener,
         facts: Facts,
         without: Collection[tuple[str, str]] = (),
     ) -> None:
         self._reader, self._facts, self._open = reader, facts, opener
-        frame = _frame(gold)
         names = [column.name for column in table.columns]
-        columns = [column for column in table.columns if column.name in frame.columns]
-        labels = {found: label for label in frame.index if (found := table.find(label))}
-        documents = [name for name in table.documents if name in labels]
-        if not columns:
-            raise AxonError(
-                f"The gold's columns are {_some(frame.columns)}, and the grid's {_some(names)}."
-                " Give those that belong together the same name."
-            )
-        if not documents:
-            raise AxonError(
-                f"The gold's rows are {_some(frame.index)}, "
-                f"and the grid's {_some(list(map(table.shown, table.documents)))}. "
-                f"Index it by the documents' names, or give it a column called {DOCUMENT}."
-            )
+        columns = [column for column in table.columns if column.name in gold.columns]
+        documents = [name for name in table.documents if name in gold.values]
         matchers = _matchers(match, names)
         table.load(documents)
-        values = {column.name: frame[column.name].to_dict() for column in columns}
         cells = [(table.row(name)[column.name], column) for name in documents for column in columns]
         cells = [(cell, column) for cell, column in cells if (table.shown(cell.document), cell.column) not in without]
         super().__init__(
-            [
-                self._mark(c, column, _plain(values[c.column][labels[c.document]]), matchers.get(c.column))
-                for c, column in cells
-            ]
+            [self._mark(c, column, gold.values[c.document][c.column], matchers.get(c.column)) for c, column in cells]
         )
         self.columns = {c.name: Figures([m for m in self.marks if m.question == c.name]) for c in columns}
         counts = {
             "cells hold a person's correction": sum(cell.corrected for cell, _ in cells),
             "cells need review": sum(self._facts.status(cell) == Status.NEEDS_REVIEW for cell, _ in cells),
             "documents have no gold row": len(table.documents) - len(documents),
-            "gold rows are not in the grid": len(frame.index) - len(documents),
-            "gold columns are not in the grid": len(frame.columns) - len(columns),
+            "gold rows are not in the grid": gold.other_rows,
+            "gold columns are not in the grid": gold.other_columns,
         }
         self.notes = [f"{what.capitalize()}: {count:,}." for what, count in counts.items() if count]
 
@@ -213,10 +193,6 @@ def _faults(figures: Figures) -> str:
     return ", ".join(f"{faults.count(fault)} {fault}" for fault in sorted(set(faults)))
 
 
-def _some(names: Any) -> str:
-    return ", ".join([*map(repr, list(names)[:4]), *(["…"] if len(names) > 4 else [])]) or "none"
-
-
 def _matchers(match: Any, columns: Sequence[str]) -> Mapping[str, Match]:
     if match is None or callable(match):
         return dict.fromkeys(columns, match) if match else {}
@@ -225,36 +201,3 @@ def _matchers(match: Any, columns: Sequence[str]) -> Mapping[str, Match]:
     for name in match.keys() - set(columns):
         raise AxonError(f"The grid has no column {name!r}.{did_you_mean(str(name), columns)}")
     return match
-
-
-def _frame(gold: Any) -> pandas.DataFrame:
-    import pandas
-
-    if isinstance(gold, str | os.PathLike):
-        # As text, or "007" would name no document and "NA" would be no value.
-        read = (
-            partial(pandas.read_excel, engine="openpyxl") if Path(gold).suffix.lower() == ".xlsx" else pandas.read_csv
-        )
-        try:
-            frame = read(Path(gold).expanduser(), dtype=str, keep_default_na=False)
-        except (OSError, ValueError) as error:
-            raise AxonError(f"Cannot read the gold values in {gold}: {error}") from None
-        gold = frame if DOCUMENT in frame.columns else frame.set_index(frame.columns[0])
-    if not isinstance(gold, pandas.DataFrame):
-        raise AxonError(
-            f"The gold is a DataFrame shaped like df(), or a CSV or Excel file, not {codec.describe(gold)}."
-        )
-    frame = (gold.set_index(DOCUMENT) if DOCUMENT in gold.columns else gold).rename(index=str)
-    for names in (frame.index, frame.columns):
-        if names.has_duplicates:
-            raise AxonError(f"The gold has {names[names.duplicated()][0]!r} twice.")
-    return frame
-
-
-def _plain(gold: Any) -> Any:
-    import pandas
-
-    if isinstance(gold, str):
-        text = gold.strip().removesuffix(" 00:00:00")  # as a workbook's days are read
-        return None if text in ("", Gap.NOT_STATED) else text
-    return None if pandas.api.types.is_scalar(gold) and pandas.isna(gold) else gold

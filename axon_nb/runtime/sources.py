@@ -106,15 +106,16 @@ class Sources:
             warnings.warn(problem, stacklevel=3)
         return loaded
 
-    def refresh(self, *, reread: bool = False) -> Loaded:
+    def refresh(self, *, reread: bool = False, encoding: str | None = None, replace: bool = False) -> Loaded:
         """Follow the files, folders and globs that were loaded. Returns the new sources and versions.
 
         A file that is gone is named in `.problems`, and its source stands. `reread` also reads the files that have
-        not changed, and makes a new version of each that reads differently today.
+        not changed, and makes a new version of each that reads differently today. `encoding` and `replace` are as for
+        `load`.
         """
         before = dict(self._ledger.state.versions)
-        found = intake.due(self._ledger)
-        taken = intake.take(self._ledger, found, reread=reread, quiet=True)
+        found = _in(intake.due(self._ledger), encoding)
+        taken = intake.take(self._ledger, found, replace=replace, reread=reread, quiet=True)
         taken.sources = [evidence for evidence in taken.sources if evidence.version != before.get(evidence.name)]
         return self._took(taken, [*found.problems, *intake.gone(self._ledger, before)])
 
@@ -228,17 +229,29 @@ def load_quietly(
     return loaded
 
 
-def load_rows(sources: Sources, patterns: intake.Patterns, names: Collection[str]) -> Loaded:
+def load_rows(
+    sources: Sources,
+    patterns: intake.Patterns,
+    names: Collection[str],
+    encoding: str | None = None,
+    replace: bool = False,
+) -> Loaded:
     """For a standing review, which may be left with no document: what the patterns cover, and these sources' files."""
     ledger, problems = sources._ledger, list[str]()
     if any(file_of(ledger, name) for name in names):
-        named = sources._took(intake.take(ledger, intake.due(ledger, set(names)), quiet=True))
+        named = sources._took(intake.take(ledger, _in(intake.due(ledger, set(names)), encoding), quiet=True))
         problems += [*named.problems, *intake.gone(ledger, names)]
-    found = intake.survey(ledger, patterns) if patterns else intake.Survey([])
-    loaded = sources._took(intake.take(ledger, found), [*problems, *found.problems])
+    found = intake.survey(ledger, patterns, encoding) if patterns else intake.Survey([])
+    loaded = sources._took(intake.take(ledger, found, replace=replace), [*problems, *found.problems])
     if loaded:
-        intake.follow(ledger, patterns, None, [file.real for file in found.files])
+        intake.follow(ledger, patterns, encoding, [file.real for file in found.files])
     return loaded
+
+
+def _in(found: intake.Survey, encoding: str | None) -> intake.Survey:
+    """With the files that are new or changed to be read in this encoding."""
+    files = [file._replace(encoding=encoding) if encoding and file.state != "same" else file for file in found.files]
+    return found._replace(files=files)
 
 
 def load_named(

@@ -61,7 +61,7 @@ def test_a_score_counts_an_invented_answer_and_a_missed_one(s, tmp_path):
     assert grid.score(grid.df()).accuracy == 1
     assert grid.score(tmp_path / "gold.csv", {"law": lambda value, gold: True}).accuracy == 5 / 6
     with pytest.raises(AxonError, match="same name"):
-        grid.score(pandas.DataFrame({"Law": ["x"]}, ["acme"]))
+        grid.score(pandas.DataFrame({"Country": ["x"]}, ["acme"]))
 
 
 def test_an_error_is_not_a_right_abstention(m, fake):

@@ -18,20 +18,24 @@ _DECLARED = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)  # Excel's optional firs
 
 
 def read_csv(data: bytes, encoding: str | None) -> Content:
+    return Content(tables.render(rows(data, encoding), strict=True))
+
+
+def rows(data: bytes, encoding: str | None) -> list[list[str]]:
     text = _FENCE.sub("", decode(data, encoding))
     if declared := _DECLARED.match(text):
         text, separator = text[declared.end() - 1 :], declared[1]
     else:
         separator = max(_SEPARATORS, key=lambda candidate: _regularity(text, candidate))
-    rows: list[list[str]] = []
+    found: list[list[str]] = []
     try:
         for row in _rows(text, separator):
-            rows.append(row)
+            found.append(row)
     except csv.Error as error:
         raise Unreadable(
-            f"row {len(rows) + 1} is not valid CSV ({error}). Look for a quotation mark that is not closed or doubled."
+            f"row {len(found) + 1} is not valid CSV ({error}). Look for a quotation mark that is not closed or doubled."
         ) from None
-    return Content(tables.render(rows, strict=True))
+    return found
 
 
 def _rows(text: str, separator: str, strict: bool = True) -> Iterator[list[str]]:

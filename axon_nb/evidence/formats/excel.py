@@ -15,7 +15,7 @@ from axon_nb.evidence.formats import drawings, package, tables
 from axon_nb.evidence.formats.headers import Figure
 from axon_nb.evidence.formats.marks import Run, left_out, marked, struck
 from axon_nb.evidence.formats.number_formats import formatted
-from axon_nb.evidence.formats.sheets import Place, Sheet, content, hidden
+from axon_nb.evidence.formats.sheets import Book, Place, Sheet, content, hidden
 from axon_nb.evidence.formats.word.xml import Parts, R
 
 # An .xls file's record of a rectangle, a text box or another shape.
@@ -23,6 +23,14 @@ _OLD_SHAPE = re.compile(rb"\x5d\x00..\x15\x00\x12\x00[\x02\x06\x1e]\x00", re.DOT
 
 
 def read_excel(data: bytes, encoding: str | None) -> Content:
+    return content(load(data))
+
+
+def read_old_excel(data: bytes, encoding: str | None) -> Content:
+    return content(load_old(data))
+
+
+def load(data: bytes) -> Book:
     book = _workbook(data, rich_text=True)
     shown = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
     notes = hidden("sheet", [sheet.title for sheet in book.worksheets if sheet not in shown])
@@ -31,7 +39,7 @@ def read_excel(data: bytes, encoding: str | None) -> Content:
             f"no saved result for the formulas in {listed('cell', uncomputed)}. Open it in Excel and save it again."
         )
     sheets = [_sheet(sheet) for sheet in shown]
-    return content(sheets, notes + left_out(_add_text_boxes(data, sheets)))
+    return Book(sheets, notes + left_out(_add_text_boxes(data, sheets)))
 
 
 def _add_text_boxes(data: bytes, sheets: list[Sheet]) -> Counter[str]:
@@ -101,13 +109,13 @@ def _uncomputed(data: bytes, sheets: list[Any]) -> list[str]:
     return [f"{title}!{cell.coordinate}" for title, cell in cells if cell.data_type == "f"]
 
 
-def read_old_excel(data: bytes, encoding: str | None) -> Content:
+def load_old(data: bytes) -> Book:
     if data.startswith(b"PK"):
-        return read_excel(data, encoding)
+        return load(data)
     book = _old_workbook(data)
     sheets = [_old_sheet(book, sheet) for sheet in book.sheets() if not sheet.visibility]
     notes = hidden("sheet", [sheet.name for sheet in book.sheets() if sheet.visibility])
-    return content(sheets, notes + left_out({"drawn shape": len(_OLD_SHAPE.findall(data))}))
+    return Book(sheets, notes + left_out({"drawn shape": len(_OLD_SHAPE.findall(data))}))
 
 
 def _old_workbook(data: bytes) -> Any:

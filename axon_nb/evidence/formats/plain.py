@@ -14,8 +14,12 @@ _TABLE_RULE = re.compile(r"-:? *\||\| *:?-")
 
 
 def decode(data: bytes, encoding: str | None) -> str:
-    """The text in the encoding that its byte-order mark names, or else the one given, or else UTF-8."""
-    encoding = encoding or "utf-8"
+    """The text in the encoding that its byte-order mark names, or else in UTF-8, or else in the one given.
+
+    An encoding is given for a whole folder, and must not spoil the files in it that are UTF-8.
+    """
+    if not encoding or (b"\0" not in data and not data.isascii() and data.decode(errors="ignore").encode() == data):
+        encoding = "utf-8"
     try:
         text: str
         text, _ = webencodings.decode(data, webencodings.Encoding(encoding, codecs.lookup(encoding)), errors="strict")

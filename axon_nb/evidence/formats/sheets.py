@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from openpyxl.utils import get_column_letter
 
@@ -26,14 +27,25 @@ class Sheet:
     boxes: list[str] = field(default_factory=list)  # the paragraphs of its text boxes
 
 
-def content(sheets: list[Sheet], notes: list[str]) -> Content:
-    rows, columns, cells = [], [], []
+class Book(NamedTuple):
+    sheets: list[Sheet]  # those that are shown
+    notes: list[str]  # on what was left out
+
+
+def rows(sheet: Sheet) -> list[list[str]]:
+    """All of them, also those that are hidden."""
+    texts = _spread(sheet.texts, sheet.merged)
+    return _grid(texts, set(), {column for _, column in texts})
+
+
+def content(book: Book) -> Content:
+    lines, columns, cells = [], [], []
     rendered = {}
-    for sheet in sheets:
+    for sheet in book.sheets:
         cells += [
             f"{sheet.name}!{_address(at)}" for at, text in sheet.texts.items() if isinstance(text, Figure) and not text
         ]
-        rows += [f"{sheet.name}!{row}" for row in sorted({row for row, _ in sheet.texts} & sheet.hidden_rows)]
+        lines += [f"{sheet.name}!{row}" for row in sorted({row for row, _ in sheet.texts} & sheet.hidden_rows)]
         unseen = sorted({column for _, column in sheet.texts} & sheet.hidden_columns)
         columns += [f"{sheet.name}!{get_column_letter(column)}" for column in unseen]
         texts = {at: text for at, text in _spread(sheet.texts, sheet.merged).items() if _is_seen(sheet, at)}
@@ -46,7 +58,7 @@ def content(sheets: list[Sheet], notes: list[str]) -> Content:
         boxes = [line for text in sheet.boxes for line in labelled("Text box: ", text)]
         parts = [*map(tables.render, _blocks(sheet, texts)), *comments, *boxes]
         rendered[sheet.name] = "\n\n".join(filter(None, parts))
-    notes += hidden("row", rows) + hidden("column", columns) + hidden("cell", cells)
+    notes = book.notes + hidden("row", lines) + hidden("column", columns) + hidden("cell", cells)
     return Content(_joined(rendered), warnings=tuple(notes))
 
 
@@ -84,14 +96,14 @@ def _spread(texts: dict[Place, str], merged: Iterable[Range]) -> dict[Place, str
 def _grid(texts: dict[Place, str], unseen: set[int], columns: set[int]) -> list[list[str]]:
     """The rows, with one empty row for each gap that shows."""
     ordered = sorted(columns)
-    rows: list[list[str]] = []
+    grid: list[list[str]] = []
     previous = 0
     for row in sorted({row for row, _ in texts}):
         if not unseen.issuperset(range(previous + 1, row)):
-            rows.append([])
-        rows.append([texts.get((row, column), "") for column in ordered])
+            grid.append([])
+        grid.append([texts.get((row, column), "") for column in ordered])
         previous = row
-    return rows
+    return grid
 
 
 def _joined(sheets: dict[str, str]) -> str:

@@ -1,8 +1,9 @@
 """OpenDocument texts and spreadsheets, as LibreOffice saves them."""
 
 from axon_nb.evidence.content import Content
-from axon_nb.evidence.formats import tables
+from axon_nb.evidence.formats import sheets, tables
 from axon_nb.evidence.formats.marks import left_out
+from axon_nb.evidence.formats.opendocument import cells
 from axon_nb.evidence.formats.opendocument.parts import Document
 from axon_nb.evidence.formats.opendocument.text import Reader
 
@@ -19,6 +20,8 @@ def read_text(data: bytes, encoding: str | None) -> Content:
 
 
 def read_spreadsheet(data: bytes, encoding: str | None) -> Content:
-    from axon_nb.evidence.formats.opendocument import cells
+    return sheets.content(load(data))
 
+
+def load(data: bytes) -> sheets.Book:
     return cells.read(Document(data, "spreadsheet"))

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
-from axon_nb.evidence.content import Content
 from axon_nb.evidence.formats import sheets, tables
 from axon_nb.evidence.formats.headers import Figure
 from axon_nb.evidence.formats.marks import left_out, struck
@@ -17,14 +16,14 @@ from axon_nb.evidence.formats.spanned import check_size, whole_number
 _LAST_COLUMN, _LAST_ROW = 2**14, 2**20
 
 
-def read(document: Document) -> Content:
+def read(document: Document) -> sheets.Book:
     reader, shown, hidden = Reader(document), [], []
     for table in document.body.iterfind("table"):
         if document.form("table", table.get("style-name")).get("display") == "false":
             hidden.append(table.get("name"))
         else:
             shown.append(_sheet(table, document, reader))
-    return sheets.content(shown, sheets.hidden("sheet", hidden) + left_out(reader.dropped))
+    return sheets.Book(shown, sheets.hidden("sheet", hidden) + left_out(reader.dropped))
 
 
 def _placed(elements: Iterable[Any], attribute: str, last: int) -> Iterator[tuple[range, Any]]:
