@@ -1,34 +1,29 @@
-"""The examples in the docs run, in a real kernel, on the small embedded model."""
+"""The examples in the docs run, in a real kernel and on the default model, and print what the pages show."""
 
 import re
 from pathlib import Path
 
-import nbformat
 import pytest
 
-from docs import reference
+from docs import outputs, reference
 from extension import words
-from notebooks.execute import execute, scratch_copy
-from tests.support import SMALL
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-def cells(page):
-    """AXON source that is no cell of its own is checked."""
-    blocks = re.findall(r"^```(python|axon)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
-    found = [code if kind == "python" or code.startswith("%%") else f"%%axon --check\n{code}" for kind, code in blocks]
-    return ["%load_ext axon_nb", *found] if any(kind == "axon" for kind, _ in blocks) else found
-
-
 @pytest.mark.slow
-@pytest.mark.parametrize("page", list(filter(cells, PAGES)), ids=lambda page: page.name)
-def test_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.setenv("AXON_MODEL", SMALL)
-    path = tmp_path / "page.ipynb"
-    nbformat.write(nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells(page)))), path)
-    assert all(cell.execution_count for cell in execute(path, scratch_copy(tmp_path)).cells)
+@pytest.mark.parametrize("page", list(filter(outputs.examples, PAGES)), ids=lambda page: page.name)
+def test_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch):
+    monkeypatch.delenv("AXON_MODEL", raising=False)
+    different = outputs.differences(page, tmp_path)
+    assert [one.shown for one in different] == [one.printed for one in different], f"python -m docs.outputs {page}"
+
+
+def test_an_output_must_be_whole_unless_the_page_marks_a_cut():
+    assert outputs.matches("a  1\n…\nin 0.2 s\n", "a 1\nb 2\nin 31.0 s\n")
+    assert not outputs.matches("a 1\n", "a 1\nb 2\n")
+    assert not outputs.matches("a 1\n…\nc 3\n", "a 1\nb 2\n")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
