@@ -3,6 +3,7 @@
 Live widgets are dropped and their static pictures kept, so that the notebooks show on GitHub.
 """
 
+import re
 import shutil
 import sys
 import tempfile
@@ -42,7 +43,6 @@ if __name__ == "__main__":
             with tempfile.TemporaryDirectory() as folder:
                 copy = scratch_copy(folder)
                 text = nbformat.writes(execute(path, copy))
-            path.write_text(
-                text.replace(f"{copy.resolve()}/", "").replace(f"{HERE.resolve().parent}/", "") + "\n", encoding="utf-8"
-            )
+            text = text.replace(f"{copy.resolve()}/", "").replace(f"{HERE.resolve().parent}/", "")
+            path.write_text(re.sub(rf"{re.escape(tempfile.gettempdir())}/tmp\w+/", "", text) + "\n", encoding="utf-8")
             print(f"Executed {path.name}")

@@ -30,7 +30,13 @@ SHOWS = {
     "03": ["6 of 10 need review, 4 stand", "1 model call, 4 reused", "✗ read_year"],
     "04": ["◀ failed here", "0 model calls, 2 reused", "first difference is at Weeks"],
     "05": ["committed", "paragraph", "Rehearsal without quote", "1 source under Price"],
-    "06": ["12 documents by 4 columns", "budget of 20 model calls", "1 fixed", "5 model calls", "review.xlsx, cell B"],
+    "06": [
+        "12 documents by 4 columns",
+        "budget of 20 model calls",
+        "fixed, 0 broken",
+        "without playbook: 13 of",
+        "cell B",
+    ],
 }
 
 
