@@ -44,7 +44,8 @@ bench: .venv/dev.stamp .venv/bench.stamp .venv/docetl.stamp
 	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.check
 	$(BIN)/python -m benchmarks.explorer
-	$(BIN)/python -m benchmarks.grid --docetl .venv/docetl/bin/python
+	$(BIN)/python -m benchmarks.grid
+	$(BIN)/python -m benchmarks.review --docetl .venv/docetl/bin/python
 
 notebooks: .venv/dev.stamp
 	$(BIN)/python notebooks/execute.py

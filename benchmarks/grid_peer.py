@@ -1,6 +1,6 @@
-"""DocETL's side of benchmarks/grid.py, which runs this in an environment of its own.
+"""DocETL's side of benchmarks/review.py, which runs this in an environment of its own.
 
-Each line of input is a JSON list of items, and each line of output the seconds that one `map` over them took.
+Each line of input has texts and questions, and each line of output the seconds that one `map` over them took.
 """
 
 import contextlib
@@ -32,26 +32,30 @@ def main(url: str, folder: Path, at_once: int) -> None:
         os.environ[f"LITELLM_LOCAL_{table}"] = "True"
     os.environ |= {"OPENAI_API_KEY": "none", "DOCETL_HOME_DIR": str(folder), "no_proxy": "127.0.0.1"}
     runner = import_module("docetl.runner").DSLRunner
-    ask = {"name": "ask", "type": "map", "prompt": "{{ input.text }}\n\n{{ input.question }}"}
     print(version("docetl"), flush=True)
     for line in sys.stdin:
-        items, out = json.loads(line), folder / "out.json"
+        job, out = json.loads(line), folder / "out.json"
+        items, questions = [{"text": text} for text in job["texts"]], job["questions"]
+        prompt = "\n".join(["{{ input.text }}\n", *(f"{name}: {question}" for name, question in questions.items())])
+        ask = {"name": "ask", "type": "map", "prompt": prompt, "bypass_cache": not job["cached"]}
         config = {
             "default_model": "openai/gpt-4o-mini",
             "default_lm_api_base": url,
-            "datasets": {"cells": {"type": "memory", "path": items}},
-            "operations": [{**ask, "output": {"schema": {"answer": "string"}}}],
+            "datasets": {"documents": {"type": "memory", "path": items}},
+            "operations": [{**ask, "output": {"schema": dict.fromkeys(questions, "string")}}],
             "pipeline": {
-                "steps": [{"name": "review", "input": "cells", "operations": ["ask"]}],
+                "steps": [{"name": "review", "input": "documents", "operations": ["ask"]}],
                 "output": {"type": "file", "path": str(out)},
             },
         }
         with contextlib.redirect_stdout(sys.stderr):
-            started = time.perf_counter()
+            wall, processor = time.perf_counter(), time.process_time()
             runner(config, max_threads=at_once).load_run_save()
-            seconds = time.perf_counter() - started
-        assert [item["answer"] for item in json.loads(out.read_text())] == ["Ohio"] * len(items)
-        print(seconds, flush=True)
+            seconds = [time.perf_counter() - wall, time.process_time() - processor]
+        assert [item[name] for item in json.loads(out.read_text()) for name in questions] == ["Ohio"] * len(
+            items
+        ) * len(questions)
+        print(json.dumps(seconds), flush=True)
 
 
 if __name__ == "__main__":
