@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from axon_nb import example
 from axon_nb.cli import main
 from tests.support import SMALL, VET
 
@@ -70,3 +71,9 @@ def test_prefetch(capsys):
     assert "Ready to work offline" in capsys.readouterr().out
     assert main(["prefetch", "--model", "local:./nowhere"]) == 1
     assert "nowhere" in capsys.readouterr().err
+
+
+def test_a_second_demo_writes_a_page_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / example.unused_page()).write_text("An earlier page.")
+    assert example.unused_page() == "axon-demo-2.html"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 
 from axon_nb.display import PLAIN, plural
@@ -51,9 +51,20 @@ def prune(engine: Engine, before: int | None) -> Removal:
 
 
 def purge(engine: Engine, name: str, reason: str) -> Removal:
+    """Its copies go too, but for one that was another document before: that stays withdrawn, and is named."""
+    state = on_disk(engine.ledger).state
+    copies = [copy for copy, original in state.copy_of.items() if original == name and state.versions[copy] == 1]
+    notes = []
+    for copy in copies:
+        gone = _purge(engine, copy, reason)
+        files = [note for note in gone.notes if note.endswith("left as it is.")]  # its wording goes with the original
+        notes += [f"Its copy {gone.source} was purged too.", *files]
+    done = _purge(engine, name, reason)
+    return replace(done, notes=list(dict.fromkeys([*done.notes, *notes])))
+
+
+def _purge(engine: Engine, name: str, reason: str) -> Removal:
     store = on_disk(engine.ledger)
-    for copy in [copy for copy, original in store.state.copy_of.items() if original == name]:
-        purge(engine, copy, reason)
     with store.whole():
         store.require_idle()
         # First, so that a purge which is cut short still leaves the source withdrawn.

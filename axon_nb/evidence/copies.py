@@ -12,6 +12,7 @@ from axon_nb.storage.ledger import Ledger
 
 _PROBES = 30  # passages that are looked for in each other source
 _WORD = re.compile(r"[^\W_]+")
+_HYPHEN = re.compile(r"(?<=[^\W\d_])-\s*(?=[^\W\d_])")  # at the end of a PDF's line, it may be the word's own or not
 _wordings: dict[str, str] = {}  # by the id of a text
 _withdrawn_words: WeakKeyDictionary[State, dict[str, str]] = WeakKeyDictionary()  # a purge makes a new state
 _MOST = 0.8  # of the probes' characters
@@ -37,7 +38,7 @@ def _restoration(name: str) -> str:
 
 def words(text: str) -> str:
     """What stays of a text when it is saved again, or in another format."""
-    return " ".join(_WORD.findall(text.casefold())) or text
+    return " ".join(_WORD.findall(_HYPHEN.sub("", text.casefold()))) or text
 
 
 def wording(ledger: Ledger, name: str, version: int | None = None) -> str:

@@ -98,6 +98,8 @@ class Identification:
             by_digest.setdefault(tracking.reading_of(ledger, name).get("file"), []).append(name)
         for real in list(self._left):
             found = tracking.fingerprint(real) if by_digest else None
+            if copies.purged_as(ledger, found):  # a copy that was left standing must not take the purged file's place
+                continue
             names = [name for name in (*by_digest.get(found or "", ()), *by_digest.get(None, ())) if name in self._free]
             # Of two copies that have moved together, each keeps its stem.
             for name in sorted(names, key=lambda name: self._free[name].stem != real.stem):
@@ -212,16 +214,26 @@ class Identification:
 
     def elsewhere(self, names: Iterable[str]) -> list[File]:
         """Those of these sources that have a file, and were not among those that were found or are named otherwise."""
-        ledger, matched, files = self._ledger, set(self.sources.values()), []
+        ledger, passed = self._ledger, {*self.sources.values(), *self.displaced}
+        names = [name for name in names if name in self._file_of and name not in passed]
+        gone = dict.fromkeys(name for name in names if tracking.is_gone(ledger, name))
+        found, files = list(self._found.values()), []
+        beside = tracking.unclaimed(ledger, sorted({*tracking.neighbours(ledger, gone)} - {*found})) if gone else []
+        beside = [file for file in beside if not copies.purged_as(ledger, tracking.fingerprint(file))]
+        taken = set(map(self._state.names.shown, self._state.versions))
         for name in names:
-            if name in matched or name not in self._file_of or name in self.displaced:
-                continue
             real: Path | None = self._file_of[name]
-            if tracking.is_gone(ledger, name):
-                candidates = () if name in self._free else self._found.values()
+            if name in gone:
+                candidates = beside if name in self._free else [*found, *beside]
                 real = next((other for other in candidates if tracking.holds(ledger, other, name)), None)
-            if real:
-                files.append(examine(ledger, name, real, tracking.encoding_of(ledger, name), real))
+            if real is None:
+                continue
+            file = examine(ledger, name, real, tracking.encoding_of(ledger, name), real)
+            if name in gone and name in self._free:
+                beside.remove(real)
+                taken.add(shown := naming.unused(real, taken))
+                file = file._replace(shown=shown)
+            files.append(file)
         return files
 
 
@@ -231,6 +243,8 @@ def by_text(ledger: Ledger, file: File, text: str, lost: Collection[str]) -> Fil
         return file
     words = copies.words(text)
     wording = digest(words)
+    if copies.purged_as(ledger, wording):
+        return file
     for name in lost:
         if copies.wording(ledger, name) == wording or copies.holds_withdrawn(ledger, words, name):
             return file._replace(name=name, state="changed", shown=file.shown or file.name)

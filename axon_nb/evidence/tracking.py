@@ -107,18 +107,26 @@ def drift(ledger: Ledger, names: Iterable[str]) -> dict[str, str]:
         elif has_changed(ledger, name):
             found[name] = CHANGED
     if gone := [name for name, fate in found.items() if fate == GONE]:
-        moved = _unclaimed(ledger)
+        followed, _ = paths.find_files([ledger.home / pattern for pattern in state.followed], may_be_empty=True)
+        moved = set(map(fingerprint, unclaimed(ledger, [*followed.values(), *neighbours(ledger, gone)])))
         for name in gone:
             if reading_of(ledger, name).get("file", "") in moved:
                 del found[name]  # it was only renamed, which the next refresh or update follows
     return found
 
 
-def _unclaimed(ledger: Ledger) -> set[str | None]:
-    """The digests of the files in followed folders that are no source's."""
+def neighbours(ledger: Ledger, names: Iterable[str]) -> list[Path]:
+    """The files of the same kind beside theirs. A file that was loaded by itself may have been renamed to one."""
+    files = filter(None, (file_of(ledger, name) for name in names))
+    kinds = sorted({(file.parent, file.suffix) for file in files})
+    patterns = [folder / f"*{suffix}" for folder, suffix in kinds if suffix and folder.is_dir()]
+    return list(paths.find_files(patterns, may_be_empty=True)[0].values())
+
+
+def unclaimed(ledger: Ledger, files: Iterable[Path]) -> list[Path]:
+    """Those that are no source's."""
     owned = {file_of(ledger, name) for name in list(ledger.state.versions)}
-    found, _ = paths.find_files([ledger.home / pattern for pattern in ledger.state.followed], may_be_empty=True)
-    return {fingerprint(real) for real in found.values() if real not in owned}
+    return [file for file in files if file not in owned]
 
 
 def standing_on_disk(ledger: Ledger, names: Iterable[str] | None = None) -> Standing:

@@ -1,5 +1,7 @@
 """`axon-nb demo`: the example of the first notebook, from the installed package."""
 
+import os
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +10,12 @@ from axon_nb.runtime.decorators import tool
 from axon_nb.session import Session
 
 HERE = Path(__file__).parent
-PAGE = "axon-demo.html"
+
+
+def unused_page() -> str:
+    """Without a store, it cannot tell the page of an earlier demo from a file of the user's."""
+    pages = ("axon-demo.html" if n == 1 else f"axon-demo-{n}.html" for n in count(1))
+    return next(page for page in pages if not os.path.lexists(page))
 
 
 def main(model: str | None = None) -> None:
@@ -28,8 +35,8 @@ def main(model: str | None = None) -> None:
         run = session.run("Vet", {"docs": docs}, anchors=["Sourced"])
         print(run.tree(), f"\nApproved: {run.value}", sep="\n")
         print("\nWhat if the quote was wrong?", session.what_if(off=["quote"]), sep="\n")
-        session.export_html(PAGE)
-        print(f"\nOpen {PAGE} to switch the sources off yourself.\n\nWithdrawing the quote, and repairing.", flush=True)
+        session.export_html(page := unused_page())
+        print(f"\nOpen {page} to switch the sources off yourself.\n\nWithdrawing the quote, and repairing.", flush=True)
         session.withdraw("quote", reason="it was meant for another customer")
         repair = session.repair().apply()
         print(repair, end="\n\n")

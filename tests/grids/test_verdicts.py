@@ -9,7 +9,7 @@ from typing import Literal
 
 import pytest
 
-from axon_nb import AxonError
+from axon_nb import AxonError, agentic_function
 from tests.grids.prices import ASK, FLOW, PRICE, buyer, m, offers, write  # noqa: F401
 from tests.grids.reviewing import table
 
@@ -44,6 +44,21 @@ def test_a_confirmation_outlives_an_amendment_that_leaves_the_answer_and_its_quo
     Path("docs/a.txt").write_text(text)
     grid.update()
     assert table(grid)["a"] == cell and ("✓" in repr(grid)) == (cell == "10")
+
+
+def test_so_does_one_on_a_functions_result(m):
+    @agentic_function
+    def read(doc, runtime=None):
+        return runtime.exec([doc, "What is the price?"], response_format=int)
+
+    offers(m)
+    grid = m.grid("h", over="docs", flow=read)
+    for cell in grid.column("read"):
+        m.confirm(cell)
+    write("docs/a.txt", 10, "Delivery takes a week.")
+    Path("docs/b.txt").write_text("The price is 20 euros, before tax.")
+    grid.update()
+    assert table(grid) == {"a": "10", "b": "20!"}
 
 
 def test_taking_back_a_second_look_brings_back_the_verdict_before_it(m):

@@ -31,6 +31,18 @@ def test_another_file_under_a_taken_name_is_refused_unless_asked_for(s, tmp_path
     assert s.evidence.load(tmp_path / "b", replace=True)[0].version == 2
 
 
+def test_a_file_that_was_loaded_by_itself_is_followed_within_its_folder(m, tmp_path):
+    for name in ("playbook", "terms", "unrelated"):
+        (tmp_path / f"{name}.md").write_text(f"The {name} of this year.")
+    m.evidence.load(tmp_path / "playbook.md")
+    m.evidence.add("mine", path=tmp_path / "terms.md")
+    (tmp_path / "playbook.md").rename(tmp_path / "rules.md")
+    (tmp_path / "terms.md").rename(tmp_path / "conditions.md")
+    assert "gone" not in repr(m.evidence) and not m.evidence.refresh().problems
+    (tmp_path / "rules.md").write_text("The playbook of next year.")
+    assert m.evidence.refresh() == [m.evidence["playbook"]] and m.evidence.names == ["rules", "mine"]
+
+
 def test_a_moved_project_still_finds_its_files(tmp_path):
     (tmp_path / "old").mkdir()
     (tmp_path / "old/quote.md").write_text("one")

@@ -381,7 +381,13 @@ class Rulings:
 
 
 def _sentences(ledger: Ledger, row: JudgmentRow) -> set[tuple[str, str]]:
-    cited = (Passage(ledger.evidence(cite.source, cite.version), cite.start, cite.end) for cite in row.citations)
+    """A function's result cites both the document that it was given and what was quoted from that."""
+    own = [(cite.source, cite.version, cite.start, cite.end) for cite in row.citations]
+    cited = (
+        Passage(ledger.evidence(name, version), start, end)
+        for name, version, start, end in own
+        if not any(n == name and start <= s and e <= end and (s, e) != (start, end) for n, _, s, e in own)
+    )
     return {(passage.evidence.name, " ".join(text_of(passage).split())) for passage in citations.widen(cited)}
 
 
