@@ -8,12 +8,13 @@ from typing import Any
 
 from axon_nb.display import plural
 from axon_nb.evidence.tracking import standing_on_disk
-from axon_nb.grids.table import PENDING, Cell
+from axon_nb.grids.table import COMPLETED, PENDING, Cell
 from axon_nb.lineage.events import Event
 from axon_nb.lineage.standing import Standing
-from axon_nb.records import Gap, Kind, Outcome, Passage, Status
+from axon_nb.records import Gap, Kind, Outcome, Passage, shorten
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.views import gap_of, summary, value_of
+from axon_nb.values import codec
 from axon_nb.values.citations import widen
 
 
@@ -26,10 +27,10 @@ class Facts:
 
     def answered(self, cell: Cell) -> bool:
         """An answer that a person rejected is none."""
-        return cell.outcome == Outcome.COMPLETED and not self.rejected(cell)
+        return cell.outcome == COMPLETED and not self.rejected(cell)
 
     def rejected(self, cell: Cell) -> bool:
-        return cell.id in self.standing.rejected
+        return cell.row is not None and cell.row.id in self.standing.rejected
 
     def _verdict(self, cell: Cell) -> Event | None:
         """The latest that was given on it, or carried over to it."""
@@ -40,7 +41,9 @@ class Facts:
         return verdict is not None and verdict.kind == "confirmed" and cell.id not in self.standing.doubted
 
     def value(self, cell: Cell) -> Any:
-        return value_of(self._reader.judgment(cell.id)) if cell.id and self.answered(cell) else None
+        if not (cell.row and self.answered(cell)):
+            return None
+        return codec.decode(self._ledger.value(cell.row), self._ledger.evidence, self._reader.judgment)
 
     def status(self, cell: Cell) -> str | None:
         return self.standing.status(cell.id).value if cell.id else None
@@ -49,12 +52,12 @@ class Facts:
         """What stands in place of a value, if there is none."""
         if self.rejected(cell):
             return "rejected"
+        if cell.outcome == COMPLETED and cell.row and cell.row.value != "null":
+            return None
         if cell.outcome == Outcome.UNDETERMINED:
             return "unverified" if cell.node and "false_citations" in cell.node.detail else "undetermined"
         if gap := self.gap(cell):
             return gap
-        if cell.outcome == Outcome.COMPLETED:
-            return None
         return "not asked yet" if cell.outcome == PENDING else cell.outcome
 
     def gap(self, cell: Cell) -> str | None:
@@ -66,8 +69,11 @@ class Facts:
         return cell.node.detail.get("rivals", "") if cell.node and self.lack(cell) == "undetermined" else ""
 
     def to_review(self, cell: Cell) -> bool:
-        waits = cell.outcome == Outcome.UNDETERMINED and not (self.rejected(cell) or self.confirmed(cell))
-        return waits or self.status(cell) == Status.NEEDS_REVIEW
+        return cell.id in self.standing.now.flagged or (cell.outcome != COMPLETED and self.waits(cell))
+
+    def waits(self, cell: Cell) -> bool:
+        """Whether its answer is held back until a person has looked."""
+        return cell.outcome == Outcome.UNDETERMINED and not (self.rejected(cell) or self.confirmed(cell))
 
     def text(self, cell: Cell, width: int = 80) -> str:
         lack = self.lack(cell)
@@ -129,19 +135,28 @@ class Facts:
         verdict = self._verdict(cell)
         return self.drift(cell) or self.standing.doubted.get(cell.id or "") or (verdict.reason if verdict else "")
 
-    def tally(self, cells: Iterable[Cell]) -> str:
-        """As in "31 answered, 4 not stated, 1 error, 2 need review"."""
-        counts = Counter[str]()
+    def counts(self, cells: Iterable[Cell]) -> Counter[str]:
+        words = []
         for cell in cells:
-            counts[self.lack(cell) or "answered"] += 1
-            counts["corrected"] += cell.corrected
-            counts["review"] += self.to_review(cell)
-        review, corrected, errors = (counts.pop(key, 0) for key in ("review", "corrected", "error"))
-        parts = [f"{counts[word]:,} {word}" for word in sorted(counts)]
-        parts += [plural(errors, "error")] if errors else []
-        parts += [f"{corrected:,} corrected"] if corrected else []
-        parts += [f"{review:,} {'needs' if review == 1 else 'need'} review"] if review else []
-        return ", ".join(parts) or "no cells"
+            words.append(self.lack(cell) or "answered")
+            if cell.corrected:
+                words.append("corrected")
+            if self.to_review(cell):
+                words.append("review")
+        return Counter(words)
+
+    def tally(self, cells: Iterable[Cell]) -> str:
+        return worded(self.counts(cells))
+
+
+def worded(counts: Counter[str]) -> str:
+    """As in "31 answered, 4 not stated, 1 error, 2 need review"."""
+    review, corrected, errors = counts["review"], counts["corrected"], counts["error"]
+    parts = [f"{counts[word]:,} {word}" for word in sorted(counts.keys() - {"review", "corrected", "error"})]
+    parts += [plural(errors, "error")] if errors else []
+    parts += [f"{corrected:,} corrected"] if corrected else []
+    parts += [f"{review:,} {'needs' if review == 1 else 'need'} review"] if review else []
+    return ", ".join(parts) or "no cells"
 
 
 def _person(verdict: Event | None) -> str:
@@ -149,6 +164,8 @@ def _person(verdict: Event | None) -> str:
 
 
 def _spelled(value: Any, width: int) -> str:
+    if type(value) is str:
+        return shorten(value, width)
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, list) and all(isinstance(item, str | int | float) for item in value):

@@ -18,11 +18,13 @@ from axon_nb.results.views import summary_of
 _AMBER = "background:rgba(240,170,20,.28);"
 
 
-def lines(reader: StoreReader, table: Snapshot, notes: Sequence[str]) -> list[str]:
+def lines(reader: StoreReader, table: Snapshot, notes: Sequence[str], tally: str = "") -> list[str]:
+    """A live table has its `tally` at hand."""
     definition = table.definition
     size = f"{plural(len(table.documents), 'document')} by {plural(len(table.columns), 'column')}"
     facts = Facts(reader, table.standing)
-    found = [f"{definition.name}: {size}, on {definition.model}. {facts.tally(table.cells()).capitalize()}."]
+    tally = tally or facts.tally(table.cells())
+    found = [f"{definition.name}: {size}, on {definition.model}. {tally.capitalize()}."]
     if id := table.summary:
         flagged = " It needs review." if facts.standing.status(id) == Status.NEEDS_REVIEW else ""
         found.append(f"{summary_title(table)}: {summary_of(reader.judgment(id), 600)}{flagged}")

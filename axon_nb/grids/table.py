@@ -22,6 +22,8 @@ from axon_nb.storage.rows import JudgmentRow, NodeRow, RunRow
 
 PENDING = "pending"  # it has not been asked under the grid's present definition
 SKIPPED = "skipped"  # its step was in a branch that was not taken
+COMPLETED = Outcome.COMPLETED.value
+HUMAN = Kind.HUMAN.value
 UNFINISHED = (RUNNING, Outcome.CANCELLED.value)
 
 
@@ -44,7 +46,7 @@ class Cell(NamedTuple):
 
     @property
     def corrected(self) -> bool:
-        return self.row is not None and self.row.kind == Kind.HUMAN
+        return self.row is not None and self.row.kind == HUMAN
 
 
 class Snapshot:
@@ -57,6 +59,7 @@ class Snapshot:
         self.listed, self.problems, self.sources_of = self.listing.names, self.listing.problems, self.listing.sources_of
         self.recipe = definition.recipe
         self._earlier: dict[str, tuple[Definition, str, set[str]]] = {}
+        self._present: dict[str, bool] = {}
         self._steps: dict[str, dict[str, NodeRow]] = {}
         self._rows: dict[str, dict[str, Cell]] = {}
 
@@ -65,7 +68,8 @@ class Snapshot:
         return self.listing.labels.get(document) or self.ledger.state.names.shown(document)
 
     def is_withdrawn(self, document: str) -> bool:
-        return all(name in self.ledger.state.withdrawn for name in self.sources_of(document))
+        withdrawn = self.ledger.state.withdrawn
+        return bool(withdrawn) and all(map(withdrawn.__contains__, self.sources_of(document)))
 
     @cached_property
     def standing(self) -> Standing:
@@ -96,8 +100,9 @@ class Snapshot:
     def runs(self, document: str | None) -> list[RunRow]:
         """The runs of a row that count, newest first. There are several after one was cut short."""
         ledger = self.ledger
-        ids = ledger.runs_by_key.get(row_key(self.definition.name, document), ())
-        return sorted((ledger.runs[id] for id in ids if id in ledger.state.active), key=lambda run: -run.started)
+        ids, active = ledger.runs_by_key.get(row_key(self.definition.name, document), ()), ledger.state.active
+        runs = [ledger.runs[id] for id in ids if id in active]
+        return sorted(runs, key=lambda run: -run.started) if runs[1:] else runs
 
     def _made_under(self, run: RunRow) -> tuple[Definition, str, set[str]]:
         id = run.options["grid"]["definition"]
@@ -113,7 +118,9 @@ class Snapshot:
 
     def is_present(self, run: RunRow) -> bool:
         """Whether it did the work that the grid now has, with the model and on the files that it now has."""
-        return self._made_under(run)[1] == self.recipe and self.has_its_files(run)
+        if run.id not in self._present:
+            self._present[run.id] = self._made_under(run)[1] == self.recipe and self.has_its_files(run)
+        return self._present[run.id]
 
     def has_its_files(self, run: RunRow) -> bool:
         place = run.options["grid"]
@@ -147,8 +154,11 @@ class Snapshot:
     @cached_property
     def finished(self) -> list[str]:
         """The rows that a summary is made of."""
-        rows = (name for name in self.documents if not self.is_withdrawn(name))
-        return [name for name in rows if (run := self.whole(name)) and not has_failed(self.ledger, run)]
+        return [name for name in self.documents if self._went_through(name) and not self.is_withdrawn(name)]
+
+    def _went_through(self, document: str) -> bool:
+        run = self.whole(document)
+        return run is not None and not has_failed(self.ledger, run)
 
     @cached_property
     def summary_run(self) -> RunRow | None:
@@ -221,21 +231,21 @@ class Snapshot:
         return [cell for document in self.documents for cell in self.row(document).values()]
 
     def cell(self, document: str, column: Column, runs: Sequence[RunRow]) -> Cell:
-        ledger, sources = self.ledger, (*self.sources_of(document), *column.reads)
+        ledger, name, sources = self.ledger, column.name, self.sources_of(document)
+        if column.reads:
+            sources = (*sources, *column.reads)
         for run in runs:
-            if not self.holds(run, column.name):
+            if not (self.is_present(run) or self.holds(run, name)):
                 continue
             node = self.steps(document, run).get(column.step)
             if node and node.judgment:
                 row = ledger.judgment(ledger.state.verdicts.latest(node.judgment))
-                note = "" if row.outcome == Outcome.COMPLETED else node.detail.get("error") or node.detail.get("note")
-                return Cell(document, column.name, row.outcome, row, node, note or "", sources)
+                note = "" if row.outcome == COMPLETED else node.detail.get("error") or node.detail.get("note")
+                return Cell(document, name, row.outcome, row, node, note or "", sources)
             if run.status not in UNFINISHED:
                 outcome = Outcome.ERROR.value if run.error else SKIPPED
-                return Cell(
-                    document, column.name, outcome, note=run.error or "Its step was not reached.", sources=sources
-                )
-        return Cell(document, column.name, PENDING, sources=sources)
+                return Cell(document, name, outcome, note=run.error or "Its step was not reached.", sources=sources)
+        return Cell(document, name, PENDING, sources=sources)
 
 
 def has_failed(ledger: Ledger, run: RunRow) -> bool:

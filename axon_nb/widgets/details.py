@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
 
+from axon_nb.display import plural
 from axon_nb.errors import AxonError
 from axon_nb.evidence.tracking import file_of
+from axon_nb.grids import items
 from axon_nb.lineage import explain
 from axon_nb.lineage.graph import JUNCTION, UNKNOWN
+from axon_nb.lineage.slot import Slot
 from axon_nb.records import SOURCE, Citation, Edge, Kind, Outcome, Role, Status, text_of
-from axon_nb.results.views import summary_of, value_of
+from axon_nb.results.views import Judgment, summary, summary_of, value_of
 from axon_nb.review.sensitivity import Sensitivity
 from axon_nb.storage.rows import JudgmentRow, NodeRow, exchanges_of
 from axon_nb.values import codec
@@ -19,6 +23,7 @@ from axon_nb.widgets.outline import VERDICT, Item, Outline
 from axon_nb.widgets.passages import LONGEST, clip
 
 LINKS = 30
+ITEMS = 200  # of a list
 GROUNDS = 100  # that are looked at; a step after a possible `break` rests on every turn before it
 EARLIER_RUNS = 5
 
@@ -45,10 +50,26 @@ class Details:
         self._earlier: dict[str, list[str]] = {}
         for old, new in self._ledger.state.successor.items():
             self._earlier.setdefault(new, []).append(old)
-        self._stated_in: dict[str, list[str]] = {}
-        for each in publications.paragraphs(outline):
-            self._stated_in.setdefault(each["judgment"], []).append(each["name"])
         self._verdicts = _verdicts(outline)
+
+    @cached_property
+    def _published(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for each in publications.paragraphs(self._outline):
+            found.setdefault(each["judgment"], []).append(each["name"])
+        return found
+
+    def _stated_in(self, id: str) -> list[str]:
+        """A page asks for thousands, and a kernel for one."""
+        if self._live:
+            return publications.reached(self._outline, [id], ())
+        return list(dict.fromkeys(self._published.get(id, ())))
+
+    def _scope(self, slot: str) -> str:
+        return " › ".join(part.text for part in Slot.of(slot, self._ledger.state.versions))
+
+    def _here(self, vertices: Iterable[str]) -> list[str]:
+        return [id for id in dict.fromkeys(vertices) if id[0] != JUNCTION and self._outline.covers(id)]
 
     def of(self, id: str) -> protocol.Detail:
         if id.startswith(SOURCE) and id[1:] in self._ledger.state.versions:
@@ -78,7 +99,7 @@ class Details:
         ledger, state = self._ledger, self._ledger.state
         evidence = ledger.evidence(name)
         readers = [v for v, role, _ in ledger.graph.dependents[SOURCE + name] if role in ("cited", "shown", "assumed")]
-        readers = [id for id in dict.fromkeys(readers) if id in self._outline.places]
+        readers = self._here(readers)
         found: protocol.Detail = {
             "id": SOURCE + name,
             "title": state.names.shown(name),
@@ -128,7 +149,7 @@ class Details:
                 grounds.setdefault(edge.on, _RELATIONS[edge.role])
         for ground in standing.state.verdicts.on(row.id).grounds:
             grounds |= {on: "also stands on" for on in ground.on if standing.live(on)}
-        users = dict.fromkeys(v for v, _, _ in standing.graph.dependents[row.id] if v in outline.places)
+        users = self._here(vertex for vertex, _, _ in standing.graph.dependents[row.id])
         found.update(
             {
                 "judgment": row.id,
@@ -140,10 +161,10 @@ class Details:
                 "versions": self._versions(row, item.node),
                 "acceptances": publications.acceptances(outline, row.id),
                 "policies": self._policies,
-                "publishedIn": list(dict.fromkeys(self._stated_in.get(row.id, ()))),
+                "publishedIn": self._stated_in(row.id),
             }
         )
-        found["facts"] += [("Scope", row.slot.replace("/", " › ")), ("Kind", row.kind), ("Id", row.id)]
+        found["facts"] += [("Scope", self._scope(row.slot)), ("Kind", row.kind), ("Id", row.id)]
         if row.confidence is not None:
             found["facts"].append(("Confidence", f"{row.confidence:g}, self-reported"))
         if outline.text:
@@ -155,8 +176,10 @@ class Details:
                 found["passages"] = [passages.described(citation) for citation in self._read_in_vain(edges)]
             if row.kind == Kind.QUOTE:
                 found["claim"] = summary_of(judgment)
+            elif isinstance(data, list) and data and all(isinstance(item, dict) for item in data):
+                found["claim"], found["table"] = plural(len(data), "item"), _table(judgment)
             elif value is not None or row.outcome == "completed":
-                short = summary_of(judgment, 121)
+                short = summary(value, 121)
                 found["claim"] = short if len(short) <= 120 and not isinstance(data, str) else clip(text)
             if self._live and row.kind != Kind.QUOTE and len(text) <= LONGEST:
                 found["fields"] = fields.fields_of(judgment)
@@ -173,7 +196,7 @@ class Details:
     def _read_in_vain(self, edges: Iterable[Edge]) -> list[Citation]:
         """What `Find` picked for a step that found no answer, so that a person can check that there is none."""
         ledger = self._ledger
-        shown = ledger.judgments([on for on, role, _ in edges if role == Role.SHOWN and on in self._outline.places])
+        shown = ledger.judgments(self._here(on for on, role, _ in edges if role == Role.SHOWN and on in ledger.graph))
         cites = [cite for row in shown if row.kind == Kind.QUOTE for cite in row.citations][:LINKS]
         return [Citation(ledger.evidence(c.source, c.version), c.start, c.end, "read") for c in cites]
 
@@ -197,8 +220,12 @@ class Details:
     def _describe_node(self, found: protocol.Detail, node: NodeRow) -> None:
         ledger, detail, facts, text = self._ledger, node.detail, found["facts"], self._outline.text
         found["outcome"] = detail.get("gap", node.status) if node.status == Outcome.INSUFFICIENT else node.status
+        if node.status == Outcome.UNDETERMINED and "false_citations" in detail:
+            found["outcome"] = "unverified"
+        if "rivals" in detail:
+            found["rivals"] = True
         if "judgment" not in found:
-            facts.append(("Scope", node.slot.replace("/", " › ")))
+            facts.append(("Scope", self._scope(node.slot)))
         if "applies" in detail:
             facts.append(("Applies", detail["applies"]))
         if detail.get("taken") is not None and text:
@@ -209,9 +236,8 @@ class Details:
             facts += [("Run", node.run), ("Model calls", f"{ledger.runs[node.run].model_calls:,}")]
         if node.ended:
             facts.append(("Time", _duration((node.ended - node.started) / 1e6)))
-        replies = [ledger.reply(id) for id in exchanges_of(node)]
-        if "parts" in detail:
-            replies.pop()  # their sum, which was never sent
+        exchanges = _exchanges(node)
+        replies = [ledger.reply(id) for id in exchanges]
         if node.reused or replies:
             facts.append(("Reused", "yes, from the record" if node.reused else "no"))
         if replies:
@@ -245,11 +271,39 @@ class Details:
             *(() if node.parent else ledger.runs[node.run].options.get("warnings", ())),
         ]
         found["exchanges"] = [
-            {"prompt": clip(ledger.prompt(reply)), "raw": clip(ledger.unpiece(reply.raw)), "problem": reply.problem}
+            {
+                "label": exchanges[reply.id],
+                "prompt": clip(ledger.prompt(reply)),
+                "raw": clip(ledger.unpiece(reply.raw)),
+                "problem": reply.problem,
+            }
             for reply in replies
         ]
         if "sent" in detail:
             found["sent"] = clip(ledger.unpiece(detail["sent"]))
+
+
+def _table(judgment: Judgment) -> protocol.ListTable:
+    found = items.items_of(judgment)
+    headings = items.headings([item.fields for item in found])
+    rows: list[protocol.ListItem] = []
+    for values, quote in found[:ITEMS]:
+        cited = passages.described(Citation(quote.evidence, quote.start, quote.end, "cited")) if quote else None
+        spelled = ["" if values.get(name) is None else summary(values[name], 200) for name in headings]
+        rows.append({"values": spelled, "quote": cited})
+    return {"headings": headings, "items": rows, "more": len(found) - len(rows)}
+
+
+def _exchanges(node: NodeRow) -> dict[str, str]:
+    """The replies that a call had, each with the words that tell it from the others."""
+    refused, parts = node.detail.get("retries", ()), node.detail.get("parts", ())
+    if parts:  # its own reply is their sum, which no model gave
+        found = {id: f"part {number} of {len(parts)} read" for number, id in enumerate(parts, 1)}
+        return found | {id: f"refused attempt {number}" for number, id in enumerate(refused, 1)}
+    if refused:
+        return {id: f"attempt {number}" for number, id in enumerate(exchanges_of(node), 1)}
+    shared = node.detail.get("shared")
+    return dict.fromkeys(exchanges_of(node), f"shared by {shared} questions" if shared else "")
 
 
 def _verdicts(outline: Outline) -> dict[str, list[protocol.Verdict]]:
@@ -261,9 +315,10 @@ def _verdicts(outline: Outline) -> dict[str, list[protocol.Verdict]]:
             carried.setdefault(word.link.verdict, []).append(id)
     found: dict[str, list[protocol.Verdict]] = {}
     for event in verdicts.given():
-        reason = event.reason if outline.text else ""
+        reason, author = (event.reason, event.data.get("author", "")) if outline.text else ("", "")
+        said = protocol.Verdict(kind=event.kind, reason=reason, author=author, time=event.time / 1000)
         for id in {event.subject, event.data.get("by", event.subject), *carried.get(event.id, ())}:
-            found.setdefault(id, []).append({"kind": event.kind, "reason": reason, "time": event.time / 1000})
+            found.setdefault(id, []).append(said)
     return found
 
 

@@ -4,33 +4,38 @@ from __future__ import annotations
 
 import inspect
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import anywidget
 import traitlets
-from IPython.display import DisplayHandle, display
+from IPython.display import DisplayHandle
 
+from axon_nb.display import plural
 from axon_nb.errors import AxonError, did_you_mean
-from axon_nb.evidence.tracking import drift
 from axon_nb.grids.grid import Grid
 from axon_nb.records import SOURCE, Evidence, FirstName
-from axon_nb.results.names import find_source, judgment_id, run_row
+from axon_nb.results.names import find_source, judgment_id, owner_of, run_row
 from axon_nb.results.views import Run
 from axon_nb.session import engine_of, measured_of, policies_of
 from axon_nb.storage.ledger import new_id
 from axon_nb.threads import spawn
-from axon_nb.widgets import assets, collapse, outputs, picture, protocol, scene, sheets, watching
+from axon_nb.widgets import assets, collapse, outputs, picture, protocol, publications, scene, sheets, watching
 from axon_nb.widgets.actions import Actions
-from axon_nb.widgets.outline import Item, Outline, uncollected
+from axon_nb.widgets.disk import Disk
+from axon_nb.widgets.outline import Glimpse, Item, Outline, uncollected
 from axon_nb.widgets.preview import Preview
 from axon_nb.widgets.questions import Questions
+from axon_nb.widgets.reopening import Calls
 from axon_nb.widgets.repairs import Repairs
 
 if TYPE_CHECKING:
     from axon_nb.session import Session
 
 PORTABLE = 3000  # vertices; a larger lineage stays in the kernel, which then answers each switch
+FEW_CELLS = 600  # a grid with more has no outline while it is in front, so that a verdict shows at once
+QUIET = 0.7  # seconds without a request, after which such a grid's files, exports and picture are looked at
 UNANSWERED = 60  # scenes sent to a browser that has not been heard from, as when its tab was closed
 
 
@@ -60,9 +65,15 @@ class Explorer(anywidget.AnyWidget):
         ledger.sync()
         self._grid: Grid | None
         self._grid, run = (run, None) if isinstance(run, Grid) else (None, run)
-        self._in_grid = self._grid is not None  # that view is in front
+        self._shown = self._grid.name if self._grid else ""  # the grid whose changes are sent
+        self._sheets: dict[str, sheets.Sheets] = {}
+        self._fronts: dict[str, bool] = {}  # for each view, whether a grid is in front
+        self._disk = Disk(ledger)
+        self._reports: list[protocol.Report] = []
+        self._settled = False
         self._runs = [run_row(self._engine.reader, run).id] if run is not None else [] if follow else None
         self._since = ledger.now() if follow else None
+        self._grids = self._offered()
         self._live, self._key = session.widgets, new_id()
         self._busy = threading.RLock()  # the watcher's thread and the kernel's both refresh
         self._choices: dict[str, bool] = {}
@@ -73,10 +84,13 @@ class Explorer(anywidget.AnyWidget):
         self._views: set[str] = set()  # those on screen
         self._credit = self._events = 0
         self._pictures: list[outputs.Output] = []
+        self._handles: list[Any] = []
+        self._calls = Calls()
         self._actions = Actions(session)
-        self._repairs = Repairs(session, lambda: self._outline, lambda text: self.send({"progress": text}))
+        self._repairs = Repairs(session, self._whole_outline, lambda text: self.send({"progress": text}))
         self._rebuild()
-        super().__init__(_scene=scene.encode(self._data), off=[], selected=self._failed)
+        super().__init__(_scene=self._encoded(), off=[], selected=self._failed)
+        self._asked = time.monotonic()  # when it was made, or last heard from
         self.on_msg(self._receive)
         self._subscribe()
 
@@ -93,7 +107,7 @@ class Explorer(anywidget.AnyWidget):
     @traitlets.validate("selected")
     def _named_selection(self, proposal: Any) -> str | None:
         name = proposal["value"]
-        if name is None or (isinstance(name, str) and (self._outline.find(name) or name.startswith(SOURCE))):
+        if name is None or (isinstance(name, str) and (self._outline.knows(name) or name.startswith(SOURCE))):
             return name
         return SOURCE + source if (source := find_source(self._engine.ledger, name)) else self._judgment(name)
 
@@ -140,29 +154,45 @@ class Explorer(anywidget.AnyWidget):
         with self._busy:
             self._look_at_files()
             self._refresh()
-            return f"<Explorer of {picture.headline(self._data, self._data['preview']['counts'], ())}>"
+            if not self._data["aside"]:
+                return f"<Explorer of {picture.headline(self._data, self._data['preview']['counts'], ())}>"
+            table = self._sheets[self._shown].table
+            size = f"{plural(len(table.documents), 'document')} by {plural(len(table.columns), 'column')}"
+            return f"<Explorer of {self._shown}: {size}>"
 
     def _ipython_display_(self) -> None:
         with self._busy:
-            self._look_at_files()
+            if not self._grid and self._data["aside"]:  # its picture is of the graph
+                self._shown, self._seen = "", None
+            if self._pictures or time.monotonic() - self._asked > QUIET or not isinstance(self._outline, Glimpse):
+                self._look_at_files()
             self._refresh()
             if self.comm is not None:
-                data, metadata = super()._repr_mimebundle_() or ({}, {})
-                display({**data, "text/plain": ""}, metadata=metadata, raw=True)  # type: ignore[no-untyped-call]
+                self._handles.append(DisplayHandle())  # type: ignore[no-untyped-call]
+                self._handles[-1].display(self._view(), raw=True)
+            self._settle()
             handle = DisplayHandle()  # type: ignore[no-untyped-call]
             self._take_picture()
             handle.display(self._still.bundle(), raw=True)  # type: ignore[no-untyped-call]
             self._pictures.append(outputs.Output(self._engine, handle, lambda: self._still.bundle()))
 
+    def _view(self) -> dict[str, Any]:
+        data, _ = super()._repr_mimebundle_() or ({}, {})
+        return {**data, "text/plain": ""}
+
     def _take_picture(self) -> None:
         with self._engine.ledger.lock:
             self._still = (
-                sheets.StillTable(self._outline, self._data, self._grid.name, self._grid.notes, after_widget=self._live)
+                sheets.StillTable(self._sheets[self._grid.name], self._key, after_widget=self._live)
                 if self._grid
                 else picture.Still(self._outline, self._data, self.off, after_widget=self._live)
             )
 
     # Keeping the scene
+
+    @property
+    def _in_grid(self) -> bool:
+        return bool(self._shown) and all(self._fronts.values())
 
     def _scope(self) -> list[str] | None:
         ledger = self._engine.ledger
@@ -177,44 +207,91 @@ class Explorer(anywidget.AnyWidget):
                 self._runs = list(dict.fromkeys([*self._runs, *(run.id for run in mine if run.started > self._since)]))
             return [id for id in dict.fromkeys(map(ledger.state.latest_run, self._runs)) if id in ledger.runs]
 
+    def _offered(self) -> protocol.Grids:
+        with self._engine.ledger.lock:
+            return sheets.offered(self._engine.ledger, self._grid.name if self._grid else "", whole=self._runs is None)
+
     def _signature(self) -> object:
         """It changes whenever the scene could have. Another run's steps leave it alone."""
         ledger, watcher = self._engine.ledger, watching.watcher_of(self._engine)
-        runs = self._scope()
+        runs = None if self._grid else self._scope()
         with ledger.lock:
             running = ledger.unfinished & (ledger.state.active if runs is None else set(runs))
+            if self._grid:
+                running = {id for id in running if owner_of(ledger.runs[id]) == self._grid.name}
             growth = running and (ledger.stamp, watcher and watcher.pieces)
             return id(ledger.graph), len(ledger.events), runs, growth, ledger.standing.today
 
+    def _sheets_of(self, name: str, drifted: Mapping[str, str]) -> sheets.Sheets:
+        if name not in self._sheets:
+            remarks = self._grid.remarks if self._grid else {}
+            self._sheets[name] = sheets.Sheets(self._engine.reader, name, drifted, remarks)
+        self._sheets[name].table.catch_up(drifted)
+        return self._sheets[name]
+
+    def _outlined(self) -> Outline:
+        reader, ledger = self._engine.reader, self._engine.ledger
+        joined = self._disk.joined(self._grids["names"])
+        if self._in_grid:
+            table = self._sheets_of(self._shown, joined | self._disk.drift()).table
+            cells = len(table.documents) * len(table.columns)
+            if cells > FEW_CELLS or not (self._grid or len(ledger.graph) <= PORTABLE):
+                return Glimpse(reader, self._shown, table.sources, table.standing)
+        return Outline(reader, self._scope(), joined=joined)
+
+    def _whole_outline(self) -> Outline:
+        with self._engine.ledger.lock, uncollected():
+            return Outline(self._engine.reader, self._scope()) if isinstance(self._outline, Glimpse) else self._outline
+
     @uncollected()
     def _rebuild(self) -> None:
-        self._outdated = self._repairs.outdated
-        with self._engine.ledger.lock:
-            self._seen = self._signature()
-            outline = self._outline = Outline(self._engine.reader, self._scope())
+        self._outdated, ledger = self._repairs.outdated, self._engine.ledger
+        with ledger.lock:
+            self._seen, self._settled = self._signature(), False
+            outline = self._outline = self._outlined()
+            glimpse = isinstance(outline, Glimpse)
+            self._aside = glimpse or bool(self._grid and self._in_grid)
             self._questions = Questions(outline, measured_of(self._session), policies_of(self._session))
-            self._questions.grid = self._grid
-            name = self._grid.name if self._grid else None
-            self._heading = scene.heading(outline, lineage=len(outline.vertices) <= PORTABLE, grid=name)
+            table = self._sheets_of(self._shown, outline.standing.drift).table if self._shown else None
+            if not glimpse:
+                self._take_stock()
+            title = self._grid.name if self._grid else "All runs" if self._runs is None else ""
+            lineage = not glimpse and len(outline.vertices) <= PORTABLE
+            self._heading = scene.heading(outline, self._reports, self._grids, title, lineage=lineage)
+            self._heading["running"] |= bool(table and table.running)
             self._events += 1
         if outline.failed and not (outline.whole or self._grid) and outline.failed.id != self._failed:
             self._failed = outline.failed.id
             self._reveal(outline.failed)
         self._redraw()
 
+    def _take_stock(self) -> None:
+        """What takes a look at every row: a grid's folder, and what was handed over."""
+        ledger, outline = self._engine.ledger, self._outline
+        if self._grid and not self._sheets[self._shown].table.running:
+            self._sheets[self._shown].notes = self._grid.notes
+        with ledger.lock:
+            own = self._shown and not outline.whole
+            table = self._sheets_of(self._shown, outline.standing.drift).table if own else None
+            self._reports = publications.outdated(outline, table)
+            self._grids = self._offered()
+
     def _reveal(self, item: Item) -> None:
         self._choices |= {self._outline.key(above): True for above in item.ancestors()}
 
     def _redraw(self) -> None:
         outline, watcher = self._outline, watching.watcher_of(self._engine)
-        self._open = collapse.opened(outline, self._choices, self._everything)
-        view = scene.view(outline, self._open, self._direction, dict(watcher.streamed) if watcher else None)
-        self._direction, self._questions.rows = view["direction"], view["rows"]
+        view = scene.no_view()
+        self._open = set() if self._aside else collapse.opened(outline, self._choices, self._everything)
+        if not self._aside:
+            view = scene.view(outline, self._open, self._direction, dict(watcher.streamed) if watcher else None)
+            self._direction, self._questions.rows = view["direction"], view["rows"]
         with outline.ledger.lock:
             self._data: protocol.Scene = {
                 **self._heading,
                 "view": view,
                 "preview": Preview(outline, ()).of(view["rows"]),
+                "aside": self._aside,
                 "following": self._since is not None,
                 "key": self._key,
                 "outdated": self._outdated,
@@ -223,12 +300,21 @@ class Explorer(anywidget.AnyWidget):
 
     def _look_at_files(self) -> None:
         """No event tells of a file that has changed. Looking takes too long to do it for every request."""
+        outline = self._outline
+        found = self._disk.look(self._grids["names"], None if isinstance(outline, Glimpse) else outline.sources)
         with self._busy:
-            if drift(self._engine.ledger, self._outline.sources) != self._outline.standing.drift:
+            if found != self._outline.standing.drift:
                 self._seen = None
 
+    def _encoded(self, *, afresh: bool = False) -> str:
+        if not self._shown:
+            return scene.encode(self._data)
+        with self._engine.ledger.lock, uncollected():
+            news = self._sheets_of(self._shown, self._outline.standing.drift).news(afresh=afresh)
+        return scene.encode(self._data | {"sheet": news})
+
     def _publish(self) -> None:
-        self._scene = scene.encode(self._data)
+        self._scene = self._encoded()
 
     def _refresh(self) -> None:
         with self._busy:
@@ -240,13 +326,28 @@ class Explorer(anywidget.AnyWidget):
             off = [name for name in self.off if name not in state.withdrawn]
             with self.hold_sync():
                 self._publish()
-                self.off = [name for name in off if name in state.versions or name in outline.homes]
+                self.off = [name for name in off if name in state.versions or outline.knows(name)]
                 if self._failed != failed:
                     self.selected = self._failed
-                elif self.selected and not self.selected.startswith(SOURCE) and not outline.find(self.selected):
+                elif self.selected and not self.selected.startswith(SOURCE) and not outline.knows(self.selected):
                     self.selected = None
             self._credit -= 1
-            if self._pictures and self._since is None and not self._data["running"]:
+            if not isinstance(outline, Glimpse):
+                self._settle()
+
+    def _settle(self) -> None:
+        """The rest of a refresh, for which nobody waits."""
+        with self._busy:
+            if self._settled:
+                return
+            self._settled = True
+            if isinstance(self._outline, Glimpse):
+                before = self._reports, self._grids, self._sheets[self._shown].notes
+                self._take_stock()
+                if before != (self._reports, self._grids, self._sheets[self._shown].notes):
+                    self._data |= {"reports": self._reports, "grids": self._grids}
+                    self._publish()
+            if self._pictures and self._since is None and not self._data["running"] and (self._grid or not self._aside):
                 self._take_picture()
                 for output in self._pictures:
                     output.redraw()
@@ -259,9 +360,12 @@ class Explorer(anywidget.AnyWidget):
     def _catch_up(self) -> None:
         """Called by the watcher."""
         try:
-            if not self._data["running"]:
-                self._look_at_files()
             self._refresh()
+            quiet = time.monotonic() - self._asked > QUIET or not isinstance(self._outline, Glimpse)
+            if quiet and not self._data["running"]:
+                self._look_at_files()
+                self._refresh()
+                self._settle()
         except Exception:
             # The session was closed, most likely. The next request meets the same error, and can show it.
             self._seen = None
@@ -273,6 +377,7 @@ class Explorer(anywidget.AnyWidget):
     # Answering the browser
 
     def _receive(self, _: object, message: dict[str, Any], buffers: object) -> None:
+        self._asked = time.monotonic()
         if message.get("background"):  # this thread must stay free to hear of a stop
             self._repairs.stopping.clear()
             spawn(lambda: self._reply(message))
@@ -309,13 +414,37 @@ class Explorer(anywidget.AnyWidget):
         self._credit = UNANSWERED if self._views else 0
         if visible:
             self._engine.ledger.sync()
-            self._look_at_files()
+            if not isinstance(self._outline, Glimpse):  # the watcher will
+                self._look_at_files()
             self._refresh()
         self._subscribe()
 
-    def _front(self, grid: bool) -> None:
-        self._in_grid = grid
+    def _hello(self, view: str) -> None:
+        """From a view that has heard nothing yet. If it never will, a new widget takes this one's place."""
+        if self._handles and self._calls.is_deaf(view):
+            self._scene, self._views, self._fronts = self._encoded(afresh=True), set(), {}
+            super().close()
+            self._model_id = None
+            self.open()
+            for handle in self._handles:
+                handle.update({"text/plain": ""}, raw=True)  # JupyterLab keeps a closed widget's place hidden
+                handle.update(self._view(), raw=True)
+
+    def _front(self, view: str, grid: bool) -> None:
+        self._fronts[view] = grid
+        if self._aside and not grid:
+            self._seen = None
+            self._refresh()
         self._bring_into_sight({"new": self.selected})
+
+    def _sheet(self, name: str, since: int) -> protocol.Sheet:
+        """From now on, each scene brings the changes of this grid."""
+        if name != self._shown and isinstance(self._outline, Glimpse):
+            self._seen = None
+        self._shown = name
+        self._refresh()
+        with self._engine.ledger.lock, uncollected():
+            return self._sheets_of(name, self._outline.standing.drift).since(since)
 
     def _fold(self, id: str | None, open: bool) -> None:
         """One group, or with no id all of them."""
@@ -338,4 +467,6 @@ REQUESTS: dict[str, Callable[..., Any]] = {
     "sight": Explorer._sight,
     "fold": Explorer._fold,
     "front": Explorer._front,
+    "hello": Explorer._hello,
+    "sheet": Explorer._sheet,
 }

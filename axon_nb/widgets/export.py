@@ -18,8 +18,9 @@ from axon_nb.records import SOURCE, Passage
 from axon_nb.results.names import run_row
 from axon_nb.results.views import Run
 from axon_nb.session import engine_of, measured_of
-from axon_nb.widgets import assets, collapse, passages, protocol, scene, sheets
+from axon_nb.widgets import assets, collapse, passages, protocol, publications, scene, sheets
 from axon_nb.widgets.details import Details
+from axon_nb.widgets.disk import Disk
 from axon_nb.widgets.outline import Outline
 
 if TYPE_CHECKING:
@@ -92,9 +93,17 @@ def export_html(
     elif run is not None:
         runs = [ledger.state.latest_run(run_row(engine.reader, run).id)]
     with ledger.lock:
-        outline = Outline(engine.reader, runs, text=text)
-        heading = scene.heading(outline, grid=grid)
-        tables = {name: sheets.sheet(outline, name, session.grid(name)) for name in heading["grids"]["names"]}
+        grids = sheets.offered(ledger, grid or "", whole=runs is None)
+        outline = Outline(engine.reader, runs, text=text, joined=Disk(ledger).joined(grids["names"]))
+        ledger.fetch_sources(outline.sources[: DETAILS // 2] if text else ())
+        made = {
+            name: sheets.Sheets(outline.reader, name, outline.standing.drift, {}, text=text) for name in grids["names"]
+        }
+        for name, each in made.items():
+            each.notes = session.grid(name).notes if text else []
+        tables = {name: each.since() for name, each in made.items()}
+        reports = publications.outdated(outline, made[grid].table if grid else None)
+        heading = scene.heading(outline, reports, grids, "All runs" if outline.whole else grid or "")
         failed = None if outline.whole or grid else outline.failed
         views = _views(outline, {outline.key(above): True for above in failed.ancestors()} if failed else {})
         in_sight = (outline.items[row["id"]] for view in views.values() for row in view["rows"])
@@ -127,5 +136,5 @@ def export_html(
         record=scene.encode(record).replace("<", "\\u003c"),
         script=assets.script("page.js"),
     )
-    noted = EventData(cells=cells_of(sheets.table_of(ledger, grid), outline.standing)) if grid else EventData()
+    noted = EventData(cells=cells_of(made[grid].table, outline.standing)) if grid else EventData()
     return files.write(ledger, path, page, outline.sources if text else (), overwrite=overwrite, **noted)

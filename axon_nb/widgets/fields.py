@@ -40,6 +40,8 @@ def _like(value: Any) -> Schema:
 def _spelled(value: Any) -> str:
     if value is None or isinstance(value, str):
         return value or ""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
     return json.dumps(value, ensure_ascii=False, indent=2)
@@ -104,6 +106,19 @@ def _number(text: str, name: str, *, whole: bool) -> int | float:
     raise AxonError(f"{name} must be {wanted}, not “{shorten(text, 40)}”.")
 
 
+def _chosen(part: _Part, text: str) -> Any:
+    """It may have been typed before the form had its choices."""
+    spellings = part.field["choices"]
+    if text in spellings:
+        return part.choices[spellings.index(text)]
+    pairs = zip(part.choices, spellings, strict=True)
+    alike = [choice for choice, spelled in pairs if text.lower() in (spelled.lower(), str(choice).lower())]
+    if len(alike) != 1:
+        choices = shorten(", ".join(spellings), 200)
+        raise AxonError(f"{part.field['name']} must be one of {choices}, not “{shorten(text, 40)}”.")
+    return alike[0]
+
+
 def _read(part: _Part, text: str) -> Any:
     name, kind = part.field["name"], part.field["kind"]
     if kind == "lines":
@@ -115,7 +130,7 @@ def _read(part: _Part, text: str) -> Any:
             return text
         raise AxonError(f"{name} is empty. Fill it in, or tick “Not stated”.")
     if kind == "choice":
-        return part.choices[part.field["choices"].index(text)]
+        return _chosen(part, text.strip())
     if kind in ("number", "integer"):
         return _number(text, name, whole=kind == "integer")
     if kind != "json" and not part.untyped:

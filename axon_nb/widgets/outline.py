@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import gc
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
-from axon_nb.evidence.tracking import standing_on_disk
+from axon_nb.evidence.tracking import drift
 from axon_nb.lineage.graph import JUNCTION
+from axon_nb.lineage.standing import Standing
 from axon_nb.records import SOURCE, Edge, Kind
+from axon_nb.results.names import owner_of
 from axon_nb.results.reader import StoreReader
 from axon_nb.storage.rows import NodeRow
 from axon_nb.widgets import protocol
@@ -63,8 +65,14 @@ class Item:
 class Outline:
     """Make it, and read it, under the ledger's lock."""
 
-    def __init__(self, reader: StoreReader, runs: Sequence[str] | None, *, text: bool = True) -> None:
-        """`runs` is None for the whole store. Without `text`, nothing is shown that could quote a source."""
+    def __init__(
+        self, reader: StoreReader, runs: Sequence[str] | None, *, text: bool = True, joined: Mapping[str, str] = {}
+    ) -> None:
+        """`runs` is None for the whole store. Without `text`, nothing is shown that could quote a source.
+
+        `joined` are sources that are in doubt although their own files are as they were.
+        """
+        self._joined = joined
         ledger = reader.ledger
         self.reader, self.ledger, self.text = reader if text else reader.without_text(), ledger, text
         self.standing = ledger.standing
@@ -80,13 +88,25 @@ class Outline:
         self._own = len(self.homes)
         self.vertices, reached = self._closure()
         self._add_outsiders()
-        named = ledger.state.versions.keys() if self.whole else reached | self._arguments()
-        self.sources = [name for name in ledger.state.versions if name in named]
-        self.standing = standing_on_disk(ledger, self.sources)
+        self.sources, self.standing = self._on_disk(reached)
         self._group_runs()
         self.judgments: list[str] = []
         self._number()
         self.places = {id: place for place, id in enumerate(self.judgments)}
+
+    def _on_disk(self, reached: set[str]) -> tuple[list[str], Standing]:
+        """Its sources, and the statuses with their files as they are."""
+        versions = self.ledger.state.versions
+        named = versions.keys() if self.whole else reached | self._arguments()
+        sources = [name for name in versions if name in named]
+        return sources, self.ledger.standing.with_drift({**self._joined, **drift(self.ledger, sources)})
+
+    def covers(self, vertex: str) -> bool:
+        return vertex in self.homes
+
+    def knows(self, id: str) -> bool:
+        """Whether it can be selected."""
+        return self.find(id) is not None
 
     def _add(self, nodes: Sequence[NodeRow]) -> None:
         items, homes, root = self.items, self.homes, self.root
@@ -268,3 +288,30 @@ class Outline:
             return f"{self.ledger.runs[item.node.run].key} {item.node.slot}"
         owner, _, page = item.id.partition(":")
         return f"{self.key(self.items[owner])} {page}" if page and owner in self.items else item.id
+
+
+class Glimpse(Outline):
+    """In the place of a grid's outline, which takes too long to make at each change. It holds one judgment, or none."""
+
+    def __init__(
+        self, reader: StoreReader, grid: str, sources: list[str], standing: Standing, id: str | None = None
+    ) -> None:
+        self._grid, self._id, self._known = grid, id, (sources, standing)
+        super().__init__(reader, ())
+
+    def _closure(self) -> tuple[list[str], set[str]]:
+        return [self._id] if self._id and self._id in self.ledger.graph else [], set()
+
+    def _on_disk(self, reached: set[str]) -> tuple[list[str], Standing]:
+        return self._known
+
+    def covers(self, vertex: str) -> bool:
+        ledger, state = self.ledger, self.ledger.state
+        runs = (run for id in state.verdicts.with_subjects(vertex) for run in ledger.graph.runs[id])
+        return any(run in state.active and owner_of(ledger.runs[run]) == self._grid for run in runs)
+
+    def knows(self, id: str) -> bool:
+        return id in self.ledger.graph and (self.covers(id) or self.standing.live(id))
+
+    def at(self, id: str) -> Glimpse:
+        return Glimpse(self.reader, self._grid, *self._known, id)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from base64 import b64encode
+from collections.abc import Sequence
 
 from axon_nb.errors import AxonError
 from axon_nb.evidence import places
 from axon_nb.records import Citation, Passage, text_of
 from axon_nb.storage.ledger import Ledger
+from axon_nb.values.citations import widen
 from axon_nb.widgets import protocol
 
 LONGEST = 100_000  # characters of one text
@@ -50,11 +52,19 @@ def on_page(ledger: Ledger, passage: Passage, page: int) -> protocol.PagePicture
     png = places.picture(ledger, passage.evidence, page, PAGE_WIDTH)
     if png is None:
         raise AxonError("The page cannot be shown, since its file is gone or has changed.")
+    marked = [_around([area]) for area in places.areas(ledger, passage) if area.page == page]
+    sentences = [area for whole in widen([passage]) for area in places.areas(ledger, whole) if area.page == page]
     return {
         "image": f"data:image/png;base64,{b64encode(png).decode()}",
-        "areas": [
-            {"left": area.left, "top": area.top, "right": area.right, "bottom": area.bottom}
-            for area in places.areas(ledger, passage)
-            if area.page == page
-        ],
+        "areas": marked,
+        "around": _around(sentences) if sentences else None,
+    }
+
+
+def _around(areas: Sequence[places.Area]) -> protocol.Area:
+    return {
+        "left": min(area.left for area in areas),
+        "top": min(area.top for area in areas),
+        "right": max(area.right for area in areas),
+        "bottom": max(area.bottom for area in areas),
     }

@@ -86,17 +86,17 @@ class Preview:
         return {"status": Status.CURRENT, "untracked": True} if id in standing.untracked else {"status": Status.CURRENT}
 
     def flagged(self) -> list[str]:
-        return self._here(self._reach.flagged)
+        return [id for id in self._reach.flagged if id[0] != JUNCTION]
 
     def _here(self, ids: Iterable[str]) -> list[str]:
-        places = self._outline.places
-        return [id for id in ids if id in places]
+        covers = self._outline.covers
+        return [id for id in ids if id[0] != JUNCTION and covers(id)]
 
     def glance(self, rows: Sequence[protocol.Row]) -> protocol.Preview:
         """The colours and the counts. They need nothing from the disk, so a large session gets them first."""
         outline, reach = self._outline, self._reach
         places = sorted([place for place in map(outline.places.get, reach.flagged) if place is not None])
-        already = len(self._here(self._already))
+        already = sum(id in outline.places for id in self._already)
         untracked = self._here(outline.standing.untracked - reach.upheld)
         drawn = (row.get("judgment") or row.get("shares") for row in rows)
 
@@ -124,13 +124,14 @@ class Preview:
         """All of it, with reasons for the first that are flagged and for the `wanted` judgments."""
         outline, found = self._outline, self.glance(rows)
         fresh = [vertex for vertex in self._reach.flagged if vertex not in self._already]
-        calls, bounded = estimate(outline.ledger, outline.standing, filter(outline.homes.__contains__, fresh))
-        pending, sure = estimate(outline.ledger, outline.standing, filter(outline.homes.__contains__, self._already))
+        calls, bounded = estimate(outline.ledger, outline.standing, filter(outline.covers, fresh))
+        pending, sure = estimate(outline.ledger, outline.standing, filter(outline.covers, self._already))
         old = self._here(filter(self._already.__contains__, self._reach.flagged))
         listed = [*self._here(fresh), *(id for id in old if id in self._again)][:LISTED]
         listed += [id for id in old if id not in self._again][:LISTED]
+        listed = [id for id in listed if id in outline.places]
         found["counts"] |= {"calls": calls, "bounded": bounded, "pending": pending, "pendingBounded": sure}
-        found["marks"] |= {id: self.mark(id) for id in (*listed, *self._here(wanted))}
+        found["marks"] |= {id: self.mark(id) for id in (*listed, *wanted) if id in outline.ledger.graph}
         return {**found, **self.beyond(), "listed": brief(outline, listed)}
 
     def beyond(self) -> protocol.Beyond:

@@ -198,15 +198,6 @@ class Heading(TypedDict):
     lineage: Portable | None  # None where it is too large to send
 
 
-class Scene(Heading):
-    view: View
-    preview: NotRequired[Preview]
-    following: NotRequired[bool]
-    key: NotRequired[str]
-    outdated: NotRequired[str]  # the id of a repair that can no longer be applied
-    events: NotRequired[int]  # a detail may have changed though the graph has not
-
-
 # A grid
 
 CellKind = Literal["answer", "silent", "void", "open", "error", "pending"]  # void: rejected; open: waiting for a person
@@ -215,6 +206,8 @@ CellKind = Literal["answer", "silent", "void", "open", "error", "pending"]  # vo
 class SheetColumn(TypedDict):
     name: str
     question: str
+    needs: list[str]  # the columns and the given that it builds on
+    computed: bool
 
 
 class Conclusion(TypedDict):
@@ -223,21 +216,45 @@ class Conclusion(TypedDict):
     text: str
 
 
+class GivenInput(TypedDict):
+    """What some columns rest on besides their row."""
+
+    id: str  # a source's name, or a judgment's id
+    label: str
+    source: bool
+
+
+class SheetShape(TypedDict):
+    """What stays while cells change."""
+
+    documents: list[str]
+    size: int  # how many rows there are, of which `documents` may be only the first
+    columns: list[SheetColumn]
+    names: dict[str, str]  # what the rows and sources are called whose files have been renamed
+    files: dict[int, list[str]]  # the sources of each row that is not just the source of its name
+    given: list[GivenInput]
+    problems: list[str]  # of reading its files
+
+
 class Sheet(TypedDict):
-    """Cells are numbered row by row. Lists of plain values keep 100,000 of them small."""
+    """All rows with their `shape`, or the `rows` that have changed `since` a stamp.
+
+    Cells are numbered row by row. Lists of plain values keep 100,000 of them small.
+    """
 
     name: str
-    documents: list[str]
-    columns: list[SheetColumn]
+    stamp: int
+    shape: NotRequired[SheetShape]
+    since: NotRequired[int]
+    rows: NotRequired[list[int]]
     ids: list[str]  # empty where a cell has no judgment
     texts: list[str]
     kinds: list[CellKind]
     confidences: list[float | None]
     people: dict[int, Word]
     remarks: dict[int, tuple[str, str]]  # of a score or a comparison: a word, and a sentence
-    problems: list[str]  # of reading its files
+    flagged: list[str]  # those of `ids`, and the summary, that need review
     notes: list[str]  # why it may be behind
-    names: dict[str, str]  # what the documents are called whose files have been renamed
     withdrawn: dict[str, str]  # the sources that would have a row if they were restored, and what they are called
     summary: Conclusion | None
 
@@ -245,6 +262,19 @@ class Sheet(TypedDict):
 class Forecast(TypedDict):
     due: bool
     text: str
+    rows: list[list[str]]  # a document, why it is due, and the columns to ask
+    more: int
+
+
+class Scene(Heading):
+    view: View
+    preview: NotRequired[Preview]
+    sheet: NotRequired[Sheet]  # the first rows of the grid in front, or what has changed since the last scene
+    aside: NotRequired[bool]  # the graph was left out, since a grid is in front
+    following: NotRequired[bool]
+    key: NotRequired[str]
+    outdated: NotRequired[str]  # the id of a repair that can no longer be applied
+    events: NotRequired[int]  # a detail may have changed though the graph has not
 
 
 # The detail pane
@@ -275,6 +305,7 @@ class Area(TypedDict):
 class PagePicture(TypedDict):
     image: str  # a data URL
     areas: list[Area]
+    around: Area | None  # the whole sentences
 
 
 FieldKind = Literal["text", "number", "integer", "date", "choice", "lines", "json"]
@@ -323,6 +354,7 @@ class Acceptance(TypedDict):
 
 
 class Exchange(TypedDict):
+    label: str  # tells it from the others
     prompt: str
     raw: str
     problem: str | None
@@ -336,7 +368,21 @@ class Version(TypedDict):
 class Verdict(TypedDict):
     kind: str
     reason: str
+    author: str
     time: float
+
+
+class ListItem(TypedDict):
+    values: list[str]
+    quote: Passage | None
+
+
+class ListTable(TypedDict):
+    """A value that is a list of records."""
+
+    headings: list[str]
+    items: list[ListItem]
+    more: int
 
 
 class Detail(TypedDict, total=False):
@@ -347,6 +393,8 @@ class Detail(TypedDict, total=False):
     judgment: str
     outcome: str
     claim: str
+    table: ListTable
+    rivals: bool  # its passages are those of files that differ
     person: Word
     fields: list[Field]  # of the form that corrects it
     decidable: bool
@@ -414,6 +462,7 @@ class Trial(TypedDict):
     results: dict[str, Tried]  # by the judgment that stands now
     changed: int
     same: int
+    partial: bool  # there are more results than these
 
 
 class Revision(TypedDict):

@@ -11,7 +11,7 @@ from axon_nb.grids import handed
 from axon_nb.grids.definition import Definition
 from axon_nb.grids.table import Snapshot
 from axon_nb.publish import accept, prepare
-from axon_nb.publish.paragraphs import Paragraph, TableCell, places_of
+from axon_nb.publish.paragraphs import Paragraph, TableCell, paragraphs_of, places_of
 from axon_nb.records import Status
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.views import summary_of
@@ -44,28 +44,33 @@ def reached(outline: Outline, judgments: Collection[str], sources: Collection[st
     return list(dict.fromkeys(names))
 
 
-def outdated(outline: Outline, grid: str | None) -> list[protocol.Report]:
-    """What was published from these runs, or from those that they superseded, and no longer holds."""
+def outdated(outline: Outline, grid: Snapshot | None) -> list[protocol.Report]:
+    """What was published from these runs or this grid, or from what they superseded, and no longer holds."""
     ledger, state = outline.ledger, outline.ledger.state
     if not state.book.wrote:
         return []
     runs = set(outline.runs)
-    tables: dict[Path, str] = {}
-    for name in state.grids if outline.whole else filter(None, [grid]):
-        tables |= handed.outdated(Snapshot(ledger, Definition.of(state.grids[name])), outline.standing)
+    tables = handed.outdated(grid, outline.standing) if grid else {}
+    for event in state.grids.values() if outline.whole else ():
+        tables |= handed.outdated(Snapshot(ledger, Definition.of(event)), outline.standing)
+
+    def unsound(id: str, document: str | None) -> bool:
+        """A sheet has thousands of cells, and asking each for its problem would take long."""
+        return document in state.withdrawn or outline.standing.status(id) != Status.CURRENT
+
     by_file: dict[Path, list[Paragraph]] = {}
-    for paragraph in prepare.published(outline.reader):
+    written = [target for _, target in prepare.last_written(ledger).values()]
+    for paragraph in paragraphs_of(outline.reader, written, unsound):
         id = paragraph.judgment.id
         made = (run for each in state.verdicts.with_subjects(id) for run in ledger.graph.runs[each])
         if not (
             outline.whole
             or paragraph.path in tables
-            or id in outline.places
+            or outline.covers(id)
             or any(state.latest_run(run) in runs for run in made)
         ):
             continue
-        # A sheet has thousands of cells, and asking each for its problem would take long.
-        sound = outline.standing.status(id) == Status.CURRENT and state.withdrawn.keys().isdisjoint(paragraph.quotes)
+        sound = not unsound(id, None) and state.withdrawn.keys().isdisjoint(paragraph.quotes)
         if not sound or (not isinstance(paragraph, TableCell) and paragraph.problem):
             by_file.setdefault(paragraph.path, []).append(paragraph)
 

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
-from axon_nb.grids.grid import Grid
 from axon_nb.records import Passage
 from axon_nb.review.sensitivity import Sensitivity
-from axon_nb.widgets import passages, protocol, sheets
+from axon_nb.widgets import passages, protocol
 from axon_nb.widgets.details import Details
-from axon_nb.widgets.outline import Outline
+from axon_nb.widgets.outline import Glimpse, Outline
 from axon_nb.widgets.preview import Preview, resting
 
 
@@ -20,8 +19,8 @@ class Questions:
     def __init__(self, outline: Outline, measured: Mapping[str, Sensitivity], policies: Collection[str]) -> None:
         self._outline, self._measured, self._policies = outline, measured, policies
         self._previewed: Preview | None = None
+        self._asked: object = None
         self.rows: Sequence[protocol.Row] = ()  # those in sight
-        self.grid: Grid | None = None  # if the explorer is of one
 
     @cached_property
     def _details(self) -> Details:
@@ -29,11 +28,15 @@ class Questions:
 
     def _preview(self, off: list[str]) -> Preview:
         # What a part of the store reaches elsewhere can change while its outline stays.
-        if self._previewed is None or self._previewed.off != off or not self._outline.whole:
+        asked = off, self._outline.whole or self._outline.ledger.stamp
+        if self._previewed is None or self._asked != asked:
+            self._asked = asked
             self._previewed = Preview(self._outline, off)
         return self._previewed
 
     def detail(self, id: str) -> protocol.Detail:
+        if isinstance(self._outline, Glimpse):
+            return Details(self._outline.at(id), self._measured, self._policies).of(id)
         return self._details.of(id)
 
     def page(self, source: str, version: int, start: int, end: int, page: int) -> protocol.PagePicture:
@@ -51,9 +54,6 @@ class Questions:
 
     def search(self, off: list[str], query: str, status: str) -> protocol.Found:
         return self._preview(off).search(query, status, self.rows)
-
-    def sheet(self, name: str) -> protocol.Sheet:
-        return sheets.sheet(self._outline, name, self.grid)
 
     def flagged(self, off: list[str]) -> list[str]:
         return self._preview(off).flagged()

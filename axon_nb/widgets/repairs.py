@@ -83,7 +83,9 @@ class Repairs:
 
     def forecast(self, name: str) -> protocol.Forecast:
         plan = self._session.grid(name).plan()
-        return {"due": plan.due, "text": "\n".join(plan.lines())}
+        rows = [list(row) for row in plan._table()]
+        more = len(plan.rows) + len(plan.leaving) - len(rows)
+        return {"due": plan.due, "text": "\n".join(plan.lines()), "rows": rows, "more": more}
 
     def update(self, name: str) -> str:
         self._make_way()

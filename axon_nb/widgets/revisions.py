@@ -62,7 +62,8 @@ def _trial(rehearsal: Rehearsal, places: Mapping[str, int]) -> protocol.Trial:
                 "place": places[change.old.id],
             }
     off = [*rehearsal.sources, *rehearsal.judgments]
-    return {"off": off, "results": results, "changed": len(changes) - same, "same": same}
+    partial = len(changes) > TRIED
+    return {"off": off, "results": results, "changed": len(changes) - same, "same": same, "partial": partial}
 
 
 def described(revision: Revision, places: Mapping[str, int]) -> protocol.Revision:

@@ -41,7 +41,6 @@ def outputs(monkeypatch):
         def update(self, data, raw):
             shown[self.at] = data
 
-    monkeypatch.setattr(module, "display", lambda data, **_: shown.append(data))
     monkeypatch.setattr(module, "DisplayHandle", Handle)
     return shown
 

@@ -33,7 +33,7 @@ def test_each_part_has_a_typed_field_that_holds_its_value(deal):
     fields = fields_of(deal)
     assert [(field["name"], field["kind"], field["value"]) for field in fields[:-1]] == [
         ("price", "number", "840"),
-        ("firm", "choice", "true"),
+        ("firm", "choice", "yes"),
         ("stance", "choice", "for"),
         ("start", "date", "2020-05-01"),
         ("seller › name", "text", "007"),
@@ -45,7 +45,13 @@ def test_each_part_has_a_typed_field_that_holds_its_value(deal):
 
 @pytest.mark.parametrize(
     ("at", "text", "message"),
-    [(0, "1,250", "price must be a number"), (0, "nan", "a number"), (0, "", "is empty"), (7, "[1", "not JSON")],
+    [
+        (0, "1,250", "price must be a number"),
+        (0, "nan", "a number"),
+        (0, "", "is empty"),
+        (7, "[1", "not JSON"),
+        (1, "maybe", "one of yes, no"),
+    ],
 )
 def test_a_mistake_names_its_field(deal, at, text, message):
     texts = [field["value"] for field in fields_of(deal)]

@@ -33,7 +33,7 @@ def test_a_review_by_keyboard(lab):
     expect(cells).to_have_text(["England", "2020-01-05", "Ohio", "not stated", "error", "2021-03-09"])
 
     cells.nth(3).click()
-    expect(explorer.locator(".ax-detail mark").first).to_contain_text("governed by the law of Ohio")
+    expect(explorer.locator(".ax-detail")).to_contain_text("It read all of birch")
     cells.nth(2).click()
     expect(explorer.locator(".ax-detail mark").first).to_have_text("Ohio")
     keys.press("Enter")

@@ -267,7 +267,7 @@ def test_on_random_graphs_the_browsers_preview_equals_pythons(browser):
             rows = [{"id": i.id, "first": i.first, "last": i.last, "group": True} for i in outline.items.values()]
             offs = [[], *([name] for name in outline.sources), outline.sources[1:3]]
             offs += [[*outline.sources[:n], *random.sample(live, min(len(live), 1))] for n in range(2)]
-            given = encode([portable(outline), heading(outline)["sources"], offs, rows, ids])
+            given = encode([portable(outline), heading(outline, [], {})["sources"], offs, rows, ids])
             previews = page.evaluate(
                 """(given) => {
                     const [graph, sources, offs, rows, ids] = JSON.parse(given);

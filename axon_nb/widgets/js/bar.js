@@ -7,7 +7,9 @@ import { called } from "./names.js";
 import { GONE, UNANSWERED } from "./state.js";
 
 /** @import { State } from "./state.js" */
-/** @typedef {{mode: string, symbol: string, headline: string, note: string}} Words */
+/** @typedef {{mode: string, symbol: string, headline: string, note: string, list?: string[]}} Words */
+
+const LISTED = 1000; // places that a preview reaches
 
 /** @param {number} count */
 function needs(count) {
@@ -19,31 +21,55 @@ function few(names) {
   return names.length > 2 ? `${names[0]} and ${names.length - 1} more` : names.join("; ");
 }
 
+/** As in "2 of 6 cells and the summary need review". @param {Tally} tally */
+function cellsToReview({ cells, review, summary }) {
+  if (summary && !review) return "The summary needs review";
+  return `${figure(review)} of ${plural(cells, "cell")} ${summary ? "and the summary need review" : needs(review)}`;
+}
+
 /** @param {State} state @returns {Words} */
-function previewWords({ preview: { counts, elsewhere, publications }, host }) {
+function previewWords({ preview: { counts, elsewhere, publications }, host, tally, off, previewed }) {
   const { total, flagged, again, already, upheld, untracked, calls, bounded = true } = counts;
   const stand = total - flagged - untracked;
-  const reached = flagged + again;
-  const parts = [
-    `Preview: ${figure(reached)} of ${figure(total + already)} ${needs(reached)}` +
-      (again ? ` (${figure(again)} already flagged)` : ""),
-    already > again && `${figure(already - again)} more already flagged`,
-    `${figure(stand)} stand${stand === 1 ? "s" : ""}${upheld ? ` (${figure(upheld)} upheld)` : ""}`,
-    untracked && `${figure(untracked)} untracked`,
-    reached &&
-      calls !== undefined &&
-      callCount(calls + (counts.pending ?? 0), bounded && counts.pendingBounded !== false),
+  const reached = tally ? tally.flagged + Number(tally.summary) : flagged + again;
+  const ofCells = tally && [
+    `Preview: ${cellsToReview(tally).replace(/^The/, "the")}` +
+      (tally.already ? ` (${figure(tally.already)} already)` : ""),
+    untracked && "some are untracked",
   ];
+  const headline = (
+    ofCells ?? [
+      `Preview: ${figure(reached)} of ${figure(total + already)} ${needs(reached)}` +
+        (again ? ` (${figure(again)} already flagged)` : ""),
+      already > again && `${figure(already - again)} more already flagged`,
+      `${figure(stand)} stand${stand === 1 ? "s" : ""}${upheld ? ` (${figure(upheld)} upheld)` : ""}`,
+      untracked && `${figure(untracked)} untracked`,
+    ]
+  )
+    .filter(Boolean)
+    .join(", ");
+  const words = { mode: "preview", symbol: "eye", headline, note: "Nothing has changed yet." };
+  if (previewed !== off) return words; // a grid's cells are counted before the rest is known
+  if (reached && calls !== undefined) {
+    words.headline += `, ${callCount(calls + (counts.pending ?? 0), bounded && counts.pendingBounded !== false)}`;
+  }
   const further = [few(publications), elsewhere && `${plural(elsewhere, "judgment")} in other runs`].filter(Boolean);
   const next = host.live && reached ? " Try it makes those calls, to see what really changes." : "";
   const note = `Nothing has changed yet.${further.length ? ` It also reaches ${further.join("; ")}.` : next}`;
-  return { mode: "preview", symbol: "eye", headline: parts.filter(Boolean).join(", "), note };
+  return { ...words, note, list: publications };
 }
 
-/** @param {Trial} trial @param {Revision} revision @returns {Words} */
-function trialWords({ changed, same }, { calls, skipped }) {
+/** @param {Trial} trial @param {Revision} revision @param {Tally | null} tally @returns {Words} */
+function trialWords({ changed, same, results, partial }, { calls, skipped }, tally) {
+  let counted = `${figure(changed)} changed, ${figure(same)} came out the same`;
+  if (tally) {
+    const cells = Object.entries(results).filter(([id]) => tally.holds(id));
+    const differ = cells.filter(([, result]) => result.changed).length;
+    counted = `${partial ? "at least " : ""}${plural(differ, "cell")} changed`;
+    if (!partial) counted += `, ${figure(cells.length - differ)} came out the same`;
+  }
   const untried = skipped.length ? `; ${plural(skipped.length, "run")} could not be tried` : "";
-  const headline = `Tried: ${figure(changed)} changed, ${figure(same)} came out the same${untried}`;
+  const headline = `Tried: ${counted}${untried}`;
   return {
     mode: "preview",
     symbol: "eye",
@@ -52,21 +78,63 @@ function trialWords({ changed, same }, { calls, skipped }) {
   };
 }
 
+/** What lies outside the store and is behind: a file that has changed, or one that was handed over.
+ * @param {Scene} scene */
+function behind({ sources, reports }) {
+  const drifted = sources.filter((source) => source.drift).map((one) => `${called(one)} has ${one.drift}`);
+  const written = reports.map((report) => report.name);
+  if (drifted.length) {
+    const note = `The file of ${few(drifted)}. A repair does not read it: update or refresh.`;
+    return { note, list: drifted.map((words) => `The file of ${words}`) };
+  }
+  return written.length ? { note: `Out of date: ${few(written)}.`, list: written } : null;
+}
+
+/** @param {State} state @param {Tally} tally @returns {Words} */
+function gridWords({ scene, host }, tally) {
+  const { cells, review, flagged, summary, failed, unasked } = tally;
+  const among = `of ${plural(cells, "cell")}`;
+  if (scene.running) {
+    return { mode: "running", symbol: "busy", headline: "Running", note: `${figure(cells - unasked)} ${among} so far` };
+  }
+  const [outside, headline] = [behind(scene), cellsToReview(tally)];
+  if (flagged || summary) {
+    const note = host.live ? "A repair redoes only these, and shows old beside new first." : "The rest stand.";
+    return { mode: "review", symbol: "warn", headline, note, ...outside };
+  }
+  if (review) {
+    const note = "Their answers are held back until a person confirms or corrects them.";
+    return { mode: "reports", symbol: "warn", headline, note, ...outside };
+  }
+  if (failed || unasked) {
+    const words = failed ? `${figure(failed)} ${among} failed` : `${figure(unasked)} ${among} not asked yet`;
+    const note = `An update asks ${failed ? "them again" : "them"}.`;
+    return { mode: failed ? "failed" : "empty", symbol: failed ? "cross" : "flow", headline: words, note, ...outside };
+  }
+  const current = cells === 1 ? "1 cell, current" : `${plural(cells, "cell")}, all current`;
+  if (outside) return { mode: "reports", symbol: "warn", headline: current, ...outside };
+  if (tally.noted) {
+    return { mode: "reports", symbol: "warn", headline: plural(cells, "cell"), note: "See the note under the table." };
+  }
+  return { mode: "current", symbol: "check", headline: current, note: "Switch a source off to see what rests on it." };
+}
+
 /** @param {State} state @returns {Words} */
-function standingWords({ scene, preview, host }) {
+function standingWords(state) {
+  const { scene, preview, host, tally } = state;
+  if (tally) return gridWords(state, tally);
+  if (scene.aside) return { mode: "empty", symbol: "busy", headline: "Asking the kernel…", note: "" };
   const { already } = preview.counts;
   const total = preview.counts.total + already;
-  const reports = scene.reports.length > 0 && `Out of date: ${few(scene.reports.map((report) => report.name))}.`;
+  const outside = behind(scene);
   if (scene.running || (scene.following && !scene.runs)) {
     return { mode: "running", symbol: "busy", headline: "Running", note: `${plural(total, "judgment")} so far` };
   }
   if (scene.fork) return { mode: "empty", symbol: "choice", headline: "A fork, beside the results", note: scene.fork };
   if (already) {
-    const drifted = scene.sources.filter((source) => source.drift).map((one) => `${called(one)} has ${one.drift}`);
-    const files = drifted.length > 0 && `The file of ${few(drifted)}. A repair does not read it: update or refresh.`;
     const note = host.live ? "A repair redoes only these, and shows old beside new first." : "The rest stand.";
     const headline = `${figure(already)} of ${figure(total)} ${needs(already)}`;
-    return { mode: "review", symbol: "warn", headline, note: files || reports || note };
+    return { mode: "review", symbol: "warn", headline, note, ...outside };
   }
   if (scene.failed) {
     const headline =
@@ -82,7 +150,7 @@ function standingWords({ scene, preview, host }) {
     return { mode: "empty", symbol: "flow", headline: "No judgments yet", note: "Run a flow, and it shows here." };
   }
   const headline = total === 1 ? "1 judgment, current" : `${plural(total, "judgment")}, all current`;
-  if (reports) return { mode: "reports", symbol: "warn", headline, note: reports };
+  if (outside) return { mode: "reports", symbol: "warn", headline, ...outside };
   const note = scene.sources.length
     ? "Switch a source off to see what rests on it."
     : "Select a step to see how it was made.";
@@ -96,8 +164,9 @@ function barWords(state) {
     const words = standingWords(state);
     return state.connected ? words : { ...words, mode: "empty", symbol: "off", note: "As of when its kernel stopped." };
   }
-  if (trial && state.revision) return trialWords(trial, state.revision);
-  if (state.previewed === state.off) return previewWords(state);
+  if (trial && state.revision) return trialWords(trial, state.revision, state.tally);
+  const { tally, scene, previewed, off } = state;
+  if (tally ? tally.off === off : previewed === off && !scene.aside) return previewWords(state);
   return { mode: "preview", symbol: "busy", headline: "Preview: asking the kernel…", note: "Nothing has changed yet." };
 }
 
@@ -149,10 +218,16 @@ export function statusBar(state, repair) {
   const bar = h("div", { class: "ax-bar", "data-home": true, tabindex: -1 }, symbol, words, buttons, meter);
   const question = h("div", "ax-question");
   const close = () => fill(question);
-  const sourcesOff = () => state.off.filter((name) => state.scene.sources.some((source) => source.name === name));
+  const sourcesOff = () => state.off.filter((name) => state.isSource(name));
   /** @param {string | null} rehearsal */
   const askReason = (rehearsal) => fill(question, withdrawalForm(state, sourcesOff(), rehearsal, close));
+  const list = h("ul", { class: "ax-bar-list", hidden: true, tabindex: 0, "aria-label": "All of them" });
   let offered = "";
+
+  function toggleList() {
+    list.hidden = !list.hidden;
+    draw();
+  }
 
   function draw() {
     const said = barWords(state);
@@ -161,15 +236,29 @@ export function statusBar(state, repair) {
     put(bar, "data-symbol", said.symbol);
     put(bar, "data-mode", said.mode);
     headline.textContent = said.headline;
-    note.textContent = said.note;
-    meter.style.transform = `scaleX(${(counts.flagged + counts.already) / (counts.total + counts.already || 1)})`;
-    const { off, revision } = state;
+    const listed = said.list ?? [];
+    const opener = listed.length > 2 && button(list.hidden ? "Show all" : "Hide", toggleList, "quiet");
+    if (opener) put(opener, "data-key", "list");
+    fill(note, said.note, opener);
+    list.hidden ||= !opener;
+    const more = listed.length > LISTED && h("li", "ax-muted", `and ${figure(listed.length - LISTED)} more`);
+    fill(list, !list.hidden && [listed.slice(0, LISTED).map((name) => h("li", "ax-wrap", name)), more]);
+    const { off, revision, tally } = state;
+    const [part, all] = tally
+      ? [tally.review, tally.cells]
+      : [counts.flagged + counts.already, counts.total + counts.already];
+    meter.style.transform = `scaleX(${part / (all || 1)})`;
     const able = state.host.live && state.connected && !state.working;
     const tried = state.trial() !== null;
     const priced = state.previewed === off && counts.calls !== undefined;
     const offers = {
       reset: off.length > 0,
-      rehearse: able && off.length > 0 && !tried && priced && counts.flagged + counts.again > 0,
+      rehearse:
+        able &&
+        off.length > 0 &&
+        !tried &&
+        priced &&
+        (tally ? tally.flagged > 0 || tally.summary : counts.flagged + counts.again > 0),
       withdraw: able && sourcesOff().length > 0,
       adopt: able && tried && revision?.applicable && sourcesOff().length === off.length,
       repair: able && said.mode === "review" && (!revision || Boolean(revision.trial)),
@@ -186,7 +275,7 @@ export function statusBar(state, repair) {
     );
   }
 
-  state.on(["preview", "off", "work", "revision", "connection"], draw);
+  state.on(["preview", "off", "work", "revision", "connection", "tally"], draw);
   state.on(["off"], close);
-  return [bar, question, alertLine(state)];
+  return [bar, list, question, alertLine(state)];
 }

@@ -9,7 +9,7 @@ import { overview } from "./overview.js";
 import { citedSection, recordSections, textSections } from "./sections.js";
 import { openSensitivity, sensitivitySection } from "./sensitivity.js";
 import { PATIENCE, UNANSWERED } from "./state.js";
-import { openVerdict, verdictButtons } from "./verdicts.js";
+import { openCorrection, verdictButtons } from "./verdicts.js";
 
 /** @import { State } from "./state.js" */
 
@@ -60,6 +60,8 @@ export function detailPane(state) {
   const sections = h("div", "ax-sections");
   /** @type {Detail | null} */
   let shown = null;
+  /** @type {string | null} */
+  let loading = null;
   let listing = 0;
 
   function paint() {
@@ -79,11 +81,12 @@ export function detailPane(state) {
     const tone = toneOf(mark);
     const words = mark?.rank ? (mark.fresh ? "would need review" : "needs review") : undefined;
     const why = mark?.reason ?? STANDING[tone];
+    const waits = (shown.outcome === "undetermined" || shown.outcome === "unverified") && !shown.person;
     put(standing, "data-tone", tone);
     fill(
       standing,
-      mark && tag(tone, words),
-      personChip(shown.person),
+      mark && (waits && !tone ? tag("shown", "waits for a person") : tag(tone, words)),
+      personChip(shown.person, shown.verdicts?.at(-1)?.author),
       why && h("span", "ax-wrap", why),
       tried && h("div", "ax-tried ax-wrap", tried.changed ? [tag("changed"), ` to ${tried.text}`] : tag("same")),
     );
@@ -143,15 +146,17 @@ export function detailPane(state) {
     const id = state.selected;
     const isLatest = state.turn("detail");
     put(element, "data-open", Boolean(id));
-    if (id !== shown?.id) {
+    if (id !== loading) {
+      loading = id;
       shown = null;
       fill(slot);
     }
-    put(element, "aria-busy", Boolean(id) && !shown);
+    put(element, "aria-busy", Boolean(id) && !shown && !slot.firstChild);
     if (!id) return paint();
     /** @param {string} words */
     const say = (words) => {
       if (!isLatest()) return;
+      if (slot.firstChild && !shown) return fill(standing, h("span", "ax-muted ax-wrap", words));
       shown = null;
       const close = button("Close", () => state.select(null));
       fill(element, h("div", "ax-hint", words, close));
@@ -162,8 +167,6 @@ export function detailPane(state) {
       if (isLatest()) {
         draw(detail);
         paint();
-        const verdict = state.takeDecision(id);
-        if (verdict) openVerdict(state, detail, verdict, slot);
       }
     } catch (error) {
       say(messageOf(error));
@@ -172,7 +175,21 @@ export function detailPane(state) {
     if (isLatest()) put(element, "aria-busy", false);
   }
 
-  state.on(["selected", "decision"], load);
+  /** The next key must find the form, so it cannot wait for the detail. */
+  function correct() {
+    if (!state.decision) return;
+    const { id, label, text } = state.decision;
+    if (!shown) {
+      for (const part of [standing, decisions, views, sections]) fill(part);
+      fill(title, heading(state, { id, title: label, kind: "ask", facts: [] }));
+      if (head.parentNode !== element) fill(element, head, sections);
+      put(element, "aria-busy", false);
+    }
+    openCorrection(state, id, shown?.fields, slot, text);
+  }
+
+  state.on(["selected"], load);
+  state.on(["decision"], correct);
   state.on(["scene"], () => state.selected && load());
   state.on(["preview", "focus", "revision"], paint);
   return element;

@@ -24,7 +24,7 @@ export function put(element, name, value) {
 }
 
 /** Fills it anew. If that removes what had the keyboard's focus, the focus goes to the element with the same
- * `data-key`, or else to the nearest one that is marked `data-home`.
+ * `data-key`, or else to a grid's table, or to the nearest one that is marked `data-home`.
  * @param {Element} element @param {Child[]} children */
 export function fill(element, ...children) {
   /** @type {(Node | string)[]} */
@@ -41,7 +41,10 @@ export function fill(element, ...children) {
   if (!inside) return;
   const key = focused?.getAttribute("data-key");
   const again = key && element.querySelector(`[data-key="${CSS.escape(key)}"]`);
-  const next = again || element.closest("[data-home]") || element.closest(".axon")?.querySelector("[data-home]");
+  const root = element.closest(".axon");
+  const home =
+    root?.querySelector("[role=grid]") || element.closest("[data-home]") || root?.querySelector("[data-home]");
+  const next = again || home;
   if (next instanceof HTMLElement) next.focus({ preventScroll: true });
 }
 
@@ -81,6 +84,7 @@ const ICONS = {
   down: "M3.5 6L8 10.5 12.5 6",
   grow: "M9.5 2.5h4v4M13.5 2.5l-4.5 4.5M6.5 13.5h-4v-4M2.5 13.5L7 9",
   shrink: "M13 7H9V3M9 7l4.5-4.5M3 9h4v4M7 9l-4.5 4.5",
+  unsure: "M5.3 5.8a2.7 2.7 0 114 2.4C8.4 8.7 8 9.2 8 10.2M8 13v.2",
   busy: "M8 2.5A5.5 5.5 0 112.5 8",
 };
 /** @type {Record<string, string>} */

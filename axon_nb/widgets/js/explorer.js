@@ -14,8 +14,8 @@ import { fullWindow } from "./window.js";
 
 const FILTERS = { "": "Any status", needs_review: "Needs review", current: "Current", superseded: "Superseded" };
 
-/** @param {State} state */
-function searchControls(state) {
+/** @param {State} state @param {GridView} grid */
+function searchControls(state, grid) {
   const search = h("input", {
     type: "search",
     class: "ax-input",
@@ -28,6 +28,7 @@ function searchControls(state) {
   let typing = 0;
   search.addEventListener("input", () => {
     state.query = search.value;
+    grid.arrange();
     clearTimeout(typing);
     if (state.lineage) state.search();
     else typing = setTimeout(() => state.search(), 200);
@@ -35,7 +36,9 @@ function searchControls(state) {
   // Enter steps through the matches.
   search.addEventListener("keydown", ({ key }) => {
     const ids = state.found?.found.map((judgment) => judgment.id) ?? [];
-    if (key === "Enter" && ids.length) state.select(ids[(ids.indexOf(state.selected ?? "") + 1) % ids.length]);
+    if (key !== "Enter") return;
+    if (grid.cells) grid.next(1, false);
+    else if (ids.length) state.select(ids[(ids.indexOf(state.selected ?? "") + 1) % ids.length]);
   });
   filter.addEventListener("change", () => {
     state.status = filter.value;
@@ -59,8 +62,10 @@ export function mount(parent, state) {
       put(root, "data-view", name);
       if (view === grid) sources.remove();
       else if (!sources.parentNode) stage.before(sources);
-      if (state.host.live && state.scene.grids.names.length) state.attempt("front", { grid: view === grid });
+      const { live, view: here } = state.host;
+      if (live && state.scene.grids.names.length) state.attempt("front", { view: here, grid: view === grid });
       fill(stage, view.element);
+      if (view !== grid) state.count(null);
       state.listing = name === "Judgments";
       state.search();
       if (view !== graph) view.draw();
@@ -74,7 +79,7 @@ export function mount(parent, state) {
     "ax-toolbar",
     title,
     h("div", { class: "ax-tabs", role: "tablist" }, tabs),
-    searchControls(state),
+    searchControls(state, grid),
   );
   const repair = repairPanel(state);
   const root = h(
@@ -83,7 +88,6 @@ export function mount(parent, state) {
       class: "axon tex2jax_ignore mathjax_ignore",
       role: "group",
       "aria-label": "Explorer",
-      onfocusin: (/** @type {FocusEvent} */ event) => grid.regain(event),
       onkeydown: (/** @type {KeyboardEvent} */ event) => {
         const typing = event.target instanceof HTMLInputElement;
         const runs = event.shiftKey && event.key === "Enter" && !typing;

@@ -38,7 +38,8 @@ export function form(action, fields, send, cancel, { leave = "Cancel", grave = f
   });
   element.addEventListener("keydown", (event) => {
     // With a modifier, Enter would have the notebook run the cell again, and the form would be gone.
-    const sends = event.key === "Enter" && (event.shiftKey || event.ctrlKey || event.metaKey || event.altKey);
+    const modified = event.shiftKey || event.ctrlKey || event.metaKey || event.altKey;
+    const sends = event.key === "Enter" && (modified || event.target instanceof HTMLSelectElement);
     if (!sends && event.key !== "Escape") return;
     event.stopPropagation();
     event.preventDefault();
@@ -48,10 +49,16 @@ export function form(action, fields, send, cancel, { leave = "Cancel", grave = f
   });
   queueMicrotask(() => {
     const first = element.querySelector("textarea, input, select") ?? foot.querySelector("button");
-    if (first instanceof HTMLElement) first.focus({ preventScroll: true });
+    if (first instanceof HTMLElement) enter(first);
     bringIntoSight(element);
   });
   return element;
+}
+
+/** What is typed next replaces what it holds. @param {HTMLElement} field */
+export function enter(field) {
+  field.focus({ preventScroll: true });
+  if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) field.select();
 }
 
 /** @param {string} label @param {string} placeholder */

@@ -1,13 +1,14 @@
 // The grid view: a strip of filters, the table, the summary, and going through the cells by keyboard.
 
-import { button, figure, fill, h, icon } from "./dom.js";
-import { checkbox, form, labelled, textField } from "./forms.js";
+import { button, figure, fill, h, plural } from "./dom.js";
+import { exportForm, report, updateForm } from "./grid_forms.js";
+import { sourceSwitches, summaryParts } from "./grid_parts.js";
 import { GridTable, ROW } from "./grid_table.js";
-import { Cells } from "./sheet.js";
+import { Cells, GAPS, TO_REVIEW } from "./sheet.js";
 
 /** @import { State } from "./state.js" */
 
-const KEYS = "Enter corrects · C confirms · N next · Space previews without the row";
+const KEYS = "Enter corrects · C confirms · U takes back · N next · Space previews without the row";
 const PAGE_KEYS = "N next · Space previews without the row";
 
 export class GridView {
@@ -20,25 +21,28 @@ export class GridView {
       (column) => this.sortBy(column),
     );
     this.strip = h("div", "ax-cells-strip");
+    this.switches = h("div", "ax-cells-sources");
     this.slot = h("div", "ax-question");
     this.summary = h("div", "ax-cells-summary");
     this.foot = h("div", { class: "ax-cells-foot", "aria-live": "polite" });
-    const parts = [this.strip, this.slot, this.table.element, this.summary, this.foot];
+    const parts = [this.strip, this.switches, this.slot, this.table.element, this.summary, this.foot];
     this.element = h("div", { class: "ax-grid-view", "data-home": true, tabindex: -1 }, parts);
     this.name = "";
     this.filter = "";
     /** What N goes through. Like the rows it stays put while cells are decided. @type {number[]} */
     this.queue = [];
-    /** The scene that the sheet was asked for. @type {unknown} */
-    this.loaded = null;
+    /** The last scene that was heard. @type {Scene | null} */
+    this.heard = null;
+    this.asking = false;
+    /** What the cells' marks are for. @type {string[]} */
+    this.marked = [];
     this.arranged = "";
-    /** Whether the keyboard went to a form from here, and should come back. */
-    this.away = false;
+    /** The cell that C has just confirmed and left, which is the one that U means. */
+    this.left = -1;
     this.table.element.addEventListener("keydown", (event) => this.press(event));
     this.table.element.addEventListener("dblclick", () => this.correct());
     state.on(["scene"], () => this.draw());
     state.on(["off"], () => this.mark());
-    state.on(["found"], () => this.arrange());
     state.on(["revision", "work", "connection"], () => this.paint());
     state.on(["selected"], () => this.showSelected());
   }
@@ -47,45 +51,83 @@ export class GridView {
     return this.element.parentNode ? this.table.cells : null;
   }
 
-  async draw() {
+  draw() {
     const { state } = this;
-    const { grids, events, running } = state.scene;
+    const { scene } = state;
+    if (!scene.grids.names.includes(this.name)) this.name = scene.grids.names[0];
     if (!this.element.parentNode) return;
-    if (!grids.names.includes(this.name)) this.name = grids.names[0];
-    const wanted = running ? state.scene : `${events} ${this.name}`;
-    if (wanted === this.loaded) return this.mark();
-    this.loaded = wanted;
-    if (!this.cells) fill(this.foot, "Asking the kernel…");
-    const isLatest = state.turn("sheet");
-    const [sheet, flagged] = await Promise.all([state.attempt("sheet", { name: this.name }), this.flagged()]);
-    if (!isLatest()) return;
-    if (!sheet || !flagged) {
-      this.loaded = null;
-      return;
-    }
-    /** @param {Sheet | undefined} one */
-    const shape = (one) => JSON.stringify([one?.name, one?.documents, one?.columns]);
-    const reshaped = shape(sheet) !== shape(this.table.cells?.sheet);
-    this.table.take(new Cells(sheet, flagged), reshaped);
-    if (reshaped) {
-      Object.assign(this.table, { cursor: -1, order: this.table.order === "doubt" ? "doubt" : null });
-      this.arranged = "";
-      const root = this.element.closest(".axon");
-      const height =
-        (sheet.documents.length + 1) * ROW +
-        (sheet.summary ? 150 : 96) +
-        28 * (sheet.notes.length + Number(sheet.problems.length > 0));
-      if (root instanceof HTMLElement) root.style.setProperty("--sheet", `${height}px`);
-    }
-    this.arrange();
-    const { cursor } = this.table;
-    // An update has put another judgment where the selected one was.
-    if (cursor >= 0 && !state.selected) this.table.point(cursor);
-    else this.showSelected();
-    if (state.off.length) this.mark(); // a switch may have moved meanwhile
+    const fresh = scene !== this.heard;
+    this.heard = scene;
+    const taken = fresh && scene.sheet && this.take(scene.sheet);
+    const { cells } = this.table;
+    const behind = fresh && !taken && (state.host.live || !cells);
+    if (behind || !cells?.complete || cells.sheet.name !== this.name) this.fetch();
+    if (cells) this.mark();
+    else fill(this.foot, "Asking the kernel…");
   }
 
-  /** The judgments that need review, as previewed. */
+  /** One request at a time. Changes that pass meanwhile are asked for after it. */
+  async fetch() {
+    const { state, table, name } = this;
+    if (this.asking) return;
+    this.asking = true;
+    const since = table.cells?.complete && table.cells.sheet.name === name ? table.cells.sheet.stamp : 0;
+    const sheet = await state.attempt("sheet", { name, since });
+    this.asking = false;
+    if (!sheet) return;
+    this.take(sheet);
+    this.mark();
+    const told = state.scene.sheet;
+    if (name !== this.name || (told?.name === name && told.stamp > sheet.stamp)) this.fetch();
+  }
+
+  /** Returns whether that brought the table up to its stamp. @param {Sheet} sheet */
+  take(sheet) {
+    const { state, table } = this;
+    const { shape, since = 0 } = sheet;
+    const old = table.cells?.sheet.name === sheet.name ? table.cells : null;
+    if (sheet.name !== this.name) return false;
+    if (old && sheet.stamp < old.sheet.stamp && old.complete) return true;
+    if (!shape) {
+      if (!old || since > old.sheet.stamp) return false;
+      old.patch(sheet);
+    } else {
+      const cells = new Cells(sheet, shape);
+      if (old?.complete && !cells.complete) return false; // the rows in sight stay until all have come
+      this.reshape(cells, old);
+    }
+    // An update has put another judgment where the selected one was.
+    if (table.cursor >= 0 && !state.selected) table.point(table.cursor);
+    return true;
+  }
+
+  /** @param {Cells} cells @param {Cells | null} old */
+  reshape(cells, old) {
+    const { state, table } = this;
+    const { documents, columns, size, problems, files, given } = cells.shape;
+    const alike = old !== null && JSON.stringify(old.shape.columns) === JSON.stringify(columns);
+    const row =
+      alike && table.cursor >= 0 ? documents.indexOf(old.shape.documents[Math.floor(table.cursor / old.width)]) : -1;
+    table.cursor = row < 0 ? -1 : row * cells.width + (table.cursor % cells.width);
+    if (!alike && table.order !== "doubt") table.order = null;
+    table.take(cells, !alike);
+    this.arranged = "";
+    this.left = -1;
+    const sources = [
+      ...documents.flatMap((_, at) => cells.sourcesOf(at)),
+      ...given.filter((one) => one.source).map((one) => one.id),
+    ];
+    state.sheetSources = new Map(sources.map((name) => [name, cells.called(name)]));
+    const { summary, notes } = cells.sheet;
+    const strips = notes.length + Number(problems.length > 0) + Number(given.length + Object.keys(files).length > 0);
+    const root = this.element.closest(".axon");
+    const height = (size + 1) * ROW + (summary ? 150 : 96) + 30 * strips;
+    if (root instanceof HTMLElement) root.style.setProperty("--sheet", `${height}px`);
+    this.arrange();
+    this.showSelected();
+  }
+
+  /** The judgments that need review without what is switched off. */
   async flagged() {
     const { lineage, off } = this.state;
     if (!lineage) {
@@ -97,26 +139,28 @@ export class GridView {
   }
 
   async mark() {
+    const { off, lineage } = this.state;
     if (!this.cells) return;
     const isLatest = this.state.turn("flagged");
-    if (!this.state.lineage) this.paint(); // the switch moves before the kernel answers
-    const flagged = await this.flagged();
+    const asked = off.length ? this.flagged() : null;
+    if (asked && !lineage) this.paint(); // the switch moves before the kernel answers
+    const flagged = asked ? await asked : this.cells.standing;
     if (!flagged || !isLatest() || !this.cells) return;
     this.cells.flagged = flagged;
+    this.marked = off;
     this.arrange();
   }
 
   /** Lists the rows anew if the filter, the search or the order has changed. A verdict moves no row. */
   arrange() {
-    const { cells, table, state } = this;
+    const { cells, table, state, filter } = this;
     if (!cells) return;
-    const { texts, documents } = cells.sheet;
-    const passes = cells.filters().find(([words]) => words === this.filter)?.[1] ?? (() => true);
     const query = state.query.trim().toLowerCase();
     table.wanted = (cell) =>
-      passes(cell) &&
-      (!query || `${documents[Math.floor(cell / cells.width)]}\n${texts[cell]}`.toLowerCase().includes(query));
-    const arranged = JSON.stringify([this.filter, query, table.order, this.filter === "to review" && state.off]);
+      cells.passes(cell, filter) &&
+      (!query ||
+        `${cells.nameOf(Math.floor(cell / cells.width))}\n${cells.sheet.texts[cell]}`.toLowerCase().includes(query));
+    const arranged = JSON.stringify([filter, query, table.order, filter === TO_REVIEW && this.marked]);
     if (arranged !== this.arranged) {
       if (this.arranged) table.element.scrollTop = 0;
       this.arranged = arranged;
@@ -131,15 +175,15 @@ export class GridView {
     if (!cells) return;
     table.draw();
     this.paintStrip(cells);
-    this.paintSummary(cells);
+    fill(this.summary, summaryParts(this.state, cells));
     this.tell();
+    this.state.count(cells.complete ? cells.tally(this.marked) : null);
   }
 
   /** @param {Cells} cells */
   paintStrip(cells) {
     const { state, table } = this;
     const { names } = state.scene.grids;
-    const all = [...cells.sheet.ids.keys()];
     /** @param {string} key @param {string} label @param {boolean} pressed @param {() => void} act */
     const chip = (key, label, pressed, act) => {
       const onclick = () => {
@@ -149,8 +193,7 @@ export class GridView {
       const attributes = { type: "button", class: "ax-chip", "data-key": key, "aria-pressed": String(pressed) };
       return h("button", { ...attributes, onclick }, label);
     };
-    const filters = cells.filters().map(([words, passes]) => {
-      const count = all.filter(passes).length;
+    const filters = cells.filters().map(([words, count]) => {
       const pressed = words === this.filter;
       const toggle = () => {
         this.filter = pressed ? "" : words;
@@ -171,48 +214,16 @@ export class GridView {
     fill(
       this.strip,
       names.length > 1 && chooser,
-      filters,
-      cells.sheet.confidences.some((confidence) => confidence !== null) && doubt,
+      cells.complete && [filters, cells.sheet.confidences.some((confidence) => confidence !== null) && doubt],
       h(
         "div",
         "ax-buttons",
         button("Next", () => this.next(1), "quiet"),
         able && [
           button("Update…", () => this.offerUpdate(), "quiet"),
-          button("Export…", () => this.offerExport(), "quiet"),
+          button("Export…", () => fill(this.slot, exportForm(state, this.name, this.slot)), "quiet"),
         ],
       ),
-    );
-  }
-
-  /** @param {Cells} cells */
-  paintSummary({ sheet: { summary, problems, notes }, flagged }) {
-    const { state } = this;
-    const id = summary?.id ?? "";
-    const tried = state.tried(id);
-    const attributes = {
-      type: "button",
-      "data-key": "summary",
-      "data-judgment": id,
-      "data-status": id && (flagged.has(id) ? "needs_review" : "current"),
-      "data-flag": flagged.has(id),
-      "data-tried": tried && (tried.changed ? "changed" : "same"),
-      onclick: () => id && state.select(id),
-    };
-    const unread = h("summary", "", `Problems in reading the files: ${figure(problems.length)}`);
-    fill(
-      this.summary,
-      summary &&
-        h(
-          "button",
-          attributes,
-          flagged.has(id) && icon("warn"),
-          h("b", "", summary.title),
-          h("span", "ax-value", summary.text),
-          tried?.changed && h("span", "ax-new", tried.text),
-        ),
-      notes.length > 0 && h("div", "ax-wrap", notes.join("\n")),
-      problems.length > 0 && h("details", "", unread, h("div", "ax-wrap", problems.join("\n"))),
     );
   }
 
@@ -220,11 +231,16 @@ export class GridView {
   tell(news) {
     const { cells, table, state } = this;
     if (!cells) return;
-    const { remarks, columns, documents } = cells.sheet;
-    const about = table.cursor >= 0 && (remarks[table.cursor]?.[1] || columns[table.cursor % cells.width].question);
-    const listed = table.rows.length < documents.length ? `${figure(table.rows.length)} of ` : "";
-    const words = news || about || `${listed}${figure(documents.length)} row${documents.length === 1 ? "" : "s"}`;
+    const [{ remarks, kinds, texts }, { columns, documents, size }] = [cells.sheet, cells.shape];
+    const { cursor } = table;
+    const gap = kinds[cursor] === "silent" ? GAPS[texts[cursor]]?.[1] : "";
+    const about =
+      cursor >= 0 && (remarks[cursor]?.[1] || [columns[cursor % cells.width].question, gap].join(" ").trim());
+    const listed = table.rows.length < size ? `${figure(table.rows.length)} of ` : "";
+    const coming = documents.length < size ? ". The others are on their way." : "";
+    const words = news || about || `${listed}${plural(size, "row")}${coming}`;
     const keys = h("span", "ax-cells-keys", state.host.live ? KEYS : PAGE_KEYS);
+    fill(this.switches, sourceSwitches(state, table, cells));
     fill(this.foot, h("span", { class: "ax-cut", title: words }, words), keys);
   }
 
@@ -238,7 +254,7 @@ export class GridView {
 
   /** @param {number} cell */
   choose(cell) {
-    this.away = false;
+    this.left = -1;
     this.table.point(cell);
     this.state.select(this.cells?.sheet.ids[cell] || null);
     this.table.point(cell); // the detail pane has taken some of the width
@@ -248,27 +264,28 @@ export class GridView {
   showSelected() {
     const { cells, table, state } = this;
     if (!cells || !state.selected) return;
-    const { ids } = cells.sheet;
-    const cell = ids[table.cursor] === state.selected ? table.cursor : ids.indexOf(state.selected);
-    if (cell >= 0) table.point(cell);
+    const places = cells.places.get(state.selected) ?? [];
+    if (places.length) table.point(places.includes(table.cursor) ? table.cursor : places[0]);
     this.tell();
   }
 
   /** Under a filter or by certainty it goes through every cell listed; otherwise through those that need a look.
-   * @param {1 | -1} step */
-  next(step) {
-    const { cells, table, queue } = this;
+   * @param {1 | -1} step @param {boolean} focus whether the table takes the keyboard */
+  next(step, focus = true) {
+    const { cells, table, queue, state } = this;
     if (!cells) return false;
-    const at = queue.indexOf(table.cursor);
-    const ahead = [...queue.slice(at + 1), ...queue.slice(0, Math.max(at, 0))];
-    const every = table.order === "doubt" || this.filter;
-    const found = (step > 0 ? ahead : ahead.reverse()).find((cell) =>
-      every ? table.wanted(cell) : cells.needsLook(cell),
-    );
-    if (found === undefined) this.tell(every ? "No other cell is listed." : "No other cell needs review.");
+    const every = table.order === "doubt" || this.filter || state.query.trim();
+    const any = every || !state.tally || state.tally.review + state.tally.failed > 0;
+    const at = any ? queue.indexOf(table.cursor) : -1;
+    let found = -1;
+    for (let ahead = 1; any && found < 0 && ahead <= queue.length - Number(at >= 0); ahead++) {
+      const cell = queue[((step < 0 ? Math.max(at, 0) : at) + step * ahead + queue.length) % queue.length];
+      if (every ? table.wanted(cell) : cells.needsLook(cell)) found = cell;
+    }
+    if (found < 0) this.tell(every ? "No other cell is listed." : "No other cell needs review.");
     else this.choose(found);
-    table.element.focus({ preventScroll: true });
-    return found !== undefined;
+    if (focus) table.element.focus({ preventScroll: true });
+    return found >= 0;
   }
 
   /** @param {number} down @param {number} across */
@@ -288,27 +305,36 @@ export class GridView {
   }
 
   correct() {
-    const id = this.decidable;
-    if (!id) return;
-    this.away = true;
-    this.state.decide(id, "correct");
+    const { cells, table, decidable: id } = this;
+    if (!id || !cells) return;
+    const text = cells.sheet.kinds[table.cursor] === "answer" ? cells.sheet.texts[table.cursor] : "";
+    this.left = -1;
+    this.state.correct(id, cells.label(table.cursor), text);
   }
 
   async confirm() {
-    const { state, cells, table, decidable: id } = this;
+    const { state, cells, decidable: id } = this;
+    const { cursor } = this.table;
     if (!id || !cells) return;
-    if (cells.sheet.kinds[table.cursor] === "error") return this.tell("An error can be corrected, and not confirmed.");
+    if (cells.sheet.kinds[cursor] === "error") return this.tell("An error can be corrected, and not confirmed.");
+    const settled = cells.sheet.people[cursor] === "confirmed" && !cells.isFlagged(cursor);
+    const given = settled || state.act("confirm", { id, reason: "" });
     // The cursor moves at once, so that a second C is meant for the next cell.
-    const settled = cells.sheet.people[table.cursor] === "confirmed" && !cells.isFlagged(table.cursor);
     if (!this.next(1)) this.move(1, 0);
-    if (!settled) await state.act("confirm", { id, reason: "" });
+    if (!settled) this.left = cursor;
+    await given;
   }
 
-  /** A form that was opened from here has closed, and its pane has taken the keyboard. @param {FocusEvent} event */
-  regain({ target }) {
-    if (!(this.away && target instanceof Element && target.matches(".ax-detail"))) return;
-    this.away = false;
-    this.table.element.focus({ preventScroll: true });
+  async retract() {
+    const { state, cells, table, left } = this;
+    if (!cells || (!this.decidable && left < 0)) return;
+    const cell = left < 0 ? table.cursor : left;
+    if (left < 0 && !cells.sheet.people[cell]) return this.tell("This cell has no verdict to take back.");
+    const taken = state.act("retract", { id: cells.sheet.ids[cell], reason: "" });
+    this.choose(cell);
+    if ((await taken) === undefined || table.cursor !== cell) return;
+    this.choose(cell); // a correction has given way to the model's answer
+    this.tell(`Took back the verdict on ${cells.label(cell)}.`);
   }
 
   /** @param {KeyboardEvent} event */
@@ -316,7 +342,7 @@ export class GridView {
     const { cells, table, state } = this;
     if (!cells || event.ctrlKey || event.metaKey || event.altKey || table.head.contains(document.activeElement)) return;
     const page = Math.max(1, Math.floor(table.element.clientHeight / ROW) - 2);
-    const name = cells.sheet.documents[Math.floor(table.cursor / cells.width)];
+    const sources = table.cursor < 0 ? [] : cells.sourcesOf(Math.floor(table.cursor / cells.width));
     /** @type {Record<string, () => unknown>} */
     const keys = {
       arrowdown: () => this.move(1, 0),
@@ -329,8 +355,9 @@ export class GridView {
       end: () => this.move(Infinity, 0),
       enter: () => this.correct(),
       c: () => event.repeat || this.confirm(),
+      u: () => event.repeat || this.retract(),
       n: () => this.next(event.shiftKey ? -1 : 1),
-      " ": () => name && state.toggle(name),
+      " ": () => state.toggle(...sources.filter((name) => !table.withdrawn.has(name))),
     };
     const key = event.key.toLowerCase();
     if (!Object.hasOwn(keys, key)) return;
@@ -339,36 +366,9 @@ export class GridView {
   }
 
   async offerUpdate() {
-    const { state, name } = this;
-    const close = () => fill(this.slot);
+    const { state, name, slot } = this;
     const plan = await state.act("forecast", { name });
-    if (!plan) return;
-    if (!plan.due) return this.tell(plan.text);
-    const send = () => {
-      close();
-      state.work("Updating", "update", { name }).then((said) => said && this.report(said));
-    };
-    fill(this.slot, form("Update", h("div", "ax-wrap", plan.text), send, close));
-  }
-
-  offerExport() {
-    const { state, name } = this;
-    const path = textField("", "", `${name.replace(":", "-")}.xlsx`);
-    const replace = checkbox("Overwrite", false, "even if someone has edited it");
-    const send = async () => {
-      this.report(await state.ask("export", { name, path: path.value, overwrite: replace.input.checked }));
-    };
-    const fields = [labelled("File", path, ".xlsx, .csv or .md"), replace.element];
-    fill(
-      this.slot,
-      form("Export", fields, send, () => fill(this.slot)),
-    );
-  }
-
-  /** @param {string} words */
-  report(words) {
-    const done = h("div", { class: "ax-cells-report", "aria-live": "polite" }, h("span", "ax-wrap", words));
-    done.append(button("Close", () => fill(this.slot), "quiet"));
-    fill(this.slot, done);
+    if (plan?.due) fill(slot, updateForm(state, name, plan, slot));
+    else if (plan) report(plan.text, slot);
   }
 }

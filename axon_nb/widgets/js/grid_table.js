@@ -2,6 +2,7 @@
 
 import { fill, h, icon, put } from "./dom.js";
 import { namer } from "./names.js";
+import { GAPS } from "./sheet.js";
 
 /** @import { State } from "./state.js" */
 /** @import { Cells } from "./sheet.js" */
@@ -9,6 +10,7 @@ import { namer } from "./names.js";
 export const ROW = 30; // pixels, as in grid.css
 const SPARE = 6; // rows drawn beyond each edge
 const FEW = 10; // columns, which are then all drawn
+const NAMES = 0.4; // the most of its width that the rows' names take, which stay while the rest scrolls
 const UNSURE = 0.5;
 const PERSON = { set: ["person", "corrected"], confirmed: ["check", "confirmed"], rejected: ["cross", "rejected"] };
 
@@ -16,6 +18,7 @@ export class GridTable {
   /** @param {State} state @param {(cell: number) => void} pick @param {(column: number) => void} sort */
   constructor(state, pick, sort) {
     this.state = state;
+    this.pick = pick;
     this.sort = sort;
     this.key = `ax-${Math.random().toString(36).slice(2)}`;
     this.head = h("div", { class: "ax-cells-row ax-cells-head", role: "row", "aria-rowindex": 1 });
@@ -42,8 +45,13 @@ export class GridTable {
     /** The columns that are drawn: from the first, up to the second. */
     this.span = [0, 0];
     this.nameOf = namer([]);
+    /** @type {Set<string>} */
+    this.withdrawn = new Set();
     this.element.addEventListener("scroll", () => this.cover(), { passive: true });
-    this.observer = new ResizeObserver(() => this.cover());
+    this.observer = new ResizeObserver(() => {
+      this.measure();
+      this.cover();
+    });
     this.observer.observe(this.element);
     this.body.addEventListener("click", ({ target }) => {
       const cell = target instanceof Element && target.closest("[data-cell]");
@@ -51,27 +59,42 @@ export class GridTable {
     });
   }
 
-  /** @param {Cells} cells @param {boolean} reshaped whether it has other rows or columns than before */
+  /** @param {Cells} cells @param {boolean} reshaped whether it has other columns than before */
   take(cells, reshaped) {
-    const { name, documents, columns } = cells.sheet;
     this.cells = cells;
-    if (!reshaped) return; // a correction should not move the columns
-    this.nameOf = namer(documents);
-    this.widths = [-1, ...columns.keys()].map((column) => cells.widthOf(column));
-    this.element.style.setProperty("--columns", this.widths.map((width) => `${width}px`).join(" "));
-    this.element.style.setProperty("--wide", `${this.widths.reduce((sum, width) => sum + width)}px`);
-    put(this.element, "aria-label", name);
+    this.nameOf = namer(cells.shape.documents.map((name) => cells.called(name)));
+    if (reshaped) this.widths = [-1, ...cells.shape.columns.keys()].map((column) => cells.widthOf(column));
+    this.measure();
+    put(this.element, "aria-label", cells.sheet.name);
+  }
+
+  measure() {
+    const { element, cells, widths } = this;
+    if (!cells) return;
+    widths[0] = Math.min(cells.widthOf(-1), Math.max(110, Math.round(element.clientWidth * NAMES) || Infinity));
+    element.style.setProperty("--columns", widths.map((width) => `${width}px`).join(" "));
+    element.style.setProperty("--wide", `${widths.reduce((sum, width) => sum + width)}px`);
   }
 
   draw() {
-    const headings = [{ name: "document", question: "" }, ...(this.cells?.sheet.columns ?? [])];
+    const gone = this.state.scene.sources.filter((source) => source.withdrawn !== undefined);
+    this.withdrawn = new Set(gone.map((source) => source.name));
+    /** @type {SheetColumn[]} */
+    const headings = [
+      { name: "document", question: "", needs: [], computed: false },
+      ...(this.cells?.shape.columns ?? []),
+    ];
     const sorted = this.order === "doubt" ? null : this.order;
     fill(
       this.head,
-      headings.map(({ name, question }, at) => {
+      headings.map(({ name, question, needs, computed }, at) => {
         const direction = sorted?.column === at - 1 && (sorted.sign > 0 ? "ascending" : "descending");
         const attributes = { type: "button", title: question, "data-key": `sort ${at}`, class: "ax-cells-sort" };
-        const control = h("button", { ...attributes, onclick: () => this.sort(at - 1) }, h("span", "ax-strong", name));
+        const basis =
+          needs.length > 0 &&
+          h("span", { class: "ax-cut ax-cells-basis", "aria-hidden": true }, `← ${needs.join(", ")}`);
+        const words = [computed && icon("tool"), h("span", "ax-strong", name), basis];
+        const control = h("button", { ...attributes, onclick: () => this.sort(at - 1) }, words);
         return h("div", { role: "columnheader", "aria-sort": direction }, control);
       }),
     );
@@ -120,34 +143,49 @@ export class GridTable {
     });
     /** @param {number} left */
     const passed = (left) => ends.filter((end) => end <= left).length;
-    return [Math.max(0, passed(scrollLeft) - 1), passed(scrollLeft + clientWidth) + 1];
+    return [Math.max(0, passed(scrollLeft) - 1), passed(scrollLeft + clientWidth - this.widths[0]) + 1];
+  }
+
+  /** @param {string} source */
+  isOn(source) {
+    return !(this.withdrawn.has(source) || this.state.off.includes(source));
+  }
+
+  /** A switch for one source, or for all of a row's. @param {string} name @param {string[]} sources */
+  toggle(name, sources) {
+    const { state } = this;
+    const standing = sources.filter((source) => !this.withdrawn.has(source));
+    return h("button", {
+      type: "button",
+      role: "switch",
+      class: "ax-switch",
+      title: standing.length ? `Preview without ${name}` : "Withdrawn",
+      "aria-label": name,
+      "data-key": `switch ${name}`,
+      "aria-checked": String(sources.some((source) => this.isOn(source))),
+      disabled: !standing.length,
+      onclick: () => state.toggle(...standing),
+    });
   }
 
   /** @param {number} place */
   line(place) {
     const cells = /** @type {Cells} */ (this.cells);
-    const { state } = this;
     const row = this.rows[place];
     const [from, to] = this.span;
-    const name = cells.sheet.documents[row];
-    const withdrawn = state.scene.sources.some((source) => source.withdrawn !== undefined && source.name === name);
-    const on = !(withdrawn || state.off.includes(name));
-    const toggle = h("button", {
-      type: "button",
-      role: "switch",
-      class: "ax-switch",
-      tabindex: -1,
-      title: withdrawn ? "Withdrawn" : "Preview without this source",
-      "aria-label": name,
-      "aria-checked": String(on),
-      disabled: withdrawn,
-      onclick: () => state.toggle(name),
-    });
-    const open = { type: "button", tabindex: -1, title: name, onclick: () => state.select(`@${name}`) };
+    const [name, sources] = [cells.nameOf(row), cells.sourcesOf(row)];
+    const toggle = this.toggle(name, sources);
+    toggle.tabIndex = -1;
+    // A row of several files has no text of its own. The cursor's row lists its files above the table.
+    const onclick = () => (sources.length > 1 ? this.pick(row * cells.width) : this.state.select(`@${sources[0]}`));
+    const open = { type: "button", tabindex: -1, title: name, onclick };
+    const on = sources.filter((source) => this.isOn(source)).length;
+    const count = on < sources.length ? `${on} of ${sources.length}` : sources.length;
+    const files = sources.length > 1 && h("span", { class: "ax-cells-sure", title: "Files" }, count);
     const line = h(
       "div",
-      { class: "ax-cells-row", role: "row", "aria-rowindex": place + 2, "data-off": !on },
-      h("div", { role: "rowheader" }, toggle, h("button", open, this.nameOf(name))),
+      { class: "ax-cells-row", role: "row", "aria-rowindex": place + 2, "data-off": toggle.ariaChecked === "false" },
+      h("div", { role: "rowheader" }, toggle, h("button", open, this.nameOf(name)), files),
       cells
         .inRow(row)
         .slice(from, to)
@@ -164,6 +202,7 @@ export class GridTable {
     const [id, person, flagged, confidence] = [ids[cell], people[cell], cells.isFlagged(cell), confidences[cell]];
     const tried = this.state.tried(id);
     const unsure = confidence !== null && !person && (confidence < UNSURE || this.order === "doubt");
+    const gap = kinds[cell] === "silent" && Object.hasOwn(GAPS, texts[cell]) && texts[cell];
     const said = [texts[cell], person && PERSON[person][1], flagged && "needs review", remarks[cell]?.[0]];
     return h(
       "div",
@@ -177,6 +216,7 @@ export class GridTable {
         "data-judgment": id,
         "data-status": id && (flagged ? "needs_review" : "current"),
         "data-kind": kinds[cell],
+        "data-gap": gap,
         "data-word": person,
         "data-flag": flagged,
         "data-tried": tried && (tried.changed ? "changed" : "same"),
@@ -185,6 +225,7 @@ export class GridTable {
       cells.toReview(cell) && icon("warn"),
       kinds[cell] === "error" && icon("cross"),
       person && icon(PERSON[person][0]),
+      gap && !person && !flagged && icon(GAPS[gap][0]),
       h("span", "ax-value", texts[cell]),
       tried?.changed && h("span", "ax-new", tried.text),
       remarks[cell]?.[0] && h("span", { class: "ax-cells-remark", "data-word": remarks[cell][0] }, remarks[cell][0]),

@@ -34,8 +34,9 @@ export function tag(tone, words) {
 }
 
 /** @param {Row["person"]} word */
-export function personChip(word) {
-  return word && h("span", { class: "ax-person", "data-word": word }, PERSON_WORDS[word]);
+export function personChip(word, author = "") {
+  const by = author && `${word === "set" ? "corrected" : word} by ${author}`;
+  return word && h("span", { class: "ax-person", "data-word": word }, by || PERSON_WORDS[word]);
 }
 
 /** @param {HTMLElement} element @param {Mark | undefined} mark */

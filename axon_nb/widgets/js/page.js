@@ -28,6 +28,7 @@ function storedView(id, open) {
 /** @type {Host} */
 const pageHost = {
   live: false,
+  view: "",
   async ask(request, given) {
     const { id, open, source, version, start, end, page } = /** @type {Given<"fold"> & Given<"page">} */ (given);
     if (request === "sheet") return /** @type {never} */ (record.sheets[/** @type {Given<"sheet">} */ (given).name]);

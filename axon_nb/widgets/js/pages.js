@@ -10,8 +10,11 @@ function percent(share) {
   return `${100 * share}%`;
 }
 
-/** It opens at a size that can be read, on the passage. @param {PagePicture} picture @param {string} description */
-function sheet({ image, areas }, description) {
+const WIDEST = 820; // pixels of a page whose passage is short
+const MARGIN = 10;
+
+/** It opens on the passage, as large as shows its sentences whole. @param {PagePicture} picture @param {string} description */
+function sheet({ image, areas, around }, description) {
   const marks = areas.map(({ left, top, right, bottom }) => {
     const mark = h("div", "ax-page-mark");
     const [width, height] = [right - left, bottom - top].map(percent);
@@ -19,8 +22,19 @@ function sheet({ image, areas }, description) {
     return mark;
   });
   const picture = h("img", { src: image, alt: description });
-  const frame = h("div", { class: "ax-page", tabindex: "0" }, h("div", "ax-sheet", picture, marks));
-  const aim = () => marks.length && frame.scrollTo(marks[0].offsetLeft - 16, marks[0].offsetTop - 70);
+  const paper = h("div", "ax-sheet", picture, marks);
+  const frame = h("div", { class: "ax-page", tabindex: "0" }, paper);
+  const aim = () => {
+    if (!around || !frame.clientWidth) return;
+    const { left, top, right, bottom } = around;
+    const fitting = Math.min(WIDEST, (frame.clientWidth - 2 * MARGIN) / (right - left));
+    frame.style.setProperty("--paper-width", `${fitting}px`);
+    const { offsetWidth: width, offsetHeight: height } = paper;
+    frame.style.setProperty("--lines", `${(bottom - top) * height}px`);
+    const spare = frame.clientHeight - (bottom - top) * height;
+    const from = spare > 0 ? top * height - spare / 2 : (areas[0]?.top ?? top) * height - 40;
+    frame.scrollTo(((left + right) * width - frame.clientWidth) / 2, from);
+  };
   picture.addEventListener("load", aim);
   const whole = button(
     "Whole page",

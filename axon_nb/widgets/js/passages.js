@@ -10,13 +10,10 @@ const HOW = { attached: " · attached: the model was shown it, and cannot cite",
 
 /** A cited span, highlighted in its surroundings. @param {State} state @param {Passage} passage */
 export function quotation(state, passage, onItsPage = false) {
-  return h(
-    "figure",
-    "ax-quote",
-    h("blockquote", "", passage.before, h("mark", "", passage.text), passage.after),
-    h("figcaption", "", passage.place, HOW[passage.how]),
-    pagePictures(state, passage, onItsPage),
-  );
+  const words = h("blockquote", "", passage.before, h("mark", "", passage.text), passage.after);
+  const pictures = pagePictures(state, passage, onItsPage);
+  const caption = h("figcaption", "", passage.place, HOW[passage.how]);
+  return h("figure", "ax-quote", onItsPage ? [pictures, words, caption] : [words, caption, pictures]);
 }
 
 /** @param {string} title @param {Child[]} content */

@@ -192,6 +192,60 @@ interface Heading {
   lineage: Portable | null;
 }
 
+interface SheetColumn {
+  name: string;
+  question: string;
+  needs: Array<string>;
+  computed: boolean;
+}
+
+interface Conclusion {
+  id: string;
+  title: string;
+  text: string;
+}
+
+interface GivenInput {
+  id: string;
+  label: string;
+  source: boolean;
+}
+
+interface SheetShape {
+  documents: Array<string>;
+  size: number;
+  columns: Array<SheetColumn>;
+  names: Record<string, string>;
+  files: Record<number, Array<string>>;
+  given: Array<GivenInput>;
+  problems: Array<string>;
+}
+
+interface Sheet {
+  name: string;
+  stamp: number;
+  shape?: SheetShape;
+  since?: number;
+  rows?: Array<number>;
+  ids: Array<string>;
+  texts: Array<string>;
+  kinds: Array<"answer" | "silent" | "void" | "open" | "error" | "pending">;
+  confidences: Array<number | null>;
+  people: Record<number, "set" | "confirmed" | "rejected">;
+  remarks: Record<number, [string, string]>;
+  flagged: Array<string>;
+  notes: Array<string>;
+  withdrawn: Record<string, string>;
+  summary: Conclusion | null;
+}
+
+interface Forecast {
+  due: boolean;
+  text: string;
+  rows: Array<Array<string>>;
+  more: number;
+}
+
 interface Scene {
   title: string;
   fork: string;
@@ -208,43 +262,12 @@ interface Scene {
   lineage: Portable | null;
   view: View;
   preview?: Preview;
+  sheet?: Sheet;
+  aside?: boolean;
   following?: boolean;
   key?: string;
   outdated?: string;
   events?: number;
-}
-
-interface SheetColumn {
-  name: string;
-  question: string;
-}
-
-interface Conclusion {
-  id: string;
-  title: string;
-  text: string;
-}
-
-interface Sheet {
-  name: string;
-  documents: Array<string>;
-  columns: Array<SheetColumn>;
-  ids: Array<string>;
-  texts: Array<string>;
-  kinds: Array<"answer" | "silent" | "void" | "open" | "error" | "pending">;
-  confidences: Array<number | null>;
-  people: Record<number, "set" | "confirmed" | "rejected">;
-  remarks: Record<number, [string, string]>;
-  problems: Array<string>;
-  notes: Array<string>;
-  names: Record<string, string>;
-  withdrawn: Record<string, string>;
-  summary: Conclusion | null;
-}
-
-interface Forecast {
-  due: boolean;
-  text: string;
 }
 
 interface Passage {
@@ -270,6 +293,7 @@ interface Area {
 interface PagePicture {
   image: string;
   areas: Array<Area>;
+  around: Area | null;
 }
 
 interface Field {
@@ -315,6 +339,7 @@ interface Acceptance {
 }
 
 interface Exchange {
+  label: string;
   prompt: string;
   raw: string;
   problem: string | null;
@@ -328,7 +353,19 @@ interface Version {
 interface Verdict {
   kind: string;
   reason: string;
+  author: string;
   time: number;
+}
+
+interface ListItem {
+  values: Array<string>;
+  quote: Passage | null;
+}
+
+interface ListTable {
+  headings: Array<string>;
+  items: Array<ListItem>;
+  more: number;
 }
 
 interface Detail {
@@ -339,6 +376,8 @@ interface Detail {
   judgment?: string;
   outcome?: string;
   claim?: string;
+  table?: ListTable;
+  rivals?: boolean;
   person?: "set" | "confirmed" | "rejected";
   fields?: Array<Field>;
   decidable?: boolean;
@@ -401,6 +440,7 @@ interface Trial {
   results: Record<string, Tried>;
   changed: number;
   same: number;
+  partial: boolean;
 }
 
 interface Revision {
@@ -499,8 +539,9 @@ interface Requests {
   preview: { given: { off: Array<string>; wanted: Array<string>; }; answer: Preview };
   resting: { given: { names: Array<string>; }; answer: Record<string, number> };
   search: { given: { off: Array<string>; query: string; status: string; }; answer: Found };
-  sheet: { given: { name: string; }; answer: Sheet };
   sight: { given: { view: string; visible: boolean; }; answer: null };
   fold: { given: { id: string | null; open: boolean; }; answer: null };
-  front: { given: { grid: boolean; }; answer: null };
+  front: { given: { view: string; grid: boolean; }; answer: null };
+  hello: { given: { view: string; }; answer: null };
+  sheet: { given: { name: string; since: number; }; answer: Sheet };
 }

@@ -1,6 +1,7 @@
 // The parts of a detail that only show the record.
 
 import { h, icon } from "./dom.js";
+import { itemSection } from "./items.js";
 import { checkList, quotation, section } from "./passages.js";
 
 /** @import { State } from "./state.js" */
@@ -45,8 +46,8 @@ function folded(title, text, open = false) {
 
 /** @param {Detail} detail */
 function exchanges({ exchanges: all = [], sent }) {
-  const attempts = all.map(({ prompt, raw, problem }, at) => {
-    const number = all.length > 1 ? `, attempt ${at + 1}` : "";
+  const attempts = all.map(({ label, prompt, raw, problem }) => {
+    const number = label && `, ${label}`;
     return [
       folded(`Prompt${number}`, prompt),
       folded(`Raw reply${number}`, raw),
@@ -73,11 +74,12 @@ export function textSections(detail) {
 }
 
 /** The first passage from a PDF opens on its page. @param {State} state @param {Detail} detail */
-export function citedSection(state, { passages = [] }) {
+export function citedSection(state, { passages = [], table, rivals }) {
+  if (table) return itemSection(state, table);
   const inVain = passages[0]?.how === "read";
-  const first = !inVain && passages.find((passage) => passage.pages.length);
+  const first = !inVain && !rivals && passages.find((passage) => passage.pages.length);
   const quotations = passages.map((passage) => quotation(state, passage, passage === first));
-  return passages.length > 0 && section(inVain ? "What it read" : "Cites", quotations);
+  return passages.length > 0 && section(inVain ? "What it read" : rivals ? "The files differ" : "Cites", quotations);
 }
 
 /** @param {State} state @param {Detail} detail */
@@ -96,8 +98,15 @@ export function recordSections(state, detail) {
     verdicts.length > 0 &&
       section(
         "A person’s word",
-        verdicts.map(({ kind, reason, time }) =>
-          h("div", "ax-wrap", h("b", "", kind), reason && `: ${reason}`, h("div", "ax-muted", moment(time))),
+        verdicts.map(({ kind, reason, author, time }) =>
+          h(
+            "div",
+            "ax-wrap",
+            h("b", "", kind),
+            author && ` by ${author}`,
+            reason && `: ${reason}`,
+            h("div", "ax-muted", moment(time)),
+          ),
         ),
       ),
     versions.length > 0 &&

@@ -3,7 +3,7 @@
 import { messageOf } from "./forms.js";
 import { Lineage } from "./lineage.js";
 
-/** @typedef {"scene" | "off" | "preview" | "selected" | "found" | "focus" | "decision" | "error" | "work" | "revision" | "connection"} Topic */
+/** @typedef {"scene" | "off" | "preview" | "selected" | "found" | "focus" | "decision" | "error" | "work" | "revision" | "connection" | "tally"} Topic */
 
 export const PATIENCE = 2500; // milliseconds until it says that the kernel has not answered
 export const UNANSWERED = "Waiting for the kernel, which may be busy. If it was restarted, run this cell again.";
@@ -32,7 +32,11 @@ export class State {
     this.connected = true;
     /** Whether the user made the selection here, so that the page may scroll to its detail. */
     this.chosen = false;
-    /** The form to open once a detail has come. @type {{id: string, verdict: Decision} | null} */
+    /** The cells of the grid that is in front. @type {Tally | null} */
+    this.tally = null;
+    /** What that grid calls its sources, by their names in the record. @type {Map<string, string>} */
+    this.sheetSources = new Map();
+    /** The correction to open. @type {{id: string, label: string, text: string} | null} */
     this.decision = null;
     /** Judgments that a view shows apart from the rows, and needs the marks of. @type {string[]} */
     this.wanted = [];
@@ -82,9 +86,10 @@ export class State {
     if (share) this.host.share("off", off);
   }
 
-  /** @param {string} name */
-  toggle(name) {
-    this.switchOff(this.off.includes(name) ? this.off.filter((other) => other !== name) : [...this.off, name]);
+  /** Together: they all come on if all were off. @param {string[]} names */
+  toggle(...names) {
+    const others = this.off.filter((other) => !names.includes(other));
+    this.switchOff(names.every((name) => this.off.includes(name)) ? others : [...others, ...names]);
   }
 
   /** @param {string | null} id @param {boolean} share */
@@ -99,18 +104,23 @@ export class State {
     if (share) this.host.share("selected", id);
   }
 
-  /** Selects a judgment, and opens the form of a verdict on it. @param {string} id @param {Decision} verdict */
-  decide(id, verdict) {
-    this.decision = { id, verdict };
-    if (id === this.selected) this.tell("decision");
-    else this.select(id);
+  /** Selects a judgment, and opens the form that corrects it, without waiting for the kernel.
+   * @param {string} id @param {string} label @param {string} text its value, as far as it is known */
+  correct(id, label, text) {
+    this.select(id);
+    this.decision = { id, label, text };
+    this.tell("decision");
   }
 
-  /** @param {string} id */
-  takeDecision(id) {
-    const { decision } = this;
-    this.decision = null;
-    return decision?.id === id ? decision.verdict : null;
+  /** @param {Tally | null} tally */
+  count(tally) {
+    this.tally = tally;
+    this.tell("tally");
+  }
+
+  /** @param {string} name */
+  isSource(name) {
+    return this.sheetSources.has(name) || this.scene.sources.some((source) => source.name === name);
   }
 
   /** Has the preview mark these judgments too, from now on. @param {string[]} ids */
@@ -122,7 +132,7 @@ export class State {
 
   /** What a source is called now. @param {string} name its name in the record */
   called(name) {
-    return this.scene.sources.find((source) => source.name === name)?.shown ?? name;
+    return this.sheetSources.get(name) ?? this.scene.sources.find((source) => source.name === name)?.shown ?? name;
   }
 
   /** @param {Row} row */
@@ -149,7 +159,7 @@ export class State {
     const isLatest = this.turn("preview");
     if (lineage) this.adopt(lineage.preview(off, scene.view.rows, wanted), off);
     else if (!off.length && scene.preview) this.adopt(scene.preview, off);
-    else if (this.previewed !== off) {
+    else if (this.previewed !== off && !scene.aside) {
       const glance = await this.attempt("glance", { off });
       if (!glance || !isLatest()) return;
       this.adopt(glance, off);

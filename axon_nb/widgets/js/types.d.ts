@@ -8,12 +8,27 @@ type Decision = "confirm" | "correct" | "reject" | "retract";
 /** How a grid's rows are sorted: as they come, by a column (-1 for the documents), or least certain first. */
 type Order = null | { column: number; sign: number } | "doubt";
 
+/** A grid's cells, counted as previewed. */
+interface Tally {
+  cells: number;
+  review: number;
+  flagged: number; // those of them that a repair redoes
+  already: number; // those that need review whatever is switched off
+  failed: number;
+  unasked: number;
+  summary: boolean; // it needs review
+  noted: boolean; // there is a note on why it may be behind
+  off: string[]; // what it was counted for
+  holds(judgment: string): boolean;
+}
+
 type Given<K extends keyof Requests> = Requests[K]["given"];
 type Answer<K extends keyof Requests> = Requests[K]["answer"];
 
 /** A kernel, or an exported page. */
 interface Host {
   live: boolean;
+  view: string;
   ask<K extends keyof Requests>(request: K, given: Given<K>, background?: boolean): Promise<Answer<K>>;
   share(trait: "off" | "selected", value: string[] | string | null): void;
 }

@@ -4,15 +4,18 @@ import { h } from "./dom.js";
 import { mount } from "./explorer.js";
 import { GONE, State } from "./state.js";
 
+const FIRST_CALL = 700; // milliseconds until it calls a kernel that has not answered; see reopening.py
 const SIGN_OF_LIFE = 5000; // milliseconds; the kernel stops sending to a browser that it does not hear from
 
 /** @param {{model: Model, el: HTMLElement}} context */
 function render({ model, el }) {
   /** @type {Map<string, {resolve: (answer: never) => void, reject: (error: Error) => void}>} */
   const waiting = new Map();
+  const view = Math.random().toString(36).slice(2);
   /** @type {Host} */
   const host = {
     live: true,
+    view,
     ask: (ask, given, background) =>
       new Promise((resolve, reject) => {
         const id = Math.random().toString(36).slice(2); // every view of this widget hears every answer
@@ -38,9 +41,23 @@ function render({ model, el }) {
   const state = new State(host, JSON.parse(model.get("_scene")), model.get("off"), model.get("selected"));
   const explorer = mount(el, state);
   const picture = `.axon-picture-${state.scene.key}`;
-  el.append(h("style", "", `${picture}, .jp-OutputArea-child:has(${picture}) { display: none !important }`));
+  const hiding = h("style", "", `${picture}, .jp-OutputArea-child:has(${picture}) { display: none !important }`);
+  // A grid's saved table stays until the live one is there.
+  const hide = () =>
+    (state.sheetSources.size || state.tally || !state.scene.aside) && !hiding.parentNode && el.append(hiding);
+  state.on(["tally", "scene"], hide);
+  hide();
 
-  const view = Math.random().toString(36).slice(2);
+  let calling = 0;
+  /** @param {number} wait */
+  const call = (wait) => {
+    calling = setTimeout(() => {
+      host.ask("hello", { view }).catch(() => {});
+      if (state.connected) call(wait * 1.2);
+    }, wait);
+  };
+  call(FIRST_CALL);
+
   let visible = false;
   let reported = 0;
   const report = () => {
@@ -69,6 +86,7 @@ function render({ model, el }) {
     "change:off": () => state.switchOff(model.get("off"), false),
     "change:selected": () => state.select(model.get("selected"), false),
     "msg:custom": ({ to = "", answer = "null", error, progress }) => {
+      clearTimeout(calling);
       state.connect(true);
       if (progress !== undefined) state.progress(progress);
       else if (error === undefined) waiting.get(to)?.resolve(/** @type {never} */ (JSON.parse(answer)));
@@ -79,10 +97,12 @@ function render({ model, el }) {
   for (const [event, listener] of Object.entries(listeners)) model.on(event, listener);
   return () => {
     for (const [event, listener] of Object.entries(listeners)) model.off(event, listener);
+    clearTimeout(calling);
     sight.disconnect();
     explorer.dispose();
     try {
       model.send({ ask: "sight", with: { view, visible: false } });
+      model.send({ ask: "front", with: { view, grid: true } });
     } catch {
       // The view may be going because its kernel has gone.
     }
