@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Mapping, Sequence
 from html import escape
-from os.path import commonprefix
 
 from axon_nb.display import SHOWN, plural
 from axon_nb.grids import documents, static
@@ -145,7 +144,7 @@ def _text(facts: Facts, cell: Cell, lack: str | None) -> str:
     if lack and (rivals := facts.rivals(cell)):
         quoted = [words.rstrip(".").split() for words in re.findall("“(.*?)” \\(", rivals)]
         if quoted[1:]:
-            alike = min(len(commonprefix(quoted)), min(map(len, quoted)) - 1)
+            alike = next((at for at, words in enumerate(zip(*quoted, strict=False)) if len(set(words)) > 1), 0)
             rivals = " or ".join("…" * bool(alike) + shorten(" ".join(words[alike:]), 30) for words in quoted)
         return shorten(f"files differ: {rivals}", WIDTH)
     if not lack and cell.row and (cell.row.value or "[").startswith("["):
