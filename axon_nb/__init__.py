@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from axon_nb.models.base import Reply, Request
     from axon_nb.publish.policies import Policy
     from axon_nb.records import Citation, Evidence, Kind, Outcome, Passage, Rank, Status
+    from axon_nb.reports.report import Report, Sentence
     from axon_nb.results.views import Judgment, Run
     from axon_nb.review.repair import Revision
     from axon_nb.review.what_if import Impact
@@ -25,6 +26,7 @@ _MODULES = {
     "models.base": "Reply Request",
     "records": "Citation Evidence Kind Outcome Passage Rank Status",
     "publish.policies": "Policy",
+    "reports.report": "Report Sentence",
     "review.what_if": "Impact",
     "review.repair": "Revision",
     "runtime.decorators": "agentic_function tool",
@@ -48,10 +50,12 @@ __all__ = [
     "Policy",
     "Rank",
     "Reply",
+    "Report",
     "Request",
     "Revision",
     "Run",
     "Runtime",
+    "Sentence",
     "Session",
     "Status",
     "agentic_function",

@@ -25,6 +25,7 @@ from axon_nb.publish.policies import declare
 from axon_nb.publish.prepare import pending, prepare, published
 from axon_nb.publish.screen import screen
 from axon_nb.records import CONCURRENCY, MAX_CALLS, Evidence, Status
+from axon_nb.reports.desk import Desk
 from axon_nb.results.names import forks, judgment_id, run_row, source_name
 from axon_nb.results.views import Judgment, Judgments, Run, Runs
 from axon_nb.results.why import Ranking, Why
@@ -57,6 +58,7 @@ if TYPE_CHECKING:
     from axon_nb.publish.policies import Policy
     from axon_nb.publish.prepare import PendingChange
     from axon_nb.publish.screen import Screening
+    from axon_nb.reports.report import Report
     from axon_nb.widgets import Explorer
 
 Target = Judgment | Run | str  # a judgment, a run's result, an id, or the name of a step
@@ -97,6 +99,7 @@ class Session:
         self._reader.author = str(os.environ.get("AXON_AUTHOR", "") if author is None else author).strip()
         self._policies: dict[str, Policy] = {}  # those that this process has declared, with their checks
         self._measured: dict[str, Sensitivity] = {}  # by judgment, for the explorer and its page
+        self._reports = self._engine.reports = Desk(self._engine, lambda report: None)
         self.evidence = Sources(self._engine)
         self.widgets = os.environ.get("AXON_WIDGETS", "1").lower() not in ("0", "false", "no", "off")
         ambient.opened[self._engine] = threading.current_thread()
@@ -133,7 +136,7 @@ class Session:
         return source_name(self._engine.ledger, source)
 
     def _id(self, judgment: Target) -> str:
-        return judgment_id(self._reader, judgment)
+        return judgment_id(self._reader, getattr(judgment, "judgment", judgment))  # a report's sentence has one
 
     def _run_row(self, run: Run | str | None) -> RunRow:
         return run_row(self._reader, run, self._engine.notebook)
@@ -241,6 +244,33 @@ class Session:
         self._engine.ledger.sync()
         return list(self._engine.ledger.state.grids)
 
+    def report(
+        self,
+        name: str,
+        text: str | None = None,
+        *,
+        path: str | os.PathLike[str] | None = None,
+        ask: Mapping[str, str] | None = None,
+        over: Any = None,
+        given: Mapping[str, Any] | None = None,
+        model: Any = None,
+        max_calls: int | None = None,
+        max_cost: float | None = None,
+    ) -> Report:
+        """Define a text whose every sentence is checked, and bring it up to date. With a name alone, the stored one.
+
+        It is your Markdown `text`, or the Markdown or Word file at `path`, which is followed and never written. Or a
+        model drafts it: `ask` maps each section's heading to its question. `over` is a folder, a glob, evidence or a
+        grid, and by default all sources. `given` names the judgments and grids that `${name}` shows. Whatever is left
+        out stays as it was. `max_calls` and `max_cost`, in US dollars, are the budget of this one update.
+        """
+        chosen = {"text": text, "path": path, "ask": ask, "over": over, "given": given, "model": model}
+        return self._reports.open(name, max_calls, max_cost, **chosen)
+
+    def reports(self) -> list[str]:
+        """The names of the reports in the store."""
+        return self._reports.names()
+
     # Looking
 
     def runs(self, *, superseded: bool = False) -> Runs:
@@ -341,7 +371,8 @@ class Session:
 
     def confirm(self, judgment: Target, reason: str = "") -> Judgment:
         """Say that a judgment is right as things stand. What falls under it later flags it again."""
-        return verdicts.confirm(self._reader, self._id(judgment), reason)
+        id = self._id(judgment)
+        return self._reports.confirm(id, reason) or verdicts.confirm(self._reader, id, reason)
 
     def reject(self, judgment: Target, reason: str = "") -> Judgment:
         """Rule an answer out. It and what rests on it need review, and it does not come back."""
@@ -352,15 +383,18 @@ class Session:
 
         `quote` becomes its citation, and must stand in a source. A value of None says that nothing is stated.
         """
-        return verdicts.correct(self._reader, self._id(judgment), value, reason, quote)
+        id = self._id(judgment)
+        edited = self._reports.correct(id, value, reason, quote)
+        return edited or verdicts.correct(self._reader, id, value, reason, quote)
 
     def retract(self, judgment: Target, reason: str = "") -> None:
         """Take back the latest verdict on a judgment. What was made from that verdict needs review."""
-        verdicts.retract(self._reader, self._id(judgment), reason)
+        if not self._reports.retract(id := self._id(judgment), reason):
+            verdicts.retract(self._reader, id, reason)
 
     def verdicts(self) -> Table:
         """What people have confirmed, rejected and corrected, and whether each verdict is in use."""
-        return verdict_table(self._reader)
+        return verdict_table(self._reader, self._reports.verdicts())
 
     def uphold(self, judgment: Target, by: Target | Iterable[Target], reason: str = "") -> None:
         """Give a judgment independent other grounds. It stays current while all of `by` is."""

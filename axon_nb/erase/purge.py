@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import Any, cast
 
 from axon_nb.erase.excerpts import Excerpts
+from axon_nb.erase.reports import ReportPurging
 from axon_nb.evidence import copies
 from axon_nb.evidence.content import MOST_BYTES
 from axon_nb.evidence.tracking import file_of, stored_path
@@ -49,7 +50,8 @@ class Purging:
         self._tags = [f'"{tag}":{encode(name)},' for tag in ("$evidence", "$passage")]
         self._version = max((s.version for s in sources if s.name == name and text_of(s)), default=1)
 
-        self._excerpts = Excerpts([source for source in sources if source.name == name])
+        self._reports = ReportPurging(store, name, self._texts, self.rewrite)
+        self._excerpts = Excerpts([*(source for source in sources if source.name == name), *self._reports.wordings])
         others = [(f"the source {source.name}", text_of(source)) for source in sources if source.name != name]
         programs = {run.program: run.flow for run in store.runs.values() if run.program}
         others += [(f"the definition of {flow}", self._texts.get(id, "")) for id, flow in programs.items()]
@@ -66,6 +68,7 @@ class Purging:
             self._put(run, self._without_text(run))
         for event in store.history():
             self._erase_event(event)
+        self.notes += self._reports.notes
         self._name_exports()
         self._erase_source(reason)
         self.run_keys = {store.runs[run].key for run in self.runs if run in store.runs}
@@ -100,6 +103,7 @@ class Purging:
             or self._quotes(f"#{row.value_text}" if row.value_text else f"={row.value}")
         ]
         seeds += [n.judgment for n in schema.scan(self._db, "nodes") if n.judgment and n.reply in self.replies]
+        seeds += self._reports.judgments
 
         self._erased: set[str] = set()
         pending = [*shown, *((id, id) for id in seeds)]
@@ -154,6 +158,10 @@ class Purging:
         for node in schema.scan(self._db, "nodes"):
             if self._erased.intersection(node.uses):
                 handed.add(node.run)
+            # A question of a report leaves no judgment, and says itself what it was shown.
+            shown = {on for on, _, _ in node.detail.get("edges", ())} if node.reply else set()
+            if SOURCE + self._name in shown or not self._erased.isdisjoint(shown):
+                self.replies.update(exchanges_of(node))
             if node.judgment in self._erased or node.reply in self.replies:
                 self.runs.add(node.run)
             elif node.judgment and node.reply:
@@ -296,6 +304,14 @@ class Purging:
         elif kind == "regrounded" and event.subject in self._erased:
             edges = data["edges"]
             event = event._replace(data={"edges": [*edges, self._edge] if event.subject in self._renamed else edges})
+        elif kind == "report":
+            event = self._reports.definition(event, self._excerpts)
+        elif kind == "edited":
+            event = self._reports.edit(event, self._excerpts)
+        elif kind == "prepared" and "page" in (data["targets"][0].get("cells") or {}):
+            event, holds = self._reports.export(event, self._excerpts)
+            if holds and (event.subject, data["targets"][0]["path"]) in self._store.state.book.writes:
+                self._published.add(data["targets"][0]["path"])
         elif kind == "prepared":
             event = self._without_reports(event)
         if self._excerpts.occur_in(event.reason):

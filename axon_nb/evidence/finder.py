@@ -19,6 +19,7 @@ from axon_nb.records import Evidence, Passage, digest, text_of
 if TYPE_CHECKING:
     from axon_nb.evidence.encoder import Encoder
     from axon_nb.evidence.scoring import Index
+    from axon_nb.networks.network import Floats
 
 ENGLISH = "Xenova/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -75,6 +76,16 @@ class Finder:
             if floor <= 0 or relevance >= floor
         }
         return [ranked[key] for key in heapq.nsmallest(k, ranked)]
+
+    def vector(self, query: str) -> Floats:
+        """Its meaning as a whole, of unit length."""
+        with self._lock:
+            return self._encoded(query).whole
+
+    def vectors(self, evidence: Evidence) -> Floats:
+        """The same of each of a source's passages."""
+        (index,) = self._indexes_of([Part(evidence, evidence.spans)])
+        return index.passages.astype("float32")
 
     def forget(self, evidence: Evidence) -> None:
         """Drop the vectors of this version of a source, whichever model made them, from memory and disk."""

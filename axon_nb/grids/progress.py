@@ -3,9 +3,18 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
+from concurrent import futures
+from contextlib import suppress
 from typing import Any
 
 from tqdm import tqdm  # not tqdm.auto, whose widget would leave state in the notebook
+
+from axon_nb import threads
+from axon_nb.errors import StoreError
+from axon_nb.grids.supervisor import Supervisor
+from axon_nb.records import Outcome
+from axon_nb.storage.ledger import Ledger
 
 
 def spending(tokens: int, cost: float | None) -> str:
@@ -34,7 +43,7 @@ class _CellOutput:
         pass
 
 
-def bar(name: str, total: int, unit: str, *, hidden: bool) -> Any:
+def _bar(name: str, total: int, unit: str, *, hidden: bool) -> Any:
     """It appears after a second."""
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     return tqdm(
@@ -48,3 +57,30 @@ def bar(name: str, total: int, unit: str, *, hidden: bool) -> Any:
         smoothing=0,  # cells end in bursts, so only the mean says when it will be done
         disable=hidden or not total,
     )
+
+
+def watch(
+    ledger: Ledger, supervisor: Supervisor, name: str, work: Callable[[], object], total: int = 0, unit: str = ""
+) -> None:
+    """Progress is drawn from this thread, where a notebook expects output, and an interrupt arrives."""
+    bar = _bar(name, total, unit, hidden=supervisor.signal is not None)
+    ledger.listeners.append(supervisor.hear)
+    try:
+        working, done = threads.spawn(work), False
+        while not done:
+            done = bool(futures.wait([working], timeout=2 * threads.POLL).done)
+            if supervisor.signal and supervisor.signal.is_set():
+                supervisor.stop("It was told to stop.")
+            spent = spending(supervisor.tokens, supervisor.cost)
+            bar.set_postfix_str(f"{supervisor.failed:,} failed{spent}", refresh=False)
+            bar.update(supervisor.done - bar.n)
+        working.result()
+    except BaseException:
+        supervisor.stop("It was interrupted.")
+        for recorder in list(supervisor.running.values()):
+            with suppress(StoreError):
+                recorder.close(Outcome.CANCELLED.value, None)
+        raise
+    finally:
+        ledger.listeners.remove(supervisor.hear)
+        bar.close()

@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from axon_nb.display import plural
 from axon_nb.errors import AxonError
 from axon_nb.models.base import Answer
-from axon_nb.records import Outcome
+from axon_nb.records import MAX_CALLS, Outcome
+from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.record.call import Cancelled
 from axon_nb.runtime.record.recorder import Recorder, stop_signal
 from axon_nb.storage.ledger import RUNNING
@@ -40,6 +41,12 @@ class Supervisor:
         self._first_ended = 0
         self._doubtful = False
         self._streak: tuple[str | None, int] = (None, 0)
+
+    @staticmethod
+    def of(engine: Engine, max_calls: int | None = None, max_cost: float | None = None) -> Supervisor:
+        if max_calls is None and engine.resources.max_calls != MAX_CALLS:
+            max_calls = engine.resources.max_calls  # the default only guards each row, since their number is known
+        return Supervisor(max_calls, max_cost)
 
     def stop(self, why: str) -> None:
         with self._changed:

@@ -5,9 +5,7 @@ from __future__ import annotations
 import math
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
-from concurrent import futures
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from html import escape
@@ -26,7 +24,7 @@ from axon_nb.grids.table import Snapshot
 from axon_nb.lineage.slot import Slot
 from axon_nb.models.base import Model
 from axon_nb.models.joint import SharingModel
-from axon_nb.records import MAX_CALLS, Evidence, Outcome
+from axon_nb.records import Evidence, Outcome
 from axon_nb.results.names import owner_of
 from axon_nb.review.compare import Change, Changes
 from axon_nb.review.redo import prior_of, program_from, successor
@@ -45,7 +43,7 @@ from axon_nb.storage.rows import RunRow
 
 @dataclass(repr=False)
 class Update:
-    """What an update did. `changes` has the cells whose judgment is another than before."""
+    """What an update did. `changes` has the cells or sentences whose judgment is another than before."""
 
     name: str
     model_calls: int = 0
@@ -57,6 +55,7 @@ class Update:
     problems: list[str] = field(default_factory=list)
     changes: Changes = field(default_factory=Changes)
     verdicts: list[str] = field(default_factory=list)  # sentences on those that went out of use, or were brought in
+    unit: str = "cell"
 
     def lines(self) -> list[str]:
         spent = (
@@ -65,7 +64,7 @@ class Update:
         if not (self.changes or self.model_calls or self.stopped or self.failed):
             return [f"{self.name} is up to date.", *self.verdicts, *self.problems]
         failed = f", {self.failed:,} failed" if self.failed else ""
-        lines = [f"Updated {self.name}: {plural(len(self.changes), 'cell')} changed{failed}; {spent}."]
+        lines = [f"Updated {self.name}: {plural(len(self.changes), self.unit)} changed{failed}; {spent}."]
         if self.stopped:
             lines.append(f"Stopped. {self.stopped} What is finished is kept, and update() goes on from there.")
         return [*lines, *self.verdicts, *self.problems]
@@ -83,9 +82,7 @@ def update(
 ) -> Update:
     """Nothing is stored until the model, the Python and the documents have all been found."""
     started = time.monotonic()
-    if max_calls is None and engine.resources.max_calls != MAX_CALLS:
-        max_calls = engine.resources.max_calls  # the default only guards each row, since a grid's size is known
-    supervisor = Supervisor(max_calls, max_cost)
+    supervisor = Supervisor.of(engine, max_calls, max_cost)
     ledger, name = engine.ledger, definition.name
     while True:  # until no other update has listed the rows or changed the definition meanwhile
         ledger.sync()
@@ -191,32 +188,8 @@ class _Updating:
             # It shares the processor among all that wait, so with many at once none would end until all do.
             limit = min(limit, 2)
         works = [partial(self._row, name, why == "failed") for name, why in plan.rows.items()]
-        self._watch(lambda: threads.concurrently(works, limit), total, "cells" if step else "rows")
-
-    def _watch(self, work: Callable[[], object], total: int, unit: str) -> None:
-        """Progress is drawn from this thread, where a notebook expects output, and an interrupt arrives."""
-        supervisor, listeners = self._supervisor, self._ledger.listeners
-        bar = progress.bar(self._definition.name, total, unit, hidden=supervisor.signal is not None)
-        listeners.append(supervisor.hear)
-        try:
-            working, done = threads.spawn(work), False
-            while not done:
-                done = bool(futures.wait([working], timeout=2 * threads.POLL).done)
-                if supervisor.signal and supervisor.signal.is_set():
-                    supervisor.stop("It was told to stop.")
-                spent = progress.spending(supervisor.tokens, supervisor.cost)
-                bar.set_postfix_str(f"{supervisor.failed:,} failed{spent}", refresh=False)
-                bar.update(supervisor.done - bar.n)
-            working.result()
-        except BaseException:
-            supervisor.stop("It was interrupted.")
-            for recorder in list(supervisor.running.values()):
-                with suppress(StoreError):
-                    recorder.close(Outcome.CANCELLED.value, None)
-            raise
-        finally:
-            listeners.remove(supervisor.hear)
-            bar.close()
+        work = partial(threads.concurrently, works, limit)
+        progress.watch(self._ledger, self._supervisor, definition.name, work, total, "cells" if step else "rows")
 
     def _row(self, document: str, retried: bool) -> None:
         if self._supervisor.admits(document):
@@ -308,9 +281,8 @@ class _Updating:
             totals = self._definition.totals or {}
             arguments = {name: [row.only(column, totals.values()) for row in rows] for name, column in totals.items()}
             place: GridPlace = {**self._place(None), "rows": now.finished, "names": list(map(now.shown, now.finished))}
-            self._watch(
-                partial(self._launch, work, place, arguments or {work.parameter: rows}, self._prior(None)), 0, ""
-            )
+            concluding = partial(self._launch, work, place, arguments or {work.parameter: rows}, self._prior(None))
+            progress.watch(self._ledger, supervisor, self._definition.name, concluding)
             now = Snapshot(self._ledger, self._definition, documents)
         run = now.summary_run if now.finished else None
         if not run:

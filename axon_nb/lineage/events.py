@@ -12,6 +12,7 @@ EventKind = Literal[
     "policy", "screened", "decided", "examined", "answered", "consulted",  # accepting
     "prepared", "writing", "written", "declined", "dropped", "exported",  # publishing
     "grid", "rows",  # of grids
+    "report", "searched", "edited",  # of reports
 ]  # fmt: skip
 
 
@@ -52,7 +53,7 @@ class EventData(TypedDict, total=False):
     run: str  # remembered, with the next three
     judgment: str | None
     session: str
-    order: int
+    order: int  # also searched: when the search began
     given: dict[str, list[str]]  # outgrown: parameter -> the sources that its folder now holds
     runs: dict[str, str]  # applied: old run -> new run
 
@@ -90,11 +91,16 @@ class EventData(TypedDict, total=False):
     cells: Any  # exported: the `Cells` of the grid that it shows
     texts: list[str]  # consulted, prepared; added, reread: where the text stands on its pages
 
-    definition: dict[str, Any]  # grid: the fields of its `Definition`
-    rows: list[str]  # rows: the documents' names, in order
+    definition: dict[str, Any]  # grid, report: the fields of its `Definition`
+    rows: list[str]  # rows: the documents' names, in order; searched: the sources
     members: dict[str, list[str]]  # rows, if each is several files: its sources
     labels: dict[str, str]  # rows, likewise: what each is called
     problems: list[str]  # rows: the files that could not be read, or only in part
+
+    sentence: str  # edited, with the next three: its key
+    words: str | None  # its Markdown, or None to strike it
+    opinion: str  # a digest of the text that the person made their own
+    undoes: str  # the id of the edit that is taken back
 
 
 class Event(NamedTuple):

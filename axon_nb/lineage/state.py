@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from axon_nb.lineage.book import Book
 from axon_nb.lineage.events import Event, EventData
 from axon_nb.lineage.names import Names
+from axon_nb.lineage.reports import Reports
 from axon_nb.lineage.verdicts import Verdicts
 from axon_nb.records import Edge
 
@@ -42,6 +43,7 @@ class State:
         self.book = Book()
         self.grids: dict[str, Event] = {}  # name -> its latest definition
         self.grid_rows: dict[str, Event] = {}  # name -> its latest list of documents
+        self.reports = Reports()
         self.changes = 0  # counts the events that make a pending repair stale
         for event in events:
             self.apply(event)
@@ -94,6 +96,9 @@ class State:
             case "rows":
                 self.grid_rows[subject] = event
                 self.names.label(data.get("labels", {}))
+            case "report" | "searched" | "edited":
+                self.reports.apply(event)
+                self.changes += 1
             case "policy":
                 self.policies[subject] = event
             case "decided":

@@ -37,7 +37,7 @@ Refusal = tuple[CommitOutcome, str]
 
 
 class Cells(TypedDict):
-    """The judgments that stand in an exported table."""
+    """The judgments that stand in an exported table or report."""
 
     documents: list[str]
     columns: list[str]
@@ -51,6 +51,11 @@ class Cells(TypedDict):
     names: NotRequired[list[str]]  # what the rows were called
     shown: NotRequired[list[list[str]]]  # for each cell, a digest of what it said, then "!" if it needed review
     sheets: NotRequired[dict[str, tuple[str, list[str]]]]  # column -> its sheet of items, and a digest for each row
+    # Of a report, which has no rows or columns
+    report: NotRequired[str]
+    sentences: NotRequired[list[tuple[str | None, list[str]]]]  # each one's judgment, and its footnotes' sources
+    page: NotRequired[str]  # an id in `texts`: what it said, for tracked changes
+    tracked: NotRequired[bool]  # it shows such changes itself
 
 
 class Target(NamedTuple):

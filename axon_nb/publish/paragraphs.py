@@ -12,9 +12,9 @@ from axon_nb.evidence.tracking import standing_of
 from axon_nb.files import shown
 from axon_nb.publish import commit
 from axon_nb.publish.commit import Target
-from axon_nb.records import Status
+from axon_nb.records import Status, shorten
 from axon_nb.results.reader import StoreReader
-from axon_nb.results.views import summary_of
+from axon_nb.results.views import summary_of, value_of
 from axon_nb.storage.ledger import Ledger
 
 
@@ -111,6 +111,17 @@ class TableCell(Paragraph):
         return {Status.SUPERSEDED: "it is superseded", Status.NEEDS_REVIEW: "it needs review"}.get(status)
 
 
+class ExportedSentence(TableCell):
+    """One sentence of an exported report."""
+
+    @property
+    def place(self) -> str:
+        return f"sentence {self.number}"
+
+    def __str__(self) -> str:
+        return f"{shown(self.path)}, {self.place}: “{shorten(str(value_of(self.judgment)), 70)}”"
+
+
 Wanted = Callable[[str, str | None], bool]  # of a cell's judgment and its document
 
 
@@ -128,6 +139,10 @@ def _cells(reader: StoreReader, target: Target, wanted: Wanted) -> Iterator[Tabl
                     "quotes": [(document, 0)],
                 }
                 yield TableCell(reader, target, row, {**data, "column": column})
+    for number, (id, names) in enumerate(cells.get("sentences", ()), 1):
+        if id and any(wanted(id, name) for name in (None, *names)):
+            data = {"judgment": id, "policy": "", "label": cells["report"], "quotes": [(name, 0) for name in names]}
+            yield ExportedSentence(reader, target, number, data)
     if (id := cells["summary"]) and wanted(id, None):
         yield TableCell(reader, target, 0, {"judgment": id, "policy": "", "label": "of the rows", "quotes": []})
 

@@ -39,7 +39,9 @@ def fallen(
     if first in standing.lapsed:
         return f"{step} needs a new acceptance: {standing.lapsed[first]}"
     if first in standing.outgrown and standing.live(first):
-        return f"{step} was made from a folder that now holds other files"
+        runs = (run for run in standing.graph.runs[first] if run in state.outgrown)
+        why = next((state.outgrown[run].reason for run in runs), "")
+        return why or f"{step} was made from a folder that now holds other files"
     if is_forked(reader.ledger, first):
         return f"{step} is only in a fork"
     return f"{step} was {'corrected' if first in state.verdicts.corrected else 'superseded'}"

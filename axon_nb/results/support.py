@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from axon_nb.models.support import Support, examine
 from axon_nb.records import Kind, Outcome
-from axon_nb.results.views import Judgment, reader_of, row_of, value_of
+from axon_nb.results.views import Judgment, node_of, reader_of, row_of, value_of
 from axon_nb.results.why import Why
 from axon_nb.values import citations
 
 
 def support_of(judgment: Judgment) -> Support:
     """What code computed is as well supported as the answers that it was computed from."""
+    if (node := node_of(judgment)) and (said := node.detail.get("support")):  # a report's sentence has had its check
+        verdict = {"supported": True, "no claim": True, "cannot tell": None}.get(said, False)
+        return Support(verdict, f"its report's check says “{said}”", contradicted=said == "contradicted")
     if judgment.kind == Kind.QUOTE:
         return Support(True, "it is a quotation")
     if judgment.kind == Kind.INFERENCE or judgment.outcome != Outcome.COMPLETED:

@@ -108,6 +108,8 @@ def _advice(run: RunRow) -> str:
 
 def _again(engine: Engine, redo: Redo, model: Model | None, replace: Mapping[str, Evidence] | None) -> Run:
     ledger, run = engine.ledger, redo.of
+    if run.kind in ("sentence", "draft") and engine.reports:
+        return engine.reports.again(redo, model, replace or {})
     if run.kind not in ("flow", "function"):
         raise AxonError("It was recorded by another framework. Run it there again.")
     model = model or engine.resources.model_of(run.model, run.options["identity"])

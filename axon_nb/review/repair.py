@@ -134,7 +134,7 @@ class Revision:
             self.skipped[engine.reader.run_of(run.id)] = str(error) if isinstance(error, AxonError) else repr(error)
             if type(error) is AxonError:
                 error.args = (f"Could not repair {run.flow}. {error}",)
-            if run.kind in ("flow", "function"):
+            if run.kind != "import":
                 self._errors.append(error)
 
     def _require_screened(self, run: RunRow) -> None:

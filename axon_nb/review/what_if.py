@@ -131,13 +131,19 @@ class Impact:
 
     @property
     def paragraphs(self) -> list[Paragraph]:
-        """The published paragraphs that it reaches."""
+        """The published paragraphs, and the cells and sentences of exported files, that it reaches."""
         return self._published[0]
 
     @property
     def pending(self) -> list[PendingChange]:
         """The changes that it reaches which are prepared, and not yet committed."""
         return self._published[1]
+
+    @cached_property
+    def sentences(self) -> list[Any]:
+        """The sentences that it reaches, in every report."""
+        reports = self._engine.reports
+        return reports.sentences(set(self._new)) if reports and self._engine.ledger.state.reports.definitions else []
 
     @cached_property
     def copies(self) -> list[Copy]:

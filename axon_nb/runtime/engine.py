@@ -5,15 +5,18 @@ from __future__ import annotations
 import os
 import sys
 import threading
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any, Protocol
 
 from axon_nb import ambient
-from axon_nb.records import CONCURRENCY, MAX_CALLS
+from axon_nb.models.base import Model
+from axon_nb.records import CONCURRENCY, MAX_CALLS, Evidence
 from axon_nb.results.reader import StoreReader
+from axon_nb.results.views import Run
 from axon_nb.runtime.definitions import Definitions
 from axon_nb.runtime.python.frames import running
 from axon_nb.runtime.python.top_level import TopLevel
+from axon_nb.runtime.record.job import Redo
 from axon_nb.runtime.resources import Resources
 from axon_nb.storage.ledger import Ledger
 from axon_nb.storage.payloads import Origin
@@ -33,6 +36,16 @@ def _open(store: str | os.PathLike[str] | Ledger | None) -> Ledger:
     if isinstance(store, Ledger):
         return store
     return Ledger() if store == MEMORY else Store(store)
+
+
+class Reports(Protocol):
+    """What repairs, previews and evidence need of reports, which are built on them."""
+
+    def again(self, redo: Redo, model: Model | None, replace: Mapping[str, Evidence]) -> Run: ...
+
+    def hear(self, sources: Iterable[str]) -> None: ...
+
+    def sentences(self, judgments: Collection[str]) -> list[Any]: ...
 
 
 class Engine:
@@ -57,6 +70,7 @@ class Engine:
         self.ledger.on_read = self.python.read_evidence
         # What span processors say of an argument, given the judgments that must not become its grounds.
         self.outside: list[Callable[[Any, Callable[[], set[str]]], Origin]] = []
+        self.reports: Reports | None = None  # a session sets it
         self.closed = False
 
     def _handed_out(self, judgment: str, value: Any) -> None:

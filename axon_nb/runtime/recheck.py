@@ -36,6 +36,8 @@ class Move(NamedTuple):
 def recheck(engine: Engine, names: Iterable[str]) -> None:
     """Until this has run, all that rests on the old versions needs review. So failing to run it only flags more."""
     ledger, names = engine.ledger, list(names)
+    if engine.reports:
+        engine.reports.hear(names)
     for _ in range(ATTEMPTS):
         state = ledger.state
         changed = [name for name in names if name in state.touched and name not in state.withdrawn]

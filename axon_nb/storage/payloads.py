@@ -6,10 +6,11 @@ from typing import Any, Literal, NotRequired, TypedDict, cast
 from axon_nb.records import Edge
 
 Position = Sequence[str | int]
-RunKind = Literal["flow", "function", "import"]
+RunKind = Literal["flow", "function", "import", "sentence", "draft"]
 NodeKind = Literal[
     "flow", "ask", "find", "tool", "computed", "branch", "loop", "turn", "par", "memory",  # of flows
     "function", "exec", "choice",  # of Python
+    "sentence",  # of a report
     "span", "call",  # of other frameworks
 ]  # fmt: skip
 
@@ -55,6 +56,12 @@ class NodeDetail(TypedDict, total=False):
     floor: float
     from_python: bool
     in_order: bool  # its picks are shown in the source's order, with the gaps marked
+
+    # Of a report's sentence
+    support: str
+    answers: dict[str, tuple[str, list[int]]]  # by a digest of the prompt: the finding, and which passages it cited
+    agreeing: int  # how many of a contradicted sentence's own citations, the last, speak for it
+    proposal: tuple[str, Sequence[Sequence[Any]]]  # other words, or none to strike it, with their citations
 
     # For a repair
     question: str  # a digest of a tool's name and arguments
@@ -116,6 +123,11 @@ class GridPlace(TypedDict):
     names: NotRequired[list[str]]  # what those were called
 
 
+class SentencePlace(TypedDict):
+    key: str  # among the sentences of the report, which is the run's flow
+    recipe: str  # a digest of its words, its values and its model
+
+
 class RunOptions(TypedDict, total=False):
     clock: int  # what `now:` shows
     order: int  # its place among memory writes
@@ -142,6 +154,8 @@ class RunOptions(TypedDict, total=False):
     # Of a grid's row or summary
     grid: GridPlace
     failed: list[str]  # the judgments of the cells that failed
+
+    sentence: SentencePlace
 
     # Of a repair, fork or resumption
     redoes: str

@@ -1,0 +1,114 @@
+"""How the default model checks a sentence. It weighs only plain statements, so the sentence is made into such."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from axon_nb.evidence.context import with_context
+from axon_nb.models.base import Answer, Model, Reply, Request
+from axon_nb.models.reader import english
+from axon_nb.models.support import Support, of_sentence
+from axon_nb.records import Passage, text_of
+from axon_nb.reports.claims import PRONOUN, Claim, as_sentence, clauses
+from axon_nb.reports.search import names_in, names_of, stem, stems
+
+_ATTRIBUTION = re.compile(r"(?:According to|In|Under|For|At|With) [^,]{1,60}, ")
+_POSSESSIVES = ("its", "their", "his", "her")
+
+
+class SentenceReader:
+    """Stands in for the default model, on one claim."""
+
+    def __init__(self, local: Model, claim: Claim, passages: Sequence[Passage]) -> None:
+        self.name, self.identity = local.name, local.identity
+        self._claim, self._passages = claim, passages
+        self._shown = " ".join(map(text_of, with_context(passages)))
+        sources = {passage.evidence for passage in passages}
+        self._whose = {name for evidence in sources for name in names_of(evidence, claim)}
+
+    def ask(self, request: Request, on_text: Callable[[str], None] | None = None) -> Answer:
+        from axon_nb.models.reader import networks  # ONNX Runtime is slow to import
+
+        with networks.metered() as used:
+            found = self._read()
+        cited = found.passages if found.verdict else [found.passage] if found.passage else []
+        note = "" if found.verdict else f"{found.reason[:1].upper()}{found.reason[1:]}."
+        return Answer(
+            Reply(found.finding, cited),
+            raw=f"{found.finding}: {found.reason}",
+            note=note,
+            by=f"local ({', '.join(used)})" if used else "local",
+            input_tokens=sum(used.values()),
+            output_tokens=0,
+            cost=0.0,
+        )
+
+    def _read(self) -> Support:
+        first = None
+        for text in self._resolved():
+            found = self._statement(text)
+            if found.verdict:
+                return found
+            first = first or found
+        return first or Support(None, "it is not clear what its first word refers to", self._passages[0])
+
+    def _resolved(self) -> Iterator[str]:
+        """The ways to read it with the sentences before it."""
+        text, before = self._claim.text, self._claim.before
+        if before.endswith(":") and not (text[:1].isupper() and text.endswith(".")):
+            yield f"{before} {text.rstrip('.;,')}."
+        elif not (pronoun := PRONOUN.match(text)):
+            yield text
+        else:
+            owns = "'s" if pronoun[0].lower() in _POSSESSIVES else ""
+            meant = stems(self._shown) | stems(" ".join(self._whose))
+            for phrase in dict.fromkeys(_noun_phrases(before)):
+                if stems(phrase) and 2 * len(stems(phrase) & meant) >= len(stems(phrase)):
+                    yield f"{phrase[0].upper()}{phrase[1:]}{owns}{text[pronoun.end() :]}"
+
+    def _statement(self, text: str) -> Support:
+        found = self._whole(text)
+        parts = clauses(text)
+        if found.verdict or len(parts) == 1:
+            return found
+        each = []
+        for part in parts:
+            each.append(self._whole(as_sentence(part)))
+            if not each[-1].verdict:
+                return found
+        return each[0]._replace(passages=tuple(dict.fromkeys(p for one in each for p in one.passages)))
+
+    def _whole(self, text: str) -> Support:
+        found = of_sentence(self._without_owner(text), self._passages)
+        known = {stem(word) for word in english.words_of(" ".join([self._shown, *self._whose]))}
+        if found.verdict and (strangers := sorted(name for name in names_in(text) if stem(name) not in known)):
+            written = re.search(re.escape(strangers[0]), text, re.IGNORECASE)
+            return Support(False, f"“{written[0] if written else ''}” is not in what it cites", found.passage)
+        return found
+
+    def _without_owner(self, text: str) -> str:
+        """A source does not say in each passage whose it is. So its own name is left out where it opens a sentence."""
+        if not (own := self._whose - set(re.findall(r"[^\W_]+", self._shown))):
+            return text
+        name = rf"(?:{'|'.join(map(re.escape, sorted(self._whose)))})"
+        name = rf"{name}(?:[ -]{name})*"
+        attribution = _ATTRIBUTION.match(text)
+        if attribution and any(word in attribution[0] for word in own) and not re.search(r"\d", attribution[0]):
+            return as_sentence(text[attribution.end() :])
+        for pattern, instead in ((rf"^{name}['’]s? ", "The "), (rf"^The {name}(?:['’]s)? ", "The ")):
+            if re.match(pattern, text):
+                return re.sub(pattern, instead, text)
+        return text
+
+
+def _noun_phrases(before: str) -> Iterator[str]:
+    """What a pronoun may stand for: the subject of the first of these sentences, or else the end of the last."""
+    words = _ATTRIBUTION.sub("", before, count=1).split() if _ATTRIBUTION.match(before) else before.split()
+    for at, word in enumerate(words[1:8], 1):
+        follows_noun = words[at - 1].lower() not in english.SMALL_WORDS
+        if word in english.AUXILIARIES or (follows_noun and word.islower() and word.endswith(("ed", "s"))):
+            yield " ".join(words[:at])
+            break
+    if last := re.search(r"\b(?:the|an?|one) ((?:[a-z-]+ ){0,2}[a-z-]+)\.$", before):
+        yield f"the {last[1]}"
