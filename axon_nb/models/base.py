@@ -56,6 +56,7 @@ class Answer:
     note: str = ""  # why it abstained
     gap: str = ""  # "cannot tell", if it abstained although the answer may stand in what it read
     cut_off: bool = False  # the reply ran out of room
+    no_temperature: bool = False  # the model takes none, so the request's was left out
     sent: str = ""  # text that the back end added to the prompt, such as the reply format
     input_tokens: int | None = None
     output_tokens: int | None = None

@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 from base64 import b64encode
+from contextlib import suppress
+from contextvars import ContextVar
 from urllib.parse import urlsplit
 
 import httpx2
 from pydantic_ai.models import Model
 
+from axon_nb.models import faults
 from axon_nb.models.endpoints import Endpoint
+
+# The requests of one exchange. Only they show which settings the libraries have left out.
+SENT: ContextVar[list[httpx2.Request]] = ContextVar("sent")
 
 _NO_KEY = "none"  # given no key, an SDK would look for one in the environment
 _KEY_HEADERS = {"anthropic": "x-api-key", "google": "x-goog-api-key"}
@@ -32,14 +38,23 @@ def http_client(endpoint: Endpoint, key: str | None, timeout: float) -> httpx2.A
             request.headers["authorization"] = "Basic " + b64encode(":".join(endpoint.login).encode()).decode()
         if endpoint.query:
             request.url = request.url.copy_merge_params(endpoint.query)
+        SENT.get([]).append(request)
 
     here = urlsplit(endpoint.url).hostname in ("localhost", "127.0.0.1", "::1")
     return httpx2.AsyncClient(
         timeout=httpx2.Timeout(timeout + 10, connect=10),  # the deadline on the whole request comes first
         limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),  # `concurrency` is the limit
-        event_hooks={"request": [sign]},
+        event_hooks={"request": [sign], "response": [_unmask]},
         trust_env=not here,  # a prompt for this machine must not travel through a proxy
     )
+
+
+async def _unmask(response: httpx2.Response) -> None:
+    """Give a fault that came with HTTP 200 its own status, so that it is treated as any other."""
+    is_json = "json" in response.headers.get("content-type", "")
+    if response.status_code == 200 and is_json and b'"error"' in await response.aread():
+        with suppress(ValueError):
+            response.status_code = faults.status_in(response.json()) or 200
 
 
 def connect(endpoint: Endpoint, key: str | None, http: httpx2.AsyncClient) -> Model:

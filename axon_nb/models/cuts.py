@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from unicodedata import category
 
 import httpx2
 
@@ -18,11 +19,15 @@ _KEPT = 32  # Ollama cuts to half its window, plus half of the first few tokens,
 _REFUSES_FROM = (0, 13)  # by this version, Ollama's own API honours `truncate: false`
 _FAULTS = (httpx2.HTTPError, ValueError, LookupError, TypeError)
 
-# No tokenizer in use makes one token of more than one of these: two Chinese, Japanese or Korean characters on
-# average, a word, three digits, or a run of marks that stands alone, such as a table's bar.
-_PIECE = re.compile(
-    r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{1,2}|[^\W\d_\u3040-\ud7af]+|\d{1,3}|(?<!\S)[^\w\s]+(?!\S)"
-)
+# No tokenizer in use makes one token of more than one of these: two Chinese or Japanese characters on average,
+# a word, three digits, or a run of marks that stands alone, such as a table's bar.
+_PIECE = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{1,2}|[^\W\d_\u3040-\u9fff]+|\d{1,3}|(?<!\S)[^\w\s]+(?!\S)")
+
+
+def fewest_tokens(text: str) -> int:
+    # Vowel signs, accents and joiners are no `\w`, and would cut a word of Hindi into four.
+    within_words = {ord(char): None for char in set(text) if category(char) in ("Mn", "Mc", "Me", "Cf")}
+    return len(_PIECE.findall(text.translate(within_words) if within_words else text))
 
 
 class Cuts:
@@ -42,7 +47,7 @@ class Cuts:
 
     async def detect(self, read: int, written: int) -> None:
         """From the server's counts of tokens."""
-        cut = not self._fits and 0 < read < 0.8 * sum(len(_PIECE.findall(text)) for text in self._texts) - 100
+        cut = not self._fits and 0 < read < 0.8 * sum(map(fewest_tokens, self._texts)) - 100
         # Ollama's cuts leave a count just above a round one, which hints at Ollama under another name.
         provider = self._endpoint.provider
         if provider == "ollama" or (provider == "openai" and read >= 256 and read % 256 <= _KEPT):

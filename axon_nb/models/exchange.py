@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import json
 import math
 import os
 import re
@@ -11,6 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+import httpx2
 from pydantic_ai import direct
 from pydantic_ai.exceptions import ModelAPIError
 from pydantic_ai.messages import ModelRequest, ModelResponse, SystemPromptPart, UserPromptPart
@@ -18,22 +20,27 @@ from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 
 from axon_nb.errors import Declined, ModelError, TooLong
-from axon_nb.models import faults, schemas
+from axon_nb.models import clients, faults, schemas
 from axon_nb.models.base import Answer, Reply, Request
 from axon_nb.models.cuts import Cuts
 from axon_nb.models.endpoints import Endpoint
 from axon_nb.models.envelope import Envelope, text_so_far
 from axon_nb.models.joint import Joint
 from axon_nb.models.line import Line
-from axon_nb.records import digest
+from axon_nb.records import digest, shorten
 
 Lines = dict[tuple[asyncio.AbstractEventLoop, str, float], Line]  # by loop, digest of the key, and time limit
 
 TIMEOUT = 300.0
 _LEAST_THINKING = 1024  # tokens; Anthropic takes no smaller budget, and it must be under `max_tokens`
 _NEEDS_ITS_TEMPERATURE = re.compile(r"gemini-([3-9]|\d\d|[a-z-]+-latest)")  # Google warns of loops below 1.0
+# The model reads this too, when it is asked again.
+_RECITED = (
+    "the provider withheld it as a RECITATION, which is too long a copy of published text. "
+    "Quote only the few words that matter, at most ten at a time, and give the value in your own words"
+)
 
-# Every request carries a temperature, and reasoning models take none. The user has nothing to fix.
+# Every request carries a temperature, and reasoning models take none. The run warns only if the user had set it.
 warnings.filterwarnings("ignore", r"Sampling parameters \['temperature'\]", UserWarning, "pydantic_ai")
 
 
@@ -64,6 +71,7 @@ class Exchange:
         if request.effort:
             self._settings["thinking"] = request.effort
         self._retries: list[str] = []
+        self._sent: list[httpx2.Request] = []
         self._waits = 0
         self._received = ""  # of a streamed envelope
         self._emitted = ""  # of the text inside it
@@ -71,6 +79,7 @@ class Exchange:
     async def run(self, lines: Lines) -> Answer:
         timeout = self._settings["request_timeout"]
         which = (asyncio.get_running_loop(), digest(self._key or ""), timeout)
+        clients.SENT.set(self._sent)
         try:
             if which not in lines or lines[which].closed:
                 lines[which] = Line(self._endpoint, self._key, timeout)
@@ -94,6 +103,8 @@ class Exchange:
         try:
             response = await self._persist(line)
         except ModelAPIError as error:
+            if reason := faults.refusal_in(error):
+                return self._refused(reason)
             if not self._emitted:
                 raise
             problem = f"the reply broke off ({faults.describe(error, self._endpoint)})"
@@ -101,13 +112,23 @@ class Exchange:
         if not self._endpoint.official:
             await cuts.detect(response.usage.input_tokens, response.usage.output_tokens)
             self._check_window(cuts.window)
-        if response.finish_reason == "content_filter":
-            raise Declined(f"{self._endpoint.name} declined to answer step {self._request.step}.")
+        # In OpenAI's dialect the library maps only OpenAI's own words, and not "content_filter: RECITATION".
+        ending = response.finish_reason or (response.provider_details or {}).get("finish_reason", "").partition(":")[0]
+        if ending == "content_filter":
+            return self._refused(faults.refusal(response), response)
         problems = {
             "length": f"the reply was cut off after {response.usage.output_tokens:,} tokens",
-            "error": "the provider ended the reply with an error",
+            "error": f"the provider ended the reply with an error ({faults.refusal(response)})",
         }
-        return self._answer(response.text or "", problems.get(response.finish_reason or ""), response)
+        return self._answer(response.text or "", problems.get(ending), response)
+
+    def _refused(self, reason: str, response: ModelResponse | None = None) -> Answer:
+        """A refusal is final, except of a long quotation, which we asked for and a shorter one can replace."""
+        if "RECITATION" in reason:
+            return self._answer("", _RECITED, response)
+        said = "; ".join(filter(None, [reason, response and response.text]))
+        said = shorten(self._endpoint.redact(said), 300)
+        raise Declined(f"{self._endpoint.name} declined to answer step {self._request.step}.\nIts reason: {said}")
 
     def _fit_settings(self, model: Model) -> None:
         request, settings, provider = self._request, self._settings, self._endpoint.provider
@@ -208,11 +229,17 @@ class Exchange:
             problem=problem,
             sent=self._instructions,
             cut_off=response is not None and response.finish_reason == "length",
+            no_temperature=self._lacks_temperature(),
             input_tokens=counted.usage.input_tokens if counted else None,
             output_tokens=counted.usage.output_tokens if counted else None,
             cost=self._cost(counted) if counted else None,
             retries=self._retries,
         )
+
+    def _lacks_temperature(self) -> bool:
+        asked = [sent for sent in self._sent if sent.method == "POST" and not sent.url.path.endswith("/api/chat")]
+        body = json.loads(asked[-1].content)
+        return "temperature" not in body.get("generationConfig", body)
 
     def _cost(self, response: ModelResponse) -> float | None:
         with suppress(LookupError, ValueError):

@@ -14,6 +14,7 @@ class Says:
     text: object
     cut_off: bool = False
     declined: bool = False
+    reason: str = ""  # the finish reason, in the provider's own word
     input_tokens: int = 1000
     breaks_after: int | None = None  # events of a stream
 
@@ -21,7 +22,7 @@ class Says:
         self.text = self.text if isinstance(self.text, str) else json.dumps(self.text)
 
     def finish(self, stop, cut_off, declined):
-        return cut_off if self.cut_off else declined if self.declined else stop
+        return self.reason or (cut_off if self.cut_off else declined if self.declined else stop)
 
     @property
     def pieces(self):
@@ -117,6 +118,8 @@ class Handler(BaseHTTPRequestHandler):
             self.send(turn.status, {"error": error}, turn.headers)
         elif isinstance(turn, Says):
             self.say(turn, body)
+        elif isinstance(turn, list):
+            self.stream(turn)
         else:
             self.send(200, turn)
 
@@ -126,17 +129,20 @@ class Handler(BaseHTTPRequestHandler):
         reply = dialect(says, model, body.get("stream") or ":stream" in self.path)
         if isinstance(reply, dict):
             return self.send(200, reply)
-        self.send_response(200)
-        self.send_header("content-type", "text/event-stream")
-        self.end_headers()
-        for event in reply[: says.breaks_after]:
-            name = f"event: {event['type']}\n" if "type" in event else ""
-            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+        self.stream(reply[: says.breaks_after])
         if dialect is openai and says.breaks_after is None:
             self.wfile.write(b"data: [DONE]\n\n")
 
+    def stream(self, events):
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.end_headers()
+        for event in events:
+            name = f"event: {event['type']}\n" if "type" in event else ""
+            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+
     def send(self, status, body, headers=None):
-        data = json.dumps(body).encode()
+        data = body if isinstance(body, bytes) else json.dumps(body).encode()
         self.send_response(status)
         for name, value in {"content-type": "application/json", "content-length": len(data), **(headers or {})}.items():
             self.send_header(name, str(value))

@@ -1,5 +1,7 @@
 """Input that a server would cut, or has cut. The stub counts as Ollama does from 0.30.11."""
 
+from unicodedata import normalize
+
 import pytest
 
 from axon_nb.errors import ModelError
@@ -57,3 +59,23 @@ def test_ollama_is_first_asked_whether_long_input_fits(ollama):
 def test_input_that_is_just_half_the_window_is_answered(ollama, provider, script):
     ollama.version, ollama.script = "0.32.1", list(script)
     assert ask(ollama, provider, LONG["prose"]).reply.value == 1
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "किसी भी व्यक्ति को मनमाने ढंग से गिरफ़्तार नहीं किया जाएगा। ",
+        "ஒப்பந்தத்தின் விலை மாதந்தோறும் செலுத்தப்படும். ",
+        "يُولَدُ جَمِيعُ النَّاسِ أَحْرَارًا ",
+        "قیمت\u200cها پرداخت می\u200cشوند ",
+        normalize("NFD", "Người tiêu dùng được quyền "),
+        "공급자는 계약서에 서명하였습니다. ",
+    ],
+    ids=["hindi", "tamil", "arabic", "persian", "vietnamese", "korean"],
+)
+def test_a_word_of_any_script_may_be_one_token(stub, sentence):
+    words = len(sentence.split()) * 300
+    stub.script = [Says({"value": 840}, input_tokens=words + 51), Says({"value": 1}, input_tokens=words // 2 + 51)]
+    assert ask(stub, "openai", sentence * 300).reply.value == 840
+    with pytest.raises(ModelError, match="dropped part"):
+        ask(stub, "openai", sentence * 300)

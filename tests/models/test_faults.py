@@ -5,11 +5,13 @@ import traceback
 from base64 import b64encode
 
 import pytest
+from pydantic_ai.exceptions import ModelHTTPError
 
-from axon_nb.errors import ModelError
-from axon_nb.models import resolve
-from tests.models.asking import question
-from tests.models.stub import Fails, Hangs, Says
+from axon_nb import Session
+from axon_nb.errors import Declined, ModelError
+from axon_nb.models import faults, resolve
+from tests.models.asking import TEXT, question
+from tests.models.stub import Fails, Hangs, Says, anthropic
 
 FINE = Says({"value": 840})
 
@@ -52,6 +54,155 @@ def test_what_waiting_cannot_mend_is_not_retried(stub, fault, advice):
     stub.script = [fault]
     assert advice in failure(resolve("openai:gpt-4o"))
     assert len(stub.seen) == 1
+
+
+def completion(**choice):
+    choices = [{"index": 0, "message": {"role": "assistant", "content": None}, **choice}] if choice else []
+    return {"id": "1", "object": "chat.completion", "created": 1760000000, "model": "small", "choices": choices}
+
+
+DOWN = {"code": 502, "message": "Provider returned error", "metadata": {"raw": "no healthy upstream"}}
+
+
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [
+        ({"error": DOWN}, "HTTP 502: Provider returned error: no healthy upstream"),
+        ({"error": {"code": 429, "message": "slow down"}}, "HTTP 429: slow down"),
+        ({"error": {"code": "server_error", "message": "oops"}}, "HTTP 502: oops"),
+        ({"error": "the runner crashed"}, "HTTP 502: the runner crashed"),
+        (completion() | {"error": DOWN}, "no healthy upstream"),
+        (completion(finish_reason="error", error=DOWN), "no healthy upstream"),
+        (completion(finish_reason="error"), "ended the reply with an error"),
+        (completion(), "choices"),
+        (b'  \n  {"id": "1", "cho', ""),
+    ],
+)
+def test_a_fault_that_comes_with_200_is_waited_out(stub, body, said):
+    stub.script = [body, FINE]
+    answer = resolve(f"openai:small@{stub.url}").ask(question())
+    assert (answer.reply.value, len(answer.retries)) == (840, 1)
+    assert said in answer.retries[0]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_fault_that_comes_with_200_in_any_dialect(model, stub, stream):
+    stub.script = [{"error": DOWN}, FINE]
+    assert model.ask(question(stream=stream)).reply.value == 840
+
+
+@pytest.mark.parametrize("events", [[{"error": DOWN}], [{"error": {"code": "odd", "message": "oops"}}], []])
+def test_a_fault_at_the_start_of_a_stream_is_waited_out(stub, events):
+    stub.script = [events, FINE]
+    assert resolve(f"openai:small@{stub.url}").ask(question(stream=True)).reply.value == 840
+
+
+@pytest.mark.parametrize(
+    ("code", "message", "advice"),
+    [(402, "Insufficient credits", "Insufficient credits"), (400, "maximum context length is 8192", "Find")],
+)
+def test_a_lasting_fault_that_comes_with_200_is_not_retried(stub, code, message, advice):
+    stub.script = [{"error": {"code": code, "message": message}}]
+    assert advice in failure(resolve(f"openai:small@{stub.url}"))
+    assert len(stub.seen) == 1
+
+
+def test_a_stream_that_ends_in_an_error_is_no_answer_even_if_it_parses(stub):
+    stub.script = [Says("84", reason="error")]
+    assert "with an error" in resolve(f"openai:small@{stub.url}").ask(question(stream=True)).problem
+
+
+def test_a_reply_about_an_error_is_no_fault(stub):
+    said = {"role": "assistant", "content": '{"value": {"error": "none"}}'}
+    stub.script = [completion(finish_reason="stop", message=said, error=None) | {"error": None}]
+    assert resolve(f"openai:small@{stub.url}").ask(question(schema={})).reply.value == {"error": "none"}
+
+
+@pytest.mark.parametrize("headers", [{}, {"retry-after": "1"}, {"retry-after": "15"}, {"retry-after": "60"}])
+def test_the_waits_for_a_rate_limit_outlast_its_minute(monkeypatch, headers):
+    monkeypatch.setattr(faults.random, "uniform", min)
+    limited = ModelHTTPError(429, "small", headers=headers)
+    assert 60 < sum(faults.delay(limited, retries) or 0 for retries in range(20)) <= 240
+
+
+def test_a_rate_limit_is_asked_more_often_than_another_fault(model, stub):
+    stub.script = [*[Fails(429)] * faults.RATE_RETRIES, FINE]
+    assert model.ask(question()).reply.value == 840
+
+
+FLAGGED = {"code": 403, "message": "Flagged", "metadata": {"reasons": ["violence"], "flagged_input": "the input"}}
+BLOCKED = [{"category": "HARM_CATEGORY_DANGEROUS_CONTENT", "probability": "HIGH", "blocked": True}]
+STOPPED = anthropic(Says("", declined=True), "claude-sonnet-4-6", stream=True)
+STOPPED[-2]["delta"]["stop_details"] = {"type": "refusal", "category": "cyber", "explanation": "It aids an attack."}
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "reason"),
+    [
+        ("openai:gpt-4o", completion(finish_reason="stop", message={"role": "assistant", "refusal": "No."}), "No."),
+        ("openai:gpt-4o", {"error": FLAGGED}, "Flagged; violence"),
+        ("openai:gemini", completion(finish_reason="content_filter: SPII"), "content_filter: SPII"),
+        ("anthropic:claude-sonnet-4-6", STOPPED, "refusal; cyber; It aids an attack."),
+        ("google:gemini-2.5-pro", {"promptFeedback": {"blockReason": "PROHIBITED_CONTENT"}}, "PROHIBITED_CONTENT"),
+        (
+            "google:gemini-2.5-pro",
+            {"candidates": [{"finishReason": "SAFETY", "safetyRatings": BLOCKED}]},
+            "SAFETY; HARM_CATEGORY_DANGEROUS_CONTENT",
+        ),
+    ],
+)
+def test_a_refusal_keeps_the_providers_reason(stub, name, body, reason):
+    stub.script = [body]
+    with pytest.raises(Declined) as caught:
+        resolve(name).ask(question())
+    assert str(caught.value) == f"{name} declined to answer step Price.\nIts reason: {reason}"
+    assert len(stub.seen) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "withheld"),
+    [
+        ("google:gemini-2.5-pro", {"candidates": [{"finishReason": "RECITATION"}]}),
+        ("google:gemini-2.5-pro", Says('{"quotes": ["We sell', reason="RECITATION")),
+        ("openai:gemini", completion(finish_reason="content_filter: RECITATION")),
+    ],
+)
+def test_a_recitation_is_asked_again_for_shorter_quotations(stub, name, withheld):
+    brief = Says({"quotes": ["840 euros"], "value": 840})
+    stub.script = [lambda body: brief if "at most ten" in str(body) else withheld]
+    with Session(":memory:", name) as s:
+        s.define('flow Price(doc: Document) { step P { ask: "Price?" output: Float } }')
+        doc = s.evidence.add("quote", text=TEXT)
+        price = s.run("Price", {"doc": doc}).result
+        assert (price.value, [passage.text for passage in price.citations]) == (840, ["840 euros"])
+        grid = s.grid("quotes", over=[doc], ask={"price": ("What price?", float), "cost": ("What cost?", float)})
+        assert [grid["quote", column].value for column in ("price", "cost")] == [840, 840]
+        stub.script = [withheld]
+        with pytest.raises(ModelError, match="withheld it as a RECITATION"):
+            s.run("Price", {"doc": "Another text."})
+
+
+@pytest.mark.parametrize(
+    ("name", "setting", "is_dropped"),
+    [
+        ("openai:gpt-4o", "temperature: 0.7", False),
+        ("openai:gpt-6-luna", "temperature: 0.7", True),
+        ("openai:gpt-6-luna", "temperature: 0", True),
+        ("openai:gpt-6-luna", "depth: deep", False),
+        ("openai:picky", "temperature: 0.7", True),
+        ("ollama:small", "temperature: 0.7", False),
+        ("anthropic:claude-opus-4-7", "temperature: 0.7", True),
+        ("google:gemini-2.5-pro", "temperature: 0.7", False),
+        ("google:gemini-3.8-flash", "temperature: 0.7", True),
+    ],
+)
+def test_a_run_warns_of_a_temperature_that_was_set_and_not_sent(stub, name, setting, is_dropped):
+    if name == "openai:picky":
+        stub.script = [Fails(400, "temperature must be 1"), FINE]
+    with Session(":memory:", name) as s:
+        s.define(f'context C {{ {setting} }} flow F() {{ step P {{ ask: "Price?" output: Float }} }}')
+        warning = f"`{setting}` has no effect: {name} answered at its own temperature."
+        assert list(s.run("F", {}, context="C").warnings) == [warning] * is_dropped
 
 
 def test_does_without_a_schema_or_temperature_that_is_rejected(stub):

@@ -39,4 +39,4 @@ def test_a_limit_that_never_lifts_is_given_up_on_together(stub):
             model.ask(REQUEST)
 
     threads.concurrently([fails] * 16, 16)
-    assert len(stub.seen) < 16 * 3  # alone, each would try five times
+    assert len(stub.seen) < 16 * 5  # alone, each would try eight times

@@ -43,6 +43,7 @@ class Question:
     unknown_responses: Sequence[str] = ()
     shows_all: bool = False  # its passages leave out nothing of their sources
     rivals: Sequence[str] = ()  # sources that may answer it differently
+    sets_temperature: bool = False  # the user chose it, if only as 0
 
     def request(self, step: str, content: str, passages: Sequence[Passage]) -> Request:
         return Request(
@@ -139,6 +140,9 @@ def objection(said: Said) -> str | None:
 def record(job: Job, posed: Posed, shown: Sequence[str], attempt: Attempt, seconds: float, rows: list[Row]) -> ReplyRow:
     """Add its rows to `rows`. `shown` is the prompt in pieces, so that the store keeps a long one once."""
     ledger, answer, stored = job.ledger, attempt.answer, attempt.stored
+    if answer.no_temperature and posed.question.sets_temperature:
+        name, temperature = posed.question.model.name, posed.question.temperature
+        job.recorder.warn(f"`temperature: {temperature:g}` has no effect: {name} answered at its own temperature.")
     prompt = ["="]
     for text in shown:
         if len(text) >= LARGE:

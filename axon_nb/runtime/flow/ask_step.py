@@ -76,6 +76,7 @@ def ask(scope: Scope, call: Call, node: ast.Node, wanted: StepQuestion, step: as
         inputs,
         shown,
         temperature=(context and context.temperature) or 0.0,
+        sets_temperature=context is not None and context.temperature is not None,
         max_tokens=context.max_tokens if context else None,
         effort=setting.effort,
         needs_confidence=bool(floors) or any(anchor.confidence_floor is not None for anchor in setting.anchors),
