@@ -6,12 +6,15 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from axon_nb.interop.traces import parts
 from axon_nb.interop.traces.redaction import parsed
-from axon_nb.interop.traces.spans import CONVERSATION, INDEPENDENT, KIND, OPAQUE, UNREAD, SpanEvent, listed
+from axon_nb.interop.traces.spans import ATTACHED, CONVERSATION, INDEPENDENT, KIND, OPAQUE, UNREAD, SpanEvent, listed
 from axon_nb.values import codec
 
 Attributes = Mapping[str, Any]
 
+_ADK = "gcp.vertex.agent."
+_ELIDED = "<elided>"  # what it logs for content that it was not told to record
 _OPERATIONS = {
     **dict.fromkeys(("chat", "generate_content", "text_completion", "completion"), "LLM"),
     **dict.fromkeys(("embeddings", "embedding"), "EMBEDDING"),
@@ -29,18 +32,18 @@ _SAME = {
     CONVERSATION: ("gen_ai.conversation.id",),
     "input.value": (
         *("gen_ai.tool.call.arguments", "gen_ai.retrieval.query.text", "traceloop.entity.input"),
-        *("tool_arguments", "ai.toolCall.args", "ai.prompt", "gen_ai.prompt"),
+        *("tool_arguments", "ai.toolCall.args", "ai.prompt", "gen_ai.prompt", f"{_ADK}tool_call_args"),
     ),
     "output.value": (
         *("gen_ai.tool.call.result", "traceloop.entity.output", "final_result", "tool_response"),
         *("ai.toolCall.result", "ai.response.text", "ai.response.object", "ai.response.toolCalls", "gen_ai.completion"),
+        f"{_ADK}tool_response",
     ),
 }
 _READ = ("gen_ai.", "traceloop.", "ai.", "llm.")
 _INHERITED = ("gen_ai.conversation.", "traceloop.association.", "traceloop.workflow.")  # also on HTTP spans
-_OTHER_TRACERS = ("langsmith.", "langfuse.", "mlflow.", "gcp.vertex.agent.")
+_OTHER_TRACERS = ("langsmith.", "langfuse.", "mlflow.", _ADK)
 _PLUMBING = ("http.", "url.", "db.", "code.", "thread.", "process.", "user_agent.", "exception.", "logfire.", "otel.")
-_PROSE = re.compile(r"\w\W? \w+\W? \w+\W? \w|[\u3040-\u9fff]{8}")
 _MESSAGE_EVENT = re.compile(r"gen_ai\.(system|user|assistant|tool)\.message")
 _GRAPH = "traceloop.association.properties."
 
@@ -49,7 +52,7 @@ def translate(attributes: Attributes, events: Sequence[SpanEvent]) -> Attributes
     """A span's attributes, with OpenInference's added where others say the same."""
     if KIND in attributes and not any(key.startswith("gen_ai.") for key in attributes):
         return attributes
-    known = dict(attributes)
+    known = {key: value for key, value in attributes.items() if not (key.startswith(_ADK) and value == "{}")}
     for event in events:
         if event.name.startswith("gen_ai."):
             known = {**event.attributes, **known}
@@ -67,6 +70,8 @@ def translate(attributes: Attributes, events: Sequence[SpanEvent]) -> Attributes
                 added |= _flattened(f"llm.{side}_messages.", messages)
         if any(message.opaque for message in shown):
             added[OPAQUE] = True
+        if any(message.has_file for message in shown):
+            added[ATTACHED] = True
     for side, messages in (("input", shown), ("output", said)):
         if messages:
             added[f"{side}.value"] = "\n\n".join(message.text for message in messages)
@@ -108,13 +113,14 @@ def _prose(attributes: Attributes, events: Sequence[SpanEvent]) -> list[str]:
     for event in events:
         pairs += [*event.attributes.items(), ("body", event.body)]
     values = [parsed(value) for key, value in pairs if "body" in key or not key.startswith(_PLUMBING)]
-    return [leaf for leaf in codec.leaves(values) if isinstance(leaf, str) and _PROSE.search(leaf)]
+    return [leaf for leaf in codec.leaves(values) if isinstance(leaf, str) and parts.PROSE.search(leaf)]
 
 
 class Message(NamedTuple):
     role: str
     text: str
-    opaque: bool  # it has a part, such as a file, whose text the trace does not hold
+    opaque: bool  # some of it was not recorded
+    has_file: bool = False
 
 
 def _messages(attributes: Attributes, events: Sequence[SpanEvent]) -> tuple[list[Message], list[Message]]:
@@ -129,6 +135,8 @@ def _messages(attributes: Attributes, events: Sequence[SpanEvent]) -> tuple[list
                 said.append(_message(parsed(body.get("message", body))))
             elif match := _MESSAGE_EVENT.fullmatch(name):
                 shown.append(_message({"role": match[1], **body}))
+    if not (shown or said):
+        shown, said = _of_adk(attributes)
     shown, said = [one for one in shown if one.text], [one for one in said if one.text]
     if shown and (instructions := attributes.get("gen_ai.system_instructions")):
         system = _message({"role": "system", "content": instructions})
@@ -160,34 +168,33 @@ def _message(message: Any) -> Message:
     if not isinstance(message, Mapping):
         return Message("user", codec.as_text(message), opaque=False)
     content = message.get("parts") or message.get("content")
-    parts = parsed(content)
-    if not (isinstance(parts, list | tuple) and all(map(_is_part, parts))):
-        parts = [] if content is None else [{"type": "text", "content": content}]
+    if isinstance(content, Mapping) and "parts" in content:  # Gemini's message, inside another
+        return _message({**message, **content})
+    blocks = parsed(content)
+    is_list = isinstance(blocks, list | tuple) and all(isinstance(block, Mapping) for block in blocks)
+    if not (is_list and (message.get("parts") or all(map(parts.is_part, blocks)))):
+        blocks = [] if content in (None, _ELIDED) else [{"type": "text", "content": content}]
     calls = message.get("tool_calls") or listed(message, "tool_calls.")
     for call in calls if isinstance(calls, list | tuple) else ():
         if isinstance(call, Mapping) and isinstance(function := call.get("function", call), Mapping):
-            parts = [*parts, {**function, "type": "tool_call"}]
-    texts = [_part(part) for part in parts]
-    shown = [f"[{part.get('type')}]" if text is None else text for part, text in zip(parts, texts, strict=True)]
-    return Message(str(message.get("role") or "user"), "\n".join(filter(None, shown)), None in texts)
+            blocks = [*blocks, {**function, "type": "tool_call"}]
+    found = [parts.read(block) for block in blocks]
+    texts = ["[not recorded]" if part.text is None else part.text for part in found]
+    opaque, has_file = any(part.text is None for part in found), any(part.is_file for part in found)
+    return Message(str(message.get("role") or "user"), "\n".join(filter(None, texts)), opaque, has_file)
 
 
-def _is_part(part: Any) -> bool:
-    return isinstance(part, Mapping) and bool({"type", "text"} & part.keys())
-
-
-def _part(part: Attributes) -> str | None:
-    """None for a part whose content is not text, or was not recorded."""
-    kind = str(part.get("type", "text"))
-    if kind in ("tool_call", "tool-call", "tool_use", "server_tool_call"):
-        arguments = next((part[key] for key in ("arguments", "input", "args") if part.get(key) is not None), "")
-        return f"{part.get('name') or part.get('toolName') or ''}({codec.as_text(arguments)})"
-    if kind in ("reasoning", "thinking"):
-        return ""
-    if kind in ("blob", "file", "uri", "binary") or kind.startswith(("image", "audio", "video", "document")):
-        return None
-    found = [part[key] for key in ("content", "text", "response", "result", "output") if part.get(key) is not None]
-    return codec.as_text(found[0]) if found else None
+def _of_adk(attributes: Attributes) -> tuple[list[Message], list[Message]]:
+    """Google's ADK leaves attached bytes out of these attributes, with no mark. So they may not be all."""
+    shown: list[Any] = []
+    match parsed(attributes.get(f"{_ADK}llm_request")):
+        case {"contents": list(contents), "config": {"system_instruction": instruction}}:
+            shown = [{"role": "system", "content": instruction}, *contents]
+        case {"contents": list(contents)}:
+            shown = contents
+    reply = parsed(attributes.get(f"{_ADK}llm_response"))
+    said = [_message(reply)] if isinstance(reply, Mapping) else []
+    return [_message(one)._replace(opaque=True) for one in shown], said
 
 
 def _flattened(prefix: str, messages: list[Message]) -> dict[str, str]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from axon_nb.interop.traces import reprs
+from axon_nb.interop.traces import parts, reprs
 from axon_nb.interop.traces.redaction import parsed
 from axon_nb.records import Outcome
 from axon_nb.values import codec
@@ -19,13 +19,15 @@ KIND = "openinference.span.kind"
 REDACTED = "__REDACTED__"  # what an instrumentor writes for a value that it was told to hide
 INDEPENDENT = "axon.independent"  # the user's mark: spans with one value of it do not use each other's results
 CONVERSATION = "axon.conversation"  # like `session.id`, but some frameworks make one up for every call
-OPAQUE = "axon.opaque"  # it was shown something that we cannot read
+OPAQUE = "axon.opaque"  # this record of it does not hold all that it was shown
+ATTACHED = "axon.attached"  # it was shown a file, which no other record of it makes readable
 UNREAD = "UNREAD"  # our own kind: it follows no convention that we know, but holds text
 CALL = "AXON"  # our own kind: a run of an agentic function or a flow that started inside a span
 NAMING_KEYS = ("source", "file_path", "file_name", "filename", "url", "title")
 
 _INTERRUPTS = ("KeyboardInterrupt", "CancelledError", "GeneratorExit")
 _INDEXED = re.compile(r"(\d{1,9})\.(.+)", re.DOTALL)
+_NO_LETTER = re.compile(r"\\n|\W")
 _DOCUMENTS = ("retrieval.documents.", "reranker.input_documents.", "reranker.output_documents.")
 
 
@@ -90,12 +92,27 @@ class Span:
         """Whether it may have been shown something that the trace does not hold."""
         if self.kind == "LLM":
             prompt = self.prompt()
-            images = any(key.endswith("message_content.image.image.url") for key in self.attributes)
             hidden = not prompt or REDACTED in str(prompt)
-            return hidden or images or bool(self.dropped) or OPAQUE in self.attributes
+            # With its input cut short, nothing shows which parts the instrumentor left out of the messages.
+            is_json = self.attributes.get("input.mime_type") == "application/json"
+            is_cut = is_json and isinstance(given := self.input, str) and given.startswith(("{", "["))
+            return hidden or is_cut or self.has_file or bool(self.dropped) or OPAQUE in self.attributes
         if self.kind == "TOOL" and "gen_ai.operation.name" in self.attributes:
             return self.output is None and self.input is None
         return OPAQUE in self.attributes and self.kind != "AGENT"
+
+    @cached_property
+    def supplied(self) -> list[parts.Part]:
+        """The attachments and tools' results in a model's input, whether or not its messages list them."""
+        messages = listed(self.attributes, "llm.input_messages.")
+        blocks = [_block(block) for message in messages for block in listed(message, "message.contents.")]
+        return [part for part in (*blocks, *parts.in_request(self.input)) if part.is_supplied]
+
+    @property
+    def has_file(self) -> bool:
+        requests = (self.input, parsed(self.attributes.get("llm.invocation_parameters")))
+        is_listed = ATTACHED in self.attributes or any(part.is_file for part in self.supplied)
+        return is_listed or any(map(parts.refers_back, requests))
 
     @cached_property
     def response_id(self) -> str:
@@ -132,8 +149,8 @@ class Span:
 
     @property
     def error(self) -> str:
-        parts = [str(part) for key in ("type", "message") if (part := self.exception.get(f"exception.{key}"))]
-        return ": ".join(parts) or self.message or "The span's status is an error, with no message."
+        said = [str(part) for key in ("type", "message") if (part := self.exception.get(f"exception.{key}"))]
+        return ": ".join(said) or self.message or "The span's status is an error, with no message."
 
     @property
     def model(self) -> str:
@@ -156,7 +173,7 @@ class Span:
             for message in listed(self.attributes, "llm.input_messages.")
         )
         if shown:
-            return shown
+            return "\n".join([shown, *_left_out(self.supplied, shown)])
         prompts = self.attributes.get("llm.prompts") or [
             prompt.get("prompt.text", "") for prompt in listed(self.attributes, "llm.prompts.")
         ]
@@ -236,12 +253,25 @@ def listed(attributes: Mapping[str, Any], prefix: str) -> list[dict[str, Any]]:
     return [items[index] for index in sorted(items)]
 
 
+def _block(block: Mapping[str, Any]) -> parts.Part:
+    named = {key.rpartition(".")[2]: value for key, value in block.items()}
+    return parts.read(named if "url" not in named else {"type": "file", **named})
+
+
+def _left_out(supplied: Sequence[parts.Part], shown: str) -> list[str]:
+    """Compared as letters, since each instrumentor spaces JSON in its own way. A bare "[file]" is not worth adding."""
+    texts = dict.fromkeys(part.text for part in supplied if part.text and (not part.is_file or "\n" in part.text))
+    letters = _NO_LETTER.sub("", shown) if texts else ""
+    return [text for text in texts if _NO_LETTER.sub("", text) not in letters]
+
+
 def _said(message: Mapping[str, Any]) -> str:
-    parts = [codec.as_text(message["message.content"])] if "message.content" in message else []
+    pieces = [codec.as_text(message["message.content"])] if "message.content" in message else []
     for block in listed(message, "message.contents."):
-        parts.append(str(block.get("message_content.text") or f"[{block.get('message_content.type', 'content')}]"))
+        part, mark = _block(block), f"[{block.get('message_content.type', 'content')}]"
+        pieces.append(str(block.get("message_content.text") or (part.is_supplied and part.text) or mark))
     for call in listed(message, "message.tool_calls."):
-        parts.append(f"{call.get('tool_call.function.name', '')}({call.get('tool_call.function.arguments', '')})")
+        pieces.append(f"{call.get('tool_call.function.name', '')}({call.get('tool_call.function.arguments', '')})")
     if not listed(message, "message.tool_calls.") and (name := message.get("message.function_call_name")):
-        parts.append(f"{name}({message.get('message.function_call_arguments_json', '')})")
-    return "\n".join(part for part in parts if part)
+        pieces.append(f"{name}({message.get('message.function_call_arguments_json', '')})")
+    return "\n".join(filter(None, pieces))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from axon_nb.interop.traces.spans import INDEPENDENT, KIND, Span
+from axon_nb.interop.traces.spans import ATTACHED, INDEPENDENT, KIND, Span
 
 REQUESTS = ("LLM", "EMBEDDING")
 MOST_AT_ONCE = 200  # overlapping requests that one is compared with
@@ -78,11 +78,15 @@ def _filled(kept: Span, other: Span) -> Span:
     rest = {key: value for key, value in worse.attributes.items() if key.startswith(("llm.token", "llm.cost"))}
     place = {key: value for key, value in kept.attributes.items() if key in ("metadata", "session.id")}
     marks = {key: value for key, value in worse.attributes.items() if key in (INDEPENDENT, "session.id", "metadata")}
+    if worse.has_file:  # the record that seems whole is the one that left the file out
+        marks[ATTACHED] = True
     return replace(kept, attributes={**rest, **marks, **better.attributes, **place}, dropped=better.dropped)
 
 
-def _fullness(span: Span) -> tuple[bool, bool]:
-    return not span.unseen, bool(span.prompt())
+def _fullness(span: Span) -> tuple[bool, bool, bool, bool]:
+    has_messages = "llm.input_messages.0.message.role" in span.attributes
+    has_document = any(not part.is_file for part in span.supplied)
+    return not span.unseen, has_document, has_messages, bool(span.prompt())
 
 
 def blank(span: Span) -> Span:

@@ -253,3 +253,21 @@ def test_one_graph_answers_two_questions_apart(s):
     for question in ("price", "safety"):
         answers.append(graph.invoke({"question": question}, config))
     assert s.runs()[1].result in s.what_if("quote").unaffected
+
+
+@pytest.mark.parametrize(
+    ("block", "is_read"),
+    [
+        ({"type": "text-plain", "text": QUOTE, "mime_type": "text/plain"}, True),
+        ({"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": QUOTE}}, True),
+        ({"type": "file", "base64": "JVBERi0xLjQK", "mime_type": "application/pdf"}, False),
+        ({"type": "audio", "base64": "UklGRg==", "mime_type": "audio/wav"}, False),
+        ({"type": "video", "file_id": "tour"}, False),
+        ({"type": "image", "file_id": "scan"}, False),
+    ],
+)
+def test_a_block_that_the_instrumentor_leaves_out_of_its_messages(s, block, is_read):
+    chat("model").invoke([HumanMessage([{"type": "text", "text": "What is the price?"}, block])])
+    [run] = s.runs()
+    assert flagged(s, "quote") == ({"model"} if is_read else set())
+    assert s.what_if("audit").untracked == ([] if is_read else [run.result])
