@@ -12,7 +12,7 @@ from axon_nb.errors import AxonError
 from axon_nb.evidence import tracking
 from axon_nb.lineage.events import EventData
 from axon_nb.records import digest
-from axon_nb.storage.journal import belongs_to_store
+from axon_nb.storage.journal import belongs_to_store, sync, sync_folder
 from axon_nb.storage.ledger import Ledger
 from axon_nb.values import codec
 
@@ -130,7 +130,7 @@ def stage(path: Path, draft: Path, data: bytes) -> None:
     with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if old else 0o666)) as file:
         file.write(data)
         file.flush()
-        os.fsync(file.fileno())
+        sync(file.fileno())
     if old:
         with suppress(OSError, AttributeError):  # only some users, on some systems, may give a file away
             os.chown(draft, old.st_uid, old.st_gid)
@@ -150,12 +150,8 @@ def swap(path: Path, draft: Path, expected: str | None) -> bool:
             os.replace(draft, path)
     else:
         os.replace(draft, path)
-    with suppress(OSError):  # Windows cannot open a folder
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+    with suppress(OSError):  # a folder may be written and not read
+        sync_folder(path.parent)
     return True
 
 

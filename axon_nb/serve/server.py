@@ -55,18 +55,24 @@ def checked(engine: Engine, file: str, *, has_token: bool, ignore_guards: bool) 
     return endpoints
 
 
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, OverflowError) as error:
+        raise AxonError(f"Cannot listen on {host}, port {port}: {error}") from None
+    # Each connection inherits this. Without it, a reply's body waits 40 ms for the client to acknowledge its head.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
 def serve(
     engine: Engine, endpoints: Sequence[Endpoint], *, title: str, host: str, port: int, token: str | None
 ) -> None:
     """Until Ctrl-C or SIGTERM, after which the requests in progress are finished."""
     app = application(engine, endpoints, title=title, token=token, at_once=engine.resources.concurrency)
-    is_v6 = ":" in host
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if is_v6 else socket.AF_INET, backlog=2048)
-    except (OSError, OverflowError) as error:
-        raise AxonError(f"Cannot listen on {host}, port {port}: {error}") from None
-    with listener:
-        address = f"http://{f'[{host}]' if is_v6 else host}:{listener.getsockname()[1]}"
+    with listen(host, port) as listener:
+        address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         print(
             f"Serving {title} at {address}",
             *(f"  {e.method} {e.path} runs {e.flow.name}" for e in endpoints),

@@ -25,6 +25,7 @@ _WRITE = "READ_WRITE, ROW_GROUP_SIZE 16384"
 _NEW = f"{_WRITE}, BLOCK_SIZE 32768, STORAGE_VERSION 'v1.2.0'"
 _SMALL = 20_000_000  # bytes; on a smaller file, a fold takes less CPU time in one thread
 _LATER = "Runs go on, and are written once it lets go."
+READ_PATIENCE = 5.0  # seconds to wait for a holder whose file cannot be copied
 _COPY = "import shutil, sys; shutil.copyfile(*sys.argv[1:])"
 
 
@@ -159,12 +160,18 @@ class Database:
         with ExitStack() as stack:
             try:
                 db = stack.enter_context(self.open())
-            except Locked as locked:
+            except Locked:
                 try:
                     db = stack.enter_context(self._attached(self._copy(), "READ_ONLY"))
                 except (OSError, StoreError, subprocess.CalledProcessError):
-                    raise locked from None
+                    db = self._wait_to_read(stack)  # on Windows, a writer lets nobody read the file, even to copy it
             yield db
+
+    def _wait_to_read(self, stack: ExitStack) -> Connection:
+        try:
+            return stack.enter_context(self.open(patience=READ_PATIENCE))
+        except Locked as locked:
+            raise Locked(str(locked).replace(_LATER, "Close it there, or open it read-only, and try again.")) from None
 
     def _copy(self) -> Path:
         """One copy serves every kernel until the file changes."""
@@ -195,7 +202,7 @@ class Database:
                 db.execute("SET threads = 1; SET disabled_compression_methods = 'fsst'")
         try:
             db.execute(f"ATTACH {literal(path)} AS store (TYPE duckdb, {mode})")
-        except duckdb.Error as error:
+        except (duckdb.Error, UnicodeDecodeError) as error:
             if not isinstance(explained := self._explain(error), Locked):
                 self.close()
             raise explained from None
@@ -207,6 +214,8 @@ class Database:
             yield db
             if not other:
                 db.execute("USE memory; DETACH store")
+                if sys.platform == "darwin" and mode != "READ_ONLY":
+                    sync_folder(path.parent)  # empties the drive's cache, before the journal or the old file goes
         except BaseException as error:
             # That rolls back and lets go of the file, even if a failed write has invalidated the connection.
             self.close()
@@ -214,16 +223,20 @@ class Database:
                 raise self._explain(error) from None
             raise
 
-    def _explain(self, error: duckdb.Error) -> StoreError:
+    def _explain(self, error: duckdb.Error | UnicodeDecodeError) -> StoreError:
         """DuckDB has one class for all faults of a file, and no codes, so only its wording tells them apart."""
-        text = str(error).split(". See also")[0]
+        # Windows words a fault in the user's language and code page, which DuckDB takes for UTF-8.
+        text = error.object.decode(errors="replace") if isinstance(error, UnicodeDecodeError) else str(error)
+        text = text.split(". See also")[0]
         if "file handle conflict" in text:
             return Locked(f"{self.path} is open in a DuckDB connection of this process (PID {os.getpid()}). {_LATER}")
         if holder := re.search(r"(?:lock is held in|already open in)\s+(.*?\(PID \d+\))", text, re.DOTALL):
             return Locked(f"{self.path} is locked by {holder[1]}. {_LATER}")
         if "lock" in text and re.search("No locks available|not supported|not implemented", text):
             return StoreError(cannot_lock(self.path))
-        if "Could not set lock" in text:
+        # Windows may name no holder. A file that is there and is ours to write has no other reason not to open.
+        is_in_use = sys.platform == "win32" and "Cannot open file" in text and os.access(self.path, os.W_OK)
+        if "Could not set lock" in text or is_in_use:
             return Locked(f"{self.path} is locked by another program. {_LATER}")
         if cause := re.search("No space left on device|File too large|Permission denied|Read-only file system", text):
             return StoreError(f"Could not write to the store {self.path}: {cause[0]}.")

@@ -66,7 +66,7 @@ class Journal:
             written += os.write(file, line[written:])
         self.size += written
         if durable:
-            os.fsync(file)
+            sync(file)
             if not self._listed:
                 sync_folder(self.folder)
                 self._listed = True
@@ -179,7 +179,7 @@ class Journal:
                 for start in range(0, end := folded.get(segment, 0), 2**20):
                     file.write(b" " * min(2**20, end - start))
                 file.flush()
-                os.fsync(file.fileno())
+                sync(file.fileno())
         for copy in self.folder.glob("*.damaged"):
             copy.unlink()
 
@@ -202,12 +202,23 @@ def writer_of(segment: str) -> str:
     return segment.split("-")[1]
 
 
+def sync(handle: int) -> None:
+    """Make what was written survive a power cut. On macOS, `fsync` leaves it in the drive's own cache."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        with suppress(OSError):  # a network drive cannot
+            fcntl.fcntl(handle, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(handle)
+
+
 def sync_folder(folder: Path) -> None:
     """Make a new or renamed file survive a power cut."""
     if sys.platform != "win32":
         handle = os.open(folder, os.O_RDONLY)
         try:
             with suppress(OSError):  # some network file systems cannot
-                os.fsync(handle)
+                sync(handle)
         finally:
             os.close(handle)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 import subprocess
 import sys
 import threading
@@ -18,6 +19,7 @@ from axon_nb.cli import main
 pytest.importorskip("fastapi", reason='needs the extra "serve"')
 
 from axon_nb.serve.app import MOST_WAITING
+from axon_nb.serve.server import listen
 
 PROGRAM = """
 type Order { doc: Document tonnes: Int }
@@ -280,3 +282,10 @@ def test_what_is_not_served(tmp_path, monkeypatch, capsys, source, options, mess
     assert main(["serve", str(tmp_path / "api.axon"), "--store", ":memory:", *options]) == 1
     error = capsys.readouterr().err
     assert message in error and ("it would listen" in error) == ("--ignore-guards" in options)
+
+
+def test_a_connection_sends_its_reply_without_delay():
+    with listen("127.0.0.1", 0) as listener, socket.create_connection(listener.getsockname()):
+        accepted, _ = listener.accept()
+        with accepted:
+            assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
