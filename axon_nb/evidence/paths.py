@@ -36,6 +36,15 @@ def find_files(
     return found, problems
 
 
+def names_in(folder: Path) -> set[str]:
+    """The paths of all that is no clutter, quickly: neither sorted, nor resolved, nor tested for being readable."""
+    found = set()
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if not _is_clutter(name)]
+        found.update(parent + os.sep + name for name in files if not _is_clutter(name))
+    return found
+
+
 def split_pattern(pattern: str | os.PathLike[str]) -> tuple[Path, tuple[str, ...]]:
     """The real path of the file or folder that it starts with, and the parts of the glob after that."""
     root, rest = _existing_root(Path(os.path.expanduser(pattern)))

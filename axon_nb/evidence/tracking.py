@@ -1,6 +1,7 @@
 """A stored source's file: where it is, and whether it has changed since it was read."""
 
 import os
+import stat
 import time
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -39,22 +40,39 @@ def encoding_of(ledger: Ledger, name: str) -> str | None:
     return reading_of(ledger, name).get("encoding") or ledger.sources[name, ledger.state.versions[name]].encoding
 
 
-def fingerprint(file: Path) -> str | None:
+def fingerprint(file: Path | str) -> str | None:
     """A digest of its bytes, or None if they cannot be read."""
     try:
         status = os.stat(file)
-        if status.st_size > MOST_BYTES or not os.path.isfile(file):
+        if status.st_size > MOST_BYTES or not stat.S_ISREG(status.st_mode):
             return None
         if time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns) < _SETTLED:
-            return digest(file.read_bytes())
-        return _remembered(file, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+            return digest(Path(file).read_bytes())
+        return _remembered(os.fspath(file), (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
     except (OSError, ValueError):
         return None
 
 
 @lru_cache(maxsize=100_000)
-def _remembered(file: Path, stamp: tuple[int, ...]) -> str:
-    return digest(file.read_bytes())
+def _remembered(file: str, stamp: tuple[int, ...]) -> str:
+    with open(file, "rb", buffering=0) as opened:
+        return digest(opened.read())
+
+
+def as_read(ledger: Ledger, names: Iterable[str]) -> dict[str, str]:
+    """Those whose files still have the very bytes that were read, with their paths.
+
+    It is the usual case of `holds`, for thousands at once: making a `Path` takes longer than looking at a file.
+    """
+    state, home, found = ledger.state, os.path.join(ledger.home, ""), {}
+    for name in names:
+        key = name, state.versions.get(name, 0)
+        known = state.readings.get(key, {}).get("file")
+        if known and name not in state.displaced and (stored := state.moved.get(key, ledger.sources[key].path)):
+            file = stored if os.path.isabs(stored) else home + stored
+            if fingerprint(file) == known:
+                found[name] = file.replace("/", os.sep)
+    return found
 
 
 def holds(ledger: Ledger, file: Path, name: str, encoding: str | None = None) -> bool:
@@ -98,9 +116,10 @@ def has_changed(ledger: Ledger, name: str) -> bool:
 
 def drift(ledger: Ledger, names: Iterable[str]) -> dict[str, str]:
     """Those of these sources that stand, and are no longer what their files hold."""
-    state, found = ledger.state, {}
+    state, found, names = ledger.state, {}, list(names)
+    same = as_read(ledger, names)
     for name in names:
-        if name not in state.versions or name in state.withdrawn:
+        if name in same or name not in state.versions or name in state.withdrawn:
             continue
         if is_gone(ledger, name):
             found[name] = GONE

@@ -120,10 +120,25 @@ def _is_emptied(ledger: Ledger, definition: Definition) -> bool:
     return all(not rest or glob.has_magic(rest[0]) for rest in rests)
 
 
+def _is_as_listed(ledger: Ledger, definition: Definition) -> bool:
+    """Whether its folders certainly hold its sources' files as they were read, and no other. That spares a survey."""
+    state, folders = ledger.state, _patterns(ledger, definition)
+    if definition.sources or definition.groups or not (folders and all(folder.is_dir() for folder in folders)):
+        return False
+    if definition.is_grouped and state.moved:  # another grid may have followed a file into another row
+        return False
+    own, given = listed(ledger, definition.name).sources, definition.given_sources
+    read = tracking.as_read(ledger, [*own, *given, *state.withdrawn])
+    if not all(name in read or (name in given and not tracking.file_of(ledger, name)) for name in (*own, *given)):
+        return False
+    there = {file for folder in folders for file in paths.names_in(folder)}
+    return there.issuperset(read[name] for name in own) and there.issubset(read.values())
+
+
 def drift(ledger: Ledger, definition: Definition) -> list[str]:
     """A sentence on how its files differ from what the grid was made of, if they do."""
     shown, then = ledger.state.names.shown, listed(ledger, definition.name)
-    if definition.name not in ledger.state.grid_rows:
+    if definition.name not in ledger.state.grid_rows or _is_as_listed(ledger, definition):
         return []
     try:
         now = look(ledger, definition)
@@ -156,7 +171,7 @@ def drift(ledger: Ledger, definition: Definition) -> list[str]:
 
 def joined(ledger: Ledger, definition: Definition) -> dict[str, str]:
     """The sources of the rows that have gained or lost a file since the last update, or have one that is unreadable."""
-    if not definition.is_grouped:
+    if not definition.is_grouped or _is_as_listed(ledger, definition):
         return {}
     try:
         now = look(ledger, definition).members

@@ -169,10 +169,18 @@ class Standing:
         seeds += [(judgment, judgment) for judgment in (*fallen, *self.outgrown)]
         for judgment in (*fallen, *sorted(state.verdicts.corrected)):
             seeds += self._consumers(judgment, via=True)
-        for judgment in self._imported:
+        for judgment in self._unplaced():
             if not self.live(judgment):
                 seeds += self._consumers(judgment, via=False)
         return seeds
+
+    def _unplaced(self) -> list[str]:
+        """At least the imported judgments that no counting run made. A summary imports every cell, so it is kept."""
+        state = self.state
+        as_of = len(state.ended_at), len(self._imported)  # nothing else can add to them
+        if state.unplaced[0] != as_of:
+            state.unplaced = as_of, [judgment for judgment in self._imported if not self.placed(judgment)]
+        return state.unplaced[1]
 
     def reach(self, sources: Collection[str] = (), judgments: Collection[str] = (), *, policies: bool = True) -> Reach:
         """What needs review if these sources and judgments fall too."""

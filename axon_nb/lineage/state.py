@@ -31,6 +31,7 @@ class State:
         self.successor: dict[str, str] = {}  # superseded run -> the run that took its place
         self.retired: set[str] = set()  # superseded runs whose place nothing took
         self.ended_at: dict[str, int] = {}  # when each was superseded
+        self.unplaced: tuple[object, list[str]] = (None, [])  # kept for `Standing`
         self.outgrown: dict[str, Event] = {}  # runs that were given a folder, which now holds other sources
         self.regrounded: dict[str, frozenset[Edge]] = {}  # judgments whose edges have changed since
         self.restated: dict[str, EventData] = {}  # those whose passages have moved on to a source's next version

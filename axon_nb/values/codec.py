@@ -124,6 +124,8 @@ def describe(value: Any) -> str:
 
 def decode(text: str, evidence: Lookup, judgment: Callable[[str], Any] = Opaque) -> Any:
     """A new copy each time, so that changing a result cannot change the record."""
+    if text[0] == '"' and "\\" not in text:
+        return text[1:-1]
     if '"$' not in text:  # a hook costs a new decoder, which takes longer than reading most values
         return json.loads(text)
 

@@ -16,7 +16,7 @@ from axon_nb.lineage.slot import Slot
 from axon_nb.records import SOURCE, Citation, Edge, Kind, Outcome, Role, Status, text_of
 from axon_nb.results.views import Judgment, summary, summary_of, value_of
 from axon_nb.review.sensitivity import Sensitivity
-from axon_nb.storage.rows import JudgmentRow, NodeRow, exchanges_of
+from axon_nb.storage.rows import Cite, JudgmentRow, NodeRow, exchanges_of
 from axon_nb.values import codec
 from axon_nb.widgets import collapse, fields, passages, protocol, publications, revisions
 from axon_nb.widgets.outline import VERDICT, Item, Outline
@@ -171,7 +171,7 @@ class Details:
             value = value_of(judgment)
             data = codec.plain(value)
             text = data if isinstance(data, str) else json.dumps(data, ensure_ascii=False, indent=2)
-            found["passages"] = [passages.described(citation) for citation in judgment.citations[:LINKS]]
+            found["passages"] = [passages.described(self._citation(cite, cite.how)) for cite in row.citations[:LINKS]]
             if not row.citations and row.outcome == Outcome.INSUFFICIENT:
                 found["passages"] = [passages.described(citation) for citation in self._read_in_vain(edges)]
             if row.kind == Kind.QUOTE:
@@ -198,7 +198,10 @@ class Details:
         ledger = self._ledger
         shown = ledger.judgments(self._here(on for on, role, _ in edges if role == Role.SHOWN and on in ledger.graph))
         cites = [cite for row in shown if row.kind == Kind.QUOTE for cite in row.citations][:LINKS]
-        return [Citation(ledger.evidence(c.source, c.version), c.start, c.end, "read") for c in cites]
+        return [self._citation(cite, "read") for cite in cites]
+
+    def _citation(self, cite: Cite, how: str) -> Citation:
+        return Citation(self._ledger.evidence(cite.source, cite.version), cite.start, cite.end, how)
 
     def _versions(self, row: JudgmentRow, node: NodeRow | None) -> list[protocol.Version]:
         """What stood in the same place in the runs that this one superseded, newest first."""

@@ -21,7 +21,7 @@ from axon_nb.session import engine_of, measured_of
 from axon_nb.widgets import assets, collapse, passages, protocol, publications, scene, sheets
 from axon_nb.widgets.details import Details
 from axon_nb.widgets.disk import Disk
-from axon_nb.widgets.outline import Outline
+from axon_nb.widgets.outline import Outline, uncollected
 
 if TYPE_CHECKING:
     from axon_nb.session import Session
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 DETAILS = 5000  # nodes and sources whose detail a page holds
 PICTURES = 12  # of PDF pages, at some 200 kB each
 LAID_OUT = 2500  # cards, over all the ways of folding that a page holds
+WALKED = 100_000  # vertices, over the same: each layout looks at all of them
 
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -58,7 +59,7 @@ def _views(outline: Outline, choices: dict[str, bool]) -> dict[str, protocol.Vie
             views[name] = scene.view(outline, open, direction)
     queue, cards = list(outline.root.children), 0
     for item in queue:
-        if item.children and cards < LAID_OUT:
+        if item.children and cards < LAID_OUT and len(views) * len(outline.vertices) < WALKED:
             open = first - {item} if item in first else {*first, item, *item.ancestors()}
             views[item.id] = scene.view(outline, open, direction, may_turn=False)
             cards += len(views[item.id]["cards"])
@@ -81,6 +82,7 @@ def _pages(outline: Outline, details: Iterable[protocol.Detail]) -> dict[str, pr
     return found
 
 
+@uncollected()
 def export_html(
     session: Session, path: str | os.PathLike[str], run: Run | Grid | str | None, text: bool, overwrite: bool
 ) -> Path:

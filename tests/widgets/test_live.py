@@ -7,6 +7,7 @@ from contextlib import suppress
 import pytest
 
 from axon_nb import AxonError, Session
+from axon_nb.grids import documents
 from axon_nb.widgets import explorer as module
 from tests.grids.reviewing import ASK, Clerk, contract, folder
 from tests.widgets.test_explorer import ask, scene
@@ -45,7 +46,7 @@ def reviewing(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_the_patches_add_up_to_a_fresh_sheet(reviewing, tmp_path, seed):
+def test_the_patches_add_up_to_a_fresh_sheet(reviewing, tmp_path, monkeypatch, seed):
     (s, grid, clerk), dice = reviewing, random.Random(seed)
     browser = Browser(s.explore(grid))
 
@@ -79,6 +80,10 @@ def test_the_patches_add_up_to_a_fresh_sheet(reviewing, tmp_path, seed):
             fresh = s.explore(grid)
             assert browser.sees() == Browser(fresh).sees()
             fresh.close()
+        quick = grid.notes
+        with monkeypatch.context() as surveying:
+            surveying.setattr(documents, "_is_as_listed", lambda *_: False)
+            assert quick == grid.notes
 
 
 def test_a_verdict_or_a_withdrawal_sends_its_row_and_builds_no_graph(reviewing):
@@ -89,7 +94,7 @@ def test_a_verdict_or_a_withdrawal_sends_its_row_and_builds_no_graph(reviewing):
     assert scene(explorer)["sheet"]["rows"] == [1]
     ask(explorer, "withdraw", sources=["acme"], reason="")
     assert scene(explorer)["sheet"]["rows"] == [0] and not explorer._outline.items
-    assert [link["label"] for link in ask(explorer, "detail", id="@acme")["usedBy"]] == ["law [acme]", "start [acme]"]
+    assert {link["label"] for link in ask(explorer, "detail", id="@acme")["usedBy"]} == {"law [acme]", "start [acme]"}
 
     ask(explorer, "front", view="1", grid=False)
     assert "England" in json.dumps(scene(explorer)["view"])
