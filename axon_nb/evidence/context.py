@@ -19,7 +19,7 @@ LONGEST_LIST = 4000  # characters; of a longer list, a pick brings the items nea
 _LINE = 500  # characters of a heading, a lead-in or a header
 _LABEL = 120  # characters of a line that may be a title
 _TITLE_LINES = 4
-_HEADER_ROWS = 4
+_HEADER_ROWS = 8
 
 _MARKER = re.compile(
     r"(?P<open>[(（]?)(?P<count>\d{1,3}(?:\.\d{1,3})*|[a-zA-Z]{1,5}|[一二三四五六七八九十]+)[.)）、\s]"
@@ -28,7 +28,8 @@ _FIRST = re.compile(r"(?:[\d.]*\.)?[01]|[aAiI一]")
 _COLUMNS = re.compile(r"\s*\|\s*|\s{2,}|\t")
 _NAMED_CELL = re.compile(r"(?:^| \| )([^|:]{1,120}): ")
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
-_FIGURE = re.compile(r"[^\w]*\d[\d\W]*")
+_NO_VALUE = re.compile(rf"{_YEAR.pattern}|\^\S+")  # a year, or a footnote's mark
+_FIGURE = re.compile(r"[^\w]*\d[\d\W]*|\W*[-–—]\W*")
 _BETWEEN = re.compile(r"[\s|:=*_+~`-]*")  # white space, and the rules that no passage holds
 
 
@@ -45,9 +46,16 @@ class _List:
 class _Table:
     title: tuple[Span, ...]
     names: list[str]  # of its columns, where each row repeats them
+    outer: tuple[Span, ...]  # the title of the text around it
     header: list[Span] = field(default_factory=list)
     section: tuple[Span, ...] = ()
     in_header: bool = True
+    has_figures: bool = False
+    later: list[Span] = field(default_factory=list)  # rows of words below figures, which may be another header
+
+    @property
+    def head(self) -> tuple[Span, ...]:
+        return (*self.title, *self.header, *self.later, *self.section)
 
 
 class _Outline:
@@ -84,6 +92,9 @@ class _Outline:
             return (*headings, *head)
         if part.kind == "text" and line.isdecimal() and len(line) < 4:  # a page's number
             return headings
+        if part.kind == "text" and self._is_in_table(at):
+            self._labels = [*self._labels, span][-_TITLE_LINES:]
+            return (*headings, *(self._table.head if self._table else self._title))
         if part.kind == "text" and _is_label(line):
             before, self._labels = self._labels, [*self._labels, span][-_TITLE_LINES:]
             if line.endswith((":", "：")):  # a lead-in, which stands under the title
@@ -94,6 +105,19 @@ class _Outline:
         if part.kind == "item":
             return (*headings, *self._title, *self._item(at, part, line))
         return (*headings, *self._title)
+
+    def _is_in_table(self, at: int) -> bool:
+        """Whether it is among rows with no empty line between, as a section or part of a cell is on a printed page."""
+        part, after = self.parts[at], self.parts[at + 1 : at + 4]
+        for near, following in enumerate(after, at):
+            if not self._touches(near) or part.end - part.start > _LINE:
+                return False
+            if following.kind == "row":
+                return bool(self._table and self._touches(at - 1)) or part.end - part.start <= _LABEL
+        return False
+
+    def _touches(self, at: int) -> bool:
+        return self._text.count("\n", self.parts[at].end, self.parts[at + 1].start) == 1
 
     def _item(self, at: int, part: Paragraph, line: str) -> tuple[Span, ...]:
         style, count = self._style(part, line)
@@ -141,43 +165,67 @@ class _Outline:
 
     def _row(self, at: int, line: str, span: Span) -> tuple[Span, ...]:
         names = _NAMED_CELL.findall(line) if CELL in line and not line.startswith("|") else []
-        table, labels = self._table, tuple(self._labels)
-        if table and labels and self._begins_anew(table, line, names):
-            # A line in brackets, such as a scale, may be meant for the next table too.
-            notes = [one for one in table.title if self._text[one[0]] == "("]
-            own = any(self._text[start] == "(" for start, _ in labels)
-            table = _Table((*(() if own else notes), *labels), names)
-        elif table and labels:
-            table.section, self._title = labels, table.title
-        elif not table:
-            before = at - len(labels)
-            table = _Table((*(self._title if not labels else ()), *self._lead_in(before), *labels), names)
-        self._table = table
-        head = (*table.title, *table.header, *table.section)
         cells = [cell for cell in _COLUMNS.split(line) if cell]
+        holds_figures = any(_FIGURE.fullmatch(_NO_VALUE.sub("", cell)) for cell in cells[1:])
+        table, labels = self._table, tuple(self._labels)
+        # Where a row's label takes several lines, only its last one is in the row.
+        is_wrapped = table and labels and holds_figures and line[0].islower() and self._touches(at - 1)
+        own, labels = (labels[-1:], labels[:-1]) if is_wrapped else ((), labels)
+        if not table:
+            title = (*(() if labels else self._title), *self._lead_in(at - len(labels)), *labels)
+            table = _Table(title, names, self._title)
+        elif self._begins_anew(table, cells, names, holds_figures, labels):
+            # A line in brackets, such as a scale, may be meant for the next table too.
+            notes = [] if any(map(self._is_note, labels)) else list(filter(self._is_note, table.title))
+            table = _Table((*notes, *labels) if labels else table.title, names, self._title)
+        elif labels:
+            self._add_labels(table, labels, holds_figures or len(names) > 1)
+        self._table, head = table, (*table.head, *own)
         if table.in_header and len(names) < 2:
-            holds_figures = any(_FIGURE.fullmatch(_YEAR.sub("", cell)) for cell in cells[1:])
             if not table.header or not holds_figures:
                 table.header.append(span)
             ruled = line.startswith("|")  # Markdown has one header row
             table.in_header = not (holds_figures or ruled) and len(table.header) < _HEADER_ROWS
         elif len(cells) == 1:
             table.section = (span,)
+        elif table.has_figures and not holds_figures and len(names) < 2 and len(cells) > 2:
+            table.later = [*table.later, span][-_TITLE_LINES:]
+        if cells and table.section and _is_total(cells[0], self._text[slice(*table.section[-1])]):
+            table.section = table.section[:-1]
+        table.has_figures |= holds_figures
         return head
 
-    def _begins_anew(self, table: _Table, line: str, names: list[str]) -> bool:
-        """Whether the lines between two rows are the title of another table, and not a section of this one."""
+    def _is_note(self, span: Span) -> bool:
+        return self._text[span[0]] == "(" and self._text[span[1] - 1] == ")"
+
+    def _add_labels(self, table: _Table, labels: tuple[Span, ...], over_values: bool) -> None:
+        """Lines within the header are part of it. Those below it name a section."""
+        self._title = table.outer
+        if table.in_header and not table.names:
+            table.header += [one for one in labels if self._is_note(one) or not over_values]
+            labels = tuple(one for one in labels if one not in table.header)
+        # A period stands over several sections, until the next period.
+        periods = [one for one in table.section[:-1] if _YEAR.search(self._text, *one)]
+        table.section = labels if any(_YEAR.search(self._text, *one) for one in labels) else (*periods, *labels)
+
+    def _begins_anew(
+        self, table: _Table, cells: list[str], names: list[str], holds_figures: bool, labels: tuple[Span, ...]
+    ) -> bool:
+        """Whether a row opens another table, and any lines above it are that one's title and not a section."""
 
         def wording(span: Span) -> str:
             return re.sub(r"\d+", "", self._text[span[0] : span[1]])
 
-        if set(map(wording, self._labels)) & set(map(wording, table.title)):
-            return True
         if len(names) > 1 or len(table.names) > 1:
-            return names[:1] != table.names[:1] or not set(names[1:]) & set(table.names[1:])
-        cells = [cell for cell in _COLUMNS.split(line) if cell]
-        is_header = not any(_FIGURE.fullmatch(_YEAR.sub("", cell)) for cell in cells[1:])
-        return is_header and not table.in_header
+            differs = names[:1] != table.names[:1] or not set(names[1:]) & set(table.names[1:])
+            return bool(labels) and (differs or not set(map(wording, labels)).isdisjoint(map(wording, table.title)))
+        if table.in_header or holds_figures:
+            return False
+        return bool(labels) or (table.has_figures and sum(bool(_YEAR.search(cell)) for cell in cells) > 1)
+
+
+def _is_total(label: str, section: str) -> bool:
+    return label.casefold() == f"total {section.casefold().rstrip(':')}"
 
 
 def _is_label(line: str) -> bool:

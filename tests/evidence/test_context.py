@@ -110,3 +110,41 @@ def test_on_any_text_it_is_in_order_and_apart_from_the_passage(seed):
         assert ends == sorted(ends)
         assert all(one.end <= passage.start for one in above(passage))
         assert any(one.start <= passage.start and passage.end <= one.end for one in with_context([passage]))
+
+
+PRINTED = """Segments (in millions)
+
+                             Year ended May 31,
+                             2024^(1)   2023
+Fiscal 2024
+Retail
+Sales                        141        170
+Costs of goods, with their
+freight                      134        163
+Profit                       7          7
+Cloud, which from this year on includes what was reported as hosting, and what was reported as storage and as other
+Sales                        256        350
+Current:
+Cash                         5          6
+Total current                5          6
+Land                         31         32
+Shares                       2022       2021
+Issued                       90         80
+"""
+
+
+def test_a_printed_row_has_its_own_header_and_section():
+    title, period, years, year, retail, _, wrapped, _, _, cloud, *_, shares, _ = filter(
+        None, map(str.strip, PRINTED.split("\n"))
+    )
+    head = [title, period, years, year]
+    assert context(PRINTED, "freight") == [*head, retail, wrapped]
+    assert context(PRINTED, "Profit") == [*head, retail]
+    assert context(PRINTED, "256") == [*head, cloud]
+    assert context(PRINTED, "Land") == head
+    assert context(PRINTED, "Issued") == [title, period, shares]
+
+
+def test_a_printed_table_has_nothing_of_the_one_before():
+    table = "The sales were these.\n\n          Year {}\n          Low   High\nRetail\nTin       {}     2\n\n"
+    assert "Year 2024" not in context(table.format(2024, 1) + table.format(2023, 9), "9")
