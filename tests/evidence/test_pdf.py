@@ -1,4 +1,5 @@
 import io
+import re
 import textwrap
 
 import pytest
@@ -12,7 +13,7 @@ from reportlab.platypus import Paragraph, SimpleDocTemplate, Table
 
 from axon_nb import Passage, Session
 from axon_nb.evidence import places, read_file, split
-from axon_nb.evidence.formats.pdf import ocr
+from axon_nb.evidence.formats.pdf import ocr, read_pdf
 from axon_nb.records import Evidence
 
 BODY = getSampleStyleSheet()["BodyText"]
@@ -309,6 +310,14 @@ def test_a_hyphen_that_is_drawn_apart_still_breaks_its_word(passages_of):
     width = pdfmetrics.stringWidth("It is confi", "Helvetica", 11)
     page = [(72, 700, "It is confi"), (72 + width, 700, "-"), (72, 686, "dential.")]
     assert passages_of("a.pdf", drawn(page)) == ["It is confidential."]
+
+
+def test_names_of_columns_and_rows_of_dots_are_no_prose(passages_of):
+    names = [(150 + 100 * at, 700, name) for at, name in enumerate(["March 31", "June 30", "July 31", "October 31"])]
+    page = [*names, (220, 686, "(in thousands, except for the data on each of the shares)")]
+    dots = [(72, 700 - 14 * at, f"{name} {'.' * 90} 84{at}") for at, name in enumerate(["Net", "Tax"])]
+    assert re.split(" {3,}", passages_of("a.pdf", drawn(page))[0]) == [name for _, _, name in names]
+    assert read_pdf(drawn(dots), None).text.split("\n") == [text for _, _, text in dots]
 
 
 def test_merged_cells_of_a_ruled_table(passages_of):

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable
+from itertools import groupby
+from operator import attrgetter
 
 from axon_nb.evidence.formats.marks import RAISED_AS_USUAL
 from axon_nb.evidence.formats.pdf.parts import Line, Page, Phrase, Word
@@ -39,12 +41,11 @@ def tidy(page: Page) -> None:
     page.words = [word for word in page.words if word.text and not (values and _is_blank_for(word, values))]
     level = sorted((rule for rule in page.rules if rule.is_level), key=lambda rule: rule.centre[1])
     heights = [rule.centre[1] for rule in level]
-    for word in page.words if level else ():
-        top, bottom = (bisect_left(heights, word.base - share * word.size) for share in (0.45, 0.15))
-        through = level[top:bottom]
-        if through and not word.typed and word.turns == page.turns:
+    for (base, size), own in groupby(page.words if level else (), attrgetter("base", "size")):
+        through = level[bisect_left(heights, base - 0.45 * size) : bisect_left(heights, base - 0.15 * size)]
+        for word in own if through else ():
             crossed = sum(max(min(rule.right, word.right) - max(rule.left, word.left), 0) for rule in through)
-            word.struck = crossed > 0.6 * (word.right - word.left)
+            word.struck = crossed > 0.6 * (word.right - word.left) and not word.typed and word.turns == page.turns
     page.words = _whole(page.words)
 
 
@@ -94,6 +95,8 @@ def _follows(before: Word, word: Word) -> bool:
     if before.typed or word.typed:
         return False
     gap = word.left - before.right
+    if before.base == word.base and 0 <= gap < 0.4 * word.size:  # nearly every word, so it is settled first
+        return True
     if before.size > 2 * word.size and len(before.text) == 1 and before.base > word.base and abs(gap) < word.size:
         before.base, before.size, word.joined = word.base, word.size, True  # a dropped capital
     size = max(before.size, word.size)
@@ -178,7 +181,9 @@ def cells(line: Line) -> Line:
             joined[-1] = _joined(before, phrase)
         else:
             joined.append(phrase)
-    marked = len(joined) > 1 and all(MARKER.fullmatch(p.text) or (p.bold and p.text.isdecimal()) for p in joined[:-1])
+    marked = len(joined) > 1 and all(
+        MARKER.fullmatch(p.text) or (p.bold and p.text.isdecimal() and len(p.text) < 4) for p in joined[:-1]
+    )
     if marked and re.search(r"[^\W\d]{2}", joined[-1].text):
         return [Phrase([word for phrase in joined for word in phrase.words])]
     return joined

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from ctypes import c_int, c_void_p
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
@@ -35,14 +35,8 @@ _is_generated = _quick(raw.FPDFText_IsGenerated, c_int, c_void_p, c_int)
 _font_of = _quick(raw.FPDFTextObj_GetFont, c_void_p, c_void_p)
 
 
-class _Style(NamedTuple):
-    """What the characters of one text object share."""
-
-    turns: int  # quarter turns anticlockwise at which it runs, or _ASKEW
-    x: float
-    y: float
-    size: float
-    bold: bool
+# What the characters of one text object share: its turns anticlockwise (or _ASKEW), x, y, size and boldness.
+_Style = tuple[int, float, float, float, bool]
 
 
 def read_page(page: Any, number: int) -> Page:
@@ -124,7 +118,10 @@ class _Layer:
             left2, top2, right2, bottom2 = self._box[:]
             if turns == 0 and top2 < bottom + size / 4:  # Chinese or Japanese, written downwards
                 turns, x = 3, left
-            left, top, right, bottom = min(left, left2), max(top, top2), max(right, right2), min(bottom, bottom2)
+            if turns == 0 and left < left2:
+                right = right2
+            else:
+                left, top, right, bottom = min(left, left2), max(top, top2), max(right, right2), min(bottom, bottom2)
         box = left, bottom, right, top
         if turns > 0:
             left, _, right, _ = turned(box, turns)
@@ -141,7 +138,7 @@ class _Layer:
         across = width if turns % 2 else height
         if not across / 3 < size < across * 12:  # a font that draws in units of its own
             size = across
-        return _Style(turns, self._x[0], self._y[0], max(size, 1), bold)
+        return turns, self._x[0], self._y[0], max(size, 1), bold
 
 
 def _face(a: float, b: float, c: float, d: float, nominal: float, font: int | None) -> tuple[int, float, bool]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -130,17 +131,17 @@ class Page:
 
     @property
     def frame(self) -> Rect:
-        return turned(self.box, self.turns)
+        return _frame(self.box, self.turns)
 
     def shown(self, rect: Rect, turns: int) -> Rect:
         """A place among text that runs at this angle, as fractions of the page that a viewer shows."""
-        frame = turned(self.box, turns)
+        frame = _frame(self.box, turns)
         width, height = frame.right - frame.left, frame.bottom - frame.top
         left, right = (rect.left - frame.left) / width, (rect.right - frame.left) / width
         top, bottom = (rect.top - frame.top) / height, (rect.bottom - frame.top) / height
         for _ in range((self.rotation - turns) % 4):
             left, top, right, bottom = 1 - bottom, left, 1 - top, right
-        return Rect(*[round(min(max(edge, 0), 1), 4) for edge in (left, top, right, bottom)])
+        return Rect(min(max(left, 0), 1), min(max(top, 0), 1), min(max(right, 0), 1), min(max(bottom, 0), 1))
 
 
 def turned(box: tuple[float, ...], turns: int) -> Rect:
@@ -149,6 +150,9 @@ def turned(box: tuple[float, ...], turns: int) -> Rect:
     for _ in range(turns):
         left, bottom, right, top = bottom, -right, top, -left
     return Rect(min(left, right), min(-top, -bottom), max(left, right), max(-top, -bottom))
+
+
+_frame = lru_cache(turned)
 
 
 def around(words: list[Word]) -> Rect:

@@ -11,6 +11,7 @@ from axon_nb.evidence.formats.pdf.parts import Block, Line, Paragraph, Phrase, P
 
 _WIDE = 2.5  # of the type size: no space between two words is stretched so far
 _APART = 3  # spaces between cells, since typists put two after a full stop
+_LEADER = re.compile(r"\. ?\. ?\. ?\. ?[^\w.]*\d[\W\d]*\Z")
 _FIGURE = re.compile(r"[\W\d]*\d[\W\d]*|\W*[-–—]")
 
 
@@ -20,8 +21,9 @@ def rows_among(lines: list[Line]) -> list[bool]:
     found = []
     for above, line, below in zip([None, *lines], lines, [*lines[1:], None], strict=False):
         near = [other for other in (above, below) if other and abs(step(line, other)) < 3]
-        if len(line) == 1:  # a value may stand half a line from its label
-            found.append(any(abs(step(line, other)) < 0.9 and not _overlap(line[0], other) for other in near))
+        if len(line) == 1:  # a value may stand half a line from its label, or at the end of a row of dots
+            beside = any(abs(step(line, other)) < 0.9 and not _overlap(line[0], other) for other in near)
+            found.append(beside or bool(_LEADER.search(line[0].text)))
         elif _is_prose(above, line, below, margin):
             found.append(False)
         else:
@@ -53,6 +55,8 @@ def _is_prose(above: Line | None, line: Line, below: Line | None, margin: float)
         plain = [phrase for phrase in line if not phrase.words[0].typed]
         return length(plain) > 4 * len(plain) or last.text == "." or (last in plain and is_lower(last.text))
     if _FIGURE.fullmatch(last.text) or length(line) < 8:
+        return False
+    if len(line) > 3 and all(phrase.text[0].isupper() for phrase in line):  # the names of columns
         return False
     spanned = above and len(above) == 1 and step(above, line) < 2.6 and _overlap(above[0], line) > 1
     if spanned and is_lower(line[0].text):

@@ -133,4 +133,5 @@ class Writer:
 
 
 def _on_one_line(before: Word, word: Word) -> bool:
-    return before.page == word.page and abs(word.base - before.base) < 0.7 * max(before.size, word.size)
+    level = before.base == word.base or abs(word.base - before.base) < 0.7 * max(before.size, word.size)
+    return level and before.page == word.page
