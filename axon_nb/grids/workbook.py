@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import io
 import math
 import re
@@ -9,11 +10,10 @@ from collections.abc import Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
-import openpyxl
-from openpyxl.cell import WriteOnlyCell
-from openpyxl.styles import Alignment, Border, Font, NamedStyle, PatternFill, Side
-from openpyxl.utils import get_column_letter
+import xlsxwriter
+from xlsxwriter.utility import xl_col_to_name
 
+from axon_nb.errors import AxonError
 from axon_nb.grids import items, static
 from axon_nb.grids.facts import Facts
 from axon_nb.grids.questions import DOCUMENT
@@ -25,19 +25,24 @@ from axon_nb.records import Outcome, Status, digest, shorten, text_of
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.views import summary_of
 
-_ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)")  # Excel reads _x0041_ as A
+_ROWS = 2**20  # of a sheet
+_CELL = {"align": "left", "valign": "top", "text_wrap": True, "bottom": 1, "bottom_color": "#D8DEE4"}
 
 # Each style's font, fill, and line in the legend.
 _STYLES: dict[str, tuple[dict[str, Any], str | None, str]] = {
     "answer": ({}, None, ""),
-    "heading": ({"bold": True}, "E7EBF0", ""),
-    "not stated": ({"italic": True, "color": "6E7781"}, None, "All of the document was read, and it gives no answer."),
-    "not found": ({"italic": True, "color": "6E7781"}, "F3F4F6", "Only part of it was read. The rest may have one."),
-    "cannot tell": ({"italic": True, "color": "7A4B00"}, "F3F4F6", "It may have an answer that the model cannot read."),
-    "corrected": ({"bold": True, "color": "0A4FA3"}, "DDEBFA", "A person gave this value."),
-    "confirmed": ({"color": "116329"}, "E2F4E4", "A person confirmed this value."),
-    "needs review": ({}, "FFE2A0", "Something that it rests on has changed, or it is unverified. Do not rely on it."),
-    "error": ({"color": "B3261E"}, "FCE4E2", "It failed, or has not been asked."),
+    "heading": ({"bold": True}, "#E7EBF0", ""),
+    "not stated": ({"italic": True, "color": "#6E7781"}, None, "All of the document was read, and it gives no answer."),
+    "not found": ({"italic": True, "color": "#6E7781"}, "#F3F4F6", "Only part of it was read. The rest may have one."),
+    "cannot tell": (
+        {"italic": True, "color": "#7A4B00"},
+        "#F3F4F6",
+        "It may have an answer that the model cannot read.",
+    ),
+    "corrected": ({"bold": True, "color": "#0A4FA3"}, "#DDEBFA", "A person gave this value."),
+    "confirmed": ({"color": "#116329"}, "#E2F4E4", "A person confirmed this value."),
+    "needs review": ({}, "#FFE2A0", "Something that it rests on has changed, or it is unverified. Do not rely on it."),
+    "error": ({"color": "#B3261E"}, "#FCE4E2", "It failed, or has not been asked."),
 }
 
 
@@ -45,33 +50,21 @@ class Workbook:
     def __init__(self, reader: StoreReader, table: Snapshot, record: Cells) -> None:
         """What it takes to know the file's edits later is added to `record`."""
         self._reader, self._table, self._facts, self._record = reader, table, Facts(reader, table.standing), record
-        self._book = openpyxl.Workbook(write_only=True)
-        for name, (font, colour, _) in _STYLES.items():
-            self._book.add_named_style(
-                NamedStyle(
-                    f"axon {name}",
-                    font=Font(name="Calibri", size=11, **font),
-                    fill=PatternFill("solid", fgColor=colour) if colour else PatternFill(),
-                    border=Border(bottom=Side("thin", color="D8DEE4")),
-                    alignment=Alignment(horizontal="left", vertical="top", wrap_text=True),
-                )
-            )
+        self._book = _Book()
 
     def render(self) -> bytes:
         table, record = self._table, self._record
         record["names"], record["shown"], record["sheets"] = list(map(table.shown, table.documents)), [], {}
-        self._values()
+        entries = self._values()
         for column in table.columns:
             cells = [table.row(name)[column.name] for name in table.documents]
             may_list = column.type.startswith("List") or not column.type
             if may_list and items.holds_records(map(self._facts.value, cells)):
                 self._items(column.name, cells)
-        self._evidence()
+        self._evidence(entries)
         record["id"] = f"x{digest(str(record))}"  # with a letter, so that no program takes it for a number
         self._about()
-        out = io.BytesIO()
-        self._book.save(out)
-        return out.getvalue()
+        return self._book.close()
 
     def _style(self, cell: Cell) -> str:
         facts = self._facts
@@ -87,7 +80,7 @@ class Workbook:
         value = native(self._facts.value(cell), is_day=type.rstrip("?") == "Date")
         return self._facts.text(cell, LONGEST) if value is None else value
 
-    def _values(self) -> None:
+    def _values(self) -> list[list[_Entry]]:
         table, facts = self._table, self._facts
         rows = [list(table.row(name).values()) for name in table.documents]
         widths = [
@@ -98,12 +91,16 @@ class Workbook:
         sheet = _Sheet(
             self._book, "Table", head, [_width([DOCUMENT, *map(table.shown, table.documents)]), *widths], len(rows)
         )
-        for name, row in zip(table.documents, rows, strict=True):
-            cells = [_Entry(self._value(c, k.type), self._style(c)) for c, k in zip(row, table.columns, strict=True)]
-            sheet.add([_Entry(table.shown(name)), *cells])
+        entries = [
+            [_Entry(self._value(c, k.type), self._style(c)) for c, k in zip(row, table.columns, strict=True)]
+            for row in rows
+        ]
+        for name, cells in zip(table.documents, entries, strict=True):
+            sheet.add([table.shown(name), *cells])
             self._record["shown"].append(
                 [signature([value]) + "!" * (style == "needs review") for value, style in cells]
             )
+        return entries
 
     def _items(self, column: str, cells: Sequence[Cell]) -> None:
         table, facts = self._table, self._facts
@@ -112,17 +109,17 @@ class Workbook:
         fields = items.headings([line for own in lines for line in own])
         widths = [_width([name, *(str(line.get(name)) for own in lines[:200] for line in own)]) for name in fields]
         head = (DOCUMENT, ITEM, *fields, QUOTATION, "page", "source")
-        title = _title(column, [sheet.title for sheet in self._book.worksheets])
+        title = _title(column, self._book.titles)
         names = _width([DOCUMENT, *map(table.shown, table.documents)])
         sheet = _Sheet(self._book, title, head, (names, 7, *widths, 80, 8, 24), sum(map(len, lines)))
         for cell, own, values in zip(cells, listed, lines, strict=True):
             for number, ((_, quote), line) in enumerate(zip(own, values, strict=True), 1):
                 where = (shorten(text_of(quote), 2000), quote.page, table.shown(quote.evidence.name)) if quote else ()
                 filled = (_Entry(line.get(name), self._style(cell)) for name in fields)
-                sheet.add([_Entry(table.shown(cell.document)), _Entry(number), *filled, *map(_Entry, where)])
+                sheet.add([table.shown(cell.document), number, *filled, *where])
         self._record["sheets"][column] = (title, list(map(items.signature_of, lines)))
 
-    def _evidence(self) -> None:
+    def _evidence(self, entries: Sequence[Sequence[_Entry]]) -> None:
         table, facts = self._table, self._facts
         head = [DOCUMENT, "column", "value", "quotation", "page", "status", "author", "note", "cell"]
         if table.definition.is_grouped or table.definition.given:  # otherwise it is the row's
@@ -133,26 +130,32 @@ class Workbook:
         )
         rows = len(table.documents) * len(table.columns)
         sheet = _Sheet(self._book, "Evidence", head, (*widths, 24, 80, 8, 14, 34, 50, 8, 30)[: len(head)], rows)
-        for number, name in enumerate(table.documents, 2):
-            for at, column in enumerate(table.columns, 2):
-                cell = table.row(name)[column.name]
-                status = (facts.status(cell) or "").replace("_", " ") if cell.outcome != Outcome.ERROR else "error"
-                if facts.to_review(cell) and cell.outcome != Outcome.ERROR:
-                    status = "needs review"
+        for number, (name, own) in enumerate(zip(table.documents, entries, strict=True), 2):
+            shown = table.shown(name)
+            for at, (cell, entry) in enumerate(zip(table.row(name).values(), own, strict=True), 1):
+                quotes = facts.quotes(cell)
                 sheet.add(
                     [
-                        _Entry(table.shown(name)),
-                        _Entry(column.name),
-                        _Entry(self._value(cell, column.type), self._style(cell)),
-                        _Entry("\n".join(shorten(text_of(quote), 2000) for quote in facts.quotes(cell))),
-                        _Entry(facts.page(cell)),
-                        _Entry(status or facts.lack(cell)),
-                        _Entry(facts.author(cell)),
-                        _Entry(facts.reason(cell) or cell.note),
-                        _Entry(f"{get_column_letter(at)}{number}"),
-                        *([_Entry(facts.files(cell))] if "source" in head else []),
+                        shown,
+                        cell.column,
+                        entry,
+                        "\n".join(shorten(text_of(quote), 2000) for quote in quotes),
+                        facts.page(cell) if quotes and quotes[0].evidence.pages else None,
+                        self._status(cell),
+                        facts.author(cell),
+                        facts.reason(cell) or cell.note,
+                        f"{xl_col_to_name(at)}{number}",
+                        *([facts.files(cell)] if "source" in head else []),
                     ]
                 )
+
+    def _status(self, cell: Cell) -> str | None:
+        facts = self._facts
+        if cell.outcome == Outcome.ERROR:
+            return "error"
+        if facts.to_review(cell):
+            return "needs review"
+        return (facts.status(cell) or "").replace("_", " ") or facts.lack(cell)
 
     def _about(self) -> None:
         table = self._table
@@ -189,41 +192,72 @@ def _width(texts: Sequence[str]) -> float:
 
 class _Entry(NamedTuple):
     value: Any
-    style: str = "answer"
+    style: str
+
+
+class _Book:
+    def __init__(self) -> None:
+        self._out = io.BytesIO()
+        # In memory, so that no quotation is left in a temporary file.
+        self.book = xlsxwriter.Workbook(self._out, {"in_memory": True})
+        self.titles: list[str] = []
+        self.plain = self._formats()
+        self.quoted = self._formats(quote_prefix=True)  # so that "=…" stays text when someone edits it
+        self.days = self._formats(num_format="yyyy-mm-dd")
+
+    def _formats(self, **more: Any) -> dict[str, Any]:
+        return {
+            name: self.book.add_format(_CELL | font | more | ({"bg_color": fill} if fill else {}))
+            for name, (font, fill, _) in _STYLES.items()
+        }
+
+    def close(self) -> bytes:
+        self.book.close()
+        return self._out.getvalue()
 
 
 class _Sheet:
-    def __init__(self, book: Any, title: str, head: Sequence[str], widths: Sequence[float], rows: int) -> None:
-        self._sheet = sheet = book.create_sheet(title)
-        self._widths, self._rows = widths, 0
-        for number, width in enumerate(widths, 1):
-            sheet.column_dimensions[get_column_letter(number)].width = width
-        sheet.sheet_properties.pageSetUpPr.fitToPage = True
-        sheet.page_setup.orientation, sheet.page_setup.fitToHeight = "landscape", 0
+    def __init__(self, book: _Book, title: str, head: Sequence[str], widths: Sequence[float], rows: int) -> None:
+        if rows >= _ROWS:  # the library would drop the rest without a word
+            raise AxonError(f"The sheet {title} would have {rows:,} rows, more than Excel holds. Export it as .csv.")
+        self._sheet = sheet = book.book.add_worksheet(title)
+        self._book, self._widths, self._row = book, widths, 0
+        book.titles.append(title)
+        for number, width in enumerate(widths):
+            sheet.set_column(number, number, width)
+        sheet.set_landscape()
+        sheet.fit_to_pages(1, 0)
         if rows:
-            sheet.freeze_panes, sheet.print_title_rows = "B2", "1:1"
-            sheet.auto_filter.ref = f"A1:{get_column_letter(len(head))}{rows + 1}"
+            sheet.freeze_panes(1, 1)
+            sheet.repeat_rows(0)
+            sheet.autofilter(0, 0, rows, len(head) - 1)
         self.add([_Entry(name, "heading") for name in head])
 
-    def add(self, entries: Sequence[_Entry]) -> None:
+    def add(self, entries: Sequence[Any]) -> None:
+        """Each is an `_Entry`, or a value in the style of an answer."""
+        sheet, book, row, lines = self._sheet, self._book, self._row, 1
+        for column, (entry, width) in enumerate(zip(entries, self._widths, strict=False)):
+            value, style = entry if type(entry) is _Entry else (entry, "answer")
+            if value is None or value == "":
+                sheet.write_blank(row, column, None, book.plain[style])
+            elif isinstance(value, str):
+                self._text(column, value, style)
+                if 1.15 * len(value) > width or "\n" in value:
+                    lines = max(lines, sum(math.ceil(1.15 * len(line) / width) for line in value.splitlines()))
+            elif isinstance(value, datetime.date):
+                sheet.write_datetime(row, column, value, book.days[style])
+            else:
+                sheet.write_number(row, column, value, book.plain[style])
         # LibreOffice does not fit a row to its wrapped text when it opens a file, so the lines would overlap.
-        lines = [
-            sum(math.ceil(1.15 * len(line) / width) for line in entry.value.splitlines())
-            for entry, width in zip(entries, self._widths, strict=False)
-            if isinstance(entry.value, str)
-        ]
-        self._rows += 1
-        if (most := max(lines, default=1)) > 1:
-            self._sheet.row_dimensions[self._rows].height = min(15 * most + 2, 409)  # points; Excel's limit
-        self._sheet.append([self._cell(*entry) for entry in entries])
+        if lines > 1:
+            sheet.set_row(row, min(15 * lines + 2, 409))  # points; Excel's limit
+        self._row += 1
 
-    def _cell(self, value: Any, style: str) -> Any:
-        cell = WriteOnlyCell(self._sheet)
-        cell.style = f"axon {style}"
-        if isinstance(value, str) and value:
-            cell.value = _ESCAPE.sub("_x005F_", storable(value))
-            cell.data_type = "s"  # openpyxl takes "=…" for a formula, and "#N/A" for an error
-            cell.quotePrefix = value.startswith(("=", "+", "-", "@"))  # so that it stays text when someone edits it
-        elif value != "":
-            cell.value = value
-        return cell
+    def _text(self, column: int, text: str, style: str) -> None:
+        format = (self._book.quoted if text[0] in "=+-@" else self._book.plain)[style]
+        if len(text) > LONGEST // 2 or not text.isprintable():
+            text = storable(text)
+        if text.startswith("<r>"):  # the library would take it for its own markup
+            self._sheet.write_rich_string(self._row, column, "<", "r", text[2:], format)
+        else:
+            self._sheet.write_string(self._row, column, text, format)

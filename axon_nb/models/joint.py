@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from pydantic_core import from_json
@@ -45,6 +46,11 @@ class SharingModel(Protocol):
 
 
 class Joint:
+    @staticmethod
+    def of(fields: Sequence[Field]) -> Joint:
+        """Every row of a grid asks the same."""
+        return _joint(tuple((field.name, field.question, json.dumps(field.schema)) for field in fields))
+
     def __init__(self, fields: Sequence[Field]) -> None:
         # Providers are particular about the names of properties.
         plain = all(re.fullmatch(r"[A-Za-z0-9_]{1,60}", field.name) for field in fields)
@@ -83,6 +89,11 @@ class Joint:
         return [envelope.reply_in(data[name]) if name in data else None for name, envelope in found]
 
 
+@lru_cache(32)
+def _joint(fields: tuple[tuple[str, str, str], ...]) -> Joint:
+    return Joint([Field(name, question, json.loads(schema)) for name, question, schema in fields])
+
+
 def _brief(properties: schemas.Schema, definitions: schemas.Schema) -> schemas.Schema:
     """The same schema, with what several questions have in common said once."""
     kinds = list(dict.fromkeys(map(json.dumps, properties.values())))
@@ -94,14 +105,16 @@ def room(provider: str, fields: Sequence[Field]) -> int:
     limits = {"weight": _MOST_WEIGHT, "choices": _MOST_CHOICES, **(_ANTHROPIC if provider == "anthropic" else {})}
     used = dict.fromkeys(limits, 0)
     for count, field in enumerate(fields):
-        needs = _needs(field)
+        needs = _needs(json.dumps(field.schema))
         used = {what: used[what] + needs[what] for what in limits}
         if any(used[what] > most for what, most in limits.items()):
             return max(count, 1)
     return len(fields)
 
 
-def _needs(field: Field) -> dict[str, int]:
+@lru_cache(256)
+def _needs(spelled: str) -> dict[str, int]:
+    schema = json.loads(spelled)
     needs = {"weight": 1, "choices": 0, "unions": 0, "optional": 0}
 
     def count(node: schemas.Schema) -> schemas.Schema:
@@ -110,9 +123,9 @@ def _needs(field: Field) -> dict[str, int]:
         needs["optional"] += len(node.get("properties", {}).keys() - set(node.get("required", ())))
         return node
 
-    schemas.rewrite(Envelope(field.schema, quotes=True).schema, count)
-    if schemas.uses(schemas.closed(field.schema), schemas.is_open_ended):
+    schemas.rewrite(Envelope(schema, quotes=True).schema, count)
+    if schemas.uses(schemas.closed(schema), schemas.is_open_ended):
         needs["weight"] = _MOST_WEIGHT  # no provider enforces such a schema, and the others would lose that too
-    elif schemas.uses(field.schema, lambda node: node.get("type") in ("array", "object")):
+    elif schemas.uses(schema, lambda node: node.get("type") in ("array", "object")):
         needs["weight"] = _LIST
     return needs

@@ -47,7 +47,8 @@ def widen(cited: Iterable[Passage]) -> list[Passage]:
     """The whole passages that these words stand in. A few words alone may lack their subject, or their "not"."""
     found: dict[Passage, None] = {}
     for one in cited:
-        around = [part for part in one.evidence.passages if part.start < one.end and one.start < part.end]
+        evidence, first, last = one.evidence, one.start, one.end
+        around = [Passage(evidence, start, end) for start, end in evidence.spans if start < last and first < end]
         found.update(dict.fromkeys(around or [one]))
     return list(found)
 

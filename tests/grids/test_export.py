@@ -59,7 +59,7 @@ def test_a_csv_says_which_cells_are_in_doubt(s, grid):
     ]
 
 
-@pytest.mark.parametrize("text", ["=1+1", "+1|2", "@SUM(A1)", "-2+3", "#N/A", "<b>a\x07</b> | *b*"])
+@pytest.mark.parametrize("text", ["=1+1", "+1|2", "@SUM(A1)", "-2+3", "#N/A", "<r><t>a</t></r>", "<b>a\x07</b> | *b*"])
 def test_text_stays_text(s, tmp_path, text):
     name = text.replace("\x07", "")
     grid = s.grid("g", over=add(s, **{name: contract("Ohio")}), ask={name: LAW}, model=lambda _: text)

@@ -141,7 +141,7 @@ class Seat:
     def _send(self, job: Job, call: Call, posed: Posed, part: Part, entries: Sequence[_Entry]) -> None:
         table, question = self._table, posed.question
         assert isinstance(question.model, SharingModel)
-        joint = Joint([entry.field for entry in entries])
+        joint = Joint.of([entry.field for entry in entries])
         assert self.asker
         pieces = prompts.join([self.asker.material.show(part), [joint.questions]])
         request = replace(question.request(call.step, "".join(pieces), part), schema=joint.schema)
