@@ -12,6 +12,7 @@ from typing import Any
 
 from axon_nb.commands import grid as grids
 from axon_nb.errors import AxonError
+from axon_nb.records import CONCURRENCY
 
 FAILED, UNREADABLE, INTERRUPTED = 1, 2, 130
 
@@ -58,6 +59,10 @@ def parser() -> argparse.ArgumentParser:
     grid.add_argument("--define", nargs="+", default=[], metavar="FILE", help="AXON files with its types and flows")
     grid.add_argument("--tools", nargs="+", default=[], metavar="FILE", help="Python files that define the tools")
     grid.add_argument("--store", help="by default AXON_STORE, else axon.duckdb")
+    grid.add_argument(
+        "--scheduler", metavar="ADDRESS", help="a Dask cluster's, for reading, indexing and local answers"
+    )
+    grid.add_argument("--concurrency", type=int, default=CONCURRENCY, metavar="N", help="requests or tasks at once")
 
     serve = command("serve", "Serve the `axonendpoint`s of an AXON file over HTTP. Each request is a run in the store.")
     serve.add_argument("file", metavar="FILE")
@@ -168,7 +173,7 @@ def grid(options: argparse.Namespace) -> int:
 
     from axon_nb.session import Session
 
-    with Session(options.store, options.model) as session:
+    with Session(options.store, options.model, concurrency=options.concurrency, executor=options.scheduler) as session:
         variables: dict[str, Any] = {}
         for path in options.tools:
             read(path)

@@ -18,6 +18,9 @@ from axon_nb.records import shorten
 _one_at_a_time = threading.Lock()  # concurrent steps share one download and one bar
 _allowed = ContextVar("downloads", default=True)
 
+Fetched = dict[str, tuple[str, list[str]]]  # a Hub id -> its revision, and the files that were asked for
+fetched: Fetched = {}  # what this process runs on
+
 
 @contextmanager
 def forbidden() -> Iterator[None]:
@@ -43,13 +46,23 @@ def fetch(repo_or_folder: str, files: Sequence[str], *, optional: Sequence[str] 
         with _one_at_a_time:
             cached = _cached(repo_or_folder, wanted)
             if cached and not _missing(cached, files):
+                fetched.setdefault(repo_or_folder, (cached.name, wanted))
                 return cached
             if not _allowed.get():
                 raise ModelError(f"{repo_or_folder} is not downloaded. `axon-nb prefetch` gets it.")
             folder = _download(repo_or_folder, files, wanted)
+            fetched.setdefault(repo_or_folder, (folder.name, wanted))
     if missing := _missing(folder, files):
         raise ModelError(f"The model folder {folder} has no {', '.join(missing)}.")
     return folder
+
+
+def revision(repo: str, files: list[str]) -> str | None:
+    """The one that this process uses or would use, if it has the model. Nothing is downloaded."""
+    if repo in fetched:
+        return fetched[repo][0]
+    folder = _cached(repo, files)
+    return folder.name if folder else None
 
 
 def with_revision(repo: str, folder: Path) -> str:

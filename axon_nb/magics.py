@@ -37,6 +37,9 @@ class AxonMagics(Magics):
     widgets = traitlets.Bool(True, help="False, or AXON_WIDGETS=0, shows static pictures only.").tag(config=True)
     max_calls = traitlets.Int(MAX_CALLS, min=1, help="Model calls that one run may make.").tag(config=True)
     concurrency = traitlets.Int(CONCURRENCY, min=1, help="Steps that may run at once.").tag(config=True)
+    scheduler = traitlets.Unicode("", help="A Dask scheduler's address, for reading, indexing and local answers.").tag(
+        config=True
+    )
 
     _session: Session | None = None
     _commands: Commands | None = None
@@ -62,12 +65,17 @@ class AxonMagics(Magics):
         """The notebook's session. When a setting that it was opened with changes, a new one takes its place."""
         from axon_nb.session import Session, engine_of
 
-        settings = (self.store, self.embedding, self.max_calls, self.concurrency)
+        settings = (self.store, self.embedding, self.max_calls, self.concurrency, self.scheduler)
         old = self._session
         if old is not None and settings == self._settings and not engine_of(old).closed:
             return old
         new = Session(
-            self.store, self.model, embedding=self.embedding, max_calls=self.max_calls, concurrency=self.concurrency
+            self.store,
+            self.model,
+            embedding=self.embedding,
+            max_calls=self.max_calls,
+            concurrency=self.concurrency,
+            executor=self.scheduler or None,
         )
         new.widgets &= self.widgets
         engine_of(new).resources.namespace = self.shell.user_ns  # type: ignore[union-attr]

@@ -6,6 +6,7 @@ import inspect
 import os
 import threading
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from concurrent.futures import Executor
 from datetime import datetime
 from html import escape
 from pathlib import Path
@@ -77,7 +78,8 @@ class Session:
     `store` is a DuckDB file, or ":memory:" to keep nothing; the default is AXON_STORE, else "axon.duckdb".
     `model` is "local", "local:<hub id or folder>", "<provider>:<model>" or a callable; the default is AXON_MODEL,
     else "local". `embedding` is the model of `Find`. Runs of one `notebook` supersede each other.
-    `author` is whose verdicts these are; the default is AXON_AUTHOR.
+    `author` is whose verdicts these are; the default is AXON_AUTHOR. `executor` reads files, indexes them and runs
+    the local model: any `concurrent.futures.Executor`, or the address of a Dask scheduler.
     """
 
     def __init__(
@@ -90,9 +92,16 @@ class Session:
         author: str | None = None,
         max_calls: int = MAX_CALLS,
         concurrency: int = CONCURRENCY,
+        executor: Executor | str | None = None,
     ) -> None:
         self._engine = Engine(
-            store, model, embedding=embedding, notebook=notebook, max_calls=max_calls, concurrency=concurrency
+            store,
+            model,
+            embedding=embedding,
+            notebook=notebook,
+            max_calls=max_calls,
+            concurrency=concurrency,
+            executor=executor,
         )
         link_copies(self._engine.ledger)
         self._reader = self._engine.reader

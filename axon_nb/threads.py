@@ -6,7 +6,6 @@ import os
 import threading
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from concurrent import futures
 from concurrent.futures import Future
 from contextlib import suppress
 from queue import Empty, SimpleQueue
@@ -57,9 +56,17 @@ def _patience() -> float | None:
     return POLL if threading.current_thread() is threading.main_thread() else None
 
 
+def finish(future: "Future[T]") -> None:
+    """Wait until it is done. `futures.wait` would not wake for one that is cancelled while no worker is free."""
+    done: SimpleQueue[object] = SimpleQueue()
+    future.add_done_callback(done.put)
+    while not future.done():
+        with suppress(Empty):
+            done.get(timeout=_patience())
+
+
 def result(future: "Future[T]") -> T:
-    while not futures.wait([future], timeout=_patience()).done:
-        pass
+    finish(future)
     return future.result()
 
 

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import heapq
-import os
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from functools import lru_cache
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import closing, suppress
+from functools import lru_cache, partial
+from itertools import chain
 from pathlib import Path
-from threading import RLock
+from threading import Lock, RLock
 from typing import TYPE_CHECKING, NamedTuple
 
-from axon_nb import downloads
-from axon_nb.errors import AxonError, ModelError
+from axon_nb import downloads, threads
+from axon_nb.errors import AxonError, ModelError, StoreError
 from axon_nb.records import Evidence, Passage, digest, text_of
 
 if TYPE_CHECKING:
     from axon_nb.evidence.encoder import Encoder
+    from axon_nb.evidence.indexing import Counted, Draft, Tally
     from axon_nb.evidence.scoring import Index
     from axon_nb.networks.network import Floats
+    from axon_nb.workers import Cluster
 
 ENGLISH = "Xenova/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -27,8 +30,9 @@ FLOOR = 0.175  # docs/evidence.md shows what a higher or lower one costs
 
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx", "model.safetensors")
 _CHOSEN_WEIGHTS = {ENGLISH: ("onnx/model_quantized.onnx",), MULTILINGUAL: ("model.safetensors",)}
-_INDEX_FORMAT = 1  # raise it when encoder.py or scoring.build changes what an index holds
+_INDEX_FORMAT = 2  # raise it when encoder.py or indexing.py changes what an index holds
 _QUERIES = 256
+_LOOK_BACK = 5  # versions, for one that has been indexed
 _MEMORY = 256 * 2**20  # bytes of vectors kept at hand
 
 
@@ -38,18 +42,32 @@ class Part(NamedTuple):
     evidence: Evidence
     spans: tuple[tuple[int, int], ...]
 
+    @property
+    def texts(self) -> list[str]:
+        return [text_of(self.evidence)[start:end] for start, end in self.spans]
+
 
 class Finder:
     """Searches passages by meaning.
 
     A passage's score depends on the query and its own source, never on what else is searched.
     `model` is a Hub id, a folder or "multilingual". `cache` is a folder that keeps vectors across restarts.
+    `version_of` gives a source's earlier versions, so that an edit costs only the passages that it changed.
     """
 
-    def __init__(self, model: str | None = None, cache: Path | None = None) -> None:
+    def __init__(
+        self,
+        model: str | None = None,
+        cache: Path | None = None,
+        cluster: Cluster | None = None,
+        version_of: Callable[[str, int], Evidence] | None = None,
+    ) -> None:
         self.name = MULTILINGUAL if model == "multilingual" else model or ENGLISH
         self._cache = None if cache is None else Path(cache)
+        self._cluster = None if downloads.is_folder(self.name) else cluster  # workers do not have the user's disk
+        self._version_of = version_of
         self._lock = RLock()
+        self._making: dict[str, Future[None]] = {}  # the indexes that some thread is loading or building
         self._encoder: Encoder | None = None
         self._indexes: OrderedDict[str, Index] = OrderedDict()
         self._bytes = 0
@@ -84,7 +102,7 @@ class Finder:
 
     def vectors(self, evidence: Evidence) -> Floats:
         """The same of each of a source's passages."""
-        (index,) = self._indexes_of([Part(evidence, evidence.spans)])
+        [(_, index)] = self._indexes_of([Part(evidence, evidence.spans)])
         return index.passages.astype("float32")
 
     def forget(self, evidence: Evidence) -> None:
@@ -122,36 +140,79 @@ class Finder:
             # One that is not among the source's own passages has no context.
             others = (passage for passage in passages if (passage.start, passage.end) not in rows)
             wanted += [(Part(evidence, ((passage.start, passage.end),)), [(passage, 0)]) for passage in others]
-        for index, (_, placed) in zip(self._indexes_of([part for part, _ in wanted]), wanted, strict=True):
-            scores = score(index, asked)
-            yield from ((passage, scores.relevance[row], scores.standing[row]) for passage, row in placed)
+        with closing(self._indexes_of([part for part, _ in wanted])) as indexes:
+            for at, index in indexes:
+                scores = score(index, asked)
+                yield from ((passage, scores.relevance[row], scores.standing[row]) for passage, row in wanted[at][1])
 
-    def _indexes_of(self, parts: Sequence[Part]) -> Iterator[Index]:
-        """One at a time, since all of them may not fit in memory."""
+    def _indexes_of(self, parts: Sequence[Part]) -> Generator[tuple[int, Index], None, None]:
+        """Each with its part's place. One at a time, since all of them may not fit in memory."""
+        waiting: dict[str, list[int]] = {}
+        for at, part in enumerate(parts):
+            waiting.setdefault(self._key(part), []).append(at)
+        while waiting:
+            made: Future[None] = Future()
+            with self._lock:
+                held = [(key, self._indexes[key]) for key in waiting if key in self._indexes]
+                others = {self._making[key] for key in waiting if key in self._making}
+                mine = {
+                    k: parts[at[0]] for k, at in waiting.items() if k not in self._indexes and k not in self._making
+                }
+                self._making |= dict.fromkeys(mine, made)
+            try:
+                with closing(self._make(mine)) as new:
+                    for key, index in chain(held, new):
+                        with self._lock:
+                            self._remember(key, index)
+                        yield from ((at, index) for at in waiting.pop(key))
+            finally:
+                with self._lock:
+                    for key in mine:
+                        del self._making[key]
+                made.set_result(None)
+            for other in others:  # only now, so that two searches never wait for each other
+                threads.finish(other)
+
+    def _make(self, parts: Mapping[str, Part]) -> Generator[tuple[str, Index], None, None]:
+        """From the disk, or else anew."""
         from axon_nb.evidence import cache, indexing
 
-        model = self._model()
-        keys = [f"{digest(text_of(e))}-{digest(f'{_INDEX_FORMAT} {model.identity} {spans}')}" for e, spans in parts]
-        # Version 0 is text that no store holds. Nobody could ask to forget it, so it stays off the disk.
-        paths = [
-            self._cache / f"{key}.npz" if self._cache and part.evidence.version else None
-            for key, part in zip(keys, parts, strict=True)
-        ]
-        missing = {
-            key: len(part.spans)
-            for key, part, path in zip(keys, parts, paths, strict=True)
-            if key not in self._indexes and not (path and os.path.exists(path))
-        }
-        with indexing.Indexer(model, sum(missing.values())) as indexer:
-            for key, (evidence, spans), path in zip(keys, parts, paths, strict=True):
-                with self._lock:
-                    index = self._indexes.get(key) or (cache.load(path) if path else None)
-                    if index is None:
-                        index = indexer.build([text_of(evidence)[start:end] for start, end in spans])
-                        if path:
-                            cache.save(path, index)
-                    self._remember(key, index)
-                yield index
+        missing = {}
+        for key, part in parts.items():
+            if (path := self._path(key, part)) and (index := cache.load(path)):
+                yield key, index
+            else:
+                missing[key] = part
+        if not missing:
+            return
+        work = partial(_tally, self.name) if self._cluster else partial(indexing.tally, self._model())
+        total = sum(len(part.spans) for part in missing.values())
+        with closing(indexing.build(map(self._draft, missing.values()), total, work, self._cluster)) as built:
+            for (key, part), index in zip(missing.items(), built, strict=True):
+                if path := self._path(key, part):
+                    cache.save(path, index)
+                yield key, index
+
+    def _draft(self, part: Part) -> Draft:
+        from axon_nb.evidence import cache, indexing
+
+        evidence = part.evidence
+        if self._version_of and len(part.spans) >= indexing.LONG:
+            for version in reversed(range(max(1, evidence.version - _LOOK_BACK), evidence.version)):
+                with suppress(StoreError):  # it is another store's
+                    before = self._version_of(evidence.name, version)
+                    key = self._key(earlier := Part(before, before.spans))
+                    path = self._path(key, earlier)
+                    if index := self._indexes.get(key) or (path and cache.load(path)):
+                        return indexing.Draft(part.texts, (earlier.texts, index))
+        return indexing.Draft(part.texts)
+
+    def _key(self, part: Part) -> str:
+        return f"{digest(text_of(part.evidence))}-{digest(f'{_INDEX_FORMAT} {self._model().identity} {part.spans}')}"
+
+    def _path(self, key: str, part: Part) -> Path | None:
+        """Version 0 is text that no store holds. Nobody could ask to forget it, so it stays off the disk."""
+        return self._cache / f"{key}.npz" if self._cache and part.evidence.version else None
 
     def _remember(self, key: str, index: Index) -> None:
         if key not in self._indexes:
@@ -165,11 +226,12 @@ class Finder:
         self._bytes -= sum(array.nbytes for array in self._indexes.pop(key))
 
     def _model(self) -> Encoder:
-        if self._encoder is None:
-            from axon_nb.evidence.encoder import Encoder
+        with self._lock:
+            if self._encoder is None:
+                from axon_nb.evidence.encoder import Encoder
 
-            self._encoder = Encoder(*self._files())
-        return self._encoder
+                self._encoder = Encoder(*self._files())
+            return self._encoder
 
     def _files(self) -> tuple[Path, Path]:
         """The model's weights and tokenizer. Only the first build that it offers is downloaded."""
@@ -184,6 +246,20 @@ class Finder:
             else:
                 return folder / build, folder / "tokenizer.json"
         raise ModelError(f"The embedding model {self.name} has none of {', '.join(builds)}.")
+
+
+_on_this_worker: dict[str, Finder] = {}
+_loading = Lock()
+
+
+def _tally(model: str, passages: Counted) -> Tally:
+    """On a worker, which loads each model once."""
+    from axon_nb.evidence.indexing import tally
+
+    with _loading:
+        if model not in _on_this_worker:
+            _on_this_worker[model] = Finder(model)
+    return tally(_on_this_worker[model]._model(), passages)
 
 
 def _is_downloaded(model: str, file: str) -> bool:

@@ -18,6 +18,7 @@ from axon_nb.lineage.events import Event, EventData
 from axon_nb.records import Evidence, digest
 from axon_nb.storage.ledger import Ledger
 from axon_nb.storage.rows import Row, SourceRow
+from axon_nb.workers import Cluster, WorkerError
 
 Patterns = Sequence[str | os.PathLike[str]]
 
@@ -124,7 +125,15 @@ def gone(ledger: Ledger, names: Iterable[str]) -> Iterator[str]:
             )
 
 
-def take(ledger: Ledger, found: Survey, *, replace: bool = False, reread: bool = False, quiet: bool = False) -> Taken:
+def take(
+    ledger: Ledger,
+    found: Survey,
+    cluster: Cluster | None = None,
+    *,
+    replace: bool = False,
+    reread: bool = False,
+    quiet: bool = False,
+) -> Taken:
     """Read what is new or has changed, and record it. A file that is refused leaves the others to go on.
 
     `quiet` does not repeat the warnings about a file that was not read.
@@ -135,7 +144,7 @@ def take(ledger: Ledger, found: Survey, *, replace: bool = False, reread: bool =
     _follow_moves(ledger, found)
     earlier = []
     unread = {file for file in files if file.state in ("new", "changed") or (reread and file.state == "same")}
-    with closing(read_all([(file.path, file.encoding) for file in files if file in unread])) as results:
+    with closing(read_all([(file.path, file.encoding) for file in files if file in unread], cluster)) as results:
         for file in files:
             try:
                 if is_read := file in unread:
@@ -148,7 +157,7 @@ def take(ledger: Ledger, found: Survey, *, replace: bool = False, reread: bool =
                     raise _purged(ledger, str(file.path), file.name)
                 elif _note_digest(ledger, file) and not is_text_format(file.real):
                     earlier.append(repr(file.name))
-            except StoreError:
+            except (StoreError, WorkerError):  # no fault of this file
                 raise
             except AxonError as error:
                 taken.refusals.append(error)

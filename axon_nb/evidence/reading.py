@@ -46,7 +46,12 @@ _SIGNATURES = {b"%PDF-": ".pdf", b"{\\rtf": ".rtf"}
 def read_file(path: str | os.PathLike[str], *, encoding: str | None = None) -> Content:
     """The text of a file, read as its suffix says. `encoding` is for text formats that are not in UTF-8."""
     with _opened(path, encoding) as (data, suffix):
-        return replace(read_bytes(data, suffix, encoding), file=digest(data))
+        return read_whole(data, suffix, encoding)
+
+
+def read_whole(data: bytes, suffix: str, encoding: str | None) -> Content:
+    """Of a file's bytes, wherever the file is."""
+    return replace(read_bytes(data, suffix, encoding), file=digest(data))
 
 
 def read_cells(path: str | os.PathLike[str], *, encoding: str | None = None) -> list[list[list[str]]]:
@@ -66,8 +71,7 @@ def read_cells(path: str | os.PathLike[str], *, encoding: str | None = None) -> 
 def _opened(path: str | os.PathLike[str], encoding: str | None) -> Iterator[tuple[bytes, str]]:
     file = Path(os.path.expanduser(path))
     try:
-        check_encoding(encoding)
-        yield _bytes(file), file.suffix
+        yield bytes_of(file, encoding), file.suffix
     except (Unreadable, AxonError) as error:
         raise AxonError(f"Cannot read {file}: {error}") from None
 
@@ -134,7 +138,8 @@ def _parsing(data: bytes, suffix: str) -> Iterator[None]:
         raise Unreadable(f"it is damaged, or not a {suffix} file ({shorten(str(error), 120)}).") from error
 
 
-def _bytes(file: Path) -> bytes:
+def bytes_of(file: Path, encoding: str | None) -> bytes:
+    check_encoding(encoding)
     try:
         status = file.stat()
         if not stat.S_ISREG(status.st_mode):

@@ -1,13 +1,11 @@
 """How well each passage of one source answers a query. Nothing here can see a second source."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from axon_nb.evidence.encoder import Encoded, unit
-from axon_nb.networks.network import Floats
+from axon_nb.evidence.encoder import Encoded
 
 _CARRIED = 0.7  # what a word still counts for in the next passage, which may only say "it"
 _WHOLE = 0.15  # the weight of the whole passage's meaning beside its words, in the order within a source
@@ -21,35 +19,14 @@ class Index(NamedTuple):
     ids: NDArray[np.int64]  # each word's token id
     held: NDArray[np.int32]  # the words of each passage in turn, as rows of `words`
     starts: NDArray[np.int64]  # where each passage begins in `held`
+    sums: NDArray[
+        np.integer
+    ]  # of each word's vectors, from which an edited version starts; empty if that is not worth it
 
 
 class Scores(NamedTuple):
     relevance: list[float]  # each passage's own, which the floor applies to
     standing: list[float]  # what orders passages, within the source and against other sources
-
-
-def build(encoded: Iterable[Encoded]) -> Index:
-    rows: dict[int, int] = {}
-    sums: list[Floats] = []
-    passages: list[Floats] = []
-    held: list[int] = []
-    starts: list[int] = []
-    for whole, ids, tokens in encoded:
-        for token, vector in zip(ids, tokens, strict=True):
-            if token not in rows:
-                rows[token] = len(rows)
-                sums.append(np.zeros_like(vector))
-            sums[rows[token]] += vector
-        passages.append(whole)
-        starts.append(len(held))
-        held.extend(sorted({rows[token] for token in ids}))
-    return Index(
-        np.array(passages, dtype=np.float16),
-        unit(np.array(sums)).astype(np.float16),
-        np.array(list(rows), dtype=np.int64),
-        np.array(held, dtype=np.int32),
-        np.array(starts, dtype=np.int64),
-    )
 
 
 def score(index: Index, query: Encoded) -> Scores:

@@ -10,10 +10,11 @@ from typing import Any
 
 from tqdm import tqdm  # not tqdm.auto, whose widget would leave state in the notebook
 
-from axon_nb import threads
+from axon_nb import threads, workers
 from axon_nb.errors import StoreError
 from axon_nb.grids.supervisor import Supervisor
 from axon_nb.records import Outcome
+from axon_nb.runtime.record.call import Cancelled
 from axon_nb.storage.ledger import Ledger
 
 
@@ -65,12 +66,17 @@ def watch(
     """Progress is drawn from this thread, where a notebook expects output, and an interrupt arrives."""
     bar = _bar(name, total, unit, hidden=supervisor.signal is not None)
     ledger.listeners.append(supervisor.hear)
+    token = workers.tasks.set(tasks := workers.Tasks(Cancelled))
     try:
         working, done = threads.spawn(work), False
         while not done:
             done = bool(futures.wait([working], timeout=2 * threads.POLL).done)
             if supervisor.signal and supervisor.signal.is_set():
                 supervisor.stop("It was told to stop.")
+                tasks.call_off()
+            if tasks.fault:
+                supervisor.give_up(tasks.fault)
+                tasks.call_off()
             spent = spending(supervisor.tokens, supervisor.cost)
             bar.set_postfix_str(f"{supervisor.failed:,} failed{spent}", refresh=False)
             bar.update(supervisor.done - bar.n)
@@ -80,7 +86,9 @@ def watch(
         for recorder in list(supervisor.running.values()):
             with suppress(StoreError):
                 recorder.close(Outcome.CANCELLED.value, None)
+        tasks.call_off()
         raise
     finally:
+        workers.tasks.reset(token)
         ledger.listeners.remove(supervisor.hear)
         bar.close()

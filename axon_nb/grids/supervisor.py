@@ -53,6 +53,11 @@ class Supervisor:
             self.stopped = self.stopped or why
             self._changed.notify_all()
 
+    def give_up(self, why: str) -> None:
+        """No further call would fare better. This reason goes before any other."""
+        self.hopeless, self.stopped = True, why
+        self.stop(why)
+
     # The budget
 
     def began(self, recorder: Recorder) -> None:
@@ -153,7 +158,6 @@ class Supervisor:
                 self._first_ended += 1
             alike = document in self._first and set(self._first.values()) == {cause}
             if cause and not self.stopped and (alike or self._streak[1] >= STREAK):
-                self.hopeless = True
                 rows = f"The first {FIRST} rows all" if alike else f"{STREAK} rows on end"
-                self.stop(f"{rows} failed in the same way:\n{cause}")
+                self.give_up(f"{rows} failed in the same way:\n{cause}")
             self._changed.notify_all()

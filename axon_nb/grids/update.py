@@ -172,7 +172,7 @@ class _Updating:
         retire(self._ledger, [run.id for run in runs if run.status != RUNNING])
 
     def run_rows(self) -> None:
-        plan, definition, limit = self._plan, self._definition, self._engine.resources.concurrency
+        plan, definition, resources = self._plan, self._definition, self._engine.resources
         if not plan.rows:
             return
         plan.now.fetch_sources(plan.rows)
@@ -181,12 +181,12 @@ class _Updating:
         total = sum(1 if counted is None else len(counted) for counted in steps.values())
         self._supervisor.expect(steps, [name for name, why in plan.rows.items() if why != "failed"])
         shares = isinstance(self._model, SharingModel) and not definition.k  # then a row is one request at a time
-        if definition.has_questions and total and not shares:
+        limit = resources.rows_at_once(self._model)
+        if shares:
+            limit += limit // 2  # so that a request goes out while the last one's cells are being recorded
+        elif definition.has_questions and total and not resources.cluster:
             # Twice the rows that fill the limit, so that some ask while others search or wait for their last cell.
-            limit = min(limit, math.ceil(2 * limit * len(plan.rows) / total))
-        if definition.model.partition(":")[0] == "local":
-            # It shares the processor among all that wait, so with many at once none would end until all do.
-            limit = min(limit, 2)
+            limit = min(limit, math.ceil(2 * resources.concurrency * len(plan.rows) / total))
         works = [partial(self._row, name, why == "failed") for name, why in plan.rows.items()]
         work = partial(threads.concurrently, works, limit)
         progress.watch(self._ledger, self._supervisor, definition.name, work, total, "cells" if step else "rows")

@@ -6,6 +6,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Collection, Iterable, Mapping
+from concurrent.futures import Executor
 from typing import Any, Protocol
 
 from axon_nb import ambient
@@ -58,11 +59,12 @@ class Engine:
         notebook: str | None = None,
         max_calls: int = MAX_CALLS,
         concurrency: int = CONCURRENCY,
+        executor: Executor | str | None = None,
     ) -> None:
         # First, so that a mistaken model or limit leaves no store behind.
-        self.resources = Resources(model, embedding, max_calls, concurrency)
+        self.resources = Resources(model, embedding, max_calls, concurrency, executor)
         self.ledger = _open(store)
-        self.resources.cache_folder = self.ledger.cache_folder
+        self.resources.cache_folder, self.resources.version_of = self.ledger.cache_folder, self.ledger.evidence
         self.reader = StoreReader(self.ledger, self._handed_out)
         self.definitions = Definitions(self.resources.signatures)
         self.notebook = this_notebook() if notebook is None else notebook
@@ -85,6 +87,8 @@ class Engine:
         ambient.forget(self)
         self.closed = True
         self.ledger.close()
+        if self.resources.cluster:
+            self.resources.cluster.close()
 
 
 def active_engine() -> Engine:

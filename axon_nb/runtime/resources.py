@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
+from concurrent.futures import Executor
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,22 +14,34 @@ from axon_nb.errors import AxonError
 from axon_nb.evidence import Finder
 from axon_nb.language import Signature
 from axon_nb.models.base import Model
+from axon_nb.models.elsewhere import Elsewhere, on_cluster
+from axon_nb.records import Evidence
 from axon_nb.runtime import functions
 from axon_nb.runtime.functions import Function
 from axon_nb.threads import complete
+from axon_nb.workers import Cluster
 
 
 class Resources:
-    def __init__(self, model: Any, embedding: str | None, max_calls: int, concurrency: int) -> None:
+    def __init__(
+        self,
+        model: Any,
+        embedding: str | None,
+        max_calls: int,
+        concurrency: int,
+        executor: Executor | str | None = None,
+    ) -> None:
         for name, limit in (("max_calls", max_calls), ("concurrency", concurrency)):
             if not isinstance(limit, int) or limit < 1:
                 raise AxonError(f"{name} is a whole number from 1 up, not {limit!r}.")
         self._models: dict[str, Model] = {}
         if model is None:
             model = os.environ.get("AXON_MODEL") or "local"
+        self.cluster = None if executor is None else Cluster(executor, concurrency)
         self.model = self.model_named(model)
         self.embedding = embedding or os.environ.get("AXON_EMBEDDING") or None
         self.cache_folder: Path | None = None
+        self.version_of: Callable[[str, int], Evidence] | None = None  # any version of a source, by name and number
         self.max_calls, self.concurrency = max_calls, concurrency
         self.permits = threads.Permits(concurrency)  # one for each request in flight
         self.namespace: Mapping[str, Any] = {}  # the notebook's variables
@@ -55,6 +68,8 @@ class Resources:
         if isinstance(model, str) and model in self._models:
             return self._models[model]
         resolved = models.resolve(model)
+        if self.cluster:
+            resolved = on_cluster(resolved, self.cluster)
         self._models[model if isinstance(model, str) else resolved.identity] = resolved
         return resolved
 
@@ -77,7 +92,22 @@ class Resources:
 
     @cached_property
     def finder(self) -> Finder:
-        return Finder(self.embedding, self.cache_folder and self.cache_folder / "vectors")
+        cache = self.cache_folder and self.cache_folder / "vectors"
+        return Finder(self.embedding, cache, self.cluster, self.version_of)
+
+    def rows_at_once(self, model: Model | None) -> int:
+        """Of a grid or a report."""
+        if isinstance(model, Elsewhere):
+            model.cluster.measure()
+            return model.cluster.width  # while a row is being indexed, it is a single task
+        if model and model.name.partition(":")[0] == "local":
+            # It shares the processor among all that wait, so with many at once none would end until all do.
+            return min(self.concurrency, 2)
+        return self.concurrency
+
+    def permits_for(self, model: Model) -> threads.Permits:
+        """A cluster may take more questions at once than a provider should be sent."""
+        return model.cluster.permits if isinstance(model, Elsewhere) else self.permits
 
     def streamer(self, node: str) -> Callable[[str], None]:
         def tell(text: str) -> None:

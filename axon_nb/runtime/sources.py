@@ -48,7 +48,7 @@ class Sources:
     """`session.evidence`. Names are store-wide, and `evidence[name]` is the latest version."""
 
     def __init__(self, engine: Engine) -> None:
-        self._engine, self._ledger = engine, engine.ledger
+        self._engine, self._ledger, self._cluster = engine, engine.ledger, engine.resources.cluster
 
     def add(
         self,
@@ -115,7 +115,7 @@ class Sources:
         """
         before = dict(self._ledger.state.versions)
         found = _in(intake.due(self._ledger), encoding)
-        taken = intake.take(self._ledger, found, replace=replace, reread=reread, quiet=True)
+        taken = intake.take(self._ledger, found, self._cluster, replace=replace, reread=reread, quiet=True)
         taken.sources = [evidence for evidence in taken.sources if evidence.version != before.get(evidence.name)]
         return self._took(taken, [*found.problems, *intake.gone(self._ledger, before)])
 
@@ -221,7 +221,7 @@ def load_quietly(
     """As `load`, for a caller that shows the problems itself."""
     ledger = sources._ledger
     found = intake.survey(ledger, patterns, encoding, replace=replace)
-    loaded = sources._took(intake.take(ledger, found, replace=replace, reread=reread), found.problems)
+    loaded = sources._took(intake.take(ledger, found, sources._cluster, replace=replace, reread=reread), found.problems)
     if not loaded:
         raise AxonError("\n".join(loaded.problems) or "Name a file, a folder or a glob.")
     intake.follow(ledger, patterns, encoding, [file.real for file in found.files])
@@ -239,10 +239,12 @@ def load_rows(
     """For a standing review, which may be left with no document: what the patterns cover, and these sources' files."""
     ledger, problems = sources._ledger, list[str]()
     if any(file_of(ledger, name) for name in names):
-        named = sources._took(intake.take(ledger, _in(intake.due(ledger, set(names)), encoding), quiet=True))
+        named = sources._took(
+            intake.take(ledger, _in(intake.due(ledger, set(names)), encoding), sources._cluster, quiet=True)
+        )
         problems += [*named.problems, *intake.gone(ledger, names)]
     found = intake.survey(ledger, patterns, encoding) if patterns else intake.Survey([])
-    loaded = sources._took(intake.take(ledger, found, replace=replace), [*problems, *found.problems])
+    loaded = sources._took(intake.take(ledger, found, sources._cluster, replace=replace), [*problems, *found.problems])
     if loaded:
         intake.follow(ledger, patterns, encoding, [file.real for file in found.files])
     return loaded
@@ -270,7 +272,7 @@ def load_named(
             f"The name {name!r} is taken by {old or 'a text'}, and {file.real} differs from it. To have both, "
             "add it under another name. To make it the next version, use replace=True (--replace)."
         )
-    taken = intake.take(ledger, intake.Survey([file]), replace=replace, reread=reread)
+    taken = intake.take(ledger, intake.Survey([file]), sources._cluster, replace=replace, reread=reread)
     if taken.refusals:
         raise taken.refusals[0]
     return sources._took(taken)

@@ -5,9 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from axon_nb import downloads
+from axon_nb import Session, downloads
 from axon_nb.errors import AxonError, ModelError
-from axon_nb.evidence import Finder, split
+from axon_nb.evidence import Finder, indexing, split
+from axon_nb.evidence.encoder import Encoder
+from axon_nb.evidence.finder import Part
 from axon_nb.records import Evidence, Passage
 
 # Written and labelled by a language model.
@@ -119,6 +121,29 @@ def test_the_cache_is_reused_mended_and_purged(finder, tmp_path):
     mender.find("price", source("derived", "The price is 840.", version=0).passages)
     Finder(cache=folder).forget(QUOTE)
     assert list(folder.iterdir()) == []
+
+
+@pytest.mark.parametrize("store", ["axon.duckdb", ":memory:"])
+def test_an_edit_embeds_only_what_it_changed_and_gives_the_very_same_index(finder, tmp_path, monkeypatch, store):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(indexing, "LONG", 10)
+    lines = [f"Lot {n} weighs {n * 7} tonnes." for n in range(20)] + ["Prices are firm."] * 2
+    embedded, encode = [], Encoder.encode
+    monkeypatch.setattr(Encoder, "encode", lambda self, text: embedded.append(text) or encode(self, text))
+    edits = [
+        ([*lines[:3], "A violin is sold.", *lines[4:]], {lines[3], "A violin is sold."}),
+        ([*lines[:3], *lines[4:-1]], {"A violin is sold.", "Prices are firm."}),
+        ([*lines[4:-1], *lines[:3]], {lines[4]}),
+    ]
+    with Session(store) as s:
+        s.evidence.find("price", s.evidence.add("lots", "\n\n".join(lines)))
+        for edited, changed in edits:
+            embedded.clear()
+            lots = s.evidence.add("lots", "\n\n".join(edited))
+            [(_, patched)] = s._engine.resources.finder._indexes_of([Part(lots, lots.spans)])
+            assert set(embedded) == changed
+            [(_, anew)] = finder._indexes_of([Part(lots, lots.spans)])
+            assert [array.tobytes() for array in patched] == [array.tobytes() for array in anew]
 
 
 def test_a_cache_that_cannot_be_written_is_only_a_miss(finder, write):

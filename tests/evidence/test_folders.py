@@ -166,8 +166,9 @@ def test_a_survey_records_nothing(s, write):
 
 def test_workers_give_what_reading_in_turn_gives(write, monkeypatch):
     jobs = [(Path(write(f"{n}.csv", f"item,price\nsteel,{n}" if n != 7 else '"').name), None) for n in range(14)]
+    jobs.insert(9, (Path("gone.csv"), None))
     in_turn = list(map(repr, batch.read_all(jobs)))
     monkeypatch.setattr(batch, "_WORTH_WORKERS", -1)
     monkeypatch.setattr(batch, "cores", lambda: 2)
     assert list(map(repr, batch.read_all(jobs))) == in_turn
-    assert "not valid CSV" in in_turn[7]
+    assert "not valid CSV" in in_turn[7] and "no such file" in in_turn[9]

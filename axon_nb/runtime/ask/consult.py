@@ -10,7 +10,7 @@ from functools import partial
 
 from axon_nb.display import plural
 from axon_nb.errors import AxonError, ModelError
-from axon_nb.models.base import Answer
+from axon_nb.models.base import Answer, Model
 from axon_nb.records import Gap, Passage, digest, shorten
 from axon_nb.runtime.ask import replies
 from axon_nb.runtime.ask.replies import Attempt, Posed, Said, Vet
@@ -177,7 +177,7 @@ def _attempt(job: Job, call: Call, posed: Posed, feedback: str, vet: Vet | None)
     shown = [question.system, "\n\n" if question.system else "", *question.pieces, feedback]
     started = time.perf_counter()
     try:
-        answer, seconds = send(job, partial(question.model.ask, request, streamer))
+        answer, seconds = send(job, question.model, partial(question.model.ask, request, streamer))
     except AtLimit:
         raise
     except Exception as error:  # what was asked is what a person will want to look at
@@ -206,10 +206,10 @@ def keep(job: Job, call: Call, posed: Posed, shown: Sequence[str], attempt: Atte
         raise
 
 
-def send(job: Job, request: Callable[[], Answer]) -> tuple[Answer, float]:
+def send(job: Job, model: Model, request: Callable[[], Answer]) -> tuple[Answer, float]:
     """One model call, within the limits of the run and of its update."""
     recorder = job.recorder
-    with job.resources.permits, job.supervisor.request() if job.supervisor else nullcontext([]) as answers:
+    with job.resources.permits_for(model), job.supervisor.request() if job.supervisor else nullcontext([]) as answers:
         with recorder.lock:
             recorder.require_running()
             if recorder.model_calls >= job.resources.max_calls:

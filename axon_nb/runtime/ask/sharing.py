@@ -148,7 +148,7 @@ class Seat:
         shown = prompts.join([[question.system], pieces])
         started = time.perf_counter()
         try:
-            answer, seconds = consult.send(job, partial(question.model.ask_together, request, joint))
+            answer, seconds = consult.send(job, question.model, partial(question.model.ask_together, request, joint))
         except consult.AtLimit:
             raise
         except (TooLong, Declined) as error:
