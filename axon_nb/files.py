@@ -24,7 +24,7 @@ def write(
     holds: Iterable[str],
     *,
     overwrite: bool = False,
-    advice: str = "Name another file, or pass overwrite=True.",
+    advice: str = "Name another file, or pass overwrite=True (--overwrite).",
     **noted: Unpack[EventData],
 ) -> Path:
     """`holds` names the sources whose text or values may be in it, so that a purge can name it."""

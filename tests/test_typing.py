@@ -9,11 +9,11 @@ from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
 from traitlets.config import Config
 
-from axon_nb.commands.arguments import line_parsers, read_line
+from axon_nb.commands.arguments import cell_parser, line_parsers, read_line
 from axon_nb.editor.findings import findings
 from axon_nb.language.diagnostics import Edit, edited
 from tests.language.refactoring.programs import CARD, FIRING, QUOTE, TITLE
-from tests.support import VET
+from tests.support import VET, vet
 from tests.test_lesson import CHAIN
 
 FLOW = '%%axon\nflow Vet(doc: Document) {\n    step Free { given: doc  ask: "Is it free?"  output: Boolean }\n}'
@@ -214,3 +214,72 @@ def test_a_failure_shows_none_of_our_frames(shell, call):
     assert "raise problem" in shown and "no price" in shown and "axon_nb" not in shown
     shell.user_ns["problem"] = KeyboardInterrupt()
     assert run(shell, call).strip().splitlines()[0] == "Stopped. Finished steps are kept."
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("quote  # the supplier's own", ["quote"]),
+        ("quote audit #note", ["quote", "audit"]),
+        ("quote // a note", ["quote"]),
+        ("offer.md#3fa2 '#1' \"a # b\"", ["offer.md#3fa2", "#1", "a # b"]),
+        (
+            "C:\\deals\\a.md //server/a.md [1]*.md a'b c'd ''",
+            ["C:\\deals\\a.md", "//server/a.md", "[1]*.md", "ab cd", ""],
+        ),
+        ('["a", "b c"] {"it\'s": 1} # JSON', ['["a", "b c"]', '{"it\'s": 1}']),
+    ],
+)
+def test_the_words_of_a_command(line, words):
+    assert read_line(f"whatif {line}")[1].off == words
+
+
+def test_a_command_may_end_in_a_comment(shell):
+    assert cell_parser().read("--check  # don't run").check
+    assert findings({"text": "%axon whatif quote  # it's --old"}, shell) == []
+    assert run(shell, "%axon whatif quote  # note") == run(shell, "%axon whatif quote")
+    assert "quotation mark is not closed" in run(shell, "%axon whatif 'quote")
+
+
+@pytest.mark.parametrize("step", ["Gist", "Gits"])
+def test_a_repair_lists_the_judgments_to_choose_from_and_waits_for_the_choice(shell, step):
+    session = shell.run_line_magic("axon", "session")
+    docs = [session.evidence.add(name, text=f"About {name}.") for name in ("a", "b", "new_a", "new_b")]
+    session.define('flow Each(docs: List<Document>) { for doc in docs { step Gist { given: doc ask: "Sum up." } } }')
+    session.run("Each", {"docs": docs[:2]})
+    said = run(shell, f"%axon repair --replace a=new_a b=new_b --insufficient {step}")
+    [id] = re.findall(r"^  (\w+)  Gist \[new_b\]", said, re.MULTILINE)
+    assert "Gist [new_a]" in said
+    assert "Repair (applied)" in run(shell, f"%axon repair --insufficient {id} --apply")
+    outcomes = {one.label: one.outcome for one in session.judgments("current") if one.step == "Gist"}
+    assert outcomes == {"Gist [new_a]": "completed", "Gist [new_b]": "insufficient"}
+
+
+def test_a_value_of_the_wrong_type_is_told_what_would_fit(shell):
+    vet(shell.run_line_magic("axon", "session"))
+    said = run(shell, "%axon fork Vet Price --value 965")
+    assert 'expected a record such as {"euros_per_tonne": 1}, got 965.' in said
+    run(shell, '%axon fork Vet Price --value {"euros_per_tonne": 1} --into forked')
+    assert shell.user_ns["forked"].judgments[1].value.euros_per_tonne == 1
+
+
+@pytest.mark.parametrize(
+    ("type_", "value", "said"),
+    [
+        ("Float", "cheap", "expected a number, got 'cheap'"),
+        ("Integer?", "2.5", "expected a whole number, got 2.5"),
+        ("Boolean", "perhaps", "expected true or false, got 'perhaps'"),
+        ("String", "3", "expected text, got 3"),
+        ("Stance", "maybe", "expected 'for' or 'against', got 'maybe'"),
+        ("RiskScore", "7", "expected 1 or less, got 7"),
+        ("Date", "soon", "expected a day of the calendar, written as YYYY-MM-DD"),
+        ("Offer", '{"euro": 1}', "euros: it is missing"),
+        ("Offer", '{"euros": [1]}', "euros: expected a number, got [1]"),
+    ],
+)
+def test_a_mismatch_is_put_in_the_languages_words(shell, fake, type_, value, said):
+    fake.replies["A"] = None
+    types = 'type Stance = "for" | "against" type Offer { euros: Float }'
+    run(shell, f'%%axon\n{types} flow F() {{ step A {{ ask: "a" output: {type_} }} }} run F()')
+    for command in (f"fork F A --value {value}", f"correct A {value}"):
+        assert f": {said}." in run(shell, f"%axon {command}")

@@ -2,11 +2,10 @@
 
 import argparse
 import keyword
-import shlex
 import textwrap
 from typing import Any, NoReturn
 
-from axon_nb.commands import grid
+from axon_nb.commands import grid, words
 from axon_nb.errors import AxonError, did_you_mean
 
 _CELL = """--into greeting
@@ -52,11 +51,9 @@ class Parser(argparse.ArgumentParser):
         return self.takes("--reason", default="", help="why, for the record")
 
     def read(self, line: str) -> argparse.Namespace:
-        words = shlex.shlex(line, posix=True)
-        words.whitespace_split, words.commenters, words.escape = True, "", ""  # a backslash is part of a path
         self.usage = self.format_usage().removeprefix("usage: ").strip().replace("%", "%%")  # argparse formats it again
         try:
-            return self.parse_intermixed_args(list(words))
+            return self.parse_intermixed_args(words.split(line))
         except ValueError:
             self.error("a quotation mark is not closed")
 

@@ -196,10 +196,13 @@ class Commands:
                 lambda: self._session.repair(*runs, replace=replace, effects=options.effects, model=model)
             )
         assert revision
-        self._revision = None  # one that cannot be applied is not offered again
+        # It outlasts a slip in a step's name. One that cannot be applied is not offered again.
+        self._revision = None if revision.outdated else revision
         for step in options.insufficient:
             revision.mark_insufficient(step)
-        self._revision = revision.apply() if options.apply else revision
+        if options.apply:
+            self._revision = None
+            revision.apply()
         return revision
 
     def confirm(self, options: Namespace) -> Any:

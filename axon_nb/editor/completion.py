@@ -25,7 +25,7 @@ _PATHS = ("path", "paths", "to", "over")
 def complete(cells: Cells, text: str, offset: int) -> tuple[str, list[Completion]] | None:
     """The fragment before `offset`, and what it may become. None leaves the place to IPython, as for a file's name."""
     head, magic = text[:offset], layout.magic_of(text)
-    if magic and magic.is_sql:
+    if magic and not magic.is_axon:
         return None
     if magic and offset >= magic.body and "\n" in head[magic.start :]:
         fragment = _ending(r"\w*", head)

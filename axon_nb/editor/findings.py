@@ -74,7 +74,7 @@ def findings(question: Question, shell: Any) -> list[Finding]:
     elif magic := layout.magic_of(report.text):
         if magics is None:
             _not_loaded(report, magic.start, "%%axon", question)
-        if not magic.is_sql and (options := _options(report, magic)):
+        if magic.is_axon and (options := _options(report, magic)):
             # Blanks in the place of the magic keep every offset as the editor has it.
             source = re.sub(r"[^\n]", " ", report.text[: magic.body]) + report.text[magic.body :]
             cells = magics.cells if magics else Cells(shell, lambda: None)

@@ -19,8 +19,9 @@ class Magic(NamedTuple):
     body: int  # where the AXON starts
 
     @property
-    def is_sql(self) -> bool:
-        return self.line.split()[:1] == ["sql"]
+    def is_axon(self) -> bool:
+        """The body of `%%axon sql` is SQL, and that of `%%axon report` is Markdown."""
+        return self.line.split()[:1] not in (["sql"], ["report"])
 
 
 class Misplaced(NamedTuple):

@@ -162,7 +162,7 @@ def _obstacle(ledger: Ledger, path: Path, target: Target, overwrite: bool) -> Re
     if not overwrite and (why := disk.not_ours(ledger, path, now)):
         return CommitOutcome.CONFLICT, (
             f"{shown(path)} {why}, and the diff shows what would be lost. "
-            "Move the file aside and commit again, or give it up with commit(overwrite=True)."
+            "Move the file aside and commit again, or give it up with commit(overwrite=True) (--overwrite)."
         )
     return None
 

@@ -107,7 +107,7 @@ class PendingChange:
             return [f"Stale {self}. {why}"], ""
         written = "Nothing has been written yet." if left == self._targets else "Only some of it is written."
         same = [f"{shown(ledger.home / t.path)} already reads like this." for t in left if t.before == t.text]
-        advice = ["Only commit(overwrite=True) replaces that."] if self.overwrites else []
+        advice = ["Only commit(overwrite=True) (--overwrite) replaces that."] if self.overwrites else []
         return [f"Pending {self}. {written}", *same, *self.losses, *advice], self.diff
 
     @property

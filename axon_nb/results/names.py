@@ -67,12 +67,14 @@ def judgment_id(reader: StoreReader, target: Judgment | Run | str) -> str:
     if not found:
         raise UnknownName(name, did_you_mean(name, {row.step for row in rows}))
     if len(found) > 1:
-        listed = "".join(f"\n  {_told_apart(reader, id)}" for id in found[:10])
-        more = f"\n  and {len(found) - 10} more" if len(found) > 10 else ""
-        raise AxonError(
-            f"{len(found)} judgments are called {name!r}. Give the id or the full name of one:{listed}{more}"
-        )
+        advice = f"Give the id or the full name of one:{to_choose_from(reader, found)}"
+        raise AxonError(f"{len(found)} judgments are called {name!r}. {advice}")
     return found[0]
+
+
+def to_choose_from(reader: StoreReader, ids: list[str]) -> str:
+    more = f"\n  and {len(ids) - 10} more" if len(ids) > 10 else ""
+    return "".join(f"\n  {_told_apart(reader, id)}" for id in ids[:10]) + more
 
 
 def _told_apart(reader: StoreReader, id: str) -> str:

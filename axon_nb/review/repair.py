@@ -13,6 +13,7 @@ from axon_nb.lineage.explain import sources_under
 from axon_nb.models.base import Model
 from axon_nb.publish.screen import barred
 from axon_nb.records import Evidence, shorten
+from axon_nb.results.names import to_choose_from
 from axon_nb.results.views import Judgment, Judgments, Run
 from axon_nb.review import verdicts
 from axon_nb.review.compare import Change, Changes, between
@@ -122,7 +123,8 @@ class Revision:
             if waiting.tool not in self.needs_consent:
                 self.needs_consent.append(waiting.tool)
             self.skipped[engine.reader.run_of(run.id)] = (
-                f'{waiting}. To allow the call: repair(effects=["{waiting.tool}"]).'
+                f'{waiting}. To allow the call: repair(effects=["{waiting.tool}"]), '
+                f"or `%axon repair --effects {waiting.tool}`."
             )
         except (Skipped, NeedsItsCell) as waiting:
             self.skipped[engine.reader.run_of(run.id)] = str(waiting)
@@ -158,11 +160,16 @@ class Revision:
         """Say that a repaired judgment's new grounds do not support it. What follows from it is redone."""
         self._require_pending()
         name = target.new.id if isinstance(target, Change) and target.new else getattr(target, "id", target)
-        found = [c.new for c in self.changes if c.new and name in (c.new.id, c.new.step, c.new.label)]
+        new = {change.new.id: change.new for change in self.changes if change.new}
+        found = [id for id, one in new.items() if name in (id, one.step, one.label, f"{one.flow}.{one.step}")]
+        if not new:
+            raise AxonError("This repair made no new judgment, so there is none to mark.")
         if len(found) != 1:
-            raise AxonError(f"{len(found)} of this repair's new judgments are called {name!r}. Pass one of `.changes`.")
+            listed = to_choose_from(self._engine.reader, found or list(new))
+            count = len(found) or "None"
+            raise AxonError(f"{count} of this repair's new judgments are called {name!r}. Give the id of one:{listed}")
         self._require_unchanged()
-        self._marks.append(verdicts.insufficient(self._engine.reader, found[0].id, reason))
+        self._marks.append(verdicts.insufficient(self._engine.reader, found[0], reason))
         self._build()
         return self
 
@@ -218,7 +225,7 @@ class Revision:
         if not self._new:
             standing = self._ledger.standing
             if waiting := sum(map(standing.live, standing.doubted)):
-                skipped.append(f"Left for a person's second look: {plural(waiting, 'judgment')}. See `verdicts`.")
+                skipped.append(f"Left for a person's second look: {plural(waiting, 'judgment')}. See `%axon verdicts`.")
             return skipped or ["Nothing needs repair."]
         redone = f"{plural(len(self.changes), 'judgment')} redone, {len(self.kept)} kept"
         calls = f"{plural(self.model_calls, 'model call')} made, {self.calls_saved} saved"

@@ -1,11 +1,14 @@
 """AXON's types as pydantic types: a JSON Schema to ask with, and validation of what comes back."""
 
+import json
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Annotated, Any, ForwardRef, Literal, Optional
 
 from pydantic import BaseModel, BeforeValidator, Field, JsonValue, TypeAdapter, ValidationError, WithJsonSchema
+from pydantic_core import ErrorDetails
 
 from axon_nb.errors import AxonError
 from axon_nb.language.syntax import Definition, TypeDef, TypeRef
@@ -29,6 +32,18 @@ BUILT_IN: dict[str, Any] = {
 }
 EVIDENCE = ("Document", "Passage", "Chunk")
 TEXT = TypeRef("String")
+_WANTED = {  # by the kind of pydantic's error
+    **dict.fromkeys(("float", "finite_number", "decimal"), "a number"),
+    **dict.fromkeys(("model", "model_attributes", "dataclass", "dict"), "a record"),
+    **dict.fromkeys(("list", "tuple", "set"), "a list"),
+    **dict.fromkeys(("literal_error", "enum"), "{expected}"),
+    "int": "a whole number",
+    "bool": "true or false",
+    "string": "text",
+    "date": "a day written as YYYY-MM-DD",
+    "greater_than_equal": "{ge} or more",
+    "less_than_equal": "{le} or less",
+}
 PythonTypes = tuple[tuple[str, type], ...]  # pydantic models and Enums, each with its name in AXON
 
 
@@ -69,10 +84,25 @@ class Shape:
             valid = self._adapter.validate_python(value, from_attributes=True)
         except ValidationError as error:
             found = error.errors()
-            problems = [(".".join(map(str, e["loc"])) + ": ").lstrip(": ") + e["msg"] for e in found]
+            problems = [(".".join(map(str, e["loc"])) + ": ").lstrip(": ") + self._in_words(e) for e in found]
             raise Mismatch(problems, {e["loc"][0] if e["loc"] else None for e in found}) from None
         _refuse_flags_for_numbers(value, valid)
         return valid
+
+    def _in_words(self, error: ErrorDetails) -> str:
+        """pydantic's own words speak of Python's classes."""
+        kind, context = error["type"], error.get("ctx", {})
+        if kind == "missing":
+            return "it is missing"
+        if kind in ("value_error", "assertion_error"):
+            return str(context["error"])
+        wanted = _WANTED.get(kind) or _WANTED.get(re.sub(r"_(type|parsing|from_\w+)$", "", kind))
+        if wanted is None:
+            return error["msg"]
+        wanted = wanted.format_map({name: str(value).removesuffix(".0") for name, value in context.items()})
+        if wanted == "a record" and not error["loc"]:
+            wanted += f" such as {json.dumps(example(self.schema, 'text'), ensure_ascii=False)}"
+        return f"expected {wanted}, got {shorten(codec.describe(error['input']), 60)}"
 
 
 def _refuse_flags_for_numbers(given: Any, valid: Any, path: tuple[str | int, ...] = ()) -> None:
