@@ -18,6 +18,7 @@ _TRUTHS = {"yes": True, "true": True, "y": True, "1": True, "no": False, "false"
 _DENIALS = {"no", "not", "non", "never", "neither", "nor", "without", "except", "or"}
 _ANOTHER_PLACE = {"north", "south", "east", "west", "northern", "new"}  # West Virginia is not Virginia
 _UNITS = {"hours", "days", "weeks", "months", "years"}
+_DAY_ZERO = datetime.date(1899, 12, 30)
 _THOUSANDS = re.compile(r"(?<=\d)[ \xa0\u202f\u2009'’](?=\d{3}(?!\d))")
 _SCIENTIFIC = re.compile(r"-?\d(?:[.,]\d+)?[eE][-+]?\d{1,2}")
 _NEGATIVE = re.compile(r"[$€£¥]? ?\(([$€£¥]?[\d.,]+)\)|([\d.,]*\d)-")  # as accounts write it
@@ -85,6 +86,8 @@ def matches(value: Any, gold: Any, *, exact: bool = False) -> bool:
         return _same_items(value, re.split(r"\s*[;|]\s*", gold) if isinstance(gold, str) else gold, exact)
     if isinstance(value, bool) or isinstance(gold, bool):
         return _truth(value) is not None and _truth(value) == _truth(gold)
+    if re.fullmatch(r"[1-6]\d{4}", str(gold)) and re.fullmatch(r"\d{4}-\d\d-\d\d", str(value)):
+        gold = _DAY_ZERO + datetime.timedelta(int(gold))  # a spreadsheet's day that has lost its format
     if days := _day(gold):
         found = dates_in(str(value))
         return len(found) == 1 and len(str(value)) < SHORT and not days.isdisjoint(found[0].readings)

@@ -44,6 +44,7 @@ def test_csv_reads_the_same_however_it_was_saved(passages_of, data):
         ('item,note\nsteel,"Good. Late,\ntwice."\n', ["item: steel | note: Good. Late, twice."]),
         ("Seller,Acme\nPrice,840\nPort,Vigo\n", ["Seller | Acme", "Price | 840", "Port | Vigo"]),
         ("price\n840\n900\n", ["price: 840", "price: 900"]),
+        ("Read me\nExported by Ann\n", ["Read me", "Exported by Ann"]),
     ],
 )
 def test_the_header_is_found_and_values_stay_as_typed(passages_of, data, expected):

@@ -8,6 +8,7 @@ import pandas
 import pytest
 
 from axon_nb import AxonError, Session
+from axon_nb.grids.matching import matches
 
 ASK = {"net price": ("What is the price?", float)}
 
@@ -59,6 +60,10 @@ def test_gold_scores_the_same_however_it_was_saved(s):
         grid.score("gold.csv")
     assert grid.score("gold.csv", encoding="cp1252").accuracy == 1
     assert grid.compare(grid, "gold.csv", encoding="cp1252").scores[1].accuracy == 1
+
+
+def test_a_day_that_lost_its_format_is_still_that_day():
+    assert matches("2025-03-14", "45730") and not matches("2025-03-15", "45730")
 
 
 @pytest.mark.parametrize("how", ["update", "refresh"])

@@ -99,7 +99,8 @@ def _table(rows: list[Row], offset: int, headed: bool) -> Table:
 def _header_row(rows: list[Row]) -> int | None:
     width = median_high([count for count in map(filled, rows) if count > 1] or [1])
     top = next((at for at in range(len(rows)) if not _is_title(rows, at, width)), None)
-    if top is None:
+    # Words in a single column may be notes, of which the first names nothing.
+    if top is None or (width == 1 and not any(is_number(cell) for row in rows for cell in row)):
         return None
     # Pairs such as "Supplier, Acme" can look like a header. Words over numbers, set apart below them, are the real one.
     for at in range(top + 1, min(top + _MOST_TITLES, len(rows) - 1)):
