@@ -222,6 +222,8 @@ class Session:
         model: Any = None,
         k: int | None = None,
         part_size: int | None = None,
+        encoding: str | None = None,
+        replace: bool = False,
         dry: bool = False,
         max_calls: int | None = None,
         max_cost: float | None = None,
@@ -235,18 +237,19 @@ class Session:
         `part_size` characters, or only their `k` best passages, as the local model is. `flow` is your own flow or
         agentic function of a row. `summary` is a flow or function of the finished rows, or a function whose parameters
         name columns. Unless `over` and the work are both given, whatever is left out stays as it was. `max_calls` and
-        `max_cost`, in US dollars, are the budget of this one update.
+        `max_cost`, in US dollars, are the budget of this one update. `encoding` is that of its text files that are
+        not UTF-8, and `replace` reads a file again that was purged.
         """
         engine, name = self._engine, grid_definitions.check_name(name)
         host = Host(engine, self._policies, self.explore)
         chosen = {"over": over, "rows": rows, "given": given, "ask": ask, "flow": flow, "summary": summary}
-        chosen |= {"model": model, "k": k, "part_size": part_size}
-        if all(value is None for value in chosen.values()):
+        chosen |= {"model": model, "k": k, "part_size": part_size, "encoding": encoding}
+        if not replace and all(value is None for value in chosen.values()):
             stored = grid_definitions.stored(engine.ledger, name)
             return Grid(host, name, stored if dry else None)
         whole = over is not None and (ask is not None or flow is not None)
         base = None if whole or name not in self.grids() else grid_definitions.stored(engine.ledger, name)
-        return define(host, build(engine, name, base, **chosen), dry, max_calls, max_cost)
+        return define(host, build(engine, name, base, **chosen), dry, max_calls, max_cost, replace)
 
     def grids(self) -> list[str]:
         """The names of the grids in the store."""

@@ -29,6 +29,8 @@ def add_arguments(add: Callable[..., object]) -> None:
     add("--model", help="by default the grid's own, or for a new grid the session's")
     add("--k", type=int, metavar="N", help="show only the N best passages; by default all, but 5 on local")
     add("--part-size", type=int, metavar="N", help="the most characters shown at once; by default 100000")
+    add("--encoding", help="of its text files and its gold, where they are not UTF-8")
+    add("--replace", action="store_true", help="read a file again that was purged")
     add("--import", dest="edits", metavar="PATH", help="make corrections of the cells changed in an exported workbook")
     add("--by", metavar="NAME", help="who changed them")
     add("--update", action="store_true", help="follow the folder and withdrawals, and try failed cells again")
@@ -69,7 +71,7 @@ def _given(session: Session, options: Namespace, variables: Mapping[str, Any]) -
         elif options.dry:
             raise AxonError(f"A dry run records nothing, so it cannot add {what}. Add that source first.")
         else:
-            loaded = session.evidence.load(what)
+            loaded = session.evidence.load(what, encoding=options.encoding, replace=options.replace)
             found[name] = loaded[0] if os.path.isfile(what) else loaded
     return found
 
@@ -83,6 +85,8 @@ def carry_out(
     summary = variables[options.summary] if inspect.isfunction(variables.get(options.summary)) else options.summary
     work = {"flow": options.flow, "summary": summary, "k": options.k, "part_size": options.part_size}
     work |= {"rows": options.rows, "given": options.given and _given(session, options, variables)}
+    if not options.score or over or options.update:  # with --score alone, the encoding is the gold's
+        work |= {"encoding": options.encoding, "replace": options.replace}
     grid = session.grid(options.name, over, ask, model=model, dry=options.dry, **work, **budget)
     if options.dry:
         return grid, [grid.plan()]
@@ -91,4 +95,4 @@ def carry_out(
         grid.update(**budget)
     if options.export:
         shown.append(grid.export(options.export, overwrite=options.overwrite))
-    return grid, [*shown, grid.score(options.score)] if options.score else shown
+    return grid, [*shown, grid.score(options.score, encoding=options.encoding)] if options.score else shown

@@ -1,13 +1,14 @@
 """Tables and folders as people save them."""
 
 import csv
+from functools import partial
 from pathlib import Path
 
 import openpyxl
 import pandas
 import pytest
 
-from axon_nb import AxonError, Session
+from axon_nb import AxonError, Session, cli
 from axon_nb.grids.matching import matches
 
 ASK = {"net price": ("What is the price?", float)}
@@ -66,19 +67,27 @@ def test_a_day_that_lost_its_format_is_still_that_day():
     assert matches("2025-03-14", "45730") and not matches("2025-03-15", "45730")
 
 
-@pytest.mark.parametrize("how", ["update", "refresh"])
+@pytest.mark.parametrize("how", ["grid", "update", "refresh"])
 def test_a_call_takes_the_argument_that_its_message_advises(s, how):
     Path("docs/old.txt").write_bytes("Núñez asked 2 €.".encode("cp1252"))
     grid = s.grid("prices", over="docs", ask=ASK)
-    calls = {"update": grid.update, "refresh": s.evidence.refresh}
+    calls = {"grid": partial(s.grid, "prices"), "update": grid.update, "refresh": s.evidence.refresh}
     assert "encoding=" in grid.last_update.problems[0]
     calls[how](encoding="cp1252")
     assert not grid.update().problems
     assert [s.evidence[name].text[:5] for name in grid.documents] == ["Birch", "Núñez", "Núñez"]
     s.purge("007")
     assert "replace=True" in grid.update().problems[0]
-    grid.update(replace=True)
+    (calls["grid"] if how == "grid" else grid.update)(replace=True)
     assert not grid.update().problems and s.evidence["007"].text == "Birch owes 910."
+
+
+def test_the_shell_takes_an_encoding(s, capsys):
+    Path("docs/old.txt").write_bytes("Núñez asked 2 €.".encode("cp1252"))
+    define = ["grid", "g", "--over", "docs/old.txt", "--ask", "price=What is the price?", "--dry"]
+    assert cli.main([*define, "--encoding", "klingon"]) == cli.FAILED
+    assert "not an encoding" in capsys.readouterr().err
+    assert cli.main([*define, "--encoding", "cp1252"]) == 0
 
 
 def test_every_export_names_what_was_not_read(s):
