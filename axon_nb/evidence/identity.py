@@ -101,7 +101,8 @@ class Identification:
             if copies.purged_as(ledger, found):  # a copy that was left standing must not take the purged file's place
                 continue
             names = [name for name in (*by_digest.get(found or "", ()), *by_digest.get(None, ())) if name in self._free]
-            # Of two copies that have moved together, each keeps its stem.
+            # Of two copies that have moved together, each keeps its stem. In doubt, it is the one that is withdrawn.
+            names.sort(key=lambda name: name not in self._state.withdrawn)
             for name in sorted(names, key=lambda name: self._free[name].stem != real.stem):
                 if not self._is_in_its_file(name) and tracking.holds(ledger, real, name):
                     self._match(real, name)
@@ -245,7 +246,7 @@ def by_text(ledger: Ledger, file: File, text: str, lost: Collection[str]) -> Fil
     wording = digest(words)
     if copies.purged_as(ledger, wording):
         return file
-    for name in lost:
+    for name in sorted(lost, key=lambda name: name not in ledger.state.withdrawn):
         if copies.wording(ledger, name) == wording or copies.holds_withdrawn(ledger, words, name):
             return file._replace(name=name, state="changed", shown=file.shown or file.name)
     return file

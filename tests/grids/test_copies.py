@@ -29,15 +29,15 @@ def test_a_purge_takes_a_copy_with_it_but_not_the_history_of_another_document(s)
     assert table(grid) == {"b": "21*"}
 
 
-@pytest.mark.parametrize("saved_anew", [False, True])
-def test_a_copy_whose_file_is_gone_does_not_bring_a_purged_file_back(s, saved_anew):
-    write("docs/twin.txt", 10)
+@pytest.mark.parametrize("act", ["withdraw", "purge"])
+@pytest.mark.parametrize("name, end", [("a.txt", ""), ("renamed.txt", ""), ("again.md", "\n")])
+def test_a_copy_whose_file_is_gone_does_not_bring_its_twin_back(s, act, name, end):
+    write("docs/1 twin.txt", 10)
     grid = offers(s)
-    Path("docs/twin.txt").unlink()
-    s.purge("a")
-    if saved_anew:
-        Path("docs/a.txt").unlink()
-        Path("docs/again.md").write_text("The price is 10 euros.\n")
+    Path("docs/1 twin.txt").unlink()
+    getattr(s, act)("a")
+    Path("docs/a.txt").unlink()
+    Path("docs", name).write_text(f"The price is 10 euros.{end}")
     s.evidence.refresh()
     grid.update()
     assert table(grid) == {"b": "20"}
