@@ -53,6 +53,7 @@ class Grid:
         self._host, self._engine, self._reader, self._dry = host, host.engine, host.engine.reader, dry
         self.name = name
         self.last_update: Update | None = None  # the latest that this object made
+        self._left_by_it: object = None
         self.remarks: Remarks = {}  # what the explorer says of cells, for a score or a comparison
 
     @property
@@ -113,8 +114,16 @@ class Grid:
         definition = self._definition.read_in(encoding)
         if replace:
             documents.follow(self._engine, definition, replace=True)
-        self.last_update = update(self._engine, definition, max_calls, max_cost)
-        return self.last_update
+        return self._updated(update(self._engine, definition, max_calls, max_cost))
+
+    def _updated(self, done: Update) -> Update:
+        self.last_update, self._left_by_it = done, self._shape()
+        return done
+
+    def _shape(self) -> object:
+        """It differs once any update has changed the definition or the rows."""
+        state = self._engine.ledger.state
+        return state.grids.get(self.name), state.grid_rows.get(self.name)
 
     def retire(self) -> None:
         """Supersede all of its cells. Their replies are kept, and `update` brings it back."""
@@ -266,8 +275,7 @@ class Grid:
         done = update(self._engine, build(self._engine, self.name, base), max_calls, max_cost)
         if verdicts:
             done.verdicts += people.bring_along(self._reader, other._table(), self._table())
-        self.last_update = done
-        return done
+        return self._updated(done)
 
     def _beside(self, other: Grid | str) -> Grid:
         other = self.variant(other) if isinstance(other, str) else other
@@ -307,7 +315,7 @@ class Grid:
         )
         drifted = [
             *documents.drift(self._engine.ledger, table.definition),
-            *(self.last_update.verdicts if self.last_update else ()),
+            *(self.last_update.verdicts if self.last_update and self._left_by_it == self._shape() else ()),
         ]
         return [f"The last update stopped early. {stopped}", *drifted] if unfinished else drifted
 
@@ -338,5 +346,5 @@ def define(
     if replace:
         documents.follow(engine, definition, replace=True)
     grid = Grid(host, definition.name)
-    grid.last_update = update(engine, definition, max_calls, max_cost, again=True)
+    grid._updated(update(engine, definition, max_calls, max_cost, again=True))
     return grid

@@ -19,6 +19,7 @@ def cells_of(table: Snapshot, standing: Standing, *, summary: bool = True) -> Ce
     cells: Cells = {
         "grid": table.definition.name,
         "documents": table.documents,
+        "names": list(map(table.shown, table.documents)),
         "columns": [column.name for column in table.columns],
         "judgments": [[cell.id for cell in table.row(name).values()] for name in table.documents],
         "summary": table.summary if summary else None,
@@ -48,6 +49,8 @@ def outdated(table: Snapshot, standing: Standing) -> dict[Path, str]:
             continue
         if set(then["documents"]) != set(now["documents"]) or then["columns"] != now["columns"]:
             found[path] = "the grid now has other rows or columns"
+        elif then.get("names", then["documents"]) != list(map(table.shown, then["documents"])):
+            found[path] = "some of its rows have been renamed"
         elif _by_row(then) != _by_row(now) or then["summary"] not in (None, now["summary"]):
             found[path] = "some of its cells have changed"
         elif then.get("flags", "") != _flags(then, standing):

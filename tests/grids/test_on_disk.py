@@ -91,7 +91,7 @@ def test_a_grid_over_a_list_follows_its_files(m):
 
 
 @pytest.mark.parametrize("name", ["x.csv", "x.html"])
-@pytest.mark.parametrize("change", ["withdrawn", "corrected", "amended", "added"])
+@pytest.mark.parametrize("change", ["withdrawn", "corrected", "amended", "added", "renamed"])
 def test_an_export_stays_named_until_it_is_written_again(m, name, change):
     grid = offers(m)
 
@@ -108,6 +108,7 @@ def test_an_export_stays_named_until_it_is_written_again(m, name, change):
         "corrected": lambda: m.correct(grid["a", "price"], 11),
         "amended": lambda: write("docs/a.txt", 999),
         "added": lambda: write("docs/c.txt", 30),
+        "renamed": lambda: os.rename("docs/a.txt", "docs/z.txt"),
     }[change]()
     grid.update()
     assert named() == [name] and f"{name} is out of date" in repr(grid)

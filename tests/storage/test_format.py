@@ -11,7 +11,7 @@ from axon_nb import Session
 from axon_nb.errors import StoreError
 from axon_nb.storage import rows, schema
 from benchmarks.kills import next_format
-from tests.fixtures.make_store import HERE, summary, summary_of_format_2
+from tests.fixtures.make_store import HERE, summary, summary_of_format_2, summary_of_format_3
 from tests.storage.helpers import ROOT, VIEWS, contents, outline, statuses
 from tests.support import Model, add
 
@@ -44,7 +44,7 @@ def test_a_store_of_format_1_opens_shows_and_repairs(old):
 @pytest.mark.parametrize("format", [2, 3])
 def test_a_store_of_a_later_format_opens_shows_and_repairs(tmp_path, format):
     with Session(shutil.copyfile(HERE / f"format-{format}.duckdb", tmp_path / "axon.duckdb"), Model()) as s:
-        assert summary(s) | summary_of_format_2(s) == noted(format)
+        assert summary(s) | summary_of_format_2(s) | (summary_of_format_3(s) if format >= 3 else {}) == noted(format)
         assert set(statuses(s).values()) == {"current", "needs_review", "superseded"}
         assert all(contents(s).values()) and all(repr(s.why(judgment)) for judgment in s.judgments())
         assert not re.search(r"/(tmp|home|Users|root|work)/", repr(contents(s)))
