@@ -6,7 +6,7 @@ been. So without a source that a supported sentence does not cite, the same ques
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -123,11 +123,12 @@ class Checker:
             return found._replace(support=Support.NOT_FOUND, note=f"“{lacking[0]}” is not in what it cites.")
         return found
 
-    def _unless_contradicted(self, claim: Claim, found: Finding, candidates: Iterable[Candidate]) -> Finding:
+    def _unless_contradicted(self, claim: Claim, found: Finding, candidates: Sequence[Candidate]) -> Finding:
         """Every other source that speaks of the same matter is asked. A limit would let a withdrawal bring one in."""
         cited = {passage.evidence.name for passage in found.passages}
+        supporters = [one for one in candidates if one.name in cited]
         for rival in candidates:
-            if rival.is_rival and rival.name not in cited:
+            if rival.name not in cited and any(map(rival.may_contradict, supporters)):
                 said = self._ask(claim, rival.passages)
                 if said.support == Support.CONTRADICTED:
                     against = self._narrowed(claim, said, ())

@@ -1,7 +1,5 @@
 """A report's Markdown, taken apart into blocks and sentences. Each sentence knows where it stands in the source."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
@@ -36,7 +34,7 @@ class Stretch(TypedDict):
 
 class Block(TypedDict):
     tag: str  # as in HTML
-    children: NotRequired[list[Block]]
+    children: NotRequired[list["Block"]]
     sentences: NotRequired[list[int]]
     code: NotRequired[str]
     start: NotRequired[int]  # of a numbered list

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
-from axon_nb.evidence.context import context_of, in_order, with_context
+from axon_nb.evidence.context import with_context
 from axon_nb.records import Passage
 from axon_nb.reports.claims import Claim
 from axon_nb.reports.search import names_of
@@ -43,8 +44,8 @@ name what it is about. Copy numbers and dates as they are written. If the materi
 
 def excerpts(passages: Sequence[Passage]) -> list[str]:
     """With their context, each source's under its name."""
-    ordered = sorted(passages, key=lambda passage: passage.evidence.name)
-    return prompts.part(in_order(one for passage in ordered for one in (passage, *context_of(passage))))
+    by_source = groupby(sorted(passages, key=lambda one: one.evidence.name), lambda one: one.evidence.name)
+    return prompts.join([f"{name}:\n", *prompts.excerpt(list(own))] for name, own in by_source)
 
 
 def quotable(passages: Sequence[Passage]) -> list[Passage]:

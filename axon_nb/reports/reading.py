@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from difflib import get_close_matches
 
 from axon_nb.evidence.context import with_context
 from axon_nb.models.base import Answer, Model, Reply, Request
@@ -11,10 +12,13 @@ from axon_nb.models.reader import english
 from axon_nb.models.support import Support, of_sentence
 from axon_nb.records import Passage, text_of
 from axon_nb.reports.claims import PRONOUN, Claim, as_sentence, clauses
-from axon_nb.reports.search import names_in, names_of, stem, stems
+from axon_nb.reports.search import names_in, names_of, stem
 
 _ATTRIBUTION = re.compile(r"(?:According to|In|Under|For|At|With) [^,]{1,60}, ")
+_SUBJECT = re.compile(r"(?!There)[A-Z][a-z]+[a-rt-z](?=['’]s | (?:is|was|has|had|will|must|shall|may|\w+ed) )")
 _POSSESSIVES = ("its", "their", "his", "her")
+_IRREGULAR = "became|began|bought|built|fell|found|gave|grew|held|made|met|paid|ran|rose|sold|took|won"
+_AFTER_SUBJECT = english.AUXILIARIES | set(_IRREGULAR.split("|")) | english.PREPOSITIONS - {"of"}
 
 
 class SentenceReader:
@@ -45,13 +49,13 @@ class SentenceReader:
         )
 
     def _read(self) -> Support:
-        first = None
+        said = []
         for text in self._resolved():
-            found = self._statement(text)
-            if found.verdict:
-                return found
-            first = first or found
-        return first or Support(None, "it is not clear what its first word refers to", self._passages[0])
+            said.append(self._statement(text))
+            if said[-1].verdict:
+                return said[-1]
+        unclear = Support(None, "it is not clear what its first word refers to", self._passages[0])
+        return min(said, key=lambda found: found.contradicted, default=unclear)  # only if it is in every reading
 
     def _resolved(self) -> Iterator[str]:
         """The ways to read it with the sentences before it."""
@@ -60,12 +64,11 @@ class SentenceReader:
             yield f"{before} {text.rstrip('.;,')}."
         elif not (pronoun := PRONOUN.match(text)):
             yield text
+        elif pronoun[0].lower() in _POSSESSIVES:  # the next word says what it is about
+            yield f"The{text[pronoun.end() :]}"
         else:
-            owns = "'s" if pronoun[0].lower() in _POSSESSIVES else ""
-            meant = stems(self._shown) | stems(" ".join(self._whose))
             for phrase in dict.fromkeys(_noun_phrases(before)):
-                if stems(phrase) and 2 * len(stems(phrase) & meant) >= len(stems(phrase)):
-                    yield f"{phrase[0].upper()}{phrase[1:]}{owns}{text[pronoun.end() :]}"
+                yield f"{phrase[0].upper()}{phrase[1:]}{text[pronoun.end() :]}"
 
     def _statement(self, text: str) -> Support:
         found = self._whole(text)
@@ -80,12 +83,26 @@ class SentenceReader:
         return each[0]._replace(passages=tuple(dict.fromkeys(p for one in each for p in one.passages)))
 
     def _whole(self, text: str) -> Support:
-        found = of_sentence(self._without_owner(text), self._passages)
-        known = {stem(word) for word in english.words_of(" ".join([self._shown, *self._whose]))}
-        if found.verdict and (strangers := sorted(name for name in names_in(text) if stem(name) not in known)):
-            written = re.search(re.escape(strangers[0]), text, re.IGNORECASE)
-            return Support(False, f"“{written[0] if written else ''}” is not in what it cites", found.passage)
-        return found
+        """By the best passage alone, if that will do, so that a footnote quotes no more than it needs."""
+        plain = self._without_owner(text)
+        found = of_sentence(plain, self._passages[:1])
+        if not found.verdict and self._passages[1:]:
+            found = of_sentence(plain, self._passages)
+        if found.verdict and (stranger := self._stranger(text)):
+            return Support(False, f"“{stranger}” is not in what it cites", found.passage)
+        own = [one for one in found.passages if one == found.passage or any(_overlap(one, p) for p in self._passages)]
+        return found._replace(passages=tuple(own))
+
+    def _stranger(self, text: str) -> str | None:
+        """A name in the sentence that the passages lack. The network lets one name pass for another."""
+        known = set(english.words_of(" ".join([self._shown, *self._whose])))
+        names = names_in(text)
+        if subject := _SUBJECT.match(text):
+            names.add(subject[0].lower())
+        for name in sorted(names - known - english.SMALL_WORDS):
+            if not (stem(name) in map(stem, known) or get_close_matches(name, known, 1, 0.85) or PRONOUN.match(name)):
+                return next(word for word in re.findall(r"[^\W_]+", text) if word.lower() == name)
+        return None
 
     def _without_owner(self, text: str) -> str:
         """A source does not say in each passage whose it is. So its own name is left out where it opens a sentence."""
@@ -102,13 +119,17 @@ class SentenceReader:
         return text
 
 
+def _overlap(one: Passage, other: Passage) -> bool:
+    return one.evidence == other.evidence and one.start < other.end and other.start < one.end
+
+
 def _noun_phrases(before: str) -> Iterator[str]:
     """What a pronoun may stand for: the subject of the first of these sentences, or else the end of the last."""
     words = _ATTRIBUTION.sub("", before, count=1).split() if _ATTRIBUTION.match(before) else before.split()
     for at, word in enumerate(words[1:8], 1):
         follows_noun = words[at - 1].lower() not in english.SMALL_WORDS
-        if word in english.AUXILIARIES or (follows_noun and word.islower() and word.endswith(("ed", "s"))):
+        if word in _AFTER_SUBJECT or (follows_noun and word.islower() and word.endswith(("ed", "s"))):
             yield " ".join(words[:at])
             break
-    if last := re.search(r"\b(?:the|an?|one) ((?:[a-z-]+ ){0,2}[a-z-]+)\.$", before):
+    if last := re.search(r"\b(?:the|an?|one) (?:[a-z-]+ ){0,2}([a-z-]+)\.$", before):
         yield f"the {last[1]}"

@@ -25,6 +25,7 @@ _FLOOR = 0.25  # under this score a source is not tried
 _NEAR = 0.5  # of a claim's words; with as many, a passage speaks of the same matter
 _ENOUGH = 0.8  # of its words; with these and its figures, one passage is tried alone
 _OPENING = 400  # characters in which a source says whose it is
+_NOTE = 1500  # characters; a shorter source may be a correction, which need not say what it is about
 
 _WORD = re.compile(rf"[{CJK}]|[^\W\d_]{{2,}}")
 _CAPITAL = re.compile(r"\b[A-ZÀ-Þ][^\W_]+")
@@ -73,8 +74,10 @@ class _Index:
         self.words = {word.lower() for word in words} | called
         # A name is never written in lower case. A title's words count even where it stands nowhere else.
         self.title = (capitals(text.lstrip().partition("\n")[0][:_OPENING]) | called) - words - _LIGHT
-        self.names = (names_in(text) - words) | self.title
+        shouted = {word.lower() for word in words if word.isupper() and len(word) > 2} - _LIGHT
+        self.names = ((names_in(text) | shouted) - words) | self.title
         self.owners = (self.names & capitals(text[:_OPENING])) & (names_in(text) | called)
+        self.is_note = len(text) < _NOTE
         self.vectors: dict[str, Scores] = {}  # by embedding model
 
     def holds(self, readings: Iterable[Term]) -> Scores:
@@ -97,6 +100,7 @@ class Query:
     def __init__(self, claim: Claim) -> None:
         self.text = f"{claim.before} {claim.text}".strip() if PRONOUN.match(claim.text) else claim.text
         self.words, self.hints = sorted(stems(claim.text)), sorted(stems(claim.before) - stems(claim.text))
+        self.topic = stems(claim.heading)
         self.figures = [readings for _, readings in numbers.claimed(claim.text)]
         self.own, self.around = capitals(claim.text), capitals(f"{claim.around}\n{claim.before}")
 
@@ -108,8 +112,8 @@ class Match:
         self.evidence, self._query, self._index = evidence, query, (index := _index(evidence))
         self.own, self.around = query.own & index.names, query.around & index.names
         # A name that a source has in its title is said of each of its passages.
-        whose = {stem(name) for name in self.own & (index.title | index.owners)}
-        self._words = [word for word in query.words if word not in whose] or query.words
+        self.whose = {stem(name) for name in self.own & (index.title | index.owners)}
+        self._words = [word for word in query.words if word not in self.whose] or query.words
         self.words = self._share([word] for word in self._words)
         self.is_near = bool(self.words.max() >= _NEAR)
 
@@ -122,9 +126,16 @@ class Match:
         return found / np.float32(count or 1)
 
     def is_about_another(self, other: Match, by_own: bool) -> bool:
-        """Whether `other` has more of the claim's names, and this one opens with names that `other` lacks."""
-        fewer = self.own < other.own if by_own else self.around < other.around
-        return fewer and not self._index.owners <= other._index.words
+        """Whether `other` has more of the claim's names, and this one has a subject of its own."""
+        return (self.own < other.own if by_own else self.around < other.around) and self._stands_apart(other)
+
+    def is_off_topic(self, other: Match) -> bool:
+        """The same, by all the words of the claim's heading."""
+        lacks = any(word in other._index.rows and word not in self._index.rows for word in self._query.topic)
+        return lacks and self._stands_apart(other)
+
+    def _stands_apart(self, other: Match) -> bool:
+        return not (self._index.is_note and self._index.owners <= other._index.words)
 
     def scored(self, finder: Finder, asked: Scores) -> Candidate:
         index, query = self._index, self._query
@@ -135,8 +146,8 @@ class Match:
         scores = 0.4 * likeness + 0.4 * self.words + 0.2 * figures + 0.15 * self._share([hint] for hint in query.hints)
         best = int(scores.argmax())
         named = 0.15 * len(self.own) / (len(query.own) or 1) + 0.1 * bool(self.around)
-        is_rival = self.words[best] >= _NEAR and likeness[best] >= _NEAR
-        return Candidate(self, scores, float(scores[best]) + named, bool(is_rival))
+        is_close = self.words[best] >= _NEAR and likeness[best] >= _NEAR
+        return Candidate(self, scores, float(scores[best]) + named, bool(is_close))
 
     def pick(self, scores: Scores) -> list[Passage]:
         """The best passage, and then those that have most of what it lacks."""
@@ -159,10 +170,14 @@ class Match:
 
 
 class Candidate:
-    def __init__(self, match: Match, scores: Scores, score: float, is_rival: bool) -> None:
+    def __init__(self, match: Match, scores: Scores, score: float, is_close: bool) -> None:
         self._match, self._scores, self.score = match, scores, score
         self.name, self.is_near = match.evidence.name, match.is_near
-        self.is_rival = is_rival  # it is close enough to contradict what another source supports
+        self._is_close = is_close
+
+    def may_contradict(self, supporter: Candidate) -> bool:
+        """Another trial's result does not contradict this one's."""
+        return self._is_close and not self._match.is_off_topic(supporter._match)
 
     @cached_property
     def passages(self) -> list[Passage]:
@@ -183,16 +198,17 @@ class Sources(NamedTuple):
         That holds after it is withdrawn, or Alder's fee would find its footnote in Birch's contract.
         """
         query = Query(claim)
-        matches = [Match(query, evidence) for evidence in self.standing if evidence.spans]
-        known = [*matches, *(Match(query, evidence) for evidence in self.withdrawn if evidence.spans)]
-        near = [match for match in known if match.is_near]
-        for by_own in (True, False):
-            homes = [home for home in near if (home.own if by_own else home.around)]
-            matches = [
+        known = [Match(query, evidence) for evidence in (*self.standing, *self.withdrawn) if evidence.spans]
+        gone = {evidence.name for evidence in self.withdrawn}
+        for by_own in (False, True):
+            homes = [home for home in known if home.is_near and (home.own if by_own else home.around)]
+            # A sentence that says itself whose it is goes before its heading.
+            known = [
                 match
-                for match in matches
-                if (match.own and not by_own) or not any(match.is_about_another(home, by_own) for home in homes)
+                for match in known
+                if (match.whose and not by_own) or not any(match.is_about_another(home, by_own) for home in homes)
             ]
+        matches = [match for match in known if match.evidence.name not in gone]
         asked = self.finder.vector(query.text) if matches else None
         found = [match.scored(self.finder, asked) for match in matches if asked is not None]
         return sorted((one for one in found if one.score >= _FLOOR), key=lambda one: (-one.score, one.name))
