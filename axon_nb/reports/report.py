@@ -219,6 +219,11 @@ class Report:
     def _repr_html_(self) -> str:
         return static.as_html(self._now())
 
+    def _ipython_display_(self) -> None:
+        from IPython.display import display
+
+        display(self._explore(self))  # type: ignore[no-untyped-call]
+
 
 def place_of(engine: Engine, judgment: str) -> tuple[str, str] | None:
     """The report and the key of the sentence that this judgment is, or was."""

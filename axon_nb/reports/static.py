@@ -13,10 +13,15 @@ from axon_nb.reports.page import page_of
 from axon_nb.reports.snapshot import Line, Snapshot
 
 
+def remarks(now: Snapshot) -> list[str]:
+    """On its exports, and on what could not be read."""
+    exports = [f"The export {shown(path)} is out of date: {why}." for path, why in export.outdated(now).items()]
+    return [*exports, *now.definition.problems[:5]]
+
+
 def notes(now: Snapshot) -> list[str]:
     """What is said above the text."""
-    exports = [f"The export {shown(path)} is out of date: {why}." for path, why in export.outdated(now).items()]
-    return [*following.behind(now.ledger, now.definition), *exports, *now.definition.problems[:5]]
+    return [*following.behind(now.ledger, now.definition), *remarks(now)]
 
 
 def headline(now: Snapshot) -> str:

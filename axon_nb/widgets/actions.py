@@ -14,12 +14,13 @@ from axon_nb.publish.prepare import PendingChange
 from axon_nb.records import FirstName
 from axon_nb.session import engine_of
 from axon_nb.widgets import fields, protocol, publications
+from axon_nb.widgets.prose import ProseActions
 
 if TYPE_CHECKING:
     from axon_nb.session import Session
 
 
-class Actions:
+class Actions(ProseActions):
     def __init__(self, session: Session) -> None:
         self._session, self._reader = session, engine_of(session).reader
         self._changes: dict[str, PendingChange] = {}

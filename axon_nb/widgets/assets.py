@@ -16,4 +16,4 @@ def script(entry: str) -> str:
 
 @cache
 def styles() -> str:
-    return "\n".join(_read("css", f"{name}.css") for name in ("frame", "graph", "lists", "grid", "detail"))
+    return "\n".join(_read("css", f"{name}.css") for name in ("frame", "graph", "lists", "grid", "detail", "report"))

@@ -16,12 +16,13 @@ from axon_nb.display import plural
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.grids.grid import Grid
 from axon_nb.records import SOURCE, Evidence, FirstName
+from axon_nb.reports.report import Report
 from axon_nb.results.names import find_source, judgment_id, owner_of, run_row
 from axon_nb.results.views import Run
 from axon_nb.session import engine_of, measured_of, policies_of
 from axon_nb.storage.ledger import new_id
 from axon_nb.threads import spawn
-from axon_nb.widgets import assets, collapse, outputs, picture, protocol, publications, scene, sheets, watching
+from axon_nb.widgets import assets, collapse, outputs, picture, prose, protocol, publications, scene, sheets, watching
 from axon_nb.widgets.actions import Actions
 from axon_nb.widgets.disk import Disk
 from axon_nb.widgets.outline import Glimpse, Item, Outline, uncollected
@@ -59,10 +60,11 @@ class Explorer(anywidget.AnyWidget):
     off: Any = traitlets.Any([]).tag(sync=True)
     selected: Any = traitlets.Any(None).tag(sync=True)
 
-    def __init__(self, session: Session, run: Run | Grid | str | None = None, *, follow: bool = False) -> None:
+    def __init__(self, session: Session, run: Run | Grid | Report | str | None = None, *, follow: bool = False) -> None:
         self._session, self._engine = session, engine_of(session)
         ledger = self._engine.ledger
         ledger.sync()
+        self._report, run = (run.name, None) if isinstance(run, Report) else ("", run)
         self._grid: Grid | None
         self._grid, run = (run, None) if isinstance(run, Grid) else (None, run)
         self._shown = self._grid.name if self._grid else ""  # the grid whose changes are sent
@@ -71,7 +73,9 @@ class Explorer(anywidget.AnyWidget):
         self._disk = Disk(ledger)
         self._reports: list[protocol.Report] = []
         self._settled = False
-        self._runs = [run_row(self._engine.reader, run).id] if run is not None else [] if follow else None
+        self._runs = (
+            [run_row(self._engine.reader, run).id] if run is not None else [] if follow or self._report else None
+        )
         self._since = ledger.now() if follow else None
         self._grids = self._offered()
         self._live, self._key = session.widgets, new_id()
@@ -85,6 +89,7 @@ class Explorer(anywidget.AnyWidget):
         self._credit = self._events = 0
         self._pictures: list[outputs.Output] = []
         self._handles: list[Any] = []
+        self._still: sheets.StillTable | prose.StillProse | picture.Still
         self._calls = Calls()
         self._actions = Actions(session)
         self._repairs = Repairs(session, self._whole_outline, lambda text: self.send({"progress": text}))
@@ -128,7 +133,7 @@ class Explorer(anywidget.AnyWidget):
         with self._busy:
             item = self._outline.find(change["new"] or "")
             # Laying the graph out again for each cell would hold up the keyboard.
-            if item and not self._in_grid and not self._open.issuperset(item.ancestors()):
+            if item and not (self._in_grid or self._report) and not self._open.issuperset(item.ancestors()):
                 self._reveal(item)
                 self._redraw()
                 self._publish()
@@ -182,11 +187,12 @@ class Explorer(anywidget.AnyWidget):
 
     def _take_picture(self) -> None:
         with self._engine.ledger.lock:
-            self._still = (
-                sheets.StillTable(self._sheets[self._grid.name], self._key, after_widget=self._live)
-                if self._grid
-                else picture.Still(self._outline, self._data, self.off, after_widget=self._live)
-            )
+            if self._grid:
+                self._still = sheets.StillTable(self._sheets[self._grid.name], self._key, after_widget=self._live)
+            elif self._report:
+                self._still = prose.StillProse(self._engine.reader, self._report, self._key, after_widget=self._live)
+            else:
+                self._still = picture.Still(self._outline, self._data, self.off, after_widget=self._live)
 
     # Keeping the scene
 
@@ -199,6 +205,9 @@ class Explorer(anywidget.AnyWidget):
         if self._grid:
             with ledger.lock:
                 return sheets.runs_of(ledger, self._grid.name)
+        if self._report:
+            with ledger.lock:
+                return sorted(prose.runs_of(ledger, self._report))
         if self._runs is None:
             return None
         with ledger.lock:
@@ -255,12 +264,13 @@ class Explorer(anywidget.AnyWidget):
             table = self._sheets_of(self._shown, outline.standing.drift).table if self._shown else None
             if not glimpse:
                 self._take_stock()
-            title = self._grid.name if self._grid else "All runs" if self._runs is None else ""
+            title = self._grid.name if self._grid else "All runs" if self._runs is None else self._report
             lineage = not glimpse and len(outline.vertices) <= PORTABLE
             self._heading = scene.heading(outline, self._reports, self._grids, title, lineage=lineage)
+            prose.add(self._heading, outline, self._report)
             self._heading["running"] |= bool(table and table.running)
             self._events += 1
-        if outline.failed and not (outline.whole or self._grid) and outline.failed.id != self._failed:
+        if outline.failed and not (outline.whole or self._grid or self._report) and outline.failed.id != self._failed:
             self._failed = outline.failed.id
             self._reveal(outline.failed)
         self._redraw()
@@ -303,7 +313,7 @@ class Explorer(anywidget.AnyWidget):
         outline = self._outline
         found = self._disk.look(self._grids["names"], None if isinstance(outline, Glimpse) else outline.sources)
         with self._busy:
-            if found != self._outline.standing.drift:
+            if found != self._outline.standing.drift or prose.behind(outline.ledger, self._data.get("prose", [])):
                 self._seen = None
 
     def _encoded(self, *, afresh: bool = False) -> str:

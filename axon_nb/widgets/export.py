@@ -15,10 +15,11 @@ from axon_nb.grids.grid import Grid
 from axon_nb.grids.handed import cells_of
 from axon_nb.lineage.events import EventData
 from axon_nb.records import SOURCE, Passage
+from axon_nb.reports.report import Report
 from axon_nb.results.names import run_row
 from axon_nb.results.views import Run
 from axon_nb.session import engine_of, measured_of
-from axon_nb.widgets import assets, collapse, passages, protocol, publications, scene, sheets
+from axon_nb.widgets import assets, collapse, passages, prose, protocol, publications, scene, sheets
 from axon_nb.widgets.details import Details
 from axon_nb.widgets.disk import Disk
 from axon_nb.widgets.outline import Outline, uncollected
@@ -67,11 +68,11 @@ def _views(outline: Outline, choices: dict[str, bool]) -> dict[str, protocol.Vie
     return views
 
 
-def _pages(outline: Outline, details: Iterable[protocol.Detail]) -> dict[str, protocol.PagePicture]:
+def _pages(outline: Outline, quoted: Iterable[protocol.Passage]) -> dict[str, protocol.PagePicture]:
     """Pictures for the first passages from PDFs. The others are left with no pages to offer."""
     ledger = outline.ledger
     found: dict[str, protocol.PagePicture] = {}
-    for cited in (cited for detail in details for cited in detail.get("passages", ())):
+    for cited in quoted:
         source, version, start, end = cited["source"], cited["version"], cited["start"], cited["end"]
         keys = {page: f"{source},{version},{start},{end},{page}" for page in cited["pages"]}
         for page, key in keys.items():
@@ -84,14 +85,16 @@ def _pages(outline: Outline, details: Iterable[protocol.Detail]) -> dict[str, pr
 
 @uncollected()
 def export_html(
-    session: Session, path: str | os.PathLike[str], run: Run | Grid | str | None, text: bool, overwrite: bool
+    session: Session, path: str | os.PathLike[str], run: Run | Grid | Report | str | None, text: bool, overwrite: bool
 ) -> Path:
     """Write the page. Without `text` it holds names, statuses and structure, but no source text, prompt or value."""
     engine, ledger = engine_of(session), engine_of(session).ledger
     ledger.sync()
-    grid, runs = None, None
+    grid, runs, report = None, None, ""
     if isinstance(run, Grid):
         grid, runs = run.name, sheets.runs_of(ledger, run.name)
+    elif isinstance(run, Report):
+        runs = prose.runs_of(ledger, report := run.name)
     elif run is not None:
         runs = [ledger.state.latest_run(run_row(engine.reader, run).id)]
     with ledger.lock:
@@ -105,8 +108,9 @@ def export_html(
             each.notes = session.grid(name).notes if text else []
         tables = {name: each.since() for name, each in made.items()}
         reports = publications.outdated(outline, made[grid].table if grid else None)
-        heading = scene.heading(outline, reports, grids, "All runs" if outline.whole else grid or "")
-        failed = None if outline.whole or grid else outline.failed
+        heading = scene.heading(outline, reports, grids, "All runs" if outline.whole else grid or report)
+        prose.add(heading, outline, report)
+        failed = None if outline.whole or grid or report else outline.failed
         views = _views(outline, {outline.key(above): True for above in failed.ancestors()} if failed else {})
         in_sight = (outline.items[row["id"]] for view in views.values() for row in view["rows"])
         ids = [id for id in measured_of(session) if id in outline.places]
@@ -116,12 +120,13 @@ def export_html(
         ids = list(dict.fromkeys(ids))
         describe = Details(outline, measured_of(session)).of
         details = {id: describe(id) for id in ids[:DETAILS]}
+        quoted = [cited for detail in details.values() for cited in detail.get("passages", ())]
         record: protocol.Exported = {
             "scene": heading,
             "views": views,
             "details": details,
             "sheets": tables,
-            "pages": _pages(outline, details.values()),
+            "pages": _pages(outline, [*prose.quoted(heading), *quoted]),
             "selected": (failed.judgment or failed.id) if failed else None,
         }
     notice = (

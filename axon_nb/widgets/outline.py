@@ -191,6 +191,9 @@ class Outline:
         def note(data: dict[str, Any]) -> None:
             names.update(data[tag] for tag in ("$evidence", "$passage") if isinstance(data.get(tag), str))
 
+        searched = self.ledger.state.reports.searched
+        for report in {self.ledger.runs[run].flow for run in self.runs if self.ledger.runs[run].kind == "sentence"}:
+            names.update(searched[report].data["rows"])
         for run in self.runs:
             json.loads(self.ledger.unpiece(self.ledger.runs[run].arguments) or "null", object_hook=note)
         return names

@@ -3,6 +3,7 @@
 from typing import Literal, NotRequired, Required, TypedDict
 
 from axon_nb.records import Rank, Status
+from axon_nb.reports.markup import Block, Stretch
 
 Word = Literal["set", "confirmed", "rejected"]  # what a person has done to a judgment
 
@@ -195,6 +196,8 @@ class Heading(TypedDict):
     sources: list[Source]
     reports: list[Report]
     grids: Grids
+    prose: NotRequired[list["Prose"]]
+    proseFirst: NotRequired[bool]  # it opens on a report
     lineage: Portable | None  # None where it is too large to send
 
 
@@ -447,12 +450,48 @@ class Change(TypedDict):
     new: Side | None
 
 
+class Finding(TypedDict):
+    """What the check of a report's sentence found."""
+
+    id: str
+    text: str
+    support: str
+    note: str
+    passages: list[Passage]
+    against: int  # how many of those, the first, say otherwise
+    proposal: NotRequired[str]  # empty to strike it
+    grounds: NotRequired[list[Passage]]  # of the proposal
+
+
+class Sentence(TypedDict):
+    key: str
+    stretches: list[Stretch]
+    words: str  # its Markdown
+    breaks: bool  # it starts a new line
+    due: bool  # it has not been checked as it now stands
+    finding: NotRequired[Finding]
+    person: NotRequired[Literal["edited", "struck", "opinion"]]
+    was: NotRequired[str]  # before that
+
+
+class Prose(TypedDict):
+    """A report. Its blocks name its sentences by their places."""
+
+    name: str
+    blocks: list[Block]
+    sentences: list[Sentence]
+    tally: str
+    behind: list[str]  # how its file and its sources have changed
+    notes: list[str]
+
+
 class Tried(TypedDict):
     changed: bool
     label: str
     old: str
     text: str
     place: int
+    sentence: NotRequired[Finding]
 
 
 class Trial(TypedDict):

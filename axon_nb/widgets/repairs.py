@@ -92,6 +92,11 @@ class Repairs:
         done = self._work(self._session.grid(name).update)
         return "\n".join(done.lines()) if done else ""
 
+    def update_report(self, name: str) -> str:
+        self._make_way()
+        done = self._work(self._session.report(name).update)
+        return "\n".join(done.lines()) if done else ""
+
     def stop(self) -> None:
         self.stopping.set()
 

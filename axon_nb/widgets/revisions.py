@@ -10,7 +10,7 @@ from axon_nb.review import sensitivity
 from axon_nb.review.compare import Change
 from axon_nb.review.rehearsal import Rehearsal
 from axon_nb.review.repair import Revision
-from axon_nb.widgets import passages, protocol
+from axon_nb.widgets import passages, prose, protocol
 
 CHANGES = 200  # rows of the table
 TRIED = 3000  # cards
@@ -61,6 +61,8 @@ def _trial(rehearsal: Rehearsal, places: Mapping[str, int]) -> protocol.Trial:
                 "text": summary_of(change.new, 140) if change.new else "(not made)",
                 "place": places[change.old.id],
             }
+            if change.new and (finding := prose.tried(change.new)):
+                results[change.old.id]["sentence"] = finding
     off = [*rehearsal.sources, *rehearsal.judgments]
     partial = len(changes) > TRIED
     return {"off": off, "results": results, "changed": len(changes) - same, "same": same, "partial": partial}

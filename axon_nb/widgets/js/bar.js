@@ -22,9 +22,9 @@ function few(names) {
 }
 
 /** As in "2 of 6 cells and the summary need review". @param {Tally} tally */
-function cellsToReview({ cells, review, summary }) {
+function cellsToReview({ cells, review, summary, unit = "cell" }) {
   if (summary && !review) return "The summary needs review";
-  return `${figure(review)} of ${plural(cells, "cell")} ${summary ? "and the summary need review" : needs(review)}`;
+  return `${figure(review)} of ${plural(cells, unit)} ${summary ? "and the summary need review" : needs(review)}`;
 }
 
 /** @param {State} state @returns {Words} */
@@ -65,7 +65,7 @@ function trialWords({ changed, same, results, partial }, { calls, skipped }, tal
   if (tally) {
     const cells = Object.entries(results).filter(([id]) => tally.holds(id));
     const differ = cells.filter(([, result]) => result.changed).length;
-    counted = `${partial ? "at least " : ""}${plural(differ, "cell")} changed`;
+    counted = `${partial ? "at least " : ""}${plural(differ, tally.unit ?? "cell")} changed`;
     if (!partial) counted += `, ${figure(cells.length - differ)} came out the same`;
   }
   const untried = skipped.length ? `; ${plural(skipped.length, "run")} could not be tried` : "";
@@ -122,7 +122,8 @@ function gridWords({ scene, host }, tally) {
 /** @param {State} state @returns {Words} */
 function standingWords(state) {
   const { scene, preview, host, tally } = state;
-  if (tally) return gridWords(state, tally);
+  if (tally?.words && !scene.running) return tally.words;
+  if (tally && !tally.words) return gridWords(state, tally);
   if (scene.aside) return { mode: "empty", symbol: "busy", headline: "Asking the kernel…", note: "" };
   const { already } = preview.counts;
   const total = preview.counts.total + already;

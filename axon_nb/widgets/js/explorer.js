@@ -7,6 +7,7 @@ import { Graph } from "./graph.js";
 import { GridView } from "./grid.js";
 import { callTree, judgmentTable } from "./lists.js";
 import { repairPanel } from "./repair.js";
+import { ReportView } from "./report_view.js";
 import { sourcesPane } from "./sources.js";
 import { fullWindow } from "./window.js";
 
@@ -14,8 +15,8 @@ import { fullWindow } from "./window.js";
 
 const FILTERS = { "": "Any status", needs_review: "Needs review", current: "Current", superseded: "Superseded" };
 
-/** @param {State} state @param {GridView} grid */
-function searchControls(state, grid) {
+/** @param {State} state @param {GridView} grid @param {ReportView} report */
+function searchControls(state, grid, report) {
   const search = h("input", {
     type: "search",
     class: "ax-input",
@@ -38,6 +39,7 @@ function searchControls(state, grid) {
     const ids = state.found?.found.map((judgment) => judgment.id) ?? [];
     if (key !== "Enter") return;
     if (grid.cells) grid.next(1, false);
+    else if (report.prose) report.next(1);
     else if (ids.length) state.select(ids[(ids.indexOf(state.selected ?? "") + 1) % ids.length]);
   });
   filter.addEventListener("change", () => {
@@ -52,7 +54,8 @@ function searchControls(state, grid) {
 export function mount(parent, state) {
   const graph = new Graph(state);
   const grid = new GridView(state);
-  const views = { Lineage: graph, Calls: callTree(state), Judgments: judgmentTable(state), Grid: grid };
+  const report = new ReportView(state);
+  const views = { Lineage: graph, Calls: callTree(state), Judgments: judgmentTable(state), Grid: grid, Report: report };
   const sources = sourcesPane(state);
   const stage = h("div", { class: "ax-stage", role: "tabpanel" });
   const tabs = Object.entries(views).map(([name, view]) => {
@@ -66,6 +69,7 @@ export function mount(parent, state) {
       if (live && state.scene.grids.names.length) state.attempt("front", { view: here, grid: view === grid });
       fill(stage, view.element);
       if (view !== grid) state.count(null);
+      report.aside.hidden = view !== report;
       state.listing = name === "Judgments";
       state.search();
       if (view !== graph) view.draw();
@@ -79,7 +83,7 @@ export function mount(parent, state) {
     "ax-toolbar",
     title,
     h("div", { class: "ax-tabs", role: "tablist" }, tabs),
-    searchControls(state, grid),
+    searchControls(state, grid, report),
   );
   const repair = repairPanel(state);
   const root = h(
@@ -101,13 +105,14 @@ export function mount(parent, state) {
     toolbar,
     statusBar(state, repair.start),
     repair.element,
-    h("div", "ax-panes", sources, stage, detailPane(state)),
+    h("div", "ax-panes", sources, stage, detailPane(state), report.aside),
   );
   state.on(["scene"], () => {
     const { view, running } = state.scene;
     title.textContent = title.title = state.scene.title || "Explorer";
     tabs[3].hidden = !state.scene.grids.names.length;
     if (tabs[3].hidden && grid.element.parentNode) tabs[0].click();
+    tabs[4].hidden = !state.scene.prose;
     // The graph pane is as tall as its graph needs, and while a run grows it never shrinks.
     const least = running ? Number.parseInt(root.style.getPropertyValue("--graph"), 10) || 0 : 0;
     root.style.setProperty("--graph", `${Math.max(least, view.height + 44)}px`);
@@ -118,7 +123,7 @@ export function mount(parent, state) {
   if (window.self !== window.top) root.style.setProperty("--screen", `${screen.availHeight - 100}px`);
   toolbar.append(fullWindow(root));
   parent.append(root);
-  tabs[state.scene.grids.first ? 3 : 0].click();
+  tabs[state.scene.proseFirst ? 4 : state.scene.grids.first ? 3 : 0].click();
   state.start();
   const dispose = () => {
     graph.viewport.observer.disconnect();

@@ -127,22 +127,11 @@ export class GridView {
     this.showSelected();
   }
 
-  /** The judgments that need review without what is switched off. */
-  async flagged() {
-    const { lineage, off } = this.state;
-    if (!lineage) {
-      const ids = await this.state.attempt("flagged", { off });
-      return ids && new Set(ids);
-    }
-    const vertices = [...lineage.reach(off).flagged.keys()];
-    return new Set(vertices.flatMap((vertex) => lineage.graph.judgments[vertex]?.id ?? []));
-  }
-
   async mark() {
     const { off, lineage } = this.state;
     if (!this.cells) return;
     const isLatest = this.state.turn("flagged");
-    const asked = off.length ? this.flagged() : null;
+    const asked = off.length ? this.state.flagged() : null;
     if (asked && !lineage) this.paint(); // the switch moves before the kernel answers
     const flagged = asked ? await asked : this.cells.standing;
     if (!flagged || !isLatest() || !this.cells) return;

@@ -1,5 +1,21 @@
 // Made by `npm run build` from protocol.py and the requests of explorer.py. Do not edit.
 
+interface Block {
+  tag: string;
+  children?: Array<Block>;
+  sentences?: Array<number>;
+  code?: string;
+  start?: number;
+  align?: string;
+}
+
+interface Stretch {
+  text: string;
+  styles: Array<string>;
+  link?: string;
+  note?: string;
+}
+
 interface Source {
   name: string;
   version: number;
@@ -189,6 +205,8 @@ interface Heading {
   sources: Array<Source>;
   reports: Array<Report>;
   grids: Grids;
+  prose?: Array<Prose>;
+  proseFirst?: boolean;
   lineage: Portable | null;
 }
 
@@ -259,6 +277,8 @@ interface Scene {
   sources: Array<Source>;
   reports: Array<Report>;
   grids: Grids;
+  prose?: Array<Prose>;
+  proseFirst?: boolean;
   lineage: Portable | null;
   view: View;
   preview?: Preview;
@@ -427,12 +447,44 @@ interface Change {
   new: Side | null;
 }
 
+interface Finding {
+  id: string;
+  text: string;
+  support: string;
+  note: string;
+  passages: Array<Passage>;
+  against: number;
+  proposal?: string;
+  grounds?: Array<Passage>;
+}
+
+interface Sentence {
+  key: string;
+  stretches: Array<Stretch>;
+  words: string;
+  breaks: boolean;
+  due: boolean;
+  finding?: Finding;
+  person?: "edited" | "struck" | "opinion";
+  was?: string;
+}
+
+interface Prose {
+  name: string;
+  blocks: Array<Block>;
+  sentences: Array<Sentence>;
+  tally: string;
+  behind: Array<string>;
+  notes: Array<string>;
+}
+
 interface Tried {
   changed: boolean;
   label: string;
   old: string;
   text: string;
   place: number;
+  sentence?: Finding;
 }
 
 interface Trial {
@@ -515,10 +567,15 @@ interface Requests {
   draft: { given: { id: string; path: string; }; answer: Draft };
   drop: { given: { change: string; }; answer: null };
   export: { given: { name: string; path: string; overwrite: boolean; }; answer: string };
+  hand_over: { given: { name: string; path: string; changes: boolean; overwrite: boolean; }; answer: string };
+  own: { given: { name: string; key: string; }; answer: null };
   prepare: { given: { judgments: Array<string>; path: string; title: string; }; answer: Prepared };
   reject: { given: { id: string; reason: string; }; answer: null };
   restore: { given: { source: string; }; answer: null };
   retract: { given: { id: string; reason: string; }; answer: null };
+  reword: { given: { name: string; key: string; words: string | null; }; answer: null };
+  take_back: { given: { name: string; key: string; }; answer: null };
+  take_proposal: { given: { name: string; key: string; proposal: string; }; answer: null };
   withdraw: { given: { sources: Array<string>; reason: string; }; answer: null };
   adopt: { given: { id: string; reason: string; }; answer: null };
   apply: { given: { id?: string | null; }; answer: null };
@@ -531,6 +588,7 @@ interface Requests {
   repair: { given: { effects: Array<string>; }; answer: Revision | null };
   stop: { given: {  }; answer: null };
   update: { given: { name: string; }; answer: string };
+  update_report: { given: { name: string; }; answer: string };
   beyond: { given: { off: Array<string>; }; answer: Beyond };
   detail: { given: { id: string; }; answer: Detail };
   flagged: { given: { off: Array<string>; }; answer: Array<string> };

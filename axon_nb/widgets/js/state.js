@@ -171,6 +171,17 @@ export class State {
     }
   }
 
+  /** The judgments that need review without what is switched off. */
+  async flagged() {
+    const { lineage, off } = this;
+    if (!lineage) {
+      const ids = await this.attempt("flagged", { off });
+      return ids && new Set(ids);
+    }
+    const vertices = [...lineage.reach(off).flagged.keys()];
+    return new Set(vertices.flatMap((vertex) => lineage.graph.judgments[vertex]?.id ?? []));
+  }
+
   async search() {
     const { off, query, status } = this;
     const isLatest = this.turn("search");

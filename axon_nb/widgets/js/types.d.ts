@@ -8,7 +8,7 @@ type Decision = "confirm" | "correct" | "reject" | "retract";
 /** How a grid's rows are sorted: as they come, by a column (-1 for the documents), or least certain first. */
 type Order = null | { column: number; sign: number } | "doubt";
 
-/** A grid's cells, counted as previewed. */
+/** A grid's cells or a report's sentences, counted as previewed. */
 interface Tally {
   cells: number;
   review: number;
@@ -20,6 +20,8 @@ interface Tally {
   noted: boolean; // there is a note on why it may be behind
   off: string[]; // what it was counted for
   holds(judgment: string): boolean;
+  unit?: string; // what is counted, if not cells
+  words?: { mode: string; symbol: string; headline: string; note: string }; // for the bar, while all is switched on
 }
 
 type Given<K extends keyof Requests> = Requests[K]["given"];
