@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from axon_nb.commands import grid as grids
+from axon_nb.commands import report as reports
 from axon_nb.errors import AxonError
 from axon_nb.records import CONCURRENCY
 
@@ -26,7 +27,7 @@ def parser() -> argparse.ArgumentParser:
         return commands.add_parser(name, help=help, description=help)
 
     model = "by default AXON_MODEL, else local"
-    demo = command("demo", "Vet a supplier, withdraw a source, repair, and write the explorer page in this folder.")
+    demo = command("demo", "Check a memo, withdraw a source, mend the memo, and write it in this folder.")
     demo.add_argument("--model", help=model)
 
     prefetch = command("prefetch", "Download the embedded models, so that nothing needs the network later.")
@@ -63,6 +64,10 @@ def parser() -> argparse.ArgumentParser:
         "--scheduler", metavar="ADDRESS", help="a Dask cluster's, for reading, indexing and local answers"
     )
     grid.add_argument("--concurrency", type=int, default=CONCURRENCY, metavar="N", help="requests or tasks at once")
+
+    report = command("report", f"{reports.DESCRIPTION} Exits with 1 if a sentence is unsupported or out of date.")
+    reports.add_arguments(report.add_argument)
+    report.add_argument("--store", help="by default AXON_STORE, else axon.duckdb")
 
     serve = command("serve", "Serve the `axonendpoint`s of an AXON file over HTTP. Each request is a run in the store.")
     serve.add_argument("file", metavar="FILE")
@@ -187,6 +192,16 @@ def grid(options: argparse.Namespace) -> int:
     return FAILED if done and (done.stopped or done.failed) else 0
 
 
+def report(options: argparse.Namespace) -> int:
+    from axon_nb.session import Session
+
+    with Session(options.store, options.model) as session:
+        made, more = reports.carry_out(session, options, None, options.over, options.model, {})
+        print(*(made.last_update.lines()[:1] if made.last_update else ()), made, *more, sep="\n")
+        sound = all(one.status == "current" and one.support in ("supported", "no claim") for one in made.sentences)
+    return 0 if sound else FAILED
+
+
 def serve(options: argparse.Namespace) -> int:
     import runpy
 
@@ -235,7 +250,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="replace")  # a console that lacks "✓" still shows the rest
     try:
-        commands = {"check": check, "run": run, "grid": grid, "serve": serve, "prefetch": prefetch, "demo": demo}
+        commands = {
+            "check": check,
+            "run": run,
+            "grid": grid,
+            "report": report,
+            "serve": serve,
+            "prefetch": prefetch,
+            "demo": demo,
+        }
         return commands[options.command](options)
     except AxonError as error:
         print(error, file=sys.stderr)

@@ -110,6 +110,9 @@ class AxonMagics(Magics):
                 name, options = arguments.read_line(line)
             elif line.split()[:1] == ["sql"]:
                 name, options = arguments.read_line(f"{line}\n{cell}")
+            elif line.split()[:1] == ["report"]:
+                name, options = arguments.read_line(line)
+                options.text = cell
             else:
                 name, options = "", arguments.cell_parser().read(line)
         except arguments.HelpShown:

@@ -108,7 +108,7 @@ class Session:
         self._reader.author = str(os.environ.get("AXON_AUTHOR", "") if author is None else author).strip()
         self._policies: dict[str, Policy] = {}  # those that this process has declared, with their checks
         self._measured: dict[str, Sensitivity] = {}  # by judgment, for the explorer and its page
-        self._reports = self._engine.reports = Desk(self._engine, lambda report: None)
+        self._reports = self._engine.reports = Desk(self._engine, self.explore)
         self.evidence = Sources(self._engine)
         self.widgets = os.environ.get("AXON_WIDGETS", "1").lower() not in ("0", "false", "no", "off")
         ambient.opened[self._engine] = threading.current_thread()
@@ -266,6 +266,8 @@ class Session:
         over: Any = None,
         given: Mapping[str, Any] | None = None,
         model: Any = None,
+        encoding: str | None = None,
+        replace: bool = False,
         max_calls: int | None = None,
         max_cost: float | None = None,
     ) -> Report:
@@ -274,10 +276,11 @@ class Session:
         It is your Markdown `text`, or the Markdown or Word file at `path`, which is followed and never written. Or a
         model drafts it: `ask` maps each section's heading to its question. `over` is a folder, a glob, evidence or a
         grid, and by default all sources. `given` names the judgments and grids that `${name}` shows. Whatever is left
-        out stays as it was. `max_calls` and `max_cost`, in US dollars, are the budget of this one update.
+        out stays as it was. `max_calls` and `max_cost`, in US dollars, are the budget of this one update. `encoding`
+        and `replace` are as for `evidence.load`.
         """
         chosen = {"text": text, "path": path, "ask": ask, "over": over, "given": given, "model": model}
-        return self._reports.open(name, max_calls, max_cost, **chosen)
+        return self._reports.open(name, max_calls, max_cost, replace, encoding=encoding, **chosen)
 
     def reports(self) -> list[str]:
         """The names of the reports in the store."""
@@ -337,8 +340,8 @@ class Session:
         self._engine.python.read_store()
         return self._store.sql(query, params)
 
-    def explore(self, run: Run | Grid | str | None = None) -> Explorer:
-        """The widget, on the whole store, on one run or on a grid."""
+    def explore(self, run: Run | Grid | Report | str | None = None) -> Explorer:
+        """The widget, on the whole store, on one run, or on a grid or a report."""
         from axon_nb.widgets import Explorer
 
         return Explorer(self, run)
@@ -347,7 +350,7 @@ class Session:
         self,
         path: str | os.PathLike[str],
         *,
-        run: Run | Grid | str | None = None,
+        run: Run | Grid | Report | str | None = None,
         text: bool = True,
         overwrite: bool = False,
     ) -> Path:

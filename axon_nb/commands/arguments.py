@@ -5,7 +5,7 @@ import keyword
 import textwrap
 from typing import Any, NoReturn
 
-from axon_nb.commands import grid, words
+from axon_nb.commands import grid, report, words
 from axon_nb.errors import AxonError, did_you_mean
 
 _CELL = """--into greeting
@@ -106,6 +106,8 @@ def line_parsers() -> dict[str, Parser]:
         "--encoding", help="of text files that are not UTF-8"
     ).flag("--replace", "read a file again that was purged")
     grid.add_arguments(command("grid", grid.DESCRIPTION, grid.EXAMPLE).takes)
+    report.add_arguments(command("report", report.DESCRIPTION, report.EXAMPLE).takes)
+    parsers["report"].set_defaults(text=None)  # the body of `%%axon report`
     command("explore", "Open the explorer on the whole store, or on one run.", "vetting").takes(
         "run", nargs="?", help=run
     )

@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from axon_nb.commands import grid
+from axon_nb.commands import grid, report
 from axon_nb.commands.cell import model_of
 from axon_nb.commands.cells import Cells
 from axon_nb.commands.showing import Progress, show
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.evidence import find_files
+from axon_nb.grids.grid import Grid
 from axon_nb.language import Draft, Rewrite
 from axon_nb.publish.accept import Acceptance
 from axon_nb.publish.commit import CommitOutcome
@@ -123,6 +124,14 @@ class Commands:
         over = options.over and self._sources(options.over)
         variables = self._shell.user_ns
         made, more = grid.carry_out(self._session, options, over, model_of(options.model, variables), variables)
+        for each in more:
+            show(each)
+        return made if options.into or not more else None
+
+    def report(self, options: Namespace) -> Any:
+        over, variables = options.over and self._sources(options.over, Grid, Judgment, Run), self._shell.user_ns
+        model = model_of(options.model, variables)
+        made, more = report.carry_out(self._session, options, options.text, over, model, variables)
         for each in more:
             show(each)
         return made if options.into or not more else None

@@ -32,7 +32,16 @@ def check_name(name: Any) -> str:
 
 
 def build(
-    engine: Engine, name: str, *, text: Any, path: Any, ask: Any, over: Any, given: Any, model: Any
+    engine: Engine,
+    name: str,
+    *,
+    text: Any,
+    path: Any,
+    ask: Any,
+    over: Any,
+    given: Any,
+    model: Any,
+    encoding: str | None,
 ) -> tuple[Definition, list[Section] | None]:
     """With its text, if that is given. What is left out stays as it was."""
     ledger = engine.ledger
@@ -51,6 +60,8 @@ def build(
         if not isinstance(given, Mapping):
             raise AxonError('`given` maps names to judgments, grids or values, such as {"ratio": grid.summary}.')
         made = replace(made, given={key: values.stored(engine.reader, key, value) for key, value in given.items()})
+    if encoding is not None:
+        made = replace(made, encoding=encoding)
     if over is not None:
         made = _over(engine, made, over)
 

@@ -36,6 +36,7 @@ class Definition:
     sources: list[str] | None = None  # None, with no paths, for all that the store has
     given: dict[str, Given] = field(default_factory=dict)
     file: str = ""  # the author's own, which is followed
+    encoding: str | None = None  # of its sources' text files
     questions: dict[str, str] = field(default_factory=dict)  # of a draft, by heading
     origins: dict[str, Origin] = field(default_factory=dict)  # what Python made its arguments from
 

@@ -25,17 +25,24 @@ class Desk:
         self._engine.ledger.sync()
         return list(self._engine.ledger.state.reports.definitions)
 
-    def open(self, name: str, max_calls: int | None = None, max_cost: float | None = None, **chosen: Any) -> Report:
+    def open(
+        self,
+        name: str,
+        max_calls: int | None = None,
+        max_cost: float | None = None,
+        replace: bool = False,
+        **chosen: Any,
+    ) -> Report:
         from axon_nb.reports import building, definition, update
         from axon_nb.reports.report import Report
 
         engine = self._engine
         report = Report(engine, building.check_name(name), self._explore)
-        if all(value is None for value in chosen.values()):
+        if not replace and all(value is None for value in chosen.values()):
             definition.stored(engine.ledger, name)
         else:
             supervisor = Supervisor.of(engine, max_calls, max_cost)
-            report.last_update = update.update(engine, *building.build(engine, name, **chosen), supervisor)
+            report.last_update = update.update(engine, *building.build(engine, name, **chosen), supervisor, replace)
         return report
 
     # For repairs, previews and evidence

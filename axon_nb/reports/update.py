@@ -37,13 +37,17 @@ from axon_nb.storage.ledger import RUNNING, Ledger
 
 
 def update(
-    engine: Engine, definition: Definition, sections: Sequence[Section] | None, supervisor: Supervisor
+    engine: Engine,
+    definition: Definition,
+    sections: Sequence[Section] | None,
+    supervisor: Supervisor,
+    replacing: bool = False,
 ) -> Update:
     """`sections` is its text, where that is given anew. Nothing is stored until that and the sources have been read."""
     started, ledger, name = time.monotonic(), engine.ledger, definition.name
     is_known = name in ledger.state.reports.definitions
     before = Snapshot(engine.reader, name) if is_known else None
-    definition, sections = _followed(engine, definition, sections)
+    definition, sections = _followed(engine, definition, sections, replacing)
     if definition.questions:
         sections = _drafted(engine, definition, sections, supervisor)
     with ledger.exclusive():
@@ -61,7 +65,7 @@ def update(
 
 
 def _followed(
-    engine: Engine, definition: Definition, sections: Sequence[Section] | None
+    engine: Engine, definition: Definition, sections: Sequence[Section] | None, replacing: bool
 ) -> tuple[Definition, Sequence[Section]]:
     ledger, problems, read = engine.ledger, list[str](), ""
     if definition.file:
@@ -80,7 +84,7 @@ def _followed(
 
     patterns = [ledger.home / path for path in definition.paths]
     named = list(ledger.state.versions) if definition.sources is None else definition.sources
-    loaded = load_rows(Sources(engine), patterns, named)
+    loaded = load_rows(Sources(engine), patterns, named, definition.encoding, replacing)
     if patterns and not loaded and not definition.text:
         raise AxonError("\n".join(loaded.problems) or f"No document is in {', '.join(definition.paths)}.")
     problems += [
@@ -105,15 +109,9 @@ def _drafted(engine: Engine, definition: Definition, kept: Sequence[Section], su
         def write(at: int) -> None:
             sections[at] = draft.draft(engine, definition, headings[at], sources, model, supervisor)
 
-        works = [partial(write, at) for at in missing]
-        progress.watch(
-            engine.ledger, supervisor, definition.name, lambda: threads.concurrently(works, _limit(engine, model))
-        )
+        works, limit = [partial(write, at) for at in missing], engine.resources.rows_at_once(model)
+        progress.watch(engine.ledger, supervisor, definition.name, lambda: threads.concurrently(works, limit))
     return sections
-
-
-def _limit(engine: Engine, model: Model) -> int:
-    return min(engine.resources.concurrency, 2) if model.name.startswith("local") else engine.resources.concurrency
 
 
 def check(
@@ -189,10 +187,8 @@ def _run(engine: Engine, now: Snapshot, due: list[Line], supervisor: Supervisor)
             else:
                 supervisor.ended(key, ledger.runs[run].error, retried=key not in asking)
 
-    works = [partial(sentence, line) for line in due]
-    progress.watch(
-        ledger, supervisor, name, lambda: threads.concurrently(works, _limit(engine, model)), len(due), "sentences"
-    )
+    works, limit = [partial(sentence, line) for line in due], engine.resources.rows_at_once(model)
+    progress.watch(ledger, supervisor, name, lambda: threads.concurrently(works, limit), len(due), "sentences")
 
 
 def _out_of_use(before: Wording, after: Wording) -> list[str]:
