@@ -7,8 +7,10 @@ import math
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
-from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.output import OutputObjectDefinition
 
 from axon_nb.models import clients
 from axon_nb.models.endpoints import Endpoint
@@ -52,12 +54,28 @@ class Pace:
             self._room = max(1, min(self._room, self._in_flight + 1) / 2)
 
 
+def _rewrite_each_schema_once(model: Model) -> None:
+    """The library fits a reply's schema to its provider for every request, which is a quarter of that request's work.
+
+    We send no tools, so the schema is all that this step changes.
+    """
+    customize, known = model.customize_request_parameters, dict[str, OutputObjectDefinition | None]()
+
+    def remembered(parameters: ModelRequestParameters) -> ModelRequestParameters:
+        if (key := repr(parameters.output_object)) not in known:
+            known[key] = customize(parameters).output_object
+        return replace(parameters, output_object=known[key])
+
+    model.customize_request_parameters = remembered  # type: ignore[method-assign, assignment]
+
+
 class Line:
     """Making a client costs more than a request does, and a new connection a handshake."""
 
     def __init__(self, endpoint: Endpoint, key: str | None, timeout: float) -> None:
         self.http = clients.http_client(endpoint, key, timeout)
         self.model = clients.connect(endpoint, key, self.http)
+        _rewrite_each_schema_once(self.model)
         self.pace = Pace()
         self.formats: dict[str, ModelRequestParameters] = {}  # by schema: how this provider takes it
         self.closed = False
