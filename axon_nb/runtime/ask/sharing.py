@@ -64,7 +64,7 @@ class Table:
         self.refused: dict[Hashable, int] = {}  # by group: the smallest size that was too long
 
     def check_in(self) -> None:
-        if all(seat.here for seat in self.seats):
+        if not self.all_here.is_set() and all(seat.here for seat in self.seats):
             self.all_here.set()
 
 
