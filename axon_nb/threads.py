@@ -2,12 +2,13 @@
 
 import asyncio
 import contextvars
+import gc
 import os
 import threading
 from collections import deque
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
@@ -33,6 +34,21 @@ class Permits:
 
     def __exit__(self, *_: object) -> None:
         self._free.put(None)
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """Reading a large store makes a million objects and no garbage. Looking for some would double the time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if gc.get_count()[0] > 100_000:  # straight to the oldest generation, or each younger one would scan them
+            gc.freeze()
+            gc.unfreeze()
+        if enabled:
+            gc.enable()
 
 
 def spawn(work: Callable[[], T]) -> "Future[T]":

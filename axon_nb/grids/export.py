@@ -24,6 +24,7 @@ from axon_nb.publish.markdown import QUOTE, literal
 from axon_nb.records import Gap, Status, shorten, text_of
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.views import summary_of
+from axon_nb.threads import uncollected
 
 WHOLE = 30_000  # characters; a spreadsheet's cell holds little more
 
@@ -32,14 +33,16 @@ def export(reader: StoreReader, table: Snapshot, target: Any, overwrite: bool) -
     path, changes = checked(target, reader.ledger), reader.ledger.state.changes
     if not (render := _FORMATS.get(path.suffix.lower())):
         raise AxonError(f"A grid is exported as .xlsx, .csv or .md, and {shown(path)} is none of these.")
-    table.cells()
-    table.fetch_sources()
-    cells = cells_of(table, table.standing, summary=render is not _csv)
-    return tables.write(reader, path, render(reader, table, cells), cells, changes, overwrite)
+    with uncollected():
+        table.cells()
+        table.fetch_sources()
+        cells = cells_of(table, table.standing, summary=render is not _csv)
+        data = render(reader, table, cells)
+    return tables.write(reader, path, data, cells, changes, overwrite)
 
 
 def _workbook(reader: StoreReader, table: Snapshot, record: Cells) -> bytes:
-    from axon_nb.grids.workbook import Workbook  # openpyxl is slow to import
+    from axon_nb.grids.workbook import Workbook  # XlsxWriter is slow to import
 
     return Workbook(reader, table, record).render()
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from axon_nb.errors import AxonError
 from axon_nb.grids.questions import DOCUMENT
 from axon_nb.grids.sheet_values import spelled
+from axon_nb.threads import uncollected
 from axon_nb.values import codec
 
 EXPORT = "export"  # heads the line that says which export a file is
@@ -98,8 +99,10 @@ def read(path: Any) -> Returned:
         raise AxonError(f"Name the workbook, not {codec.describe(path)}.")
     file = Path(path).expanduser()
     try:
-        with warnings.catch_warnings(action="ignore"):  # on styles and extensions, which are not read
-            written, computed = (openpyxl.load_workbook(file, data_only=only) for only in (False, True))
+        with warnings.catch_warnings(action="ignore"), uncollected():  # on styles and extensions, which are not read
+            written = computed = openpyxl.load_workbook(file)
+            if any(cell.data_type == "f" for sheet in written.worksheets for row in sheet.iter_rows() for cell in row):
+                computed = openpyxl.load_workbook(file, data_only=True)
     except OSError as error:
         raise AxonError(f"Cannot read {path}: {error.strerror or error}.") from None
     except Exception:  # openpyxl lets the errors of zip and XML through

@@ -224,7 +224,7 @@ class _Sheet:
         self._book, self._widths, self._row = book, widths, 0
         book.titles.append(title)
         for number, width in enumerate(widths):
-            sheet.set_column(number, number, width)
+            sheet.set_column(number, number, width, book.plain["answer"])
         sheet.set_landscape()
         sheet.fit_to_pages(1, 0)
         if rows:
@@ -239,7 +239,8 @@ class _Sheet:
         for column, (entry, width) in enumerate(zip(entries, self._widths, strict=False)):
             value, style = entry if type(entry) is _Entry else (entry, "answer")
             if value is None or value == "":
-                sheet.write_blank(row, column, None, book.plain[style])
+                if style != "answer":  # which is the column's own
+                    sheet.write_blank(row, column, None, book.plain[style])
             elif isinstance(value, str):
                 self._text(column, value, style)
                 if 1.15 * len(value) > width or "\n" in value:
