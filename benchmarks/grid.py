@@ -1,6 +1,6 @@
-"""How fast a grid is: its growth, and its view. See docs/performance.md.
+"""How a grid's work grows with its rows. See docs/performance.md.
 
-Run: python -m benchmarks.grid [growth] [view]
+Run: python -m benchmarks.grid
 """
 
 import argparse
@@ -94,71 +94,12 @@ def growth(folder: Path, sizes: list[int]) -> None:
     print("Processor time is in brackets.")
 
 
-# The view
-
-OPEN = """
-from axon_nb import Session
-s = Session("large.duckdb", lambda request: f"{request.step} of {request.content[:12]}")
-s.define("flow Read(doc: Document) {" + "".join(f'step Q{n} {{ given: doc  ask: "{n}?" }}' for n in range(20)) + "}")
-grid = s.grid("large", over=[s.evidence.add(f"d{n}", f"Text {n}.") for n in range(%d)], flow="Read")
-"""
-FRAMES = 200
-SCROLL = """async (table, frames) => {
-    for (let frame = 0; frame < frames; frame++) {
-        table.scrollTop += 90;
-        await new Promise(requestAnimationFrame);
-    }
-}"""
-
-
-def view(folder: Path, rows: int) -> None:
-    from playwright.sync_api import expect
-
-    from tests.widgets import browsing
-
-    with browsing.open_browser() as browser, browsing.open_lab(browser, folder / "lab") as lab:
-        lab.create("large.ipynb", OPEN % rows, "grid")
-        lab.run(0)
-        cells = lab.cell(1).get_by_role("gridcell")
-
-        def timed(act: Callable[[], object], attribute: str, value: str) -> str:
-            started = time.perf_counter()
-            act()
-            expect(cells.first).to_have_attribute(attribute, value, timeout=600_000)
-            return f"{time.perf_counter() - started:.2f} s"
-
-        shown = timed(lambda: lab.run(1), "data-status", "current")
-        switch = lab.cell(1).get_by_role("switch").first
-        switched = timed(switch.click, "data-status", "needs_review")
-        timed(switch.click, "data-status", "current")
-        cells.first.click()
-        confirmed = timed(lambda: lab.page.keyboard.press("c"), "data-word", "confirmed")
-        tools = lab.page.context.new_cdp_session(lab.page)
-        tools.send("Performance.enable", {"timeDomain": "threadTicks"})
-
-        def busy() -> float:
-            metrics = tools.send("Performance.getMetrics")["metrics"]
-            return next(float(metric["value"]) for metric in metrics if metric["name"] == "TaskDuration")
-
-        before = busy()
-        lab.cell(1).get_by_role("grid").evaluate(SCROLL, FRAMES)
-        frame = 1000 * (busy() - before) / FRAMES
-    print("| Rows of 20 cells | On screen | Main thread, a frame of three new rows | A switch | A confirmation |")
-    print("| --- " * 5 + "|")
-    print(f"| {rows:,} | {shown} | {frame:.1f} ms | {switched} | {confirmed} |")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help="growth or view; by default both")
-    parser.add_argument("--rows", type=int, default=5000, help="of the view")
     parser.add_argument("--sizes", type=int, nargs="+", default=[200, 2000])
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        if "growth" in given.parts or not given.parts:
-            growth(Path(folder), given.sizes)
-        if "view" in given.parts or not given.parts:
-            view(Path(folder), given.rows)
+        growth(Path(folder), given.sizes)
 
 
 if __name__ == "__main__":

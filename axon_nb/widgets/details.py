@@ -106,7 +106,7 @@ class Details:
             "kind": "source",
             "facts": [
                 ("Version", str(evidence.version)),
-                ("Size", f"{len(text_of(evidence)):,} characters, {len(evidence.spans):,} passages"),
+                ("Size", f"{plural(len(text_of(evidence)), 'character')}, {plural(len(evidence.spans), 'passage')}"),
             ],
             "usedBy": self._links((id, "") for id in readers),
             "versions": [

@@ -9,13 +9,15 @@ from itertools import accumulate
 from unicodedata import east_asian_width
 
 from axon_nb.display import plural
+from axon_nb.widgets import scene as scenes
 from axon_nb.widgets.layout import image
 from axon_nb.widgets.outline import Outline
 from axon_nb.widgets.preview import Preview as Previewer
-from axon_nb.widgets.protocol import Card, Counts, Place, Preview, Row, Scene
+from axon_nb.widgets.protocol import Card, Counts, Place, Preview, Row, Scene, View
 
 WIDEST = 960  # pixels on the page; a wider graph is scaled down
-TALLEST = 1400
+TALLEST = 1800
+READABLE = 0.75  # a graph that fits only below this scale is folded, and then cut
 HEAD = 34
 _WORDS = {"set": "by a person", "confirmed": "confirmed", "rejected": "rejected"}
 
@@ -25,6 +27,14 @@ rect{fill:#fff;stroke:#c5ccd8}.box{fill:#5b657708;stroke:#d9dee7}.source{fill:#e
 .off{fill:#fff;stroke-dasharray:4 3}.flag{fill:#fff4dc;stroke:#c77700}.error{fill:#fdecec;stroke:#cf3030}
 .tag{fill:#ffdf9e;stroke:#c77700}path{fill:none;stroke:#98a2b3;stroke-width:1.2;marker-end:url(#a)}
 .assumed{stroke-dasharray:6 4}.control,.range,.order,.verdict{stroke-dasharray:2 3}""".replace("\n", "")
+_DARK = """text{fill:#e6eaf2}.m{fill:#a0abbe}rect{fill:#1b1f27;stroke:#465063}.box{fill:#aab4c60d;stroke:#2e3542}
+.source{fill:#1e2b48;stroke:#4d6fb8}.off{fill:#1b1f27}.flag,.tag{fill:#523a12;stroke:#f0a838}
+.error{fill:#3d1f23;stroke:#ff9191}""".replace("\n", "")
+# To an SVG in an image, the preferred scheme is that of the element around it.
+_THEME = (
+    "<style>.axon-picture>img{color-scheme:light}"
+    ":is([data-jp-theme-light=false],.vscode-dark,html[theme=dark]) .axon-picture>img{color-scheme:dark}</style>"
+)
 
 # The picture follows the widget's output. While the widget is mounted it hides the picture, and a dead widget is
 # hidden in its turn. An untrusted notebook drops this, but does not try to show widgets either.
@@ -45,11 +55,28 @@ def headline(scene: Scene, counts: Counts, off: Collection[str]) -> str:
     return f"{scene['title'] or 'No run yet'}: {', '.join(facts)}"
 
 
+def _scale(view: View) -> float:
+    return min(1, (WIDEST - 2) / max(view["width"], 1), TALLEST / max(view["height"], 1))
+
+
+def _readable(outline: Outline, view: View) -> View:
+    """A picture cannot be zoomed, so its innermost groups are folded until it can be read."""
+    while _scale(view) < READABLE:
+        deepest = max((row["depth"] for row in view["rows"] if row.get("open")), default=0)
+        kept = {outline.items[row["id"]] for row in view["rows"] if row.get("open") and row["depth"] < deepest}
+        folded = scenes.view(outline, {outline.root, *kept}, view["direction"])
+        if len(folded["rows"]) in (1, len(view["rows"])):
+            break
+        view = folded
+    return view
+
+
 class Still:
     """A picture of one moment. Once its judgments have moved on, it says so."""
 
     def __init__(self, outline: Outline, scene: Scene, off: Sequence[str], *, after_widget: bool) -> None:
         """Make it under the ledger's lock."""
+        scene = scene | {"view": _readable(outline, scene["view"])}
         self._outline, self._scene, self._after_widget = outline, scene, after_widget
         self._preview = Previewer(outline, off).of(scene["view"]["rows"])
         versions = outline.ledger.state.versions
@@ -77,7 +104,8 @@ def framed(html: str, key: str, *, after_widget: bool) -> str:
 
 def _bundle(scene: Scene, preview: Preview, off: Collection[str], line: str, *, after_widget: bool) -> dict[str, str]:
     svg = _svg(scene, preview, off, line)
-    html = framed(image(svg, line), scene["key"], after_widget=after_widget)
+    dark = svg.replace("</style>", f"@media(prefers-color-scheme:dark){{{_scoped(_DARK)}}}</style>", 1)
+    html = _THEME + framed(image(dark, line), scene["key"], after_widget=after_widget)
     return {"text/html": html, "image/svg+xml": svg, "text/plain": line.encode(errors="replace").decode()}
 
 
@@ -124,7 +152,7 @@ def _card(card: Card, rows: dict[str, Row], preview: Preview) -> str:
     count = preview["tallies"].get(row["id"]) if folded else None
     tag = f"▲ {count:,} to review" if count else f"▲ {mark['rank']}" if mark and "rank" in mark else ""
     title = row["title"] + (f" · {rows[card['turn']]['title']}" if "turn" in card else "")
-    text = row["text"] or (f"{row['size']:,} nodes" if folded else "")
+    text = row["text"] or (plural(row["last"] - row["first"], "judgment") if folded else "")
     if "person" in row:
         text = f"{text} ({_WORDS[row['person']]})"
     parts = [
@@ -143,8 +171,11 @@ def _card(card: Card, rows: dict[str, Row], preview: Preview) -> str:
 def _svg(scene: Scene, preview: Preview, off: Collection[str], line: str) -> str:
     view = scene["view"]
     rows = {row["id"]: row for row in view["rows"]}
-    scale = min(1, (WIDEST - 2) / max(view["width"], 1), TALLEST / max(view["height"], 1))
-    width, height = max(round(view["width"] * scale), 440), round(view["height"] * scale) + HEAD
+    scale = max(_scale(view), READABLE)
+    if _scale(view) < READABLE:
+        line += " (only a part is drawn)"
+    width = min(max(round(view["width"] * scale), 440), WIDEST)
+    height = min(round(view["height"] * scale), TALLEST) + HEAD
     parts = []
     for box in view["boxes"]:
         parts += [

@@ -170,6 +170,13 @@ def _start(row: protocol.Row) -> int:
     return row["last"] - 1 if "judgment" in row else row["last"]
 
 
+def descendants(outline: Outline, source: str, rows: Sequence[protocol.Row]) -> dict[str, int]:
+    """How many of the judgments that rest on a source each row stands for, if any."""
+    places = sorted(outline.places[id] for id in _resting_on(outline.standing, [source]) if id in outline.places)
+    counts = {row["id"]: bisect_left(places, row["last"]) - bisect_left(places, _start(row)) for row in rows}
+    return {id: count for id, count in counts.items() if count}
+
+
 def resting(outline: Outline, names: Iterable[str], seconds: float = 0.03) -> dict[str, int]:
     """How many judgments rest on each source, whatever their status.
 

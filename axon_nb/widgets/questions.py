@@ -10,7 +10,7 @@ from axon_nb.review.sensitivity import Sensitivity
 from axon_nb.widgets import passages, protocol
 from axon_nb.widgets.details import Details
 from axon_nb.widgets.outline import Glimpse, Outline
-from axon_nb.widgets.preview import Preview, resting
+from axon_nb.widgets.preview import Preview, descendants, resting
 
 
 class Questions:
@@ -57,6 +57,9 @@ class Questions:
 
     def flagged(self, off: list[str]) -> list[str]:
         return self._preview(off).flagged()
+
+    def descendants(self, source: str) -> dict[str, int]:
+        return descendants(self._outline, source, self.rows)
 
     def resting(self, names: list[str]) -> dict[str, int]:
         return resting(self._outline, names)

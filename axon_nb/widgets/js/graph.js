@@ -13,6 +13,7 @@ import { Wires } from "./wires.js";
 
 /** @type {Record<string, [number, number]>} */
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+const UNFOLDED = 6; // groups that Descendants opens
 const LOOSE = ["range", "order", "verdict"]; // lines that no flag travels along
 
 export class Graph {
@@ -32,6 +33,10 @@ export class Graph {
     this.down = new Set();
     /** @type {Set<string>} */
     this.dimmed = new Set();
+    /** The cards that hold descendants of the selected source, where that has no card. @type {Set<string> | null} */
+    this.reached = null;
+    /** The groups that were unfolded to show those. @type {Set<string>} */
+    this.unfolded = new Set();
     this.drawn = "";
     this.unfold = button("Unfold all", () => this.foldAll(true), "quiet");
     this.fold = button("Fold all", () => this.foldAll(false), "quiet");
@@ -55,6 +60,8 @@ export class Graph {
     state.on(["off"], () => state.lineage || this.paint());
     state.on(["selected", "found", "focus"], () => this.highlight());
     state.on(["selected"], () => this.showSelected());
+    state.on(["selected", "focus"], () => this.unfolded.clear());
+    state.on(["selected", "focus", "scene"], () => this.trace());
   }
 
   /** @param {boolean} open */
@@ -174,13 +181,37 @@ export class Graph {
     return found;
   }
 
+  /** A folded group hides which of its judgments rest on a source, so one that holds some of them is opened. */
+  async trace() {
+    const { state } = this;
+    const { selected, focus, lineage, scene } = state;
+    const isLatest = state.turn("trace");
+    if (focus !== "descendants" || !selected?.startsWith("@") || !this.element.parentNode) {
+      if (!this.reached) return;
+      this.reached = null;
+      return this.highlight();
+    }
+    const source = selected.slice(1);
+    const counts = lineage ? lineage.descendants(source, scene.view.rows) : await state.attempt("descendants", { source });
+    if (!counts || !isLatest()) return;
+    this.reached = new Set(Object.keys(counts));
+    this.highlight();
+    const mixed = scene.view.rows.filter((row) => row.group && !row.open && counts[row.id] < row.last - row.first);
+    const first = this.selectedCard()?.card ?? scene.view.cards.find((card) => card.id in counts);
+    if (first) this.viewport.reveal(first);
+    const next = mixed.find((row) => !this.unfolded.has(row.id));
+    if (!next || mixed.length + this.unfolded.size > UNFOLDED) return;
+    this.unfolded.add(next.id);
+    state.host.ask("fold", { id: next.id, open: true }).catch(() => {}); // too large to draw, so it stays lit
+  }
+
   highlight() {
     const { focus } = this.state;
     const selected = this.selectedCard()?.card.id;
-    const cone = focus && selected ? this.cone(selected, focus === "ancestors") : null;
+    const cone = focus && selected ? this.cone(selected, focus === "ancestors") : this.reached;
     const matching = this.state.matching();
     /** @param {string} id */
-    const dim = (id) => Boolean((cone && !cone.has(id)) || (matching && !matching.has(id) && this.cards.get(id)?.row));
+    const dim = (id) => Boolean((cone && !cone.has(id) && (selected || id !== "@")) || (matching && !matching.has(id) && this.cards.get(id)?.row));
     for (const [id, { element }] of this.cards) {
       put(element, "data-selected", id === selected);
       put(element, "data-dim", dim(id));

@@ -223,8 +223,6 @@ export class Lineage {
       return (!status || mark(vertex).status === status) && `${id} ${label} ${text}`.toLowerCase().includes(words);
     });
     const upTo = runningCount(places, this.size);
-    /** @param {Row} row */
-    const start = (row) => (row.open ? row.last - (row.judgment ? 1 : 0) : row.first);
     return {
       total: places.length,
       found: places.slice(0, FOUND).map((vertex) => ({ ...judgments[vertex], mark: mark(vertex, true) })),
@@ -234,9 +232,25 @@ export class Lineage {
 
   /** How many judgments rest on it, whatever their status. @param {string} source */
   resting(source) {
-    return [...this.walk(this.sourceSeeds(new Set([source])), new Set()).keys()].filter((vertex) => vertex < this.size)
-      .length;
+    return this.restingOn(source).length;
   }
+
+  /** @param {string} source */
+  restingOn(source) {
+    return [...this.walk(this.sourceSeeds(new Set([source])), new Set()).keys()].filter((vertex) => vertex < this.size);
+  }
+
+  /** How many of those each row stands for, if any. @param {string} source @param {Row[]} rows */
+  descendants(source, rows) {
+    const upTo = runningCount(this.restingOn(source), this.size);
+    const counts = rows.map((row) => /** @type {const} */ ([row.id, upTo[row.last] - upTo[start(row)]]));
+    return Object.fromEntries(counts.filter(([, count]) => count));
+  }
+}
+
+/** Of the judgments that a row stands for. An open group stands for its own alone. @param {Row} row */
+function start(row) {
+  return row.open ? row.last - (row.judgment ? 1 : 0) : row.first;
 }
 
 /** For each place, how many of `places` lie before it. @param {number[]} places @param {number} size */

@@ -2,7 +2,7 @@
 
 import { h, put } from "./dom.js";
 
-const READABLE = 0.5; // a graph that fits only below this zoom opens on its beginning instead
+const READABLE = 0.8; // a graph that fits only below this zoom opens on its beginning instead
 const MAP = { longest: 120, shortest: 34 };
 
 export class Viewport {
@@ -43,7 +43,7 @@ export class Viewport {
     const { frame, size, start } = this;
     if (!this.moved) {
       const across = Math.max(frame.width / size.width, frame.height / size.height);
-      this.scale = this.fitting() >= READABLE ? this.fitting() : Math.min(0.9, Math.max(0.75, across));
+      this.scale = this.fitting() >= READABLE ? this.fitting() : Math.min(0.9, Math.max(READABLE, across));
       this.x = start ? frame.width / 2 - (start.x + start.w / 2) * this.scale : 0;
       this.y = start ? frame.height / 2 - (start.y + start.h / 2) * this.scale : 0;
       if (this.fitting() * 1.001 >= this.scale) this.x = this.y = 0;
