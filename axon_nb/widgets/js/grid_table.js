@@ -38,8 +38,9 @@ export class GridTable {
     /** @type {Order} */
     this.order = null;
     this.cursor = -1;
-    /** By their place in `rows`. @type {Map<number, HTMLElement>} */
+    /** By their place in `rows`. @type {Map<number, {line: HTMLElement, looks: string}>} */
     this.drawn = new Map();
+    this.headed = "";
     /** @type {number[]} */
     this.widths = [];
     /** The columns that are drawn: from the first, up to the second. */
@@ -62,6 +63,10 @@ export class GridTable {
   /** @param {Cells} cells @param {boolean} reshaped whether it has other columns than before */
   take(cells, reshaped) {
     this.cells = cells;
+    if (this.body.contains(document.activeElement)) this.element.focus({ preventScroll: true });
+    this.body.replaceChildren();
+    this.drawn.clear();
+    this.rows = [];
     this.nameOf = namer(cells.shape.documents.map((name) => cells.called(name)));
     if (reshaped) this.widths = [-1, ...cells.shape.columns.keys()].map((column) => cells.widthOf(column));
     this.measure();
@@ -85,7 +90,8 @@ export class GridTable {
       ...(this.cells?.shape.columns ?? []),
     ];
     const sorted = this.order === "doubt" ? null : this.order;
-    fill(
+    const headed = JSON.stringify([headings, sorted]);
+    if (headed !== this.headed) fill(
       this.head,
       headings.map(({ name, question, needs, computed }, at) => {
         const direction = sorted?.column === at - 1 && (sorted.sign > 0 ? "ascending" : "descending");
@@ -98,14 +104,32 @@ export class GridTable {
         return h("div", { role: "columnheader", "aria-sort": direction }, control);
       }),
     );
+    this.headed = headed;
     put(this.element, "aria-colcount", headings.length);
     put(this.element, "aria-rowcount", this.rows.length + 1);
     this.body.style.height = `${this.rows.length * ROW}px`;
     // The switch that has the keyboard goes with its row.
     if (this.body.contains(document.activeElement)) this.element.focus({ preventScroll: true });
-    this.body.replaceChildren();
-    this.drawn.clear();
+    for (const [place, { line, looks }] of this.drawn) {
+      if (place < this.rows.length && looks === this.looks(place)) continue;
+      line.remove();
+      this.drawn.delete(place);
+    }
     this.cover();
+  }
+
+  /** All that decides how a line is drawn, so that only those are drawn again which have changed.
+   * @param {number} place */
+  looks(place) {
+    const cells = /** @type {Cells} */ (this.cells);
+    const { ids, texts, kinds, people, remarks } = cells.sheet;
+    const row = this.rows[place];
+    const switches = cells.sourcesOf(row).map((source) => [this.isOn(source), this.withdrawn.has(source)]);
+    const marks = cells.inRow(row).slice(...this.span).map((cell) => {
+      const id = ids[cell];
+      return [id, texts[cell], kinds[cell], people[cell], remarks[cell], cells.isFlagged(cell), this.wanted(cell), this.state.tried(id)];
+    });
+    return JSON.stringify([row, switches, marks, this.order === "doubt"]);
   }
 
   /** Draws the rows that have come into sight, and drops those that have left it. */
@@ -116,7 +140,7 @@ export class GridTable {
     const span = this.columnsInSight();
     const same = span.join() === this.span.join();
     this.span = span;
-    for (const [place, line] of this.drawn) {
+    for (const [place, { line }] of this.drawn) {
       if (same && place >= first && place < last) continue;
       line.remove();
       this.drawn.delete(place);
@@ -125,10 +149,10 @@ export class GridTable {
     /** @type {HTMLElement | null} */
     let after = null;
     for (let place = last - 1; place >= first; place--) {
-      /** @type {HTMLElement} */
-      const line = this.drawn.get(place) ?? this.body.insertBefore(this.line(place), after);
-      this.drawn.set(place, line);
-      after = line;
+      if (!this.drawn.has(place)) {
+        this.drawn.set(place, { line: this.body.insertBefore(this.line(place), after), looks: this.looks(place) });
+      }
+      after = this.drawn.get(place)?.line ?? null;
     }
   }
 
