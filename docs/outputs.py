@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import nbformat
 
+from axon_nb.results.outputs import OUT_OF_DATE
 from notebooks.execute import execute, scratch_copy
 
 EXAMPLE = re.compile(r"^```(python|axon)\n(.*?)^```\n(?:\n?```text\n(.*?)^```)?", re.DOTALL | re.MULTILINE)
@@ -37,6 +38,7 @@ def code_of(example):
 
 def printed(cell):
     texts = [output.get("text") or output.get("data", {}).get("text/plain", "") for output in cell.outputs]
+    texts = [text.removeprefix(f"{OUT_OF_DATE}\n") for text in texts]  # the page shows what it printed then
     lines = "\n".join(COLOUR.sub("", text).rstrip("\n") for text in texts).splitlines()
     return "".join(f"{line.rstrip()}\n" for line in lines if not re.search(r"\[\d\d:\d\d<", line))  # a progress bar
 

@@ -12,6 +12,7 @@ from IPython.display import display
 
 from axon_nb.display import PLAIN
 from axon_nb.records import shorten
+from axon_nb.results.outputs import Output
 from axon_nb.runtime.engine import Engine
 from axon_nb.storage.rows import NodeRow, Row
 
@@ -90,14 +91,13 @@ class Progress:
 
     def keep_current(self, parts: Callable[[], Sequence[Any]]) -> None:
         """After `finish`: show these parts anew whenever a status changes."""
-        from axon_nb.widgets.outputs import Output
 
         def draw() -> dict[str, str]:
             shown = Shown(*parts())
             return {"text/plain": repr(shown), "text/html": shown._repr_html_()}
 
         if self._handle:
-            Output(self._engine, self._handle, draw)
+            Output(self._engine.ledger, self._handle, draw)
 
     def finish(self, *parts: Any) -> None:
         if not self._handle:

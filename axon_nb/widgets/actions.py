@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from axon_nb.errors import AxonError
 from axon_nb.files import checked
 from axon_nb.publish.accept import acceptances
-from axon_nb.publish.prepare import PendingChange
+from axon_nb.publish.prepare import PendingChange, pending
 from axon_nb.records import FirstName
 from axon_nb.session import engine_of
 from axon_nb.widgets import fields, protocol, publications
@@ -77,6 +77,9 @@ class Actions(ProseActions):
         self._changes[change.id] = change
         return publications.described(change)
 
+    def reopen(self, change: str) -> protocol.Prepared:
+        return publications.described(self._change(change))
+
     def commit(self, change: str, overwrite: bool) -> protocol.Committed:
         done = self._change(change).commit(overwrite=overwrite)
         return {"outcome": done.outcome, "text": repr(done)}
@@ -89,5 +92,7 @@ class Actions(ProseActions):
 
     def _change(self, id: str) -> PendingChange:
         if id not in self._changes:
-            raise AxonError("That change was not prepared here. Prepare it again.")
+            self._changes = {change.id: change for change in pending(self._reader)} | self._changes
+        if id not in self._changes:
+            raise AxonError("That change is no longer pending. Prepare it again.")
         return self._changes[id]

@@ -191,6 +191,7 @@ class Details:
         if self._live:
             found["decidable"] = status != Status.SUPERSEDED and item.kind != VERDICT
             found["measurable"] = status == Status.CURRENT and item.kind != VERDICT and bool(outline.sources)
+            found["pending"] = publications.pending(outline, row.id)
             found["retractable"] = row.id in self._verdicts
 
     def _read_in_vain(self, edges: Iterable[Edge]) -> list[Citation]:

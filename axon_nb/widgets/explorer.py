@@ -1,41 +1,36 @@
-"""The widget: it keeps a scene up to date, and answers the browser's requests."""
+"""The widget: it sends its scene, keeps its saved picture true, and answers the browser's requests."""
 
 from __future__ import annotations
 
 import inspect
-import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import anywidget
 import traitlets
 from IPython.display import DisplayHandle
 
-from axon_nb.display import plural
 from axon_nb.errors import AxonError, did_you_mean
+from axon_nb.grids.facts import worded
 from axon_nb.grids.grid import Grid
 from axon_nb.records import SOURCE, Evidence, FirstName
 from axon_nb.reports.report import Report
-from axon_nb.results.names import find_source, judgment_id, owner_of, run_row
+from axon_nb.results import outputs
+from axon_nb.results.names import find_source, judgment_id
 from axon_nb.results.views import Run
-from axon_nb.session import engine_of, measured_of, policies_of
-from axon_nb.storage.ledger import new_id
 from axon_nb.threads import spawn
-from axon_nb.widgets import assets, collapse, outputs, picture, prose, protocol, publications, scene, sheets, watching
+from axon_nb.widgets import assets, collapse, picture, prose, protocol, scene, sheets, watching
 from axon_nb.widgets.actions import Actions
-from axon_nb.widgets.disk import Disk
-from axon_nb.widgets.outline import Glimpse, Item, Outline, uncollected
-from axon_nb.widgets.preview import Preview
+from axon_nb.widgets.outline import Glimpse, uncollected
 from axon_nb.widgets.questions import Questions
 from axon_nb.widgets.reopening import Calls
 from axon_nb.widgets.repairs import Repairs
+from axon_nb.widgets.stage import Stage
 
 if TYPE_CHECKING:
     from axon_nb.session import Session
 
-PORTABLE = 3000  # vertices; a larger lineage stays in the kernel, which then answers each switch
-FEW_CELLS = 600  # a grid with more has no outline while it is in front, so that a verdict shows at once
 QUIET = 0.7  # seconds without a request, after which such a grid's files, exports and picture are looked at
 UNANSWERED = 60  # scenes sent to a browser that has not been heard from, as when its tab was closed
 
@@ -47,7 +42,7 @@ def _requests(group: type) -> dict[str, Callable[..., Any]]:
 ACTIONS, REPAIRS, QUESTIONS = _requests(Actions), _requests(Repairs), _requests(Questions)
 
 
-class Explorer(anywidget.AnyWidget):
+class Explorer(Stage, anywidget.AnyWidget):
     """The graph of a run, or of the whole store, with a switch for each source.
 
     `off` lists the sources and judgments that are switched off, and `selected` is a judgment's id, a node's id,
@@ -61,40 +56,16 @@ class Explorer(anywidget.AnyWidget):
     selected: Any = traitlets.Any(None).tag(sync=True)
 
     def __init__(self, session: Session, run: Run | Grid | Report | str | None = None, *, follow: bool = False) -> None:
-        self._session, self._engine = session, engine_of(session)
-        ledger = self._engine.ledger
-        ledger.sync()
-        self._report, run = (run.name, None) if isinstance(run, Report) else ("", run)
-        self._grid: Grid | None
-        self._grid, run = (run, None) if isinstance(run, Grid) else (None, run)
-        self._shown = self._grid.name if self._grid else ""  # the grid whose changes are sent
-        self._sheets: dict[str, sheets.Sheets] = {}
-        self._fronts: dict[str, bool] = {}  # for each view, whether a grid is in front
-        self._disk = Disk(ledger)
-        self._reports: list[protocol.Report] = []
-        self._settled = False
-        self._runs = (
-            [run_row(self._engine.reader, run).id] if run is not None else [] if follow or self._report else None
-        )
-        self._since = ledger.now() if follow else None
-        self._grids = self._offered()
-        self._live, self._key = session.widgets, new_id()
-        self._busy = threading.RLock()  # the watcher's thread and the kernel's both refresh
-        self._choices: dict[str, bool] = {}
-        self._everything: bool | None = None
-        self._direction = "LR"
-        self._seen: object = None
-        self._failed: str | None = None
+        self._live = session.widgets
         self._views: set[str] = set()  # those on screen
-        self._credit = self._events = 0
+        self._credit = 0
         self._pictures: list[outputs.Output] = []
         self._handles: list[Any] = []
         self._still: sheets.StillTable | prose.StillProse | picture.Still
         self._calls = Calls()
         self._actions = Actions(session)
-        self._repairs = Repairs(session, self._whole_outline, lambda text: self.send({"progress": text}))
-        self._rebuild()
-        super().__init__(_scene=self._encoded(), off=[], selected=self._failed)
+        Stage.__init__(self, session, run, follow, lambda text: self.send({"progress": text}))
+        anywidget.AnyWidget.__init__(self, _scene=self._encoded(), off=[], selected=self._failed)
         self._asked = time.monotonic()  # when it was made, or last heard from
         self.on_msg(self._receive)
         self._subscribe()
@@ -161,9 +132,8 @@ class Explorer(anywidget.AnyWidget):
             self._refresh()
             if not self._data["aside"]:
                 return f"<Explorer of {picture.headline(self._data, self._data['preview']['counts'], ())}>"
-            table = self._sheets[self._shown].table
-            size = f"{plural(len(table.documents), 'document')} by {plural(len(table.columns), 'column')}"
-            return f"<Explorer of {self._shown}: {size}>"
+            with self._engine.ledger.lock:
+                return f"<Explorer of {self._shown}: {worded(self._sheets[self._shown].table.counts())}>"
 
     def _ipython_display_(self) -> None:
         with self._busy:
@@ -179,7 +149,7 @@ class Explorer(anywidget.AnyWidget):
             handle = DisplayHandle()  # type: ignore[no-untyped-call]
             self._take_picture()
             handle.display(self._still.bundle(), raw=True)  # type: ignore[no-untyped-call]
-            self._pictures.append(outputs.Output(self._engine, handle, lambda: self._still.bundle()))
+            self._pictures.append(outputs.Output(self._engine.ledger, handle, lambda: self._still.bundle()))
 
     def _view(self) -> dict[str, Any]:
         data, _ = super()._repr_mimebundle_() or ({}, {})
@@ -194,134 +164,7 @@ class Explorer(anywidget.AnyWidget):
             else:
                 self._still = picture.Still(self._outline, self._data, self.off, after_widget=self._live)
 
-    # Keeping the scene
-
-    @property
-    def _in_grid(self) -> bool:
-        return bool(self._shown) and all(self._fronts.values())
-
-    def _scope(self) -> list[str] | None:
-        ledger = self._engine.ledger
-        if self._grid:
-            with ledger.lock:
-                return sheets.runs_of(ledger, self._grid.name)
-        if self._report:
-            with ledger.lock:
-                return sorted(prose.runs_of(ledger, self._report))
-        if self._runs is None:
-            return None
-        with ledger.lock:
-            if self._since is not None:
-                mine = (run for run in ledger.runs.values() if run.writer == ledger.writer and not run.revision)
-                self._runs = list(dict.fromkeys([*self._runs, *(run.id for run in mine if run.started > self._since)]))
-            return [id for id in dict.fromkeys(map(ledger.state.latest_run, self._runs)) if id in ledger.runs]
-
-    def _offered(self) -> protocol.Grids:
-        with self._engine.ledger.lock:
-            return sheets.offered(self._engine.ledger, self._grid.name if self._grid else "", whole=self._runs is None)
-
-    def _signature(self) -> object:
-        """It changes whenever the scene could have. Another run's steps leave it alone."""
-        ledger, watcher = self._engine.ledger, watching.watcher_of(self._engine)
-        runs = None if self._grid else self._scope()
-        with ledger.lock:
-            running = ledger.unfinished & (ledger.state.active if runs is None else set(runs))
-            if self._grid:
-                running = {id for id in running if owner_of(ledger.runs[id]) == self._grid.name}
-            growth = running and (ledger.stamp, watcher and watcher.pieces)
-            return id(ledger.graph), len(ledger.events), runs, growth, ledger.standing.today
-
-    def _sheets_of(self, name: str, drifted: Mapping[str, str]) -> sheets.Sheets:
-        if name not in self._sheets:
-            remarks = self._grid.remarks if self._grid else {}
-            self._sheets[name] = sheets.Sheets(self._engine.reader, name, drifted, remarks)
-        self._sheets[name].table.catch_up(drifted)
-        return self._sheets[name]
-
-    def _outlined(self) -> Outline:
-        reader, ledger = self._engine.reader, self._engine.ledger
-        joined = self._disk.joined(self._grids["names"])
-        if self._in_grid:
-            table = self._sheets_of(self._shown, joined | self._disk.drift()).table
-            cells = len(table.documents) * len(table.columns)
-            if cells > FEW_CELLS or not (self._grid or len(ledger.graph) <= PORTABLE):
-                return Glimpse(reader, self._shown, table.sources, table.standing)
-        return Outline(reader, self._scope(), joined=joined)
-
-    def _whole_outline(self) -> Outline:
-        with self._engine.ledger.lock, uncollected():
-            return Outline(self._engine.reader, self._scope()) if isinstance(self._outline, Glimpse) else self._outline
-
-    @uncollected()
-    def _rebuild(self) -> None:
-        self._outdated, ledger = self._repairs.outdated, self._engine.ledger
-        with ledger.lock:
-            self._seen, self._settled = self._signature(), False
-            outline = self._outline = self._outlined()
-            glimpse = isinstance(outline, Glimpse)
-            self._aside = glimpse or bool(self._grid and self._in_grid)
-            self._questions = Questions(outline, measured_of(self._session), policies_of(self._session))
-            table = self._sheets_of(self._shown, outline.standing.drift).table if self._shown else None
-            if not glimpse:
-                self._take_stock()
-            title = self._grid.name if self._grid else "All runs" if self._runs is None else self._report
-            lineage = not glimpse and len(outline.vertices) <= PORTABLE
-            self._heading = scene.heading(outline, self._reports, self._grids, title, lineage=lineage)
-            prose.add(self._heading, outline, self._report)
-            self._heading["running"] |= bool(table and table.running)
-            self._events += 1
-        if outline.failed and not (outline.whole or self._grid or self._report) and outline.failed.id != self._failed:
-            self._failed = outline.failed.id
-            self._reveal(outline.failed)
-        self._redraw()
-
-    def _take_stock(self) -> None:
-        """What takes a look at every row: a grid's folder, and what was handed over."""
-        ledger, outline = self._engine.ledger, self._outline
-        if self._grid and not self._sheets[self._shown].table.running:
-            self._sheets[self._shown].notes = self._grid.notes
-        with ledger.lock:
-            own = self._shown and not outline.whole
-            table = self._sheets_of(self._shown, outline.standing.drift).table if own else None
-            self._reports = publications.outdated(outline, table)
-            self._grids = self._offered()
-
-    def _reveal(self, item: Item) -> None:
-        self._choices |= {self._outline.key(above): True for above in item.ancestors()}
-
-    def _redraw(self) -> None:
-        outline, watcher = self._outline, watching.watcher_of(self._engine)
-        view = scene.no_view()
-        self._open = set() if self._aside else collapse.opened(outline, self._choices, self._everything)
-        if not self._aside:
-            view = scene.view(outline, self._open, self._direction, dict(watcher.streamed) if watcher else None)
-            self._direction, self._questions.rows = view["direction"], view["rows"]
-        with outline.ledger.lock:
-            self._data: protocol.Scene = {
-                **self._heading,
-                "view": view,
-                "preview": Preview(outline, ()).of(view["rows"]),
-                "aside": self._aside,
-                "following": self._since is not None,
-                "key": self._key,
-                "outdated": self._outdated,
-                "events": self._events,
-            }
-
-    def _look_at_files(self) -> None:
-        """No event tells of a file that has changed. Looking takes too long to do it for every request."""
-        outline = self._outline
-        found = self._disk.look(self._grids["names"], None if isinstance(outline, Glimpse) else outline.sources)
-        with self._busy:
-            if found != self._outline.standing.drift or prose.behind(outline.ledger, self._data.get("prose", [])):
-                self._seen = None
-
-    def _encoded(self, *, afresh: bool = False) -> str:
-        if not self._shown:
-            return scene.encode(self._data)
-        with self._engine.ledger.lock, uncollected():
-            news = self._sheets_of(self._shown, self._outline.standing.drift).news(afresh=afresh)
-        return scene.encode(self._data | {"sheet": news})
+    # Keeping the browser up to date
 
     def _publish(self) -> None:
         self._scene = self._encoded()

@@ -87,11 +87,13 @@ class Outline:
         self._add(ledger.nodes(*self.runs))
         self._own = len(self.homes)
         self.vertices, reached = self._closure()
+        self.verdicts: list[Item] = []  # they stand outside the tree, and count as no judgments
         self._add_outsiders()
         self.sources, self.standing = self._on_disk(reached)
         self._group_runs()
         self.judgments: list[str] = []
         self._number()
+        self.judgments += [item.id for item in self.verdicts]
         self.places = {id: place for place, id in enumerate(self.judgments)}
 
     def _on_disk(self, reached: set[str]) -> tuple[list[str], Standing]:
@@ -181,6 +183,9 @@ class Outline:
             kind = VERDICT if subject and row.id not in corrections else "person"
             item = self.items[row.id] = self.homes[row.id] = Item(row.id, kind, row.step)
             item.judgment = row.id
+            if kind == VERDICT:
+                self.verdicts.append(item)
+                continue
             item.parent = parent = (subject and subject.parent) or self.root
             parent.children.insert(parent.children.index(subject) + 1 if subject else len(parent.children), item)
 

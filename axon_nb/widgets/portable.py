@@ -60,6 +60,7 @@ def portable(outline: Outline) -> protocol.Portable:
         "hits": [dependents(SOURCE + name, Role.RANGE, Role.ABSENT) for name in outline.sources],
         "calls": [row.calls if standing.placed(row.id) else 0 for row in ledger.judgments(vertices)],
         "superseded": [number[id] for id in superseded],
+        "verdicts": [number[item.id] for item in outline.verdicts if standing.live(item.id)],
         "forked": [number[id] for id in superseded if is_forked(ledger, id)],
         "untracked": [number[id] for id in standing.untracked if id in number],
         "seeds": [(number[vertex], number[cause]) for vertex, cause in seeds],

@@ -16,7 +16,7 @@ from axon_nb.results.views import is_forked
 from axon_nb.review.due import estimate
 from axon_nb.widgets import protocol
 from axon_nb.widgets.collapse import summary
-from axon_nb.widgets.outline import Outline
+from axon_nb.widgets.outline import Item, Outline
 from axon_nb.widgets.publications import reached
 
 LISTED = 30  # flagged judgments that each of the overview's lists names
@@ -92,6 +92,10 @@ class Preview:
         covers = self._outline.covers
         return [id for id in ids if id[0] != JUNCTION and covers(id)]
 
+    def _only_speaks(self, verdict: Item) -> bool:
+        """A confirmation is no further judgment to count, unless it is in doubt itself."""
+        return self._outline.standing.live(verdict.id) and verdict.id not in self._reach.flagged
+
     def glance(self, rows: Sequence[protocol.Row]) -> protocol.Preview:
         """The colours and the counts. They need nothing from the disk, so a large session gets them first."""
         outline, reach = self._outline, self._reach
@@ -106,7 +110,7 @@ class Preview:
 
         return {
             "counts": {
-                "total": outline.live - already,
+                "total": outline.live - already - sum(map(self._only_speaks, outline.verdicts)),
                 "flagged": len(places) - already,
                 "upheld": len(self._here(reach.upheld)),
                 "untracked": sum(id not in reach.flagged for id in untracked),

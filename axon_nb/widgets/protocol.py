@@ -113,7 +113,8 @@ class Portable(TypedDict):
     hits: list[list[int]]
     calls: list[int]
     superseded: list[int]
-    forked: list[int]  # those of them that only a fork has
+    verdicts: list[int]  # the live confirmations and rejections, which are not counted
+    forked: list[int]  # those of the superseded that only a fork has
     untracked: list[int]
     seeds: list[tuple[int, int]]  # a vertex and its cause
     causes: dict[int, str]
@@ -274,6 +275,7 @@ class Scene(Heading):
     preview: NotRequired[Preview]
     sheet: NotRequired[Sheet]  # the first rows of the grid in front, or what has changed since the last scene
     aside: NotRequired[bool]  # the graph was left out, since a grid is in front
+    onDisk: NotRequired[bool]  # all that needs review does so because a file has changed, which no repair mends
     following: NotRequired[bool]
     key: NotRequired[str]
     outdated: NotRequired[str]  # the id of a repair that can no longer be applied
@@ -421,6 +423,7 @@ class Detail(TypedDict, total=False):
     acceptances: list[Acceptance]
     policies: list[str]
     publishedIn: list[str]
+    pending: dict[str, str]  # the prepared changes that state it, with their files
 
 
 # Repairing and publishing

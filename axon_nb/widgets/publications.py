@@ -44,6 +44,12 @@ def reached(outline: Outline, judgments: Collection[str], sources: Collection[st
     return list(dict.fromkeys(names))
 
 
+def pending(outline: Outline, judgment: str) -> dict[str, str]:
+    changes = prepare.pending(outline.reader) if outline.ledger.state.book.changes else []
+    stating = (change for change in changes if any(each.judgment.id == judgment for each in change.paragraphs))
+    return {change.id: ", ".join(path.name for path in change.paths) for change in stating}
+
+
 def outdated(outline: Outline, grid: Snapshot | None) -> list[protocol.Report]:
     """What was published from these runs or this grid, or from what they superseded, and no longer holds."""
     ledger, state = outline.ledger, outline.ledger.state

@@ -12,9 +12,9 @@ import pytest
 from nbconvert import HTMLExporter
 
 from axon_nb import AxonError, Policy, agentic_function, tool
+from axon_nb.results.outputs import catch_up
 from axon_nb.widgets import Explorer, draw
 from axon_nb.widgets import explorer as module
-from axon_nb.widgets.outputs import catch_up
 from tests import support
 from tests.widgets import typescript
 from tests.widgets.examples import AWKWARD, awkward, model, opened, survey, vet
@@ -248,6 +248,19 @@ def test_with_widgets_off_there_is_a_picture_and_no_comm_and_it_survives_nbconve
     assert "data:image/svg+xml;base64," in html
 
 
+def test_a_picture_is_folded_until_it_can_be_read(session, outputs):
+    explorer = session.explore(survey(session, 40))
+    ask(explorer, "fold", id=None, open=True)
+    explorer._ipython_display_()
+    assert "scale(1.0000)" in outputs[1]["image/svg+xml"] and "80 judgments" in outputs[1]["image/svg+xml"]
+
+
+def test_the_kernel_counts_a_sources_descendants_in_each_card(session):
+    explorer = session.explore(survey(session, 40))
+    counts = ask(explorer, "descendants", source="paper 3")
+    assert {names(scene(explorer)["view"])[id]: n for id, n in counts.items()} == {"for doc in docs": 2, "Digest": 1}
+
+
 def test_text_stays_text_in_the_picture(session, outputs):
     session.explore(awkward(session))._ipython_display_()
     root = ElementTree.fromstring(outputs[1]["image/svg+xml"])
@@ -307,6 +320,7 @@ def test_a_verdict_shows_on_its_judgments_card_and_can_be_taken_back(session):
 
     ask(explorer, "confirm", id=safety, reason="seen")
     assert (cards(explorer), words()) == (before, [("Safety", "confirmed")])
+    assert repr(explorer) == "<Explorer of Vet: 5 judgments, 3 sources>"
     assert ask(explorer, "detail", id=safety)["retractable"]
     ask(explorer, "retract", id=safety, reason="")
     assert words() == [] and not ask(explorer, "detail", id=safety)["verdicts"]

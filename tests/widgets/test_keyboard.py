@@ -14,9 +14,9 @@ START = """
 import threading, time
 from pathlib import Path
 from axon_nb import Session
-from axon_nb.widgets import explorer
+from axon_nb.widgets import stage
 from tests.grids.reviewing import *
-explorer.FEW_CELLS = {few}
+stage.FEW_CELLS = {few}
 s = Session("grid.duckdb", Clerk())
 grid = s.grid("ndas", over={over}, ask=ASK)
 def hold():
@@ -85,6 +85,7 @@ def test_what_is_typed_after_enter_goes_into_the_form_and_u_takes_back(lab, few)
 
     (lab.root / name / "contracts/birch.md").write_text("This agreement is governed by the law of Peru.")
     expect(status).to_contain_text("2 of 6 cells need review")
+    expect(explorer.get_by_role("button", name="Repair")).to_have_count(0)
     (lab.root / name / "contracts/acme.md").rename(lab.root / name / "contracts/apex.md")
     press(explorer, "Update…")
     expect(explorer.locator(".ax-form li")).to_have_text(["birch file changed: law, start"])

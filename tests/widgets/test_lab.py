@@ -113,6 +113,10 @@ def test_traits_verdicts_acceptance_and_publishing(lab):
     expect(detail.locator(".ax-diff")).to_contain_text("840")
     report = lab.root / "decide/report.md"
     assert not report.exists()
+    card(explorer, "Budget").click()
+    expect(detail.locator(".ax-diff")).to_have_count(0)
+    card(explorer, "Price").click()
+    press(detail, "Review the change to report.md…")
     press(detail, "Commit")
     expect(detail.locator('[data-commit="committed"]')).to_be_visible()
     assert "840" in report.read_text()

@@ -8,7 +8,7 @@ import pytest
 
 from axon_nb import AxonError, Session
 from axon_nb.grids import documents
-from axon_nb.widgets import explorer as module
+from axon_nb.widgets import stage as module
 from tests.grids.reviewing import ASK, Clerk, contract, folder
 from tests.widgets.test_explorer import ask, scene
 

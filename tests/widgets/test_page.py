@@ -286,7 +286,9 @@ def test_on_random_graphs_the_browsers_preview_equals_pythons(browser):
                 if runs is None:
                     standing = len(impact.unaffected) + len(impact.upheld) + len(impact.untracked)
                     assert {key: found["counts"][key] for key in AGREED} == {
-                        "total": standing + len(fresh),
+                        "total": standing
+                        + len(fresh)
+                        - sum(marks[v.id]["status"] == "current" for v in outline.verdicts),
                         "flagged": len(fresh),
                         "upheld": len(impact.upheld),
                         "untracked": len(impact.untracked),

@@ -124,6 +124,20 @@ def test_on_a_small_screen_nothing_is_cut_to_a_letter_and_the_detail_is_in_sight
     expect_in_sight(page.locator(".ax-claim"))
 
 
+def test_a_loop_opens_readable_and_descendants_unfolds_it(session, show):
+    page = show(run=survey(session, 6))
+    page.set_viewport_size({"width": 880, "height": 700})
+    expect(page.locator(".ax-viewport")).to_have_attribute("data-overflows", "true")
+    assert page.locator(".ax-card[data-judgment]").first.bounding_box()["width"] >= 0.8 * 184 - 1
+
+    page = show(run=survey(session, 40), overwrite=True)
+    page.get_by_title("paper 30", exact=True).click()
+    press(page, "Descendants")
+    lit = page.locator(".ax-card:not([data-dim])")
+    expect(page.locator(".ax-card[data-dim]")).to_have_count(78)
+    expect_in_sight(lit.filter(has_text="paper 30").first)
+
+
 def test_a_large_store_opens_on_cards(session, show):
     for first in range(0, 60, 3):
         survey(session, 3, first)

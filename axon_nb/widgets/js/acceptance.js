@@ -4,7 +4,7 @@ import { button, fill, h } from "./dom.js";
 import { textField } from "./forms.js";
 import { tag } from "./marks.js";
 import { checkList, section } from "./passages.js";
-import { openReport } from "./report.js";
+import { openReport, reopenChange } from "./report.js";
 
 /** @import { State } from "./state.js" */
 
@@ -41,7 +41,7 @@ function acceptanceEntry(state, id, { policy, outcome, problem, waiting, answere
 
 /** @param {State} state @param {Detail} detail @param {HTMLElement} slot where the report's form opens */
 export function acceptanceSection(state, detail, slot) {
-  const { judgment: id = "", acceptances = [], policies = [], publishedIn = [] } = detail;
+  const { judgment: id = "", acceptances = [], policies = [], publishedIn = [], pending = {} } = detail;
   const { live } = state.host;
   const holding = acceptances.filter((each) => !each.problem || each.waiting.length).map((each) => each.policy);
   const offered = live && detail.decidable ? policies.filter((policy) => !holding.includes(policy)) : [];
@@ -49,6 +49,9 @@ export function acceptanceSection(state, detail, slot) {
   const buttons = [
     ...offered.map((policy) => button(`Accept under ${policy}`, () => state.act("accept", { id, policy }))),
     live && acceptances.some((each) => !each.problem) && button("Prepare…", () => openReport(state, id, slot)),
+    ...Object.entries(pending).map(([change, files]) =>
+      button(`Review the change to ${files}…`, () => reopenChange(state, change, id, slot)),
+    ),
   ];
   return section(
     "Acceptance",

@@ -262,7 +262,7 @@ export function statusBar(state, repair) {
         (tally ? tally.flagged > 0 || tally.summary : counts.flagged + counts.again > 0),
       withdraw: able && sourcesOff().length > 0,
       adopt: able && tried && revision?.applicable && sourcesOff().length === off.length,
-      repair: able && said.mode === "review" && (!revision || Boolean(revision.trial)),
+      repair: able && said.mode === "review" && !state.scene.onDisk && (!revision || Boolean(revision.trial)),
     };
     if (offered === JSON.stringify(offers)) return;
     offered = JSON.stringify(offers);

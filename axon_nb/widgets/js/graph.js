@@ -192,7 +192,9 @@ export class Graph {
       return this.highlight();
     }
     const source = selected.slice(1);
-    const counts = lineage ? lineage.descendants(source, scene.view.rows) : await state.attempt("descendants", { source });
+    const counts = lineage
+      ? lineage.descendants(source, scene.view.rows)
+      : await state.attempt("descendants", { source });
     if (!counts || !isLatest()) return;
     this.reached = new Set(Object.keys(counts));
     this.highlight();
@@ -211,7 +213,11 @@ export class Graph {
     const cone = focus && selected ? this.cone(selected, focus === "ancestors") : this.reached;
     const matching = this.state.matching();
     /** @param {string} id */
-    const dim = (id) => Boolean((cone && !cone.has(id) && (selected || id !== "@")) || (matching && !matching.has(id) && this.cards.get(id)?.row));
+    const dim = (id) =>
+      Boolean(
+        (cone && !cone.has(id) && (selected || id !== "@")) ||
+          (matching && !matching.has(id) && this.cards.get(id)?.row),
+      );
     for (const [id, { element }] of this.cards) {
       put(element, "data-selected", id === selected);
       put(element, "data-dim", dim(id));

@@ -91,19 +91,20 @@ export class GridTable {
     ];
     const sorted = this.order === "doubt" ? null : this.order;
     const headed = JSON.stringify([headings, sorted]);
-    if (headed !== this.headed) fill(
-      this.head,
-      headings.map(({ name, question, needs, computed }, at) => {
-        const direction = sorted?.column === at - 1 && (sorted.sign > 0 ? "ascending" : "descending");
-        const attributes = { type: "button", title: question, "data-key": `sort ${at}`, class: "ax-cells-sort" };
-        const basis =
-          needs.length > 0 &&
-          h("span", { class: "ax-cut ax-cells-basis", "aria-hidden": true }, `← ${needs.join(", ")}`);
-        const words = [computed && icon("tool"), h("span", "ax-strong", name), basis];
-        const control = h("button", { ...attributes, onclick: () => this.sort(at - 1) }, words);
-        return h("div", { role: "columnheader", "aria-sort": direction }, control);
-      }),
-    );
+    if (headed !== this.headed)
+      fill(
+        this.head,
+        headings.map(({ name, question, needs, computed }, at) => {
+          const direction = sorted?.column === at - 1 && (sorted.sign > 0 ? "ascending" : "descending");
+          const attributes = { type: "button", title: question, "data-key": `sort ${at}`, class: "ax-cells-sort" };
+          const basis =
+            needs.length > 0 &&
+            h("span", { class: "ax-cut ax-cells-basis", "aria-hidden": true }, `← ${needs.join(", ")}`);
+          const words = [computed && icon("tool"), h("span", "ax-strong", name), basis];
+          const control = h("button", { ...attributes, onclick: () => this.sort(at - 1) }, words);
+          return h("div", { role: "columnheader", "aria-sort": direction }, control);
+        }),
+      );
     this.headed = headed;
     put(this.element, "aria-colcount", headings.length);
     put(this.element, "aria-rowcount", this.rows.length + 1);
@@ -125,10 +126,22 @@ export class GridTable {
     const { ids, texts, kinds, people, remarks } = cells.sheet;
     const row = this.rows[place];
     const switches = cells.sourcesOf(row).map((source) => [this.isOn(source), this.withdrawn.has(source)]);
-    const marks = cells.inRow(row).slice(...this.span).map((cell) => {
-      const id = ids[cell];
-      return [id, texts[cell], kinds[cell], people[cell], remarks[cell], cells.isFlagged(cell), this.wanted(cell), this.state.tried(id)];
-    });
+    const marks = cells
+      .inRow(row)
+      .slice(...this.span)
+      .map((cell) => {
+        const id = ids[cell];
+        return [
+          id,
+          texts[cell],
+          kinds[cell],
+          people[cell],
+          remarks[cell],
+          cells.isFlagged(cell),
+          this.wanted(cell),
+          this.state.tried(id),
+        ];
+      });
     return JSON.stringify([row, switches, marks, this.order === "doubt"]);
   }
 

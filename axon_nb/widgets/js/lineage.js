@@ -194,7 +194,7 @@ export class Lineage {
     });
     return {
       counts: {
-        total: size - this.superseded.size - before,
+        total: size - this.superseded.size - before - graph.verdicts.filter(stands).length,
         flagged: fresh.length,
         upheld: [...reach.upheld].filter(stands).length,
         untracked: graph.untracked.filter((vertex) => stands(vertex) && !reach.upheld.has(vertex)).length,

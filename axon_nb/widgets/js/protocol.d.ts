@@ -121,6 +121,7 @@ interface Portable {
   hits: Array<Array<number>>;
   calls: Array<number>;
   superseded: Array<number>;
+  verdicts: Array<number>;
   forked: Array<number>;
   untracked: Array<number>;
   seeds: Array<[number, number]>;
@@ -284,6 +285,7 @@ interface Scene {
   preview?: Preview;
   sheet?: Sheet;
   aside?: boolean;
+  onDisk?: boolean;
   following?: boolean;
   key?: string;
   outdated?: string;
@@ -421,6 +423,7 @@ interface Detail {
   acceptances?: Array<Acceptance>;
   policies?: Array<string>;
   publishedIn?: Array<string>;
+  pending?: Record<string, string>;
 }
 
 interface Side {
@@ -571,6 +574,7 @@ interface Requests {
   own: { given: { name: string; key: string; }; answer: null };
   prepare: { given: { judgments: Array<string>; path: string; title: string; }; answer: Prepared };
   reject: { given: { id: string; reason: string; }; answer: null };
+  reopen: { given: { change: string; }; answer: Prepared };
   restore: { given: { source: string; }; answer: null };
   retract: { given: { id: string; reason: string; }; answer: null };
   reword: { given: { name: string; key: string; words: string | null; }; answer: null };
@@ -590,6 +594,7 @@ interface Requests {
   update: { given: { name: string; }; answer: string };
   update_report: { given: { name: string; }; answer: string };
   beyond: { given: { off: Array<string>; }; answer: Beyond };
+  descendants: { given: { source: string; }; answer: Record<string, number> };
   detail: { given: { id: string; }; answer: Detail };
   flagged: { given: { off: Array<string>; }; answer: Array<string> };
   glance: { given: { off: Array<string>; }; answer: Preview };

@@ -47,6 +47,17 @@ function commitForm(state, change, slot, again) {
   });
 }
 
+/** A change that was prepared earlier, here or in Python.
+ * @param {State} state @param {string} change @param {string} id one of its judgments @param {HTMLElement} slot */
+export async function reopenChange(state, change, id, slot) {
+  const prepared = await state.act("reopen", { change });
+  if (prepared)
+    fill(
+      slot,
+      commitForm(state, prepared, slot, () => openReport(state, id, slot)),
+    );
+}
+
 /** @param {State} state @param {string} id a judgment that is accepted @param {HTMLElement} slot */
 export async function openReport(state, id, slot) {
   const first = await state.act("draft", { id, path: "" });
