@@ -101,7 +101,8 @@ def test_a_column_that_goes_names_its_verdicts_and_brings_them_back(m, capsys, a
     m.confirm(grid["b", "price"])
     named = "out of use: the correction of price [a], the confirmation of price [b]"
     assert named in repr(m.grid("g", ask=ask, dry=True).plan())
-    assert named in repr(grid := m.grid("g", ask=ask)) and named in capsys.readouterr().err
+    grid = m.grid("g", ask=ask)
+    assert named in repr(grid) and named in capsys.readouterr().err
     assert all(row[4].startswith("not in use") for row in m.verdicts().fetchall())
     assert table(m.grid("g", ask=ASK)) == {"a": "11*", "b": "20"} and named not in repr(grid)
 

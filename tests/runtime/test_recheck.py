@@ -3,7 +3,7 @@
 import pytest
 
 from axon_nb import Policy, Reply, Session, agentic_function, tool
-from tests.support import add, labels, run, steps
+from tests.support import add, run, steps
 
 QUOTE = "We are pleased to quote.\n\nThe price is 840 euros per tonne.\n\nThe lead time is 6 weeks."
 SHIFTED = QUOTE.replace("We are pleased", "As always, we are very pleased")
