@@ -25,10 +25,10 @@ def fate(request):
 def test_the_grid_marks_it_also_where_a_person_has_confirmed(m, fate):
     grid = offers(m)
     m.confirm(grid["a", "price"])
-    explorer = m.explore(grid)
+    explorer = m.explore(grid["a", "price"].run)
     FATES[fate]()
     assert table(grid) == {"a": "10!", "b": "20"} and "1 needs review" in repr(grid)
-    assert "need" in repr(explorer) and "all current" not in repr(explorer)
+    assert "1 needs review" in repr(explorer)
     assert fate in repr(m.evidence) and fate in repr(grid["a", "price"]) and fate in repr(m.why(grid["a", "price"]))
     write("docs/a.txt", 10)
     assert table(grid) == {"a": "10", "b": "20"}

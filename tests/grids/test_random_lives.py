@@ -413,7 +413,7 @@ def test_a_grid_is_a_fresh_one_with_what_people_said(tmp_path):
 @pytest.mark.parametrize(
     "owner, name, broken, fault",
     [
-        (identity.Identification, "_moved", lambda self: None, "cells|withdrawn text"),
+        (identity.Identification, "_moved", lambda self: None, "cells|confirmations|withdrawn text"),
         (rulings, "follow", lambda step, old, later: step, "cells"),
     ],
 )
