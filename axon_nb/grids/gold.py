@@ -106,8 +106,8 @@ def _documents(labels: list[str], table: Snapshot) -> list[str | None]:
     found = [find(label) for label in labels]
     for at, label in enumerate(labels):
         if not found[at] and not unsupported(file := PurePath(label)):
-            row = find(label.removesuffix(file.suffix))
-            found[at] = None if row in found else row
+            named = find(label.removesuffix(file.suffix))
+            found[at] = None if named in found else named
     return found
 
 
