@@ -16,6 +16,9 @@ from axon_nb.storage.journal import belongs_to_store, sync, sync_folder
 from axon_nb.storage.ledger import Ledger
 from axon_nb.values import codec
 
+# Paths and digests. A cell that opens ":memory:" gets a new store each time it runs, so one kernel's count as one.
+_written_from_memory: set[tuple[Path, str]] = set()
+
 
 def write(
     ledger: Ledger,
@@ -51,6 +54,8 @@ def write(
 
 
 def note(ledger: Ledger, path: Path, data: EventData) -> None:
+    if type(ledger) is Ledger:
+        _written_from_memory.add((path, data["file"]))
     stored = tracking.stored_path(ledger, path)
     if not (earlier := ledger.state.book.exports.get(stored)) or earlier.data != data:
         ledger.append([ledger.event("exported", stored, **data)], durable=True)
@@ -59,7 +64,7 @@ def note(ledger: Ledger, path: Path, data: EventData) -> None:
 def not_ours(ledger: Ledger, path: Path, found: str | None) -> str | None:
     """Why a file with this digest must not be replaced unasked, worded to follow its name."""
     ours = ledger.state.book.wrote.get(tracking.stored_path(ledger, path), ())
-    if found is None or found in ours:
+    if found is None or found in ours or (type(ledger) is Ledger and (path, found) in _written_from_memory):
         return None
     return "was edited after it was last written" if ours else "exists, and was not written from this store"
 

@@ -132,3 +132,18 @@ def test_a_purge_names_every_file_that_may_hold_the_text(s, tmp_path):
     s.export_html(tmp_path / "bare.html", text=False)
     named = {note.split()[3] for note in s.purge("a").notes}
     assert named == {*(f"{writer}.json" for writer in WRITERS), "grid.xlsx", "tables"}
+
+
+def test_a_cell_with_a_store_in_memory_can_be_run_again(tmp_path):
+    def cell(store, text):
+        with Session(store, Model()) as session:
+            add(session, a=text)
+            return session.export_html(tmp_path / "page.html")
+
+    first = cell(":memory:", "one").read_text()
+    assert cell(":memory:", "two").read_text() != first
+    with pytest.raises(AxonError, match="not written from this store"):
+        cell(tmp_path / "axon.duckdb", "three")
+    (tmp_path / "page.html").write_text("Edited.")
+    with pytest.raises(AxonError, match="left as it is"):
+        cell(":memory:", "four")
