@@ -47,6 +47,9 @@ bench: .venv/dev.stamp .venv/bench.stamp .venv/docetl.stamp
 	$(BIN)/python -m benchmarks.grid
 	$(BIN)/python -m benchmarks.screen
 	$(BIN)/python -m benchmarks.review --docetl .venv/docetl/bin/python
+	$(BIN)/python -m benchmarks.workbook
+	$(BIN)/python -m benchmarks.edit
+	$(BIN)/python -m benchmarks.cluster
 
 notebooks: .venv/dev.stamp
 	$(BIN)/python notebooks/execute.py

@@ -65,6 +65,7 @@ def main() -> None:
     parser.add_argument("--pdfs", type=Path, help="a folder of your own, with one more than the sizes' sum")
     given, spawn = parser.parse_args(), multiprocessing.get_context("spawn")
     options: dict[str, Any] = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": 0}
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # its page of health would take port 8787
     with (
         tempfile.TemporaryDirectory() as folder,
         LocalCluster(n_workers=1, threads_per_worker=2, **options) as cluster,  # its scheduler is in this process

@@ -10,32 +10,16 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from axon_nb import Reply, Request, Session
-from benchmarks.grid import QUESTIONS, write
-
-FIVE = dict(list(QUESTIONS.items())[:5])
+from axon_nb import Session
+from benchmarks.screen import built
 
 
-def quoting(request: Request) -> Reply:
-    """Each cell has a value and a quotation of its own."""
-    passage = request.passages[len(request.step) % len(request.passages)]
-    return Reply(f"{request.step} of {passage.evidence.name}", cites=[passage])
-
-
-quoting.name = "quoting"  # type: ignore[attr-defined]
-
-
-def build(files: Path, size: int) -> None:
-    with Session(files.with_suffix(".duckdb"), quoting) as s:
-        s.grid("g", over=write(files, size), ask=FIVE)
-
-
-def measure(files: Path) -> list[str]:
+def measure(store: Path) -> list[str]:
     """Just after a restart, when every row has to come from the file; then again; then one edit comes back."""
     import openpyxl
 
-    figures, path = [], files.with_suffix(".xlsx")
-    with Session(files.with_suffix(".duckdb"), quoting) as s:
+    figures, path = [], store.with_suffix(".xlsx")
+    with Session(store) as s:
         grid = s.grid("g")
         for _ in range(2):
             started = time.process_time()
@@ -64,10 +48,8 @@ def main() -> None:
         ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as fresh,
     ):
         for size in given.sizes:
-            files = Path(given.keep or scratch, f"g{size}")
-            if not files.exists():
-                fresh.submit(build, files, size).result()
-            print(f"| {size:,} | {' | '.join(fresh.submit(measure, files).result())} |", flush=True)
+            store = fresh.submit(built, Path(given.keep or scratch), size, 5).result()
+            print(f"| {size:,} | {' | '.join(fresh.submit(measure, store).result())} |", flush=True)
 
 
 if __name__ == "__main__":

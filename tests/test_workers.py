@@ -27,6 +27,7 @@ def contracts(tmp_path):
 @pytest.fixture(scope="module")
 def dask():
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1, "memory_limit": 0}
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # its page of health would take port 8787
     with LocalCluster(n_workers=2, **options) as cluster, Client(cluster, set_as_default=False) as client:
         yield client
 
