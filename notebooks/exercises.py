@@ -21,9 +21,9 @@ def asks(answer, flow, first, second, *, also_the_letter=False, anchors=()):
 def lift_the_repeat(answer):
     one, _ = asks(answer, "Brief", "List the parties.", "Write a brief.")
     other, _ = asks(answer, "Risks", "List the parties.", "Name the risks.")
-    assert one.written_in == other.written_in, (
-        f'"List the parties." is still written twice, in {one.written_in} and {other.written_in}.'
-    )
+    places = answer.written("List the parties.")
+    places = places if places[1:] else sorted({one.written_in, other.written_in})
+    assert not places[1:], f'"List the parties." is still written more than once, in {" and ".join(places)}.'
 
 
 @exercise("Review")

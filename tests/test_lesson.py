@@ -26,7 +26,23 @@ APPLIES = "step Offer { apply: ReadPrice  given: doc  output: String }"
 RUNS = "run ReadPrice(doc) constrained_by [Sourced]"
 INLINED = Draft(UNBOUND).inline("Quote", "Offer").after
 
+TYPES = 'type Mark = "good" | "bad" type Score(0..10) type Offer { euros: Float, note: String }\n'
+NOT_TEXT = ("Float", "Integer", "Boolean", "Mark", "List<Integer>", "Offer")
+
+
+def typed(source, type_):
+    """Every question that has no type, or that of text, gets this one."""
+    return TYPES + re.sub(r'(ask: "[^"]*")( output: String)?', rf"\1 output: {type_}", source)
+
+
 RIGHT = [
+    *((lift_the_repeat, typed(LIFTED, type_)) for type_ in ("Integer", "Mark")),
+    *((collapse_the_chain, typed(REVIEW, type_)) for type_ in (*NOT_TEXT, "Score", "Date")),
+    *((bind_the_inner_step, typed(FLAT, type_)) for type_ in NOT_TEXT),
+    (
+        collapse_the_chain,
+        typed(REVIEW, "Offer").replace("step B {", "step B { given: A.euros").replace("} }", "} return B.euros }"),
+    ),
     (lift_the_repeat, LIFTED),
     (lift_the_repeat, LIFTED.replace("output: String", "output: List<String>")),
     (lift_the_repeat, LIFTED + '// step Parties { ask: "List the parties." }'),
@@ -43,8 +59,19 @@ RIGHT = [
     (bind_the_inner_step, UNBOUND.partition("flow Quote")[0] + INLINED.replace(SOURCED, "")),
 ]
 WRONG = [
+    (lift_the_repeat, LIFTED.replace("apply: Parties", 'apply: Parties ask: "List the parties."'), "never asked"),
+    (lift_the_repeat, LIFTED + 'flow Old() { step P { ask: "List the parties." } }', "in Parties and Old.P"),
+    (lift_the_repeat, LIFTED + PARTIES.replace("Parties", "Spare"), "in Parties and Spare"),
+    (collapse_the_chain, typed(REVIEW, "Float").replace("step B {", "step B { given: doc"), "not shown the reply"),
+    (collapse_the_chain, typed(REVIEW, "Mark").replace("} }", "} return A }"), "should hand back"),
+    (collapse_the_chain, typed(REVIEW, "Boolean").replace("step B {", "if A { step B { given: doc") + "}", "not shown"),
+    (bind_the_inner_step, typed(FLAT, "Float").replace("[doc, Gist]", "doc"), "not shown the reply"),
     (lift_the_repeat, REPEAT, "repeated-step"),
-    (lift_the_repeat, REPEAT.replace('parties."  output: String', 'parties."  output: Text', 1), "written twice"),
+    (
+        lift_the_repeat,
+        REPEAT.replace('parties."  output: String', 'parties."  output: Text', 1),
+        "written more than once",
+    ),
     (lift_the_repeat, PARTIES + BRIEF, "no flow named 'Risks'"),
     (lift_the_repeat, LIFTED.replace('T { ask: "Name', 'T { given: deal ask: "Name'), "not shown the reply"),
     (lift_the_repeat, LIFTED.replace("given: deal", 'given: "nothing"'), "not shown the document"),

@@ -112,7 +112,7 @@ class _Report:
                 self.add(0, 0, found.severity, found.code, f"{found.place}: {found.message}", found.fix, None)
                 continue
             fix = found.remedy and self.fix(found.remedy.title, *found.remedy.edits)
-            advice = found.fix.partition(" Try %axon")[0]  # the button does that
+            advice = found.fix.partition(" Try %axon")[0] if fix else found.fix  # the button does that
             self.add(found.start, found.end, found.severity, found.code, found.message, advice, fix)
 
 
@@ -130,7 +130,8 @@ def _not_loaded(report: _Report, start: int, magic: str, question: Question) -> 
 def _options(report: _Report, magic: layout.Magic) -> Namespace | None:
     parser = arguments.cell_parser()
     if magic.line.partition(" ")[0] in arguments.line_parsers():
-        fix = report.fix("Change to %axon", Edit(magic.start, magic.start + 1, ""))
+        is_alone = not report.text[magic.body :].strip()  # or else the rest would be run as Python
+        fix = report.fix("Change to %axon", Edit(magic.start, magic.start + 1, "")) if is_alone else None
         message = "A command takes one `%`. With two, the cell is AXON."
         report.add(magic.start, magic.start + 6, "error", "misplaced-magic", message, "Write `%axon`.", fix)
         return None
@@ -167,7 +168,7 @@ def _wrong_line(report: _Report, start: int, end: int, error: AxonError, parser:
     known = parser.options if parser else list(arguments.line_parsers())
     words = re.compile(r"(?<!\S)--[\w-]+" if parser else r"\S+").finditer(report.text, start, end)
     wrong, fix = next((word for word in words if word[0] not in known), None), None
-    if wrong and (cure := slip(wrong[0], known)):
+    if wrong and (cure := slip(wrong[0], known)) and cure.is_certain:
         start, end = wrong.span()
         fix = report.fix(f"Change to {cure.meant}", Edit(start, end, cure.meant))
     message, _, usage = str(error).partition("\n")

@@ -50,6 +50,7 @@ class Slip(NamedTuple):
     word: str
     meant: str
     prefix: str = ""
+    is_certain: bool = False  # only then is it mended with one click
 
 
 class Proposal(NamedTuple):
@@ -64,12 +65,34 @@ class Proposal(NamedTuple):
 Cure = Remedy | Slip | Proposal | None
 
 
-def slip(word: str, known: Iterable[str], prefix: str = "") -> Slip | None:
+def slip(word: str, known: Iterable[str], prefix: str = "", *, of_language: bool = False) -> Slip | None:
+    """The language's own words must be nearer than the author's: `input` is no slip of `output`."""
     if len(word) > 60:  # no slip, and slow to compare
         return None
-    by_folded = {candidate.casefold(): candidate for candidate in known if candidate != word}
-    close = get_close_matches(word.casefold(), by_folded, n=1)
+    candidates = [candidate for candidate in dict.fromkeys(known) if candidate != word]
+    if mistyped := [candidate for candidate in candidates if is_mistyped(word, candidate)]:
+        return Slip(word, mistyped[0], prefix, is_certain=len(mistyped) == 1)
+    by_folded = {candidate.casefold(): candidate for candidate in candidates}
+    close = get_close_matches(word.casefold(), by_folded, n=1, cutoff=0.8 if of_language else 0.6)
     return Slip(word, by_folded[close[0]], prefix) if close else None
+
+
+def is_mistyped(word: str, meant: str) -> bool:
+    """Whether they differ by case, by two letters swapped, or by one inside that is added or dropped.
+
+    Any other difference makes words that people mean: `payer` and `payee`, `clause` and `clauses`, `q12` and `q21`.
+    """
+    word, meant = word.casefold().removesuffix(":"), meant.casefold().removesuffix(":")
+    if word == meant:
+        return True
+    shorter, longer = sorted((word, meant), key=len)
+    at = _common(shorter, longer)
+    if len(shorter) < 3 or any(map(str.isdigit, longer[at : at + 2])):
+        return False
+    if len(shorter) == len(longer):
+        return shorter[at:] == longer[at : at + 2][::-1] + longer[at + 2 :]
+    is_inside = 0 < at < len(shorter) or longer[-1] == longer[-2] == shorter[-1]
+    return len(meant) >= 5 and is_inside and shorter[at:] == longer[at + 1 :]
 
 
 def replacing(span: Span, text: str, title: str = "") -> Remedy:
@@ -159,7 +182,7 @@ def diagnose(
         pattern = re.compile(rf"{re.escape(cure.prefix)}\s*(?<!\w)({re.escape(cure.word)})(?!\w)")
         if found := pattern.search(source, span.start, span.end):
             start, end = found.span(1)
-            cure = replacing(Span(start=start, end=end), cure.meant)
+            cure = replacing(Span(start=start, end=end), cure.meant) if cure.is_certain else None
     return Diagnostic(
         code=code,
         severity=severity,

@@ -8,6 +8,7 @@ const SHARED = [
   "@codemirror/state",
   "@codemirror/view",
   "@jupyterlab/codemirror",
+  "@jupyterlab/completer",
   "@jupyterlab/fileeditor",
   "@jupyterlab/notebook",
   "@lezer/highlight",

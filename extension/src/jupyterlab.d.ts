@@ -51,7 +51,14 @@ declare namespace Jupyter {
     forEach(act: (panel: Panel) => void): void;
     widgetAdded: Signal<Panel>;
   }
+  interface Provider {
+    fetch(request: { text: string; offset: number }, ...rest: unknown[]): Promise<object>;
+  }
+  interface Completer {
+    getProviders(): Map<string, Provider>;
+  }
   interface App {
+    started: Promise<void>;
     docRegistry: { addFileType(type: object): void };
     serviceManager: {
       sessions: {
@@ -73,6 +80,9 @@ declare module "@jupyterlab/codemirror" {
   export const IEditorExtensionRegistry: unknown;
   export const IEditorLanguageRegistry: unknown;
   export const EditorExtensionRegistry: { createImmutableExtension(extension: unknown): unknown };
+}
+declare module "@jupyterlab/completer" {
+  export const ICompletionProviderManager: unknown;
 }
 declare module "@jupyterlab/fileeditor" {
   export const IEditorTracker: unknown;

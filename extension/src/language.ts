@@ -1,12 +1,14 @@
 // Colours for AXON. The tokens take JupyterLab's own styles, so they follow its theme.
 
-import { StreamLanguage, type StringStream } from "@codemirror/language";
+import { type IndentContext, StreamLanguage, type StringStream } from "@codemirror/language";
 import { tags } from "@lezer/highlight";
 import words from "./words.json";
 
 interface State {
   inside: "string" | "comment" | null;
   before: "declaration" | "dot" | null;
+  /** For each bracket that is open, how far its line is indented. */
+  margins: number[];
 }
 
 const WORD = /^[\p{L}_][\p{L}\p{N}\p{M}_]*/u;
@@ -54,14 +56,24 @@ function token(stream: StringStream, state: State): string | null {
   if (stream.match(/^\d+(\.\d+)?((ms|[smhd])\b)?/)) return "number";
   if (stream.match(WORD)) return ofWord(stream, state, before);
   if (stream.match(/^[-+*/%<>=!?@]+/)) return "operator";
-  if (stream.next() === ".") state.before = "dot";
+  const mark = stream.next() ?? "";
+  if (mark === ".") state.before = "dot";
+  else if ("{[(".includes(mark)) state.margins.push(stream.indentation());
+  else if ("}])".includes(mark)) state.margins.pop();
   return "punctuation";
+}
+
+function indent(state: State, after: string, { unit }: IndentContext) {
+  const margin = state.margins.at(-1);
+  if (state.inside || margin === undefined) return null; // as the line above
+  return /^\s*[}\])]/.test(after) ? margin : margin + unit;
 }
 
 export const axon = StreamLanguage.define<State>({
   name: "axon",
-  startState: () => ({ inside: null, before: null }),
+  startState: () => ({ inside: null, before: null, margins: [] }),
   token,
+  indent,
   tokenTable: {
     declared: tags.function(tags.definition(tags.variableName)),
     interpolation: tags.special(tags.string),
@@ -69,6 +81,7 @@ export const axon = StreamLanguage.define<State>({
   },
   languageData: {
     commentTokens: { line: "//", block: { open: "/*", close: "*/" } },
+    indentOnInput: /^\s*[}\])]$/,
     closeBrackets: { brackets: ["(", "[", "{", '"'] },
   },
 });

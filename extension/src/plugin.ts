@@ -4,14 +4,16 @@ import { LanguageSupport } from "@codemirror/language";
 import { Compartment, EditorState, type Extension, Prec, type Text } from "@codemirror/state";
 import type { EditorView } from "@codemirror/view";
 import { EditorExtensionRegistry, IEditorExtensionRegistry, IEditorLanguageRegistry } from "@jupyterlab/codemirror";
+import { ICompletionProviderManager } from "@jupyterlab/completer";
 import { IEditorTracker } from "@jupyterlab/fileeditor";
 import { INotebookTracker } from "@jupyterlab/notebook";
+import { leaveToKernel } from "./completion.ts";
 import { checkAgain, findings, type Home } from "./findings.ts";
 import { axon } from "./language.ts";
 
 const MIME = "text/x-axon";
 // Comments and magics above `%%axon` are a mistake, but the cell is still meant as AXON.
-const IS_AXON = /^(?:[ \t]*(?:(?:#|\/\/|%).*)?\n)*?[ \t]*%%axon\b(?![ \t]+sql\b)/;
+const IS_AXON = /^(?:[ \t]*(?:(?:#|\/\/|%).*)?\n)*?[ \t]*%%axon\b(?![ \t]+(?:sql|report)\b)/;
 // The kernel decides what, if anything, is wrong with these.
 const MAY_BE_AXON = /^[ \t]*%%?axon\b|^(?:flow|type|persona|anchor|intent) \w+.*\{/m;
 const LOADS = /^[ \t]*%(?:re)?load_ext[ \t]+axon_nb\b/m;
@@ -88,6 +90,7 @@ function activate(
   languages: Jupyter.Languages,
   notebooks: Jupyter.Tracker<Jupyter.NotebookPanel> | null,
   files: Jupyter.Tracker<Jupyter.FilePanel> | null,
+  completer: Jupyter.Completer | null,
 ) {
   const inFile = files ? fileHomes(app, files) : async () => null;
   const inCell = async (view: EditorView) => notebooks && inNotebook(notebooks, view);
@@ -103,6 +106,8 @@ function activate(
       );
     },
   });
+  // By then JupyterLab has registered its own providers.
+  if (completer) app.started.then(() => leaveToKernel(completer, (text) => IS_AXON.test(text.slice(0, 5000))));
   notebooks?.forEach(watch);
   notebooks?.widgetAdded.connect((_, panel) => watch(panel));
 }
@@ -112,6 +117,6 @@ export const plugin = {
   description: "Colours, findings and fixes for AXON cells and files.",
   autoStart: true,
   requires: [IEditorExtensionRegistry, IEditorLanguageRegistry],
-  optional: [INotebookTracker, IEditorTracker],
+  optional: [INotebookTracker, IEditorTracker, ICompletionProviderManager],
   activate,
 };

@@ -140,6 +140,34 @@ def test_tab_completes(notebook):
     assert sources(notebook)[-1].endswith("return Free.output")
 
 
+@pytest.mark.parametrize(
+    ("typed", "completed"),
+    [
+        ("%axon repair --a", "%axon repair --apply"),
+        ("%axon runs\n%axon repair --d", "%axon runs\n%axon repair --discard"),
+        (f"{FLOW}\nrun Vet", f"{FLOW}\nrun Vet"),
+        (f"{FLOW}\nrun V", f"{FLOW}\nrun Vet"),
+        ("%%axon --ch", "%%axon --check"),
+    ],
+)
+def test_tab_then_enter_takes_what_the_kernel_offers(notebook, typed, completed):
+    notebook.python("0", before="%load_ext axon_nb")
+    new_cell(notebook, typed[:-1])
+    notebook.page.keyboard.type(typed[-1])
+    notebook.page.keyboard.press("Tab")
+    notebook.python("0")  # the kernel answers in order, so it has answered the Tab
+    notebook.page.wait_for_timeout(300)
+    notebook.page.keyboard.press("Enter")
+    assert sources(notebook)[-1].strip() == completed
+
+
+def test_enter_indents_inside_braces(notebook):
+    new_cell(notebook, "%%axon\n")
+    notebook.page.keyboard.type('flow F() {\nstep A {\nask: "{" // {\n}\nreturn A\n}\nrun F()')
+    wanted = '%%axon\nflow F() {\n    step A {\n        ask: "{" // {\n    }\n    return A\n}\nrun F()'
+    assert sources(notebook)[-1] == wanted
+
+
 def test_a_restart_is_noticed(notebook):
     notebook.page.evaluate(f"{PANEL}.sessionContext.restartKernel()")
     tooltip = hover(notebook.cell(1), "%%axon")

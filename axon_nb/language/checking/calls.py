@@ -31,6 +31,10 @@ def check_call(findings: Findings, flow: ast.Flow, place: Place, name: ast.Name)
         return
     arguments = _arguments(statement)
     wanted = _wanted(findings, name.name, declared, statement)
+    asks_tool = isinstance(statement, ast.Step) and statement.ask and not isinstance(target, ast.Flow)
+    if asks_tool and wanted and arguments is not None and len(arguments) < len(wanted.required):
+        # A tool that still lacks an argument gets the question.
+        arguments = [*arguments, ast.Argument(None, ast.Literal("", span=name.span), span=name.span)]
     counts: list[_Problem] = []
     types: list[_Problem] = []
     if wanted and arguments is not None and not any(isinstance(each.value, ast.Hole) for each in arguments):

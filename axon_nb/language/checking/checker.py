@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import chain
 
 from axon_nb.language import limits
@@ -10,13 +11,17 @@ from axon_nb.language import syntax as ast
 from axon_nb.language.checking import fields, python_values, results, type_names
 from axon_nb.language.checking.calls import check_call, check_top_level
 from axon_nb.language.checking.findings import Findings, kind_of
+from axon_nb.language.checking.fitting import type_of
 from axon_nb.language.checking.scopes import Place, places
-from axon_nb.language.diagnostics import Cure, Severity, replacing
+from axon_nb.language.checking.traps import Traps
+from axon_nb.language.diagnostics import Cure, Severity, Slip, replacing
 from axon_nb.language.keywords import METHODS
 from axon_nb.language.queries import bound, callee, expressions, parts, walk
 from axon_nb.language.syntax import HOLE, INTERPOLATION
 
+_NAME_ONE = "Name a parameter, an earlier step or a `let`."
 _CALLABLE = (ast.Flow, ast.Intent, ast.Tool)
+_CONSTANTS = {"true": "true", "false": "false", "none": "", "null": "", "nil": ""}  # by how others spell them
 _KINDS = {"persona": ast.Persona, "context": ast.Context, "anchor": ast.Anchor}
 
 
@@ -26,6 +31,7 @@ class Checker:
         self._definitions = findings.definitions
         self._item = item
         self._dry = dry
+        self._traps = Traps(findings, item)
 
     def check(self) -> None:
         item = self._item
@@ -48,6 +54,8 @@ class Checker:
                 self._type(item.output_type)
             case ast.Intent():
                 self._type(item.output)
+                if item.given and not self._findings.running:
+                    self._traps.placeholders(item.ask or "", item, {item.given: None})
             case ast.Anchor(check=ast.Name() as name):
                 self._python(name, f"Anchor {item.name} is checked by {name.name}")
         if isinstance(item, ast.Configured) and item.sketch:
@@ -64,6 +72,8 @@ class Checker:
         for place in places(flow, self._definitions):
             statement = place.statement
             self._expressions(place)
+            if not self._findings.running:
+                self._traps.check(place)
             if id(statement) in endings:
                 results.check(self._findings, flow, place)
             if (name := callee(statement)) and self._callee(name, statement):
@@ -91,6 +101,10 @@ class Checker:
                     self._type(against)
                 case ast.Hole():
                     self._hole(statement)
+                case ast.Unsupported(keyword="given" | "ask" | "output" | "apply" as field):
+                    fix = f"A field takes a colon, and no brackets: `{field}: …`."
+                    message = f"Flow {flow.name} cannot run: `{field}(…)` is no field."
+                    self._add(self._findings.until_run, "not-runnable", message, statement, fix)
                 case ast.Unsupported():
                     message = f"Flow {flow.name} cannot run: `{statement.keyword}` is outside the cognitive core."
                     fix = (
@@ -162,29 +176,56 @@ class Checker:
 
     def _expressions(self, place: Place, with_variables: bool = True) -> None:
         statement = place.statement
-        words: set[int] = set()
+        words: dict[int, ast.Expression] = {}  # by the id of a comparison's right side, its left
         for part in parts(_to_resolve(statement)):
             match part:
                 case ast.Binary(operator="==" | "!="):
-                    words.add(id(part.right))
+                    words[id(part.right)] = part.left
                 case ast.Name() if id(part) in words:
                     if with_variables and not self._in_sight(part.name, place):
-                        quoted = replacing(part.span, f'"{part.name}"')
-                        cure = self._findings.slip(part.name, place.scope) or quoted
-                        message = f"There is no variable named {part.name!r}, so it is compared as text."
-                        self._add(Severity.WARNING, "unknown-name", message, part, "Put text in double quotes.", cure)
+                        self._bare_word(part, words[id(part)], place)
                 case ast.Name() if with_variables and not self._in_sight(part.name, place):
-                    known = chain(place.scope, self._findings.names(ast.Let))
-                    fix = "Name a parameter, an earlier step or a `let`. Text goes in double quotes."
-                    self._unknown(part, "variable", known, fix)
+                    if part.name not in self._findings.unreadable:
+                        fix, cure = self._meant_by(part.name, place)
+                        fix = fix or f"{_NAME_ONE} Text goes in double quotes."
+                        message = f"There is no variable named {part.name!r}."
+                        self._add(self._findings.until_run, "unknown-name", message, part, fix, cure)
                 case ast.Literal(value=str(text)) if with_variables:
                     self._interpolations(text, part, place)
                 case ast.Field() if with_variables:
-                    fields.check(self._findings, self._item, place.scope, part, part)
+                    fields.check(self._findings, self._item, place.scope, part, part, self._traps.questions)
                 case ast.Method():
                     self._method(part)
                 case ast.Hole():
                     self._hole(part)
+
+    def _bare_word(self, word: ast.Name, left: ast.Expression, place: Place) -> None:
+        cure: Cure
+        type_ = type_of(left, place.scope, self._definitions)
+        declared = self._definitions.get(type_.name) if type_ else None
+        if isinstance(declared, ast.TypeDef) and word.name in declared.choices:
+            fix, cure = "", replacing(word.span, f'"{word.name}"')
+        else:
+            fix, cure = self._meant_by(word.name, place)
+        message = f"There is no variable named {word.name!r}, so it is compared as text."
+        self._add(Severity.WARNING, "unknown-name", message, word, fix or "Put text in double quotes.", cure)
+
+    def _meant_by(self, name: str, place: Place, prefix: str = "") -> tuple[str, Cure]:
+        """Advice on a name that is not in sight, if there is any beyond the usual."""
+        if name in self._bound:
+            return "It has no value at this place: it gets one further down, or only inside another block.", None
+        if f"{name}_result" in place.scope:
+            return f"What {name} gave is called `{name}_result`.", Slip(name, f"{name}_result", prefix, is_certain=True)
+        if (constant := _CONSTANTS.get(name.casefold())) == "" and not prefix:
+            return "AXON has no word for no value. `x.is_null` asks whether x has none.", None
+        if constant and not prefix:
+            return f"Write `{constant}`.", Slip(name, constant, is_certain=True)
+        return "", self._findings.slip(name, chain(place.scope, self._findings.names(ast.Let)), prefix)
+
+    @cached_property
+    def _bound(self) -> set[str | None]:
+        statements = walk(self._item.body) if isinstance(self._item, ast.Flow) else ()
+        return {each.variable if isinstance(each, ast.For) else bound(each) for each in statements}
 
     def _in_sight(self, name: str, place: Place) -> bool:
         return name in place.scope or isinstance(self._definitions.get(name), ast.Let)
@@ -195,22 +236,23 @@ class Checker:
         for braced, _ in INTERPOLATION.findall(text):
             name, *path = braced.split(".")
             if name and not self._in_sight(name, place):
-                fix = "Name a parameter, an earlier step or a `let`."
+                fix, cure = self._meant_by(name, place, "${")
                 message = f"There is no variable named {name!r}, so `${{{braced}}}` stays as it is written."
-                self._add(
-                    Severity.WARNING, "unknown-name", message, node, fix, self._findings.slip(name, place.scope, "${")
-                )
+                self._add(Severity.WARNING, "unknown-name", message, node, fix or _NAME_ONE, cure)
                 continue
             value: ast.Expression = ast.Name(name)
             for field in path[: limits.EXPRESSION_DEPTH]:
                 value = ast.Field(value, field)
-                fields.check(self._findings, self._item, place.scope, value, node)
+                fields.check(self._findings, self._item, place.scope, value, node, self._traps.questions)
 
     def _method(self, call: ast.Method) -> None:
         if call.name not in METHODS:
             message = f"There is no method `{call.name}`."
             fix = f"The methods are: {', '.join(sorted(METHODS))}."
-            self._add(Severity.ERROR, "syntax", message, call, fix, self._findings.slip(call.name, METHODS, "."))
+            if call.name == "output":
+                fix = "Write `.output` with no brackets."
+            cure = self._findings.slip(call.name, METHODS, ".", of_language=True)
+            self._add(Severity.ERROR, "syntax", message, call, fix, cure)
         elif len(call.arguments) != METHODS[call.name]:
             takes, example = ("one argument", "y") if METHODS[call.name] else ("no argument", "")
             self._add(

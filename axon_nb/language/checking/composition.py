@@ -13,7 +13,7 @@ from axon_nb.language.checking import patterns
 from axon_nb.language.checking.findings import Findings, kind_of
 from axon_nb.language.checking.fitting import type_of
 from axon_nb.language.checking.scopes import places, value_type
-from axon_nb.language.diagnostics import Cure, Edit, Proposal, Remedy, Severity, replacing
+from axon_nb.language.diagnostics import Edit, Proposal, Remedy, Severity
 from axon_nb.language.printer import unparse
 from axon_nb.language.queries import steps, walk
 
@@ -139,7 +139,6 @@ class Composition:
         if isinstance(target, ast.Flow) or name.name in findings.unreadable:
             return
         owner = self._step_owners.get(name.name.rpartition(".")[2])
-        cure: Cure = replacing(name.span, owner, f"Expose {owner}") if owner else None
         if owner:
             what, fix = f"a step of {owner}", f"Expose {owner}, or lift the step into a flow and expose that."
         elif target:
@@ -150,7 +149,7 @@ class Composition:
             findings.add(Severity.WARNING, "unknown-name", message, name, endpoint, fix, cure)
             return
         message = f"{name.name} is {what}. Only a top-level flow can be exposed."
-        findings.add(Severity.ERROR, "endpoint-not-flow", message, name, endpoint, fix, cure)
+        findings.add(Severity.ERROR, "endpoint-not-flow", message, name, endpoint, fix)
 
     @cached_property
     def _step_owners(self) -> dict[str, str]:

@@ -59,9 +59,9 @@ class Findings:
     ) -> None:
         self.diagnostics.append(diagnose(code, severity, message, node.span, within.source, within.path, fix, cure))
 
-    def slip(self, name: str, known: Iterable[str], prefix: str = "") -> Slip | None:
+    def slip(self, name: str, known: Iterable[str], prefix: str = "", *, of_language: bool = False) -> Slip | None:
         self._suggested += 1
-        return slip(name, known, prefix) if self._suggested <= _SUGGESTIONS else None
+        return slip(name, known, prefix, of_language=of_language) if self._suggested <= _SUGGESTIONS else None
 
     def names(self, *kinds: type) -> Iterable[str]:
         return (name for name, definition in self.definitions.items() if isinstance(definition, kinds))

@@ -8,9 +8,9 @@ from axon_nb.language import syntax as ast
 from axon_nb.language.checking.findings import Findings
 from axon_nb.language.checking.fitting import BOOLEAN, STRING, fits, type_of
 from axon_nb.language.checking.scopes import Place, value_type
-from axon_nb.language.diagnostics import Severity, replacing
+from axon_nb.language.diagnostics import Edit, Remedy, Severity
 from axon_nb.language.printer import unparse
-from axon_nb.language.queries import walk
+from axon_nb.language.queries import read, walk
 
 
 def endings(flow: ast.Flow) -> set[int]:
@@ -47,6 +47,11 @@ def check(findings: Findings, flow: ast.Flow, place: Place) -> None:
         return  # when it runs, any text or source will do for another
     message = f"Flow {flow.name} declares {unparse(declared)}, but {what} {unparse(given)}."
     fix = f"Declare `-> {unparse(given)}`, or make the flow end in a value of type {unparse(declared)}."
-    # With several endings, another declaration would only move the mismatch.
-    cure = replacing(declared.span, unparse(given), f"Declare -> {unparse(given)}") if len(endings(flow)) == 1 else None
+    # Where both have a type, either may be the wrong one.
+    cure = None
+    if isinstance(statement, ast.Step) and statement.ask and not (statement.output or statement.apply):
+        field, brace = f"output: {unparse(declared)}", statement.span.end - 1
+        fix = f"Give step {statement.name} `{field}`."
+        is_read = any(statement.name in read(other) for other in walk(flow.body))
+        cure = None if is_read else Remedy(f"Add {field}", (Edit(brace, brace, f" {field} "),))
     findings.add(Severity.WARNING, "result-mismatch", message, statement, flow, fix, cure)

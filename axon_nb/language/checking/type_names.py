@@ -8,7 +8,7 @@ from itertools import chain
 from axon_nb.language import syntax as ast
 from axon_nb.language.checking.findings import Findings
 from axon_nb.language.checking.fitting import BUILT_IN
-from axon_nb.language.diagnostics import Severity, replacing
+from axon_nb.language.diagnostics import Severity, replacing, slip
 from axon_nb.language.printer import unparse
 
 # What other languages call our types, in lower case.
@@ -27,8 +27,20 @@ def check(findings: Findings, item: ast.Declared, type_: ast.TypeRef) -> None:
         return
     meant = unparse(right)
     message = f"AXON has no type `{unparse(type_)}`, and takes a name that it does not know as text."
-    fix = f"Write `{meant}`."
-    findings.add(Severity.WARNING, "unknown-type", message, type_, item, fix, replacing(type_.span, meant))
+    if _is_certain(findings, type_):
+        fix, cure = f"Write `{meant}`.", replacing(type_.span, meant)
+    else:
+        fix, cure = f"Write `{meant}` if that is what you mean, or declare the type.", None
+    findings.add(Severity.WARNING, "unknown-type", message, type_, item, fix, cure)
+
+
+def _is_certain(findings: Findings, type_: ast.TypeRef) -> bool:
+    """`Offers` is more likely a list than a slip of `Offer`."""
+    if findings.type_slips.get(type_.name):
+        found = slip(type_.name, chain(BUILT_IN, findings.names(ast.TypeDef)))
+        if not (found and found.is_certain and found.meant == findings.type_slips[type_.name]):
+            return False
+    return type_.argument is None or _is_certain(findings, type_.argument)
 
 
 def _corrected(findings: Findings, type_: ast.TypeRef) -> ast.TypeRef:

@@ -171,6 +171,8 @@ class Builder(PhraseBuilder):
                 message = f"Step {name} has more than one `apply:`. A step makes one call."
                 fix = "Sequence the sub-flows as separate steps, each given the output of the one before."
                 source.report("multiple-apply", message, part.span, fix)
+            elif part.name in values:
+                settings.report_twice(source, f"{part.name}:", part.span)
             if part.name == "confidence_floor":
                 values[part.name] = settings.check_range(source, part.name, part.value, part.span)
             elif part.name == "requires_context":
@@ -298,7 +300,11 @@ class Builder(PhraseBuilder):
         return ast.Recall(children[1].word, name_of(children[3]) if children[2:] else None, span=cover(children))
 
     def run(self, children: Children) -> ast.Run:
-        values = {name: value for part in children[3:] for name, value in part.value.items()}
+        values: dict[str, Any] = {}
+        for part in children[3:]:
+            if part.value.keys() & values.keys():
+                settings.report_twice(children[0].source, part.name, part.span)
+            values |= part.value
         arguments = tuple(map(self._run_argument, children[2].inside.split()))
         return ast.Run(name_of(children[1]), arguments, **values, **_origin(children))
 
@@ -333,7 +339,7 @@ class Builder(PhraseBuilder):
         elif key.word == "on_failure":
             options = children[2].items if children[2:] else ()
             values["on_failure_options"] = tuple((option.name or "", word_of(option.value)) for option in options)
-        return Part("modifier", values, cover(children))
+        return Part(key.text, values, cover(children))
 
     def argument(self, children: Children) -> ast.Argument:
         if isinstance(children[0], ast.Argument):

@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from unicodedata import name as character_name
 
 from axon_nb.errors import did_you_mean
-from axon_nb.language import keywords, limits
-from axon_nb.language.diagnostics import Cure, Edit, Remedy, replacing, slip
+from axon_nb.language import limits
+from axon_nb.language.diagnostics import Cure, Edit, Remedy, replacing
+from axon_nb.language.parsing import habits
 from axon_nb.language.syntax import Span
 from axon_nb.language.tokens import OPENERS, Mistake, Source, Token
 from axon_nb.records import shorten
@@ -27,6 +28,7 @@ _HABITS = {
     "—": "Write a plain `-`.",
     "*": "If this ends a comment, note that `/* */` comments do not nest.",
 }
+FOREIGN_MARKS = _TYPOGRAPHIC.union(_HABITS)
 _RIGHT_MARKS = {"&&": "and", "||": "or", "!": "not", "→": "->", "–": "-", "—": "-"}
 _OTHER_QUOTES = re.compile(r"""['`“”„‟‘’‚«»＂「」]([^"\\\r\n]*?)['`“”‟‘’«»＂」"](?!\w)""")
 _KINDS = {
@@ -39,7 +41,6 @@ _KINDS = {
 }
 NESTED = "This flow stands inside another. A sub-flow is named and top-level."
 UNNEST = "Declare it by name at the top level, and call it from a step with `apply: Name`."
-_STEP_FIELDS = "given:, ask:, output:, apply:, confidence_floor:, requires_context: and now:"
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
@@ -83,7 +84,7 @@ def _rewritten(token: Token) -> Remedy | None:
     """A mark of another language, as AXON has it."""
     text = token.source.text
     if token.kind == ";":
-        return replacing(token.span, "", "Remove it")
+        return replacing(token.span, " " if text[token.end : token.end + 1].strip() else "", "Remove it")
     if right := _RIGHT_MARKS.get(token.kind):
         # A word must not run into its neighbours.
         before = " " if right.isalpha() and text[token.start - 1].isalnum() else ""
@@ -107,25 +108,9 @@ def unexpected(source: Source, at: int, expected: set[str], opened: list[Token])
             return Mistake(NESTED, token.span, UNNEST, "anonymous-flow")
         if previous.text == "flow" and previous.type == "NAME" and token.kind in ("{", "(", "NAME"):
             return Mistake(NESTED, previous.span, UNNEST, "anonymous-flow")
-    words = {text for text in expected if text[0].islower()}
-    if "run" in words and token.kind == "NAME" and source.tokens[at + 1].kind == "(":
-        return _bare_call(token, "use" in words)
-    cure: Cure = None
-    if token.kind == "=" and "==" in expected:
-        cure = replacing(token.span, "==")
-    elif token.kind in ("NAME", "KEY"):
-        # A name of the author's own is more likely than a slip of a rare keyword.
-        is_rare = "import" in expected and token.text.islower()
-        cure = slip(token.text, words | keywords.INFRASTRUCTURE if is_rare else words)
-    return stray(token, f": expected {_describe(expected)}.", _fix(token, previous, expected), cure)
-
-
-def _bare_call(name: Token, in_flow: bool) -> Mistake:
-    fix = f"Write `run {name.text}(…)`" + (f", or `use {name.text}(…)` for a tool." if in_flow else ".")
-    remedy = Remedy("Add run", (Edit(name.start, name.start, "run "),))
-    return Mistake(
-        f"A call starts with `run`, and `{shorten(name.text, 40)}(…)` has none.", name.span, fix, cure=remedy
-    )
+    following = source.tokens[min(at + 1, len(source.tokens) - 1)]
+    advice = habits.advice(habits.Stop(previous, token, following, expected, opened))
+    return stray(token, f": expected {_describe(expected)}.", *advice)
 
 
 def _unreadable(token: Token) -> Mistake:
@@ -160,23 +145,3 @@ def _describe(expected: set[str]) -> str:
         expected = {text for text in expected if text in ("{", "}", ")", "]", ",", "->", "KEY")}
     named = sorted({_KINDS.get(text, f"`{text}`") for text in expected if text in _KINDS or not text.isupper()})
     return " or ".join(filter(None, [", ".join(named[:-1]), *named[-1:]])) or "nothing more"
-
-
-def _fix(token: Token, previous: Token, expected: set[str]) -> str:
-    if token.kind == "=" and "==" in expected:
-        return "Compare with `==`."
-    if token.kind == "(" and previous.kind == "NAME" and "." in expected:
-        return "There are no free functions. Use a method such as `x.length`, or call a tool with `use`."
-    if token.kind == "," and ">" in expected:
-        return "A generic type takes one argument. Declare a type with two fields."
-    if previous.text == "return":
-        return "`return` needs a value."
-    if "ask:" in expected:
-        if token.text == "use":
-            return "In a step, write `use_tool T with k: v`, or move `use` out into the flow."
-        return f"A step's fields are {_STEP_FIELDS}."
-    if "step" in expected and token.text in keywords.DECLARATIONS:
-        return "Declarations stand at the top level, outside any flow."
-    if "import" in expected and token.text in keywords.STATEMENTS:
-        return "Statements stand inside a flow."
-    return ""

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
 from axon_nb.language import limits
-from axon_nb.language.diagnostics import Diagnostic, Severity, diagnose, errors, in_order, refusal
+from axon_nb.language.diagnostics import Diagnostic, Remedy, Severity, diagnose, edited, errors, in_order, refusal
 from axon_nb.language.parsing import recovery
 from axon_nb.language.parsing.builder import Builder
 from axon_nb.language.parsing.grammar import Grammar, build
 from axon_nb.language.parsing.loop import ParseLoop
-from axon_nb.language.parsing.mistakes import stray, too_deep
+from axon_nb.language.parsing.mistakes import FOREIGN_MARKS, stray, too_deep
 from axon_nb.language.parsing.phrases import Group
 from axon_nb.language.queries import blocks, expressions, operands
 from axon_nb.language.syntax import Flow, Let, Program, Run, Span, Statement
 from axon_nb.language.tokens import Mistake, Source, Stretch, Token
+
+_AHEAD = 2_000  # characters after a remedy that are read to try it
 
 
 class Parsed(NamedTuple):
@@ -76,6 +79,8 @@ class _Reading:
         damage = recovery.find(block, source.tokens[failed], _first_mistake) if block and is_worth_a_search else None
         if damage is None:
             self._report(mistake)
+            if (remedy := self.diagnostics[-1].remedy) and not _reads_on(source, first, remedy):
+                self.diagnostics[-1] = replace(self.diagnostics[-1], remedy=None)
             at = _resume(source, first, failed)
             self.broken += [source.tokens[n + 1].word for n in range(first, at) if source.starts_declaration(n)]
             return at
@@ -97,6 +102,16 @@ def _declarations(loop: ParseLoop) -> tuple[Any, ...]:
     declarations = found.items if isinstance(found, Group) else (found,)
     _check_depth(declarations)
     return declarations
+
+
+def _reads_on(source: Source, first: int, remedy: Remedy) -> bool:
+    """Whether the declaration that starts at `first` can be read through the remedy, and one token further."""
+    [edit], start = remedy.edits, source.tokens[first].start
+    mended = Source(edited(source.text, [edit], start, edit.end + _AHEAD))
+    end = edit.start + len(edit.text) - start
+    following = next((token for token in mended.tokens if token.start >= end), mended.tokens[-1])
+    mistake = _first_mistake(mended)
+    return mistake is None or mistake > following.start or (mistake >= end and following.text in FOREIGN_MARKS)
 
 
 def _first_mistake(source: Source) -> int | None:

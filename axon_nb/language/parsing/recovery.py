@@ -1,6 +1,7 @@
 """Find the forgotten bracket or quote behind a syntax error, which usually shows itself some lines later.
 
 The layout says where the damaged declaration ends, and suggests places for the mark. Each is tried by parsing.
+A mark that would do in two places, with two meanings, is left for the author to put in.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from axon_nb.language.diagnostics import Edit, Remedy, edited
-from axon_nb.language.keywords import DECLARATIONS
+from axon_nb.language.keywords import DECLARATIONS, STATEMENTS
 from axon_nb.language.tokens import OPENERS, Mistake, Source, Token
 
 _LONGEST = 20_000  # characters of a declaration that is searched
@@ -20,6 +21,7 @@ _TRIES = 24
 _DECLARATION = re.compile(rf"^([ \t]*)(?:{'|'.join(sorted(DECLARATIONS))})[ \t]+[\w{{@]", re.MULTILINE)
 _QUOTE = re.compile(r'\\.|(")')
 _AFTER_STRING = re.compile(r"[ \t]*(?:[ \t](?:\w+:|//|#)|[}\]),]|\r?$)")
+_BEFORE_FIELD = re.compile(r"[ \t]+\w+:")
 _BEFORE_STRING = re.compile(r"[:=(\[,][ \t]*")
 
 
@@ -65,6 +67,10 @@ def find(first: Token, failed: Token, first_mistake: Callable[[Source], int | No
         line += edit.text.count("\n")
         fix = f"{guess.title}{'' if line == span.line else f', on line {line}'}."
         mistake = Mistake(guess.message, span, fix, cure=Remedy(guess.title.replace("`", ""), (edit,)))
+        others = (other for other in islice(_guesses(block, whole, stopped), _TRIES) if _are_apart(block, guess, other))
+        rivals = (other for other in others if first_mistake(Source(edited(block.text, [other.edit]))) is None)
+        if not _is_certain(block, guess, mended, first_mistake(mended) is None, rivals):
+            mistake = Mistake(guess.message, span, f"{guess.title}." if edit.text else "Remove it, or another.")
         tokens = mended.tokens
         names = [tokens[at + 1].word for at in range(len(tokens) - 1) if mended.starts_declaration(at)]
         return Damage(mistake, first.start, end, names)
@@ -85,6 +91,43 @@ def _best(
         if mistake > furthest and "\n" in mended.text[passed:mistake]:
             best, furthest = (guess, mended), mistake
     return best
+
+
+def _are_apart(block: Source, one: _Guess, other: _Guess) -> bool:
+    start, end = sorted((one.edit.start, other.edit.start))
+    return bool(block.text[start:end].strip())
+
+
+def _is_certain(block: Source, guess: _Guess, mended: Source, is_whole: bool, rivals: Iterator[_Guess]) -> bool:
+    """`is_whole` if `mended` has no mistake left. `rivals` are the other guesses that leave none."""
+    edit = guess.edit
+    mark = edit.text.strip() or "}"
+    if mark in "{}":
+        line = mended.span(edit.start + len(edit.text), edit.start + len(edit.text)).line
+        pairs = [at for at, token in enumerate(mended.tokens) if token.kind == "{" and token.partner]
+        if not is_whole:  # further on, the braces may still be paired wrongly
+            pairs = [at for at in pairs if mended.tokens[at].span.line == line]
+        return bool(pairs) and all(_is_laid_out(mended, at, line) for at in pairs)
+    is_at_field = mark == '"' and (
+        _BEFORE_FIELD.match(block.text, edit.end) or block.text[: edit.start].rstrip().endswith(":")
+    )
+    return is_whole and bool(is_at_field or next(rivals, None) is None)
+
+
+def _is_laid_out(source: Source, at: int, mended_line: int) -> bool:
+    """Whether the lines themselves show what stands inside the brace at `at`."""
+    tokens, opener = source.tokens, source.tokens[at]
+    if opener.span.line < tokens[opener.partner].span.line:
+        margin = len(_margin(source, opener))
+        starts = [one for before, one in pairwise(tokens[at : opener.partner]) if one.span.line > before.span.line]
+        return all(len(_margin(source, token)) > margin for token in starts)
+    if opener.span.line != mended_line:
+        return True
+    inside, statements = at + 1, 0
+    while inside < opener.partner:
+        statements += tokens[inside].text in STATEMENTS
+        inside = source.after(inside)
+    return opener.partner > at + 1 and statements <= 1
 
 
 def _guesses(block: Source, whole: Source, stopped: int) -> Iterator[_Guess]:

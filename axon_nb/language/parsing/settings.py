@@ -9,6 +9,7 @@ from typing import Any
 
 from axon_nb.language import limits
 from axon_nb.language.diagnostics import Severity, slip
+from axon_nb.language.parsing.habits import with_colon
 from axon_nb.language.parsing.mistakes import stray
 from axon_nb.language.syntax import Anchor, Context, Expression, Intent, ListOf, Memory, Name, Persona, Span, Tool
 from axon_nb.language.tokens import WORDS, Mistake, Source, Stretch, Token
@@ -41,7 +42,12 @@ def check_choice(
     if value not in allowed:
         message = f"`{name}` cannot be {shorten(value)!r}."
         source.report(
-            "invalid-value", message, span, f"Use one of: {', '.join(allowed)}.", severity, slip(value, allowed)
+            "invalid-value",
+            message,
+            span,
+            f"Use one of: {', '.join(allowed)}.",
+            severity,
+            slip(value, allowed, of_language=True),
         )
     return value
 
@@ -56,6 +62,15 @@ def check_count(source: Source, name: str, value: float, span: Span, low: int = 
     if not low <= value < inf or value != int(value):
         source.report("invalid-value", f"`{name}` cannot be {value}.", span, f"Use a whole number, {low} or more.")
     return int(value)
+
+
+def report_twice(source: Source, field: str, span: Span) -> None:
+    fix = "Keep one of them."
+    if field in ("given:", "constrained_by"):
+        fix = f"List all in one: `{field} [a, b]`."
+    elif field == "ask:":
+        fix = "Put both in one string, or give each a step of its own."
+    source.report("duplicate-field", f"`{field}` is here twice, and only the last counts.", span, fix, Severity.WARNING)
 
 
 def entries(block: Stretch) -> Iterator[tuple[Token, Stretch]]:
@@ -83,15 +98,21 @@ def read(block: Stretch, owner: str, converters: Mapping[str, Converter], parse:
         if key.kind == "HOLE" or (value.tokens[:1] and value.tokens[0].kind == "HOLE"):
             values["sketch"] = True
         elif key.kind != "KEY" and not (key.kind == "NAME" and value.text.startswith("{")):
-            raise stray(key, ": expected a `name: value` setting.")
+            colon = with_colon(key, value.tokens[0]) if name in converters and value.text else None
+            raise stray(
+                key, ": expected a `name: value` setting.", f"Its settings are: {', '.join(converters)}.", colon
+            )
         elif name not in converters:
-            cure = slip(name, converters) if len(block.source.diagnostics) < limits.SYNTAX_ERRORS else None
+            is_worth_it = len(block.source.diagnostics) < limits.SYNTAX_ERRORS
+            cure = slip(name, converters, of_language=True) if is_worth_it else None
             message = f"{owner} has no setting {shorten(name)!r}, so it is ignored."
             fix = f"Its settings are: {', '.join(converters)}."
             block.source.report("unknown-field", message, key.span, fix, Severity.WARNING, cure)
         elif not value.text:
             raise Mistake(f"`{key.text}` has no value.", key.span, "Give it one, or leave it out.")
         else:
+            if name in values:
+                report_twice(block.source, key.text, key.span)
             convert = converters[name]
             values[name] = parse(convert, value) if isinstance(convert, str) else convert(name, value)
     return values
@@ -104,7 +125,8 @@ def _single(name: str, value: Stretch, tokens: list[Token], kinds: tuple[str, ..
         raise stray(tokens[0], f": `{name}` takes {wanted}.")
     if len(tokens) > 1:
         fix = "Put text in double quotes, and write each setting as `name: value`."
-        raise stray(tokens[1], f" after the value of `{name}`.", fix)
+        cure = with_colon(tokens[1], tokens[2]) if [token.kind for token in tokens[1:3]] == ["NAME", "="] else None
+        raise stray(tokens[1], f" after the value of `{name}`.", fix, cure)
     return tokens[0]
 
 
@@ -189,7 +211,12 @@ def guards(texts: Mapping[str, Any], names: str) -> tuple[str, ...]:
 
 def endpoint(block: Stretch) -> tuple[Name | None, tuple[str, ...]]:
     """The flow that an endpoint exposes, and its guards."""
-    found = {key.word: value for key, value in entries(block) if key.kind == "KEY" and value.text}
+    found: dict[str, Stretch] = {}
+    for key, value in entries(block):
+        if key.kind == "KEY" and value.text:
+            if key.word in found:
+                report_twice(block.source, key.text, key.span)
+            found[key.word] = value
     target = found.get("execute") or found.get("flow")
     flow = Name(target.tokens[0].word, span=target.tokens[0].span) if target else None
     if target and target.tokens[0].kind == "HOLE":

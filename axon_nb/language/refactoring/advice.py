@@ -65,6 +65,9 @@ def _tried(draft: Draft, found: Diagnostic, proposal: Proposal) -> Diagnostic | 
     if not _helps(draft, rewrite, found, proposal):
         return None
     fix = " ".join([found.fix, *dict.fromkeys(rewrite.warnings), f"Try {command}"])
+    # A change in what the anchors bind is for the author to read first, unless it is the very point.
+    if rewrite.warnings and found.code != "anchors-not-inherited":
+        return replace(found, fix=fix)
     return replace(found, fix=fix, remedy=Remedy(title, (difference(draft.source, rewrite.after),)))
 
 

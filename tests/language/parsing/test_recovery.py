@@ -39,14 +39,19 @@ def marks(source):
 @pytest.mark.parametrize("source", [PROGRAM, PROGRAM.replace("\n", "\r\n"), VET], ids=["plain", "crlf", "example"])
 def test_every_mark_can_be_put_back(source):
     unrelated = {found.message for found in analyse(source).diagnostics}
+    left_to_the_author = []
     for at, line in marks(source):
         damaged = source[:at] + source[at + 1 :]
         where = f"{source[at]} on line {line}"
         found = [each for each in analyse(damaged).diagnostics if each.message not in unrelated]
         assert [each.code for each in found] == ["syntax"], where
-        assert parse(edited(damaged, found[0].remedy.edits)) == parse(source), where
+        if found[0].remedy:
+            assert parse(edited(damaged, found[0].remedy.edits)) == parse(source), where
+        else:
+            left_to_the_author.append(where)
         starts_its_line = not source[:at].rpartition("\n")[2].strip()  # then the brace that it closed is blamed
         assert found[0].line == line or starts_its_line, where
+    assert left_to_the_author == ([] if source is VET else ['" on line 15'])  # "a letter" or "a letter, [1, 2]"
 
 
 def test_the_brace_that_is_never_closed_is_the_one_blamed():
