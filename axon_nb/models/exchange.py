@@ -126,7 +126,7 @@ class Exchange:
         """A refusal is final, except of a long quotation, which we asked for and a shorter one can replace."""
         if "RECITATION" in reason:
             return self._answer("", _RECITED, response)
-        said = "; ".join(filter(None, [reason, response and response.text]))
+        said = "; ".join(filter(None, [reason, response.text if response else ""]))
         said = shorten(self._endpoint.redact(said), 300)
         raise Declined(f"{self._endpoint.name} declined to answer step {self._request.step}.\nIts reason: {said}")
 

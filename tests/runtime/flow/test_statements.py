@@ -306,7 +306,7 @@ def test_ranged_optional_nested_and_recursive_types(m, fake):
     done = run(m, 'step S { ask: "s" output: Tree }', declared)
     assert (done.value.note, done.value.kids[0].note, done.value.field__id) == (None, "leaf", 1)
     fake.replies["S"] = {"score": 11, "_id": 1, "kids": []}
-    with pytest.raises(AxonError, match="less than or equal to 10"):
+    with pytest.raises(AxonError, match="expected 10 or less, got 11"):
         run(m, 'step S { ask: "again" output: Tree }', declared)
 
 
