@@ -81,7 +81,7 @@ def _against(claim: str, group: list[Text]) -> Support:
     given = [(words, _in_place(claim, found)) for words, found in numerals.of_claim(claim, group) if found is not None]
     premise = _premise(group, given)
     odds = networks.weigh(premise, claim)
-    is_contradicted = odds.contradiction > 0.5
+    is_contradicted = odds.contradiction > 0.9
     if missing := [words for words, found in given if not found]:
         return Support(False, f"“{missing[0]}” is not in what it cites", closest.passage, is_contradicted)
     if is_contradicted:

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from axon_nb.display import plural
-from axon_nb.models.reader import english, figures, networks
+from axon_nb.models.reader import clauses, english, figures, networks
 from axon_nb.models.reader.amounts import SCALES, Amount, amounts_in
 from axon_nb.models.reader.figures import Figure
 from axon_nb.models.reader.networks import Marked
-from axon_nb.models.reader.question import Question, Sort, terms_of
+from axon_nb.models.reader.question import Question, Sort, stems_of, terms_of
 from axon_nb.models.reader.texts import CannotTell, Found, NotFound, Text, is_much, joined
 from axon_nb.records import shorten, text_of
 from axon_nb.values.dates import Written, dates_in
@@ -24,6 +24,8 @@ _SPAN = {Sort.TEXT: 30, Sort.LIST: 80}  # tokens at most
 _AROUND = 6  # tokens that the reader may mark on each side of a number or a day
 _CONTENDERS = 3
 _HOPELESS = -9.0  # a margin
+_CLOSE = 3.0  # how far a rival's score must be under the best
+_BAR_FOR_WORDS, _BAR, _BAR_IN_OTHER_WORDS = 0.5, 1.0, 3.0  # scores
 _BEHIND = 6.0  # how far a margin may be under the best, and still contend
 
 
@@ -58,14 +60,18 @@ def extract(question: Question, texts: Sequence[Text], *, as_written: bool = Fal
         best = labelled[0]._replace(entailment=1.0, score=10.0)
         # Prose may say otherwise, as an amendment does.
         prose = [text for text in texts if not text.cells and question.terms <= terms_of(text.words)]
-        rivals = [*labelled[1:], *(one for one in _contenders(question, prose, texts, best) if one.score >= 3)]
+        rivals = [
+            *labelled[1:],
+            *(one for one in _contenders(question, prose, texts, best) if one.score >= _BAR_IN_OTHER_WORDS),
+        ]
         scores = [f"{question.text} Its labels say so: “{best.text.words}”"]
     else:
         contenders = _contenders(question, texts, texts, None)
-        if not contenders or contenders[0].score < 0:
+        if not contenders or contenders[0].score < _bar(question, contenders[0], texts):
             raise NotFound("")
         best = contenders[0]
-        rivals = [one for one in contenders[1:] if one.score > best.score - 3]
+        rivals = [one for one in contenders[1:] if one.score > max(best.score - _CLOSE, 0)]
+        _check_wording(question, best, texts)
         scores = [f"{question.text} “{best.words}”, margin {best.margin:.1f}, entailment {best.entailment:.2f}"]
     rival = next((one for one in rivals if not one.agrees(best)), None)
     if rival and not several:
@@ -75,6 +81,24 @@ def extract(question: Question, texts: Sequence[Text], *, as_written: bool = Fal
     value = _as_written(question, best) if as_written or not best.figure else _value(question, best, texts)
     confidence = round(1 / (1 + math.exp(-best.score / 3)), 3)
     return Found(value, confidence, best.text.cite(best.start, best.end), [best.text], scores)
+
+
+def _bar(question: Question, one: Candidate, shown: Sequence[Text]) -> float:
+    if not one.figure:
+        return _BAR_FOR_WORDS
+    return _BAR if question.stems & stems_of(premise(one.text, shown)) else _BAR_IN_OTHER_WORDS
+
+
+def _check_wording(question: Question, best: Candidate, shown: Sequence[Text]) -> None:
+    """Among many sentences, one that is nearly about what is asked is likely, and the networks are sure of it."""
+    if not isinstance(best.figure, Amount):
+        return
+    if clauses.is_a_tail(question, best.text, best.figure):
+        raise CannotTell(f"The nearest is “{best.words}”, which only starts when something else ends.")
+    if question.sort is Sort.EXTENT or not is_much(shown):
+        return
+    if clauses.differences(question, best.text, best.figure, premise(best.text, shown)) > 1:
+        raise CannotTell(f"The nearest is “{best.words}”, which may be about something else.")
 
 
 def _labelled(question: Question, texts: Sequence[Text]) -> Iterator[Candidate]:
@@ -129,10 +153,15 @@ def _marked(question: Question, texts: Sequence[Text]) -> Iterator[Candidate]:
 
 def _echoes(question: Question, one: Candidate) -> bool:
     """Whether it only names what is asked for, as a heading does."""
-    terms = terms_of(one.words)
-    is_heading = len(one.text.words) - len(one.words) < 8 and len(terms) < 4 and not any(map(str.isdigit, one.words))
+    terms, words = terms_of(one.words), one.text.words
+    is_title = ":" not in words and not any(word.islower() for word in re.findall(r"\w{5,}", words))
+    if is_title and len(words) < 100 and question.terms <= terms_of(words):
+        return not (re.search(r"\d", one.words) and question.terms <= terms_of(words[: one.start]))
+    is_heading = len(words) - len(one.words) < 8 and len(terms) < 4 and not any(map(str.isdigit, one.words))
     if terms and (terms <= question.terms or (is_heading and terms & question.terms)):
         return " or " not in question.text
+    if question.terms and question.terms <= terms and one.words.islower():
+        return True
     return english.only_echoes(question.text, one.words)
 
 
@@ -140,7 +169,8 @@ def _possible(question: Question, text: Text) -> list[Figure]:
     if figures.is_of_another(question, text):
         return []
     fitting = figures.fitting(question, text)
-    return [one for one in fitting if isinstance(one, Written) or figures.is_tied(question, text, one)]
+    tied = [one for one in fitting if isinstance(one, Written) or clauses.is_tied(question, text, one)]
+    return [one for one in tied if not clauses.is_anothers(question.stems, text, one)]
 
 
 def _scored(question: Question, one: Candidate, shown: Sequence[Text]) -> Candidate:

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 
 from axon_nb.models.reader import english
-from axon_nb.models.reader.amounts import MEASURE, Amount, amounts_in, period_in, scale_in, unit_in
-from axon_nb.models.reader.question import EXTENTS, Question, Sort, terms_of
+from axon_nb.models.reader.amounts import MEASURE, UNITS, Amount, amounts_in, period_in, scale_in, unit_in
+from axon_nb.models.reader.question import Question, Sort, terms_of
 from axon_nb.models.reader.texts import CannotTell, NotFound, Text
 from axon_nb.values.dates import Written, dates_in
 
 Figure = Amount | Written
 
-_LONG = 20  # words
+UNSCALED = "may be in a scale that its source names elsewhere"
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _PART_OF_A_YEAR = re.compile(r"\b(?:quarters?|q[1-4]|h[12]|half|(?:three|six|nine|[369]) months)\b", re.IGNORECASE)
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -55,7 +55,18 @@ def amounts_of(text: Text) -> Iterator[Amount]:
                 amount = amount.times(scale)
             elif cell or amount.unit:
                 amount = amount._replace(doubt="may or may not be in the scale that is named above it")
+        elif amount.scale == 1 and not amount.per and _may_lack_its_scale(text, amount, label):
+            amount = amount._replace(doubt=amount.doubt or UNSCALED)
         yield amount
+
+
+def _may_lack_its_scale(text: Text, amount: Amount, label: str) -> bool:
+    """A report may say once, pages before, that its amounts are in millions."""
+    if not text.source_has_scale or re.search(r"\bper\b", label, re.IGNORECASE):
+        return False
+    if amount.unit:
+        return MEASURE[amount.unit] == "money"
+    return bool(text.cell and text.cell.among > 1)
 
 
 def fitting(question: Question, text: Text) -> list[Figure]:
@@ -67,6 +78,7 @@ def fitting(question: Question, text: Text) -> list[Figure]:
         amount
         for amount in amounts_of(text)
         if (measures is None or MEASURE.get(amount.unit or "") in measures)
+        and not (question.counts and not question.unit and question.scale == 1 and amount.number % 1)
         and not (amount.may_be_year and not question.is_of_a_year and _dates_something(text, amount))
     ]
 
@@ -87,15 +99,13 @@ def is_labelled(question: Question, text: Text) -> bool:
         column = frozenset(term for term in column if not _YEAR.fullmatch(term))  # its rivals are the other years
     labels = column.union(*rows)
     named = [row for row in rows if row and row <= question.terms]
-    # A row's total is what the row's label means, and a group's header may add its dose.
-    extra = {term for term in column - question.terms - {"total"} if not term.isdigit() or _YEAR.fullmatch(term)}
-    if (extra - {"mg", "group"}) or not (named or (column and not rows)):
+    # A row's total is what the row's label means, and a header may add a quantity, as in "Aspirin 75 mg".
+    extra = column - question.terms - {"total", *UNITS}
+    if any(not term.isdigit() or _YEAR.fullmatch(term) for term in extra) or not (named or (column and not rows)):
         return False
-    around = terms_of(" ".join([*text.above, cell.row_header, *cell.row, cell.column]))
-    years = {term for term in labels if _YEAR.fullmatch(term)}
-    return question.terms <= (labels if years else labels | {t for t in around if _YEAR.fullmatch(t)}) | (
-        terms_of(cell.row_header) | {"group"}
-    ) and not is_of_another(question, text)
+    if not any(map(_YEAR.fullmatch, labels)):
+        labels |= set(_YEAR.findall(" ".join([*text.above, *cell.row, cell.column])))
+    return question.terms <= labels | terms_of(cell.row_header) and not is_of_another(question, text)
 
 
 def is_of_another(question: Question, text: Text) -> str:
@@ -114,27 +124,6 @@ def is_of_another(question: Question, text: Text) -> str:
     }:
         return "group"
     return ""
-
-
-def is_tied(question: Question, text: Text, amount: Amount) -> bool:
-    """Whether the question has a word that stands by the amount, or that is the subject or verb of its clause.
-
-    A long sentence speaks of several things, and both networks give its amounts to any of them.
-    """
-    before, after = text.words[: amount.start].split(), text.words[amount.end :].split()
-    if len(before) + len(after) < _LONG:
-        return True
-    near = [*before[-4:], *after[:3]]
-    verbs = [at for at, word in enumerate(before) if word in english.AUXILIARIES]
-    if verbs and len(before) - verbs[-1] < _LONG:
-        subject = re.split(r"[,;:] ", " ".join(before[: verbs[-1]]))[-1].split()[-8:]
-        if [word.lower() for word in subject[-3:]].count("this"):  # a text that speaks of itself may use any name
-            return True
-        near += [*subject, *before[verbs[-1] :][:4]]
-    elif verb := next((at for at, word in enumerate(after) if word in english.AUXILIARIES), None):
-        near += after[verb : verb + 4]
-    stems = {term[:5] for term in terms_of(" ".join(near))}
-    return any(term[:5] in stems for term in question.terms - EXTENTS if not term.isdigit())
 
 
 def is_denied(question: Question, text: Text, start: int) -> bool:

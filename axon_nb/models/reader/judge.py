@@ -21,6 +21,8 @@ _UNRELATED = 0.3  # of a claim's words; with more of them, the model may just ha
 _PREMISE = 600  # characters read at once; in more, the model overlooks the sentence that matters
 _NEAREST = 8  # sentences that are weighed at all
 
+# Two negations, as in "The duty does not apply to" or "shall not disclose it, except". What follows is allowed.
+_LIFTS = re.compile(r"\b(obligation|dut(y|ies)|restriction|prohibition)s?\b.* not (apply|extend)\b|\bnot? .*\bexcept\b")
 _STANCES = {
     True: r"yes|true|supports?|supported|entails?|entailed|entailment|agrees?|confirms?|confirmed",
     False: r"no|false|contradicts?|contradicted|contradiction|refutes?|refuted|disagrees?",
@@ -71,7 +73,8 @@ def decide(claim: str, texts: Sequence[Text]) -> Found:
 
 def overlooks_denial(claim: str, group: Sequence[Text]) -> bool:
     """Whether the claim affirms an item of a list that denies its items."""
-    return english.denies(nearest(group, claim)[0].lead) and not english.denies(claim)
+    lead = re.split(r"[.:] ", nearest(group, claim)[0].lead)[-1]
+    return english.denies(lead) and not (english.denies(claim) or _LIFTS.search(lead))
 
 
 def assurance(odds: Odds, claim: str, group: Sequence[Text]) -> float:

@@ -7,7 +7,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from axon_nb.models.reader import english
-from axon_nb.models.reader.amounts import MEASURE, SCALES, UNITS, period_in
+from axon_nb.models.reader.amounts import MEASURE, PERIODS, SCALES, UNITS, period_in
 
 
 class Sort(Enum):
@@ -28,7 +28,8 @@ def _set(words: str) -> frozenset[str]:
 # What some nouns are measured in. Any other noun may be measured in anything.
 _DAYS = _set("date deadline")
 EXTENTS = _set("duration period term length")
-_MONEY = _set("price cost fee charge rent salary wage revenue income profit budget deposit")
+_PRICES = _set("price cost fee charge")
+_MONEY = _PRICES | _set("rent salary wage revenue income profit budget deposit")
 _SHARES = _set("percent percentage rate share proportion ratio margin")
 # What may be below zero. Brackets around anything else, such as a payment, may only say that it is taken off.
 _SIGNED = _set("income profit earning result balance change growth margin flow return equity net ebit ebitda eps")
@@ -36,7 +37,9 @@ _LOSSES = _set("loss deficit shortfall lose lost")
 _LIMITS = _set("maximum minimum max min most least limit cap ceiling threshold within")
 # Words that say nothing of which value is meant.
 _LIGHT = english.SMALL_WORDS | english.QUESTION_WORDS
-_LIGHT |= _set("much many large big amount value figure company fiscal fy year end ended report reported earn there it")
+_LIGHT |= _set(
+    "much many large big amount value figure company fiscal fy year end ended report reported earn there it group"
+)
 _LIGHT -= {"not", "other", "without", "before", "after"}
 _SPELLINGS = {"no": "number", "nr": "number", "#": "number"}
 
@@ -66,7 +69,7 @@ class Question(NamedTuple):
         scale = re.search(rf"(?:\bin|\(|many)(?: \S+)? ({_SCALE})s?\b", words)
         if sort not in (Sort.TEXT, Sort.LIST, Sort.DAY):
             text = _IN_UNIT.sub(lambda match: "" if _names_a_unit(match) else match[0], text)
-        counts = bool(re.search(r"\b(how many|number of)\b", words))
+        counts = bool(re.search(r"\b(how many|number (of|with|who))\b", words))
         wanted = SCALES[scale[1]] if scale else 1
         return Question(text, sort, units[-1] if units else None, period_in(words), wanted, counts, terms_of(text))
 
@@ -84,6 +87,17 @@ class Question(NamedTuple):
         if self.terms & _MONEY and not self.terms & {"change", "growth", "increase", "time", "notice", *EXTENTS}:
             return {"money", None}
         return {*MEASURE.values(), None} - {"share"} if self.sort is Sort.INTEGER or "amount" in self.text else None
+
+    @property
+    def stems(self) -> frozenset[str]:
+        return stems_of(self.text)
+
+    @property
+    def specific(self) -> frozenset[str]:
+        """Less the stems that only say what sort of figure is wanted, for which a text may have any word."""
+        counted = re.findall(r"\b(?:how many|number of) (\w+)", self.text.lower()) or ["number"]
+        named = self.stems - stems_of(" ".join([*EXTENTS, *_PRICES, *UNITS, *PERIODS, "long total"]))
+        return named - stems_of(counted[0]) or named
 
     @property
     def numbers(self) -> frozenset[str]:
@@ -124,6 +138,11 @@ def terms_of(text: str) -> frozenset[str]:
     )
     words = (_SPELLINGS.get(word, word) for word in re.findall(r"[^\W_]+|#", text))
     return frozenset(singular(word) for word in words if word not in _LIGHT and singular(word) not in _LIGHT)
+
+
+def stems_of(text: str) -> frozenset[str]:
+    """Its terms, cut so that "randomised" meets "randomization"."""
+    return frozenset(term[:5] for term in terms_of(text))
 
 
 def singular(word: str) -> str:

@@ -13,10 +13,11 @@ from axon_nb.evidence.sentences import sentences as sentence_spans
 from axon_nb.models.reader import english
 from axon_nb.models.reader.question import terms_of
 from axon_nb.models.reader.tables import Cell, cells_of, is_figure
-from axon_nb.records import Passage, text_of
+from axon_nb.records import Evidence, Passage, text_of
 
 _LONGEST = 900  # characters; with a question, even digits then fit one pass
 _LEAD = 200  # characters of a lead-in that are read with each item
+_SCALE_NOTE = re.compile(r"[Ii]n (?:[Tt]housands|[Mm]illions|[Bb]illions)(?! of (?!\S*\s?(?:dollars|euros|pounds)))")
 _RULE = re.compile(r"[\s|:=-]*")
 _BULLET = re.compile(r"(?:[-*+•◦▪●·–]|\(?(?:\d{1,3}(?:\.\d+)*|[a-zA-Z]|[ivxIVX]{2,5})[.)])\s+")
 _INLINE_ITEM = re.compile(r"(?<!\S)\((?:[a-z]|[ivx]{2,4}|\d)\)\s")
@@ -32,6 +33,7 @@ class Text(NamedTuple):
     cells: tuple[Text, ...] = ()  # of a row
     cell: Cell | None = None  # `words` ends with its value and a full stop
     own: Passage | None = None  # the cell or the item alone
+    source_has_scale: bool = False  # somewhere, its source says "in thousands" or the like
 
     @property
     def start(self) -> int:
@@ -69,14 +71,17 @@ class CannotTell(NotFound):
 
 def of_passages(passages: Iterable[Passage]) -> list[Text]:
     """In each source's own order. A lead-in brings its items, which are shown with it."""
-    by_source: dict[object, set[Passage]] = {}
+    by_source: dict[Evidence, set[Passage]] = {}
     for passage in passages:
         found = by_source.setdefault(passage.evidence, set())
         found.add(passage)
         if text_of(passage).endswith(":"):
             after = [one for one in context_of(passage) if one.start >= passage.end]
             found.update(one for one in after if _BULLET.match(text_of(one)))
-    texts = [text for found in by_source.values() for one in _apart(found) for text in _of_passage(one)]
+    texts: list[Text] = []
+    for evidence, found in by_source.items():
+        blank = Text("", source_has_scale=bool(_SCALE_NOTE.search(text_of(evidence))))
+        texts += [text for one in _apart(found) for text in _of_passage(one, blank)]
     leads = {text.lead.strip(": ") for text in texts if text.lead}
     return [text for text in texts if text.words.strip(": ")[-_LEAD:] not in leads]
 
@@ -139,14 +144,14 @@ def _apart(passages: set[Passage]) -> Iterator[Passage]:
             yield passage
 
 
-def _of_passage(passage: Passage) -> Iterator[Text]:
+def _of_passage(passage: Passage, blank: Text) -> Iterator[Text]:
     evidence, source = passage.evidence, text_of(passage.evidence)
     lines = [text_of(one) for one in above(passage)]
     start = passage.start  # of the prose that has not been given yet
 
     def text(start: int, end: int) -> Text:
         titles = tuple(" ".join(line.lstrip("#").split()) for line in lines if not line.startswith("|"))
-        return Text("", Passage(evidence, start, end), titles)
+        return blank._replace(passage=Passage(evidence, start, end), above=titles)
 
     def prose(end: int) -> Iterator[Text]:
         if source[start:end].strip():
