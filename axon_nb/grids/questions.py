@@ -22,7 +22,7 @@ from axon_nb.values import codec
 from axon_nb.values.types import BUILT_IN
 
 DOCUMENT = "document"  # the flow's parameter, and the heading of the rows' names
-PASSAGES = 5  # that the default model is shown
+PASSAGES = 8  # that the default model is shown
 PART_SIZE = 100_000  # characters that any other is shown at once
 
 _SCALARS = {str: "String", int: "Integer", float: "Float", bool: "Boolean", datetime.date: "Date"}

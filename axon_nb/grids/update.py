@@ -15,7 +15,7 @@ from axon_nb import threads
 from axon_nb.display import PLAIN, plural, under_a_bar
 from axon_nb.errors import AxonError, StoreError
 from axon_nb.grids import progress
-from axon_nb.grids.definition import Definition, Work, python_names, save
+from axon_nb.grids.definition import LOCAL, Definition, Work, python_names, save
 from axon_nb.grids.documents import Documents, follow, record
 from axon_nb.grids.people import out_of_use
 from axon_nb.grids.plan import Plan
@@ -117,7 +117,20 @@ def update(
             print(f"{name} is not finished. {result.stopped}", file=sys.stderr)
         for said in result.verdicts:
             print(f"{name}: {said}", file=sys.stderr)
+        if definition.model == LOCAL and not (stored and Definition.of(stored).model == LOCAL):
+            _suggest_a_larger_model(engine, name, after.values())
     return result
+
+
+def _suggest_a_larger_model(engine: Engine, name: str, judgments: Iterable[str]) -> None:
+    outcomes = [row.outcome for row in engine.ledger.judgments(list(judgments))]
+    gaps = outcomes.count(Outcome.INSUFFICIENT)
+    if gaps >= 4 and 3 * gaps >= len(outcomes):
+        print(
+            f"{name}: {gaps:,} of {len(outcomes):,} cells are open. The local model only finds values that are plainly "
+            f'stated. For a larger one: s.grid({name!r}, model="ollama:MODEL"), or --model ollama:MODEL',
+            file=sys.stderr,
+        )
 
 
 class _Updating:

@@ -151,9 +151,9 @@ def test_a_rejected_answer_is_read_for_anew(hosted, reader):
 
 def test_the_model_decides_what_is_shown_unless_k_is_given(m):
     over, ask = [m.evidence.add("terms", PLANS)], {"a": "Notice?"}
-    assert "k: 5" in m.grid("g", over, ask, model="local", dry=True).source
+    assert "k: 8" in m.grid("g", over, ask, model="local", dry=True).source
     m.grid("g", over, ask)
-    assert "k: 5" in m.grid("g", model="local", dry=True).source
+    assert "k: 8" in m.grid("g", model="local", dry=True).source
     m.grid("g", k=2)
     assert "k: 2" in m.grid("g", ask={"b": "Fee?"}).source
     assert "Find" not in m.grid("g", over, ask).source

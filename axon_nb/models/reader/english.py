@@ -55,6 +55,10 @@ def denies(text: str) -> bool:
     return bool(_DENIAL.search(text))
 
 
+def after_denial(text: str) -> str:
+    return _DENIAL.split(text)[-1]
+
+
 def is_yes_or_no(question: str) -> bool:
     return bool(AUXILIARIES.intersection(words_of(question)[:1]))
 

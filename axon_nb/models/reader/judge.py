@@ -21,8 +21,6 @@ _UNRELATED = 0.3  # of a claim's words; with more of them, the model may just ha
 _PREMISE = 600  # characters read at once; in more, the model overlooks the sentence that matters
 _NEAREST = 8  # sentences that are weighed at all
 
-# Two negations, as in "The duty does not apply to" or "shall not disclose it, except". What follows is allowed.
-_LIFTS = re.compile(r"\b(obligation|dut(y|ies)|restriction|prohibition)s?\b.* not (apply|extend)\b|\bnot? .*\bexcept\b")
 _STANCES = {
     True: r"yes|true|supports?|supported|entails?|entailed|entailment|agrees?|confirms?|confirmed",
     False: r"no|false|contradicts?|contradicted|contradiction|refutes?|refuted|disagrees?",
@@ -74,7 +72,12 @@ def decide(claim: str, texts: Sequence[Text]) -> Found:
 def overlooks_denial(claim: str, group: Sequence[Text]) -> bool:
     """Whether the claim affirms an item of a list that denies its items."""
     lead = re.split(r"[.:] ", nearest(group, claim)[0].lead)[-1]
-    return english.denies(lead) and not (english.denies(claim) or _LIFTS.search(lead))
+    if english.denies(claim) or not english.denies(lead):
+        return False
+    # In "does not cover goods that are:", the items only describe. It is "cover" that is denied.
+    denied = english.words_of(english.after_denial(lead))
+    verb = next((word for word in denied if word not in english.SMALL_WORDS), "")
+    return not {"that", "which", "who", "if"}.intersection(denied) or verb[:5] in claim.lower()
 
 
 def assurance(odds: Odds, claim: str, group: Sequence[Text]) -> float:
