@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from axon_nb import Policy, Reply, checks
+from axon_nb import Policy, Reply, checks, downloads
 from axon_nb.errors import AnchorViolation, ModelError
 from axon_nb.models.reader import networks
+from axon_nb.models.support import of_sentence
 from tests.support import add, run, vet
 
 LAW = "This Agreement is governed by the laws of the State of New York."
@@ -43,6 +44,54 @@ def test_a_real_quotation_must_also_say_it(m, fake, words, output, value, quote,
     judgment = answer(m, fake, words, Reply(value, [quote]), output)
     assert (checks.citation_exists(judgment), checks.supported(judgment)) == (True, verdict)
     assert quote in checks.supported.explain(judgment).passage.text
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "verdict"),
+    [
+        ("Net income was $95k.", 95_000, True),
+        ("Net income was $95k.", 95, False),
+        ("Net income was $(2,208).", -2208, True),
+        ("Net income was $(2,208).", 2208, False),
+    ],
+)
+def test_a_number_must_have_the_form_of_its_passage(m, fake, text, value, verdict):
+    fake.replies["S"] = Reply(value, [text])
+    (doc,) = add(m, doc=text)
+    judgment = run(m, 'step S { given: d ask: "What was net income?" output: Float }', d=doc).result
+    assert checks.supported(judgment) is verdict
+
+
+@pytest.mark.parametrize(("weeks", "verdict"), [(6, True), (8, False)])
+def test_a_summary_is_judged_a_sentence_at_a_time(m, fake, weeks, verdict):
+    texts = {"quote": "The price is 840 euros per tonne.", "plan": "Delivery takes 6 weeks."}
+    fake.replies["S"] = Reply(f"A tonne costs 840 euros. Delivery takes {weeks} weeks.", list(texts.values()))
+    a, b = add(m, **texts)
+    m.define('flow F(a: Document, b: Document) { step S { given: [a, b] ask: "Summarise them." } }')
+    assert checks.supported(m.run("F", {"a": a, "b": b}).result) is verdict
+
+
+@pytest.mark.parametrize(
+    ("sentence", "finding"),
+    [
+        ("Revenue was $5 million in 2023.", "supported"),
+        ("Revenue was $6 million in 2023.", "contradicted"),
+        ("The firm is well run.", "not found"),
+    ],
+)
+def test_one_sentence_against_its_passages(m, sentence, finding):
+    (doc,) = add(m, doc="Revenue was $5 million in 2023 and $4 million in 2022.")
+    assert of_sentence(sentence, doc.passages).finding == finding
+
+
+def test_showing_a_repair_starts_no_download(m, monkeypatch):
+    vet(m)
+    add(m, quote="The price is 965 euros per tonne.")
+    repair = m.repair()
+    monkeypatch.setattr(networks, "_loaded", {})
+    monkeypatch.setattr(downloads, "_cached", lambda *_: None)
+    monkeypatch.setattr(downloads, "_download", lambda *_: pytest.fail("it downloads"))
+    assert "axon-nb prefetch" in repr(repair)
 
 
 def test_a_policy_shows_the_sentence_and_a_purge_erases_it(s, fake):

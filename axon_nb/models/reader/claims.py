@@ -5,16 +5,17 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from axon_nb.models.reader import figures, judge, networks, numerals
-from axon_nb.models.reader.amounts import Amount
+from axon_nb.models.reader import clauses, figures, judge, networks, numerals
+from axon_nb.models.reader.amounts import Amount, amounts_in
 from axon_nb.models.reader.numerals import Stated
-from axon_nb.models.reader.question import terms_of
+from axon_nb.models.reader.question import stems_of, terms_of
 from axon_nb.models.reader.texts import Text, joined
 from axon_nb.models.support import Support
 from axon_nb.records import Passage
 
 _PREMISE = 1800  # characters, which fit one pass
 _ENOUGH = 4.05  # assurance; fitted on half of ContractNLI's development split
+_CONTRADICTED = 0.9  # the network is quick to see a contradiction in what is only about something else
 _RIVALS = 2
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 
@@ -44,12 +45,7 @@ def unrivalled(claim: str, words: str, stated: Stated, premise: str) -> Support 
     The network often passes any figure that the sentence has.
     """
     text, figure = stated.text, stated.figure
-    if isinstance(figure, Amount):
-        alike = [one for one in figures.amounts_of(text) if one.unit == figure.unit and not one.may_be_year]
-        rivals: list[figures.Figure] = list(alike)
-    else:
-        rivals = list(figures.days_of(text))
-    rivals.sort(key=lambda one: abs(one.start - figure.start))
+    rivals = sorted(clauses.alike(text, figure), key=lambda one: abs(one.start - figure.start))
     others = [text.words[one.start : one.end] for one in rivals if not figures.agree(one, figure)]
     ours = networks.weigh(premise, claim).entailment
     for other in [other for other in dict.fromkeys(others) if other not in claim][:_RIVALS]:
@@ -81,12 +77,14 @@ def _against(claim: str, group: list[Text]) -> Support:
     given = [(words, _in_place(claim, found)) for words, found in numerals.of_claim(claim, group) if found is not None]
     premise = _premise(group, given)
     odds = networks.weigh(premise, claim)
-    is_contradicted = odds.contradiction > 0.9
+    is_contradicted = odds.contradiction > _CONTRADICTED
     if missing := [words for words, found in given if not found]:
         return Support(False, f"“{missing[0]}” is not in what it cites", closest.passage, is_contradicted)
     if is_contradicted:
         return Support(False, "what it cites says otherwise", closest.passage, True)
-    if odds.entailment < 0.05 or (judge.assurance(odds, claim, group) < _ENOUGH and odds.entailment < 0.98):
+    # Shared words make up for the network's doubt, but not about a figure: a wrong one shares them too.
+    is_doubted = odds.contradiction > 0.5 or odds.entailment < (0.5 if given else 0.05)
+    if is_doubted or (judge.assurance(odds, claim, group) < _ENOUGH and odds.entailment < 0.98):
         if odds.entailment > 0.5:
             return Support(None, "what it cites is near it, but in other words", closest.passage)
         return Support(False, "what it cites does not say so", closest.passage)
@@ -95,9 +93,19 @@ def _against(claim: str, group: list[Text]) -> Support:
     for words, found in given:
         if found[0].doubt:
             return Support(None, found[0].doubt.rstrip("."), found[0].text.passage)
+        if all(_is_anothers(claim, words, one) for one in found):
+            return Support(None, f"“{words}” seems to be said of something else", found[0].text.passage)
         if not found[0].text.cell and (rivalled := unrivalled(claim, words, found[0], premise)):
             return rivalled
     return Support(True, "what it cites entails it", closest.passage)
+
+
+def _is_anothers(claim: str, words: str, stated: Stated) -> bool:
+    """Whether what the claim says of these words is said of another figure in the passage."""
+    text = Text(claim)
+    own = [clauses.clause_of(text, one) for one in amounts_in(claim) if claim[one.start : one.end] == words]
+    asked = stems_of(f"{own[0].before} {own[0].after}") if own else frozenset()
+    return "respectively" not in stated.text.words and clauses.is_anothers(asked, stated.text, stated.figure)
 
 
 def _in_place(claim: str, found: list[Stated]) -> list[Stated]:

@@ -113,6 +113,8 @@ def _same_amounts(claim: str, given: Amount, text: Text) -> Iterator[Stated]:
     step = Decimal(1).scaleb(int(given.number.normalize().as_tuple().exponent)) if is_rough else given.step
     may_round = is_rough or (given.scale > 1 and abs(given.number) >= 10 * step)
     for amount in figures.amounts_of(text):
+        if amount.doubt == figures.UNSCALED:
+            amount = amount.times(given.scale)
         if abs(abs(amount.number) - abs(given.number)) * 2 > (step if may_round else 0):
             continue
         if not (_same_unit(given, amount) and _same_sign(claim, given, amount, text)):

@@ -44,7 +44,7 @@ def ask(session, text, words, output="String"):
         (START, "What is the effective date?", "Date", "2024-01-15", "January 15, 2024"),
         (
             f"{ASSIGN} {ENDS}",
-            "How long is the term of this agreement?",
+            "After how long does this agreement terminate?",
             "String",
             "3 years",
             "third anniversary",
@@ -65,6 +65,31 @@ def test_the_answer_fits_its_type_and_cites_its_words(local, text, words, output
     answer = ask(local, text, words, output)
     assert (answer.value, [(c.text, c.how) for c in answer.citations]) == (value, [(cited, "cited")])
     assert 0 < answer.confidence <= 1
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "output", "value"),
+    [
+        (f"{START}\n\n9. Governing Law; Venue.\n\n{LAW}", "Governing law?", "String", "Delaware"),
+        ("Dan expects a salary of 95k euros.", "What salary does Dan expect?", "Float", 95_000),
+        ("Net income was $(2,208,887) in 2020.", "What was net income in 2020?", "Float", -2_208_887),
+        ("Net income was $2,208,887 in 2020.", "What was net income in 2019?", "Float", None),
+        ("The rate fell by 37% in the control group.", "How many were in the control group?", "Integer", None),
+        ("The duty lasts two years after termination.", "How long is the term?", "String", None),
+        ("Guests shall not: (a) smoke; (b) bring dogs; (c) sing.", "May guests bring dogs?", "Boolean", False),
+    ],
+)
+def test_it_is_right_or_silent(local, text, words, output, value):
+    found = ask(local, text, words, output).value
+    assert value in found if isinstance(value, str) else found == value
+
+
+def test_a_grid_that_is_left_open_says_so_once(local, capsys):
+    docs = add(local, a=LAW, b=ASSIGN)
+    local.grid("g", docs, {"fee": ("What is the fee?", float), "due": ("When is it due?", "Date")})
+    assert "g: 4 of 4 cells are open. The local model only finds" in capsys.readouterr().err
+    local.grid("g", [*docs, *add(local, c="It rains.", d="It snows.")])
+    assert "are open" not in capsys.readouterr().err
 
 
 def test_a_record_is_read_field_by_field(local):
