@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import nbformat
+from nbclient import NotebookClient
 
 from axon_nb.results.outputs import OUT_OF_DATE
-from notebooks.execute import execute, scratch_copy
+from notebooks.execute import WIDGET, scratch_copy
 
 EXAMPLE = re.compile(r"^```(python|axon)\n(.*?)^```\n(?:\n?```text\n(.*?)^```)?", re.DOTALL | re.MULTILINE)
 # What differs from run to run: durations, and ids that hold the time or the folder.
@@ -37,9 +38,10 @@ def code_of(example):
 
 
 def printed(cell):
-    texts = [output.get("text") or output.get("data", {}).get("text/plain", "") for output in cell.outputs]
+    shown = (output for output in cell.outputs if WIDGET not in output.get("data", {}))
+    texts = [output.get("text") or output.get("data", {}).get("text/plain", "") for output in shown]
     texts = [text.removeprefix(f"{OUT_OF_DATE}\n") for text in texts]  # the page shows what it printed then
-    lines = "\n".join(COLOUR.sub("", text).rstrip("\n") for text in texts).splitlines()
+    lines = "\n".join(COLOUR.sub("", text).rstrip("\n") for text in texts if text).splitlines()
     return "".join(f"{line.rstrip()}\n" for line in lines if not re.search(r"\[\d\d:\d\d<", line))  # a progress bar
 
 
@@ -55,12 +57,19 @@ def matches(shown, output):
 def differences(page, folder):
     found = examples(page)
     setup = ["%load_ext axon_nb"] if any(example[1] == "axon" for example in found) else []
+    if "%load_ext" in found[0][2]:
+        setup = []
     cells = [nbformat.v4.new_code_cell(code) for code in (*setup, *map(code_of, found))]
-    nbformat.write(nbformat.v4.new_notebook(cells=cells), path := Path(folder) / "page.ipynb")
-    outputs = map(printed, execute(path, scratch_copy(folder)).cells[len(setup) :])
+    outputs = []  # as each cell ends, since a later one may update what it shows
+    NotebookClient(
+        nbformat.v4.new_notebook(cells=cells),
+        timeout=900,
+        resources={"metadata": {"path": str(scratch_copy(folder))}},
+        on_cell_executed=lambda cell, **_: outputs.append(printed(cell)),
+    ).execute()
     return [
         Difference(example.span(3), example[3], output)
-        for example, output in zip(found, outputs, strict=True)
+        for example, output in zip(found, outputs[len(setup) :], strict=True)
         if example[3] is not None and not matches(example[3], output)
     ]
 
