@@ -185,6 +185,8 @@ class Finder:
                 missing[key] = part
         if not missing:
             return
+        if self._cluster and len(missing) > 1:
+            self._cluster.measure()
         work = partial(_tally, self.name) if self._cluster else partial(indexing.tally, self._model())
         total = sum(len(part.spans) for part in missing.values())
         with closing(indexing.build(map(self._draft, missing.values()), total, work, self._cluster)) as built:

@@ -97,8 +97,9 @@ class Resources:
 
     def rows_at_once(self, model: Model | None) -> int:
         """Of a grid or a report."""
+        if self.cluster:
+            self.cluster.measure()
         if isinstance(model, Elsewhere):
-            model.cluster.measure()
             return model.cluster.width  # while a row is being indexed, it is a single task
         if model and model.name.partition(":")[0] == "local":
             # It shares the processor among all that wait, so with many at once none would end until all do.
