@@ -30,6 +30,9 @@ class Support(StrEnum):
     CANNOT_TELL = "cannot tell"
     NO_CLAIM = "no claim"
 
+    def __repr__(self) -> str:
+        return repr(self.value)
+
 
 class Finding(NamedTuple):
     support: Support
@@ -113,14 +116,14 @@ class Checker:
         again = self._checked(claim, self._ask(claim, found.passages)._replace(passages=found.passages), behind)
         if again.support == found.support:
             return again
-        return again._replace(support=Support.CANNOT_TELL, note="What it cites does not settle it alone.")
+        return again._replace(support=Support.CANNOT_TELL, note="The quoted words do not settle it alone.")
 
     def _checked(self, claim: Claim, found: Finding, behind: Sequence[Passage]) -> Finding:
         """Whatever a model says, a number or a date must be in what is cited."""
         if found.support == Support.NO_CLAIM and not claim.values and numbers.claimed(claim.text):
             return found._replace(support=Support.NOT_FOUND)
         if found.is_sound and (lacking := _lacking(claim, [*found.passages, *behind])):
-            return found._replace(support=Support.NOT_FOUND, note=f"“{lacking[0]}” is not in what it cites.")
+            return found._replace(support=Support.NOT_FOUND, note=f"“{lacking[0]}” is not in the nearest text.")
         return found
 
     def _unless_contradicted(self, claim: Claim, found: Finding, candidates: Sequence[Candidate]) -> Finding:

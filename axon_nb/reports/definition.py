@@ -21,7 +21,6 @@ from axon_nb.reports.markup import Document
 from axon_nb.reports.values import Given
 from axon_nb.storage.journal import encode
 from axon_nb.storage.ledger import Ledger
-from axon_nb.storage.payloads import Origin
 from axon_nb.storage.rows import Row
 
 LONGEST = 1_000_000  # characters of a report
@@ -38,7 +37,6 @@ class Definition:
     file: str = ""  # the author's own, which is followed
     encoding: str | None = None  # of its sources' text files
     questions: dict[str, str] = field(default_factory=dict)  # of a draft, by heading
-    origins: dict[str, Origin] = field(default_factory=dict)  # what Python made its arguments from
 
     # Set when its text is stored
     text: str = ""  # an id in `texts`, of its sections

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from difflib import get_close_matches
 
-from axon_nb.evidence.context import with_context
+from axon_nb.evidence.context import context_of, with_context
 from axon_nb.models.base import Answer, Model, Reply, Request
 from axon_nb.models.reader import english
 from axon_nb.models.support import Support, of_sentence
@@ -37,7 +37,8 @@ class SentenceReader:
         with networks.metered() as used:
             found = self._read()
         cited = found.passages if found.verdict else [found.passage] if found.passage else []
-        note = "" if found.verdict else f"{found.reason[:1].upper()}{found.reason[1:]}."
+        reason = found.reason.replace("what it cites", "the nearest text")  # an author's sentence cites nothing
+        note = "" if found.verdict else f"{reason[:1].upper()}{reason[1:]}."
         return Answer(
             Reply(found.finding, cited),
             raw=f"{found.finding}: {found.reason}",
@@ -88,10 +89,19 @@ class SentenceReader:
         found = of_sentence(plain, self._passages[:1])
         if not found.verdict and self._passages[1:]:
             found = of_sentence(plain, self._passages)
+        if not found.verdict and (titles := self._titles(plain)):
+            titled = of_sentence(plain, [*titles, self._passages[0]])
+            found = titled._replace(passage=self._passages[0]) if titled.verdict else found
         if found.verdict and (stranger := self._stranger(text)):
             return Support(False, f"“{stranger}” is not in what it cites", found.passage)
         own = [one for one in found.passages if one == found.passage or any(_overlap(one, p) for p in self._passages)]
         return found._replace(passages=tuple(own))
+
+    def _titles(self, text: str) -> list[Passage]:
+        """The headings that name what the sentence is about, where the best passage says only "the building"."""
+        best = self._passages[0]
+        names = [name for name in self._whose if name in text and name not in text_of(best)]
+        return [one for one in context_of(best) if one.end <= best.start and any(n in text_of(one) for n in names)]
 
     def _stranger(self, text: str) -> str | None:
         """A name in the sentence that the passages lack. The network lets one name pass for another."""

@@ -98,7 +98,7 @@ def question(
 
 def record(engine: Engine, definition: Definition, posed: Posed, sources: Sources, model: Model, start: Start) -> str:
     """Returns the run."""
-    report, made = definition.name, Traced(None)
+    report = definition.name
     options: RunOptions = {"sentence": {"key": posed.key, "recipe": posed.recipe}}
     start = replace(
         start,
@@ -113,7 +113,7 @@ def record(engine: Engine, definition: Definition, posed: Posed, sources: Source
     )
     with job, job.recorder.start(None, "sentence", STEP, flow=report) as root:
         try:
-            job.result = _Checking(job, root, sources).judge(posed, made)
+            job.result = _Checking(job, root, sources).judge(posed)
         except Exception as error:
             if start.redo or isinstance(error, StoreError):
                 raise
@@ -141,14 +141,14 @@ class _Checking:
         said = self._said[asked][1]
         return _recalled(self._answers, asked, passages, (said.traced and said.traced.note) or said.note)
 
-    def judge(self, posed: Posed, made: Traced) -> Traced:
+    def judge(self, posed: Posed) -> Traced:
         job, root = self._job, self._root
         ids = dict.fromkeys(value.judgment for value in posed.values.values() if value.judgment)
         values = [import_judgment(job.ledger, id) for id in ids]
         self._values = [Edge(id, SHOWN) for id in ids]
-        job.recorder.use([*ids, *(edge.on for edge in made.edges if edge.on in job.ledger.graph)])
+        job.recorder.use(list(ids))
         lacks = [value.lack for value in posed.values.values()]
-        lacks += [f"{value.note[:1].upper()}{value.note[1:]}." for value in (*values, made) if value.missing]
+        lacks += [f"{value.note[:1].upper()}{value.note[1:]}." for value in values if value.missing]
         if any(lacks):
             found = Finding(Support.CANNOT_TELL, note=next(filter(None, lacks)))
         elif posed.is_opinion:
@@ -171,7 +171,7 @@ class _Checking:
             posed.text,
             kind.value,
             digest(f"{found.support}\0{key}"),
-            union([*values, made]) | {source_edge(passage.evidence, CITED) for passage in passages},
+            union(values) | {source_edge(passage.evidence, CITED) for passage in passages},
             [*(cite(passage, "cited") for passage in passages), *inherit(values)],
             outcome=_OUTCOMES.get(found.support, Outcome.COMPLETED).value,
             calls=UNBOUNDED if found.question else 0,

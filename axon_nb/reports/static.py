@@ -7,8 +7,10 @@ from html import escape
 
 from axon_nb.display import PLAIN, SHOWN
 from axon_nb.files import shown
+from axon_nb.lineage import explain
 from axon_nb.records import shorten
 from axon_nb.reports import export, following, html
+from axon_nb.reports.check import Support
 from axon_nb.reports.page import page_of
 from axon_nb.reports.snapshot import Line, Snapshot
 
@@ -32,6 +34,14 @@ def _proposal(line: Line) -> str:
     return f"Proposed: {line.proposal}" if line.proposal else "Proposed: strike it."
 
 
+def _sources(now: Snapshot, line: Line) -> str:
+    """What it cites, and what its values rest on."""
+    names = [cite.source for cite in line.checked.row.citations if cite.how == "cited"] if line.checked else []
+    values = [value.judgment for value in line.posed.values.values() if value.judgment]
+    names += sorted(explain.sources_under(now.standing, values))
+    return shorten(", ".join(map(now.ledger.state.names.shown, dict.fromkeys(names))), 60)
+
+
 def text(now: Snapshot) -> str:
     """A sentence a line, with its sources or with what is wrong."""
     lines = [headline(now), *notes(now)]
@@ -39,12 +49,12 @@ def text(now: Snapshot) -> str:
     if len(now.lines) > SHOWN:
         shown_lines = [line for line in now.lines if now.mark(line)][:SHOWN]
     for line in shown_lines:
-        mark, cited = now.mark(line), line.checked.citations if line.checked else []
-        sources = shorten(", ".join(dict.fromkeys(one.evidence.present_name for one in cited)), 60)
+        mark, sources = now.mark(line), _sources(now, line)
+        is_supported = line.support == Support.SUPPORTED
         is_cell = now.document.written[line.at].role == "cell"
         words, after = line.posed.claim.text if is_cell else line.posed.text, mark or sources
         if now.document.written[line.at].role != "label":
-            lines.append(f"{'⚠' if mark else '✓' if sources else ' '} {words}{f'  [{after}]' if after else ''}")
+            lines.append(f"{'⚠' if mark else '✓' if is_supported else ' '} {words}{f'  [{after}]' if after else ''}")
         if line.proposal is not None:
             lines.append(f"    {_proposal(line)}")
     if len(shown_lines) < len(now.lines):

@@ -51,7 +51,7 @@ class Wording:
         text = " ".join(self.document.plain(words, values.text).split())
         # An opinion covers the values that the person saw.
         is_opinion = bool(edit and edit.data.get("opinion") == digest(text))
-        recipe = digest(str([text, claim, named, is_opinion, definition.identity, definition.origins]))
+        recipe = digest(str([text, claim, named, is_opinion, definition.identity]))
         found = Posed(self.keys[at], text, claim, named, is_opinion, recipe)
         if not named:
             self._without_values[at] = found

@@ -50,7 +50,7 @@ def test_every_finding(m):
 def test_a_number_must_be_in_what_is_cited_whatever_the_model_says(wrong):
     with Session(":memory:", lambda request: "supported") as s:
         (sentence,) = s.report("memo", wrong, over=add(s)).sentences
-        assert (sentence.support, "is not in what it cites" in sentence.note) == ("not found", True)
+        assert (sentence.support, "is not in the nearest text" in sentence.note) == ("not found", True)
 
 
 def test_invented_quotations_support_nothing(m):

@@ -50,11 +50,13 @@ function previewWords({ preview: { counts, elsewhere, publications }, host, tall
     .join(", ");
   const words = { mode: "preview", symbol: "eye", headline, note: "Nothing has changed yet." };
   if (previewed !== off) return words; // a grid's cells are counted before the rest is known
-  if (reached && calls !== undefined) {
+  const priced = calls !== 0 || bounded; // what a report's sentences will take is not known
+  if (reached && calls !== undefined && priced) {
     words.headline += `, ${callCount(calls + (counts.pending ?? 0), bounded && counts.pendingBounded !== false)}`;
   }
   const further = [few(publications), elsewhere && `${plural(elsewhere, "judgment")} in other runs`].filter(Boolean);
-  const next = host.live && reached ? " Try it makes those calls, to see what really changes." : "";
+  const trial = priced ? "makes those calls" : "asks the model again";
+  const next = host.live && reached ? ` Try it ${trial}, to see what really changes.` : "";
   const note = `Nothing has changed yet.${further.length ? ` It also reaches ${further.join("; ")}.` : next}`;
   return { ...words, note, list: publications };
 }

@@ -75,8 +75,8 @@ export function outlook(sentence, tried) {
   return {
     struck: words !== undefined,
     after: [
-      words && [" ", h("ins", "", words)],
       said && [" ", h("span", { class: "ax-verdict", "data-stands": moved }, said)],
+      words && [" ", h("ins", "", words)],
     ],
   };
 }
