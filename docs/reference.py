@@ -61,7 +61,7 @@ def usage(action):
     if action.nargs in ("+", "*"):
         word += "..."
     elif isinstance(action.nargs, int):
-        word = " ".join([word] * action.nargs)
+        word = " ".join(word if isinstance(word, tuple) else [word] * action.nargs)
     if action.option_strings:
         word = f"{action.option_strings[0]} {word}".strip()
     is_needed = action.required if action.option_strings else action.nargs not in ("?", "*")
