@@ -73,7 +73,7 @@ def test_prefetch(capsys):
     assert "nowhere" in capsys.readouterr().err
 
 
-def test_a_second_demo_writes_a_page_of_its_own(tmp_path, monkeypatch):
+def test_a_second_demo_writes_files_of_its_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / example.unused_page()).write_text("An earlier page.")
-    assert example.unused_page() == "axon-demo-2.html"
+    (tmp_path / example.unused_names()[1]).write_text("An earlier memo.")
+    assert example.unused_names() == ["axon-demo-2.html", "axon-demo-2.docx", "axon-demo-2-changes.docx"]

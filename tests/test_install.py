@@ -46,9 +46,8 @@ def test_demo(origin, tmp_path):
     # tests/widgets/test_editor.py drives these very files.
     assert contents(site / "share/jupyter/labextensions/axon-nb") == contents(ROOT / "extension/built") != {}
     done = sh(sys.executable, site / "bin/axon-nb", "demo", cwd=work, env=environment)
-    assert "euros_per_tonne: 840" in done.stdout
-    assert "5 of 12 need review, 7 stand" in done.stdout
-    assert done.stdout.endswith("no price is stated.\n")
-    assert done.stderr == ""
-    assert [file.name for file in work.iterdir()] == ["axon-demo.html"]
-    assert "840 euros per tonne" in (work / "axon-demo.html").read_text("utf-8")
+    for said in ("9 supported", "Now supported: survey", "Proposed: The roof is in good condition.", "strike it."):
+        assert said in done.stdout
+    assert [line for line in done.stderr.splitlines() if line.strip() and not line.startswith("memo |")] == []
+    assert {file.name for file in work.iterdir()} == {"axon-demo.html", "axon-demo.docx", "axon-demo-changes.docx"}
+    assert "2,400 square metres" in (work / "axon-demo.html").read_text("utf-8")

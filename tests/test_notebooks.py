@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import nbformat
 import pytest
 
@@ -37,6 +35,13 @@ SHOWS = {
         "without playbook: 13 of",
         "cell B",
     ],
+    "07": [
+        "until 2035",
+        "8 supported, 2 not found",
+        "7.5%",
+        "Proposed: The roof is in good condition.",
+        "tracked since",
+    ],
 }
 
 
@@ -62,7 +67,8 @@ def contents(folder):
 @pytest.mark.slow
 @pytest.mark.parametrize("path", NOTEBOOKS[::-1], ids=lambda path: path.name[:2])
 def test_it_runs_twice_in_the_folder_of_the_others(path, folder, tmp_path, monkeypatch):
-    monkeypatch.setenv("AXON_MODEL", {"01": "local", "06": "local", "02": "local:./none"}.get(path.name[:2], SMALL))
+    models = {"01": "local", "02": "local:./none", "06": "local", "07": "local"}
+    monkeypatch.setenv("AXON_MODEL", models.get(path.name[:2], SMALL))
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     before, notebook = contents(folder), nbformat.read(path, as_version=4)
     once = len(notebook.cells)
@@ -90,10 +96,8 @@ def test_it_is_shipped_executed_without_widget_state(path):
     assert not any(WIDGET in out.get("data", {}) for cell in code_cells(notebook) for out in cell.outputs)
 
 
-def test_the_demo_is_the_first_notebooks_example():
-    sources = [cell.source for cell in nbformat.read(NOTEBOOKS[0], as_version=4).cells]
-    assert "%%axon --into vetting\n" + (EXAMPLE / "vet.axon").read_text().strip() in sources
+def test_the_demo_has_the_notebooks_memo():
     texts = [
-        {file.name: file.read_text() for file in Path(folder, "supplier").glob("*.md")} for folder in (HERE, EXAMPLE)
+        {file.name: file.read_text() for file in folder.rglob("*.md")} for folder in (HERE / "weir-house", EXAMPLE)
     ]
-    assert texts[0] == texts[1]
+    assert texts[0] == texts[1] != {}

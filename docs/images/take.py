@@ -4,13 +4,14 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import nbformat
 from playwright.sync_api import expect
 
 from tests.widgets.browsing import Lab, open_browser, open_lab
 from tests.widgets.locators import card, press, switch
 
 HERE = Path(__file__).parent
-EXAMPLE = HERE.parents[1] / "axon_nb/example"
+NOTEBOOKS = HERE.parents[1] / "notebooks"
 START = """%load_ext axon_nb
 %axon evidence supplier/*.md --into docs
 from axon_nb import tool
@@ -25,9 +26,10 @@ def FewDefects(quality) -> bool:
 
 
 def take(lab):
-    shutil.copytree(EXAMPLE / "supplier", lab.root / "supplier")
+    shutil.copytree(NOTEBOOKS / "supplier", lab.root / "supplier")
     (lab.root / "supplier/reminder.md").write_text("Our last invoice was for 965 euros per tonne.", "utf-8")
-    lab.create("vet.ipynb", START, "%%axon\n" + (EXAMPLE / "vet.axon").read_text("utf-8"))
+    cells = nbformat.read(next(NOTEBOOKS.glob("01-*.ipynb")), 4).cells
+    lab.create("vet.ipynb", START, next(cell.source for cell in cells if cell.source.startswith("%%axon")))
     lab.run(0)
     lab.run(1)
     explorer = lab.explorer(1)
@@ -61,7 +63,7 @@ grid"""
 
 
 def take_grid(lab):
-    shutil.copytree(HERE.parents[1] / "notebooks/agreements", lab.root / "agreements")
+    shutil.copytree(NOTEBOOKS / "agreements", lab.root / "agreements")
     lab.create("suppliers.ipynb", GRID)
     lab.run(0)
     explorer = lab.explorer(0)
@@ -71,9 +73,25 @@ def take_grid(lab):
     explorer.screenshot(path=HERE / "grid.png", animations="disabled")
 
 
+def take_report(lab):
+    shutil.copytree(NOTEBOOKS / "weir-house", lab.root / "weir-house")
+    text = (NOTEBOOKS / "weir-house/memo.md").read_text("utf-8")
+    lab.create("memo.ipynb", "%load_ext axon_nb", f"%%axon report memo --over weir-house/sources\n{text}")
+    lab.run(0)
+    lab.run(1)
+    explorer = lab.explorer(1)
+    switch(explorer, "brochure").click()
+    press(explorer, "Try it")
+    expect(explorer.locator("ins").first).to_be_visible()
+    explorer.locator(".ax-sentence").filter(has_text="The roof").click()
+    expect(explorer.get_by_label("Sentence", exact=True).locator("mark").first).to_be_visible()
+    explorer.screenshot(path=HERE / "report.png", animations="disabled")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, open_browser() as browser, open_lab(browser, Path(folder)) as first:
         first.page.close()
         lab = Lab(browser, first.root, first.url, scale=1.5)
         take(lab)
         take_grid(lab)
+        take_report(lab)

@@ -1,8 +1,9 @@
 """A forgotten brace or quote is one error, on its own line, and its remedy gives the program back."""
 
+from pathlib import Path
+
 import pytest
 
-from axon_nb.example import HERE
 from axon_nb.language import analyse, parse
 from axon_nb.language.diagnostics import edited
 from axon_nb.language.tokens import Source
@@ -24,7 +25,7 @@ flow Read(doc: Document, rounds: List<Integer>) -> String {
 type Brief { text: String }
 run Read("a letter", [1, 2]) as Clerk
 """
-VET = (HERE / "vet.axon").read_text("utf-8")
+VET = Path(__file__).with_name("vet.axon").read_text("utf-8")
 
 
 def marks(source):
