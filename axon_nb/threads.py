@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 POLL = 0.1  # seconds; a wait without a limit cannot be interrupted on Windows
+_COLLECT_AFTER = 20_000  # new objects
 
 _loops: dict[tuple[int, int], asyncio.AbstractEventLoop] = {}
 _starting = threading.Lock()
@@ -49,6 +50,20 @@ def uncollected() -> Iterator[None]:
             gc.unfreeze()
         if enabled:
             gc.enable()
+
+
+@contextmanager
+def seldom_collected() -> Iterator[None]:
+    """For long work that keeps most of what it makes. At Python's pace, looking for garbage is a tenth of an update."""
+    usual = gc.get_threshold()
+    if not 0 < usual[0] < _COLLECT_AFTER:
+        yield
+        return
+    gc.set_threshold(_COLLECT_AFTER, *usual[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def spawn(work: Callable[[], T]) -> "Future[T]":

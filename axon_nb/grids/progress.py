@@ -60,6 +60,7 @@ def _bar(name: str, total: int, unit: str, *, hidden: bool) -> Any:
     )
 
 
+@threads.seldom_collected()
 def watch(
     ledger: Ledger, supervisor: Supervisor, name: str, work: Callable[[], object], total: int = 0, unit: str = ""
 ) -> None:
