@@ -19,10 +19,10 @@ from axon_nb.reports.report import Report
 from axon_nb.results import outputs
 from axon_nb.results.names import find_source, judgment_id
 from axon_nb.results.views import Run
-from axon_nb.threads import spawn
+from axon_nb.threads import spawn, uncollected
 from axon_nb.widgets import assets, collapse, picture, prose, protocol, scene, sheets, watching
 from axon_nb.widgets.actions import Actions
-from axon_nb.widgets.outline import Glimpse, uncollected
+from axon_nb.widgets.outline import Glimpse
 from axon_nb.widgets.questions import Questions
 from axon_nb.widgets.reopening import Calls
 from axon_nb.widgets.repairs import Repairs

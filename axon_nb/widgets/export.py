@@ -19,10 +19,11 @@ from axon_nb.reports.report import Report
 from axon_nb.results.names import run_row
 from axon_nb.results.views import Run
 from axon_nb.session import engine_of, measured_of
+from axon_nb.threads import uncollected
 from axon_nb.widgets import assets, collapse, passages, prose, protocol, publications, scene, sheets
 from axon_nb.widgets.details import Details
 from axon_nb.widgets.disk import Disk
-from axon_nb.widgets.outline import Outline, uncollected
+from axon_nb.widgets.outline import Outline
 
 if TYPE_CHECKING:
     from axon_nb.session import Session

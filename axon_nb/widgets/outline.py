@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import gc
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -21,21 +19,6 @@ from axon_nb.widgets import protocol
 WIDEST = 64  # a node with more children than this gets pages of them
 MANY_RUNS = 24  # more are grouped by flow
 VERDICT = "verdict"  # the kind of a confirmation or rejection, which shows on its subject's card and has none itself
-
-
-@contextmanager
-def uncollected() -> Iterator[None]:
-    """Reading a large store makes a million objects and no garbage. Looking for some would double the time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if gc.get_count()[0] > 100_000:  # straight to the oldest generation, or each younger one would scan them
-            gc.freeze()
-            gc.unfreeze()
-        if enabled:
-            gc.enable()
 
 
 class Item:

@@ -12,9 +12,10 @@ from axon_nb.results.names import owner_of, run_row
 from axon_nb.results.views import Run
 from axon_nb.session import engine_of, measured_of, policies_of
 from axon_nb.storage.ledger import new_id
+from axon_nb.threads import uncollected
 from axon_nb.widgets import collapse, prose, protocol, publications, scene, sheets, watching
 from axon_nb.widgets.disk import Disk
-from axon_nb.widgets.outline import Glimpse, Item, Outline, uncollected
+from axon_nb.widgets.outline import Glimpse, Item, Outline
 from axon_nb.widgets.preview import Preview
 from axon_nb.widgets.questions import Questions
 from axon_nb.widgets.repairs import Repairs

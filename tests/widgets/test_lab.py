@@ -150,7 +150,7 @@ def test_traits_verdicts_acceptance_and_publishing(lab):
     press(detail, "Confirm")
     expect(card(explorer, "Safety")).to_contain_text("confirmed")  # and there is one such card
     switch(explorer, "audit").click()
-    expect(explorer.locator("[data-upheld]")).to_have_count(1)
+    expect(card(explorer, "Safety")).to_have_attribute("data-status", "needs_review")  # it has not seen this
 
 
 def test_it_grows_while_a_cell_runs_and_opens_on_a_failure(lab):
