@@ -59,6 +59,7 @@ class Snapshot:
         self.listed, self.problems, self.sources_of = self.listing.names, self.listing.problems, self.listing.sources_of
         self.recipe = definition.recipe
         self._earlier: dict[str, tuple[Definition, str, set[str]]] = {}
+        self._keys: dict[str | None, str] = {}
         self._present: dict[str, bool] = {}
         self._steps: dict[str, dict[str, NodeRow]] = {}
         self._rows: dict[str, dict[str, Cell]] = {}
@@ -100,7 +101,9 @@ class Snapshot:
     def runs(self, document: str | None) -> list[RunRow]:
         """The runs of a row that count, newest first. There are several after one was cut short."""
         ledger = self.ledger
-        ids, active = ledger.runs_by_key.get(row_key(self.definition.name, document), ()), ledger.state.active
+        if document not in self._keys:
+            self._keys[document] = row_key(self.definition.name, document)
+        ids, active = ledger.runs_by_key.get(self._keys[document], ()), ledger.state.active
         runs = [ledger.runs[id] for id in ids if id in active]
         return sorted(runs, key=lambda run: -run.started) if runs[1:] else runs
 
@@ -227,7 +230,7 @@ class Snapshot:
         self.ledger.fetch_sources([name for name in names if name in self.ledger.state.versions])
 
     def cells(self) -> list[Cell]:
-        self.load(self.documents)
+        self.load(name for name in self.documents if name not in self._rows)
         return [cell for document in self.documents for cell in self.row(document).values()]
 
     def cell(self, document: str, column: Column, runs: Sequence[RunRow]) -> Cell:
