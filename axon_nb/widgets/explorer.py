@@ -156,7 +156,7 @@ class Explorer(Stage, anywidget.AnyWidget):
         return {**data, "text/plain": ""}
 
     def _take_picture(self) -> None:
-        with self._engine.ledger.lock:
+        with self._engine.ledger.lock, uncollected():
             if self._grid:
                 self._still = sheets.StillTable(self._sheets[self._grid.name], self._key, after_widget=self._live)
             elif self._report:
