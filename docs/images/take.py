@@ -68,7 +68,7 @@ def take_grid(lab):
     lab.run(0)
     explorer = lab.explorer(0)
     switch(explorer, "kestrel-couriers").click()
-    explorer.get_by_role("gridcell").filter(has_text="3250").click()
+    explorer.get_by_role("gridcell").nth(2).click()
     expect(explorer.get_by_label("Detail").locator("mark").first).to_be_visible()
     explorer.screenshot(path=HERE / "grid.png", animations="disabled")
 
