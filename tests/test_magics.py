@@ -225,6 +225,18 @@ def test_sql_of_several_lines_and_a_verdict_that_is_taken_back(kernel):
     assert "views are citations, edges, events, evidence" in kernel.attempt("%%axon sql\nFROM steps").error
 
 
+def test_a_printed_status_is_marked_for_as_long_as_it_is_untrue(kernel):
+    kernel.run(RUN)
+    assert "current" in kernel.run("%axon evidence").text
+    assert "current" in kernel.run("%axon why Price").text
+    assert kernel.run("kept = %axon why Price").outputs == []
+    marked = [one["text/plain"] for one in kernel.run("session.withdraw('quote');").outputs]
+    marked = [text for text in marked if text.startswith("OUT OF DATE. This has changed")]
+    assert any("passages" in text for text in marked) and any("Price" in text for text in marked)
+    restored = [one["text/plain"] for one in kernel.run("session.restore('quote')").outputs]
+    assert any(text.startswith("source") for text in restored)
+
+
 def test_the_other_commands(kernel):
     kernel.run(RUN)
     assert "Budget" in kernel.run("%axon reliance").text

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from argparse import Namespace
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +22,13 @@ from axon_nb.publish.commit import CommitOutcome
 from axon_nb.publish.prepare import PendingChange, last_prepared
 from axon_nb.records import Evidence
 from axon_nb.results.names import run_row
-from axon_nb.results.views import Judgment, Run
+from axon_nb.results.outputs import show_marked
+from axon_nb.results.views import Judgment, Judgments, Run
+from axon_nb.results.why import Why
 from axon_nb.review.fork import UNSET
 from axon_nb.review.repair import Revision
 from axon_nb.review.sensitivity import Plan
-from axon_nb.runtime.sources import load_named, load_quietly
+from axon_nb.runtime.sources import Loaded, Sources, load_named, load_quietly
 from axon_nb.session import Session, engine_of, policies_of
 
 
@@ -33,6 +36,10 @@ class Commands:
     def __init__(self, session: Session, cells: Cells) -> None:
         self._session, self._cells, self._shell, self._engine = session, cells, cells.shell, engine_of(session)
         self._revision: Revision | None = None
+        if getattr(self._shell, "kernel", None) is not None:
+            for kind in (Sources, Loaded, Why, Judgment, Judgments):  # these print statuses
+                show_kind = partial(show_marked, ledger=self._engine.ledger)
+                self._shell.display_formatter.ipython_display_formatter.for_type(kind, show_kind)
 
     def _named(self, word: str, *kinds: type) -> Any:
         """A notebook variable of one of these kinds, or `variable.result`, or else the word itself."""

@@ -162,7 +162,7 @@ def _card(card: Card, rows: dict[str, Row], preview: Preview) -> str:
         _text(x + 10, y + 38, text, room, "m"),
     ]
     if tag:
-        width = len(tag) * 6 + 14
+        width = len(tag) * 7 + 12
         place = Place(id="", x=x + card["w"] - width + 5, y=y - 8, w=width, h=16)
         parts += [_rect(place, "tag"), _text(place["x"] + 7, y + 3.5, tag, 200, "s")]
     return "".join(parts)

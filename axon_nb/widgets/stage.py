@@ -177,7 +177,10 @@ class Stage:
         """No event tells of a file that has changed. Looking takes too long to do it for every request."""
         outline = self._outline
         found = self._disk.look(self._grids["names"], None if isinstance(outline, Glimpse) else outline.sources)
+        notes = self._grid.notes if self._grid else []  # a new file changes no status
         with self._busy:
+            if self._grid and notes != self._sheets[self._shown].notes:
+                self._sheets[self._shown].notes, self._seen = notes, None
             if found != self._outline.standing.drift or prose.behind(outline.ledger, self._data.get("prose", [])):
                 self._seen = None
 

@@ -100,6 +100,14 @@ def test_a_verdict_or_a_withdrawal_sends_its_row_and_builds_no_graph(reviewing):
     assert "England" in json.dumps(scene(explorer)["view"])
 
 
+def test_a_new_file_is_noted_without_any_event(reviewing, tmp_path):
+    s, grid, _ = reviewing
+    explorer = s.explore(grid)
+    folder(tmp_path, dover=contract("Peru"))
+    repr(explorer)
+    assert scene(explorer)["sheet"]["notes"] == ["Its folder differs since the last update (new: dover)."]
+
+
 def test_a_cells_detail_is_the_same_without_the_outline(reviewing, monkeypatch):
     s, grid, _ = reviewing
     ids = [s.correct(grid["acme", "law"], "Wales").id, grid["birch", "start"].id, grid["cobalt", "law"].id, "@birch"]
