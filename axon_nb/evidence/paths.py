@@ -38,7 +38,7 @@ def find_files(
 
 def names_in(folder: Path) -> set[str]:
     """The paths of all that is no clutter, quickly: neither sorted, nor resolved, nor tested for being readable."""
-    found = set()
+    found: set[str] = set()
     for parent, folders, files in os.walk(folder):
         folders[:] = [name for name in folders if not _is_clutter(name)]
         found.update(parent + os.sep + name for name in files if not _is_clutter(name))

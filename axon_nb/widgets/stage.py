@@ -162,7 +162,7 @@ class Stage:
             self._direction, self._questions.rows = view["direction"], view["rows"]
         with outline.ledger.lock:
             self._data: protocol.Scene = {
-                **self._heading,
+                **self._heading,  # type: ignore[typeddict-item]  # the sheet is added as it is sent
                 "view": view,
                 "preview": Preview(outline, ()).of(view["rows"]),
                 "aside": self._aside,
