@@ -36,7 +36,8 @@ class SentenceReader:
 
         with networks.metered() as used:
             found = self._read()
-        cited = found.passages if found.verdict else [found.passage] if found.passage else []
+        settled = found.verdict or found.contradicted  # by all of them, so the nearest alone may not do
+        cited = found.passages if settled else [found.passage] if found.passage else []
         reason = found.reason.replace("what it cites", "the nearest text")  # an author's sentence cites nothing
         note = "" if found.verdict else f"{reason[:1].upper()}{reason[1:]}."
         return Answer(
@@ -111,7 +112,7 @@ class SentenceReader:
             names.add(subject[0].lower())
         for name in sorted(names - known - english.SMALL_WORDS):
             if not (stem(name) in map(stem, known) or get_close_matches(name, known, 1, 0.85) or PRONOUN.match(name)):
-                return next(word for word in re.findall(r"[^\W_]+", text) if word.lower() == name)
+                return next(word[0] for word in re.finditer(r"[^\W_]+", text) if word[0].lower() == name)
         return None
 
     def _without_owner(self, text: str) -> str:

@@ -112,10 +112,21 @@ class Match:
         self.evidence, self._query, self._index = evidence, query, (index := _index(evidence))
         self.own, self.around = query.own & index.names, query.around & index.names
         # A name that a source has in its title is said of each of its passages.
-        self.whose = {stem(name) for name in self.own & (index.title | index.owners)}
-        self._words = [word for word in query.words if word not in self.whose] or query.words
-        self.words = self._share([word] for word in self._words)
-        self.is_near = bool(self.words.max() >= _NEAR)
+        self.whose = {stem(name) for name in self.own if name in index.title or name in index.owners}
+
+    # Made on demand, since most sources are left out by their names alone.
+
+    @cached_property
+    def _words(self) -> list[str]:
+        return [word for word in self._query.words if word not in self.whose] or self._query.words
+
+    @cached_property
+    def words(self) -> Scores:
+        return self._share([word] for word in self._words)
+
+    @cached_property
+    def is_near(self) -> bool:
+        return bool(self.words.max() >= _NEAR)
 
     def _share(self, wanted: Iterable[Iterable[Term]]) -> Scores:
         found, count = np.zeros(self._index.size, np.float32), 0
@@ -201,7 +212,7 @@ class Sources(NamedTuple):
         known = [Match(query, evidence) for evidence in (*self.standing, *self.withdrawn) if evidence.spans]
         gone = {evidence.name for evidence in self.withdrawn}
         for by_own in (False, True):
-            homes = [home for home in known if home.is_near and (home.own if by_own else home.around)]
+            homes = [home for home in known if (home.own if by_own else home.around) and home.is_near]
             # A sentence that says itself whose it is goes before its heading.
             known = [
                 match

@@ -74,7 +74,7 @@ def main():
     _, small, large = (measure(size, model) for size in (2, 10, 100))  # the first loads the models
     for label in small:
         tenth, whole = small[label], large[label]
-        print(f"{label}: {tenth:.2f} s and {whole:.2f} s of processor time, {whole / tenth:.1f} times")
+        print(f"{label}: {tenth:.3f} s and {whole:.3f} s of processor time, {whole / tenth:.1f} times")
 
 
 if __name__ == "__main__":
