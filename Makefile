@@ -45,6 +45,7 @@ bench: .venv/dev.stamp .venv/bench.stamp .venv/docetl.stamp
 	$(BIN)/python -m benchmarks.check
 	$(BIN)/python -m benchmarks.explorer
 	$(BIN)/python -m benchmarks.grid
+	$(BIN)/python -m benchmarks.memos.growth
 	$(BIN)/python -m benchmarks.screen
 	$(BIN)/python -m benchmarks.review --docetl .venv/docetl/bin/python
 	$(BIN)/python -m benchmarks.workbook

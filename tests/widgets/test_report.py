@@ -1,6 +1,7 @@
 """The report view, in a real JupyterLab and in an exported page."""
 
 import nbformat
+import pytest
 from playwright.sync_api import expect
 from reportlab.pdfgen.canvas import Canvas
 
@@ -21,6 +22,7 @@ def words(sentences):
     return sentences.locator(".ax-words")
 
 
+@pytest.mark.slow
 def test_mending_a_memo_by_keyboard(lab):
     lab.create("memo/memo.ipynb", START, f"%%axon report memo --into memo\n{TEXT}")
     lab.run(0)
