@@ -33,7 +33,7 @@ def test_a_review_by_keyboard(lab):
     expect(cells).to_have_text(["England", "2020-01-05", "Ohio", "not stated", "error", "2021-03-09"])
 
     cells.nth(3).click()
-    expect(explorer.locator(".ax-detail")).to_contain_text("It read all of birch")
+    expect(explorer.get_by_label("Detail")).to_contain_text("It read all of birch")
     cells.nth(2).click()
     expect(explorer.locator(".ax-detail mark").first).to_have_text("Ohio")
     keys.press("Enter")
@@ -45,7 +45,7 @@ def test_a_review_by_keyboard(lab):
     keys.press("c")
     expect(cells.nth(0)).to_have_attribute("title", "England · confirmed")
     expect(current).to_have_text("error")
-    expect(explorer.locator(".ax-detail")).to_contain_text("ConnectionError: refused")
+    expect(explorer.get_by_label("Detail")).to_contain_text("ConnectionError: refused")
 
     lab.python("1", "clerk.refuses.clear()")
     press(explorer, "Update…")
