@@ -78,7 +78,10 @@ class Checker:
         candidates = self._sources.search(claim)
         best, said = candidates[:TRIED], list[Finding]()
         groups = [best[:1], best[1:2], best[:2], best[2:3], best[:3]][: (0, 1, 3, 5)[len(best)]]
+        doubted = set[str]()  # more text from elsewhere would only hide the doubt
         for group in groups:
+            if any(one.name in doubted for one in group):
+                continue
             if (found := self._try(claim, group, behind)) is None:
                 continue
             if found.support == Support.NO_CLAIM:
@@ -87,12 +90,13 @@ class Checker:
                 return self._unless_contradicted(claim, found, candidates)
             if len(group) == 1:
                 said.append(found)
+                if found.support == Support.CANNOT_TELL:
+                    doubted.add(group[0].name)
         if not said and self._reasons and not claim.values and self._ask(claim, ()).support == Support.NO_CLAIM:
             return Finding(Support.NO_CLAIM)
         nearest = tuple(passage for one in best for passage in one.passages)
-        for support in (Support.CONTRADICTED, Support.CANNOT_TELL):
-            if found := next((one for one in said if one.support == support), None):
-                return self._narrowed(claim, found, behind)._replace(nearest=nearest)
+        if found := next((one for one in said if one.support != Support.NOT_FOUND), None):  # the best source's
+            return self._narrowed(claim, found, behind)._replace(nearest=nearest)
         return Finding(Support.NOT_FOUND, note=said[0].note if said else "", nearest=nearest)
 
     def _try(self, claim: Claim, group: Sequence[Candidate], behind: Sequence[Passage]) -> Finding | None:

@@ -369,3 +369,12 @@ def test_a_mistake_is_told_and_nothing_is_stored(m, clerk, arguments, message):
     with pytest.raises(AxonError, match=message):
         m.report("new", **arguments)
     assert (m.reports(), clerk.requests) == ([], [])
+
+
+def test_more_sources_do_not_clear_a_doubt(s):
+    def doubter(request):
+        alone = len({passage.evidence.name for passage in request.passages}) == 1
+        return Reply("cannot tell" if alone else "supported", cites=request.passages)
+
+    text = "The price is 840 euros per tonne, and the defect rate was 1.2 percent."
+    assert s.report("memo", text, over=add(s), model=doubter).sentences[0].support == "cannot tell"
