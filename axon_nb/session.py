@@ -43,6 +43,7 @@ from axon_nb.runtime import functions, launch
 from axon_nb.runtime.engine import MEMORY, Engine
 from axon_nb.runtime.flow.modifiers import Modifiers
 from axon_nb.runtime.loading import examine
+from axon_nb.runtime.python.arguments import Arguments, traced
 from axon_nb.runtime.recheck import recheck
 from axon_nb.runtime.record.succession import FAILED
 from axon_nb.runtime.record.upgrade import link_copies
@@ -158,6 +159,10 @@ class Session:
         """Add the definitions in `source`, or none of them if it has an error. Its `run` statements are not run."""
         analysis = self._engine.definitions.analyse(source, path, strict=strict)
         self._engine.definitions.adopt(analysis)
+        arguments = Arguments(self._engine.python, "define")
+        origin = arguments.origin(0, "source", source)
+        for name, definition in analysis.definitions.items() if origin or self._engine.ledger.state.made else ():
+            arguments.record(launch.subject_of(definition), f"the definition of {name}", {"source": origin})
         return analysis.diagnostics
 
     def forget(self, name: str) -> None:
@@ -209,6 +214,7 @@ class Session:
             raise AxonError(f"Cannot call {function}: {error}.") from None
         return launch.run_function(self._engine, function, values, model=chosen, fresh=fresh, written=written)
 
+    @traced("grid")
     def grid(
         self,
         name: str,
@@ -256,6 +262,7 @@ class Session:
         self._engine.ledger.sync()
         return list(self._engine.ledger.state.grids)
 
+    @traced("report")
     def report(
         self,
         name: str,

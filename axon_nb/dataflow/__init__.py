@@ -1,6 +1,6 @@
-"""Python's data flow, read from its source.
+"""Python's data flow: which results and evidence reach the names in a call's arguments and conditions.
 
-`scope` turns a function, a script or a notebook's statement into terms that say where each value comes from.
-`stack` notes, as the code runs, which events happened at which expression. `query` follows the terms of an argument
-back to those events. Nothing here knows what an event stands for, and none of the user's code is run or changed.
+`caller` logs each result at the expression that received it. `evaluator` goes through the running statement with
+`feeds` in place of values, and `exact` looks at the real argument to see which of those results are in it. All code
+that `known` does not name is `outside`. None of the user's code is run or changed.
 """

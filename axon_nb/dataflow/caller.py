@@ -1,215 +1,161 @@
 """The way in: the user's code at the moment when it calls us."""
 
-from __future__ import annotations
-
 import ast
+import asyncio
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from types import CodeType
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-from axon_nb.dataflow import parents, passing, shortcut, stack
-from axon_nb.dataflow.builder import Builder
-from axon_nb.dataflow.events import SCALARS, Event
-from axon_nb.dataflow.expressions import term_of
-from axon_nb.dataflow.matching import Feed
-from axon_nb.dataflow.query import Query
-from axon_nb.dataflow.scope import Scope
-from axon_nb.dataflow.source import Definition, Module, definition_of_function, is_steady
-from axon_nb.dataflow.stack import Context, Place
-from axon_nb.dataflow.statements import scope_of
-from axon_nb.dataflow.terms import Constant, Part, Site, Step, Term
-from axon_nb.dataflow.visits import Kinds
+from axon_nb.dataflow import exact, roots, stack
+from axon_nb.dataflow.calls import Reached, Visit
+from axon_nb.dataflow.context import Context, lock
+from axon_nb.dataflow.evaluator import Evaluator
+from axon_nb.dataflow.events import UNKNOWN, Event, Log, clock
+from axon_nb.dataflow.feeds import LITERAL, MADE, NOTHING, SHAPE, VERY, Call, Feed, Variable, functions_in, one
+from axon_nb.dataflow.memory import merged
+from axon_nb.dataflow.source import File, source_of
 
-Argument = list[passing.Source] | None  # where an argument may be written; None if we cannot tell
+_text = lru_cache(maxsize=4096)(lambda node: ast.unparse(node).partition("\n")[0])
 
 
 class Caller:
-    def __init__(self, context: Context, kinds: Kinds, name: str, ends: Callable[[CodeType], bool]) -> None:
+    _evaluated: Evaluator | None = None
+    is_lost = False  # the source does not show how the call came to be made
+
+    def __init__(self, context: Context, name: str) -> None:
         """`name` is that of the function that was called, or of the attribute that was read."""
-        self.context, self.kinds, self.name = context, kinds, name
-        with stack.lock:
-            self.place, self._stray = stack.walk(context, sys._getframe(1), ends)
-            stack.arrive(self.place)
-            if self.place:
-                parents.hear(self.place)
+        self.context, self.name = context, name
+        with lock:
+            self.levels, below = stack.walk(sys._getframe(1), context.code)
+            root, first = context.roots[-1], next(iter(below or self.levels), None)
+            is_home = threading.get_ident() == context.thread and not (below and root.running.cell)
+            is_root = first and (first.frames[-1].f_code is context.code if context.is_run else is_home)
+            if first and first.site and not first.is_part and (is_root or (first.name == "<module>" and not below)):
+                root, self._is_rooted = roots.root_for(context, first), not below
+            else:  # a thread or a task belongs to the statement that is running
+                self._is_rooted = False
+            if site := root.frame and source_of(root.frame.f_code).site(root.frame.f_lasti):
+                roots.advance(context, root, site.statement)
+            self._sites = [site, *(level.site for level in self.levels)]
+            self._root, self.statement, above = root, root.running, root.running.activation
+            if not self._is_rooted:
+                task = (loop := asyncio._get_running_loop()) and asyncio.current_task(loop)
+                above = context.tasks.setdefault(id(task or threading.current_thread()), stack.Activation())
+            stack.activate(self.levels, above)
+        names = {name, *(level.name for level in self.levels)}
+        self._is_background = not (self._is_rooted or context.background.isdisjoint(names))
 
-    def note(self, event: Event, *, direct: bool = True) -> None:
-        """`direct` says that the event's value is what the code gets."""
-        with stack.lock:
-            stack.note(self.context, self.place, self.name, event, direct=direct)
+    def note(self, event: Event) -> None:
+        """The code gets the event's value."""
+        context, last = self.context, self.levels[-1] if self.levels else None
+        activations, is_direct = [level.activation for level in self.levels], bool(last and last.calls(self.name))
+        with lock:
+            event.time = next(clock)
+            for activation in filter(None, activations):
+                activation.seen = event.time
+            # The statement's logs are those of its own frame. A function's also tell its calls of one helper apart.
+            key, is_own = (last and last.node, self.name), self._is_rooted and type(self.statement.node) is not tuple
+            own = [(level.activation.logs, (level.node, *key)) for level in self.levels[is_own:] if level.activation]
+            for logs, at in (*own, (self.statement.logs, key)):
+                log = logs.get(at) or logs.setdefault(at, Log())
+                log.events.append(event)
+                log.is_direct &= is_direct
+                log.is_ordered &= is_direct and self._is_rooted and all(activations)
+                log.kinds |= set() if event.value is UNKNOWN else {context.kind_of(event.value)}
+            if self._is_background or self._root is context.roots[0]:
+                log.is_outside = True
+                writer = self.statement if self.statement.cell else context.last or self.statement
+                context.outside.leave(writer, one(MADE, Log([event]).since()))
 
-    def arguments(
-        self, count: int, keywords: Sequence[str], bind: Callable[[Sequence[Any], Mapping[str, Any]], Mapping[str, Any]]
-    ) -> Callable[[str], Argument]:
-        """Where each parameter's argument is written. `bind` says which parameter takes which argument."""
-        place, site = self.place, self.place.site if self.place else None
-        plain = site.arguments if site and site.name == self.name and not (keywords or site.keywords) else None
-        if place and plain is not None and len(plain) == count:
-            terms = bind(plain, {})
-            return lambda name: [passing.Source(terms[name], place)]
-        if self.place is None and not self._stray:
-            return lambda name: []  # a library called it, with nothing of the user's on the stack
-        with stack.lock:
-            found = passing.handed_to(self.context, self.place, self.name, self._stray)
-        if found is None:
-            return lambda name: None
-        bound = [(one, bind(*given) if (given := one.arguments(count, keywords)) else None) for one in found]
-        return lambda name: [
-            passing.Source(term, one.place, one.carried)
-            for one, named in bound
-            if (term := one.anything() if named is None else named.get(name))
-        ]
+    @property
+    def evaluated(self) -> Evaluator:
+        if self._evaluated:
+            return self._evaluated
+        with lock:
+            e = self._evaluated = roots.evaluate(self.context, self._root, self._find)
+            if not e.visits:
+                given = self.context.everything() if self.levels or self.statement.node else NOTHING
+                e.visits, self.is_lost = [Visit(Call(None, rest=given | LITERAL), e.all_read(), e.variables)], True
+            for number, visit in enumerate(e.visits):
+                e.variables = merged(e.variables, visit.variables) if number else visit.variables
+            return e
 
-    def argument(self, position: int | None, keyword: str) -> Argument:
-        """Where an argument of one of our own methods is written."""
-        place = self.place
-        if place and place.site and place.site.name == self.name:
-            term = passing.Handed(place, place.site, True).at(position, keyword)
-            return [passing.Source(term, place)] if term else []
-        if self.place is None and not self._stray:
-            return []
-        with stack.lock:
-            found = passing.handed_to(self.context, self.place, self.name, self._stray)
-        if found is None:
-            return None
-        return [passing.Source(term, one.place, one.carried) for one in found if (term := one.at(position, keyword))]
+    def _find(self, e: Evaluator) -> None:
+        e.levels, e.name, e.is_exact = self.levels, self.name, self._is_rooted
+        e.running = [site.statement for site in self._sites if site]
+        with suppress(Reached):
+            with e.setting(level=self.levels[0] if self._is_rooted else None):
+                roots.go_through(e)
+            for number, level in enumerate(self.levels):  # it was called by a road that the source does not show
+                if hasattr(level.owner, "args") and not e.visits and level.owner not in self.statement.too_long:
+                    e.attempt = level.owner
+                    with e.setting(control=e.all_read(), is_exact=False, levels=self.levels[number:]):
+                        e.inline(*roots.on_its_own(self.context, level), handed=True)
 
-    def written(self, expression: str) -> Argument:
-        """An expression over a notebook's variables, which a magic evaluates."""
-        if not stack.notebooks:
-            return []
-        notebook = stack.notebooks[0]
-        try:
-            node = ast.parse(expression, mode="eval").body
-        except SyntaxError:
-            return None
-        with stack.lock:
-            term = term_of(Builder(Scope(notebook.module, None, notebook.bindings), None), node)
-        return [passing.Source(term, Place(self.context, None, [], False))]
+    @property
+    def calls(self) -> list[Call]:
+        return [visit.call for visit in self.evaluated.visits]
 
-    def feed(self, argument: Argument, value: Any) -> Feed:
-        if argument is None:
-            return unclear(value, self.kinds)
-        if all(isinstance(source.term, Constant) for source in argument):
-            return Feed()
-        query = Query(self.kinds, self.place)
-        things = []
-        with stack.lock:
-            for source in argument:
-                things += query.value(source.term, source.place, value, source.carried).things
-        query.feed.things = things
-        return query.feed
+    def argument(self, position: int | None, keyword: str) -> Feed:
+        return NOTHING.union(*(call.at(position, keyword) for call in self.calls))
 
-    def shortcut(self, argument: Argument, value: Any) -> list[Event] | None:
-        """The events that feed an argument, if the body of a recorded function makes that plain."""
-        place = self.place
-        if not (argument and len(argument) == 1 and place and place.root and place.activation):
-            return None
-        term, where, carried, _ = argument[0]
-        if where is not place or carried:
-            return None
-        if self.kinds.is_handle(value) and shortcut.is_idle(term, place, place.activation, picking=True):
-            return []
-        return shortcut.events_in(term, place, place.activation, value)
+    def member(self, feed: Feed, step: Any) -> Feed:
+        with lock:
+            return self.evaluated.at_position(feed, step) if type(step) is int else self.evaluated.member(feed, step)
 
-    def is_undecided(self) -> bool:
-        """Whether the body of a recorded function makes it plain that nothing decided this call."""
-        place = self.place
-        if not (place and place.root and place.activation and place.site) or None in place.activation.logs:
-            return False
-        activation = place.activation
-        return not place.site.control or all(shortcut.is_idle(term, place, activation) for term in place.site.control)
+    def given(self) -> exact.Grounds:
+        """What feeds the arguments of the library's call that the code is in. Its trace tells what it did with them."""
+        feed = self.evaluated.opened(NOTHING.union(*(call.all() for call in self.calls)), deep=True)
+        return self.grounds(frozenset(s for s in feed if s.use in (MADE, VERY, SHAPE) and not self.is_lost))
 
-    def control(self) -> Feed:
+    def written(self, text: str) -> Feed:
+        """An expression over a notebook's variables, for a magic."""
+        with lock, suppress(SyntaxError):
+            return Evaluator(self.context, self._root).value(File(ast.parse(text)).tree.body[0].value)  # type: ignore[attr-defined]
+        return self.context.everything()
+
+    def grounds(self, feed: Feed, value: Any = UNKNOWN) -> exact.Grounds:
+        e, is_handles = self.evaluated, self.context.is_handles(value)
+        with lock:
+            if self.is_lost and is_handles and self.name:
+                return exact.Grounds({})
+            more = e.outside() if self._is_background and not is_handles else NOTHING
+            return exact.grounds_of(e, feed | e.ambient | more, value)
+
+    def control(self) -> exact.Grounds:
         """What decided that the call is made."""
-        query = Query(self.kinds, self.place)
-        with stack.lock:
-            for place in self.place.chain() if self.place else ():
-                if place.site:
-                    query.decided_by(place.site.control, place)
-                if place.activation and (unplaced := place.activation.logs.get(None)):
-                    query.feed.slices.append(unplaced.since(0))
-            return query.finish()
+        control = NOTHING.union(*(visit.control for visit in self.evaluated.visits))
+        with lock:
+            return exact.Grounds({}, control and self.evaluated.grounds(control))
 
-    def given(self) -> Feed:
-        """All that feeds the arguments of the library call that the code is in.
+    def outer(self, variable: Variable | None) -> Feed:
+        """What a variable of the function that is called rests on. Without one, the same of the outside."""
+        e = self.evaluated
+        if variable is None:
+            return e.outside()
+        scope, name = variable
+        scopes = [visit.function.scope for visit in e.visits if visit.function and visit.function.node is scope.node]
+        scopes = (scopes or [self.context.closures.get(scope.node, scope)]) if scope.node else [scope]
+        # It finds for itself what the functions in there mention.
+        feed = e.whole(NOTHING.union(*(e.held(one.variable(name)) for one in scopes)), mentions=False)
+        return frozenset(s for s in feed.union(*(f.defaults for f in functions_in(feed))) if s.use == MADE)
 
-        The object that it is called on is left out, or each use of a client would follow from the ones before.
-        """
-        query = Query(self.kinds, self.place)
-        with stack.lock:
-            if self.place and (site := self.place.site):
-                query.decided_by(site.inputs[1 : site.given] if site.callee else site.inputs, self.place)
-            return query.finish()
-
-    def sites(self) -> list[tuple[Place, Site]]:
-        """From the innermost frame outwards."""
-        return [(place, place.site) for place in (self.place.chain() if self.place else ()) if place.site]
-
-    def statement(self) -> tuple[Place, Site] | None:
-        """Where to tell the user that the call is made: in a cell or a script, or else the nearest site."""
-        sites = self.sites()
-        with stack.lock:
-            if self._stray and not sites:
-                sites = [(parent.place, parent.site) for parent in parents.of(self.context, self.name)]
-            return parents.statement_behind(sites) or next(iter(sites), None)
+    def site(self) -> tuple[str, str] | None:
+        """Where the call is made, for a person: a place, and the text there."""
+        node = self.levels[0].node if self._is_rooted else self.evaluated.visits[0].start
+        node = node or next((level.node for level in reversed(self.levels) if level.node), self.statement.node)
+        return (f"{self.statement.label}, line {node.lineno}", _text(node)) if hasattr(node, "lineno") else None
 
     def recipe(self) -> list[Any]:
         """What tells this call from the others of a cell when results change: its text, and its loops' plain values."""
-        found: list[Any] = []
-        for place, site in self.sites():
-            found.append(site.text)
-            for variable in [variable for loop in site.loops for variable in loop.variables]:
-                value, binding = place.value_of(variable), place.binding(variable)
-                if binding and type(value) in SCALARS and not self.feed([passing.Source(binding, place)], value):
-                    found.append(value)
-        return found
+        return [*(_text(one.node) for one in reversed(self.levels) if one.node), *dict.fromkeys(self.evaluated.unfed)]
 
 
 class Written(NamedTuple):
     """A call as it stands in the user's code."""
 
     caller: Caller
-    argument: Callable[[str], Argument]  # by parameter
-
-
-def member(argument: Argument, step: Step) -> Argument:
-    """Where one member of an argument is written."""
-    if argument is None:
-        return None
-    return [source._replace(term=_member(source.term, step)) for source in argument]
-
-
-def _member(term: Term, step: Step) -> Term:
-    members = dict(getattr(term, "members", ()))
-    if step in members and len(members) == len(getattr(term, "members", ())) and not term.stores:
-        return members[step]  # type: ignore[no-any-return]
-    return Part(term, step, 0, scope=term.scope, loops=term.loops)
-
-
-def unclear(value: Any, kinds: Kinds) -> Feed:
-    """The feed of a value whose source we cannot read. Evidence and judgments speak for themselves."""
-    if kinds.is_handle(value) or (isinstance(value, list | tuple) and all(map(kinds.is_handle, value))):
-        return Feed()
-    return Feed(unclear=sys.maxsize, foreign=True)
-
-
-def may_change_arguments(function: Any) -> bool:
-    with stack.lock:
-        definition = definition_of_function(function)
-        return definition is None or scope_of(definition).changes_arguments
-
-
-def outer_feed(context: Context, kinds: Kinds, definition: Definition) -> Feed | None:
-    """What a recorded function's result may take from the variables outside it."""
-    query = None
-    with stack.lock:
-        for variable in scope_of(definition).returns_from:
-            # A global that is not there is a builtin.
-            value = variable.owner.values.get(variable.name, len) if isinstance(variable.owner, Module) else None
-            if not (is_steady(value) or kinds.is_inert(value) or variable.name in definition.closure):
-                query = query or Query(kinds, None)
-                for source in passing.of_outer(Place(context, None, [], False), variable):
-                    query.decided_by([source.term], source.place)
-        return query.finish() if query else None
+    argument: Callable[[str], Feed]  # by parameter

@@ -1,318 +1,381 @@
-"""What a call does with what it is given.
-
-One that is not known passes all of it on to its result. A method that is not known also keeps it in its object.
-"""
-
-from __future__ import annotations
+"""What a call does: of the user's function, of a recorded one, and of all other code."""
 
 import ast
-import dataclasses
-import inspect
+import re
+import sys
+from collections.abc import Collection, Sequence
+from functools import lru_cache
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
-from axon_nb.dataflow import expressions, known, moves, statements
-from axon_nb.dataflow.builder import Builder, functions_of
-from axon_nb.dataflow.source import Definition, Module, Variable, is_library
-from axon_nb.dataflow.terms import (
-    ANY,
-    TURN,
-    UNKNOWN,
-    Attribute,
-    Constant,
-    Either,
-    Holder,
-    Made,
-    Part,
-    Path,
-    Read,
-    Shuffled,
-    Site,
-    Term,
+from axon_nb.dataflow import exact, feeds, known, plain
+from axon_nb.dataflow.context import Context, Root, is_quiet, is_users, module
+from axon_nb.dataflow.events import GUESSED, LISTED, PRESENT, Logs
+from axon_nb.dataflow.feeds import (
+    CODE,
+    FOREIGN,
+    KIND,
+    LATER,
+    LAZY,
+    LITERAL,
+    MADE,
+    NOTHING,
+    SOME,
+    VERY,
+    Call,
+    Def,
+    Feed,
+    one,
+    top,
 )
+from axon_nb.dataflow.memory import BEFORE, Memory, Variables, merged
+from axon_nb.dataflow.names import Names
+from axon_nb.dataflow.outside import trusted
+from axon_nb.dataflow.source import called, is_drawn
+from axon_nb.dataflow.stack import Level
 
-FILES = Variable("", "files")  # what the code has written to disk, by the file's name as it is spelled
-
-
-@dataclasses.dataclass
-class Call:
-    b: Builder
-    node: ast.Call
-    name: str
-    receiver: Term | None  # None for a function, also a module's
-    arguments: list[Term]
-    keywords: dict[str, Term]
-    site: Site
-    made: Made  # all that it is given, with what happened during it
+_words = lru_cache(maxsize=1024)(lambda text: set(re.findall(r"[^\W\d]\w*", text)))
 
 
-def variable_in(module: ModuleType, name: str) -> Variable:
-    return Variable(Module(vars(module)), name)
+class Visit(NamedTuple):
+    """The evaluation has passed the call that is being made."""
+
+    call: Call
+    control: Feed
+    variables: Variables
+    function: Def | None = None
+    start: Any = None  # the call in the statement itself that led to it
 
 
-def from_module(b: Builder, module: ModuleType, name: str) -> Term:
-    if is_library(getattr(module, "__file__", None) or "<frozen >"):
-        term: Term = b.constant(UNKNOWN)
-        b.recognise(term, vars(module)[name])
-        return term
-    return b.read(variable_in(module, name))
+class Reached(Exception):
+    """It got there along the running frames, so there is no need to go on."""
 
 
-def rebind(b: Builder, variable: Variable, term: Term) -> None:
-    b.bind(variable, b.either([b.binding(variable), term], b.control))
-    b.scope.unsteady.setdefault(variable, []).append(b.carried(term, 0))
+class Calls(Memory):
+    levels: Sequence[Level] = ()  # the frames that are running, and the name of the function that they are calling
+    name: str | None = None
+    running: Collection[Any] = ()  # their statements
+    level: Level | None = None  # the one whose present turn it is going through
+    logs: Logs | None = None  # of that one, which began at this `depth` of the path. None for the statement's.
+    depth = since = outer_loops = 0
+    returned = NOTHING
+    attempt: Any = None  # the statement or function that it began with
+    given_away: frozenset[Any] = frozenset()
+    targets: Collection[str] = ()  # the variables of the loops that it is in
+    managers: Collection[str] = ()  # the kinds of the `with` statements that it is in
+    catches = ""  # what a handler around it does
+    awaits = is_open = is_exact = is_lazy = has_handed_over = False
 
+    def __init__(self, context: Context, root: Root) -> None:
+        super().__init__(context, root)
+        self.logged = {node for node, _ in self.statement.logs}
+        self.claimed: set[Any] = set()  # the logs that a rule has taken, and all that were found
+        self.found: set[Any] = set()
+        self.visits: list[Visit] = []
+        self.exits: list[Variables] = []
+        self.unfed: list[Any] = []  # the values of the running loops' variables that come from no result
+        self.active: dict[Any, list[Feed]] = {}  # a function's node -> what it gives to itself, and gets back
 
-def shuffled(b: Builder, of: Term, *tests: Term, rows: bool = False) -> Shuffled:
-    return Shuffled(of, tests, rows, functions=of.functions, **b.here)
+    def value(self, node: Any) -> Feed:
+        raise NotImplementedError
 
+    def jump(self, kind: type, decided: Feed) -> None:
+        self.jumps[kind] = self.jumps.get(kind, NOTHING) | decided
 
-def call(b: Builder, node: Any, *, unused: bool = False) -> Term:
-    receiver, first = None, b.order()
-    if isinstance(node.func, ast.Attribute):
-        receiver = expressions.term_of(b, node.func.value)
-        callee = expressions.attribute(b, node.func, receiver)
-        receiver = None if inspect.ismodule(receiver.known) else receiver
-    else:
-        callee = expressions.term_of(b, node.func)
-    name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
-    members = expressions.elements(b, node.args)
-    arguments = [term for _, term in members]
-    keywords = {
-        keyword.arg or f"**{n}": expressions.term_of(b, keyword.value) for n, keyword in enumerate(node.keywords)
-    }
+    def join_exits(self, first: int) -> None:
+        for variables in self.exits[first:]:
+            self.variables = merged(self.variables, variables)
+        self.exits[first:] = [dict(self.variables)] * bool(self.exits[first:])
 
-    given = [*arguments, *keywords.values()]
-    made = Made([receiver or callee, *given], **b.here)
-    site = b.site(node, made.inputs)
-    made.logs = (site,)
-    site.name, site.callee, site.receiver = name, callee, receiver
-    site.keywords, site.given, site.first = keywords, len(made.inputs), first
-    if all(type(step) is int for step, _ in members) and all(keyword.arg for keyword in node.keywords):
-        site.arguments = arguments
-    this = Call(b, node, name, receiver, arguments, keywords, site, made)
+    def scope_for(self, node: Any, around: feeds.Scope, *names: Collection[str]) -> Any:
+        scope = self.made.setdefault((node, around, self.path, self.turn), feeds.Scope(around, *names))
+        self.depths[scope] = len(self.loops)
+        return scope
 
-    called = _called(callee, name)
-    handed = [one for term in given for one in term.functions if not one.of_class or _is_method(term, one)]
-    _apply_effects(this, called, handed)
-    _fill_by_method(this, given if isinstance(node.func, ast.Attribute) else [callee, *given])
-    if handed and (of := arguments[-1:] if "key" in keywords or name == "filter" else []):
-        site.handed = [b.part(of[0], TURN)]
-    elif handed and "target" in keywords:
-        site.handed = [b.part(keywords[key], ANY) for key in ("args", "kwargs") if key in keywords]
-    elif len(handed) == len(called) == 1 and _only_spreads(this, called[0]):
-        read = [term for term in made.inputs[site.given :] if isinstance(term, Read)]
-        site.handed = [Made([*made.inputs[: site.given], *read], (site,), **b.here)]
-    site.bindings = b.bindings
-    if not called and (term := moves.moved(this)):
-        return term
-    if not called:
-        _library(this, callee, unused)
-    if all(map(_is_plain_function, called)) if called else name in known.PURE:
-        made.ended = site
-    b.may_raise(made)
-    return _record(this, callee.known) or made
+    def visit(self, call: Call, function: Def | None = None, handed: str = "") -> None:
+        last = self.levels[-1] if self.levels else None
+        if handed:
+            is_here = handed == self.name and not (last and last.calls(handed) and not self.is_lazy)
+        else:
+            is_here = bool(last and call.node is last.node and (self.level is last or not last.activation))
+        if is_here and self.within is None:
+            # Whoever draws from a generator may stop at any element.
+            control = self.decided - LATER | (self.all_read() if self.is_lazy and self.levels else NOTHING)
+            self.visits.append(Visit(call, control, dict(self.variables), function, (*self.path, call.node)[0]))
+            if self.is_exact and not handed and self.level is last:
+                self.visits = self.visits[-1:]
+                raise Reached
 
+    def all_read(self) -> Feed:
+        return feeds.unlisted(self.grounds(NOTHING.union(*map(self.held, list(self.names_read)))))
 
-def _is_plain_function(definition: Definition) -> bool:
-    """Its result is neither an object, a generator nor a function, all of which may look at its arguments later."""
-    inner = ast.Yield | ast.YieldFrom | ast.Lambda | ast.FunctionDef | ast.GeneratorExp
-    returns = [node for node in ast.walk(definition.node) if isinstance(node, ast.Return | ast.Expr | ast.FunctionDef)]
-    parts = [getattr(node, "value", node) for node in returns if node is not definition.node]
-    return not definition.of_class and not any(isinstance(part, inner) for part in parts)
+    def claim(self, node: Any, name: str) -> Feed:
+        """The results of a call, or of a read. Without a node, those of a function that was handed over."""
+        logs = self.statement.logs
+        keys = [(node, name)] if node else [key for key, log in logs.items() if key[1] == name and not log.is_direct]
+        if self.within is not None:
+            return self.within
+        self.claimed.update(keys)
+        return NOTHING.union(*map(self._results, keys))
 
+    def _results(self, key: Any) -> Feed:
+        self.found.add(key)
+        entry = (*self.path[self.depth :], key[0])[0]
+        log = self.statement.logs.get(key) if self.logs is None else self.logs.get((entry, *key))
+        if not log or (events := log.since(self.since)).start == events.end:
+            return NOTHING
+        events = events._replace(end=sys.maxsize) if self.is_open else events  # with those that are yet to come
+        if self.catches and key[1] not in known.ADDING:
+            self.jump(ast.Try, one(MADE, events._replace(trust=PRESENT)))
+        kinds = [one(KIND, kind) | self.new(key, SOME) for kind in log.kinds - {known.FIXED, known.HANDLE}]
+        return one(VERY, events).union(*kinds)
 
-def _only_spreads(this: Call, helper: Definition) -> bool:
-    """It has no loop and names the function that it is given once, so it cannot feed that its own results."""
-    scope, nodes = statements.scope_of(helper), list(ast.walk(helper.node))
-    repeats = ast.For | ast.AsyncFor | ast.While | ast.NamedExpr
-    if scope.callees or any(isinstance(node, repeats) for node in nodes):
-        return False
-    given = {name for name in scope.parameters if functions_of(_passed_as(this, helper, name, True))}
-    uses = [node for node in nodes if isinstance(node, ast.Name) and node.id in given]
-    calls = [node for node in nodes if isinstance(node, ast.Call)]
-    spread = [node.args[0] for node in calls if node.args and getattr(node.func, "attr", "") in ("map", "submit")]
-    return len(uses) == 1 and uses[0] in (*spread, *(node.func for node in calls))
+    def left_over(self, node: Any) -> Feed:
+        """Events that no rule expects here, as when `f"{doc}"` reads a text."""
+        keys = [key for key in self.statement.logs if key[0] is node and key not in self.claimed]
+        return feeds.used_as(MADE, (s for key in keys for s in self._results(key) if s.use == VERY))
 
+    def extend(self, owner: Feed, members: Feed) -> None:
+        """A result that stands in the list plainly had a value."""
+        own = {feeds.Strand(MADE, s.what._replace(trust=PRESENT)) for s in members if s.use == VERY}
+        shape = feeds.used_as(feeds.SHAPE, self.decided - LATER) | feeds.UNEVEN | (self.decided & LATER)
+        self.change(owner, members | feeds.inside(self.decided - own, feeds.ANY) | shape, feeds.SHAPE)
 
-def _is_method(term: Term, definition: Definition) -> bool:
-    return getattr(term, "step", None) == Attribute(definition.name)
+    # Finding what is called
 
+    def attribute(self, node: Any, receiver: Feed, name: str) -> Feed:
+        if name in ("text", "value") and (read := self.claim(node, name)):
+            return read | feeds.unlisted(self.grounds(receiver))
+        if known.OURS in top(receiver, KIND):
+            return one(KIND, known.SOURCES) if name == "evidence" else receiver
+        very = frozenset(strand for strand in receiver if strand.use == VERY and not strand.at)
+        libraries = [code for code in top(receiver, CODE) if type(code) is not Def]
+        others = receiver - very - {feeds.Strand(CODE, library) for library in libraries}
+        found = self.member(very, name) | self.whole(others)
+        for library in libraries:
+            value = getattr(library, name, None)
+            if isinstance(library, ModuleType) and is_users(library):
+                found |= self.held((module(vars(library)), name))
+            elif isinstance(library, ModuleType) and (callable(value) or isinstance(value, ModuleType)):
+                found |= self.context.feed_of(value)
+            else:
+                is_plain = known.rule_for(library) in ("plain", "scalar") and name not in known.CHANGING
+                found |= one(CODE, type) if is_plain else FOREIGN
+        return found if very or libraries else found | LITERAL
 
-def _called(callee: Term, name: str) -> list[Definition]:
-    special = (name, "__init__", "__post_init__", "__call__")
-    return [one for one in callee.functions if not one.of_class or one.name in special]
+    def stored_in_code(self, target: Any, owner: Feed, feed: Feed) -> None:
+        """An assignment may change a module, a function or a class, or run a setter."""
+        name = getattr(target, "attr", "")
+        variables = [(module(vars(m)), name) for m in top(owner, CODE) if isinstance(m, ModuleType) and is_users(m)]
+        if feeds.functions_in(owner) and not any(type(strand.what) is object for strand in owner):
+            variables += [self.scope.variable(getattr(target.value, "id", ""))]
+        elif top(owner, CODE) and not variables:
+            self.foreign(FOREIGN, Call(target, (feed,)))
+            self.put("stdout", LITERAL if name == "stdout" else NOTHING)
+        for variable in variables:
+            self.variables[variable] = self.held(variable) | self.whole(feed) | self.decided
 
+    def method(self, receiver: Feed, name: str, call: Call) -> Feed:
+        receiver = self.opened(receiver)
+        kinds, own = set(top(receiver, KIND)), frozenset(strand for strand in receiver if not strand.at)
+        if methods := [f for f in feeds.functions_in(own) if f.name == name and f.node and Names(f.node).is_method]:
+            takes_self = all(Names(f.node).positional[:1] in (["self"], ["cls"]) for f in methods)
+            given = Call(call.node, (receiver, *call.arguments), *call[2:])
+            if not takes_self or known.CLASS in kinds:
+                given = Call(call.node, rest=self.whole(given.all()) | LITERAL)
+            return NOTHING.union(*(self.function(method, given) for method in methods))
+        if kinds & {known.OURS, known.SOURCES, known.RUNTIME}:
+            return self._ours(receiver, name, call)
+        if top(receiver, CODE):
+            return self.call(self.attribute(call.node, receiver, name), call)
+        found = None if known.FOREIGN in kinds else plain.of_method(self, receiver, name, call)
+        return self.call(self.whole(receiver), call) if found is None else found
 
-def _apply_effects(this: Call, called: list[Definition], handed: list[Definition]) -> None:
-    """The user's own functions pass on the outer variables that they read, and feed those that they change."""
-    b, made, site = this.b, this.made, this.site
-    direct = dict.fromkeys([*called, *handed])
-    reached = list(direct)
-    names = {one.name for one in handed} | {one.name for one in called if isinstance(one.node, ast.AsyncFunctionDef)}
-    for name in names:
-        b.scope.handing.setdefault(name, []).append(site)
-    b.scope.callees += [(site, definition, definition in called) for definition in direct]
-    for definition in reached:
-        scope = statements.scope_of(definition)
-        names |= scope.mentions
-        for variable in list(scope.outer):
-            read = b.read(variable)
-            made.inputs.append(read)
-            reached += [one for one in read.functions if one not in reached and isinstance(variable.owner, str)]
-    b.scope.mentions |= names
-    made.inputs += [Made([], (name,), **b.here) for name in sorted(names)]
-    if any(isinstance(one.node, ast.AsyncFunctionDef) for one in called):
-        made.logs += (called[0].name,)  # it may run as a task of its own
+    def call(self, callee: Feed, call: Call, *, handed: bool = False) -> Feed:
+        codes, rest = top(callee, CODE), frozenset(strand for strand in callee if strand.use != CODE)
+        defaults = [feeds.unlisted(code.defaults) for code in codes if type(code) is Def and code.recorded]
+        found = self.grounds(rest.union(*defaults)) if codes else NOTHING
+        with self.setting(control=self.control | found):
+            for code in codes:
+                result = self.function(code, call, handed) if type(code) is Def else plain.of_function(self, code, call)
+                found |= self.foreign(NOTHING, call) if result is None else result
+        return found if codes and not top(rest, SOME) + top(rest, KIND) else found | self._unclear(rest, call)
 
-    effect = b.made([made])
-    for definition in reached:
-        scope = statements.scope_of(definition)
-        for variable in scope.rebound:
-            rebind(b, variable, effect)
-        _apply_changes(this, definition, definition in direct, definition in called)
-        if definition.cached and definition in called and site.callee:
-            b.change(site.callee, Made([], (site,), **b.here), site.order)
-    for definition in called:
-        for shared in statements.scope_of(definition).shared:
-            is_outer = isinstance(shared, Variable)
-            made.shares += [b.read(shared)] if is_outer else _passed_as(this, definition, shared, True)  # type: ignore[arg-type]
-    if site.callee and any(one.of_class and one.name != this.name for one in site.callee.functions):
-        made.functions = site.callee.functions  # an instance, which may fill an empty container that it is given
-        made.shares += [term for term in made.inputs if _starts_empty(term)]
-        if not any(one.name == "__init__" for one in called):
-            for of_class in {one.of_class for one in made.functions if one.of_class}:
-                _keep_fields(this, of_class)
-    elif not called:
-        made.functions = frozenset(handed)  # a partial, or a thread
+    def _unclear(self, callee: Feed, call: Call) -> Feed:
+        """It holds some of the user's functions, as a class or a `partial` does, and may call any of them."""
+        callee = self.whole(callee)
+        functions, given = feeds.functions_in(callee), self.computed(call.node, callee | call.all())
+        libraries = [code for code in top(callee, SOME) if type(code) not in (Def, object)]
+        is_class = known.CLASS in top(callee, KIND)
+        if callee >= FOREIGN or not (functions or is_class) or not all(map(known.rule_for, libraries)):
+            return self.foreign(callee, call)
+        if is_class:
+            given, functions = given - one(KIND, known.CLASS), [f for f in functions if f.name.endswith("init__")]
+        self.visit(Call(call.node, rest=given))
+        return given | self.whole(self.callbacks(functions, call, given))
 
+    # The user's code
 
-def _apply_changes(this: Call, definition: Definition, direct: bool, called: bool) -> None:
-    """A change deep in an object also reaches the caller's other names for that part."""
-    b, made, site, scope = this.b, this.made, this.site, statements.scope_of(definition)
+    def function(self, function: Def, call: Call, handed: bool = False) -> Feed:
+        node = function.node
+        is_task = isinstance(node, ast.AsyncFunctionDef) and not isinstance(getattr(call.node, "parent", 0), ast.Await)
+        if not handed and node and isinstance(call.node, ast.Call) and (is_task or Names(node).yields):
+            return self.deferred(function, call, is_drawn(call.node) if Names(node).yields else self.awaits)
+        if self.control >= LATER:
+            self.context.background.add(function.name)
+        if function.recorded == "agentic_function" or (function.recorded and self.context.is_run):
+            return self._recorded(function, call, handed)
+        return self.inline(function, call, handed) if node else self.unreadable(call)
 
-    def known_as(name: Variable | str) -> list[Term]:
-        if isinstance(name, Variable):
-            return [b.read(name)]
-        return _passed_as(this, definition, name, called) if direct else []
+    def hand_over(self, callee: Feed, call: Call, *, later: bool = False) -> Feed:
+        """A call that is made elsewhere than it is written. A `later` one may outlast the statement."""
+        found, self.has_handed_over = [NOTHING], True
+        if later:
+            self.give(call.all(), lasting=False)
+        control = self.control | LATER if later else self.control
+        with self.setting(logs=None, level=None, is_exact=False, control=control):
+            self.repeat(lambda: found.append(self.call(callee, call, handed=True)))
+        return self.computed(call.node, found[-1] | callee | call.all()) | LAZY | LATER if later else found[-1]
 
-    for name, changes in scope.changed.items():
-        deeper = dict.fromkeys(_plainly(path) for path, store in changes if path and not store.guessed)
-        for target in known_as(name):
-            of_argument = Made(made.inputs, made.logs, ended=site, only_changes=True, **b.here)
-            b.change(target, of_argument if isinstance(name, str) else b.made([made]), site.order, deeper=deeper)
-    for holder, path, key, member in scope.kept if called else ():
-        is_new = "init__" in definition.name and [holder] == scope.parameters[:1]
-        for target in [made] if is_new else known_as(holder):
-            b.kept.append((target, _plainly(path), b.holder("store", [(key, term) for term in known_as(member)])))
+    def deferred(self, function: Def, call: Call, is_used_here: bool) -> Feed:
+        """A generator or a coroutine."""
+        is_lazy = self.is_lazy or not (is_used_here or isinstance(function.node, ast.AsyncFunctionDef))
+        with self.setting(is_lazy=is_lazy):
+            found = self.hand_over(one(CODE, function), call)
+        return found if is_used_here else self.computed(call.node, found | call.all() | one(CODE, function)) | LAZY
 
+    def drawn(self, node: Any, feed: Feed) -> Feed:
+        """A variable that holds generators or coroutines may run them wherever it is used."""
+        if not any(strand.what == known.LAZY and strand.use == KIND for strand in self.opened(feed, deep=True)):
+            return feed
+        functions = feeds.functions_in(feed := self.whole(feed) - LAZY)
+        with self.setting(is_lazy=not all(isinstance(f.node, ast.AsyncFunctionDef) for f in functions)):
+            return feed | self.whole(self.callbacks(functions, Call(node), feed))
 
-def _plainly(path: Path) -> Path:
-    """Were an attribute taken for a property, a change to it would reach all that the object holds."""
-    return tuple(Attribute(step.name, plain=True) if isinstance(step, Attribute) else step for step in path)
+    def callbacks(self, functions: list[Def], call: Call, fed: Feed, *, later: bool = False) -> Feed:
+        if not functions:
+            return NOTHING
+        given = Call(call.node, rest=fed | LITERAL)
+        with self.setting(control=self.control | feeds.unlisted(self.grounds(fed - FOREIGN if later else fed))):
+            functions = [function for function in functions if function.node not in self.active]
+            return NOTHING.union(*(self.hand_over(one(CODE, function), given, later=later) for function in functions))
 
+    def _recorded(self, function: Def, call: Call, handed: bool) -> Feed:
+        """Its result is its event. Its code is gone through only for what else it changes."""
+        self.visit(call, function, function.name if handed else "")
+        found = self.claim(None if handed else call.node, function.name)
+        if function.node and Names(function.node).only_asks is None and not is_quiet.get(function.node):
+            within = self.grounds(found)
+            named = (*((name, feed | within) for name, feed in call.keywords), ("runtime", one(KIND, known.RUNTIME)))
+            with self.setting(within=within, level=None, catches=""):
+                call = Call(call.node, tuple(feed | within for feed in call.arguments), named, call.rest)
+                returned = self.whole(self.inline(function, call, handed=False), mentions=False)
+            own = {box for key, box in self.made.items() if len(key) == 3 and call.node in key[1]}
+            if top(found, SOME):  # it may hand back an object that has another name here
+                found |= {strand for strand in returned if strand.use == SOME and strand.what not in own}
+        return found
 
-def _keep_fields(this: Call, of_class: ast.ClassDef) -> None:
-    """A class without `__init__`, such as a dataclass, keeps its arguments in its annotated fields."""
-    names = [ast.unparse(node.target) for node in of_class.body if isinstance(node, ast.AnnAssign)]
-    given = dict(zip(names, this.arguments, strict=False)) | this.keywords
-    this.b.kept.append(
-        (this.made, (), this.b.holder("store", [(Attribute(name), term) for name, term in given.items()]))
-    )
+    def inline(self, function: Def, call: Call, handed: bool) -> Feed:
+        if again := self.active.get(function.node):  # it calls itself
+            again[0] |= self.whole(call.all() | self.decided) | LITERAL
+            return again[1]
+        pairs = zip([None, *self.levels], self.levels, strict=False)
+        above, level = next(((a, b) for a, b in pairs if b.owner is function.node and b.activation), (None, None))
+        is_direct = self.level is above and call.node is above.node and above.is_next if above else self.level is level
+        if level and is_direct and not handed:
+            return self._through(function, call, level)
+        returned = self._through(function, call, None)
+        if level and not (above and above.activation and above.calls(function.name)):  # it may be the running call
+            with self.setting(is_exact=False):
+                self._through(function, call, level)
+        return returned
 
+    def _through(self, function: Def, call: Call, level: Level | None) -> Feed:
+        node, names, first, before = function.node, Names(function.node), len(self.exits), None
+        again = self.active[node] = [NOTHING, NOTHING]
+        rest = frozenset(feeds.loose(s) if s.use == feeds.SHAPE and not s.at else s for s in call.rest)
+        given = dict(zip(names.positional, call.arguments, strict=False)) | dict(call.keywords)
+        extra = [feeds.inside(given[name], name) for name in given.keys() - set(names.named)]
+        extra.append(feeds.inside(rest.union(*call.arguments[len(names.positional) :]), feeds.ANY))
+        given = {name: given.get(name, rest | function.defaults) for name in names.named}
+        given |= dict.fromkeys(names.starred, NOTHING.union(*extra))
+        jumps, path, loops = dict(self.jumps), (*self.path, call.node), len(self.loops)
+        running = level and level.activation
+        own = {"logs": running.logs, "since": running.began, "turn": node, "depth": len(path)} if running else {}
+        with self.setting(level=level, path=path, control=self.decided, returned=NOTHING, outer_loops=loops, **own):
+            scope = self.scope_for(node, function.scope, names.own, names.globals)
+            with self.setting(scope=scope, under=self.decided):
+                while before != (before := list(again)):
+                    self.control |= self.grounds(again[0])
+                    for name, feed in given.items():
+                        feed |= again[0] | self.held((self.scope, name))
+                        is_seen = level and name in names.steady
+                        self.bind(name, exact.narrowed(self, feed, level.value_of(name)) if level and is_seen else feed)
+                    # What comes after the running statement has not happened yet.
+                    ends = [
+                        n for n, part in enumerate(names.body, 1) if part in self.running and (level or not call.node)
+                    ]
+                    values = [self.value(part) for part in names.body[: min(ends, default=None)]]
+                    self.returned |= NOTHING if isinstance(names.body[0], ast.stmt) else values[0]
+                    self.join_exits(first)
+                    again[1] |= self.whole(self.returned) if again[0] else NOTHING
+            returned = self.returned or LITERAL
+        if not names.has_closures:  # its variables end with it
+            self.variables = {key: feed for key, feed in self.variables.items() if key[0] is not scope}
+        self.jumps = jumps | {ast.Try: self.jumps.get(ast.Try, NOTHING)}
+        del self.active[node], self.exits[first:]
+        return returned
 
-def _fill_by_method(this: Call, callees: list[Term]) -> None:
-    """As when `notes.append` is handed to a function, or called under another name."""
-    for origin in map(origin_of, callees):
-        if isinstance(origin, Part) and isinstance(origin.step, Attribute) and origin.step.name in known.FILLERS:
-            this.b.change(origin.whole, this.b.made([this.made]), this.site.order)
+    # Other code
 
+    def _ours(self, receiver: Feed, name: str, call: Call) -> Feed:
+        """A method of a session, of its evidence, of a runtime, or of something that these returned."""
+        is_task = name == "async_exec" and not isinstance(call.node.parent, ast.Await)
+        self.visit(call, handed=name if is_task else "")
+        found, given = self.claim(None if is_task else call.node, name), self.whole(call.all(), mentions=name != "run")
+        with self.setting(within=self.grounds(found | (read := self.left_over(call.node)))):
+            self.callbacks([f for f in feeds.functions_in(given) if not is_quiet.get(f.node)], call, given)
+        if name.startswith(("export", "commit", "to_")):
+            self.give(receiver | given)
+        if is_task or name in ("exec", "async_exec", "find") or (found and name == "sql"):
+            return found | (LATER if is_task and not self.awaits else NOTHING) or self.computed(call.node, given)
+        # Sources, runs and judgments are read by events of their own.
+        listed = {feeds.Strand(MADE, s.what._replace(trust=LISTED)) for s in found if s.use == VERY}
+        if listed or read or known.SOURCES in top(receiver, KIND):
+            chosen = feeds.unlisted(self.grounds(() if name == "run" else given)) | (feeds.OBJECT if read else NOTHING)
+            return self.computed(call.node, chosen.union(listed or self.context.listing(known.SOURCES)))
+        self.change(receiver, given if name in known.CHANGING | {"append", "extend"} else NOTHING, None)
+        return FOREIGN if name == "span_processor" else receiver | self.new(call.node, SOME)
 
-def _passed_as(this: Call, definition: Definition, parameter: str, called: bool) -> list[Term]:
-    """The arguments that a parameter may be given."""
-    spec, given = definition.node.args, [*this.arguments, *this.keywords.values()]
-    names = [one.arg for one in (*spec.posonlyargs, *spec.args)]
-    if not called:
-        return [*given, *filter(None, [this.receiver])]
-    own = names.pop(0) if definition.of_class and "staticmethod" not in definition.decorators and names else None
-    if parameter == own:
-        return [] if "init__" in definition.name else [this.receiver or this.site.callee or this.made]
-    if spec.vararg and parameter == spec.vararg.arg:
-        return this.arguments
-    if spec.kwarg and parameter == spec.kwarg.arg:
-        return list(this.keywords.values())
-    stars = [n for n, node in enumerate(this.node.args) if isinstance(node, ast.Starred)]
-    certain = stars[0] if stars else len(this.arguments)
-    bound = dict(zip(names, this.arguments[:certain], strict=False)) | this.keywords
-    spread = [term for name, term in this.keywords.items() if name.startswith("**")]
-    return [bound[parameter]] if parameter in bound else [*this.arguments[certain:], *spread]
+    def named_in(self, feed: Feed) -> list[feeds.Variable]:
+        """Other code may look up the variables that a text names."""
+        named = map(self.scope.variable, {w for s in feed if s.use == feeds.PLAIN and s.what for w in _words(s.what)})
+        return [one for one in named if one in self.variables or one[1] in (one[0].values or one[0].names)]
 
+    def foreign(self, callee: Feed, call: Call) -> Feed:
+        """It may read and change the outside and its arguments, read what their texts name, and call what they hold."""
+        self.visit(call)
+        given = self.whole(callee | call.all()) | self.left_over(call.node)
+        for variable in self.named_in(given):
+            named = self.grounds(strand for strand in self.held(variable) if type(strand.what) is not Def)
+            writer = None if variable in self.variables else self.context.writers.get(variable[1])
+            is_set = not (writer and writer.cell) or self.statement.follows(writer.cell, writer.text)
+            given |= named if is_set else trusted(named, GUESSED)
+        self.give(given)
+        self.change(given - FOREIGN, FOREIGN, None)
+        # A function that it was given before is called with all of the outside already.
+        new = [function for function in feeds.functions_in(given) if (function, self.decided) not in self.given_away]
+        self.given_away |= {(function, self.decided) for function in new}
+        returned = self.lasting(self.callbacks(new, call, given | FOREIGN, later=True))
+        self.give(returned)
+        kept = frozenset(s for s in given | returned if s.use == MADE or type(s.what) is Def)
+        return kept | self.outside() | FOREIGN | LITERAL
 
-def origin_of(term: Term) -> Term:
-    while isinstance(term, Read) or (isinstance(term, Either) and len(term.options) == 1):
-        term = term.binding if isinstance(term, Read) else term.options[0]
-    return term
-
-
-def _starts_empty(term: Term) -> bool:
-    origin = origin_of(term)
-    return isinstance(origin, Holder) and not origin.members
-
-
-def _record(this: Call, cls: Any) -> Term | None:
-    """A dataclass that only holds what it is given."""
-    plain = isinstance(cls, type) and dataclasses.is_dataclass(cls) and not hasattr(cls, "__post_init__")
-    if not plain or this.site.arguments is None or vars(cls).get("__init__", UNKNOWN) is UNKNOWN:
-        return None
-    if cls.__init__.__code__.co_filename != "<string>" or hasattr(cls, "__pydantic_validator__"):
-        return None
-    names = [field.name for field in dataclasses.fields(cls) if field.init and not field.kw_only]
-    given = dict(zip(names, this.arguments, strict=False)) | this.keywords
-    rest = {field.name: this.b.constant(UNKNOWN) for field in dataclasses.fields(cls)}
-    record = this.b.holder("record", [(Attribute(name), term) for name, term in (rest | given).items()])
-    record.functions = this.site.callee.functions if this.site.callee else frozenset()
-    return record
-
-
-def _library(this: Call, callee: Term, unused: bool) -> None:
-    b, name, made = this.b, this.name, this.made
-    given = [*this.arguments, *this.keywords.values()]
-    made.foreign = name not in known.PURE | known.REORDERING
-    put = Made(made.inputs[1:], made.logs, **b.here)
-    if name in known.FILE_READERS and (file := file_of(this)):
-        made.inputs.append(file)
-    elif name in known.FILE_WRITERS and (file := file_of(this)):
-        write_file(this, file, b.made([made]), anew="mode" not in this.keywords)
-    elif name in known.REORDERING and (target := this.receiver or next(iter(given), None)):
-        b.change(target, b.made([made]))
-        made.shares = [target]
-    elif this.receiver is None:
-        if (at := known.FILLING.get(name)) is not None and at < len(this.arguments):
-            b.change(this.arguments[at], put)
-        if name == "print" and "file" in this.keywords:
-            b.change(this.keywords["file"], put)
-        made.shares = this.arguments[:1] if name in known.WRAPPING else []
-    elif name not in known.PURE or "inplace" in this.keywords:
-        b.change(this.receiver, b.made([made]) if "inplace" in this.keywords else put, guessed=True)
-
-
-def write_file(this: Call, file: Part, content: Term, *, anew: bool) -> None:
-    if anew:
-        this.b.change(file.whole, this.b.holder("store", [(file.step, content)]))
-    else:
-        this.b.change(file, content)
-
-
-def file_of(this: Call) -> Part | None:
-    on_path = this.name in known.PATH_METHODS and isinstance(this.node.func, ast.Attribute) and this.receiver
-    if on_path:
-        node, term = this.node.func.value, this.receiver  # type: ignore[attr-defined]
-    elif this.arguments:
-        node, term = this.node.args[0], this.arguments[0]
-    else:
-        return None
-    origin = origin_of(term or this.made)
-    if isinstance(origin, Made) and origin.logs and getattr(origin.logs[0], "name", "") == "Path":
-        origin = origin_of(origin.inputs[min(1, len(origin.inputs) - 1)])
-    spelled = str(origin.value) if isinstance(origin, Constant) else ast.unparse(node)
-    return this.b.part(this.b.read(FILES), spelled)
+    def unreadable(self, call: Call) -> Feed:
+        """Code without source, or a look at all the variables."""
+        named = self.named_in(call.all())
+        boxes = (s for variable in named for s in self.whole(self.held(variable)) if type(s.what) is object)
+        found = self.foreign(self.context.everything().union(self.context.listing(known.SOURCES), boxes), call)
+        for variable in named if called(call.node) == "exec" else ():
+            self.variables[variable] = self.variables.get(variable, BEFORE) | found
+        return found

@@ -1,39 +1,67 @@
-"""Names of library functions and methods, by what they do to the objects that they are given."""
+"""The few things of which we know for certain what they do. Whatever is not named here is the outside."""
 
-import builtins
+import datetime
+import decimal
+import re
+from typing import Any
+
+# Kinds of values
+FIXED = "fixed"
+HANDLE = "handle"  # evidence, a judgment or a run, whose content cannot be had without an event
+DATA = "data"  # a list, a mapping or one of the user's objects
+CLASS = "class"  # the user's
+OBJECT = "object"  # a library's, which holds only what it was given, such as a table. Its methods may do anything.
+POOL = "pool"  # of threads, or one of its futures
+LAZY = "lazy"  # a generator or a coroutine, which runs where it is used
+LATER = "later"  # a thread or a task that outlasts its statement may still change it
+FOREIGN = "foreign"
+OURS, SOURCES, RUNTIME = "ours", "sources", "runtime"  # a session, a grid and the like; `session.evidence`; `runtime`
+
+SCALARS = (str, int, float, bytes, complex, type(None), range, decimal.Decimal, datetime.date, datetime.timedelta)
 
 
-def _names(text: str) -> frozenset[str]:
+def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# They move or drop what the object holds, so all of it then depends on all of it.
-REORDERING = _names("""
-    sort reverse insert pop popitem popleft appendleft remove discard clear rotate shuffle
-    heapify heappush heappop insort
-""")
-FILLERS = _names("append appendleft extend add update setdefault insert put write")  # they keep their arguments
-_CHANGING = REORDERING | _names("append extend add update setdefault open input eval globals locals")
-_BUILT_IN = frozenset(name for kind in (builtins, str, bytes, list, dict, set, float, int) for name in dir(kind))
+# These compute a value from their arguments, change none of them, and keep nothing.
+_PLAIN = _words("""axon_nb base64 collections copy dataclasses datetime decimal enum fractions hashlib math pydantic re
+    statistics string textwrap types typing unicodedata""")
+_RULES = {
+    "scalar": """builtins str int float bool len abs round format repr ord chr hash isinstance any all hasattr,
+        asyncio sleep, contextlib suppress, json dumps, time sleep time monotonic perf_counter""",
+    "plain": """builtins sum min max set frozenset dict bytes divmod pow type filter getattr object,
+        functools partial, itertools chain product combinations batched pairwise, json loads""",
+    "list": "builtins list tuple, tqdm tqdm tqdm_asyncio tqdm_notebook",
+    "object": "numpy array mean median std sum, pandas DataFrame Series concat isna notna, pathlib Path PosixPath",
+    "pool": "asyncio Semaphore Lock, concurrent ThreadPoolExecutor",
+    "same": "asyncio run wait_for, builtins staticmethod classmethod property, dataclasses dataclass",
+    "recorded": "axon_nb agentic_function tool",
+    "unreadable": "builtins exec eval globals locals vars",
+    "print": "builtins print, IPython display",
+    "task": "asyncio create_task ensure_future",
+    "by name": """builtins sorted reversed enumerate zip range map super, asyncio gather to_thread, axon_nb Session,
+        concurrent as_completed, functools wraps, json dump, threading Thread""",
+}
+_GROUPS = [(rule, *group.split()) for rule, groups in _RULES.items() for group in groups.split(",")]
+RULES = {(package, name): name if rule == "by name" else rule for rule, package, *names in _GROUPS for name in names}
 
-# They change nothing, and fetch nothing from outside: ours, the standard library's, pydantic's and pandas's.
-PURE = (_BUILT_IN - _CHANGING) | _names("""
-    async_exec what_if why df cells judgments runs judgment sql
-    dumps loads deepcopy search match fullmatch findall finditer sub group groups dedent wrap fill shorten
-    most_common exists strftime isoformat mean median stdev model_dump model_dump_json model_copy
-    agg assign astype concat describe drop drop_duplicates dropna explode fillna groupby head idxmax idxmin isin isna
-    melt merge nlargest notna nsmallest pivot pivot_table rename reset_index sample set_index sort_values std
-    tail to_dict to_frame to_html to_markdown to_numpy to_string transform value_counts apply item plot
-""")
+# Methods
+CHANGING = _words("add appendleft sort reverse insert pop popitem popleft remove discard clear update setdefault")
+TO_TEXT = frozenset(name for name in dir(str) if "split" not in name and "partition" not in name)
+READING = _words("get keys copy most_common model_dump model_dump_json _asdict _replace").union(
+    *map(dir, (*SCALARS, tuple, frozenset, re.Pattern, re.Match, datetime.datetime))
+)
+OF_TABLES = _words("""all any astype copy count cumsum describe drop dropna fillna get groupby head idxmax idxmin isna
+    item items iterrows itertuples max mean median merge min nlargest notna nsmallest reset_index round set_index
+    sort_values std sum tail to_dict to_list tolist unique value_counts""")
+ADDING = ("add", "load")  # of sources. Their events only say which ones the code got.
+DRAWING = _words("list tuple set dict sorted sum min max join Counter")  # all that a generator has, and at once
 
-FILLING = {"setattr": 0, "setitem": 0, "dump": 1, "safe_dump": 1}  # the argument that takes the others
-WRAPPING = _names("writer DictWriter getattr next vars max min choice")  # the result is, or is in, the first
 
-PATH_METHODS = _names("read_text read_bytes write_text write_bytes open")
-_FORMATS = ("csv", "json", "parquet", "excel", "pickle", "feather")
-FILE_READERS = _names("read_text read_bytes loadtxt") | {f"read_{name}" for name in _FORMATS}
-FILE_WRITERS = _names("write_text write_bytes savetxt") | {f"to_{name}" for name in _FORMATS}
-
-# These give work to a thread or a task and return at once; those wait for it.
-DEFERRING = _names("submit Thread Timer apply_async run_in_executor create_task ensure_future")
-WAITING = _names("as_completed wait shutdown ThreadPoolExecutor ThreadPool run_until_complete")
+def rule_for(code: Any) -> str | None:
+    """For a library's function, class or module."""
+    name = getattr(code, "__name__", "")
+    package = str(getattr(code, "__module__", name)).partition(".")[0].lstrip("_")
+    is_plain = package in _PLAIN or (isinstance(code, type) and issubclass(code, BaseException))
+    return RULES.get((package, name), "plain" if is_plain else None)

@@ -1,247 +1,151 @@
-"""A notebook's variables, from one statement and cell to the next. IPython shows us each cell before it runs."""
-
-from __future__ import annotations
+"""A notebook's cells and statements. IPython runs one statement at a time, so each is evaluated as soon as it ends."""
 
 import ast
+import copy
+import re
 import sys
 import time
-from types import CodeType, FrameType, TracebackType
-from typing import Any, Protocol
+from types import CodeType
+from typing import Any, NamedTuple
 from weakref import WeakSet
 
-from axon_nb.dataflow import parents, stack
-from axon_nb.dataflow.events import clock
-from axon_nb.dataflow.frames import frames_below, this_task
-from axon_nb.dataflow.scope import Scope
-from axon_nb.dataflow.source import Module, Variable, bound_in, file_of, forget_definitions, is_library, is_steady
-from axon_nb.dataflow.stack import Activation
-from axon_nb.dataflow.statements import read_statements
-from axon_nb.dataflow.terms import Either, Term, Unclear, alternatives
+from axon_nb.dataflow import feeds, roots, source
+from axon_nb.dataflow.context import Context, Root, lock, module
+from axon_nb.dataflow.names import bound_in
+from axon_nb.dataflow.outside import Cell, Statement
 from axon_nb.records import digest
 
-_RUNNERS = ("run_cell_async", "time")  # IPython's functions that run a tree once, in the notebook's namespace
-_BINDING_ANYTHING = frozenset({"exec", "globals", "locals", "vars", "run_line_magic", "run_cell_magic"})
+
+class Running(NamedTuple):
+    tree: ast.Module
+    id: str | None  # a front end such as JupyterLab tells which cell it is, even after an edit
+    label: str
+    digest: str
+    time: int  # when it began, in microseconds
 
 
-class Listener(Protocol):
-    def cell_ended(self, cell: str, began: int) -> None:
-        """A cell has run without an error. It is told by a digest, and began at this many microseconds."""
+class World(Context):
+    """Python outside any recorded call."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.cells: dict[str, Cell] = {}
+        self._running: tuple[Running, Cell] | None = None
+        self._ids: dict[str, int] = {}  # of the globals' objects
 
-_listeners: WeakSet[Listener] = WeakSet()
+    def epoch(self) -> Any:
+        """It changes when something in the store falls."""
 
+    def cell_ended(self, cell: Cell, began: int) -> None: ...
 
-class Cell:
-    def __init__(self, tree: ast.Module, runner: FrameType, label: str) -> None:
-        self.waiting = list(tree.body)
-        self.runner, self.task = runner, this_task()
-        self.label = label
-        self.digest = digest(ast.dump(tree))
-        self.time = time.time_ns() // 1000
-        self.started = next(clock)
-        self.done: list[Activation] = []
-        self.current: Activation | None = None
-        self.code: CodeType | None = None  # of the current statement
+    def held(self, variable: feeds.Variable) -> feeds.Feed:
+        return self.everything() if variable[1] in ("Out", "_oh") and self.cells else super().held(variable)
+
+    def cell_for(self, running: Running) -> Cell:
+        if not self._running or self._running[0] is not running:
+            texts, names = list(map(ast.dump, running.tree.body)), bound_in(running.tree.body)
+            # Without an id, an edit shows only in the likeness to a cell that has yet to run again.
+            behind = [old for old in self.cells.values() if not running.id and old.epoch != self.epoch()]
+            alike = [old for old in behind if (names and old.names == names) or {*old.statements} & {*texts}]
+            cell = self.cells.setdefault(running.id or running.digest, alike[0] if alike else Cell(len(self.cells)))
+            cell.statements, cell.names, cell.epoch, self._running = texts, names, self.epoch(), (running, cell)
+            cell.digests.append(running.digest)
+        return self._running[1]
+
+    def begin(self, running: Running, code: CodeType | None, nodes: list[Any], values: dict[str, Any]) -> None:
+        roots.finish_ended(self, sys._getframe())
+        # `%%capture` and `%%time` run a cell of their own, and `%%axon` says itself what it reads.
+        is_magic = re.match(r".{0,40}_magic\('(capture|time|axon)'", ast.unparse(nodes[0]))
+        statement = Statement(None if is_magic else nodes[0], running.label, self.cell_for(running), ast.dump(nodes[0]))
+        self.roots.append(Root(code, module(values), statement, nodes[:0:-1]))
+        self._notice(values, statement)
+
+    def end(self, code: CodeType, failed: bool, values: dict[str, Any]) -> None:
+        rebound = {name for name, value in list(values.items()) if self._ids.get(name) != id(value)}
+        before, root = dict(self.writers), None
+        while any(root.code is code for root in self.roots):  # %%time or %run has run code of its own
+            root = roots.finish(self, rebound, failed)
+        self._ids |= {name: id(values.get(name)) for name in rebound if self.writers.get(name) is not before.get(name)}
+        self.last = root.running if root else self.last
+        self._notice(values, self.last or self.roots[-1].running)
+
+    def _notice(self, values: dict[str, Any], statement: Statement) -> None:
+        """A variable that no statement bound may come from anywhere."""
+        for name, value in list(values.items()):
+            if self._ids and self._ids.get(name) != id(value) and not name.startswith("_i"):
+                given = self.handed.read(statement) | statement.handed()
+                self.variables[module(values), name], self.writers[name] = self.unseen(value, given), statement
+        self._ids = {name: id(value) for name, value in list(values.items())}
 
 
 class Notebook(ast.NodeTransformer):
     """IPython takes it for a transformer, but it changes nothing."""
 
+    cell: Running | None = None
+
     def __init__(self, shell: Any) -> None:
-        self.shell, self.module = shell, Module(shell.user_global_ns)
-        self.bindings: dict[Variable, Term] = {}
-        self.cells: list[Cell] = []  # a magic such as %%time runs one inside another
-        self._deferred: list[Activation] = []  # earlier cells' statements, whose threads or tasks may be yet to run
-        self._ids: dict[str, int] = {name: id(value) for name, value in self.module.values.items()}
-        self._bound: set[str] = set()  # since `_ids` was taken
-        for name in ("Out", "_oh"):
-            self._unclear(name, sys.maxsize - 1)
+        self.shell, self._run_code, self.worlds = shell, shell.run_code, WeakSet[World]()
+        self._ids: list[str | None] = [None]  # %%capture runs one cell inside another
+        shell.run_code = self.run_code
+        shell.ast_transformers.append(self)
+        shell.events.register("pre_run_cell", self._cell_begins)
+        shell.events.register("post_run_cell", self._cell_ended)
+
+    def _cell_begins(self, info: Any = None) -> None:
+        self._ids = [*(self._ids if self.cell else ()), getattr(info, "cell_id", None)]
+        for deleted in (getattr(self.shell, "parent_header", None) or {}).get("metadata", {}).get("deletedCells", ()):
+            for world in self.worlds:
+                world.cells.get(deleted, Cell(0)).statements = []
+
+    def _cell_ended(self, result: Any = None) -> None:
+        self._ids, running = self._ids[:-1], self.cell
+        if running and not self._ids:
+            self.cell = None
+            for world in list(self.worlds):
+                world.cell_for(running).failed = not getattr(result, "success", False)
+                world.cell_ended(world.cell_for(running), running.time)
+
+    def begin(self, code: CodeType, worlds: list[World]) -> None:
+        found, values = source.source_of(code), self.shell.user_global_ns
+        if found.file and not self.cell:
+            tree, label = found.file.tree, f"cell [{max(len(values.get('_ih', ())) - 1, 1)}]"
+            self.cell = Running(tree, (*self._ids, None)[0], label, digest(ast.dump(tree)), time.time_ns() // 1000)
+        with lock:
+            for world in worlds:
+                if self.cell and (sites := found.sites()):
+                    world.begin(self.cell, code, [sites[-1].statement], values)
+
+    async def run_code(self, code: CodeType, *args: Any, **kwargs: Any) -> Any:
+        self.begin(code, list(self.worlds))
+        failed = await self._run_code(code, *args, **kwargs)
+        with lock:
+            for world in list(self.worlds):
+                world.end(code, failed, self.shell.user_global_ns)
+        return failed
 
     def visit(self, node: ast.AST) -> ast.AST:
-        runner = sys._getframe(1).f_back
-        if isinstance(node, ast.Module) and runner and runner.f_code.co_name in _RUNNERS:
-            with stack.lock:
-                self._begin(node, runner)
+        """`%%time` compiles its cell without keeping the lines."""
+        if isinstance(node, ast.Module) and node.body and self.cell and sys._getframe(2).f_code.co_name == "time":
+            file = source.shown["<timed exec>"] = source.shown["<timed eval>"] = source.File(copy.deepcopy(node))
+            for world in [world for world in self.worlds if world.roots[-1].running.node is None]:
+                world.begin(self.cell, None, file.tree.body, self.shell.user_global_ns)
         return node
 
-    def _begin(self, tree: ast.Module, runner: FrameType) -> None:
-        frames = list(frames_below(runner))
-        while self.cells and not any(frame is self.cells[-1].runner for frame in frames[1:]):
-            self._end(self.cells[-1], None)
-        users = [frame for frame in frames if not is_library(frame.f_code.co_filename)]
-        if self.cells and not (users and self.activation_of(users[0])):
-            return  # `%time` inside a function, whose variables are not the notebook's
-        if not self.cells:
-            forget_definitions()
-            parents.forget()
-            self._notice_others()
-        label = self.cells[0].label if self.cells else f"cell [{self._count()}]"
-        self.cells.append(Cell(tree, runner, label))
 
-    def _count(self) -> int:
-        return max(len(self.module.values.get("_ih", ())) - 1, 1)
-
-    def ended(self, result: Any = None) -> None:
-        """IPython calls this after each cell."""
-        with stack.lock:
-            frames, error = list(frames_below(sys._getframe())), getattr(result, "error_in_exec", None)
-            over = [cell for cell in self.cells if not any(frame is cell.runner for frame in frames)]
-            for cell in reversed(over):
-                self._end(cell, error)
-        for cell in over if getattr(result, "success", False) else ():
-            for listener in list(_listeners):
-                listener.cell_ended(cell.digest, cell.time)
-
-    def _end(self, cell: Cell, error: BaseException | None) -> None:
-        failed = error and self._failed_at(cell, error.__traceback__)
-        if failed:
-            self._advance(cell, failed.tb_frame.f_code, failed.tb_lasti)
-        self._commit(cell, surely=not error)
-        while cell.waiting and not failed:
-            self._start_next(cell)
-            self._commit(cell, surely=not error)
-        for activation in cell.done:
-            if activation.scope.waits:
-                self._deferred = [one for one in self._deferred if not _waits_for(activation.scope, one.scope)]
-            elif activation.scope.defers:
-                self._deferred.append(activation)
-        self.cells.remove(cell)
-        self._notice_others()
-
-    def _failed_at(self, cell: Cell, trace: TracebackType | None) -> TracebackType | None:
-        while trace and self._cell_of(trace.tb_frame) is not cell:
-            trace = trace.tb_next
-        return trace
-
-    def _cell_of(self, frame: FrameType) -> Cell | None:
-        if frame.f_globals is not self.module.values or not frame.f_code.co_name.startswith(("<module", "<cell")):
-            return None
-        below = frame.f_back
-        while below is not None and is_library(below.f_code.co_filename):
-            for cell in self.cells:
-                if cell.runner is below:
-                    return cell
-            below = below.f_back
-        # A frame that is suspended, or has ended, no longer knows its caller.
-        return self.cells[0] if below is None and self.cells and frame.f_code.co_filename != "<string>" else None
-
-    def activation_of(self, frame: FrameType) -> Activation | None:
-        cell = self._cell_of(frame)
-        if cell is None:
-            return None
-        if frame.f_code is not cell.code:
-            while self.cells[-1] is not cell:
-                self._end(self.cells[-1], None)
-            self._advance(cell, frame.f_code, frame.f_lasti)
-        return cell.current
-
-    def began(self) -> int:
-        """When the earliest cell began whose code may be running."""
-        return min([one.started for one in self._deferred] + [cell.started for cell in self.cells], default=0)
-
-    def recent(self) -> list[Activation]:
-        """The statements that may have begun a thread or a task, the latest first."""
-        running = [activation for cell in self.cells for activation in (*cell.done, cell.current) if activation]
-        return [*self._deferred, *running][::-1]
-
-    def _advance(self, cell: Cell, code: CodeType, offset: int) -> None:
-        """Catch up with the statement that an instruction belongs to."""
-        if code is cell.code:
-            return
-        line, _, column, _ = list(code.co_positions())[offset // 2]
-        cell.code = code
-        self._commit(cell, surely=True)
-        while cell.waiting:
-            statement = self._start_next(cell)
-            if (line or 0, column or 0) < (statement.end_lineno or 0, statement.end_col_offset or 0):
-                return
-            self._commit(cell, surely=True)
-
-    def _start_next(self, cell: Cell) -> ast.stmt:
-        statement = cell.waiting.pop(0)
-        try:
-            scope = read_statements([statement], self.module, self.bindings)
-        except RecursionError:  # what it binds is then noticed as another's doing
-            scope = Scope(self.module, None, self.bindings)
-        cell.current = scope.activation = Activation(scope, cell.started, cell.label)
-        return statement
-
-    def _commit(self, cell: Cell, *, surely: bool) -> None:
-        """Keep what the current statement bound. If it failed, it may have got anywhere."""
-        activation, cell.current = cell.current, None
-        if activation is None:
-            return
-        scope = activation.scope
-        activation.turns = {loop: [] for loop in activation.turns}
-        cell.done.append(activation)
-        for variable, term in scope.outer.items():
-            self.bindings.setdefault(variable, term)
-        for variable, term in scope.bindings.items() if surely else ():
-            self.bindings[variable] = term
-            if self._was_bound(variable, cell):
-                for either in alternatives(term):
-                    if isinstance(either, Either) and either.scope is scope and not either.unless:
-                        either.options = [one for one in either.options if one is not scope.outer.get(variable)]
-                    elif isinstance(either, Either) and either.options[0] is scope.outer.get(variable):
-                        either.options, either.unless = either.options[1:], None
-        for variable, terms in () if surely else scope.ever.items():
-            options = [*filter(None, [self.bindings.get(variable)]), *terms]
-            self.bindings[variable] = Either(options, scope=scope, loops=())
-        self._bound.update(variable.name for variable in scope.ever)
-        if any(site.name in _BINDING_ANYTHING for site in scope.sites.values()):
-            self._notice_others()
-
-    def _was_bound(self, variable: Variable, cell: Cell) -> bool:
-        """Whether the statement surely replaced what an earlier cell left, though the source says only that it may."""
-        name = variable.name
-        if variable.owner != self.module or name in self._bound or name in bound_in(cell.waiting):
-            return False
-        return self._ids.get(name) != id(self.module.values.get(name))
-
-    def _notice_others(self) -> None:
-        """Find the variables that were bound by something other than the source we read."""
-        values = dict(self.module.values)
-        for name, value in values.items():
-            if self._ids.get(name) != id(value) and name not in self._bound and not name.startswith("_i"):
-                if is_steady(value):
-                    self.bindings.pop(Variable(self.module, name), None)
-                else:
-                    self._unclear(name, next(clock))
-        self._ids, self._bound = {name: id(value) for name, value in values.items()}, set()
-
-    def _unclear(self, name: str, when: int) -> None:
-        self.bindings[Variable(self.module, name)] = Unclear(when, scope=Scope(self.module, None, {}), loops=())
+_notebooks: list[Notebook] = []
 
 
-def _waits_for(statement: Scope, earlier: Scope) -> bool:
-    """Whether a statement that waits reads a variable in which the earlier one may have left its threads or tasks."""
-    return any(variable in earlier.ever or variable in earlier.changed for variable in statement.outer)
+def running() -> Running | None:
+    return _notebooks[0].cell if _notebooks else None
 
 
-def running() -> Cell | None:
-    cells = stack.notebooks[0].cells if stack.notebooks else []
-    return cells[0] if cells else None
-
-
-def watch(listener: Listener | None = None) -> None:
+def watch(world: World, others: list[World]) -> None:
     """Follow the cells of the IPython shell that is running, if there is one."""
-    if listener:
-        _listeners.add(listener)
-    ipython = sys.modules.get("IPython")
-    shell = ipython.get_ipython() if ipython else None
-    with stack.lock:
-        if shell is None or any(notebook.module.values is shell.user_global_ns for notebook in stack.notebooks):
-            return
-        notebook = Notebook(shell)
-        stack.notebooks[:] = [notebook]
-        shell.ast_transformers.append(notebook)
-        shell.events.register("post_run_cell", notebook.ended)
-        # The cell that is running now was not shown to us.
-        statement = None
-        for frame in frames_below(sys._getframe()):
-            if frame.f_globals is shell.user_global_ns:
-                statement = frame
-            elif frame.f_code.co_name == _RUNNERS[0] and statement:
-                if file := file_of(statement.f_code, statement.f_globals):
-                    notebook.cells.append(Cell(file.tree, frame, f"cell [{notebook._count()}]"))
-                return
+    if shell := "IPython" in sys.modules and sys.modules["IPython"].get_ipython():
+        _notebooks[:] = [one for one in _notebooks if one.shell is shell] or [Notebook(shell)]
+        frame: Any = sys._getframe()
+        while frame.f_back and frame.f_back.f_code.co_name != "run_code":
+            frame = frame.f_back
+        if frame.f_back and world not in _notebooks[0].worlds:  # it was not shown the statement that is running
+            _notebooks[0].begin(frame.f_code, [world])
+        _notebooks[0].worlds = WeakSet([world, *others])

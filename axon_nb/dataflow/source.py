@@ -1,270 +1,128 @@
-"""The syntax tree behind a running piece of code, and which variable each name in it means."""
-
-from __future__ import annotations
+"""The syntax behind a running piece of code."""
 
 import ast
-import inspect
 import linecache
 import os
-import site
-import sys
 import sysconfig
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import cached_property, lru_cache, partial
-from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import lru_cache
+from types import CodeType
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from axon_nb.dataflow.scope import Scope
+from axon_nb.dataflow.known import DRAWING
+from axon_nb.dataflow.names import Function, own_nodes
 
-FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
-Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
-COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
-
-OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
-_LIBRARIES = (
-    OURS,
-    "<frozen ",
-    *(sysconfig.get_path(name) + os.sep for name in ("stdlib", "platstdlib", "purelib", "platlib", "scripts")),
-    site.getusersitepackages() + os.sep,
-)
-_CODE = (FunctionType, ModuleType, type, BuiltinFunctionType)
+OUR_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_INSTALLED = (OUR_FOLDER, "<frozen ", *(sysconfig.get_path(name) + os.sep for name in ("stdlib", "scripts")))
 
 
 @lru_cache(maxsize=4096)
 def is_library(filename: str) -> bool:
-    return filename.startswith(_LIBRARIES) or "site-packages" in filename or "dist-packages" in filename
+    return filename.startswith(_INSTALLED) or "site-packages" in filename or "dist-packages" in filename
 
 
-class Module:
-    """A module's globals, as something to hash."""
-
-    def __init__(self, values: dict[str, Any]) -> None:
-        self.values = values
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Module) and other.values is self.values
-
-    def __hash__(self) -> int:
-        return id(self.values)
+def called(node: Any) -> str:
+    """The name by which a call's function is written."""
+    function = getattr(node, "func", None)
+    return str(getattr(function, "id", None) or getattr(function, "attr", ""))
 
 
-class Variable(NamedTuple):
-    owner: Module | str  # or the key of a function or comprehension
-    name: str
+def is_drawn(node: Any) -> bool:
+    """Whether all that a lazy expression has to give is taken from it in this statement."""
+    above: Any = node.parent.parent if type(node.parent).__name__ == "comprehension" else node.parent
+    if isinstance(above, ast.For | ast.AsyncFor):
+        return not any(isinstance(inner, ast.Break | ast.Return) for inner in own_nodes(above.body))
+    if isinstance(above, ast.GeneratorExp) or called(above) in ("enumerate", "zip", "tqdm"):
+        return is_drawn(above)
+    return isinstance(above, ast.Starred) or hasattr(above, "generators") or called(above) in {"extend", *DRAWING}
 
 
-def key_of(node: FunctionNode | Comprehension) -> str:
-    """Tells it from others, also when its source is parsed twice."""
-    return f"{getattr(node, 'name', '')}:{node.lineno}:{node.col_offset}"
+class Site(NamedTuple):
+    """Where an instruction is."""
+
+    node: Any
+    owner: Any  # a function or a module
+    statement: Any  # the one of its owner's own body
+    loops: tuple[Any, ...]  # those of its owner that it is in, the outermost first
+    is_lazy: bool  # it is in a generator expression that takes turns with other code
 
 
-def statements_of(node: FunctionNode) -> list[ast.stmt]:
-    return [ast.copy_location(ast.Return(node.body), node)] if isinstance(node, ast.Lambda) else node.body
+def _site_of(node: Any) -> Site:
+    loops: list[Any] = []
+    inner, child, above, is_lazy = None, node, node.parent, False
+    while not (isinstance(above, ast.Module | Function) and (isinstance(child, ast.stmt) or child is above.body)):
+        is_repeated = isinstance(above, ast.For | ast.AsyncFor | ast.While) and child in above.body
+        if is_repeated or (isinstance(above, ast.While) and child is above.test):
+            loops.insert(0, above)
+        elif entered := getattr(above, "generators", None):
+            if child in entered:
+                entered = entered[: entered.index(child) + (inner in child.ifs)]
+            loops[:0] = entered
+            is_lazy |= bool(entered) and called(above.parent) not in DRAWING and type(above) is ast.GeneratorExp
+        inner, child, above = child, above, above.parent
+    if isinstance(node, ast.With | ast.AsyncWith):
+        node = node.items[0].context_expr
+    elif isinstance(node, ast.Await) and isinstance(node.value, ast.Call):
+        node = node.value
+    return Site(node, above, child, tuple(loops), is_lazy)
 
 
-def parameters_of(node: FunctionNode) -> list[str]:
-    given = node.args
-    every = [*given.posonlyargs, *given.args, given.vararg, *given.kwonlyargs, given.kwarg]
-    return [parameter.arg for parameter in every if parameter]
+class File:
+    def __init__(self, tree: ast.Module) -> None:
+        self.tree = tree
+        self.ends: dict[tuple[Any, Any], list[Any]] = {}
+        self.functions: dict[tuple[str, int], list[Function]] = {}
+        node: Any
+        for node in ast.walk(tree):
+            for child in ast.iter_child_nodes(node):
+                vars(child)["parent"] = node
+            if hasattr(node, "end_lineno") and not isinstance(node, ast.Constant):
+                self.ends.setdefault((node.end_lineno, node.end_col_offset), []).append(node)
+            if isinstance(node, Function):
+                first = min(one.lineno for one in (node, *getattr(node, "decorator_list", ())))
+                self.functions.setdefault((getattr(node, "name", "<lambda>"), first), []).append(node)
 
 
-def _own_nodes(nodes: list[Any]) -> Iterator[ast.AST]:
-    """All that is inside, except what belongs to an inner function, class or comprehension."""
-    queue = list(nodes)
-    for node in queue:
-        yield node
-        if isinstance(node, ast.comprehension):
-            queue += [node.iter, *node.ifs]
-        elif not isinstance(node, FunctionNode | ast.ClassDef):
-            queue += ast.iter_child_nodes(node)
-
-
-def bound_in(nodes: list[Any]) -> set[str]:
-    names: set[str | None] = set()
-    for node in _own_nodes(nodes):
-        if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
-            names.add(node.id)
-        elif isinstance(node, ast.alias):
-            names.add(node.asname or node.name.partition(".")[0])
-        elif isinstance(node, ast.MatchMapping):
-            names.add(node.rest)
-        elif not isinstance(node, ast.keyword):
-            names.add(getattr(node, "name", None))  # def, class, except and case
-    return {name for name in names if isinstance(name, str)}
-
-
-class Names:
-    """The names that one function or comprehension binds."""
-
-    def __init__(self, node: FunctionNode | Comprehension, around: Names | None) -> None:
-        self.key, self.around = key_of(node), around
-        self.is_function = isinstance(node, FunctionNode)
-        self.globals: set[str] = set()
-        if isinstance(node, Comprehension):
-            self.own = bound_in([generator.target for generator in node.generators])
-            return
-        body = statements_of(node)
-        self.own = bound_in(body) | set(parameters_of(node))
-        for inner in _own_nodes(body):
-            if isinstance(inner, ast.Global):
-                self.globals.update(inner.names)
-            if isinstance(inner, ast.Global | ast.Nonlocal):
-                self.own.difference_update(inner.names)
-
-
-def variable_of(name: str, names: Names | None, module: Module) -> Variable:
-    while names and name not in names.globals:
-        if name in names.own:
-            return Variable(names.key, name)
-        names = names.around
-    return Variable(module, name)
-
-
-@dataclass(eq=False)
-class Definition:
-    """One of the user's functions."""
-
-    node: FunctionNode
-    around: Names | None
-    module: Module
-    of_class: ast.ClassDef | None = None
-    closure: dict[str, Any] = field(default_factory=dict)  # the functions and classes among its free variables
-    enclosing: Scope | None = None  # whose source defines it, if it is known from there and not as an object
-    scope: Scope | None = None  # once it has been read
-    siblings: list[Definition] = field(default_factory=list)  # the methods of its class
-    cached: bool = False  # a call may hand back an earlier call's result
-
-    @property
-    def name(self) -> str:
-        return key_of(self.node) if isinstance(self.node, ast.Lambda) else self.node.name
-
-    @property
-    def decorators(self) -> str:
-        return " ".join(map(ast.unparse, getattr(self.node, "decorator_list", ())))
-
-    @cached_property
-    def is_recorded(self) -> bool:
-        return "agentic_function" in self.decorators
-
-    @cached_property
-    def text(self) -> str:
-        """The same for two readings of one function."""
-        return ast.dump(self.node)
-
-
-class File(NamedTuple):
-    tree: ast.Module
-    functions: dict[tuple[str, int], list[tuple[FunctionNode, Names | None, ast.ClassDef | None]]]
-
-
-@lru_cache(maxsize=128)
-def _parse(text: str) -> File | None:
+@lru_cache(maxsize=1024)
+def _parse(filename: str, text: str) -> File | None:
     try:
-        file = File(ast.parse(text), {})
+        return File(ast.parse(text))
     except (SyntaxError, ValueError, RecursionError):
         return None
-    queue: list[tuple[ast.AST, Names | None, ast.ClassDef | None]] = [(file.tree, None, None)]
-    for node, around, of_class in queue:
-        if isinstance(node, FunctionNode):
-            first = min(inner.lineno for inner in (node, *getattr(node, "decorator_list", ())))
-            file.functions.setdefault((getattr(node, "name", "<lambda>"), first), []).append((node, around, of_class))
-        if isinstance(node, FunctionNode | Comprehension):
-            around, of_class = Names(node, around), None
-        elif isinstance(node, ast.ClassDef):
-            of_class = node
-        queue += [(child, around, of_class) for child in ast.iter_child_nodes(node)]
-    return file
 
 
-def file_of(code: CodeType, values: dict[str, Any]) -> File | None:
-    text = "".join(linecache.getlines(code.co_filename, values))
-    return _parse(text) if text else None
+shown: dict[str, File] = {}  # by file name: code that has no lines to look up, as under %%time
 
 
-_definitions: dict[int, tuple[CodeType, Definition | None]] = {}
+class Source:
+    """One code object's syntax. `file` is None if that cannot be had."""
+
+    def __init__(self, code: CodeType) -> None:
+        text = "".join(linecache.getlines(code.co_filename))
+        self.code, self.file = code, _parse(code.co_filename, text) if text else shown.get(code.co_filename)
+        self._positions: list[Any] = list(code.co_positions())
+        self._sites: dict[int, Site | None] = {}
+        found = self.file.functions.get((code.co_name, code.co_firstlineno), []) if self.file else []
+        if len(found) > 1:  # lambdas on one line
+            found = [one for one in found if any(site.owner is one for site in self.sites())][::-1]
+        self.function = found[0] if found else None
+
+    def site(self, offset: int) -> Site | None:
+        """By its end, since the position of a method's call begins at the method's name."""
+        if offset not in self._sites:
+            line, end_line, column, end_column = self._positions[offset // 2]
+            ends = self.file.ends.get((end_line, end_column), ()) if self.file else ()
+            around = [node for node in ends if (node.lineno, node.col_offset) <= (line, column)]
+            self._sites[offset] = _site_of(around[-1]) if around else None
+        return self._sites[offset]
+
+    def sites(self) -> list[Site]:
+        return [site for number in range(len(self._positions)) if (site := self.site(2 * number))]
 
 
-def forget_definitions() -> None:
-    """What a function does depends on the functions that it calls, and a new cell may define those anew."""
-    _definitions.clear()
+_sources: dict[int, Source] = {}  # by id, since equal code may stand in two files
 
 
-def definition_of(code: CodeType, values: dict[str, Any], closure: Any) -> Definition | None:
-    """None if its source cannot be had. `closure` is called for its free variables, by name."""
-    if id(code) not in _definitions:
-        file = file_of(code, values)
-        found = file.functions.get((code.co_name, code.co_firstlineno), []) if file else []
-        if len(found) > 1:  # lambdas on one line: the innermost whose body holds all of its instructions
-            spans = [span for span in code.co_positions() if span[2] != span[3]]
-            found = [one for one in found if all(_holds(one[0], span) for span in spans)][-1:]
-        definition = None
-        for node, around, of_class in found:
-            free = {name: value for name, value in closure().items() if name in code.co_freevars}
-            steady = {name: value for name, value in free.items() if is_steady(value)}
-            definition = Definition(node, around, Module(values), of_class, steady)
-        _definitions[id(code)] = (code, definition)
-    return _definitions[id(code)][1]
-
-
-def _holds(node: FunctionNode, span: tuple[Any, ...]) -> bool:
-    body, (line, end_line, column, end_column) = statements_of(node)[0], span
-    start, end = (body.lineno, body.col_offset), (body.end_lineno or 0, body.end_col_offset or 0)
-    return column is not None and start <= (line, column) and (end_line, end_column) <= end
-
-
-def is_steady(value: Any) -> bool:
-    """Whether it is code, and not data."""
-    return isinstance(value, _CODE)
-
-
-def functions_in(value: Any) -> frozenset[Definition]:
-    """The user's functions that an object is, wraps, or has as methods."""
-    found: set[Definition] = set()
-    queue, cached = [value], hasattr(type(value), "cache_info")
-    for inner in queue[:1] if inspect.ismodule(value) else queue:
-        if len(queue) > 500:
-            break
-        if isinstance(inner, partial):
-            queue.append(inner.func)
-        elif isinstance(inner, staticmethod | classmethod) or inspect.ismethod(inner):
-            queue.append(inner.__func__)
-        elif inspect.isfunction(inner) or (cached and inner is value):
-            queue += [vars(inner)["__wrapped__"]] if "__wrapped__" in vars(inner) else []
-            if inspect.isfunction(inner) and (definition := definition_of_function(inner)):
-                definition.cached = cached
-                found.add(definition)
-        elif inner is value:
-            classes = inner.__mro__ if isinstance(inner, type) else type(inner).__mro__
-            queue += [member for one in classes if is_users_class(one) for member in vars(one).values()]
-    return frozenset(found)
-
-
-def is_users_class(cls: type) -> bool:
-    module = sys.modules.get(cls.__module__)
-    file = getattr(module, "__file__", None)
-    if file:
-        return not is_library(file)
-    # One that a cell defines has no file, and neither has a built-in one.
-    return cls.__module__ == "__main__" or any(inspect.isfunction(member) for member in vars(cls).values())
-
-
-def definition_of_function(function: Any) -> Definition | None:
-    if type(function) is not FunctionType:
-        return None
-    if known := _definitions.get(id(function.__code__)):
-        return known[1]
-    if is_library(function.__code__.co_filename):
-        return None
-    return definition_of(function.__code__, function.__globals__, lambda: closure_of(function))
-
-
-def closure_of(function: FunctionType) -> dict[str, Any]:
-    values = {}
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        try:
-            values[name] = cell.cell_contents
-        except ValueError:  # it is not bound yet
-            continue
-    return values
+def source_of(code: CodeType) -> Source:
+    if id(code) not in _sources:
+        _sources[id(code)] = Source(code)
+    return _sources[id(code)]

@@ -23,7 +23,8 @@ _CELLS = ("document", "question", "value", "outcome", "status", "quote", "page",
 
 
 def _handed_out(reader: StoreReader, facts: Facts, cell: Cell) -> Any:
-    return reader.judgment(cell.id).value if cell.id and facts.answered(cell) else None
+    value = reader.judgment(cell.id).value if cell.id else None  # a gap is read too, since it may be filled
+    return value if facts.answered(cell) else None
 
 
 def _series(values: Sequence[Any], index: Any = None) -> pandas.Series:

@@ -29,6 +29,7 @@ from axon_nb.records import Evidence, Outcome, shorten
 from axon_nb.results.views import Judgment, Judgments
 from axon_nb.review.retire import retire
 from axon_nb.runtime.engine import Engine
+from axon_nb.runtime.python.arguments import traced
 
 if TYPE_CHECKING:
     import pandas
@@ -238,6 +239,7 @@ class Grid:
         table = self._table()
         return Score(self._reader, table, Gold(gold, table, encoding), match, self._open, Facts(self._reader))
 
+    @traced("grid")
     def variant(
         self,
         name: str,

@@ -13,6 +13,7 @@ EventKind = Literal[
     "prepared", "writing", "written", "declined", "dropped", "exported",  # publishing
     "grid", "rows",  # of grids
     "report", "searched", "edited",  # of reports
+    "made",  # by Python, from results
 ]  # fmt: skip
 
 
@@ -96,6 +97,9 @@ class EventData(TypedDict, total=False):
     members: dict[str, list[str]]  # rows, if each is several files: its sources
     labels: dict[str, str]  # rows, likewise: what each is called
     problems: list[str]  # rows: the files that could not be read, or only in part
+
+    origins: dict[str, Any]  # made, with the next and `name`: the `Origin` of each argument
+    site: str
 
     sentence: str  # edited, with the next three: its key
     words: str | None  # its Markdown, or None to strike it

@@ -45,6 +45,7 @@ class State:
         self.grids: dict[str, Event] = {}  # name -> its latest definition
         self.grid_rows: dict[str, Event] = {}  # name -> its latest list of documents
         self.reports = Reports()
+        self.made: dict[str, Event] = {}  # a source, definition, grid or report -> what Python made it from
         self.changes = 0  # counts the events that make a pending repair stale
         for event in events:
             self.apply(event)
@@ -100,6 +101,8 @@ class State:
             case "report" | "searched" | "edited":
                 self.reports.apply(event)
                 self.changes += 1
+            case "made":
+                self.made[subject] = event
             case "policy":
                 self.policies[subject] = event
             case "decided":

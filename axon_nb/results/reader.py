@@ -9,9 +9,9 @@ from axon_nb.storage.rows import NodeRow
 
 
 class StoreReader:
-    def __init__(self, ledger: Ledger, on_read: Callable[[str, Any], None], *, text: bool = True) -> None:
+    def __init__(self, ledger: Ledger, on_read: Callable[[str, Any], Any], *, text: bool = True) -> None:
         self.ledger = ledger
-        self.on_read = on_read  # told a judgment's id and value when the user's code reads it
+        self.on_read = on_read  # told a judgment's id and value when the user's code reads it; returns the value
         self.text = text  # whether a label may name a loop's element by its value
         self.author = ""  # whose verdicts are given through it
         self._made: tuple[object, dict[str, dict[str, NodeRow]]] = (None, {})

@@ -7,7 +7,7 @@ from datetime import datetime
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-from axon_nb.dataflow.terms import UNKNOWN
+from axon_nb.dataflow.events import UNKNOWN
 from axon_nb.display import PLAIN, Table, plural
 from axon_nb.evidence.tracking import standing_of
 from axon_nb.lineage import slot as slots
@@ -57,9 +57,7 @@ class Judgment:
     @property
     def value(self) -> Any:
         """A fresh copy. None if the step ended without one."""
-        value = value_of(self)
-        self._reader.on_read(self.id, value)
-        return value
+        return self._reader.on_read(self.id, value_of(self))
 
     @property
     def step(self) -> str:

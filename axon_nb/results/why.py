@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from html import escape
+from itertools import pairwise
 
 from axon_nb.display import PLAIN, Table
 from axon_nb.evidence.tracking import standing_of
@@ -15,8 +16,13 @@ from axon_nb.records import CITING, SOURCE, Citation, Evidence, Role, shorten, t
 from axon_nb.results.reader import StoreReader
 from axon_nb.results.reasons import reason
 from axon_nb.results.views import Judgment, Judgments, summary_of
+from axon_nb.storage.payloads import Origin
 
 LINES = 200
+BY_NAME = (
+    "It may only have seen this: Python's data flow is followed by name, and may flag too much. To narrow it, pass "
+    "results on as they are, format them inside the loop, or name a question's grounds with `given=`."
+)
 
 _WORDING = {
     Role.CITED: "cited",
@@ -27,6 +33,10 @@ _WORDING = {
     Role.RANGE: "also searched",
     Role.VIA: "took its element from",
 }
+
+
+def _gathered(origin: Origin) -> list[str]:
+    return origin.get("listed", []) if origin.get("gathered") else []
 
 
 class Why:
@@ -78,6 +88,23 @@ class Why:
         }
         return [ledger.evidence(*key) for key in found]
 
+    def _is_only_by_name(self, id: str) -> bool:
+        """Whether some step of the path that flags it is one that Python computed, and did not just pass on."""
+        ledger = self._reader.ledger
+        for ground, step in pairwise(explain.path(ledger.standing.now, id)):
+            run = self._reader.judgment(step).run._row
+            roles = {edge.role for edge in explain.direct_grounds(ledger.standing, step) if edge.on == ground}
+            passed = [
+                thing[1] for origin in run.options.get("origins", {}).values() for thing in origin.get("things", ())
+            ]
+            passed += [SOURCE + name for one in run.options.get("origins", {}).values() for name in _gathered(one)]
+            is_python = run.options.keys() & {"origins", "decided", "outside", "guessed", "computed"}
+            if is_python and roles <= {Role.ASSUMED, Role.CONTROL} and ground not in passed:
+                is_outer = is_source(ground) or run.id not in ledger.graph.runs[ground]
+                if is_outer or "computed" in run.options:
+                    return True
+        return False
+
     def _lines(self) -> Iterator[tuple[int, str, str, str]]:
         """Depth, then a line's plain start, its stressed middle and its plain end."""
         reader, standing = self._reader, standing_of(self._reader.ledger, [self.judgment.id])
@@ -93,6 +120,8 @@ class Why:
             yield depth, relation, judgment.label, f": {summary_of(judgment)} ({judgment.kind}, {status})"
             if not depth and id in standing.now.flagged:
                 yield 1, reason(reader, standing, standing.now, id), "", ""
+                if self._is_only_by_name(id):
+                    yield 1, BY_NAME, "", ""
             beneath, own = self._beneath(id), judgment.kind in CITING
             for citation in judgment.citations:
                 if citation.place not in quoted and (not beneath or (own and citation.how != "inherited")):

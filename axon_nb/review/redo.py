@@ -11,6 +11,7 @@ from axon_nb.errors import AxonError
 from axon_nb.language import parse
 from axon_nb.language import syntax as ast
 from axon_nb.language.diagnostics import RECORDED
+from axon_nb.lineage.explain import sources_under
 from axon_nb.models.base import Model
 from axon_nb.records import Evidence, Kind, Outcome
 from axon_nb.results.views import Judgment, Run, judgments_of
@@ -19,9 +20,10 @@ from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.flow import python_types
 from axon_nb.runtime.flow.modifiers import Modifiers
 from axon_nb.runtime.flow.program import Program
-from axon_nb.runtime.python.grounds import state_of
 from axon_nb.runtime.python.repeats import origins_in
+from axon_nb.runtime.python.state import state_of, states_of_variables
 from axon_nb.runtime.python.top_level import Kept
+from axon_nb.runtime.record import made
 from axon_nb.runtime.record.admit import Settled
 from axon_nb.runtime.record.job import CannotRedo, Redo, pins
 from axon_nb.runtime.record.recorder import Prior
@@ -61,9 +63,9 @@ def prior_of(ledger: Ledger, run: RunRow) -> Prior:
             asked = ledger.reply(node.reply).asked
             prior.replies[node.slot + asked] = prior.replies[asked] = node.reply
         elif (question := node.detail.get("question")) and node.detail.get("replayable", True):
-            made = ledger.judgment(node.judgment or "")
-            if made.outcome == Outcome.COMPLETED and made.kind == Kind.COMPUTED:
-                prior.tools[node.slot + question] = prior.tools[question] = made.id
+            row = ledger.judgment(node.judgment or "")
+            if row.outcome == Outcome.COMPLETED and row.kind == Kind.COMPUTED:
+                prior.tools[node.slot + question] = prior.tools[question] = row.id
     return prior
 
 
@@ -71,10 +73,10 @@ def successor(ledger: Ledger, judgment: str, latest: Callable[[str], str]) -> st
     """The judgment that stands in this one's place, given where each run has gone."""
     state = ledger.state
     subjects = state.verdicts.with_subjects(judgment)
-    made = [(run, id) for id in subjects for run in ledger.graph.runs[id] if state.counted(run)]
-    if not made:
+    places = [(run, id) for id in subjects for run in ledger.graph.runs[id] if state.counted(run)]
+    if not places:
         return judgment
-    run, id = next((pair for pair in reversed(made) if pair[0] in state.active), made[-1])
+    run, id = next((pair for pair in reversed(places) if pair[0] in state.active), places[-1])
     now = latest(run)
     if now in state.retired:
         return None
@@ -95,10 +97,22 @@ class NeedsItsCell(AxonError):
 def again(
     engine: Engine, redo: Redo, *, model: Model | None = None, replace: Mapping[str, Evidence] | None = None
 ) -> Run:
+    if (
+        redo.revision
+        and engine.ledger.state.made
+        and (said := made.outdated(engine.ledger, _subjects(engine, redo.of)))
+    ):
+        raise NeedsItsCell(said)
     try:
         return _again(engine, redo, model, replace)
     except CannotRedo as why:
         raise NeedsItsCell(f"{why} {_advice(redo.of)}") from None
+
+
+def _subjects(engine: Engine, run: RunRow) -> list[str]:
+    ledger = engine.ledger
+    names = sources_under(ledger.standing, judgments_of(ledger.nodes(run.id)))
+    return [*made.subjects_of(run), *(made.subject_of(name, ledger.state.versions[name]) for name in names)]
 
 
 def _advice(run: RunRow) -> str:
@@ -115,7 +129,11 @@ def _again(engine: Engine, redo: Redo, model: Model | None, replace: Mapping[str
     model = model or engine.resources.model_of(run.model, run.options["identity"])
     function, kept, states = engine.python.kept.get(run.key) or Kept(None, {}, {})
     if run.options.get("aliased"):
-        raise CannotRedo("Its arguments hold one list or mapping twice, and it changes them.")
+        raise CannotRedo("Its arguments hold one list or mapping twice, and it may change them.")
+    if redo.revision and (gone := (ledger.state.withdrawn.keys() & run.options.get("cut", ())) - {*(replace or ())}):
+        raise CannotRedo(f"Python picked {min(gone)!r}, which is withdrawn, by its position. Another may now be there.")
+    if redo.revision and run.options.get("wrote"):
+        raise CannotRedo("It gave a result to other code, or wrote one to a file, where it might find that again.")
     text = ledger.unpiece(run.arguments)
 
     def followed(id: str) -> Judgment | Settled:
@@ -152,7 +170,17 @@ def _again(engine: Engine, redo: Redo, model: Model | None, replace: Mapping[str
     function = (
         function or functions.by_address.get(run.options["function"]) or engine.resources.require(run.flow, again=True)
     )
+    if redo.revision:
+        _require_a_fresh_start(run, function)
     return launch.run_function(engine, function, values, model=model, start=launch.as_redo(redo))
+
+
+def _require_a_fresh_start(run: RunRow, function: functions.Function) -> None:
+    """Run again, it must find what it found the first time."""
+    now = states_of_variables(function.body)
+    for name, state in run.options.get("variables", {}).items():
+        if now.get(name, state) != state:
+            raise CannotRedo(f"It reads the variable `{name.partition('.')[2]}`, which has changed since.")
 
 
 def _replaced(value: Any, replace: Mapping[str, Evidence]) -> Any:

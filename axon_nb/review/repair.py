@@ -20,6 +20,7 @@ from axon_nb.review.compare import Change, Changes, between
 from axon_nb.review.due import Due
 from axon_nb.review.redo import NeedsItsCell, again, consent, prior_of, successor
 from axon_nb.runtime.engine import Engine
+from axon_nb.runtime.python import advice
 from axon_nb.runtime.record.job import NeedsConsent, Redo
 from axon_nb.runtime.record.rulings import Verdict
 from axon_nb.runtime.record.succession import FAILED, adoption
@@ -30,6 +31,11 @@ from axon_nb.values import codec
 
 class Skipped(Exception):
     """A run that this one needs could not be repaired."""
+
+
+def _turn_of(run: RunRow) -> tuple[bool, int]:
+    """A function may read a grid, whose rows may have been made again since."""
+    return run.kind == "function" and "grid" not in run.options, run.options.get("order", 0)
 
 
 class Revision:
@@ -61,7 +67,11 @@ class Revision:
         # A call made inside another framework's trace would lose its ties to that trace.
         imports = (ledger.runs[id] for id in ledger.state.active if ledger.runs[id].kind == "import")
         self._enclosed = {id for run in imports for id in run.options.get("calls", ())}
-        self._due = {run.id: run for run in sorted(self._stale(), key=lambda run: run.options.get("order", 0))}
+        self._due = {run.id: run for run in sorted(self._stale(), key=_turn_of)}
+        for id, why in advice.waiting(self._engine.python).items():
+            if self._only is None or id in self._only:
+                self._due.pop(id, None)
+                self.skipped[self._engine.reader.run_of(id)] = why
         try:
             while self._due:
                 self._redo(self._due[next(iter(self._due))])

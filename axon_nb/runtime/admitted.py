@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
 from axon_nb.dataflow import notebook
 from axon_nb.dataflow.caller import Written
-from axon_nb.dataflow.stack import Place
-from axon_nb.dataflow.terms import Site
-from axon_nb.records import Evidence, digest, shorten
+from axon_nb.dataflow.feeds import CUT
+from axon_nb.records import Evidence, Passage, digest, shorten
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.functions import Function
-from axon_nb.runtime.python.grounds import state_of
 from axon_nb.runtime.python.rebuild import Outdated, Rebuilder
 from axon_nb.runtime.python.repeats import Repeat
+from axon_nb.runtime.python.state import state_of
 from axon_nb.runtime.python.top_level import Kept
 from axon_nb.runtime.record.admit import Admission, identity, place_of
 from axon_nb.runtime.record.job import CannotRedo, Job, Redo, downstream_of_runs
@@ -61,14 +59,25 @@ class Admitted:
 
         origins = {}
         for key, value in self._values.items():
-            origin = top.origin_of(caller.feed(written.argument(key), value), value, excluded)
+            grounds = caller.grounds(written.argument(key), value)
+            origin = top.origin_of(grounds, value, excluded)
+            if grounds.rest >= CUT and not isinstance(value, Evidence | Passage):
+                names = {
+                    passage.evidence.name for passage in codec.quoted(value)
+                } - engine.ledger.state.withdrawn.keys()
+                self.options |= {"cut": sorted(names.union(self.options.get("cut", ())))} if names else {}
             for outside in engine.outside:
                 origin = joined(origin, outside(value, excluded))
+            self._set_guesses_apart(origin)
             if origin:
                 origins[key] = origin
         if origins:
             self.options["origins"] = origins
-        decided = top.origin_of(caller.control())
+        decided = top.origin_of(caller.control(), None, excluded)
+        self._set_guesses_apart(decided)
+        if "present" in decided:  # as in a `try`, for a call that is given that result anyway
+            own = {id for origin in origins.values() for _, id, _ in origin.get("things", ())}
+            decided = joined(decided, Origin(present=[id for id in decided.pop("present") if id not in own]))
         if "listed" in decided:  # as with `if doc.name != "draft"`, for a call that is given that source anyway
             given = {passage.evidence.name for passage in codec.quoted(self._values)}
             listed = [name for name in decided.pop("listed") if name not in given]
@@ -77,15 +86,16 @@ class Admitted:
             self.options["decided"] = decided
         if codec.OPAQUE in self.encoded:
             self.options["unstored"] = True
-        if statement := caller.statement():
-            self.options["site"] = _described(*statement)
-        if self.options.keys() - {"site"}:
+        if site := caller.site():
+            self.options["site"] = f"{site[0]}: {shorten(site[1], 80)}"
+        if self.options.keys() - {"site", "guessed", "cut"}:
             self.options["family"] = self._family(origins)
-        # A function may turn out to use a variable that Python made, and be called with fewer sources next time.
-        may_shrink = not self._for_flow and any(_are_sources(value) for value in self._values.values())
-        if (cell := notebook.running()) and ("family" in self.options or may_shrink):
+        if cell := notebook.running():
             self.options["cell"] = cell.digest
-            top.repeats.calling.add(cell.digest)
+
+    def _set_guesses_apart(self, origin: Origin) -> None:
+        if "guessed" in origin:
+            self.options["guessed"] = joined(self.options.get("guessed", {}), Origin(guessed=origin.pop("guessed")))
 
     def _family(self, origins: Mapping[str, Origin]) -> str:
         # A list of sources may lose one, and it is still the same call.
@@ -102,7 +112,8 @@ class Admitted:
         redo, origins = self._redo, self.options.get("origins", {})
         rebuilder = Rebuilder(self._engine.ledger, redo.follow if redo else None)
         try:
-            decided = rebuilder.grounds(self.options.get("decided", Origin()), shown=False)
+            origin = joined(self.options.get("decided", Origin()), self.options.get("guessed", Origin()))
+            decided = rebuilder.grounds(origin, shown=False)
         except Outdated as outdated:
             raise CannotRedo(f"Whether Python makes this call depends on {outdated}.") from None
         try:
@@ -127,7 +138,10 @@ class Admitted:
     def _without(self, key: str, made: str) -> Traced:
         if self._redo:
             raise CannotRedo(f"Python made its argument `{key}` {made}.")
-        note = f"Python made its argument `{key}` {made}. Run the cell that makes it again"
+        note = (
+            f"Python made its argument `{key}` {made}. {Rebuilder.advice(self.options.get('origins', {}).get(key, {}))}"
+        )
+        self.options["refused"] = f"{note}."
         return Traced(None, missing=INSUFFICIENT, note=note)
 
     def _identity(self) -> str:
@@ -156,7 +170,7 @@ class Admitted:
             self.options |= {"follows": run.options.get("follows", False), "place": own}
             self._admit()
             return run.key
-        in_loop = any(site.loops for _, site in self.caller.sites())
+        in_loop = any(level.loops for level in self.caller.levels)
         return repeats.key_for(Repeat(name, own, self.options, self.encoded, model, in_loop))
 
     def enter(self, job: Job, function: Function | None = None) -> None:
@@ -170,18 +184,7 @@ class Admitted:
             top.kept[job.recorder.row.key] = Kept(function, lost, {key: state_of(value) for key, value in lost.items()})
 
 
-_CARRIED = ("origins", "decided", "unstored", "site", "family", "follows", "place", "cell")
-
-
-def _described(place: Place, site: Site) -> str:
-    if place.activation and place.activation.label:
-        where = f"{place.activation.label}, line {site.line}"
-    elif (cell := notebook.running()) and not place.is_statement:  # its line is one of the cell that defined it
-        where = f"{cell.label}, in {place.name}"
-    else:
-        file = os.path.basename(place.frames[0].f_code.co_filename) if place.frames else place.name
-        where = f"{file}, line {site.line}"
-    return f"{where}: {shorten(site.text, 80)}"
+_CARRIED = ("origins", "decided", "guessed", "cut", "unstored", "site", "family", "follows", "place", "cell")
 
 
 def _are_sources(value: Any) -> bool:

@@ -6,16 +6,17 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar, cast, overload
 
-from axon_nb.dataflow.caller import Written, may_change_arguments
-from axon_nb.dataflow.events import Event
-from axon_nb.dataflow.terms import UNKNOWN
+from axon_nb.dataflow.caller import Caller, Written
+from axon_nb.dataflow.events import UNKNOWN, Event
+from axon_nb.dataflow.feeds import NOTHING, Feed
 from axon_nb.errors import AxonError, Insufficient
 from axon_nb.runtime import launch
 from axon_nb.runtime.engine import active_engine
 from axon_nb.runtime.functions import RUNTIME, Function
+from axon_nb.runtime.python import advice
 from axon_nb.runtime.python.exec import Runtime
 from axon_nb.runtime.python.frames import Frame, running
-from axon_nb.runtime.python.grounds import Ground, state_of
+from axon_nb.runtime.python.grounds import Ground
 from axon_nb.values.traced import NONE, Traced
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -89,6 +90,18 @@ def _wrap(body: F, function: Function) -> F:
     return cast(F, wrapper)
 
 
+def _argument(caller: Caller, function: Function, count: int, name: str) -> Feed:
+    """Where the source shows another number of arguments than there are, any of them may be this one."""
+    feed = NOTHING
+    for call in caller.calls:
+        try:
+            is_plain = len(call.arguments) == count and not call.rest
+            feed |= function.bind_call(call.arguments, dict(call.keywords))[name] if is_plain else call.all()
+        except (TypeError, KeyError):
+            feed |= call.all()
+    return feed
+
+
 class Invocation:
     """Python calls a decorated function: from inside another, or as a run of its own."""
 
@@ -98,13 +111,12 @@ class Invocation:
         above = running() or (handed._frame if isinstance(handed, Runtime) and handed._frame.call.open else None)
         self._above = above
         within = above or active_engine()
-        self._context = within.body if isinstance(within, Frame) else within.python
-        self._caller = caller = self._context.called(function.called)
-        written = Written(caller, caller.arguments(len(args), list(kwargs), function.bind_call))
-        self._before = state_of(values) if may_change_arguments(function.body) else None
+        self._caller = caller = (within.body if isinstance(within, Frame) else within.python).called(function.called)
+        written = Written(caller, functools.partial(_argument, caller, function, len(args)))
         if isinstance(within, Frame):
             self.frame = within.child(function, values, written)
         else:
+            self._top = within.python
             self._run = launch.top_level_call(within, function, values, written=written)
             self.frame = self._run.__enter__()
 
@@ -115,7 +127,8 @@ class Invocation:
         if self._above:
             return self._above.receive(traced)
         if traced.missing:
-            raise Insufficient(f"{self.frame.function.name} has nothing to stand on: {traced.note.rstrip('.')}.")
+            said = f"{self.frame.function.name} has nothing to stand on: {traced.note.rstrip('.')}."
+            raise Insufficient(advice.given(self._top, self._caller, self.frame, self._values, said))
         return traced.value
 
     def __exit__(self, *failure: Any) -> None:
@@ -123,16 +136,14 @@ class Invocation:
         traced = frame.result or Traced(None, frame.edges())
         value = traced.value if frame.result and not traced.missing else UNKNOWN
         if above:
-            event = above.body.event(traced, value)
+            event = above.body.event(traced._replace(items=None), value)
             if frame.result is None:  # it raised, and the caller can read the exception
                 above.see(traced)
         else:
             edges = NONE if traced.judgment else traced.edges
-            event = Event(Ground(frame.job.ledger.address, traced.judgment, edges=edges), value)
+            event = Event(Ground(traced.judgment, edges=edges), value)
         try:
-            event.about += self._values.values()
-            event.changed = self._before is not None and self._before != state_of(self._values)
-            self._context.handed_out(self._caller, event)
+            self._caller.note(event)
         finally:
             if not above:
                 self._run.__exit__(*failure)

@@ -75,13 +75,13 @@ class Engine:
         self.reports: Reports | None = None  # a session sets it
         self.closed = False
 
-    def _handed_out(self, judgment: str, value: Any) -> None:
-        """Python code has read a judgment's value."""
+    def _handed_out(self, judgment: str, value: Any) -> Any:
+        """Python code reads a judgment's value. In a repair, it gets the repaired one."""
         frame = running()
         if frame and frame.job.ledger is self.ledger:
-            frame.look_at(judgment, value)
-        else:
-            self.python.read_judgment(judgment, value)
+            return frame.look_at(judgment, value)
+        self.python.read_judgment(judgment, value)
+        return value
 
     def close(self) -> None:
         ambient.forget(self)

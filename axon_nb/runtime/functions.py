@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -10,6 +11,8 @@ from itertools import takewhile
 from types import CodeType
 from typing import Any
 
+from axon_nb.dataflow.context import definition_of
+from axon_nb.dataflow.names import Names
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.language import Signature
 from axon_nb.records import digest
@@ -101,10 +104,26 @@ class Function:
         args += [values.pop(name) for name in list(values) if name.startswith("*")]
         return self.body(*args, **values)
 
+    @property
+    def decorator(self) -> str:
+        return "agentic_function" if self.agentic else "tool"
+
+    @cached_property
+    def asks(self) -> list[str] | None:
+        """The parameters in its question, if it does nothing but ask one that has no other variable."""
+        node = definition_of(self.body).node
+        names = Names(node).only_asks if node and self.takes_runtime else None
+        if names is None or not all(name in self._own.parameters or self._is_class(name) for name in names):
+            return None
+        return [name for name in names if name in self._own.parameters]
+
+    def _is_class(self, name: str) -> bool:
+        return isinstance(self.body.__globals__.get(name, getattr(builtins, name, None)), type)
+
     @cached_property
     def _code(self) -> str:
         code = getattr(inspect.unwrap(self.body), "__code__", None)
-        return _spell_code(code) if code else f"object {id(self.body)}"
+        return spell_code(code) if code else f"object {id(self.body)}"
 
     def fingerprint(self) -> str:
         """Tells this function from another of its name: its code, defaults and closed-over values."""
@@ -123,8 +142,8 @@ def _signature_of(body: Callable[..., Any]) -> inspect.Signature:
     return inspect.signature(body)
 
 
-def _spell_code(code: CodeType) -> str:
-    constants = [_spell_code(c) if isinstance(c, CodeType) else codec.encode(c) for c in code.co_consts]
+def spell_code(code: CodeType) -> str:
+    constants = [spell_code(c) if isinstance(c, CodeType) else codec.encode(c) for c in code.co_consts]
     return f"{code.co_code.hex()} {code.co_names} {constants}"
 
 

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from axon_nb.dataflow.caller import Written, may_change_arguments, member
+from axon_nb.dataflow.caller import Written
 from axon_nb.dataflow.events import Event
-from axon_nb.errors import AxonError, did_you_mean
-from axon_nb.language import Diagnostic, check_run, point, reachable
+from axon_nb.errors import AxonError, Insufficient, did_you_mean
+from axon_nb.language import Diagnostic, check_run, point, reachable, unparse
 from axon_nb.language import syntax as ast
 from axon_nb.language.diagnostics import errors, refusal
 from axon_nb.models.base import Model
@@ -27,8 +27,11 @@ from axon_nb.runtime.flow.modifiers import Modifiers, guarded, write_output
 from axon_nb.runtime.flow.program import Program
 from axon_nb.runtime.flow.scope import Scope, Setting
 from axon_nb.runtime.functions import Function
+from axon_nb.runtime.python.body import Body
 from axon_nb.runtime.python.frames import Frame, running
-from axon_nb.runtime.python.grounds import Ground, holds_twice
+from axon_nb.runtime.python.grounds import Ground
+from axon_nb.runtime.python.state import holds_twice, states_of_variables
+from axon_nb.runtime.record import made
 from axon_nb.runtime.record.admit import Admission
 from axon_nb.runtime.record.call import Call
 from axon_nb.runtime.record.job import Job, Redo
@@ -119,11 +122,19 @@ def run_flow(
     followed = {} if running() or start.redo else folders.given(engine.ledger, list(bound.items()))
     given = by_parameter(engine, flow, values, fail)
 
+    subjects = _made_by_python(engine, program)
+    if not dry:
+        _refuse_withdrawn(
+            engine,
+            [*subjects, *([f"grid {start.options['grid']['grid']}"] if "grid" in start.options else [])],
+            given,
+            start,
+        )
     frame = running()
     if frame and frame.job.ledger is engine.ledger and not dry:
         arguments = list(frame.given(given, written, unwrap=True).items())
         named = flow_arguments(program.shapes, flow, arguments, fail, dry=False)
-        return _run_inside(frame, written, program, flow, named, modifiers, diagnostics, model, fresh)
+        return _run_inside(frame, written, program, flow, named, modifiers, diagnostics, model, fresh, subjects)
 
     admitted = Admitted(engine, name, given, start.redo, written, for_flow=True)
     named = flow_arguments(program.shapes, flow, list(admitted.traced.items()), fail, dry=dry)
@@ -138,6 +149,8 @@ def run_flow(
     start = folders.start_of(
         engine.ledger, start, followed, f"{engine.notebook}\0{name}\0{model.identity}\0{stored}", given
     )
+    if subjects and not dry:
+        admitted.options["made"] = subjects
     if dry:
         admitted.uses, admitted.control = [], NONE
     job = Job(
@@ -172,14 +185,34 @@ def run_flow(
             memory.commit(scope)
             write_output(job, modifiers, traced)
             job.result = _result(job, root, traced, own_node=False)
-    _note_run(written)
+    _note_run(written, None if dry else job.result)
     return Run(engine.reader, job.recorder.id, dry=dry, value=job.result and job.result.value)
 
 
-def _note_run(written: Written | None) -> None:
-    """A `Run` passes on nothing of its arguments by itself. Reading it is an event of its own."""
-    if written:
-        written.caller.note(Event(Ground(""), None))
+def subject_of(definition: ast.Definition) -> str:
+    return f"definition {digest(unparse(definition))}"
+
+
+def _made_by_python(engine: Engine, program: Program) -> list[str]:
+    known = engine.ledger.state.made
+    return list(filter(known.get, map(subject_of, program.definitions.values()))) if known else []
+
+
+def _refuse_withdrawn(engine: Engine, subjects: list[str], values: Mapping[str, Any], start: Start) -> None:
+    """A question or a source that Python made may hold withdrawn text."""
+    if engine.ledger.state.made and engine.ledger.state.withdrawn and not start.redo:
+        given = [passage.evidence for passage in codec.quoted(dict(values))]
+        subjects = [*subjects, *(made.subject_of(one.name, one.version) for one in given)]
+        if said := made.outdated(engine.ledger, subjects, only_withdrawn=True):
+            raise Insufficient(said)
+
+
+def _note_run(written: Written | None, result: Traced | None) -> None:
+    """A `Run` passes on nothing of its arguments by itself. Reading its value is an event of its own."""
+    if written and isinstance(body := written.caller.context, Body):
+        written.caller.note(body.event(result or Traced(None)))
+    elif written:
+        written.caller.note(Event(Ground(result.judgment if result else None)))
 
 
 def _bound(flow: ast.Flow, values: Values, fail: Fail) -> dict[str, Traced]:
@@ -224,10 +257,13 @@ def _run_inside(
     diagnostics: Sequence[Diagnostic],
     model: Model | None,
     fresh: bool,
+    subjects: Sequence[str],
 ) -> Run:
     """A Python function runs a flow: it is a call under that function, in the same run."""
     job = frame.job.with_model(model, fresh)
-    decided = frame.decided(written and written.caller)
+    defined = made.edges_of(job.ledger, subjects)
+    job.recorder.use(on for on, _, _ in defined if on in job.ledger.graph)
+    decided = frame.decided(written and written.caller) | defined
     edges = union(named.values()) | decided
     frame.see(Traced(None, edges))
     for diagnostic in diagnostics:
@@ -238,8 +274,8 @@ def _run_inside(
         traced = guarded(job, modifiers, edges, lambda: call_flow(scope, call, flow, named, scope.setting))
         memory.commit(scope)
         write_output(job, modifiers, traced)
-        frame.see(_result(job, call, traced, own_node=True))
-    _note_run(written)
+        frame.see(result := _result(job, call, traced, own_node=True))
+    _note_run(written, result)
     return Run(job.reader, job.recorder.id, under=call.row.id, value=traced.value)
 
 
@@ -256,6 +292,7 @@ def top_level_call(
 ) -> Iterator[Frame]:
     engine.ledger.sync()
     followed = {} if start.redo else folders.given(engine.ledger, list(values.items()))
+    _refuse_withdrawn(engine, [], values, start)
     admitted = Admitted(engine, function.address, values, start.redo, written, for_flow=False)
     model = model or engine.resources.model
     key = admitted.key(function.name, model.identity)
@@ -263,7 +300,9 @@ def top_level_call(
         engine.ledger, start, followed, f"{engine.notebook}\0{function.address}\0{model.identity}", values
     )
     options: RunOptions = {**admitted.options, "function": function.address}
-    if may_change_arguments(function.body) and holds_twice(dict(values)):
+    if function.asks is None and (states := states_of_variables(function.body)):
+        options["variables"] = states
+    if function.asks is None and holds_twice(dict(values)):
         options["aliased"] = True
     with Job(
         engine.reader,
@@ -290,7 +329,7 @@ def written_run(engine: Engine) -> Written:
     """`Session.run`, whose second argument holds those of the run."""
     frame = running()
     caller = frame.body.called("run") if frame and frame.job.ledger is engine.ledger else engine.python.called("run")
-    return Written(caller, lambda name: member(caller.argument(1, "arguments"), name))
+    return Written(caller, lambda name: caller.member(caller.argument(1, "arguments"), name))
 
 
 def run_function(
@@ -311,11 +350,11 @@ def run_function(
             frame.run()
         finally:
             caller.see(frame.result or Traced(None, frame.edges()))
-        _note_run(written)
+        _note_run(written, frame.result)
         return Run(
             engine.reader, caller.job.recorder.id, under=frame.call.row.id, value=frame.result and frame.result.value
         )
     with top_level_call(engine, function, values, model=model, fresh=fresh, start=start, written=written) as frame:
         frame.run()
-    _note_run(written)
+    _note_run(written, frame.result)
     return Run(engine.reader, frame.job.recorder.id, value=frame.result and frame.result.value)

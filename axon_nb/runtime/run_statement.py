@@ -60,7 +60,7 @@ def _written(engine: Engine, run: ast.Run, parameters: Sequence[str]) -> Written
     texts = {name: unparse(value) for name, value in zip(parameters, positional, strict=False)}
     texts |= {argument.name: unparse(argument.value) for argument in run.arguments if argument.name}
     caller = engine.python.called("")
-    return Written(caller, lambda name: caller.written(texts[name]) if name in texts else None)
+    return Written(caller, lambda name: caller.written(texts.get(name, "None")))
 
 
 def _is_literal(expression: ast.Expression) -> bool:

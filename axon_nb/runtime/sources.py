@@ -20,9 +20,11 @@ from axon_nb.results.names import find_source, source_name
 from axon_nb.runtime import folders
 from axon_nb.runtime.ask import find
 from axon_nb.runtime.engine import Engine
+from axon_nb.runtime.python.arguments import Arguments
 from axon_nb.runtime.python.frames import running
 from axon_nb.runtime.recheck import recheck
 from axon_nb.runtime.record.admit import Admission
+from axon_nb.runtime.record.made import subject_of
 from axon_nb.storage.ledger import Ledger
 
 
@@ -68,15 +70,23 @@ class Sources:
             raise AxonError(f"A source's name is one line of text, not {name!r}.")
         if (text is None) == (path is None):
             raise AxonError(f"Give the source {name!r} either text= or path=.")
+        arguments = Arguments(self._engine.python, "add")
         if path is None:
             content = read_value(text)
             name = self._named(name)
+            origin = arguments.of_source(text, name)
             intake.record(self._ledger, name, Read(content, split(content.text)), replace=replace)
+            arguments.record(
+                subject_of(name, self._ledger.state.versions[name]), f"the source {name!r}", {"text": origin}
+            )
             if name in self._ledger.state.copy_of:
                 warnings.warn(next(copies.twins(self._ledger, [name])), stacklevel=2)
             recheck(self._engine, [name])
-            return self._ledger.evidence(name)
-        return self._warned(load_named(self, name, path, encoding, replace, reread))[0]
+            added = self._ledger.evidence(name)
+        else:
+            added = self._warned(load_named(self, name, path, encoding, replace, reread))[0]
+        arguments.hand_back([added])
+        return added
 
     def _named(self, name: str) -> str:
         """The source that has this name now, or had it first. Any other name makes a new source."""
@@ -98,7 +108,9 @@ class Sources:
         a file is instead the next version of the source that has its name. A source follows its renamed file.
         A file that has not changed keeps its version, unless `reread` finds that it reads differently today.
         """
-        return self._warned(load_quietly(self, patterns, encoding, replace, reread))
+        loaded = self._warned(load_quietly(self, patterns, encoding, replace, reread))
+        Arguments(self._engine.python, "load").hand_back(loaded)
+        return loaded
 
     @staticmethod
     def _warned(loaded: Loaded) -> Loaded:

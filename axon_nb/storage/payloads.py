@@ -82,6 +82,8 @@ class Origin(TypedDict, total=False):
     present: list[str]  # judgments of which it only matters that they have a value
     listed: list[str]  # sources of which it only matters that they are there
     absent: list[str]  # the same, of those that were withdrawn
+    guessed: list[tuple[str, int]]  # sources that other code was given by a later cell, or by an earlier run of one
+    left: list[str]  # the cells that gave other code something which has fallen
     typed: bool  # it is a literal, which these only picked
     unknown: bool
 
@@ -139,6 +141,13 @@ class RunOptions(TypedDict, total=False):
     origins: dict[str, Origin]  # by parameter
     decided: Origin  # what decided that Python made the call
     outside: Origin  # what it took from globals and closures
+    guessed: Origin  # kept apart from these, since it is no part of what the call is
+    variables: dict[str, str]  # a digest of each global that its function reads, as it was
+    made: list[str]  # those of its definitions that Python made from results
+    computed: bool  # its own code computed with results
+    cut: list[str]  # the sources in a list that was cut or indexed, so that another might take the place of one
+    wrote: bool  # it gave a result to other code
+    refused: str  # why it was not run: Python had made a value from something withdrawn
     unstored: bool  # an argument could only be described
     aliased: bool  # the function may change an object that its arguments hold twice
     site: str  # where the call is written, for a person

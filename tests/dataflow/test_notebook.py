@@ -41,11 +41,12 @@ def test_a_call_that_its_own_result_decides_to_make_again_takes_its_own_place(sh
         assert flagged(session, "a") == ["summary"] and flagged(session, "b") == reached
 
 
-def test_what_a_caller_without_source_passed_in_holds_only_what_came_before(shell):
+def test_what_a_caller_without_source_passed_in_rests_on_all_that_python_was_handed(shell):
     with notebook(shell) as (session, _):
         helper = "def work(text):\n    summary(docs[1])\n    report(text)"
         run_cells(shell, helper, "note = summary(docs[0])", "exec('work(note.upper())')")
-        assert flagged(session, "a") == ["report", "summary"] and flagged(session, "b") == ["summary"]
+        assert flagged(session, "a") == flagged(session, "b") == ["report", "summary"]
+        assert not flagged(session, "c")
 
 
 def test_a_skipped_run_sends_nothing_and_names_its_cell(shell):
@@ -138,10 +139,10 @@ def test_a_loop_in_a_flow_depends_on_its_own_element_of_a_python_list(shell):
         assert [judgment.step for judgment in session.what_if("b").needs_review].count("Ask") == 1
 
 
-def test_what_a_query_returns_is_untracked(shell, tmp_path):
+def test_what_a_query_returns_rests_on_every_source(shell, tmp_path):
     with notebook(shell, store=tmp_path / "a.duckdb") as (session, _):
         run_cells(shell, "price(docs[0])", "report(list(s.sql('select value from judgments')))", "report('Mine')")
-        assert {judgment.step for judgment in session.what_if("a").untracked} == {"report"}
+        assert {judgment.step for judgment in session.what_if("d").needs_review} == {"report"}
         assert prompts(session.what_if("a").unaffected) == {"Report on Mine"}
 
 
@@ -249,7 +250,7 @@ def test_which_sources_there_are_counts_without_any_being_read(shell, cell):
         "report(f'{len(offers)} offers')",
         "for offer in offers:\n    report(offer.name)",
         "for source in s.evidence:\n    if source.name != 'a':\n        report(source.text)",
-        "if 'north' in s.evidence:\n    report(s.evidence['north'].text)",
+        "report(s.evidence['north'].text)",
         "memo = s.evidence.add('memo', text='Steel.')\nreport(f'{memo.name}: {len(memo.text)}')",
     ],
 )

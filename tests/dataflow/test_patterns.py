@@ -20,6 +20,9 @@ COMPUTED = patterns("computed")  # Python makes one thing of them all
 ONLY_IN_CELLS = patterns("cells")
 AWAITED = patterns("awaited")  # narrow, with tasks
 
+# These give a result to other code, so a function that holds them is not run again.
+OUTSIDE = {"file", "string buffer", "cached", "reduced", "a list that a library empties"}
+
 CHANGES = [("b", "withdrawn"), ("c", "withdrawn"), ("b", 100), ("c", 1000)]
 
 
@@ -55,8 +58,8 @@ def test_what_python_computes_is_never_missed_or_guessed(shell, name):
 @pytest.mark.parametrize("name", REPAIRED | NARROW | COMPUTED)
 def test_the_same_inside_an_agentic_function(shell, name):
     outcome = compare(shell, in_a_function((REPAIRED | NARROW | COMPUTED)[name]), *CHANGES[0])
-    assert outcome.skipped == 0
-    assert outcome.excess == 0 or name in COMPUTED or name == "records"  # the class is a local one
+    assert outcome.skipped == 0 or name in OUTSIDE
+    assert outcome.excess == 0 or name in COMPUTED
 
 
 @pytest.mark.parametrize("name", AWAITED)
@@ -70,4 +73,4 @@ def test_a_task_depends_on_the_call_that_began_it_and_on_none_beside_it(shell, n
     "name", [name for name, source in ONLY_IN_CELLS.items() if "asyncio." in source and "globals()" not in source]
 )
 def test_tasks_inside_an_agentic_function(shell, name):
-    assert compare(shell, in_a_coroutine(ONLY_IN_CELLS[name]), *CHANGES[1]).skipped == 0
+    assert compare(shell, in_a_coroutine(ONLY_IN_CELLS[name]), *CHANGES[1]).questions

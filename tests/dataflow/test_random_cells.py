@@ -11,7 +11,7 @@ import tempfile
 
 import pytest
 
-from axon_nb.dataflow import query
+from axon_nb.dataflow.memory import Memory
 from tests.dataflow.notebooks import PRICES, compare, in_a_coroutine, ipython
 
 HELPERS = """
@@ -194,7 +194,7 @@ def test_no_miss_no_guess_and_no_withdrawn_text(shell, seed):
     compare(shell, *cells_for(seed))
 
 
-@pytest.mark.parametrize("seed", [*range(19), pytest.param(19, marks=pytest.mark.xfail(reason="a needless flag"))])
+@pytest.mark.parametrize("seed", range(20))
 def test_the_same_with_threads_and_tasks(shell, seed):
     compare(shell, *cells_for(seed, concurrent=True))
 
@@ -206,7 +206,7 @@ def test_the_same_inside_a_recorded_coroutine_which_is_always_repaired(shell, se
 
 
 def test_the_property_fails_without_what_is_put_into_an_object(shell, monkeypatch):
-    monkeypatch.setattr(query.Query, "_stores", lambda self, visit: None)
+    monkeypatch.setattr(Memory, "change", lambda *_: None)
     with pytest.raises(AssertionError, match="missed"):
         for seed in range(25):
             compare(shell, *cells_for(seed))

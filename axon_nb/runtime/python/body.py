@@ -2,37 +2,46 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any
 
-from axon_nb.dataflow.caller import Caller, outer_feed
-from axon_nb.dataflow.events import Event, Log, Piece, Slice
-from axon_nb.dataflow.matching import Feed
-from axon_nb.dataflow.source import definition_of_function
-from axon_nb.dataflow.stack import Context
-from axon_nb.dataflow.terms import UNKNOWN
+from axon_nb.dataflow import known, roots
+from axon_nb.dataflow.caller import Caller
+from axon_nb.dataflow.context import Context, Root, definition_of, is_quiet, lock
+from axon_nb.dataflow.events import UNKNOWN, Event, Log, Slice
+from axon_nb.dataflow.exact import Grounds
+from axon_nb.dataflow.feeds import KIND, MADE, NOTHING, READ, VERY, Feed, Scope, Variable, one
+from axon_nb.dataflow.names import Names
 from axon_nb.errors import Insufficient
-from axon_nb.lineage.graph import is_source
-from axon_nb.records import Evidence, Passage
-from axon_nb.runtime.functions import Function
-from axon_nb.runtime.python.grounds import HANDLES, KINDS, Ground, Listing, Within, ends_context, handles_in, pieces_of
+from axon_nb.records import Edge, Evidence, Passage
+from axon_nb.runtime.functions import RUNTIME, Function
+from axon_nb.runtime.python import grounds as kinds
+from axon_nb.runtime.python.grounds import Listings, Within
+from axon_nb.runtime.python.origins import origin_of
 from axon_nb.runtime.python.rebuild import Outdated, Rebuilder
-from axon_nb.runtime.python.top_level import TopLevel
+from axon_nb.runtime.python.state import states_of_variables
 from axon_nb.runtime.record.job import CannotRedo, Job
-from axon_nb.storage.payloads import Origin, joined, judgments_in
+from axon_nb.storage.payloads import Origin, joined, judgments_in, without
 from axon_nb.values import codec
 from axon_nb.values.traced import ASSUMED, NONE, Edges, Traced, assumed, source_edge
 
 FEW = 5  # more grounds than this become one junction, so edges grow linearly in a long loop
 
 
-def _is_only_evidence(traced: Traced) -> bool:
-    only_sources = all(is_source(edge.on) for edge in traced.edges)
-    return only_sources and all(isinstance(leaf, Evidence | Passage) for leaf in codec.leaves(traced.value))
+def _apart_from_evidence(traced: Traced) -> Edges:
+    """Evidence is found again in the real value, so one source does not rest on the others that came with it."""
+    if type(traced.value) is str or not all(
+        isinstance(leaf, Evidence | Passage) for leaf in codec.leaves(traced.value)
+    ):
+        return traced.edges
+    return traced.edges - {source_edge(passage.evidence) for passage in codec.quoted(traced.value)}
 
 
 class Body(Context):
+    is_run = True
+    own_kind = staticmethod(kinds.own_kind)
+
     def __init__(
         self,
         job: Job,
@@ -40,114 +49,149 @@ class Body(Context):
         arguments: Mapping[str, Traced],
         values: Mapping[str, Any],
         caller: Caller | None,
+        seen: Callable[[], Traced],
     ) -> None:
-        caller = caller or job.caller
-        place, around = (caller.place, caller.context) if caller else (None, None)
-        super().__init__(getattr(function.body, "__code__", None), place, around)
-        self.activations = {}
+        super().__init__()
         self._job, self._function, self._arguments, self._values = job, function, arguments, values
-        self._parameters: dict[str, Log | None] = {}
+        self._caller, self._seen, self._listings = caller or job.caller, seen, Listings()
+        self._scope: Scope | None = None
+        definition = definition_of(function.body)
+        if definition.node:
+            names, self.code = Names(definition.node), function.body.__code__
+            self._scope = Scope(definition.scope, names.own, names.globals)
+            self.roots.append(Root(self.code, self._scope, waiting=names.body[::-1]))
+            self._parameters = {*names.named, *names.starred}
 
-    def parameter(self, name: str) -> Log | None:
-        if name not in self._parameters:
-            traced, log = self._arguments.get(name), None
-            if traced and traced.edges:
-                log = Log(evidence=type(traced.value) is not str and _is_only_evidence(traced))
-                log.add(self.event(traced, self._values[name]), direct=True)
-            self._parameters[name] = log
-        return self._parameters[name]
+    def listing(self, value: Any) -> Feed:
+        return self._listings.of(self._job.ledger, value)
 
-    def parameters(self) -> list[Log]:
-        return [log for name in self._arguments if (log := self.parameter(name))]
+    def held(self, variable: Variable) -> Feed:
+        if variable[0] is self._scope and variable not in self.variables and variable[1] in self._parameters:
+            self.variables[variable] = self._parameter(variable[1])
+        return super().held(variable)
+
+    def _parameter(self, name: str) -> Feed:
+        if name == RUNTIME and self._function.takes_runtime:
+            return one(KIND, known.RUNTIME)
+        if name in self._arguments:
+            event = self.event(self._arguments[name], self._values[name], apart=True)
+            return self.feed_of(self._values[name]) | (
+                one(VERY, Log([event]).since()) if event.ground.edges else NOTHING
+            )
+        # It has its default, whose grounds the caller knows, or it is `*args` or `**kwargs`.
+        default = self._function.full.parameters.get(name)
+        if default and default.default is not default.empty:
+            return self.feed_of(default.default)
+        extra = {key: one for key, one in self._arguments.items() if key not in self._parameters}
+        events = [self.event(traced) for traced in extra.values()]
+        return self.feed_of([self._values[key] for key in extra]) | one(MADE, Log(events).since())
+
+    def inherited(self, variable: Variable | None) -> Feed:
+        """What a tool gets from other code is held fixed, like a model's reply."""
+        is_followed = variable is not None or self._function.agentic
+        return self._caller.outer(variable) if self._caller and is_followed else NOTHING
+
+    def everything(self) -> Feed:
+        feed = one(MADE, Log([self.event(self._seen())]).since())
+        if self._caller and (self.code or states_of_variables(self._function.body)):
+            return feed | self._caller.context.everything()
+        return feed
 
     def called(self, name: str) -> Caller:
-        return Caller(self, KINDS, name, ends_context)
+        return Caller(self, name)
 
-    def event(self, traced: Traced, value: Any = UNKNOWN) -> Event:
-        return Event(Within(self._job.recorder.id, traced), value)
+    def event(self, traced: Traced, value: Any = UNKNOWN, *, apart: bool = False) -> Event:
+        members = [member for member in traced.elements() if not member.dropped] if traced.items else []
+        is_in_step = isinstance(value, list | tuple) and len(value) == len(members)
+        elements = [self.event(*pair, apart=apart) for pair in zip(members, value, strict=True)] if is_in_step else []
+        edges = _apart_from_evidence(traced) if apart else traced.edges
+        return Event(Within(self._job.recorder.id, edges), value, elements)
 
-    def handed_out(self, caller: Caller, event: Event) -> None:
-        caller.note(event)
-
-    def edges(self, feed: Feed, value: Any = None) -> Edges:
-        """Where the flow is unclear, the caller adds all that it has seen."""
-        edges: set[Any] = set()
-        outside = Feed(foreign=feed.foreign, unclear=0 if feed.unclear == sys.maxsize else feed.unclear)
-        for piece in (*feed.pieces, *(thing.piece for thing in feed.things)):
-            if self._is_ours(piece.event):
-                edges |= self._of_piece(piece)
+    def edges(self, grounds: Grounds, value: Any = None) -> Edges:
+        edges: set[Edge] = set()
+        outer = Grounds({}, grounds.rest & READ)
+        for position, (event, _) in grounds.things.items():
+            if self._is_own(event):
+                edges |= event.ground.edges
             else:
-                outside.pieces.append(piece)
-        for events in dict.fromkeys((*feed.slices, *feed.present)):
-            if self._is_ours(events.log.events[0]):
+                outer.things[position] = grounds.things[position]
+        for strand in grounds.rest:
+            if type(events := strand.what) is not Slice or events.start == events.end:
+                continue
+            first = events.log.events[events.start]
+            if self._is_own(first):
                 edges |= self._of_slice(events)
+                self._job.extra["computed"] = True
+            elif getattr(first.ground, "listed", None) and first.ground.listed <= self._given.keys():
+                edges.update(self._given[key] for key in first.ground.listed)
             else:
-                outside.slices.append(events)
-        outside.foreign &= not edges
-        if outside or outside.foreign:
-            edges |= self._from_outside(outside, value)
+                outer = outer._replace(rest=outer.rest | {strand})
+        if outer.things or outer.rest:
+            edges |= self._from_outside(outer, value)
         return assumed(frozenset(edges))
 
-    def _is_ours(self, event: Event) -> bool:
+    def _is_own(self, event: Event) -> bool:
         return isinstance(event.ground, Within) and event.ground.run == self._job.recorder.id
 
-    def _of_piece(self, piece: Piece) -> Edges:
-        ground: Within = piece.event.ground
-        if piece.part and isinstance(at := piece.part[0], int) and at < len(ground.elements):
-            element = ground.elements[at]
-            if element.value is piece.event.value[at] or not isinstance(piece.event.value[at], HANDLES):
-                return element.edges
-        if piece.part and (isinstance(piece.value, Evidence | Passage) or piece.part[-1] == "name"):
-            found = [one if isinstance(one, Evidence) else one.evidence for one in codec.quoted(handles_in(piece))]
-            if found:  # of the other sources that came with it, none matters
-                return frozenset(edge for edge in ground.edges if not is_source(edge.on)) | set(map(source_edge, found))
-        return ground.edges
+    @cached_property
+    def _given(self) -> dict[str, Edge]:
+        """The sources and judgments that it and the calls around it were handed."""
+        around = self._caller.context._given if self._caller and isinstance(self._caller.context, Body) else {}
+        return around | {edge.on: edge for traced in self._arguments.values() for edge in traced.edges}
 
     def _of_slice(self, events: Slice) -> Edges:
         """It goes on from the junction that it made of these events last time."""
-        done, edges = events.log.memo.get(events.start, (events.start, NONE))
-        if done < events.end:
-            fresh = NONE.union(*[event.ground.edges for event in events.log.events[done : events.end]])
+        log, start, end = events.log, events.start, min(events.end, len(events.log.events))
+        done, edges = log.memo.get(start, (start, NONE))
+        if done > end:
+            done, edges = start, NONE
+        if done < end:
+            fresh = NONE.union(*[event.ground.edges for event in log.events[done:end]])
             edges = self._job.recorder.junction(edges | assumed(fresh), ASSUMED, least=FEW)
-            events.log.memo[events.start] = (events.end, edges)
+            log.memo[start] = (end, edges)
         return edges  # type: ignore[no-any-return]
 
-    def _from_outside(self, feed: Feed, value: Any) -> Edges:
+    def _from_outside(self, grounds: Grounds, value: Any) -> Edges:
         """What came through a global or a closure, or from a file."""
-        job, top = self._job, self._job.caller and self._job.caller.context
-        if not isinstance(top, TopLevel):
-            return NONE
-        # Being in a list of sources that it can reach is not being given to it.
-        feed.pieces += pieces_of(feed.slices, job.ledger.address)
-        feed.pieces = [p for p in feed.pieces if isinstance(p.event.ground, Ground) or isinstance(p.value, Listing)]
-        feed.slices = []
+        job = self._job
+        origin = origin_of(job.ledger, grounds._replace(things={}), value, lambda: job.displaced)
         if not job.redo:  # a variable that the run it repeats has filled would flag it for good
-            feed.pieces = [
-                piece for piece in feed.pieces if getattr(piece.event.ground, "judgment", None) not in job.displaced
-            ]
-        origin = top.origin_of(feed, value, lambda: job.displaced)
+            origin = without(origin, job.displaced) if judgments_in(origin) else origin
         if not origin:
             return NONE
         rebuilder = Rebuilder(job.ledger, job.redo.follow if job.redo else None)
         try:
             if job.redo and not job.displaced.isdisjoint(judgments_in(origin)):
                 raise Outdated("its own earlier run")
-            grounds = rebuilder.grounds(origin)
+            traced = rebuilder.grounds(origin)
         except Outdated as outdated:
             said = f"{self._function.name} uses a value that Python made from {outdated}."
-            raise (
-                CannotRedo(said) if job.redo else Insufficient(f"{said} Run the cell that makes it again.")
-            ) from None
+            if job.redo:
+                raise CannotRedo(said) from None
+            job.extra["refused"] = f"{said} {rebuilder.advice(origin)}."
+            raise Insufficient(job.extra["refused"]) from None
         job.recorder.use(rebuilder.uses)
         with job.recorder.lock:
             job.extra["outside"] = joined(job.extra.get("outside", Origin()), origin)
-        return grounds.edges
+        return traced.edges
 
-    def outer_edges(self) -> Edges:
-        """What its result may take from the variables outside it."""
-        top = self._job.caller and self._job.caller.context
-        if not isinstance(top, TopLevel) or not (top.seen or self.around is not top):
-            return NONE
-        definition = definition_of_function(self._function.body)
-        feed = definition and outer_feed(self, KINDS, definition)
-        return self.edges(feed) if feed else NONE
+    def finish(self, value: Any) -> Edges:
+        """What its result takes from the variables outside it."""
+        if not self.code:
+            return self.edges(Grounds({}, self.everything())) if states_of_variables(self._function.body) else NONE
+        with lock:
+            root = self.roots[1]
+            while len(self.roots) > 1:
+                roots.finish(self)
+        real = {box for _, box in self.boxes.values()}
+        changed = real & {*self.stores, *(strand.what for strand in root.returned if type(strand.what) is object)}
+        is_loud = changed or self.outside.read(root.running) or any(scope.values for scope, _ in self.variables)
+        node = definition_of(self._function.body).node
+        is_quiet[node] = is_quiet.get(node, True) and not (is_loud or self.background)
+        if self.wrote and self._function.agentic:
+            self._job.extra["wrote"] = True
+        firsts = {s: s.what.log.events[0] for s in root.returned if type(s.what) is Slice and s.what.log.events}
+        outer = {strand for strand, first in firsts.items() if not self._is_own(first)}
+        if self.is_handles(value):
+            outer = {strand for strand in outer if not getattr(firsts[strand].ground, "listed", None)}
+        return self.edges(Grounds({}, frozenset(outer)))

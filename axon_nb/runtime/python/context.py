@@ -29,6 +29,8 @@ _installed: set[str] = set()
 
 def _carried(work: Callable[..., Any]) -> Callable[..., Any]:
     frame, listener, supposition = current.get(), on_read.get(), supposed.get()
+    if frame and frame.call.open and frame.function.asks is None:
+        frame.body.called("")  # the thread cannot see which statement began it
 
     def run(*args: Any, **kwargs: Any) -> Any:
         tokens = current.set(frame), on_read.set(listener), supposed.set(supposition)
@@ -83,6 +85,5 @@ class Inside:
                 if getattr(owner, name) is patch:  # unless someone has wrapped ours since
                     setattr(owner, name, _originals[name])
                     _installed.discard(name)
-        self._frame.body.activations.clear()  # they hold its Python frames, which hold it
         current.reset(self._tokens[0])
         on_read.reset(self._tokens[1])

@@ -11,8 +11,8 @@ from typing import Any
 from pydantic import PydanticUserError
 
 from axon_nb import threads
-from axon_nb.dataflow.caller import Caller, member
-from axon_nb.dataflow.terms import UNKNOWN
+from axon_nb.dataflow.caller import Caller
+from axon_nb.dataflow.events import UNKNOWN
 from axon_nb.errors import AxonError
 from axon_nb.records import Evidence, Passage, text_of
 from axon_nb.results.views import Judgment
@@ -134,10 +134,10 @@ def _traced(frame: Frame, caller: Caller | None, content: Any, blocks: list[Any]
     if caller is None and type(content) is str:
         return [Traced(content)], NONE
     several = isinstance(content, list | tuple)
-    whole = caller.argument(0, "content") if caller else None
+    whole = caller.argument(0, "content") if caller else frozenset()
     inputs, flows = [], NONE
     for number, block in enumerate(blocks):
-        argument, value = (member(whole, number), content[number]) if several else (whole, content)
+        argument, value = (caller.member(whole, number), content[number]) if caller and several else (whole, content)
         edges = frame.flow_into(caller, argument, value) if caller else NONE
         if isinstance(block, str):
             flows |= edges
@@ -159,9 +159,7 @@ def _noted(frame: Frame, caller: Caller, work: Callable[[choosing.Receive], Any]
         return value
     finally:
         grounds = received if value is not UNKNOWN else [*received, *asked.inputs]
-        event = frame.body.event(Traced(None, union(grounds)), value)
-        event.about += [traced.value for traced in asked.content]
-        caller.note(event)
+        caller.note(frame.body.event(Traced(None, union(grounds)), value))
 
 
 def _spelled_out(value: Any, texts: Sequence[str]) -> bool:

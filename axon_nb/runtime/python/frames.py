@@ -8,26 +8,27 @@ from types import FrameType
 from typing import Any, Unpack
 
 from axon_nb import threads
-from axon_nb.dataflow.caller import Argument, Caller, Written, unclear
-from axon_nb.dataflow.frames import this_task
-from axon_nb.dataflow.matching import Feed
-from axon_nb.dataflow.shortcut import parameters_asked
+from axon_nb.dataflow.caller import Caller, Written
+from axon_nb.dataflow.events import UNKNOWN
+from axon_nb.dataflow.exact import Grounds
+from axon_nb.dataflow.feeds import Feed
 from axon_nb.errors import Insufficient
 from axon_nb.records import Evidence, Kind, Passage, digest, shorten, text_of
-from axon_nb.results.views import Judgment
+from axon_nb.results.views import Judgment, value_of
 from axon_nb.runtime.functions import RUNTIME, Function
 from axon_nb.runtime.python import replay
 from axon_nb.runtime.python.body import FEW, Body
 from axon_nb.runtime.python.context import Inside, current
-from axon_nb.runtime.python.grounds import KINDS
+from axon_nb.runtime.python.state import states_of_variables
 from axon_nb.runtime.record.admit import TRACKED, Admission, import_judgment, place_of
 from axon_nb.runtime.record.call import Call, Cancelled
-from axon_nb.runtime.record.job import Job
+from axon_nb.runtime.record.job import CannotRedo, Job
 from axon_nb.runtime.record.recorder import UNBOUNDED
 from axon_nb.storage.payloads import NodeDetail, NodeKind
 from axon_nb.values import codec
 from axon_nb.values.traced import (
     ASSUMED,
+    COMPLETED,
     INSUFFICIENT,
     NONE,
     SHOWN,
@@ -43,7 +44,6 @@ from axon_nb.values.traced import (
 
 COMPUTED = Kind.COMPUTED.value
 _SCALARS = (str, int, float)
-_WHOLE = (*_SCALARS, Evidence, Passage)  # they have no parts with grounds of their own
 _PLACING = (Evidence, Passage)
 
 
@@ -101,10 +101,22 @@ class Frame:
         self._seen: set[Any] = set()  # edges, beyond its own
         self._context: Edges = NONE  # what a plain value is assumed to come from, as last worked out
         self._unplaced: Edges = NONE
+        self.cache_key: str | None = None
+        self._outer: Edges | None = None
         self._fresh = set(self.own)  # edges that `_context` lacks
         self._received: list[Traced] = list(arguments.values())
         self._read: dict[Passage, None] = {}
-        self.body = Body(job, function, arguments, self.values, caller)
+        self._caller = caller
+        self._body: Body | None = None  # most functions only ask, and need no data flow of their own
+
+    @property
+    def body(self) -> Body:
+        if self._body is None:
+            with self._lock:
+                self._body = self._body or Body(
+                    self.job, self.function, self.arguments, self.values, self._caller, self.everything
+                )
+        return self._body
 
     # What it has seen
 
@@ -144,8 +156,14 @@ class Frame:
                 self.see(traced)
             self.body.called("text").note(self.body.event(traced, text_of(what)))
 
-    def look_at(self, judgment: str, value: Any) -> None:
-        """Its code read a judgment's value."""
+    def look_at(self, judgment: str, value: Any) -> Any:
+        """Its code reads a judgment's value. A repair gives it the repaired one, though that is not applied yet."""
+        ledger, redo = self.job.ledger, self.job.redo
+        if redo and redo.revision and (latest := redo.follow(judgment)) != judgment:
+            old = ledger.judgment(judgment)
+            if not latest or value is UNKNOWN or {old.outcome, ledger.judgment(latest).outcome} != {COMPLETED}:
+                raise CannotRedo(f"It reads {old.step}, which is being repaired. Apply this repair, and repair again.")
+            judgment, value = latest, value_of(self.job.reader.judgment(latest))
         traced = import_judgment(self.job.ledger, judgment)
         if not traced.edges <= self.own:
             self.job.recorder.use([judgment])
@@ -153,6 +171,7 @@ class Frame:
         if self.job.ledger.state.withdrawn and judgment in self.job.ledger.standing.tainted:
             self.receive(traced)
         self.body.called("value").note(self.body.event(traced, value))
+        return value
 
     def lately_read(self) -> list[Passage]:
         """The evidence that its next prompt may well contain. Old reads are forgotten, to keep a long loop linear."""
@@ -181,41 +200,34 @@ class Frame:
         unchanged = type(value) is str or (codec.OPAQUE not in encoded and codec.encode(value) == encoded)
         return traced._replace(value=value) if unchanged else None
 
-    def flow_into(self, caller: Caller | None, argument: Argument, value: Any) -> Edges:
+    def flow_into(self, caller: Caller | None, argument: Feed | None, value: Any) -> Edges:
         """What its source says that a value comes from."""
-        events = caller.shortcut(argument, value) if caller else None
-        if events is not None:
-            edges = assumed(NONE.union(*[event.ground.edges for event in events])) if events else NONE
+        if caller and argument is not None:
+            edges = self._edges_of(caller.grounds(argument, value), value)
         else:
-            feed = caller.feed(argument, value) if caller else unclear(value, KINDS)
-            edges = self._edges_of(feed, value) if feed or feed.foreign else NONE
+            edges = NONE if self.body.is_handles(value) else self.everything().edges
         return edges | self._unplaced if self._unplaced and not codec.quoted(value) else edges
 
     def plainly_asked(self, frame: FrameType) -> Edges | None:
         """What feeds the question of a function that does nothing but ask one. None for any other function."""
-        if self._seen or self.body.activations or self.body.strays:
+        names = self.function.asks
+        if names is None or self._body or frame.f_code is not self.function.body.__code__:
             return None
-        names = parameters_asked(self.function.body, frame)
-        if names is None:
-            return None
-        edges = NONE
-        for name in names:
-            traced = self.arguments.get(name)
-            if traced is None or (traced.edges and not isinstance(traced.value, _WHOLE)):
-                return None
-            edges |= traced.edges
-        return edges
+        given = [self.arguments.get(name) for name in names]
+        return None if None in given else union(filter(None, given))
 
-    def _edges_of(self, feed: Feed, value: Any = None) -> Edges:
-        edges = self.body.edges(feed, value) | (self.everything().edges if feed.unclear else NONE)
+    def _edges_of(self, grounds: Grounds, value: Any = None) -> Edges:
+        if not (grounds.things or grounds.rest):
+            return NONE
+        edges = self.body.edges(grounds, value)
         with self._lock:  # what came from outside is new to it
-            self._seen |= {edge for edge in edges if edge._replace(role=SHOWN) not in self.own and edge not in self.own}
+            new = edges - self._seen - self.own
+            self._seen.update(edge for edge in new if edge._replace(role=SHOWN) not in self.own)
         return edges
 
     def decided(self, caller: Caller | None) -> Edges:
         """What decided that it makes a call."""
-        feed = None if caller is None or caller.is_undecided() else caller.control()
-        return self.control | control(self._edges_of(feed)) if feed else self.control
+        return self.control | control(self._edges_of(caller.control())) if caller else self.control
 
     def trace(self, value: Any, edges: Edges = NONE, *, results: bool = False, unwrap: bool = False) -> Traced:
         """Something that it hands to a call. With `results`, it names its earlier results on purpose."""
@@ -321,8 +333,10 @@ class Frame:
         )
 
     async def _call_async(self) -> Any:
-        self.body.task = this_task()
-        return await self._call()
+        coroutine = self._call()
+        if self.function.asks is None and len(roots := self.body.roots) > 1:  # its tasks cannot see it on their stacks
+            roots[1].frame = getattr(coroutine, "cr_frame", None)
+        return await coroutine
 
     def _invoke(self) -> Any:
         with Inside(self):
@@ -334,9 +348,19 @@ class Frame:
 
     def _cached(self, value: Any) -> Any:
         # One that read evidence or results of its own is not fixed by its arguments.
-        if self.function.cache and not (self._seen or self.body.outer_edges()):
+        if self.function.cache and not (self._seen or self._finish(value)):
             replay.cache(self, value)
         return value
+
+    def _finish(self, value: Any) -> Edges:
+        """What its result takes from the variables outside it."""
+        if self._outer is None:
+            if self.function.agentic:
+                is_plain = self.function.asks is not None
+            else:
+                is_plain = not states_of_variables(self.function.body)
+            self._outer = NONE if is_plain and self._body is None else self.body.finish(value)
+        return self._outer
 
     def edges(self) -> Edges:
         with self._lock:
@@ -344,7 +368,7 @@ class Frame:
 
     def returned(self, value: Any) -> Traced:
         """What it returned depends on all that it saw, and inherits the citations."""
-        if outer := self.body.outer_edges():
+        if outer := self._finish(value):
             self.see(Traced(None, outer))
         if self._seen:  # it made calls or read evidence of its own, so its arguments alone do not fix its result
             self.call.detail["replayable"] = False

@@ -6,9 +6,9 @@ import copy
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from axon_nb.dataflow.events import members_of
+from axon_nb.dataflow.exact import members_of
 from axon_nb.lineage.graph import UNKNOWN, is_judgment
-from axon_nb.records import Edge, Evidence, Passage, text_of
+from axon_nb.records import SOURCE, Edge, Evidence, Passage, text_of
 from axon_nb.runtime.record.admit import Admission, Settled, import_judgment
 from axon_nb.storage.ledger import Ledger
 from axon_nb.storage.payloads import Origin
@@ -55,6 +55,7 @@ class Rebuilder:
         parts = [self._computed_from(id, shown) for id, _ in origin.get("judgments", ())]
         parts += [self._read_from(name, version, shown) for name, version in origin.get("sources", ())]
         parts += [self._present(id, dropped) for id in origin.get("present", ())]
+        parts += [self._guessed(name, version) for name, version in origin.get("guessed", ())]
         parts += [self._listed(name) for name in (*origin.get("listed", ()), *origin.get("absent", ()))]
         if (
             self._follow
@@ -95,6 +96,17 @@ class Rebuilder:
             raise Outdated(f"{name!r}, which has changed")
         return _plainly(of_evidence(now))
 
+    def _guessed(self, name: str, version: int) -> Traced:
+        if self._follow and not self._ledger.state.stands(name, version):
+            raise Outdated(f"other code, which may have seen {name!r}")
+        return Traced(None, frozenset({Edge(SOURCE + name, ASSUMED, version)}))
+
+    @staticmethod
+    def advice(origin: Origin) -> str:
+        if cells := ", ".join(origin.get("left", ())):
+            return f"Other code may have kept that from {cells}. Run that again, then the cell that makes the value"
+        return "Run the cell that makes it again"
+
     def _present(self, id: str, dropped: bool) -> Traced:
         now = self._now(id)
         if now.missing and self._follow and not dropped:
@@ -123,6 +135,9 @@ class Rebuilder:
         for position, now in gone:
             if position and not (origin.get("gathered") and type(value) in (list, dict) and self._withdrawn(now)):
                 raise Outdated(f"a result that is gone: {now.note}")
+        lost = self._ledger.state.withdrawn.keys() & origin.get("listed", ())
+        if gone and gone[0][0] and "listed" in origin and len(gone) != len(lost):
+            raise Outdated("a list of sources, of which one is withdrawn")
         if gone and gone[0][0]:
             self.shortened.append(len(value))
         only_picked = _is_evidence(value) or origin.get("typed", False)
@@ -130,7 +145,11 @@ class Rebuilder:
         traced = admission(marked)
         if not (changed or traced.missing or admission.unwrap):  # a function gets the very object
             traced = traced._replace(value=admission(value).value)
-        traced = traced.under(grounds.edges)
+        if origin.get("gathered"):  # one element does not rest on which others there are
+            each = self.grounds({**origin, "listed": [], "absent": [], "present": []}).edges
+            traced = traced.under(each)._replace(edges=traced.edges | grounds.edges, judgment=None)
+        else:
+            traced = traced.under(grounds.edges)
         return traced._replace(cites=traced.cites + grounds.cites)
 
     def _withdrawn(self, gone: Traced) -> bool:

@@ -14,6 +14,7 @@ from axon_nb.runtime.record.job import downstream_of_runs
 from axon_nb.storage.ledger import RUNNING, Ledger
 from axon_nb.storage.payloads import Origin, RunOptions, judgments_in, sources_in, without
 from axon_nb.storage.rows import RunRow
+from axon_nb.values import codec
 
 
 def origins_in(options: RunOptions) -> list[Origin]:
@@ -63,7 +64,6 @@ class Repeats:
         self._ledger, self._notebook = ledger, notebook
         self._indexed = 0
         self._keys: dict[tuple[str, str], dict[str, None]] = {}  # a family and a place -> run keys, oldest first
-        self.calling: set[str] = set()  # the cells whose calls a repair may have to leave to them
         self._cells: dict[str, dict[str, None]] = {}
         self._claiming = threading.Lock()
         self._claims: dict[str, str] = {}  # a key whose run is yet to begin -> the own key of that call
@@ -174,7 +174,7 @@ class Repeats:
     def _is_behind(self, run: RunRow) -> bool:
         """Whether something that it was given has since changed or fallen."""
         ledger, state = self._ledger, self._ledger.state
-        if self._is_past_repair(run) and self._needs_review(run):
+        if "refused" in run.options or (self._is_past_repair(run) and self._needs_review(run)):
             return True
         for origin in origins_in(run.options):
             ids = [id for id in judgments_in(origin) if id in ledger.graph]
@@ -190,29 +190,33 @@ class Repeats:
     def _is_past_repair(self, run: RunRow) -> bool:
         last = self._ledger.runs[self._ledger.runs_by_key[run.key][-1]]
         was_tried = last.options.get("redoes") == run.id and last.status == "error"
-        return bool(was_tried or run.options.get("unstored") or run.options.get("aliased"))
+        return bool(was_tried or run.options.keys() & {"unstored", "aliased", "wrote", "variables", "guessed"})
 
     def _needs_review(self, run: RunRow) -> bool:
         state = self._ledger.state
         return bool(state.changes or state.successor) and run.result in self._ledger.standing.now.flagged
 
-    def cell_ended(self, cell: str, began: int) -> None:
+    def cell_ended(self, digests: Collection[str], began: int) -> None:
         """A cell has run to its end. Calls that it made before, that need review, and that it no longer makes, go."""
         ledger = self._ledger
-        if not (self._indexed or cell in self.calling):
+        if not (ledger.state.changes or ledger.state.successor):
             return
         with ledger.lock:
             self._index()
-        while left := self._left_over(cell, began):  # what was made from those that go is then behind too
+        while left := self._left_over(set(digests), began):  # what was made from those that go is then behind too
             reason = "Its cell was run again, and no longer makes this call."
             ledger.append([ledger.event("superseded", run.id, reason, by=run.id) for run in left], durable=True)
             ledger.settle()
 
-    def _left_over(self, cell: str, began: int) -> list[RunRow]:
-        runs = [run for key in self._cells.get(cell, ()) if (run := self._active(key))]
-        return [
-            run for run in runs if run.options["clock"] < began and self._is_behind(run) and self._needs_review(run)
-        ]
+    def _left_over(self, digests: set[str], began: int) -> list[RunRow]:
+        keys = {key for cell in digests for key in self._cells.get(cell, ())}
+        runs = [run for key in keys if (run := self._active(key)) and run.options["clock"] < began]
+        runs = [run for run in runs if "refused" in run.options or self._needs_review(run)]
+        return [run for run in runs if self._is_behind(run) or self._was_given_a_withdrawn_source(run)]
+
+    def _was_given_a_withdrawn_source(self, run: RunRow) -> bool:
+        given = codec.quoted(codec.decode(self._ledger.unpiece(run.arguments), self._ledger.evidence))
+        return _any_in((passage.evidence.name for passage in given), self._ledger.state.withdrawn)
 
 
 def _any_in(names: Iterable[str], among: Collection[str]) -> bool:

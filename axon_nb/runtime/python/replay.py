@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import inspect
 from typing import TYPE_CHECKING, Any
 
 from axon_nb.records import digest
+from axon_nb.runtime.functions import spell_code
+from axon_nb.runtime.python.state import states_of_variables, variables_of
 from axon_nb.runtime.record.job import NeedsConsent
 from axon_nb.storage.ledger import new_id
 from axon_nb.storage.rows import ReplyRow, Row
@@ -15,7 +18,14 @@ if TYPE_CHECKING:
 
 
 def _cache_key(frame: Frame) -> str | None:
-    return digest(frame.question + frame.function.fingerprint()) if frame.function.cache and not frame.opaque else None
+    if not frame.function.cache or frame.opaque:
+        return None
+    if frame.cache_key is None:  # as things stand before the call
+        found = variables_of(frame.function.body)
+        helpers = [spell_code(inspect.unwrap(one).__code__) for one in found.values() if inspect.isfunction(one)]
+        read = [*helpers, *states_of_variables(frame.function.body).items()]
+        frame.cache_key = digest(frame.question + frame.function.fingerprint() + (str(read) if read else ""))
+    return frame.cache_key
 
 
 def recorded(frame: Frame, effects: bool) -> tuple[bool, Any]:

@@ -15,6 +15,7 @@ from axon_nb.lineage.graph import JUNCTION, SOFT, UNKNOWN, is_junction
 from axon_nb.lineage.slot import child
 from axon_nb.lineage.verdicts import Link
 from axon_nb.records import SOURCE, Edge, Gap, Kind, Outcome
+from axon_nb.runtime.record import made
 from axon_nb.runtime.record.call import Call, Cancelled
 from axon_nb.runtime.record.identity import identify, likeness
 from axon_nb.runtime.record.overrides import override_at, pattern
@@ -27,6 +28,7 @@ from axon_nb.storage.rows import LARGE, Cite, JudgmentRow, Row, RunRow, judgment
 from axon_nb.values import codec
 from axon_nb.values.traced import (
     ABSENT,
+    ASSUMED,
     COMPLETED,
     CONTROL,
     INSUFFICIENT,
@@ -267,6 +269,8 @@ class Recorder:
         """End a call with its judgment, or with what a person put in its place."""
         ledger = self.ledger
         searched = False
+        if ledger.state.made:
+            edges |= self._made_from(edges)
         for on, role, version in edges:
             if version:
                 self.sources.add(on[1:])
@@ -322,6 +326,12 @@ class Recorder:
         if traced.value is None:
             traced = traced._replace(gap=Gap.NOT_STATED.value if row.kind == HUMAN else call.detail.get("gap", ""))
         return traced
+
+    def _made_from(self, edges: Edges) -> Edges:
+        sources = [made.subject_of(on[1:], version) for on, role, version in edges if version and role != RANGE]
+        more = made.edges_of(self.ledger, [*made.subjects_of(self.row), *sources])
+        self.use(on for on, _, _ in more if on[0] != SOURCE)
+        return self.junction(more, ASSUMED, least=5)
 
     def _identified(self, row: JudgmentRow, text: str) -> JudgmentRow:
         """With its id. One that reads as it did before a source was revised or replaced keeps the id it had."""
@@ -383,9 +393,9 @@ class Recorder:
         edges = frozenset(Edge(SOURCE + name, CONTROL, versions[name]) for name in self._start.sources)
         question = call.question or identify(call.row.slot, "", "", "", edges, ())
         calls = 1 if call.row.kind in ("ask", "exec") else UNBOUNDED
-        made = self.judge(call, None, Kind.COMPUTED.value, question, edges, outcome=Outcome.ERROR.value, calls=calls)
-        self.failed.append(made.judgment or "")
-        return made
+        failure = self.judge(call, None, Kind.COMPUTED.value, question, edges, outcome=Outcome.ERROR.value, calls=calls)
+        self.failed.append(failure.judgment or "")
+        return failure
 
     def _pin(self, call: Call, row: JudgmentRow) -> Traced:
         call.reused = True

@@ -1,0 +1,383 @@
+"""Goes through a statement with feeds in place of values. It takes every branch, and repeats a loop till nothing grows.
+
+A loop that is running is gone through for all of its turns, and then once more with only the running turn's events.
+"""
+
+import ast
+import sys
+from collections.abc import Callable, Sequence
+from copy import copy
+from functools import partial
+from typing import Any
+
+from axon_nb.dataflow import exact, feeds, known
+from axon_nb.dataflow.calls import Calls
+from axon_nb.dataflow.feeds import ANY, BOX, CUT, LITERAL, MADE, NOTHING, SHAPE, UNEVEN, Feed, inside, one, top, used_as
+from axon_nb.dataflow.memory import merged
+from axon_nb.dataflow.names import bound_in, turn_names
+from axon_nb.dataflow.source import called, is_drawn
+
+
+class Evaluator(Calls):
+    def block(self, nodes: Sequence[Any]) -> None:
+        for node in nodes:
+            self.value(node)
+            self.exits += [dict(self.variables)] if self.catches else []  # a handler may find them as they are here
+
+    def value(self, node: Any) -> Feed:
+        """Of an expression. A statement is gone through in the same way."""
+        self.steps += 1
+        if self.steps > 6000:
+            raise RecursionError
+        feed: Feed = getattr(self, f"_{type(node).__name__}", self._operation)(node) or LITERAL
+        if node in self.logged and isinstance(node, ast.expr) and not hasattr(node, "generators"):
+            feed |= self.left_over(node)
+        if self.catches == "anything" and isinstance(node, ast.Call | ast.Subscript | ast.BinOp | ast.Assert):
+            risks = self.grounds(s for s in feed if not s.at and (s.part or s.use == MADE or s in feeds.FOREIGN))
+            self.jump(ast.Try, risks if isinstance(node, ast.Subscript) else feeds.unlisted(risks))
+        return feed
+
+    def _operation(self, node: Any) -> Feed:
+        """It makes a new object, which holds what its operands held."""
+        feed = NOTHING.union(*(self.value(one) for one in ast.iter_child_nodes(node) if isinstance(one, ast.expr)))
+        whole = NOTHING if isinstance(node, ast.Expr) else self.whole(feed)
+        scalar = frozenset(strand for strand in whole if strand.use in (MADE, feeds.PLAIN))
+        if isinstance(node, ast.JoinedStr) or (scalar == whole and not isinstance(node, ast.Set)):
+            return scalar | LITERAL
+        return self.computed(node, whole) - {feeds.Strand(feeds.SOME, box) for box in top(feed, BOX)}
+
+    def _Name(self, node: ast.Name) -> Feed:
+        self.names_read.add(variable := self.scope.variable(node.id))
+        feed = self.held(variable)
+        return self.drawn(node, feed) if any(strand.use in (BOX, feeds.SOME) for strand in feed) else feed
+
+    def _Constant(self, node: ast.Constant) -> Feed:
+        return one(feeds.PLAIN, node.value) if type(node.value) is str else LITERAL
+
+    def _Assign(self, node: Any) -> Feed:
+        feed = self.value(node.value) if node.value else NOTHING
+        for target in getattr(node, "targets", [node.target] if node.value and hasattr(node, "target") else []):
+            self.assign(target, feed)
+        return feed
+
+    _AnnAssign = _NamedExpr = _Assign
+
+    def assign(self, target: Any, feed: Feed) -> None:
+        if isinstance(target, ast.Name):
+            self.bind(target.id, feed)
+        elif isinstance(target, ast.Tuple | ast.List):
+            is_spread = any(isinstance(element, ast.Starred) for element in target.elts)
+            for index, element in enumerate(target.elts):
+                part = self.computed(element, feed | CUT) if is_spread else self.at_position(feed, index)
+                self.assign(element.value if isinstance(element, ast.Starred) else element, part)
+        else:
+            owner, key = self.value(target.value), getattr(target, "slice", ast.Constant(None))
+            if type(_key(key)) is not str:
+                self.change(
+                    owner, self.entry(key, feed | self.decided) | used_as(SHAPE, self.decided - feeds.LATER), SHAPE
+                )
+            else:  # the last turn's store stands, unless each turn has an object of its own
+                turns = () if getattr(target.value, "id", "") in self.targets else self.loops
+                self.change(owner, self.entry(key, feed.union(self.decided, *turns)), SHAPE)
+            self.stored_in_code(target, owner, feed)
+
+    def _AugAssign(self, node: ast.AugAssign) -> None:
+        old, more = self.value(node.target), self.value(node.value)
+        if isinstance(node.op, ast.Add) and top(old, BOX) and not top(old, feeds.SOME):
+            self.extend(old, self.elements(more))
+        else:
+            self.change(old, new := self.whole(old | more) | self.decided)
+            self.assign(node.target, new | LITERAL)
+
+    def _Delete(self, node: ast.Delete) -> None:
+        for target in node.targets:
+            if isinstance(target, ast.Attribute | ast.Subscript):
+                self.change(owner := self.value(target.value), self.whole(owner | self.value(target)) | self.decided)
+
+    def _Import(self, node: Any) -> None:
+        for alias in node.names:
+            name = getattr(node, "module", None) or (alias.name if alias.asname else alias.name.partition(".")[0])
+            feed = self.context.feed_of(sys.modules[name]) if name in sys.modules else feeds.FOREIGN
+            feed = self.attribute(node, feed, alias.name) if isinstance(node, ast.ImportFrom) else feed
+            self.bind(alias.asname or alias.name.partition(".")[0], feed)
+
+    _ImportFrom = _Import
+
+    # Branches
+
+    def either(self, decided: Feed, *branches: Callable[[], Any]) -> Feed:
+        before, ends, found = self.variables, [], decided
+        for branch in branches:
+            self.variables = dict(before)
+            with self.setting(control=self.control | decided):
+                found |= branch() or NOTHING
+            ends.append(self.variables)
+        for end in ends[:-1]:
+            self.variables = merged(self.variables, end)
+        return found
+
+    def _If(self, node: Any) -> Feed:
+        through, test = self.value if isinstance(node, ast.IfExp) else self.block, self.grounds(self.value(node.test))
+        return self.either(test, partial(through, node.body), partial(through, node.orelse))
+
+    _IfExp = _If
+
+    def _BoolOp(self, node: ast.BoolOp) -> Feed:
+        feed = self.value(node.values[0])
+        for part in node.values[1:]:
+            feed |= self.either(self.grounds(feed), partial(self.value, part), list)
+        return feed
+
+    def _Match(self, node: ast.Match) -> None:
+        subject = self.computed(node, self.value(node.subject))
+        for case in node.cases:
+            for name in bound_in([case.pattern]):
+                self.bind(name, subject | self.held(self.scope.variable(name)))
+            subject |= self.grounds(NOTHING.union(*map(self._operation, [case, *ast.walk(case.pattern)])))
+        self.either(self.grounds(subject), *(partial(self.block, case.body) for case in node.cases), list)
+
+    def _leave(self, node: Any) -> None:
+        """What follows a jump happens only if the jump does not. A break also depends on which turn comes first."""
+        feed = self.value(given) if (given := getattr(node, "value", getattr(node, "exc", None))) else LITERAL
+        loops = {ast.Break: self.loops[-1:], ast.Return: self.loops[self.outer_loops :]}.get(type(node), ())
+        decided = self.decided.union(*loops, CUT if loops else ())
+        self.returned |= feed | (decided - self.under) if isinstance(node, ast.Return) else NOTHING
+        if isinstance(node, ast.Raise) and self.catches:
+            self.jump(ast.Try, self.grounds(feed) | decided)
+        self.jump(ast.Continue if isinstance(node, ast.Raise) else type(node), decided)
+        self.exits.append(dict(self.variables))
+
+    _Return = _Raise = _Break = _Continue = _leave
+
+    def _Try(self, node: Any) -> None:
+        handlers = getattr(node, "handlers", None) or [ast.ExceptHandler(None, None, [])]
+        caught = {ast.unparse(handler.type).rpartition(".")[2] if handler.type else "" for handler in handlers}
+        first, around, halfway = len(self.exits), self.jumps.get(ast.Try, NOTHING), dict(self.variables)
+        with self.setting(catches=self.catches or "a lack" if caught == {"Insufficient"} else "anything"):
+            self.block(node.body)
+        raised = self.jumps.get(ast.Try, NOTHING)
+        self.jumps[ast.Try] = raised if self.catches else around
+
+        def handle(handler: ast.ExceptHandler) -> None:
+            self.variables = dict(halfway)
+            self.join_exits(first)
+            if handler.name:
+                self.bind(handler.name, self.computed(handler, raised))
+            self.block(handler.body)
+
+        self.either(raised, partial(self.block, getattr(node, "orelse", ())), *(partial(handle, h) for h in handlers))
+        self.block(getattr(node, "finalbody", ()))
+
+    _TryStar = _Try
+
+    def _With(self, node: Any) -> None:
+        kinds = set(self.managers)
+        for item in node.items:
+            feed = self.value(item.context_expr)
+            kinds |= {*top(feed, feeds.KIND), *(known.FOREIGN for _ in feeds.functions_in(feed))}
+            if item.optional_vars:
+                self.assign(item.optional_vars, feed)
+        with self.setting(managers=kinds):
+            if any(called(item.context_expr) in ("suppress", "raises") for item in node.items):
+                return self._Try(node)
+            self.block(node.body)
+
+    _AsyncWith = _With
+
+    # Loops
+
+    def _For(self, node: Any) -> None:
+        def turn() -> None:
+            if isinstance(node, ast.While):
+                self.jump(ast.Break, self.grounds(self.value(node.test)))
+            self.block(node.body)
+
+        stopped = self.loop(node, NOTHING if isinstance(node, ast.While) else self.value(node.iter), turn)
+        self.either(stopped, partial(self.block, node.orelse), list)
+
+    _AsyncFor = _While = _For
+
+    def loop(self, node: Any, over: Feed, body: Callable[[], Any]) -> Feed:
+        """Returns what decided when it stopped."""
+        level, shape, around = self.level, self.shape_of(over), dict(self.jumps)
+
+        def turn() -> None:
+            before, first, members = dict(self.variables), len(self.exits), self.opened(over)
+            named = {strand for strand in members if strand.at and type(strand.at[0]) is str}  # it gets only the keys
+            element = self.member(members - named) | (LITERAL if named else NOTHING)
+            if not isinstance(node, ast.While):
+                self.assign(node.target, element)
+            for name in turn_names(node) if self.level else ():
+                value, variable = level.value_of(name, node), self.scope.variable(name)  # type: ignore[union-attr]
+                self.variables[variable] = exact.narrowed(self, self.variables[variable], value)
+                self.unfed += [value] * (type(value) in (str, int, float) and not self.grounds(element) - CUT)
+            chosen = self.grounds(strand for strand in element if not strand.at and strand.use in (MADE, feeds.KIND))
+            with self.setting(control=self.control | feeds.unlisted(chosen)):
+                body()
+            self.jumps[ast.Continue] = around.get(ast.Continue, NOTHING)
+            self.join_exits(first)
+            # What a variable ends as depends on which turns there were.
+            for variable, feed in self.variables.items():
+                if shape and feed != before.get(variable) and self.depths.get(variable[0], 0) < len(self.loops):
+                    self.variables[variable] = feed | shape | CUT
+
+        with self.setting(loops=(*self.loops, shape), targets=(*self.targets, *turn_names(node))):
+            self.all_turns(node, turn)
+            if level and level.activation and node in level.loops:
+                ever = dict(self.variables)
+                with self.setting(since=max(self.since, level.activation.turns[node][1]), turn=node):
+                    turn()
+                self.variables = merged(ever, self.variables)
+        stopped, self.jumps[ast.Break] = self.jumps.get(ast.Break, NOTHING), around.get(ast.Break, NOTHING)
+        if stopped and feeds.functions_in(over):  # what is left in a generator
+            self.change(over, stopped, None)
+        return stopped
+
+    def all_turns(self, node: Any, turn: Callable[[], Any]) -> None:
+        """For the outermost running loop of a frame, this is the same at each call until there is another log."""
+        own = self.level.activation if self.level and self.level.loops[:1] == (node,) else None
+        key = (node, self.ambient, own and len(own.logs), [len(log.kinds) for log in self.statement.logs.values()])
+        if own and self.is_exact and own.known[0] == key:
+            return vars(self).update({name: copy(value) for name, value in own.known[1].items()})
+        with self.setting(level=None, is_open=self.is_open or bool(own)):
+            self.repeat(turn)
+        if own and self.is_exact:
+            names = ("variables", "stores", "jumps", "found", "claimed", "names_read")
+            own.known = (key, {name: copy(getattr(self, name)) for name in names})
+
+    def _ListComp(self, node: Any) -> Feed:
+        if isinstance(node, ast.GeneratorExp) and called(node.parent) not in known.DRAWING and node not in self.active:  # type: ignore[attr-defined]
+            return self.deferred(feeds.Def("<genexpr>", node, self.scope), feeds.Call(node), is_drawn(node))
+        found = [self.new(node)]
+
+        def turn(generators: list[Any], chosen: Feed) -> None:
+            with self.setting(control=self.control):
+                for test in generators[0].ifs:
+                    chosen |= self.grounds(self.value(test))
+                    self.control |= chosen
+                    found.append(used_as(SHAPE, chosen) | UNEVEN)
+                if generators[1:]:
+                    found.append(used_as(SHAPE, self.shape_of(over := self.value(generators[1].iter))) | UNEVEN)
+                    self.loop(generators[1], over, partial(turn, generators[1:], chosen))
+                elif isinstance(node, ast.DictComp):
+                    found.append(self.entry(node.key, self.value(node.value) | chosen))
+                else:  # a recorded call knows what decided it
+                    feed = self.value(node.elt)
+                    is_call = (node.elt, called(node.elt)) in self.claimed
+                    found.append(inside(feed if is_call else feed | chosen, ANY))
+
+        found.append(used_as(SHAPE, self.shape_of(over := self.value(node.generators[0].iter))))
+        with self.setting(scope=self.scope_for(node, self.scope, bound_in(one.target for one in node.generators))):
+            self.loop(node.generators[0], over, partial(turn, node.generators, NOTHING))
+        return self.computed(node, NOTHING.union(*found)) if isinstance(node, ast.SetComp) else NOTHING.union(*found)
+
+    _SetComp = _DictComp = _GeneratorExp = _ListComp
+
+    # Displays and members
+
+    def _List(self, node: Any) -> Feed:
+        found = [self.new(node) if isinstance(node, ast.List) else NOTHING, UNEVEN if node.elts else NOTHING]
+        is_spread = any(isinstance(part, ast.Starred) for part in node.elts)
+        for index, part in enumerate(node.elts):
+            feed = self.value(part)
+            found.append(feed if isinstance(part, ast.Starred) else inside(feed, ANY if is_spread else index))
+        return NOTHING.union(*found)
+
+    _Tuple = _List
+
+    def _Starred(self, node: ast.Starred) -> Feed:
+        return self.elements(self.value(node.value))
+
+    def _Dict(self, node: ast.Dict) -> Feed:
+        pairs = zip(node.keys, map(self.value, node.values), strict=True)
+        return self.new(node).union(*(self.entry(key, feed) if key else self.whole(feed) for key, feed in pairs))
+
+    def entry(self, key: Any, feed: Feed) -> Feed:
+        if type(_key(key)) is str:
+            return inside(feed, key.value)
+        if _is_name(index := self.value(key), key):
+            return inside(index, feeds.KEY) | inside(feed, ANY)
+        return self.whole(index | feed | CUT).union(*self.loops)  # another entry may take its place
+
+    def _Attribute(self, node: ast.Attribute) -> Feed:
+        return self.attribute(node, self.value(node.value), node.attr)
+
+    def at_position(self, feed: Feed, step: Any) -> Feed:
+        return self.member(feed, step) | self.shape_of(
+            frozenset(s for s in feed if s.use != feeds.VERY and s not in UNEVEN)
+        )
+
+    def _Subscript(self, node: ast.Subscript) -> Feed:
+        owner, index, step = self.value(node.value), self.value(node.slice), _key(node.slice)
+        if isinstance(node.slice, ast.Slice):
+            # Unless it is the first few, an element leaves it when another source is withdrawn.
+            moved = {
+                s._replace(what=s.what._replace(trust="firm")) for s in self.shape_of(owner) if feeds.is_listing(s)
+            }
+            chosen = self.grounds(index) | self.shape_of(owner) | (moved if node.slice.lower else NOTHING)
+            return self.elements(owner) | self.new(node) | chosen | CUT
+        is_key = type(step) is str or _is_name(index, node.slice) or top(index, feeds.PLACE) == [self.shape_of(owner)]
+        if is_key and self.catches != "anything":
+            return self.member(owner, step) | self.grounds(strand for strand in index if strand.use != feeds.PLACE)
+        return self.at_position(owner, step) | self.grounds(index) | CUT
+
+    # Functions and classes
+
+    def _Await(self, node: ast.Await) -> Feed:
+        with self.setting(awaits=True):
+            return self.value(node.value)
+
+    def _Yield(self, node: Any) -> Feed:
+        self.returned |= self.whole(self._operation(node).union(self.decided, CUT, *self.loops))
+        return NOTHING if isinstance(node.parent, ast.Expr) else self.outside()  # what is sent to it
+
+    _YieldFrom = _Yield
+
+    def _Lambda(self, node: Any) -> Feed:
+        defaults = self.whole(self._operation(node.args)) if node.args.defaults or node.args.kw_defaults else NOTHING
+        scope = self.context.closures[node] = self.scope.around if type(node.parent) is ast.ClassDef else self.scope
+        return one(feeds.CODE, feeds.Def(getattr(node, "name", "<lambda>"), node, scope, defaults))  # type: ignore[arg-type]
+
+    def _FunctionDef(self, node: Any) -> None:
+        if isinstance(node, ast.ClassDef):
+            bases, scope = (
+                self.whole(NOTHING.union(*map(self.value, node.bases))),
+                feeds.Scope(self.scope, bound_in(node.body)),
+            )
+            with self.setting(scope=self.scope_for(node, self.scope, scope.names)):
+                self.block(node.body)
+                members = [self.held((self.scope, name)) for name in scope.names]
+            feed = self.whole(bases.union(*members, one(feeds.KIND, known.CLASS)), mentions=False)
+        else:
+            feed = self._Lambda(node)
+        for decorator in reversed(node.decorator_list):
+            feed = self.call(self.value(decorator), feeds.Call(decorator, (feed,)))
+        self.bind(node.name, feed)
+
+    _AsyncFunctionDef = _ClassDef = _FunctionDef
+
+    def _Call(self, node: ast.Call) -> Feed:
+        method = node.func if isinstance(node.func, ast.Attribute) else None
+        callee, arguments, rest = self.value(method.value if method else node.func), [], NOTHING
+        with self.setting(awaits=self.awaits or called(node) == "run"):
+            for argument in node.args:
+                if isinstance(argument, ast.Starred):
+                    rest |= self.member(feed := self.value(argument.value)) | used_as(SHAPE, self.shape_of(feed))
+                elif rest:
+                    rest |= self.value(argument) | UNEVEN
+                else:
+                    arguments.append(self.value(argument))
+            named = [(keyword.arg, self.value(keyword.value)) for keyword in node.keywords]
+        rest = rest.union(*(self.member(feed) | LITERAL for name, feed in named if not name))
+        call = feeds.Call(node, tuple(arguments), tuple((name, feed) for name, feed in named if name), rest)
+        return self.method(callee, method.attr, call) if method else self.call(callee, call)
+
+
+def _key(node: Any) -> Any:
+    return node.value if isinstance(node, ast.Constant) and type(node.value) in (str, int) else ANY
+
+
+def _is_name(index: Feed, node: Any) -> bool:
+    """Whether a key is a source or its name, which no other source's entry can take."""
+    is_whole = isinstance(node, ast.Name) or getattr(node, "attr", "") == "name"
+    return is_whole and not (top(index, feeds.PLACE) or index >= CUT) and any(map(feeds.is_listing, index))

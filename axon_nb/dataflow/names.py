@@ -1,0 +1,63 @@
+"""The names that a statement or a function reads and binds, from its syntax alone."""
+
+import ast
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+_SIMPLE = ast.Name | ast.Constant | ast.List | ast.JoinedStr | ast.FormattedValue | ast.keyword | ast.Load
+
+
+def own_nodes(nodes: Iterable[Any]) -> Iterator[Any]:
+    """All that is inside, except what belongs to an inner function, class or comprehension."""
+    queue = list(nodes)
+    for node in queue:
+        yield node
+        if isinstance(node, ast.comprehension):
+            queue += [node.iter, *node.ifs]
+        elif not isinstance(node, Function | ast.ClassDef):
+            queue += ast.iter_child_nodes(node)
+
+
+def bound_in(nodes: Iterable[Any]) -> set[str]:
+    names = set()
+    for node in own_nodes(nodes):
+        if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+            names.add(node.id)
+        elif name := getattr(node, "asname", "") or getattr(node, "name", "") or getattr(node, "rest", ""):
+            names.add(name.partition(".")[0])  # import, def, class, except and case
+    return names
+
+
+@lru_cache(maxsize=16_384)
+def turn_names(loop: Any) -> list[str]:
+    """The variables that only a new turn of the loop can change."""
+    return [] if isinstance(loop, ast.While) else sorted(bound_in([loop.target]) - bound_in(getattr(loop, "body", ())))
+
+
+@lru_cache(maxsize=16_384)
+class Names:
+    """Those of one function or generator expression."""
+
+    def __init__(self, node: Any) -> None:
+        given, body = getattr(node, "args", ast.arguments([], [], None, [], [], None, [])), getattr(node, "body", node)
+        self.body: list[Any] = body if isinstance(body, list) else [body]
+        self.positional = [one.arg for one in (*given.posonlyargs, *given.args)]
+        self.named = self.positional + [one.arg for one in given.kwonlyargs]
+        self.starred = [one.arg for one in (given.vararg, given.kwarg) if one]
+        inner, bound = list(own_nodes(self.body)), bound_in(self.body)
+        self.globals = {name for one in inner if isinstance(one, ast.Global) for name in one.names}
+        outer = {name for one in inner if isinstance(one, ast.Nonlocal) for name in one.names}
+        self.own = {*bound, *self.named, *self.starred} - self.globals - outer
+        self.steady = set(self.named) - bound  # they hold what they were given
+        self.yields = any(isinstance(one, ast.Yield | ast.YieldFrom) for one in inner)
+        self.free = {one.id for part in self.body for one in ast.walk(part) if isinstance(one, ast.Name)} - self.own
+        self.has_closures = any(isinstance(one, Function | ast.GeneratorExp | ast.ClassDef) for one in inner)
+        self.is_method = isinstance(node.parent, ast.ClassDef)
+        self.free |= {node.parent.name} if self.is_method else set()
+        # Most recorded functions are a docstring and `return runtime.exec(...)`, and compute nothing.
+        rest = [one for one in inner if not isinstance(one, _SIMPLE | ast.Expr | ast.Await)]
+        kinds = [getattr(one, "attr", type(one)) for one in rest]
+        is_simple = kinds in ([ast.Return, ast.Call, "exec"], [ast.Return, ast.Call, "async_exec"])
+        self.only_asks = {one.id for one in inner if isinstance(one, ast.Name)} - {"runtime"} if is_simple else None

@@ -1,0 +1,148 @@
+"""What is given to a grid, a report, a flow's definition or a source is an argument like any other."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import inspect
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, TypeVar, cast
+
+from axon_nb.dataflow.caller import Caller
+from axon_nb.dataflow.events import ASSUMED, Event
+from axon_nb.dataflow.exact import Grounds
+from axon_nb.dataflow.feeds import NOTHING
+from axon_nb.errors import AxonError
+from axon_nb.lineage.explain import sources_under
+from axon_nb.lineage.graph import is_junction
+from axon_nb.runtime.python.frames import running
+from axon_nb.runtime.python.grounds import Ground, key_of
+from axon_nb.runtime.python.origins import origin_of
+from axon_nb.runtime.python.top_level import TopLevel
+from axon_nb.runtime.record import made
+from axon_nb.storage.ledger import Ledger
+from axon_nb.storage.payloads import Origin, joined, judgments_in, without
+from axon_nb.storage.rows import Row
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_SETTINGS = ("name", "model", "dry", "replace", "max_calls", "max_cost")  # they are no part of a question
+
+
+class Arguments:
+    """Those of the call of one of our methods that the user's code is making."""
+
+    def __init__(self, top: TopLevel, method: str) -> None:
+        self._top, self._ledger, frame = top, top.ledger, running()
+        self._frame = frame if frame and frame.job.ledger is top.ledger else None
+        self._caller: Caller = (self._frame.body if self._frame else top).called(method)
+
+    def origin(self, position: int | None, keyword: str, value: Any, *, assuming: bool = True) -> Origin:
+        caller = self._caller
+        is_magic = caller.statement.cell and not caller.statement.node and len(caller.levels) == 1
+        if not caller.levels or is_magic:
+            return Origin()
+        if is_literal(caller, position, keyword):
+            return Origin()
+        grounds = caller.grounds(caller.argument(position, keyword), value)
+        if not assuming:
+            grounds = grounds._replace(
+                rest=frozenset(s for s in grounds.rest if getattr(s.what, "trust", "") != ASSUMED)
+            )
+        if self._frame:
+            ground = Ground(edges=self._frame.body.edges(grounds, value))
+            grounds = Grounds({(): (Event(ground), ())}, NOTHING)
+        found = origin_of(self._ledger, grounds, value)
+        # No repair can put another value in the place of a result here.
+        origin = Origin(
+            judgments=[(id, ()) for id in dict.fromkeys(judgments_in(found))],
+            sources=[*found.get("sources", ()), *((name, version) for _, name, version in found.get("texts", ()))],
+            listed=found.get("listed", []),
+            absent=found.get("absent", []),
+        )
+        return joined(origin, Origin())
+
+    def record(self, subject: str, name: str, origins: Mapping[str, Origin]) -> None:
+        """`name` is for a person. The parameters that are left out stay as they were."""
+        ledger = self._ledger
+        old = ledger.state.made[subject].data["origins"] if subject in ledger.state.made else {}
+        new = {key: origin for key, origin in {**old, **origins}.items() if origin}
+        if not (old or new):
+            return
+        before, site = made.edges_of(ledger, [subject]), ": ".join(self._caller.site() or ("",))
+        ledger.append([ledger.event("made", subject, origins=new, name=name, site=site.partition("(")[0])])
+        if made.edges_of(ledger, [subject]) - before:
+            ledger.append(_outgrown(ledger, subject))
+
+    def of_source(self, text: Any, name: str) -> Origin:
+        """It is not assumed to rest on all that came before, nor on what was made from the version that it replaces."""
+        if not (self._ledger.runs or self._top.has_read):  # as while sources are first added
+            return Origin()
+        origin = self.origin(1, "text", text, assuming=False)
+        own = {id for id in judgments_in(origin) if name in sources_under(self._ledger.standing, [id])}
+        sources = [source for source in origin.get("sources", ()) if source[0] != name]
+        return without({**origin, "sources": sources, "listed": [], "absent": []}, own)
+
+    def hand_back(self, sources: Collection[Any]) -> None:
+        """The code gets these sources, and no others."""
+        if self._caller.levels:
+            self._caller.note(Event(Ground(listed=frozenset(filter(None, map(key_of, sources))))))
+
+
+def is_literal(caller: Caller, position: int | None, keyword: str) -> bool:
+    """Then there is no need to go through the code that led here."""
+    call = caller.levels[-1].node
+    if not (isinstance(call, ast.Call) and caller.levels[-1].calls(caller.name)):
+        return False
+    if any(isinstance(one, ast.Starred) for one in call.args):
+        return False
+    written = call.args[position:][:1] if position is not None else []
+    written += [one.value for one in call.keywords if one.arg == keyword]
+    parts = [part for one in written for part in ast.walk(one)]
+    plain = ast.Constant | ast.Dict | ast.List | ast.Tuple | ast.Load
+    return bool(parts) and all(isinstance(part, plain) for part in parts)
+
+
+def _outgrown(ledger: Ledger, subject: str) -> list[Row]:
+    """Rows that were made before their questions had these grounds have to be made again. Their replies are reused."""
+    runs = [run for id in list(ledger.state.active) if subject in made.subjects_of(run := ledger.runs[id])]
+    flagged = {
+        run.id: [node.judgment for node in ledger.nodes(run.id) if node.judgment and not is_junction(node.judgment)]
+        for run in runs
+        if "made" not in run.options
+    }
+    return [ledger.event("outgrown", run, given={}, judgments=ids) for run, ids in flagged.items()]
+
+
+def traced(kind: str) -> Callable[[F], F]:
+    """For a method that defines a grid or a report by its name. Every parameter that it has, or gains, is followed."""
+
+    def decorate(method: F) -> F:
+        signature = inspect.signature(method)
+
+        @functools.wraps(method)
+        def define(self: Any, *args: Any, **kwargs: Any) -> Any:
+            given = signature.bind(self, *args, **kwargs).arguments
+            values = {
+                key: value for key, value in list(given.items())[1:] if key not in _SETTINGS and value is not None
+            }
+            if given.get("dry") or not values:
+                return method(self, *args, **kwargs)
+            name = f"{self.name}:{given['name']}" if method.__name__ == "variant" else given["name"]
+            ledger, arguments = self._engine.ledger, Arguments(self._engine.python, method.__name__)
+            positions = {key: number for number, key in enumerate(list(given)[1 : len(args) + 1])}
+            origins = {key: arguments.origin(positions.get(key), key, value) for key, value in values.items()}
+            subject, stored = f"{kind} {name}", ledger.state.made.get(f"{kind} {name}")
+            arguments.record(subject, f"the {kind} {name!r}", origins)
+            count = len(ledger.runs)
+            try:
+                return method(self, *args, **kwargs)
+            except AxonError:
+                if len(ledger.runs) == count:  # it was refused, and stays as it was
+                    old = stored.data["origins"] if stored else {}
+                    arguments.record(subject, f"the {kind} {name!r}", {key: old.get(key, Origin()) for key in origins})
+                raise
+
+        return cast(F, define)
+
+    return decorate
