@@ -58,10 +58,13 @@ class Store:
 
     def leave(self, statement: Statement, feed: Feed, *, failed: bool = False) -> None:
         earlier, run = self._last.get((statement.cell, statement.text), (NOTHING, statement))
-        # A statement that failed, or gave nothing of its own, may have kept its old file.
-        if run is not statement and statement.cell and not failed and any(map(is_result, feed)):
-            earlier, run, self._replaced = NOTHING, statement, self._replaced | trusted(earlier, GUESSED)
-        self._last[statement.cell, statement.text] = (earlier | feed, run)
+        if run is not statement and statement.cell and not failed:
+            # One that has no result to give this time may have kept its old file.
+            kept = NOTHING if any(map(is_result, feed)) else frozenset(filter(is_result, earlier))
+            earlier, self._replaced = kept, self._replaced | trusted(earlier - kept, GUESSED)
+            run = run if kept else statement
+        if earlier or feed or (statement.cell, statement.text) in self._last:
+            self._last[statement.cell, statement.text] = (earlier | feed, run)
 
     def read(self, reader: Statement) -> Feed:
         found = [self._replaced]

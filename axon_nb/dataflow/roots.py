@@ -122,8 +122,7 @@ def commit(context: Context, root: Root, rebound: Collection[str] | None = None,
             e.variables[scope, name] = exact.narrowed(e, feed, value)
         context.variables[scope, name] = e.held((scope, name))
         context.writers |= {name: root.running} if scope is root.scope else {}
-    if given := e.stores.pop(None, NOTHING) | e.ambient:
-        context.outside.leave(root.running, given, failed=failed)
+    context.outside.leave(root.running, e.stores.pop(None, NOTHING) | e.ambient, failed=failed)
     for strand in e.ambient:
         strand.what.log.is_outside = True
     for box, feed in e.stores.items():
