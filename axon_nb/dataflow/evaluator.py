@@ -134,7 +134,9 @@ class Evaluator(Calls):
             for name in bound_in([case.pattern]):
                 self.bind(name, subject | self.held(self.scope.variable(name)))
             subject |= self.grounds(NOTHING.union(*map(self._operation, [case, *ast.walk(case.pattern)])))
-        self.either(self.grounds(subject), *(partial(self.block, case.body) for case in node.cases), list)
+        is_total = not case.guard and isinstance(case.pattern, ast.MatchAs) and not case.pattern.pattern
+        bodies = [case.body for case in node.cases] + [[]] * (not is_total)
+        self.either(self.grounds(subject), *(partial(self.block, body) for body in bodies))
 
     def _leave(self, node: Any) -> None:
         """What follows a jump happens only if the jump does not. A break also depends on which turn comes first."""

@@ -98,12 +98,12 @@ class Memory:
     def give(self, feed: Feed, *, lasting: bool = True) -> None:
         """To other code, which may keep it anywhere."""
         given = frozenset(s for s in self.grounds(feed.union(self.decided, *self.loops)) if type(s.what) is Slice)
-        self.put(None, given)
+        self.put(None, self.lasting(given))
         self.context.wrote |= lasting and self.within is None and any(map(is_result, given))
 
     def outside(self) -> Feed:
         self._left = self._left or self.context.outside.read(self.statement) | self.context.inherited(None) | feeds.READ
-        return self._left | self.lasting(self.stored(None))
+        return self._left | self.stored(None)
 
     def lasting(self, feed: Feed) -> Feed:
         """A script may withdraw a source and go on, all in one statement, which cannot be run again."""
@@ -124,9 +124,9 @@ class Memory:
         found = set(map(feeds.loose, feed))
         queue = list(found)
         for use, what, _, _ in queue:
-            more = set(map(feeds.loose, self._behind(use, what))) - found
-            found |= more
-            queue += more
+            if use not in (MADE, feeds.PLAIN):
+                queue += (more := set(map(feeds.loose, self._behind(use, what))) - found)
+                found |= more
         self.steps += len(found) // 10
         if mentions and (functions := feeds.functions_in(found)):
             found |= self._mentioned(functions)

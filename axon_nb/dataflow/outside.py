@@ -42,11 +42,11 @@ class Statement:
 
     def follows(self, cell: Cell | None, text: str) -> bool:
         """Whether a fresh run would have been through that statement by now."""
-        if not cell or text not in cell.statements:
+        if not (cell and self.cell) or text not in cell.statements:
             return False
         if cell is self.cell and self.text in cell.statements:
             return cell.statements.index(text) < cell.statements.index(self.text)
-        return not self.cell or cell.rank < self.cell.rank
+        return cell.rank < self.cell.rank
 
 
 class Store:
@@ -69,7 +69,7 @@ class Store:
     def read(self, reader: Statement) -> Feed:
         found = [self._replaced]
         for (cell, text), (feed, run) in self._last.items():
-            guess = GUESSED if cell or reader.cell else ASSUMED
+            guess = GUESSED if reader.cell else ASSUMED
             found.append(trusted(feed, self._trust if reader.follows(cell, text) else guess, run.label))
         return NOTHING.union(*found)
 
@@ -80,9 +80,6 @@ def is_result(strand: Strand) -> bool:
 
 def trusted(feed: Feed, trust: str, where: str = "") -> Feed:
     """A guess stays a guess."""
-    kept = {
-        s
-        for s in feed
-        if type(s.what) is not Slice or s.what.trust == GUESSED or (trust == LEFT and s.what.trust == ASSUMED)
-    }
+    weaker = (GUESSED,) if trust == GUESSED else (GUESSED, ASSUMED)
+    kept = {strand for strand in feed if type(strand.what) is not Slice or strand.what.trust in weaker}
     return frozenset(kept).union(s._replace(what=s.what._replace(trust=trust, where=where)) for s in feed - kept)
