@@ -87,7 +87,7 @@ class Calls(Memory):
             self.variables = merged(self.variables, variables)
         self.exits[first:] = [dict(self.variables)] * bool(self.exits[first:])
 
-    def scope_for(self, node: Any, around: feeds.Scope, *names: Collection[str]) -> Any:
+    def scope_for(self, node: Any, around: feeds.Scope, *names: Any) -> Any:
         scope = self.made.setdefault((node, around, self.path, self.turn), feeds.Scope(around, *names))
         self.depths[scope] = len(self.loops)
         return scope

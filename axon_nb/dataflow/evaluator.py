@@ -337,8 +337,9 @@ class Evaluator(Calls):
 
     def _Lambda(self, node: Any) -> Feed:
         defaults = self.whole(self._operation(node.args)) if node.args.defaults or node.args.kw_defaults else NOTHING
-        scope = self.context.closures[node] = self.scope.around if type(node.parent) is ast.ClassDef else self.scope
-        return one(feeds.CODE, feeds.Def(getattr(node, "name", "<lambda>"), node, scope, defaults))  # type: ignore[arg-type]
+        scope = (self.scope.around or self.scope) if type(node.parent) is ast.ClassDef else self.scope
+        self.context.closures[node] = scope
+        return one(feeds.CODE, feeds.Def(getattr(node, "name", "<lambda>"), node, scope, defaults))
 
     def _FunctionDef(self, node: Any) -> None:
         if isinstance(node, ast.ClassDef):

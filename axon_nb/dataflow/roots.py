@@ -102,7 +102,7 @@ def go_through(e: Evaluator) -> None:
         e.variables, e.returned, node = {e.scope.variable(name): seen for name in bound_in([tree])}, seen, None
     while node and growth != e.growth and (growth is None or e.has_handed_over):
         growth, e.variables, e.given_away = e.growth, {}, frozenset()
-        feed = e.inline(*node, handed=False) if isinstance(node, tuple) else e.value(node)
+        feed = e.inline(node[0], node[1], handed=False) if isinstance(node, tuple) else e.value(node)
         e.returned |= NOTHING if isinstance(node, ast.stmt) else feed
 
 
