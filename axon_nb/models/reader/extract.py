@@ -177,7 +177,10 @@ def _scored(question: Question, one: Candidate, shown: Sequence[Text]) -> Candid
     claim = english.statement(question.text, one.words)
     if claim is None:
         return one._replace(score=one.margin - 6)
-    odds = networks.weigh(premise(one.text, shown), claim)
+    said = premise(one.text, shown)
+    if (written := one.text.words[one.start : one.end]) != one.words:  # the network does not count anniversaries
+        said = said.replace(f"{written} of", f"day {one.words} after")
+    odds = networks.weigh(said, claim)
     logit = math.log(max(odds.entailment, 1e-4) / max(1 - odds.entailment, 1e-4))
     return one._replace(
         entailment=odds.entailment, contradiction=odds.contradiction, score=0.4 * one.margin + logit - 1.0

@@ -44,7 +44,7 @@ def ask(session, text, words, output="String"):
         (START, "What is the effective date?", "Date", "2024-01-15", "January 15, 2024"),
         (
             f"{ASSIGN} {ENDS}",
-            "After how long does this agreement terminate?",
+            "How long is the term of this agreement?",
             "String",
             "3 years",
             "third anniversary",
