@@ -12,7 +12,7 @@ SHOWS = {
         "5 of 12 need review, 7 stand",
         "no price is stated",
         "euros_per_tonne: 965",
-        "supported, as the reader finds",
+        "supported, as what it cites entails it",
     ],
     "02": [
         "repeated-step",
