@@ -30,6 +30,7 @@ from axon_nb.results.views import Judgment, Judgments
 from axon_nb.review.retire import retire
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.python.arguments import traced
+from axon_nb.threads import uncollected
 
 if TYPE_CHECKING:
     import pandas
@@ -174,9 +175,10 @@ class Grid:
 
     def df(self) -> pandas.DataFrame:
         """The values, by document. A cell without an answer is missing; `cells` says why."""
-        table = self._table()
-        self._warn(table, table.cells())
-        return frames.values(self._reader, table)
+        with uncollected():
+            table = self._table()
+            self._warn(table, table.cells())
+            return frames.values(self._reader, table)
 
     def table(self, column: str) -> pandas.DataFrame:
         """A column of lists, with a row for each item and the passage that states it."""
@@ -198,7 +200,8 @@ class Grid:
 
     def cells(self) -> pandas.DataFrame:
         """A row for each cell. `gap` says of which kind a missing answer is, and `note` has the cause of an error."""
-        return frames.cells(self._reader, self._table())
+        with uncollected():
+            return frames.cells(self._reader, self._table())
 
     # Handing over
 

@@ -47,13 +47,14 @@ class _CellOutput:
 def _bar(name: str, total: int, unit: str, *, hidden: bool) -> Any:
     """It appears after a second."""
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    in_notebook = getattr(shell, "kernel", None) is not None
     return tqdm(
         desc=name,
         total=total,
         bar_format="{desc} |{bar:20}| {n:,} of {total:,} " + unit + "{postfix} [{elapsed}<{remaining}]",
-        file=_CellOutput() if getattr(shell, "kernel", None) else sys.stderr,
+        file=_CellOutput() if in_notebook else sys.stderr,
         delay=1,
-        mininterval=0.5,
+        mininterval=0.5 if in_notebook or sys.stderr.isatty() else 30,  # a log keeps every frame
         miniters=0,
         smoothing=0,  # cells end in bursts, so only the mean says when it will be done
         disable=hidden or not total,
