@@ -23,6 +23,7 @@ _text = lru_cache(maxsize=4096)(lambda node: ast.unparse(node).partition("\n")[0
 
 class Caller:
     _evaluated: Evaluator | None = None
+    limit = Evaluator.limit  # of the work on the frames around the one that calls
     is_lost = False  # the source does not show how the call came to be made
 
     def __init__(self, context: Context, name: str) -> None:
@@ -85,13 +86,18 @@ class Caller:
 
     def _find(self, e: Evaluator) -> None:
         e.levels, e.name, e.is_exact = self.levels, self.name, self._is_rooted
+        e.limit = self.limit if self.levels[1:] else Evaluator.limit
         e.running = [site.statement for site in self._sites if site]
         with suppress(Reached):
             with e.setting(level=self.levels[0] if self._is_rooted else None):
                 roots.go_through(e)
             for number, level in enumerate(self.levels):  # it was called by a road that the source does not show
-                if hasattr(level.owner, "args") and not e.visits and level.owner not in self.statement.too_long:
-                    e.attempt = level.owner
+                e.attempt, e.limit = level.owner, Evaluator.limit if level is self.levels[-1] else self.limit
+                if (
+                    hasattr(level.owner, "args")
+                    and not e.visits
+                    and (e.attempt, e.limit) not in self.statement.too_long
+                ):
                     with e.setting(control=e.all_read(), is_exact=False, levels=self.levels[number:]):
                         e.inline(*roots.on_its_own(self.context, level), handed=True)
 

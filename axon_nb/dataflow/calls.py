@@ -122,7 +122,7 @@ class Calls(Memory):
         self.found.add(key)
         entry = (*self.path[self.depth :], key[0])[0]
         log = self.statement.logs.get(key) if self.logs is None else self.logs.get((entry, *key))
-        if not log or (events := log.since(self.since)).start == events.end:
+        if not log or ((events := log.since(self.since)).start == events.end and not self.is_open):
             return NOTHING
         events = events._replace(end=sys.maxsize) if self.is_open else events  # with those that are yet to come
         if self.catches and key[1] not in known.ADDING:
@@ -172,6 +172,9 @@ class Calls(Memory):
         elif top(owner, CODE) and not variables:
             self.foreign(FOREIGN, Call(target, (feed,)))
             self.put("stdout", LITERAL if name == "stdout" else NOTHING)
+        setters = [f for f in feeds.functions_in(owner) if f.name in (name, "__setattr__", "__setitem__")]
+        self.callbacks(setters, Call(target), self.whole(owner | feed, mentions=False))
+        self.change(owner, self.whole(owner) if name and owner >= feeds.OBJECT else NOTHING, None)  # as `df.columns`
         for variable in variables:
             self.variables[variable] = self.held(variable) | self.whole(feed) | self.decided
 
@@ -233,7 +236,8 @@ class Calls(Memory):
         if later:
             self.give(call.all(), lasting=False)
         control = self.control | LATER if later else self.control
-        with self.setting(logs=None, level=None, is_exact=False, control=control):
+        is_open = self.name is not None  # it may still be going on
+        with self.setting(logs=None, level=None, is_exact=False, control=control, is_open=is_open):
             self.repeat(lambda: found.append(self.call(callee, call, handed=True)))
         return self.computed(call.node, found[-1] | callee | call.all()) | LAZY | LATER if later else found[-1]
 

@@ -27,7 +27,7 @@ class Evaluator(Calls):
     def value(self, node: Any) -> Feed:
         """Of an expression. A statement is gone through in the same way."""
         self.steps += 1
-        if self.steps > 6000:
+        if self.steps > self.limit:
             raise RecursionError
         feed: Feed = getattr(self, f"_{type(node).__name__}", self._operation)(node) or LITERAL
         if node in self.logged and isinstance(node, ast.expr) and not hasattr(node, "generators"):

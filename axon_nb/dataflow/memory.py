@@ -22,7 +22,7 @@ def merged(first: Variables, second: Variables) -> Variables:
 class Memory:
     """Nothing of it reaches the context until the statement has ended."""
 
-    steps = 0  # of work, which is limited
+    steps, limit = 0, 6000  # of work
     path: tuple[Any, ...] = ()  # the calls that it is in
     turn: Any = None  # the running loop or function whose present turn it is in
     loops: tuple[Feed, ...] = ()  # for each that it is in, what decided its turns
@@ -102,7 +102,10 @@ class Memory:
         self.context.wrote |= lasting and self.within is None and any(map(is_result, given))
 
     def outside(self) -> Feed:
-        self._left = self._left or self.context.outside.read(self.statement) | self.context.inherited(None) | feeds.READ
+        self._left = (
+            self._left
+            or self.context.outside.read(self.statement) | self.context.inherited(None) | feeds.READ | feeds.CUT
+        )
         return self._left | self.stored(None)
 
     def lasting(self, feed: Feed) -> Feed:

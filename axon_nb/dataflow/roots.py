@@ -83,9 +83,9 @@ def evaluate(context: Context, root: Root, start: Callable[[Evaluator], Any], am
     try:
         start(e)
     except RecursionError:
-        if e.attempt in statement.too_long:
+        if (e.attempt, e.limit) in statement.too_long:
             raise
-        statement.too_long.add(e.attempt)
+        statement.too_long.add((e.attempt, e.limit))
         return evaluate(context, root, start)
     left = frozenset(strand for strand in statement.handed(e.found) if not strand.what.log.is_outside)
     return evaluate(context, root, start, e.lasting(left)) if left and statement.node and not ambient else e
@@ -94,7 +94,7 @@ def evaluate(context: Context, root: Root, start: Callable[[Evaluator], Any], am
 def go_through(e: Evaluator) -> None:
     """Again while it grows, if what is handed over may see what is stored after it."""
     growth, node = None, e.statement.node
-    if None in e.statement.too_long:  # then it counts as other code, which is given all that it mentions
+    if (None, e.limit) in e.statement.too_long:  # then it counts as other code, which is given all that it mentions
         tree = node[0].node if isinstance(node, tuple) else node
         names = {one.id for one in ast.walk(tree) if isinstance(one, ast.Name)}
         given = e.whole(e.context.everything().union(*(e.held(e.scope.variable(name)) for name in names)))
@@ -104,6 +104,7 @@ def go_through(e: Evaluator) -> None:
         growth, e.variables, e.given_away = e.growth, {}, frozenset()
         feed = e.inline(node[0], node[1], handed=False) if isinstance(node, tuple) else e.value(node)
         e.returned |= NOTHING if isinstance(node, ast.stmt) else feed
+        e.is_exact = False  # or it would have stopped at the running call
 
 
 def commit(context: Context, root: Root, rebound: Collection[str] | None = None, failed: bool = False) -> None:
@@ -111,7 +112,6 @@ def commit(context: Context, root: Root, rebound: Collection[str] | None = None,
     if not (root.running.node or root.running.logs):
         return
     e = evaluate(context, root, go_through)
-    e.join_exits(0)
     for (scope, name), feed in e.variables.items():
         if rebound is not None and scope is root.scope and scope.values and name in scope.values:
             e.variables[scope, name] = feed - BEFORE if name in rebound else feed.union(BEFORE if failed else ())

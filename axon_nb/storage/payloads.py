@@ -146,6 +146,7 @@ class RunOptions(TypedDict, total=False):
     made: list[str]  # those of its definitions that Python made from results
     computed: bool  # its own code computed with results
     cut: list[str]  # the sources in a list that was cut or indexed, so that another might take the place of one
+    changes: bool  # it changed a variable or an object of its caller's, so its value does not tell all that it did
     wrote: bool  # it gave a result to other code
     refused: str  # why it was not run: Python had made a value from something withdrawn
     unstored: bool  # an argument could only be described

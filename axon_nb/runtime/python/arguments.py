@@ -78,6 +78,8 @@ class Arguments:
         """It is not assumed to rest on all that came before, nor on what was made from the version that it replaces."""
         if not (self._ledger.runs or self._top.has_read):  # as while sources are first added
             return Origin()
+        if not self._caller.statement.cell:  # a script adds sources all the time, and seldom one made of results
+            self._caller.limit = 300
         origin = self.origin(1, "text", text, assuming=False)
         own = {id for id in judgments_in(origin) if name in sources_under(self._ledger.standing, [id])}
         sources = [source for source in origin.get("sources", ()) if source[0] != name]

@@ -116,7 +116,7 @@ class Body(Context):
             else:
                 outer.things[position] = grounds.things[position]
         for strand in grounds.rest:
-            if type(events := strand.what) is not Slice or events.start == events.end:
+            if type(events := strand.what) is not Slice or events.start >= min(events.end, len(events.log.events)):
                 continue
             first = events.log.events[events.start]
             if self._is_own(first):
@@ -184,10 +184,13 @@ class Body(Context):
             while len(self.roots) > 1:
                 roots.finish(self)
         real = {box for _, box in self.boxes.values()}
-        changed = real & {*self.stores, *(strand.what for strand in root.returned if type(strand.what) is object)}
-        is_loud = changed or self.outside.read(root.running) or any(scope.values for scope, _ in self.variables)
+        changes = real & self.stores.keys() or any(scope.values for scope, _ in self.variables)
+        changes = changes or self.outside.read(root.running)
+        is_loud = changes or any(strand.what in real for strand in root.returned if type(strand.what) is object)
         node = definition_of(self._function.body).node
         is_quiet[node] = is_quiet.get(node, True) and not (is_loud or self.background)
+        if changes:
+            self._job.extra["changes"] = True
         if self.wrote and self._function.agentic:
             self._job.extra["wrote"] = True
         firsts = {s: s.what.log.events[0] for s in root.returned if type(s.what) is Slice and s.what.log.events}

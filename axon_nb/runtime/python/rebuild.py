@@ -82,7 +82,8 @@ class Rebuilder:
         if now.judgment is None or bool(now.missing) != (old.outcome != COMPLETED):
             raise Outdated(f"{old.step}, which {'no longer has' if now.missing else 'now has'} a value")
         text = ledger.value(ledger.judgment(now.judgment))
-        if now.judgment != id and (text != ledger.value(old) or codec.OPAQUE in text):
+        did_more = old.run in ledger.runs and ledger.runs[old.run].options.get("changes")
+        if now.judgment != id and (text != ledger.value(old) or codec.OPAQUE in text or did_more):
             raise Outdated(f"{old.step}, which has changed")
         return _plainly(now)
 
