@@ -22,6 +22,9 @@ AWAITED = patterns("awaited")  # narrow, with tasks
 
 # These give a result to other code, so a function that holds them is not run again.
 OUTSIDE = {"file", "string buffer", "cached", "reduced", "a list that a library empties"}
+# So does a list's method that is called under another name.
+OUTSIDE |= {"a list's own method as the callback", "a list's own method, read afterwards"}
+OUTSIDE |= {"a pop under another name", "a clear that is handed to a helper"}
 
 CHANGES = [("b", "withdrawn"), ("c", "withdrawn"), ("b", 100), ("c", 1000)]
 

@@ -54,6 +54,7 @@ class Body(Context):
         super().__init__()
         self._job, self._function, self._arguments, self._values = job, function, arguments, values
         self._caller, self._seen, self._listings = caller or job.caller, seen, Listings()
+        self._inherited: dict[Variable | None, Feed] = {}
         self._scope: Scope | None = None
         definition = definition_of(function.body)
         if definition.node:
@@ -89,7 +90,9 @@ class Body(Context):
     def inherited(self, variable: Variable | None) -> Feed:
         """What a tool gets from other code is held fixed, like a model's reply."""
         is_followed = variable is not None or self._function.agentic
-        return self._caller.outer(variable) if self._caller and is_followed else NOTHING
+        if variable not in self._inherited:
+            self._inherited[variable] = self._caller.outer(variable) if self._caller and is_followed else NOTHING
+        return self._inherited[variable]
 
     def everything(self) -> Feed:
         feed = one(MADE, Log([self.event(self._seen())]).since())
