@@ -137,9 +137,9 @@ class Caller:
         with lock:
             return exact.Grounds({}, control and self.evaluated.grounds(control))
 
-    def outer(self, variable: Variable | None) -> Feed:
+    def outer(self, variable: Variable | None, *, as_committed: bool = False) -> Feed:
         """What a variable of the function that is called rests on. Without one, the same of the outside."""
-        e = self.evaluated
+        e = Evaluator(self.context, self._root) if as_committed else self.evaluated
         if variable is None:
             return e.outside()
         scope, name = variable

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
+from types import FunctionType, ModuleType
 from typing import Any
 
 from axon_nb.dataflow import known, roots
@@ -26,6 +27,7 @@ from axon_nb.storage.payloads import Origin, joined, judgments_in, without
 from axon_nb.values import codec
 from axon_nb.values.traced import ASSUMED, NONE, Edges, Traced, assumed, source_edge
 
+_CODE = (FunctionType, ModuleType, type)
 FEW = 5  # more grounds than this become one junction, so edges grow linearly in a long loop
 
 
@@ -91,7 +93,11 @@ class Body(Context):
         """What a tool gets from other code is held fixed, like a model's reply."""
         is_followed = variable is not None or self._function.agentic
         if variable not in self._inherited:
-            self._inherited[variable] = self._caller.outer(variable) if self._caller and is_followed else NOTHING
+            # The statement that asks for a repair defines no function, so it need not be gone through for one.
+            is_code = variable is None or isinstance((variable[0].values or {}).get(variable[1]), _CODE)
+            quick = bool(self._job.redo) and is_code and self._caller is self._job.caller
+            found = self._caller.outer(variable, as_committed=quick) if self._caller and is_followed else NOTHING
+            self._inherited[variable] = found
         return self._inherited[variable]
 
     def everything(self) -> Feed:
