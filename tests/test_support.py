@@ -153,3 +153,35 @@ def test_a_repair_passes_an_answer_that_its_passage_gives(m):
     vet(m)
     add(m, quote="The price is 965 euros per tonne.")
     assert {c.step: c.support.verdict for c in m.repair().changes if c.support is not None} == {"Price": True}
+
+
+ARMS = "891 patients were randomized (357 to placebo and 353 to etoricoxib)."
+DEATHS = "Deaths were rarer at home (4/103, 3.9%) than in hospital."
+PETS = "The tenant shall not keep animals in the flat, except fish."
+
+
+@pytest.mark.parametrize(
+    ("text", "claim", "holds"),
+    [
+        (ARMS, "357 patients were randomized to placebo.", True),
+        (ARMS, "353 patients were randomized to placebo.", False),
+        (ARMS, "891 patients were randomized to placebo.", False),
+        (DEATHS, "At home, 4 of 103 died.", True),
+        (DEATHS, "There were 103 deaths at home.", False),
+        ("Add 1/2 cup of rice.", "Add 2 cups of rice.", False),
+        ("There were 54 live births (32 in spring and 22 in autumn).", "There were 54 live births.", True),
+        ("The trial enrolled 562 patients.", "The trial, ACTT-1, enrolled 561 patients.", False),
+        ("ACTT-1 enrolled 562 patients.", "ACTT-1 enrolled 562 patients.", True),
+        ("ACTT-1 enrolled 562 patients at 2 sites.", "ACTT-2 enrolled 562 patients.", False),
+        (PETS, "The tenant may keep fish.", True),
+        (PETS, "The tenant may keep dogs.", False),
+    ],
+)
+def test_a_figure_or_an_exception_among_others(m, text, claim, holds):
+    (doc,) = add(m, doc=text)
+    assert (of_sentence(claim, doc.passages).verdict is True) == holds
+
+
+def test_the_number_of_a_name_need_not_be_cited(m):
+    (doc,) = add(m, doc="The trial enrolled 562 patients.")
+    assert "is not in" not in of_sentence("ACTT-1 enrolled 562 patients.", doc.passages).reason

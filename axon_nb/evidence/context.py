@@ -1,4 +1,4 @@
-"""What gives a passage its meaning: its headings, its list, and the head of its table.
+"""What gives a passage its meaning: its headings, its list, the head of its table, and the scale of its amounts.
 
 It is read off the text alone, so it is the same for every format. In doubt a line is included: it is the source's own
 text, and stands where the source has it.
@@ -30,6 +30,11 @@ _NAMED_CELL = re.compile(r"(?:^| \| )([^|:]{1,120}): ")
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 _NO_VALUE = re.compile(rf"{_YEAR.pattern}|\^\S+")  # a year, or a footnote's mark
 _FIGURE = re.compile(r"[^\w]*\d[\d\W]*|\W*[-–—]\W*")
+_SCALE_NOTE = re.compile(r"[Ii]n (?:[Tt]housands|[Mm]illions|[Bb]illions)(?! of (?!\S*\s?(?:dollars|euros|pounds)))")
+_OWN_SCALE = re.compile(r"\b(?:thousands|millions|billions)\b|[$€£] ?(?:k|m|bn|['’]?000)\b", re.IGNORECASE)
+_MONEY = re.compile(
+    r"[$€£¥₹]|\b[A-Z]{3}\W{0,3}\d|\d ?[A-Z]{3}\b|\b(?i:dollars?|euros?|pounds?|yen|francs|rupees|yuan)\b"
+)
 _BETWEEN = re.compile(r"[\s|:=*_+~`-]*")  # white space, and the rules that no passage holds
 
 
@@ -75,7 +80,16 @@ class _Outline:
         self._table: _Table | None = None
         for at, part in enumerate(self.parts):
             self.above.append(self._place(at, part))
+        self.scale_notes = [self._scale_note(match) for match in _SCALE_NOTE.finditer(text)]
         del self._text
+
+    def _scale_note(self, match: re.Match[str]) -> Span:
+        """Its brackets, or else its sentence."""
+        part = self.parts[bisect_right(self.starts, match.start()) - 1]
+        brackets = re.compile(r"\([^()]*\)").finditer(self._text, part.start, part.end)
+        around = [*(one.span() for one in brackets), *self._sentences(part)]
+        fitting = ((start, end) for start, end in around if start <= match.start() < end <= start + _LINE)
+        return next(fitting, match.span())
 
     def _place(self, at: int, part: Paragraph) -> tuple[Span, ...]:
         line, span = self._text[part.start : part.end], _clipped(part)
@@ -261,12 +275,27 @@ def above(passage: Passage) -> list[Passage]:
     return _outside(passage, spans)
 
 
+def scale_notes(passage: Passage) -> list[Passage]:
+    """Where its source says "in millions" or the like, if it has amounts whose own head names no scale.
+
+    A report may say so once, pages away. It is the last such note before them, or else the first.
+    """
+    outline, text, spans = _outline(passage.evidence), text_of(passage.evidence), set()
+    for at in _paragraphs_of(outline, passage) if outline.scale_notes else ():
+        part = outline.parts[at]
+        words = text[max(part.start, passage.start) : min(part.end, passage.end)]
+        has_amounts = re.search(r"\d", words) and (part.kind == "row" or _MONEY.search(words))
+        if has_amounts and not any(_OWN_SCALE.search(text, *span) for span in outline.above[at]):
+            spans.add(outline.scale_notes[max(bisect_left(outline.scale_notes, (part.end, 0)) - 1, 0)])
+    return [Passage(passage.evidence, *span) for span in sorted(spans)]
+
+
 def context_of(passage: Passage) -> list[Passage]:
-    """All that is shown with it, in the source's order: what is `above` it, and the rest of its sentence and list."""
+    """All that is shown with it, in order: what is `above` it, its `scale_notes`, the rest of its sentence and list."""
     text = text_of(passage.evidence)
     if passage.end - passage.start == len(text):
         return []
-    outline, spans = _outline(passage.evidence), list[Span]()
+    outline, spans = _outline(passage.evidence), [(note.start, note.end) for note in scale_notes(passage)]
     for at in _paragraphs_of(outline, passage):
         part = outline.parts[at]
         spans += outline.above[at]

@@ -15,6 +15,8 @@ _NUMBER = re.compile(
     r"(?: ?(?P<scale>%|(?:per ?cent|thousand|million|billion|millones|mil|bn|k|m)\b|[万亿千]))?",
     re.IGNORECASE,
 )
+# "ACTT-1" and "COVID-19" are names. A longer number after letters is a reference, which must be right.
+NUMBERED_NAME = re.compile(r"\b([A-Z][A-Za-z]*[A-Z])[-‐‑–](\d\d?)\b(?![-.,/]\d)")
 _SCALES = {
     **dict.fromkeys(("%", "percent", "per cent"), 0.01),
     **dict.fromkeys(("thousand", "k", "mil", "千"), 1e3),
@@ -86,7 +88,8 @@ def claimed(value: Any) -> list[tuple[str, set[float]]]:
     found: list[tuple[str, set[float]]] = []
     for leaf in leaves(value):
         if isinstance(leaf, str):
-            found += [(m[0].strip(), _readings(m)) for m in _NUMBER.finditer(unicodedata.normalize("NFKC", leaf))]
+            words = NUMBERED_NAME.sub(r"\1", unicodedata.normalize("NFKC", leaf))
+            found += [(m[0].strip(), _readings(m)) for m in _NUMBER.finditer(words)]
         elif isinstance(leaf, int | float) and not isinstance(leaf, bool):
             found.append((f"{leaf:.12g}", {float(leaf)}))
     return found

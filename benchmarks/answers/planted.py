@@ -25,7 +25,8 @@ _DIGITS = re.compile(r"(?<![\w.,/-])(?!(?:19|20)\d\d\b)\d+(?:,\d{3})*(?:\.\d+)?(
 def cases(asked: sets.Asked, found: list[Passage], chance: random.Random) -> Iterator[tuple[str, float, Passage]]:
     """The kind of each answer, its number, and what it cites."""
     right = float(asked.expected)
-    holding = [(p, scale) for p in found for scale in (1, 1e-3, 1e6) if round(abs(right) / scale, 3) in _numbers(p)]
+    scales = [scale for scale in (1, 1e-3, 1e6) if abs(right) >= scale or scale == 1]  # or it would round to a 0
+    holding = [(p, scale) for p in found for scale in scales if round(abs(right) / scale, 3) in _numbers(p)]
     if not (holding and right):
         return
     passage, scale = holding[0]

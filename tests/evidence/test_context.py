@@ -148,3 +148,10 @@ def test_a_printed_row_has_its_own_header_and_section():
 def test_a_printed_table_has_nothing_of_the_one_before():
     table = "The sales were these.\n\n          Year {}\n          Low   High\nRetail\nTin       {}     2\n\n"
     assert "Year 2024" not in context(table.format(2024, 1) + table.format(2023, 9), "9")
+
+
+def test_an_amount_brings_the_note_on_its_scale():
+    text = "We sell tea (amounts in millions).\n\n# Results\n\nIt went well. Income was $5,007. We have 80 shops."
+    assert context(text, "5,007") == ["(amounts in millions)", "# Results"]
+    assert context(text, "80 shops") == ["# Results"]
+    assert context(text.replace("Results", "Results (€m)"), "5,007") == ["# Results (€m)"]

@@ -36,7 +36,7 @@ _CODES = "USD|EUR|GBP|JPY|CHF|INR|CAD|AUD|NZD|HKD|SGD|BRL|CNY|RMB|SEK|NOK|DKK|PL
 _CURRENCY = rf"(?:\b(?:US|CA?|AU?|NZ|HK|S|R))?\$|[€£¥₹]|\b(?:{_CODES})"
 _NUMBER = re.compile(
     rf"""(?P<open>\(\s?)?(?P<minus>(?<![\w%)])[-−–]|\b(?:minus|negative)\ )?
-    (?:(?P<currency>{_CURRENCY})\s?(?P<inner>\(\s?)?(?P<inner_minus>[-−–])?|(?<![\w.,^])(?<![^\W\d]-))
+    (?:(?P<currency>{_CURRENCY})\s?(?P<inner>\(\s?)?(?P<inner_minus>[-−–])?|(?<![\w.,^])(?<![^\W\d][-‐‑])(?<![A-Z]–))
     (?:(?P<digits>\d{{1,3}}(?:[ '’]\d{{3}})+(?:[.,]\d+)?(?![\d,])|\d+(?:[.,]\d+)*+|\.\d+)(?!\d|st\b|nd\b|rd\b|th\b)
       |(?P<words>(?i:{IN_WORDS})))""",
     re.VERBOSE,
@@ -64,6 +64,7 @@ _MORE_AFTER = re.compile(
     r"|basis point|kronor|kroner|pesos)"
 )
 _DOWN = re.compile(r"\b(?:loss|deficit|shortfall|lost)(?:e?s)?\b(?: \w+){0,5} \W*$", re.IGNORECASE)
+OUT_OF = "is one side of a count out of a total"
 _A_YEAR = re.compile(r"(?:19|20)\d\d")
 
 
@@ -121,7 +122,7 @@ def _amount(text: str, match: re.Match[str], alone: bool) -> Amount | None:
     elif closed and MEASURE.get(unit or "", "money") in ("money", "share"):
         doubt = "is in brackets, which may or may not make it negative"
     if _MORE_AFTER.match(text, end) or _MORE_BEFORE.search(text[max(start - 12, 0) : start]):
-        doubt = "is part of a form that the reader does not know"
+        doubt = OUT_OF if _is_out_of(text, start) else "is part of a form that the reader does not know"
     if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", match["digits"] or "") and scale == 1 and _may_be_thousands(text, unit):
         doubt = "may have a decimal point, or a point between thousands"
     bound = _BOUND.search(text, max(start - 20, 0), start)
@@ -163,6 +164,15 @@ def _suffixes(text: str, end: int, unit: str | None, opened: bool) -> tuple[int,
         unit, end = named, after.end()
     close()
     return scale, unit, end, closed
+
+
+def _is_out_of(text: str, at: int) -> bool:
+    """ "4/103" may be a fraction or a day. Beside "3.9%" it is two counts."""
+    for pair in re.finditer(r"(?<![\d/.])(\d{1,9})/([1-9]\d{0,8})(?![\d/])", text):
+        if pair.start() <= at < pair.end():
+            shares = re.findall(r"(\d+(?:\.\d+)?) ?%", text[max(pair.start() - 12, 0) : pair.end() + 20])
+            return any(abs(100 * int(pair[1]) / int(pair[2]) - float(share)) <= 0.5 for share in shares)
+    return False
 
 
 def _follows_verb(text: str, at: int) -> bool:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from axon_nb.models.reader import clauses, figures, judge, networks, numerals
-from axon_nb.models.reader.amounts import Amount, amounts_in
+from axon_nb.models.reader import clauses, english, judge, networks, numerals
+from axon_nb.models.reader.amounts import MEASURE, Amount, amounts_in
+from axon_nb.models.reader.figures import Figure
 from axon_nb.models.reader.numerals import Stated
 from axon_nb.models.reader.question import stems_of, terms_of
 from axon_nb.models.reader.texts import Text, joined
@@ -16,6 +17,7 @@ from axon_nb.records import Passage
 _PREMISE = 1800  # characters, which fit one pass
 _ENOUGH = 4.05  # assurance; fitted on half of ContractNLI's development split
 _CONTRADICTED = 0.9  # the network is quick to see a contradiction in what is only about something else
+_SURE, _SURE_OF_A_FIGURE = 0.98, 0.9  # entailment that needs no shared words; a figure in common is one
 _RIVALS = 2
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 
@@ -45,8 +47,8 @@ def unrivalled(claim: str, words: str, stated: Stated, premise: str) -> Support 
     The network often passes any figure that the sentence has.
     """
     text, figure = stated.text, stated.figure
-    rivals = sorted(clauses.alike(text, figure), key=lambda one: abs(one.start - figure.start))
-    others = [text.words[one.start : one.end] for one in rivals if not figures.agree(one, figure)]
+    rivals = sorted(clauses.rivals(_said_of(claim, words), text, figure), key=lambda one: abs(one.start - figure.start))
+    others = [text.words[one.start : one.end] for one in rivals]
     ours = networks.weigh(premise, claim).entailment
     for other in [other for other in dict.fromkeys(others) if other not in claim][:_RIVALS]:
         theirs = networks.weigh(premise, claim.replace(words, other)).entailment
@@ -77,6 +79,8 @@ def _against(claim: str, group: list[Text]) -> Support:
     given = [(words, _in_place(claim, found)) for words, found in numerals.of_claim(claim, group) if found is not None]
     premise = _premise(group, given)
     odds = networks.weigh(premise, claim)
+    if not english.denies(claim) and (permitted := english.as_permission(premise)) != premise:
+        odds = max(odds, networks.weigh(permitted, claim))
     is_contradicted = odds.contradiction > _CONTRADICTED
     if missing := [words for words, found in given if not found]:
         return Support(False, f"“{missing[0]}” is not in what it cites", closest.passage, is_contradicted)
@@ -84,7 +88,8 @@ def _against(claim: str, group: list[Text]) -> Support:
         return Support(False, "what it cites says otherwise", closest.passage, True)
     # Shared words make up for the network's doubt, but not about a figure: a wrong one shares them too.
     is_doubted = odds.contradiction > 0.5 or odds.entailment < (0.5 if given else 0.05)
-    if is_doubted or (judge.assurance(odds, claim, group) < _ENOUGH and odds.entailment < 0.98):
+    is_sure = odds.entailment >= (_SURE_OF_A_FIGURE if given else _SURE)
+    if is_doubted or not (is_sure or judge.assurance(odds, claim, group) >= _ENOUGH):
         if odds.entailment > 0.5:
             return Support(None, "what it cites is near it, but in other words", closest.passage)
         return Support(False, "what it cites does not say so", closest.passage)
@@ -102,10 +107,14 @@ def _against(claim: str, group: list[Text]) -> Support:
 
 def _is_anothers(claim: str, words: str, stated: Stated) -> bool:
     """Whether what the claim says of these words is said of another figure in the passage."""
-    text = Text(claim)
-    own = [clauses.clause_of(text, one) for one in amounts_in(claim) if claim[one.start : one.end] == words]
-    asked = stems_of(f"{own[0].before} {own[0].after}") if own else frozenset()
-    return "respectively" not in stated.text.words and clauses.is_anothers(asked, stated.text, stated.figure)
+    if "respectively" in stated.text.words:
+        return False
+    return clauses.is_outdone(_said_of(claim, words), stated.text, stated.figure)
+
+
+def _said_of(claim: str, words: str) -> frozenset[str]:
+    own = [clauses.clause_of(Text(claim), one) for one in amounts_in(claim) if claim[one.start : one.end] == words]
+    return stems_of(f"{own[0].before} {own[0].after}") if own else frozenset()
 
 
 def _in_place(claim: str, found: list[Stated]) -> list[Stated]:
@@ -127,8 +136,14 @@ def _premise(group: list[Text], given: list[tuple[str, list[Stated]]]) -> str:
         for piece in [cell for cell in text.cells if any(one.text == cell for one, _ in stated)] or [text]:
             words, end = piece.words, len(piece.words)
             for one, spelt in stated:
-                is_plain = isinstance(one.figure, Amount) and not (one.figure.bound or one.figure.doubt)
-                if one.text == piece and is_plain and one.figure.end <= end and not re.match(r"[a-z<>]", spelt):
+                if one.text == piece and one.figure.end <= end and _may_respell(one.figure, spelt):
                     words, end = words[: one.figure.start] + spelt + words[one.figure.end :], one.figure.start
             said.append(piece._replace(words=words))
     return joined(said)
+
+
+def _may_respell(figure: Figure, spelt: str) -> bool:
+    """Not where words would be lost with it, as the "years" of "4 years" would."""
+    if not isinstance(figure, Amount) or figure.bound or figure.doubt or re.match(r"[a-z<>]", spelt):
+        return False
+    return MEASURE.get(figure.unit or "") in ("money", None) or any(one.unit for one in amounts_in(spelt))

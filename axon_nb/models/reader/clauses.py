@@ -22,7 +22,7 @@ _BREAK = re.compile(
 _BEFORE_BRACKET = re.compile(r"(?:(?!(?:to|in|of|for|with|and|or|were|was) )(?<!\S)[^\s,;]+ ){1,3}[(\[][^()\[\]]*$")
 _ANY_FIGURE = re.compile(
     r"^\W*(?:about|around|approximately|roughly|nearly|total\w*|amount\w*|equal\w*|sum|pa(?:y|ys|id|yable)|costs?|we"
-    r"|they|set|stood|came|january|february|march|april|june|july|august|september|october|november|december)\W*$",
+    r"|now|currently|they|set|stood|came|january|february|march|april|june|july|august|september|october|november|december)\W*$",
     re.IGNORECASE,
 )
 _ITSELF = re.compile(r"(?:\W*\w{1,3}[.)] )*(?:the \w+ (?:of|under|in) )?this\b", re.IGNORECASE)
@@ -70,6 +70,8 @@ def _cut(words: str, first: Figure, second: Figure) -> int | None:
     if breaks := list(_BREAK.finditer(words, first.end, second.start)):
         return breaks[-1].start()
     bracket = _BEFORE_BRACKET.search(words, first.end, second.start)
+    if bracket and not words[first.end : bracket.start()].strip():  # "54 births (32 in ...": they are what it counts
+        return bracket.start() + max(map(bracket[0].rfind, "(["))
     return bracket.start() if bracket else None
 
 
@@ -80,12 +82,42 @@ def is_anothers(asked: frozenset[str], text: Text, figure: Figure) -> bool:
     clause = clause_of(text, figure)
     if (clause.earlier or clause.later) and re.search(r"\brespectively\b", text.words):
         return True
-    own = stems_of(f"{clause.before} {text.words[figure.start : figure.end]} {clause.after}")
-    absent = asked - own
+    absent = asked - _beside(text, figure)
     if absent & stems_of(clause.later) - stems_of(clause.earlier):
         return True
     # "Revenue was 5 in 2023 and 4 in 2024" hands its subject on. "Revenue was 5 and profit 4" does not.
     return bool(absent & stems_of(clause.earlier)) and bool(strange(asked, text, figure))
+
+
+def is_outdone(asked: frozenset[str], text: Text, figure: Figure) -> bool:
+    """As `is_anothers`, but the noun that another figure counts does not tell against this one.
+
+    In "891 patients were randomised (357 to placebo, 353 to aspirin)", "patients" is said of all three.
+    """
+    if not is_anothers(asked, text, figure):
+        return False
+    ours = asked & _beside(text, figure)
+    theirs = [asked & _beside(text, one) for one in alike(text, figure) if one.start != figure.start]
+    lacking = asked - ours
+    counted = {stem for one in alike(text, figure) for stem in stems_of("".join(text.words[one.end :].split()[:1]))}
+    return "respectively" in text.words or not ours - counted or any((one & lacking) - counted for one in theirs)
+
+
+def rivals(asked: frozenset[str], text: Text, figure: Figure) -> list[Figure]:
+    """The other figures of its sentence of which these stems may be said as well."""
+    ours = asked & _beside(text, figure)
+    found = []
+    for one in alike(text, figure):
+        differs = isinstance(one, Amount) and isinstance(figure, Amount) and one.per != figure.per and one.per
+        lacks = len(asked & _beside(text, one)) <= len(ours) and is_outdone(asked, text, one)
+        if not (figures.agree(one, figure) or differs or (lacks and "respectively" not in text.words)):
+            found.append(one)
+    return found
+
+
+def _beside(text: Text, figure: Figure) -> frozenset[str]:
+    clause = clause_of(text, figure)
+    return stems_of(f"{clause.before} {text.words[figure.start : figure.end]} {clause.after}")
 
 
 def strange(asked: frozenset[str], text: Text, figure: Figure) -> frozenset[str]:
@@ -141,6 +173,11 @@ def is_tied(question: Question, text: Text, amount: Amount) -> bool:
         near += after[verb : verb + 4]
     starts = {term[:6] for term in terms_of(" ".join(near))}
     return any(term[:6] in starts for term in question.terms - EXTENTS or question.terms if not term.isdigit())
+
+
+def speaks_of_itself(text: Text) -> bool:
+    """As in "This Agreement shall end ...", which a question may call by any other name."""
+    return any(verb in english.AUXILIARIES for verb in re.findall(r"\b[Tt]his [A-Z]\w+ (\w+)", text.words))
 
 
 def is_a_tail(question: Question, text: Text, amount: Amount) -> bool:

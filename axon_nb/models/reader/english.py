@@ -45,6 +45,8 @@ _DENIAL = re.compile(
     r"|n['’]t\b",
     re.IGNORECASE,
 )
+_LIFTED = re.compile(r"\b(?:restriction|prohibition|ban|obligation)s?\b[^.;:]{0,80} not (?:apply|extend)\b", re.I)
+_EXCEPTION = re.compile(r"\b(?:shall|will|may|must) not,? ([^.;:]{1,400}?),? \(?(?:except|other than) ")
 
 
 def words_of(text: str) -> list[str]:
@@ -55,8 +57,26 @@ def denies(text: str) -> bool:
     return bool(_DENIAL.search(text))
 
 
+def lifts_a_ban(text: str) -> bool:
+    """ "These restrictions do not apply to:" allows what follows."""
+    return bool(_LIFTED.search(text))
+
+
 def after_denial(text: str) -> str:
     return _DENIAL.split(text)[-1]
+
+
+def as_permission(text: str) -> str:
+    """ "may not keep pets, except fish" as "may keep pets, but only fish". The network overlooks an exception."""
+    return _EXCEPTION.sub(lambda match: match[0] if denies(match[1]) else f"may {match[1]}, but only ", text)
+
+
+def situated(text: str, claim: str) -> str:
+    """ "This lease" in a claim is the document, which its own sentences seldom name."""
+    itself = re.search(r"\b[Tt]his ([a-z]+)", claim)
+    if not itself or itself[1] in text.lower() or itself[1] in SMALL_WORDS or itself[1].endswith("s"):
+        return text
+    return f"About this {itself[1]}: {text}"
 
 
 def is_yes_or_no(question: str) -> bool:
@@ -117,6 +137,10 @@ def statement(question: str, answer: str) -> str | None:
     verb, rest = words[at].lower(), words[at + 1 :]
     if not rest or (asks not in ("when", "where") and _is_predicate(rest[0], verb)):  # the answer is the subject
         return _sentence([answer, *noun, verb, *rest])
+    if words[1] == "many" and not lead and _goes_on_from_subject(verb, rest):
+        return _sentence([answer, *noun, verb, *rest])
+    if words[1] == "many" and lead and verb in BE and rest[1:] and _is_state(rest[-1]):
+        return _sentence([*rest[:-1], verb, rest[-1], *lead, answer, *noun])
     link = lead or {"when": ["on"], "where": ["in"], "why": ["because"]}.get(asks, [])
     if verb in BE and not (link or _is_state(rest[-1]) or rest[-1] in PREPOSITIONS):
         return _sentence([*rest, verb, answer, *noun])
@@ -127,6 +151,13 @@ def statement(question: str, answer: str) -> str | None:
     if link and PREPOSITIONS.intersection(words_of(answer)[:1]):
         link = []
     return _sentence([*_uninvert([verb, *rest]), *link, answer, *noun])
+
+
+def _goes_on_from_subject(verb: str, rest: list[str]) -> bool:
+    """ "How many were in the room?" and "How many had a fever?", but not "How many has the firm sold?"."""
+    if verb in BE:
+        return rest[0] in PREPOSITIONS
+    return verb in ("have", "had") and rest[0].islower() and rest[0] not in {"the", *_PRONOUNS}
 
 
 def _sentence(words: list[str]) -> str:

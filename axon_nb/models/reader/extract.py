@@ -11,7 +11,7 @@ import numpy as np
 
 from axon_nb.display import plural
 from axon_nb.models.reader import clauses, english, figures, networks
-from axon_nb.models.reader.amounts import SCALES, Amount, amounts_in
+from axon_nb.models.reader.amounts import MEASURE, SCALES, Amount, amounts_in
 from axon_nb.models.reader.figures import Figure
 from axon_nb.models.reader.networks import Marked
 from axon_nb.models.reader.question import Question, Sort, stems_of, terms_of
@@ -86,7 +86,9 @@ def extract(question: Question, texts: Sequence[Text], *, as_written: bool = Fal
 def _bar(question: Question, one: Candidate, shown: Sequence[Text]) -> float:
     if not one.figure:
         return _BAR_FOR_WORDS
-    return _BAR if question.stems & stems_of(premise(one.text, shown)) else _BAR_IN_OTHER_WORDS
+    is_named = question.stems & stems_of(premise(one.text, shown)) or clauses.speaks_of_itself(one.text)
+    is_a_price = isinstance(one.figure, Amount) and one.figure.per and MEASURE.get(one.figure.unit or "") == "money"
+    return _BAR if is_named or (is_a_price and question.is_of_any_price) else _BAR_IN_OTHER_WORDS
 
 
 def _check_wording(question: Question, best: Candidate, shown: Sequence[Text]) -> None:
@@ -180,7 +182,7 @@ def _scored(question: Question, one: Candidate, shown: Sequence[Text]) -> Candid
     said = premise(one.text, shown)
     if (written := one.text.words[one.start : one.end]) != one.words:  # the network does not count anniversaries
         said = said.replace(f"{written} of", f"day {one.words} after")
-    odds = networks.weigh(said, claim)
+    odds = networks.weigh(english.situated(said, claim) if one.margin > 0 else said, claim)
     logit = math.log(max(odds.entailment, 1e-4) / max(1 - odds.entailment, 1e-4))
     return one._replace(
         entailment=odds.entailment, contradiction=odds.contradiction, score=0.4 * one.margin + logit - 1.0

@@ -62,7 +62,7 @@ def amounts_of(text: Text) -> Iterator[Amount]:
 
 def _may_lack_its_scale(text: Text, amount: Amount, label: str) -> bool:
     """A report may say once, pages before, that its amounts are in millions."""
-    if not text.source_has_scale or re.search(r"\bper\b", label, re.IGNORECASE):
+    if not text.has_scale_note or re.search(r"\bper\b", label, re.IGNORECASE):
         return False
     if amount.unit:
         return MEASURE[amount.unit] == "money"

@@ -72,7 +72,7 @@ def decide(claim: str, texts: Sequence[Text]) -> Found:
 def overlooks_denial(claim: str, group: Sequence[Text]) -> bool:
     """Whether the claim affirms an item of a list that denies its items."""
     lead = re.split(r"[.:] ", nearest(group, claim)[0].lead)[-1]
-    if english.denies(claim) or not english.denies(lead):
+    if english.denies(claim) or not english.denies(lead) or english.lifts_a_ban(lead):
         return False
     # In "does not cover goods that are:", the items only describe. It is "cover" that is denied.
     denied = english.words_of(english.after_denial(lead))

@@ -9,7 +9,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from axon_nb.models.reader import figures
-from axon_nb.models.reader.amounts import MEASURE, Amount, amounts_in
+from axon_nb.models.reader.amounts import MEASURE, OUT_OF, Amount, amounts_in
 from axon_nb.models.reader.figures import Figure
 from axon_nb.models.reader.question import Question, Sort
 from axon_nb.models.reader.texts import CannotTell, NotFound, Text
@@ -41,7 +41,7 @@ def of_value(question: Question, value: float | str, texts: Sequence[Text]) -> I
                     yield _day(text, figure, str(value), texts)
             elif not isinstance(value, str) and _is_value(question, figure, value):
                 # The sign is settled, whichever way brackets or a word gave it.
-                plain = figure._replace(bracketed=False, lost=False)
+                plain = figure._replace(bracketed=False, lost=False, doubt=_doubt(figure))
                 try:
                     figures.number_for(question, plain, text)
                 except CannotTell as doubt:
@@ -51,6 +51,11 @@ def of_value(question: Question, value: float | str, texts: Sequence[Text]) -> I
                     continue
                 else:
                     yield Stated(text, figure)
+
+
+def _doubt(amount: Amount) -> str:
+    """Either side of "4/103" is stated. Which one is meant is for the network to say."""
+    return "" if amount.doubt == OUT_OF else amount.doubt
 
 
 def _is_value(question: Question, amount: Amount, value: float) -> bool:
@@ -106,6 +111,10 @@ def of_claim(claim: str, texts: Sequence[Text]) -> Iterator[tuple[str, list[Stat
         yield words, None if names and not found else found
     # What is left has digits only in names, such as INV-20931 or clause 4.2.1.
     yield from ((words, []) for words in numbers.unsupported(rest, everything))
+    named = {name.groups() for line in everything for name in numbers.NUMBERED_NAME.finditer(line)}
+    for name in numbers.NUMBERED_NAME.finditer(claim):  # "ACTT-2", where the texts have only "ACTT-1"
+        if name.groups() not in named and any(letters == name[1] for letters, _ in named):
+            yield name[0], []
 
 
 def _same_amounts(claim: str, given: Amount, text: Text) -> Iterator[Stated]:
@@ -120,7 +129,7 @@ def _same_amounts(claim: str, given: Amount, text: Text) -> Iterator[Stated]:
         if not (_same_unit(given, amount) and _same_sign(claim, given, amount, text)):
             continue
         stated = Stated(text, amount)
-        if amount.doubt and amount.doubt != given.doubt:
+        if _doubt(amount) and amount.doubt != given.doubt:
             stated = stated._replace(doubt=f"“{stated.words}” {amount.doubt}.")
         elif amount.bound and not (given.bound or Question.of(claim, Sort.TEXT).is_of_a_limit):
             stated = stated._replace(doubt=f"“{stated.words}” is only a bound.")

@@ -116,6 +116,10 @@ class Question(NamedTuple):
         return bool(_LIMITS.intersection(english.words_of(self.text)))
 
     @property
+    def is_of_any_price(self) -> bool:
+        return bool(self.terms) and self.terms <= _PRICES
+
+    @property
     def is_of_a_year(self) -> bool:
         return bool(re.search(r"\b(when|(what|which|the) (\w+ ){0,2}year)\b", self.text.lower()))
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from axon_nb.evidence.context import above, context_of
+from axon_nb.evidence.context import above, context_of, scale_notes
 from axon_nb.evidence.sentences import sentences as sentence_spans
 from axon_nb.models.reader import english
 from axon_nb.models.reader.question import terms_of
@@ -17,7 +17,6 @@ from axon_nb.records import Evidence, Passage, text_of
 
 _LONGEST = 900  # characters; with a question, even digits then fit one pass
 _LEAD = 200  # characters of a lead-in that are read with each item
-_SCALE_NOTE = re.compile(r"[Ii]n (?:[Tt]housands|[Mm]illions|[Bb]illions)(?! of (?!\S*\s?(?:dollars|euros|pounds)))")
 _RULE = re.compile(r"[\s|:=-]*")
 _BULLET = re.compile(r"(?:[-*+•◦▪●·–]|\(?(?:\d{1,3}(?:\.\d+)*|[a-zA-Z]|[ivxIVX]{2,5})[.)])\s+")
 _INLINE_ITEM = re.compile(r"(?<!\S)\((?:[a-z]|[ivx]{2,4}|\d)\)\s")
@@ -33,7 +32,7 @@ class Text(NamedTuple):
     cells: tuple[Text, ...] = ()  # of a row
     cell: Cell | None = None  # `words` ends with its value and a full stop
     own: Passage | None = None  # the cell or the item alone
-    source_has_scale: bool = False  # somewhere, its source says "in thousands" or the like
+    has_scale_note: bool = False  # "in thousands" or the like is shown with it, and may be meant for it
 
     @property
     def start(self) -> int:
@@ -79,9 +78,8 @@ def of_passages(passages: Iterable[Passage]) -> list[Text]:
             after = [one for one in context_of(passage) if one.start >= passage.end]
             found.update(one for one in after if _BULLET.match(text_of(one)))
     texts: list[Text] = []
-    for evidence, found in by_source.items():
-        blank = Text("", source_has_scale=bool(_SCALE_NOTE.search(text_of(evidence))))
-        texts += [text for one in _apart(found) for text in _of_passage(one, blank)]
+    for found in by_source.values():
+        texts += [text for one in _apart(found) for text in _of_passage(one)]
     leads = {text.lead.strip(": ") for text in texts if text.lead}
     return [text for text in texts if text.words.strip(": ")[-_LEAD:] not in leads]
 
@@ -144,7 +142,8 @@ def _apart(passages: set[Passage]) -> Iterator[Passage]:
             yield passage
 
 
-def _of_passage(passage: Passage, blank: Text) -> Iterator[Text]:
+def _of_passage(passage: Passage) -> Iterator[Text]:
+    blank = Text("", has_scale_note=bool(scale_notes(passage)))
     evidence, source = passage.evidence, text_of(passage.evidence)
     lines = [text_of(one) for one in above(passage)]
     start = passage.start  # of the prose that has not been given yet
@@ -187,7 +186,7 @@ def _lead_in(passage: Passage, lines: Sequence[str]) -> str:
     # A long sentence is cut between its items, and the lead-in is then in an earlier piece.
     before = [one for one in context_of(passage) if one.end <= passage.start]
     source = text_of(passage.evidence)
-    if before and "\n\n" not in source[before[-1].end : passage.start]:
+    if before and _INLINE_ITEM.match(words) and "\n\n" not in source[before[-1].end : passage.start]:
         earlier = " ".join(text_of(one) for one in before[-2:] if not text_of(one).startswith("#"))
         first = _INLINE_ITEM.search(earlier)
         if first and first.start() and english.denies(lead := sentences(earlier[: first.start()] or ".")[-1]):

@@ -14,7 +14,7 @@ from axon_nb.models.reader.amounts import Amount
 from axon_nb.models.reader.answer import Reading, claim_of, question_for, unit_hint
 from axon_nb.models.reader.extract import extract, premise
 from axon_nb.models.reader.languages import is_english
-from axon_nb.models.reader.question import Question, Sort, sort_asked
+from axon_nb.models.reader.question import Question, Sort, sort_asked, stems_of
 from axon_nb.models.reader.task import Task
 from axon_nb.models.reader.texts import CannotTell, NotFound, Text, name_in_words, of_input, of_passages, sentences
 from axon_nb.models.support import NOTHING_STATED, Support
@@ -26,6 +26,7 @@ from axon_nb.values.dates import dates_in
 _MOST = 40  # parts of one value
 _PLACES = 3  # that hold a value, and are weighed
 _ENTAILED, _IN_OTHER_WORDS, _DOUBTFUL = 0.85, 0.95, 0.5
+_WITH_ITS_FIGURE = 0.6  # lower, since code has checked the figure, and its rivals are tried
 _DIFFERENCES = 3  # words, between a question and the clause of its figure
 _SURE = 0.8  # the reader's confidence, to dispute a "not stated"
 _UNASKED = Support(None, "no question says what the value stands for")
@@ -139,7 +140,7 @@ def _verdict(task: Task, question: str, value: bool, texts: list[Text]) -> Suppo
 
 
 def _figure(question: Question, value: float | str, texts: list[Text]) -> Support:
-    stated = list(numerals.of_value(question, value, texts))
+    stated = list(numerals.of_value(question, value, texts)) or list(numerals.of_value(question, value, _heads(texts)))
     if not stated:
         alike = next((text for text in texts if not numbers.unsupported(value, [text.words])), None)
         if alike:
@@ -153,6 +154,12 @@ def _figure(question: Question, value: float | str, texts: list[Text]) -> Suppor
     return claims.best_of(_answers(question, one, texts) for one in stated[:_PLACES])
 
 
+def _heads(texts: list[Text]) -> list[Text]:
+    """A column's header may state a figure of its own, as in "Placebo (n = 45)"."""
+    columns = {text.cell.column: text.passage for text in figures.pieces(texts) if text.cell}
+    return [Text(f"{column}.", passage) for column, passage in columns.items() if "=" in column]
+
+
 def _answers(question: Question, stated: numerals.Stated, texts: list[Text]) -> Support:
     text = stated.text
     if other := figures.is_of_another(question, text):
@@ -164,19 +171,27 @@ def _answers(question: Question, stated: numerals.Stated, texts: list[Text]) -> 
     claim = english.statement(question.text, stated.words)
     if claim is None:
         return _UNASKED
-    found = _entailed(claim, text, texts, _ENTAILED)
+    around = premise(text, texts)
+    found = _entailed(claim, text, around, _WITH_ITS_FIGURE)
     if not found.verdict:
         return found
     if figures.is_denied(question, text, stated.figure.start):
         return Support(None, "it stands under a negation", text.passage)
-    if clauses.is_anothers(question.stems, text, stated.figure):
+    if clauses.is_outdone(question.stems, text, stated.figure):
         return Support(None, "the question's words stand by another figure", text.passage)
-    if text.cell and text.cell.among > 1:
+    if text.cell and text.cell.among > 1 and not _is_its_column(question, text, texts):
         return Support(None, "its row or column is not named as in the question", text.passage)
-    around = premise(text, texts)
     if isinstance(stated.figure, Amount) and clauses.differences(question, text, stated.figure, around) > _DIFFERENCES:
         return Support(None, "what it cites may be about something else", text.passage)
     return claims.unrivalled(claim, stated.words, stated, around) or found
+
+
+def _is_its_column(question: Question, text: Text, texts: list[Text]) -> bool:
+    """Whether the question names this cell's column better than the others of its row, and something of the row."""
+    row = next(one for one in texts if text in one.cells)
+    named = {one: question.stems & stems_of(one.cell.column) for one in row.cells if one.cell}
+    is_best = all(stems < named[text] or not stems for one, stems in named.items() if one != text)
+    return bool(named[text] and is_best and text.cell and question.stems & stems_of(" ".join(text.cell.row)))
 
 
 def _phrase(question: Question, value: str, texts: list[Text]) -> Support:
@@ -198,12 +213,12 @@ def _phrase(question: Question, value: str, texts: list[Text]) -> Support:
         return _UNASKED
     bar = _ENTAILED if holding else _IN_OTHER_WORDS
     return claims.best_of(
-        _entailed(claim, text, texts, bar) for text in judge.nearest(holding or texts, claim)[:_PLACES]
+        _entailed(claim, text, premise(text, texts), bar) for text in judge.nearest(holding or texts, claim)[:_PLACES]
     )
 
 
-def _entailed(claim: str, text: Text, texts: list[Text], bar: float) -> Support:
-    odds = networks.weigh(premise(text, texts), claim)
+def _entailed(claim: str, text: Text, said: str, bar: float) -> Support:
+    odds = networks.weigh(english.situated(said, claim), claim)
     if odds.entailment >= bar:
         return Support(True, "what it cites entails it", text.passage)
     if odds.entailment >= _DOUBTFUL:

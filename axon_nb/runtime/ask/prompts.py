@@ -7,7 +7,7 @@ from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from axon_nb.errors import AxonError
-from axon_nb.evidence.context import above, context_of, has_words, in_order
+from axon_nb.evidence.context import above, context_of, has_words, in_order, scale_notes
 from axon_nb.language.syntax import Anchor, Context, Persona
 from axon_nb.records import Evidence, Passage, text_of
 from axon_nb.values.anchors import CHECKED
@@ -64,8 +64,14 @@ def excerpt(passages: Sequence[Passage]) -> list[str]:
 
 
 def part(passages: Sequence[Passage]) -> list[str]:
-    """Documents, or stretches of them. A stretch comes with what its first words stand under."""
-    return _marked([one for passage in passages for one in (*above(passage), passage)], named=True)
+    """Documents, or stretches of them. A stretch comes with what its first words stand under, and its scale."""
+    return _marked([one for passage in passages for one in _framed(passage)], named=True)
+
+
+def _framed(passage: Passage) -> list[Passage]:
+    if text_of(passage) == text_of(passage.evidence):
+        return [passage]
+    return in_order([*above(passage), *scale_notes(passage), passage])
 
 
 def _marked(shown: Sequence[Passage], named: bool) -> list[str]:

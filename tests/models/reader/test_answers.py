@@ -177,3 +177,27 @@ def test_a_blank_is_no_answer_from_any_model(m, fake, reply):
 def test_a_question_mark_may_be_a_choice(m, fake):
     fake.replies["S"] = "?"
     assert run(m, 'step S { ask: "Which?" output: Mark }', 'type Mark = "?" | "!"').value == "?"
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "output", "value"),
+    [
+        ("The effective date is 1 January 2025.", "When does this agreement take effect?", "Date", "2025-01-01"),
+        ("The monthly fee, formerly 2,900 euros, is now 3,250 euros.", "What is the monthly fee?", "Float", 3250),
+        ("We billed 965 euros per tonne.", "What is the price?", "Float", 965),
+        ("The last audit was on 1 January 2025.", "When does this agreement take effect?", "Date", None),
+        ("We were fined 965 euros.", "What is the price?", "Float", None),
+    ],
+)
+def test_a_plain_statement_in_other_words(local, text, words, output, value):
+    assert ask(local, text, words, output).value == value
+
+
+def test_a_scale_note_far_away_is_part_of_the_request(local):
+    text = "# Notes\n\nWe sell tea.\n\n# Staff\n\nNobody left.\n\n# Results\n\nNet income was $5,007."
+    add(local, doc=text)
+    grid = local.grid("g", over=[local.evidence["doc"]], ask={"income": ("What was net income?", "Float")}, k=1)
+    assert grid["doc", "income"].value == 5007
+    add(local, doc=text.replace("We sell tea.", "We sell tea. Amounts are in millions."))
+    local.repair().apply()
+    assert grid["doc", "income"].value is None

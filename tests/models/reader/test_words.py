@@ -51,3 +51,21 @@ def test_saying_that_nothing_is_stated_is_told_from_a_negative_claim():
     assert not any(
         map(says_nothing, ["No defects were found.", "No warranty is given.", "Not stated, but 40.", False, 0])
     )
+
+
+@pytest.mark.parametrize(
+    ("question", "said"),
+    [
+        ("How many guests were in the hall?", "9 guests were in the hall."),
+        ("How many guests had a fever?", "9 guests had a fever."),
+        ("In how many guests was a fever reported?", "A fever was reported in 9 guests."),
+        ("How many shops have they opened?", "They have opened 9 shops."),
+    ],
+)
+def test_a_count_takes_its_place(question, said):
+    assert english.statement(question, "9") == said
+
+
+@pytest.mark.parametrize("dash", "-‐‑–")
+def test_a_numbered_name_is_no_amount(dash):
+    assert [one.number for one in amounts_in(f"ACTT{dash}1 had 1062 patients.")] == [1062]
