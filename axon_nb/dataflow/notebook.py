@@ -71,11 +71,12 @@ class World(Context):
 
     def _notice(self, values: dict[str, Any], statement: Statement) -> None:
         """A variable that no statement bound may come from anywhere."""
-        for name, value in list(values.items()):
-            if self._ids and self._ids.get(name) != id(value) and not name.startswith("_i"):
-                given = self.handed.read(statement) | statement.handed()
-                self.variables[module(values), name], self.writers[name] = self.unseen(value, given), statement
-        self._ids = {name: id(value) for name, value in list(values.items())}
+        now, before = dict(values), self._ids
+        self._ids = {name: id(value) for name, value in now.items()}
+        if before and (new := [name for name in now if before.get(name) != self._ids[name] and name[:2] != "_i"]):
+            given = self.handed.read(statement) | statement.handed()
+            for name in new:
+                self.variables[module(values), name], self.writers[name] = self.unseen(now[name], given), statement
 
 
 class Notebook(ast.NodeTransformer):
@@ -148,4 +149,4 @@ def watch(world: World, others: list[World]) -> None:
             frame = frame.f_back
         if frame.f_back and world not in _notebooks[0].worlds:  # it was not shown the statement that is running
             _notebooks[0].begin(frame.f_code, [world])
-        _notebooks[0].worlds = WeakSet([world, *others])
+        _notebooks[0].worlds = WeakSet([world, *(other for other in others if other in _notebooks[0].worlds)])

@@ -72,17 +72,7 @@ class Sources:
             raise AxonError(f"Give the source {name!r} either text= or path=.")
         arguments = Arguments(self._engine.python, "add")
         if path is None:
-            content = read_value(text)
-            name = self._named(name)
-            origin = arguments.of_source(text, name)
-            intake.record(self._ledger, name, Read(content, split(content.text)), replace=replace)
-            arguments.record(
-                subject_of(name, self._ledger.state.versions[name]), f"the source {name!r}", {"text": origin}
-            )
-            if name in self._ledger.state.copy_of:
-                warnings.warn(next(copies.twins(self._ledger, [name])), stacklevel=2)
-            recheck(self._engine, [name])
-            added = self._ledger.evidence(name)
+            added = add_text(self, name, text, replace=replace, arguments=arguments)
         else:
             added = self._warned(load_named(self, name, path, encoding, replace, reread))[0]
         arguments.hand_back([added])
@@ -221,6 +211,21 @@ class Sources:
 
     def _repr_html_(self) -> str:
         return self._table()._repr_html_()
+
+
+def add_text(
+    sources: Sources, name: str, text: Any, *, replace: bool = False, arguments: Arguments | None = None
+) -> Evidence:
+    """Without `arguments` the text comes from none of the user's code, as when a trace holds it."""
+    ledger, content, name = sources._ledger, read_value(text), sources._named(name)
+    origins = {"text": arguments.of_source(text, name)} if arguments else {}
+    intake.record(ledger, name, Read(content, split(content.text)), replace=replace)
+    if arguments:
+        arguments.record(subject_of(name, ledger.state.versions[name]), f"the source {name!r}", origins)
+    if name in ledger.state.copy_of:
+        warnings.warn(next(copies.twins(ledger, [name])), stacklevel=3)
+    recheck(sources._engine, [name])
+    return ledger.evidence(name)
 
 
 def load_quietly(

@@ -13,7 +13,7 @@ from axon_nb.interop.traces.redaction import Redactor
 from axon_nb.interop.traces.spans import Document
 from axon_nb.records import SOURCE, Edge, Passage, digest, shorten, text_of
 from axon_nb.runtime.engine import Engine
-from axon_nb.runtime.sources import Sources
+from axon_nb.runtime.sources import Sources, add_text
 from axon_nb.values.traced import ASSUMED, CITED, Edges, source_edge
 
 TELLING = 16  # characters; a shorter text inside another may be chance
@@ -151,7 +151,7 @@ class Recogniser:
             evidence = self._ledger.evidence(name, 1) if (name, 1) in self._rows else None
             return Passage(evidence, 0, len(text)) if evidence and text_of(evidence) == text else None
         try:
-            return Passage(self._sources.add(name, text), 0, len(text))
+            return Passage(add_text(self._sources, name, text), 0, len(text))
         except StoreError:
             raise
         except AxonError:  # too long to be a source; the run says that a document is missing
