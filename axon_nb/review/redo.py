@@ -28,7 +28,7 @@ from axon_nb.runtime.record.admit import Settled
 from axon_nb.runtime.record.job import CannotRedo, Redo, pins
 from axon_nb.runtime.record.recorder import Prior
 from axon_nb.storage.ledger import Ledger
-from axon_nb.storage.payloads import sources_in
+from axon_nb.storage.payloads import Origin, sources_in
 from axon_nb.storage.rows import RunRow
 from axon_nb.values import codec
 from axon_nb.values.traced import INSUFFICIENT, Traced
@@ -158,7 +158,12 @@ def _again(engine: Engine, redo: Redo, model: Model | None, replace: Mapping[str
                 raise CannotRedo(f"Its argument `{name}` is an object that has been changed since the call began.")
             values[name] = kept[name]
     # What Python made of a source that is now replaced cannot be made again from the other.
-    read = {name for origin in origins_in(run.options) for name in sources_in(origin)}
+    # A list of sources that Python only picked is another matter: there the other takes its place.
+    origins: dict[str, Origin] = {
+        key: {**origin, "listed": []} if _is_sources(values.get(key)) else origin
+        for key, origin in run.options.get("origins", {}).items()
+    }
+    read = {name for origin in origins_in({**run.options, "origins": origins}) for name in sources_in(origin)}
     if used := sorted(read.intersection(replace or ())):
         raise CannotRedo(f"Python made one of its arguments from {used[0]!r}, which is to be replaced.")
     if run.kind == "flow":
@@ -181,6 +186,10 @@ def _require_a_fresh_start(run: RunRow, function: functions.Function) -> None:
     for name, state in run.options.get("variables", {}).items():
         if now.get(name, state) != state:
             raise CannotRedo(f"It reads the variable `{name.partition('.')[2]}`, which has changed since.")
+
+
+def _is_sources(value: Any) -> bool:
+    return isinstance(value, list | tuple) and all(isinstance(item, Evidence) for item in value)
 
 
 def _replaced(value: Any, replace: Mapping[str, Evidence]) -> Any:

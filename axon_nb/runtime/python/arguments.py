@@ -46,9 +46,10 @@ class Arguments:
             return Origin()
         grounds = caller.grounds(caller.argument(position, keyword), value)
         if not assuming:
-            grounds = grounds._replace(
-                rest=frozenset(s for s in grounds.rest if getattr(s.what, "trust", "") != ASSUMED)
-            )
+            # Where a script was too long to follow, all that its statement was handed is assumed too.
+            guessed = caller.statement.handed() if caller.statement.too_long and not caller.statement.cell else NOTHING
+            sure = (strand for strand in grounds.rest - guessed if getattr(strand.what, "trust", "") != ASSUMED)
+            grounds = grounds._replace(rest=frozenset(sure))
         if self._frame:
             ground = Ground(edges=self._frame.body.edges(grounds, value))
             grounds = Grounds({(): (Event(ground), ())}, NOTHING)
