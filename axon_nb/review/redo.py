@@ -16,6 +16,7 @@ from axon_nb.models.base import Model
 from axon_nb.records import Evidence, Kind, Outcome
 from axon_nb.results.views import Judgment, Run, judgments_of
 from axon_nb.runtime import folders, functions, launch
+from axon_nb.runtime.admitted import are_sources
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.flow import python_types
 from axon_nb.runtime.flow.modifiers import Modifiers
@@ -160,7 +161,7 @@ def _again(engine: Engine, redo: Redo, model: Model | None, replace: Mapping[str
     # What Python made of a source that is now replaced cannot be made again from the other.
     # A list of sources that Python only picked is another matter: there the other takes its place.
     origins: dict[str, Origin] = {
-        key: {**origin, "listed": []} if _is_sources(values.get(key)) else origin
+        key: {**origin, "listed": []} if are_sources(values.get(key)) else origin
         for key, origin in run.options.get("origins", {}).items()
     }
     read = {name for origin in origins_in({**run.options, "origins": origins}) for name in sources_in(origin)}
@@ -186,10 +187,6 @@ def _require_a_fresh_start(run: RunRow, function: functions.Function) -> None:
     for name, state in run.options.get("variables", {}).items():
         if now.get(name, state) != state:
             raise CannotRedo(f"It reads the variable `{name.partition('.')[2]}`, which has changed since.")
-
-
-def _is_sources(value: Any) -> bool:
-    return isinstance(value, list | tuple) and all(isinstance(item, Evidence) for item in value)
 
 
 def _replaced(value: Any, replace: Mapping[str, Evidence]) -> Any:

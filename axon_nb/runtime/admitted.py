@@ -102,7 +102,7 @@ class Admitted:
         steady = {
             key: value
             for key, value in self._values.items()
-            if isinstance(value, Evidence) or not (key in origins or _are_sources(value))
+            if isinstance(value, Evidence) or not (key in origins or are_sources(value))
         }
         recipe = codec.encode([steady, self.caller.recipe()])
         return digest(self._name + identity(self._engine.ledger, None, recipe))
@@ -187,5 +187,5 @@ class Admitted:
 _CARRIED = ("origins", "decided", "guessed", "cut", "unstored", "site", "family", "follows", "place", "cell")
 
 
-def _are_sources(value: Any) -> bool:
+def are_sources(value: Any) -> bool:
     return isinstance(value, list | tuple) and all(isinstance(item, Evidence) for item in value)

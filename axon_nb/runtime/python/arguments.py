@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 from axon_nb.dataflow.caller import Caller
 from axon_nb.dataflow.events import ASSUMED, Event
 from axon_nb.dataflow.exact import Grounds
-from axon_nb.dataflow.feeds import NOTHING
+from axon_nb.dataflow.feeds import NOTHING, unlisted
 from axon_nb.errors import AxonError
 from axon_nb.lineage.explain import sources_under
 from axon_nb.lineage.graph import is_junction
@@ -27,6 +27,8 @@ from axon_nb.storage.rows import Row
 F = TypeVar("F", bound=Callable[..., Any])
 
 _SETTINGS = ("name", "model", "dry", "replace", "max_calls", "max_cost")  # they are no part of a question
+# Sources and judgments, each of which reaches only the rows that use it. It does not matter what stood beside it.
+_PASSED_ON = ("over", "given")
 
 
 class Arguments:
@@ -45,6 +47,8 @@ class Arguments:
         if is_literal(caller, position, keyword):
             return Origin()
         grounds = caller.grounds(caller.argument(position, keyword), value)
+        if keyword in _PASSED_ON:
+            grounds = grounds._replace(rest=unlisted(grounds.rest))
         if not assuming:
             # Where a script was too long to follow, all that its statement was handed is assumed too.
             guessed = caller.statement.handed() if caller.statement.too_long and not caller.statement.cell else NOTHING

@@ -58,7 +58,9 @@ class GridRow:
 
     def only(self, column: str, among: Iterable[str]) -> GridRow:
         """A row that has a gap among these is left out, so that the lists of a total stay in step."""
-        return replace(self, cells={name: self.cells[name] for name in among}, questions=None, column=column)
+        document = self.document if isinstance(self.document, Evidence) else list(self.document)  # shared by no other
+        cells = {name: self.cells[name] for name in among}
+        return replace(self, document=document, cells=cells, questions=None, column=column)
 
 
 def import_judgment(ledger: Ledger, id: str) -> Traced:
