@@ -90,6 +90,10 @@ def walk(frame: FrameType | None, root: CodeType | None) -> tuple[list[Level], l
                 break
             is_next = True
         frame = frame.f_back
+    # Code without source that only started a library, as `python -c` may, is no more the user's than that library is.
+    known = max((number for number, level in enumerate(levels, 1) if level.site), default=0)
+    if 0 < known < len(levels) and not levels[known].is_next:
+        del levels[known:]
     return levels[:in_task][::-1], [] if in_task is None else levels[in_task:][::-1]
 
 

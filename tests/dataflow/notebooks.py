@@ -104,8 +104,9 @@ def add(session, name, price):
 @contextmanager
 def notebook(shell, prices=PRICES, store=":memory:"):
     model = Model()
-    for name in [name for name in shell.user_ns if name not in shell.user_ns_hidden and name[:2] != "__"]:
-        del shell.user_ns[name]
+    for name in list(shell.user_ns):
+        if re.fullmatch(r"_i?\d+", name) or (name not in shell.user_ns_hidden and name[:2] != "__"):
+            del shell.user_ns[name]
     with Session(store, model) as session:
         for name, price in prices.items():
             add(session, name, price)

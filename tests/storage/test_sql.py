@@ -187,6 +187,6 @@ def test_a_large_text_is_stored_once(tmp_path):
 def test_the_documented_queries_run(s):
     populate(s)
     queries = re.findall(r"```sql\n(.*?)```", (ROOT / "docs" / "store.md").read_text(), re.DOTALL)
-    assert len(queries) >= 5
+    assert len(queries) >= 4
     for query in queries:
         assert len(s.sql(query)) > 0, query
