@@ -75,6 +75,7 @@ class Calls(Memory):
         self.exits: list[Variables] = []
         self.unfed: list[Any] = []  # the values of the running loops' variables that come from no result
         self.active: dict[Any, list[Feed]] = {}  # a function's node -> what it gives to itself, and gets back
+        self.recursive: dict[Any, Feed] = {}  # the first of those, since a running task may be one that it began
 
     def value(self, node: Any) -> Feed:
         raise NotImplementedError
@@ -296,7 +297,7 @@ class Calls(Memory):
 
     def _through(self, function: Def, call: Call, level: Level | None) -> Feed:
         node, names, first, before = function.node, Names(function.node), len(self.exits), None
-        again = self.active[node] = [NOTHING, NOTHING]
+        again = self.active[node] = [self.recursive.get(node, NOTHING) if level else NOTHING, NOTHING]
         rest = frozenset(feeds.loose(s) if s.use == feeds.SHAPE and not s.at else s for s in call.rest)
         given = dict(zip(names.positional, call.arguments, strict=False)) | dict(call.keywords)
         extra = [feeds.inside(given[name], name) for name in given.keys() - set(names.named)]
@@ -327,7 +328,8 @@ class Calls(Memory):
         if not names.has_closures:  # its variables end with it
             self.variables = {key: feed for key, feed in self.variables.items() if key[0] is not scope}
         self.jumps = jumps | {ast.Try: self.jumps.get(ast.Try, NOTHING)}
-        del self.active[node], self.exits[first:]
+        self.recursive[node] = self.active.pop(node)[0]
+        del self.exits[first:]
         return returned
 
     # Other code

@@ -249,9 +249,9 @@ def test_one_graph_answers_two_questions_apart(s):
     def node(state):
         return {"notes": [Shelf(texts=[{"price": QUOTE, "safety": AUDIT}[state["question"]]]).invoke("?")[0].id]}
 
-    graph, answers, config = graph_of({"read": node}), [], {"tags": ["test"]}
+    graph, answers = graph_of({"read": node}), []
     for question in ("price", "safety"):
-        answers.append(graph.invoke({"question": question}, config))
+        answers.append(graph.invoke({"question": question}, {"tags": ["test"]}))
     assert s.runs()[1].result in s.what_if("quote").unaffected
 
 
