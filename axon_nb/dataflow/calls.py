@@ -101,7 +101,9 @@ class Calls(Memory):
             is_here = bool(last and call.node is last.node and (self.level is last or not last.activation))
         if is_here and self.within is None:
             # Whoever draws from a generator may stop at any element.
-            control = self.decided - LATER | (self.all_read() if self.is_lazy and self.levels else NOTHING)
+            control = self.decided - LATER
+            if self.is_lazy and self.levels:
+                control |= self.all_read() | self.statement.handed()
             self.visits.append(Visit(call, control, dict(self.variables), function, (*self.path, call.node)[0]))
             if self.is_exact and not handed and self.level is last:
                 self.visits = self.visits[-1:]

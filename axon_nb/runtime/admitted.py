@@ -125,7 +125,7 @@ class Admitted:
         self.traced: dict[str, Traced] = {}
         for key, value in self._values.items():
             try:
-                origin = origins.get(key)
+                origin = origins.get(key, Origin())
                 self.traced[key] = rebuilder.argument(value, origin, admission) if origin else admission(value)
             except Outdated as outdated:
                 self.traced[key] = self._without(key, f"from {outdated}")

@@ -141,11 +141,15 @@ def test_a_functions_own_threads_do_not_see_the_source_and_other_threads_see_it_
     def gather(runtime=None):
         with ThreadPoolExecutor(1) as pool:
             texts = pool.submit(lambda: [p.text for p in m.evidence.find("Secret one. Two.", floor=-1)]).result()
+        return runtime.exec(" ".join(texts))
+
+    def model(request):
         if fake.requests:
             go.set()
             seen.append(looking.result())
-        return runtime.exec(" ".join(texts))
+        return fake(request)
 
+    m.model = model
     gather()
     m.what_if("a").rehearse()
     assert ["Secret" in request.prompt for request in fake.requests] == [True, False]

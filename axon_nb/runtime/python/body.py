@@ -193,8 +193,8 @@ class Body(Context):
             while len(self.roots) > 1:
                 roots.finish(self)
         real = {box for _, box in self.boxes.values()}
-        changes = real & self.stores.keys() or any(scope.values for scope, _ in self.variables)
-        changes = changes or self.outside.read(root.running)
+        changes = bool(real & self.stores.keys()) or any(scope.values for scope, _ in self.variables)
+        changes = changes or bool(self.outside.read(root.running))
         is_loud = changes or any(strand.what in real for strand in root.returned if type(strand.what) is object)
         node = definition_of(self._function.body).node
         is_quiet[node] = is_quiet.get(node, True) and not (is_loud or self.background)

@@ -121,7 +121,8 @@ class _Collected:
 
     def add_thing(self, position: Position, event: Event, part: Position) -> None:
         ground, ledger = event.ground, self._ledger
-        if isinstance(ground, Ground) and ground.judgment in ledger.graph and self._is_as_recorded(event, part):
+        is_judgment = isinstance(ground, Ground) and (ground.judgment or "") in ledger.graph
+        if is_judgment and self._is_as_recorded(event, part):
             self.things.append((position, ground.judgment, part))
         elif (
             isinstance(ground, Ground)
