@@ -126,6 +126,7 @@ def test_it_works_by_keyboard_fits_700_pixels_and_leaves_the_wheel_to_the_page(s
     assert page.locator(".axon").evaluate("element => element.scrollWidth <= element.clientWidth")
 
     world = page.locator(".ax-world")
+    press(page, "Fit")  # it opens at a size that can be read
     page.evaluate("scrollTo(0, 0)")
     page.mouse.move(350, 300)
     fitted = world.get_attribute("style")

@@ -38,21 +38,29 @@ class Arguments:
         self._top, self._ledger, frame = top, top.ledger, running()
         self._frame = frame if frame and frame.job.ledger is top.ledger else None
         self._caller: Caller = (self._frame.body if self._frame else top).called(method)
+        # A script cannot be run again from the middle, so a guess would bar its source or grid for good.
+        self._in_script = not (self._frame or self._caller.statement.cell)
+        if self._in_script:
+            self._caller.limit = 300
+
+    @property
+    def _is_guess(self) -> bool:
+        return self._in_script and bool(self._caller.statement.too_long)
 
     def origin(self, position: int | None, keyword: str, value: Any, *, assuming: bool = True) -> Origin:
         caller = self._caller
         is_magic = caller.statement.cell and not caller.statement.node and len(caller.levels) == 1
         if not caller.levels or is_magic:
             return Origin()
-        if is_literal(caller, position, keyword):
+        if is_literal(caller, position, keyword) or self._is_guess:
             return Origin()
         grounds = caller.grounds(caller.argument(position, keyword), value)
+        if self._is_guess:  # as it has just turned out
+            return Origin()
         if keyword in _PASSED_ON:
             grounds = grounds._replace(rest=unlisted(grounds.rest))
-        if not assuming:
-            # Where a script was too long to follow, all that its statement was handed is assumed too.
-            guessed = caller.statement.handed() if caller.statement.too_long and not caller.statement.cell else NOTHING
-            sure = (strand for strand in grounds.rest - guessed if getattr(strand.what, "trust", "") != ASSUMED)
+        if not assuming or self._in_script:
+            sure = (strand for strand in grounds.rest if getattr(strand.what, "trust", "") != ASSUMED)
             grounds = grounds._replace(rest=frozenset(sure))
         if self._frame:
             ground = Ground(edges=self._frame.body.edges(grounds, value))
@@ -83,8 +91,6 @@ class Arguments:
         """It is not assumed to rest on all that came before, nor on what was made from the version that it replaces."""
         if not (self._ledger.runs or self._top.has_read):  # as while sources are first added
             return Origin()
-        if not self._caller.statement.cell:  # a script adds sources all the time, and seldom one made of results
-            self._caller.limit = 300
         origin = self.origin(1, "text", text, assuming=False)
         own = {id for id in judgments_in(origin) if name in sources_under(self._ledger.standing, [id])}
         sources = [source for source in origin.get("sources", ()) if source[0] != name]
