@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Collection
 from types import FrameType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from axon_nb.dataflow import exact
 from axon_nb.dataflow.context import Context, Root, module
@@ -15,6 +16,9 @@ from axon_nb.dataflow.names import Names, bound_in
 from axon_nb.dataflow.outside import Statement
 from axon_nb.dataflow.source import source_of
 from axon_nb.dataflow.stack import Level, locals_of
+
+# By a script's statement, so that each of its sessions need not find that out again.
+_too_long: WeakKeyDictionary[Any, set[Any]] = WeakKeyDictionary()
 
 
 def root_for(context: Context, level: Level) -> Root:
@@ -79,10 +83,14 @@ def finish(context: Context, rebound: Collection[str] | None = None, failed: boo
 def evaluate(context: Context, root: Root, start: Callable[[Evaluator], Any], ambient: Any = NOTHING) -> Evaluator:
     """Again if some events are left unexplained, or if it is too long or too deep to follow."""
     e, statement = Evaluator(context, root), root.running
-    e.ambient = ambient
+    e.ambient, closures = ambient, dict(context.closures)
+    if statement.node and not (statement.cell or context.is_run):
+        tree = statement.node[0].node if isinstance(statement.node, tuple) else statement.node
+        statement.too_long = _too_long.setdefault(tree, statement.too_long)
     try:
         start(e)
     except RecursionError:
+        context.closures = closures  # nothing is kept of the variables that the others were defined with
         if (e.attempt, e.limit) in statement.too_long:
             raise
         statement.too_long.add((e.attempt, e.limit))
