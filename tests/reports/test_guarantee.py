@@ -139,6 +139,7 @@ def live(seed):
     return seen
 
 
+@pytest.mark.slow
 def test_reports_against_fresh_ones():
     seen = Counter()
     for seed in range(SEEDS):
