@@ -113,7 +113,10 @@ class Repeats:
         """Equal calls on other grounds stand side by side, or the later would flag what was made from the earlier."""
         origins = origins_in(call.options)
         places = places_of(self._ledger, origins)
-        is_plain = all("things" in origin and _is_one_result(origin) for origin in origins if origin)
+        # That a look at the store may have decided it, as with `sql`, does not make it another call.
+        decided = call.options.get("decided", Origin())
+        vague = decided if decided.get("unknown") and not judgments_in(decided) else None
+        is_plain = all("things" in one and _is_one_result(one) for one in origins if one and one is not vague)
         exact = [place_of(self._ledger, id) for origin in origins for id in judgments_in(origin)]
         own = call.plain_key if is_plain else digest(call.plain_key + "".join(sorted({*places, *exact})))
         with self._claiming:
