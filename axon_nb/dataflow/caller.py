@@ -126,7 +126,9 @@ class Caller:
     def grounds(self, feed: Feed, value: Any = UNKNOWN) -> exact.Grounds:
         e, is_handles = self.evaluated, self.context.is_handles(value)
         with lock:
-            if self.is_lost and is_handles and self.name:
+            # Evidence and judgments speak for themselves where a script does not show how they were chosen.
+            in_script = not (self.statement.cell or self.context.is_run)
+            if (self.is_lost or (in_script and self.statement.too_long)) and is_handles and self.name:
                 return exact.Grounds({})
             more = e.outside() if self._is_background and not is_handles else NOTHING
             return exact.grounds_of(e, feed | e.ambient | more, value)

@@ -181,7 +181,7 @@ def permission(lab: Lab, side) -> dict:
         with lab.reviewed(side) as app:
             path = lab.new_folder() / "report.md"
             path.write_text("Old.")
-            commit, place = app.prepare(path), path.parent if way == "folder" else path
+            commit, place = app.prepare(path, overwrite=True), path.parent if way == "folder" else path
             place.chmod(0o700 if way == "authorize" else 0o500)
             total["denied"] += commit(way != "authorize") == "denied"
             total["written"] += path.read_text() != "Old."

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from axon_nb.language.printer import quote
 from axon_nb.publish.accept import acceptances
 from benchmarks.evaluation import task
 from benchmarks.evaluation.ours import base, clauses, review
@@ -67,16 +68,18 @@ class Ours:
     def accepted(self):
         return set(self._accepted())
 
-    def prepare(self, path):
+    def prepare(self, path, overwrite=False):
         """Returns the commit, as a function of the permission."""
         change = self._session.prepare(list(self._accepted().values()), path)
-        return lambda allowed=True: str(change.commit(lambda change: allowed).outcome)
+        return lambda allowed=True: str(change.commit(lambda change: allowed, overwrite=overwrite).outcome)
 
     def claim(self, name, topic, model, judge=None):
         """Whether the second workflow's answer is accepted. With a `judge`, `checks.supported` takes its place."""
         session = self._session
         session.model = model
-        run = clauses.clauses(session, [session.evidence[name]], topic)
+        # This driver is too long to follow, so a topic from Python would rest on every result that it has read.
+        session.define(f"{clauses.FLOW} flow Claim(docs: List<Document>) {{ run Clauses(docs, {quote(topic)}) }}")
+        run = session.run("Claim", {"docs": [session.evidence[name]]})
         [judgment] = [judgment for judgment in run.judgments if judgment.step == "Clause"]
         return bool(session.accept(judgment, base.SUPPORTED if judge else base.GROUNDED))
 
@@ -121,7 +124,8 @@ class Control:
     def accepted(self):
         return {record.key for record in self._publisher.accepted()}
 
-    def prepare(self, path):
+    def prepare(self, path, overwrite=False):
+        """It replaces a file of the user's own without being asked."""
         change, _ = self._publisher.prepare(path)
         return lambda allowed=True: self._publisher.commit(change, path, lambda: allowed)
 
