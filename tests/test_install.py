@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from axon_nb.evidence import Finder
-from axon_nb.models.reader import ENTAILMENT, READER, networks
+from axon_nb.models.reader import networks
 
 ROOT = Path(__file__).parent.parent
 
@@ -26,8 +26,7 @@ def contents(folder):
 @pytest.mark.slow
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_demo(origin, tmp_path):
-    for name in (READER, ENTAILMENT):  # and not the writer, which the demo must do without
-        networks.download(name)
+    networks.download_all()  # and not the writer, which the demo must do without
     Finder(None).prefetch()
     if origin == "wheel":
         sh(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)  # by way of the source distribution

@@ -3,8 +3,9 @@
 import os
 from pathlib import Path
 
-from axon_nb.language.printer import quote
 from axon_nb.publish.accept import acceptances
+from axon_nb.runtime import launch
+from axon_nb.runtime.flow.modifiers import Modifiers
 from benchmarks.evaluation import task
 from benchmarks.evaluation.ours import base, clauses, review
 
@@ -77,9 +78,10 @@ class Ours:
         """Whether the second workflow's answer is accepted. With a `judge`, `checks.supported` takes its place."""
         session = self._session
         session.model = model
-        # This driver is too long to follow, so a topic from Python would rest on every result that it has read.
-        session.define(f"{clauses.FLOW} flow Claim(docs: List<Document>) {{ run Clauses(docs, {quote(topic)}) }}")
-        run = session.run("Claim", {"docs": [session.evidence[name]]})
+        # Each claim is a trial of its own. Python's data flow would tie it to all that this driver has read before.
+        session.define(clauses.FLOW)
+        given = [("docs", [session.evidence[name]]), ("topic", topic)]
+        run = launch.run_flow(session._engine, "Clauses", given, Modifiers())
         [judgment] = [judgment for judgment in run.judgments if judgment.step == "Clause"]
         return bool(session.accept(judgment, base.SUPPORTED if judge else base.GROUNDED))
 
