@@ -27,7 +27,7 @@ def add_arguments(add: Callable[..., object]) -> None:
     add("--flow", help="in place of questions: a flow or agentic function of one document")
     add("--summary", metavar="NAME", help="a flow or function of the finished rows")
     add("--model", help="by default the grid's own, or for a new grid the session's")
-    add("--k", type=int, metavar="N", help="show only the N best passages; by default all, but 5 on local")
+    add("--k", type=int, metavar="N", help="show only the N best passages; by default all, but 8 on local")
     add("--part-size", type=int, metavar="N", help="the most characters shown at once; by default 100000")
     add("--encoding", help="of its text files and its gold, where they are not UTF-8")
     add("--replace", action="store_true", help="read a file again that was purged")
