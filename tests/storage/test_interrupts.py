@@ -11,6 +11,9 @@ import pytest
 
 import axon_nb
 from axon_nb import Session
+from axon_nb.runtime import launch
+from axon_nb.runtime.flow.modifiers import Modifiers
+from axon_nb.runtime.sources import add_text
 from axon_nb.storage.journal import Journal
 from axon_nb.storage.locks import FileLock
 from tests.storage.helpers import FLOWS, doubled, statuses
@@ -68,17 +71,22 @@ def assert_same_everywhere(s):
             assert set(s.what_if(name).needs_review) == set(other.what_if(name).needs_review)
 
 
+def read(s, doc):
+    """Without following this file's data flow, which is no part of the store and would take most of the time."""
+    return launch.run_flow(s._engine, "Read", [("doc", doc)], Modifiers())
+
+
 def test_while_recording(s, fake):
     s.define(FLOWS)
     s._store._wait = float("inf")
     for at in itertools.count():
-        [doc] = add(s, **{f"doc{at}": f"It costs {at} euros."})
+        doc = add_text(s.evidence, f"doc{at}", f"It costs {at} euros.")
         fake.requests.clear()
-        stopped = interrupted(lambda doc=doc: s.run("Read", {"doc": doc}), at)
+        stopped = interrupted(lambda doc=doc: read(s, doc), at)
         assert_unlocked(s)
         finished = [judgment.step for judgment in s.what_if(doc).needs_review]
         fake.requests.clear()
-        assert s.run("Read", {"doc": doc}).status == "completed"
+        assert read(s, doc).status == "completed"
         assert set(finished).isdisjoint(fake.asked)
         if not stopped:
             break
