@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -16,6 +16,10 @@ _HYPHEN = re.compile(r"(?<=[^\W\d_])-\s*(?=[^\W\d_])")  # at the end of a PDF's 
 _wordings: dict[str, str] = {}  # by the id of a text
 _withdrawn_words: WeakKeyDictionary[State, dict[str, str]] = WeakKeyDictionary()  # a purge makes a new state
 _MOST = 0.8  # of the probes' characters
+_PHRASE = 3  # words
+_FEWEST_PHRASES = 8  # a line may turn up in any text
+# For a withdrawn text: its phrases that no standing source has, and the ids of the texts that were looked through.
+_phrases_left: WeakKeyDictionary[State, dict[object, tuple[set[str], set[str]]]] = WeakKeyDictionary()
 
 
 class Copy(NamedTuple):
@@ -66,6 +70,41 @@ def holds_withdrawn(ledger: Ledger, flat: str, name: str) -> bool:
     known, id = _withdrawn_words.setdefault(ledger.state, {}), _text_id(ledger, name)
     own = known[id] = known.get(id) or words(ledger.text(id))
     return len(own) >= max(20, min(200, len(flat) // 4)) and f" {own} " in f" {flat} "
+
+
+def reworded(ledger: Ledger, flat: str, lost: Collection[str]) -> str | None:
+    """The withdrawn source, among those whose files have gone, that these words are an amended form of.
+
+    They have half of its own phrases. A phrase that a standing source has too, as from a template, says nothing.
+    """
+    state = ledger.state
+    fallen = [name for name in lost if name in state.withdrawn and not is_purged(ledger, name)]
+    present = _phrases(flat) if fallen else set()
+    for name in fallen:
+        own = _phrases(words(ledger.text(_text_id(ledger, name))))
+        if len(own & present) < _FEWEST_PHRASES:
+            continue
+        own = _own_phrases(ledger, name, own)
+        if len(own & present) >= max(_FEWEST_PHRASES, len(own) / 2):
+            return name
+    return None
+
+
+def _phrases(flat: str) -> set[str]:
+    split = flat.split()
+    return {" ".join(split[at : at + _PHRASE]) for at in range(len(split) - _PHRASE + 1)}
+
+
+def _own_phrases(ledger: Ledger, name: str, phrases: set[str]) -> set[str]:
+    """Kept while nothing is withdrawn or restored, so that loading many files reads each source once."""
+    state = ledger.state
+    known, key = _phrases_left.setdefault(state, {}), (_text_id(ledger, name), frozenset(state.withdrawn))
+    own, compared = known.setdefault(key, (phrases, set()))
+    others = {_text_id(ledger, other) for other in state.versions if other not in state.withdrawn} - compared
+    for text in ledger.texts(sorted(others - {key[0]})):
+        own -= _phrases(words(text))
+    compared |= others
+    return own
 
 
 def withdrawn_original(ledger: Ledger, name: str, text: str, *, or_more: bool) -> str | None:

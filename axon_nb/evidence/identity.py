@@ -239,7 +239,7 @@ class Identification:
 
 
 def by_text(ledger: Ledger, file: File, text: str, lost: Collection[str]) -> File:
-    """A new file may be a lost source that was saved anew, or one that is withdrawn with a remark added."""
+    """A new file may be a lost source that was saved anew, or one that is withdrawn and has been amended."""
     if file.state != "new" or not lost:
         return file
     words = copies.words(text)
@@ -248,5 +248,11 @@ def by_text(ledger: Ledger, file: File, text: str, lost: Collection[str]) -> Fil
         return file
     for name in sorted(lost, key=lambda name: name not in ledger.state.withdrawn):
         if copies.wording(ledger, name) == wording or copies.holds_withdrawn(ledger, words, name):
-            return file._replace(name=name, state="changed", shown=file.shown or file.name)
+            return _as_version_of(name, file)
+    if amended := copies.reworded(ledger, words, lost):
+        return _as_version_of(amended, file)
     return file
+
+
+def _as_version_of(name: str, file: File) -> File:
+    return file._replace(name=name, state="changed", shown=file.shown or file.name)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from axon_nb.errors import AxonError, StoreError
-from axon_nb.evidence import copies, identity, naming, paths, places, tracking
+from axon_nb.evidence import copies, exports, identity, naming, paths, places, tracking
 from axon_nb.evidence.batch import Read, read_all
 from axon_nb.evidence.content import listed
 from axon_nb.evidence.identity import File, Identification
@@ -150,6 +150,8 @@ def take(
                 if is_read := file in unread:
                     if isinstance(result := next(results), AxonError):
                         raise result
+                    if file.state == "new" and not replace:
+                        _refuse_export(ledger, file, result.content.text)
                     file = identity.by_text(ledger, file, result.content.text, lost)
                     record(ledger, file.name, result, file, replace=replace)
                     lost.pop(file.name, None)
@@ -173,6 +175,14 @@ def take(
             "`%axon refresh --reread` reads the files anew."
         )
     return taken
+
+
+def _refuse_export(ledger: Ledger, file: File, text: str) -> None:
+    if written := exports.origin(ledger, text):
+        raise AxonError(
+            f"{file.path} was left out: it reads like {written}, which this store wrote, and what a store writes is "
+            "never its source. If it is a document of your own, use replace=True (--replace)."
+        )
 
 
 def _purged(ledger: Ledger, what: str, name: str) -> AxonError:

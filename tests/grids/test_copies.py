@@ -4,10 +4,12 @@
 
 import shutil
 from pathlib import Path
+from zipfile import ZipFile
 
+import openpyxl
 import pytest
 
-from tests.grids.prices import buyer, m, offers, s, write  # noqa: F401
+from tests.grids.prices import ASK, CITED, buyer, m, offers, s, write  # noqa: F401
 from tests.grids.reviewing import table
 
 
@@ -49,3 +51,66 @@ def test_a_word_that_a_line_broke_does_not_hide_a_copy(m):
     m.withdraw(m.evidence.load("a.txt")[0])
     with pytest.warns(UserWarning, match="so it is withdrawn too"):
         m.evidence.load("b.txt")
+
+
+TERMS = "The seller delivers within six weeks, and bears the risk until then. Invoices are due after thirty days."
+OWN = "Our plant in Leeds washes every batch twice, and a lab in Hull tests it for glue and paper before loading."
+
+
+@pytest.mark.parametrize("name", ["second thoughts.txt", "old/offer.md"])
+def test_a_withdrawn_file_that_is_renamed_and_reworded_stays_out(s, buyer, name):
+    write("docs/forged.txt", 70, f"{OWN} {TERMS}")
+    write("docs/sound.txt", 80, TERMS)
+    grid = s.grid("g", over="docs", ask=ASK)
+    s.withdraw("forged")
+    buyer.read()
+    Path("docs/forged.txt").unlink()
+    write(f"docs/{name}", 71, f"{OWN.replace('twice', 'three times')} {TERMS}")
+    grid.update()
+    assert (table(grid), buyer.read(), list(s.evidence.withdrawn)) == ({"sound": "80"}, [], [Path(name).stem])
+    s.restore(Path(name).stem)
+    grid.update()
+    assert table(grid) == {"sound": "80", Path(name).stem: "71"}
+
+
+def test_another_document_on_the_same_template_is_not_taken_for_the_withdrawn_one(s):
+    write("docs/forged.txt", 70, f"Signed in Leeds. {TERMS}")
+    write("docs/sound.txt", 80, TERMS)
+    grid = s.grid("g", over="docs", ask=ASK)
+    s.withdraw("forged")
+    Path("docs/forged.txt").unlink()
+    write("docs/third.txt", 90, f"Signed in Hull. {TERMS}")
+    grid.update()
+    assert table(grid) == {"sound": "80", "third": "90"}
+
+
+def edited(path, copy):
+    if path.endswith(".xlsx"):
+        book = openpyxl.load_workbook(path)
+        book["Table"]["B2"] = 11
+        book.save(copy)
+    elif path.endswith(".docx"):
+        with ZipFile(path) as old, ZipFile(copy, "w") as new:
+            for name in old.namelist():
+                new.writestr(name, old.read(name).replace(b"We pay", b"We shall pay"))
+    else:
+        Path(copy).write_bytes(Path(path).read_bytes().replace(b"We pay", b"We shall pay") + b"\n")
+    Path(path).unlink()
+
+
+@pytest.mark.parametrize("path", ["g.xlsx", "g.csv", "g.md", "memo.docx", "memo.md", "memo.html", "price.md"])
+def test_an_export_that_is_moved_and_edited_is_no_source(s, path):
+    grid = offers(s)
+    if path.startswith("g."):
+        grid.export(path)
+    elif path.startswith("memo"):
+        s.report("memo", "We pay ${price} euros.", given={"price": grid["a", "price"]}, over=["b"]).export(path)
+    else:
+        s.prepare(s.accept(grid["a", "price"], CITED), path).commit()
+    edited(path, copy := f"docs/came back{Path(path).suffix}")
+    write("docs/c.txt", 10, "We pay 10 euros.")
+    Path("docs/list.csv").write_text("document,price\na,10\nx,3\ny,4\n")
+    loaded = s.evidence.refresh()
+    assert [source.name for source in loaded] == ["c", "list"]
+    assert f"it reads like {path}, which this store wrote" in loaded.problems[0]
+    assert [source.name for source in s.evidence.load(copy, replace=True)] == ["came back"]
