@@ -45,3 +45,9 @@ def test_what_is_missing_is_named(write, refusal):
     assert "cut short" in cut
     assert "not Rich Text" in refusal("a.rtf", "words")
     assert "it is a .rtf file" in refusal("a.txt", HEAD + "a}")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_letters_that_are_not_escaped_are_read_as_they_were_written(tmp_path, encoding):
+    (tmp_path / "a.rtf").write_bytes((HEAD + r"Müller owes 840 € to N\'fa\u241 ñez{\v é}.}").encode(encoding))
+    assert read_file(tmp_path / "a.rtf").text == "Müller owes 840 € to Núñez."

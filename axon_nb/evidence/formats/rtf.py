@@ -117,9 +117,18 @@ def read_rtf(data: bytes, encoding: str | None) -> Content:
     return _Reader(text, encoding).content()
 
 
+def _is_utf8(text: str) -> bool:
+    try:
+        text.encode("latin-1").decode("utf-8")
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
 class _Reader:
     def __init__(self, text: str, encoding: str | None) -> None:
         self._text = text
+        self._is_utf8 = _is_utf8(text)  # a script that fills in a template writes that, whatever the code page
         page = re.search(r"\\ansicpg([1-9]\d*)", text[:1000])
         self._codec = f"cp{page[1]}".replace("cp10000", "mac_roman") if page else encoding or "cp1252"
         self._fonts: dict[int | None, tuple[str, str]] = {}  # -> its name and its codec
@@ -162,6 +171,12 @@ class _Reader:
         while token := _TOKEN.search(self._text, at):
             at = token.end()
             word, number, code, sign, brace, plain = token.groups()
+            if plain and self._is_utf8 and not plain.isascii():
+                self._decode()
+                if not self._state.skipped:
+                    self._put(plain.encode("latin-1").decode("utf-8", "replace")[to_skip:])
+                to_skip = 0
+                continue
             if code or plain or sign in ("\\", "{", "}"):
                 data = bytes.fromhex(code) if code else (plain or sign).encode("latin-1")
                 self._bytes += b"" if self._state.skipped else data[to_skip:]
