@@ -26,6 +26,7 @@ class Table:
     def __init__(self, columns: Sequence[str], rows: Sequence[Sequence[Any]], *, total: int = 0) -> None:
         self._total = total or len(rows)  # for display: how many rows there would be
         self.columns = list(columns)
+        self.remarks: Sequence[str] = ()  # to show under it
         self._rows = [tuple(row) for row in rows]
 
     def fetchall(self) -> list[tuple[Any, ...]]:
@@ -58,7 +59,7 @@ class Table:
         lines = [self.columns, *self._cells(70)]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         text = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
-        return "\n".join([*text, self._footer()]).rstrip()
+        return "\n".join([*text, *filter(None, [self._footer(), *self.remarks])]).rstrip()
 
     def _repr_html_(self) -> str:
         def row(tag: str, cells: Sequence[str]) -> str:
@@ -66,7 +67,8 @@ class Table:
 
         head, body = row("th", self.columns), "".join(row("td", cells) for cells in self._cells(240))
         table = f"<table {PLAIN}><thead>{head}</thead><tbody>{body}</tbody></table>"
-        return table + (f"<small>{self._footer()}</small>" if self._footer() else "")
+        footer = f"<small>{self._footer()}</small>" if self._footer() else ""
+        return table + footer + "".join(f"<div {PLAIN}>⚠ {escape(remark)}</div>" for remark in self.remarks)
 
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None

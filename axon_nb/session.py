@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from datetime import datetime
+from functools import partial
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,7 @@ from axon_nb import ambient
 from axon_nb.display import Parameters, Table
 from axon_nb.erase import removal
 from axon_nb.errors import AxonError, did_you_mean
+from axon_nb.evidence.tracking import unread_changes
 from axon_nb.grids import definition as grid_definitions
 from axon_nb.grids.building import build
 from axon_nb.grids.grid import Grid, Host, define
@@ -315,7 +317,10 @@ class Session:
         ids = standing.judgments()
         if then:
             ids = [row.id for row in ledger.judgments(ids) if row.time <= micros]
-        return Judgments(Judgment(self._reader, id, then) for id in ids if status in (None, standing.status(id)))
+        found = Judgments(Judgment(self._reader, id, then) for id in ids if status in (None, standing.status(id)))
+        if status == Status.NEEDS_REVIEW and not then:
+            found.remarks = partial(unread_changes, ledger)
+        return found
 
     def judgment(self, name: Target) -> Judgment:
         """One judgment, by its id or its step's name."""
@@ -345,7 +350,10 @@ class Session:
     def sql(self, query: str, params: Parameters = None) -> Table:
         """One read-only SELECT over the store's views."""
         self._engine.python.read_store()
-        return self._store.sql(query, params)
+        table = self._store.sql(query, params)
+        if "status" in query.lower() or "status" in table.columns:
+            table.remarks = unread_changes(self._engine.ledger)
+        return table
 
     def explore(self, run: Run | Grid | Report | str | None = None) -> Explorer:
         """The widget, on the whole store, on one run, or on a grid or a report."""

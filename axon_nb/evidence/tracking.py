@@ -3,7 +3,7 @@
 import os
 import stat
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
@@ -29,6 +29,13 @@ def file_of(ledger: Ledger, name: str, version: int | None = None) -> Path | Non
     key = (name, version or ledger.state.versions[name])
     stored = ledger.state.moved.get(key, ledger.sources[key].path)
     return ledger.home / stored if stored else None
+
+
+def past_files(ledger: Ledger, names: Collection[str]) -> set[tuple[str, Path]]:
+    """Each of these sources with each place where its file has been."""
+    read = [(name, row.path) for (name, _), row in list(ledger.sources.items())]
+    moved = [(event.subject, event.data["path"]) for event in list(ledger.events.values()) if event.kind == "moved"]
+    return {(name, ledger.home / path) for name, path in (*read, *moved) if path and name in names}
 
 
 def reading_of(ledger: Ledger, name: str, version: int | None = None) -> EventData:
@@ -159,6 +166,22 @@ def standing_on_disk(ledger: Ledger, names: Iterable[str] | None = None) -> Stan
 def standing_of(ledger: Ledger, judgments: Iterable[str]) -> Standing:
     """The same, as far as it concerns these judgments."""
     return standing_on_disk(ledger, explain.sources_under(ledger.standing, judgments))
+
+
+def unread_changes(ledger: Ledger) -> list[str]:
+    """What to say beside statuses that are the record's alone, as in SQL and in a repair."""
+    drifted, shown, said = drift(ledger, list(ledger.state.versions)), ledger.state.names.shown, []
+    advice = {
+        CHANGED: "`%axon refresh` or s.evidence.refresh() reads the new text.",
+        GONE: "Put it back, or withdraw the source.",
+    }
+    for fate in (CHANGED, GONE):
+        if some := [repr(shown(name)) for name in drifted if drifted[name] == fate]:
+            said.append(
+                f"The {'file has' if len(some) == 1 else 'files have'} {fate} for the {listed('source', some)}, "
+                f"and this does not take that into account. {advice[fate]}"
+            )
+    return said
 
 
 def run_warnings(ledger: Ledger, names: Iterable[str]) -> Iterator[str]:

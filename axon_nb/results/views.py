@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from html import escape
 from typing import TYPE_CHECKING, Any
@@ -233,6 +233,8 @@ def summary_of(judgment: Judgment, width: int = 80) -> str:
 class Judgments(list[Judgment]):
     """A list that displays as a table."""
 
+    remarks: Callable[[], Sequence[str]] = tuple  # to show under it; worked out only then
+
     def df(self) -> pandas.DataFrame:
         """A row for each judgment, and a column for each loop variable with the name of its element."""
         import pandas
@@ -241,10 +243,11 @@ class Judgments(list[Judgment]):
             ledger = self[0]._reader.ledger
             ledger.sync()
             ledger.nodes(*{row.run for row in ledger.judgments([judgment.id for judgment in self])})
+            on_disk = standing_of(ledger, [judgment.id for judgment in self])
         own = ["step", "value", "outcome", "kind", "status", "id"]
         rows, variables = [], dict[str, None]()
         for j in self:
-            status = (j._then or j._reader.ledger.standing).status(j.id)
+            status = (j._then or on_disk).status(j.id)
             elements = {f"{key}_" if key in own else key: name for key, name in j.elements.items()}
             variables |= dict.fromkeys(elements)
             facts = (j.step, j.value, j.outcome.value, j.kind.value, status.value, j.id)
@@ -256,7 +259,9 @@ class Judgments(list[Judgment]):
             self[0]._reader.ledger.judgments([judgment.id for judgment in self[:50]])
         statuses = _statuses(self[:50])
         rows = [(j.label, summary_of(j), j.kind, status, j.id) for j, status in zip(self, statuses, strict=False)]
-        return Table(("step", "value", "kind", "status", "id"), rows, total=len(self))
+        table = Table(("step", "value", "kind", "status", "id"), rows, total=len(self))
+        table.remarks = self.remarks()
+        return table
 
     def _repr_html_(self) -> str:
         return self._table()._repr_html_()
@@ -433,8 +438,9 @@ class Run:
             return ", ".join([f"fork: {change}", *facts, *(["out of date"] if self._outdated_fork() else [])])
         if self.superseded:
             facts.append("superseded")
-        flagged = self._reader.ledger.standing.now.flagged
-        if count := sum(j.id in flagged or j.outcome == Outcome.UNDETERMINED for j in self.judgments):
+        judgments = self.judgments
+        flagged = standing_of(self._reader.ledger, [j.id for j in judgments]).now.flagged
+        if count := sum(j.id in flagged or j.outcome == Outcome.UNDETERMINED for j in judgments):
             facts.append("1 needs review" if count == 1 else f"{count} need review")
         return ", ".join(facts)
 

@@ -8,6 +8,7 @@ from html import escape
 
 from axon_nb.display import PLAIN, plural
 from axon_nb.errors import AxonError, StoreError
+from axon_nb.evidence.tracking import unread_changes
 from axon_nb.lineage.events import Event
 from axon_nb.lineage.explain import sources_under
 from axon_nb.models.base import Model
@@ -232,6 +233,8 @@ class Revision:
 
     def _lines(self) -> Sequence[str]:
         skipped = [f"{run.flow} was not repaired. {why}" for run, why in self.skipped.items()]
+        if self.state == "pending":
+            skipped += unread_changes(self._ledger)
         if not self._new:
             standing = self._ledger.standing
             if waiting := sum(map(standing.live, standing.doubted)):

@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+import glob
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
+from itertools import takewhile
+from pathlib import Path
 from typing import Any
 
 from axon_nb.evidence import intake, paths, tracking
@@ -67,7 +72,7 @@ def start_of(
 def follow(ledger: Ledger) -> None:
     """Flag the runs whose folders hold other sources than they were given, and clear those that no longer do."""
     runs = [run for id in list(ledger.state.active) if "folders" in (run := ledger.runs[id]).options]
-    listings: dict[tuple[str, ...], list[str]] = {}
+    listing = cache(lambda *patterns: members(ledger, patterns))
     rows: list[Row] = []
     for run in runs:
         if run.status == RUNNING:
@@ -75,11 +80,10 @@ def follow(ledger: Ledger) -> None:
         arguments = codec.decode(ledger.unpiece(run.arguments), ledger.evidence)
         changed, had = {}, set[str]()
         for name, patterns in run.options["folders"].items():
-            if (key := tuple(patterns)) not in listings:
-                listings[key] = members(ledger, patterns)
             own = {source.name for source in arguments[name]}
-            if listings[key] and set(listings[key]) != own:  # one that is empty may be a disk that is not there
-                changed[name] = listings[key]
+            now = listing(*(_present(ledger, pattern, own) for pattern in patterns))
+            if now and set(now) != own:  # one that is empty may be a disk that is not there
+                changed[name] = now
                 had |= own
         if changed != now_given(ledger, run):
             flagged = _on_the_whole(ledger, run, had) if changed else []
@@ -87,6 +91,24 @@ def follow(ledger: Ledger) -> None:
     if rows:
         with ledger.exclusive():
             ledger.append(rows)
+
+
+def _present(ledger: Ledger, pattern: str, sources: set[str]) -> str:
+    """The pattern, or if its folder has been renamed or moved, the same one where most of these sources are now."""
+    parts = Path(pattern).parts
+    fixed = len(list(takewhile(lambda part: not glob.has_magic(part), parts)))
+    folder = ledger.home.joinpath(*parts[:fixed])
+    if (ledger.home / pattern).exists() or folder.exists():
+        return pattern
+    places: Counter[Path] = Counter()
+    for name, earlier in sorted(tracking.past_files(ledger, sources)):
+        now = tracking.file_of(ledger, name)
+        if now and now.exists() and earlier.is_relative_to(folder):
+            depth = len(earlier.relative_to(folder).parts)
+            places.update(now.parents[depth - 1 : depth])
+    if not places:
+        return pattern
+    return tracking.stored_path(ledger, places.most_common(1)[0][0].joinpath(*parts[fixed:]))
 
 
 def now_given(ledger: Ledger, run: RunRow) -> dict[str, list[str]]:

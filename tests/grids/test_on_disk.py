@@ -114,3 +114,18 @@ def test_an_export_stays_named_until_it_is_written_again(m, name, change):
     assert named() == [name] and f"{name} is out of date" in repr(grid)
     export()
     assert named() == [] and name not in repr(grid)
+
+
+def test_a_run_a_frame_a_query_and_a_repair_say_so(s, fate):
+    offers(s)
+    s.define(FLOW)
+    run = s.run("Read", {"doc": s.evidence["a"]})
+
+    def shown():
+        tables = [s.sql("SELECT * FROM judgments"), s.judgments("needs_review"), s.repair()]
+        return [f"file has {fate} for the source" in table._repr_html_() for table in tables]
+
+    assert shown() == [False] * 3
+    FATES[fate]()
+    assert shown() == [True] * 3 and fate in repr(s.sql("FROM evidence")) and fate in repr(s.repair())
+    assert "1 needs review" in repr(run) and list(run.judgments.df().status) == ["needs_review"]

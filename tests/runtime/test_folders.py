@@ -100,3 +100,17 @@ def test_a_repair_sends_no_revision_that_the_screening_does_not_allow(m, buyer):
     m.screen([m.evidence.add("a", text="The price is 13 euros.")], policy)
     m.repair().apply()
     assert (run.latest.value, buyer.read()) == (13, [10, 13])
+
+
+@pytest.mark.parametrize("pattern", ["", "/*.txt"])
+def test_a_folder_is_followed_under_each_new_name(m, pattern):
+    run = m.run("Fee", {"docs": m.evidence.load(f"deal{pattern}")})
+    for old, new, price in [("deal", "signed", 815), ("signed", "archive/2031", 820)]:
+        os.renames(old, new)
+        m.evidence.load(new)
+        assert run.latest.result.status == "current"
+        write(f"{new}/{price}.txt", price)
+        m.evidence.refresh()
+        assert run.latest.result.status == "needs_review"
+        m.repair().apply()
+        assert run.latest.value == price
