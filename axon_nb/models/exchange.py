@@ -14,7 +14,7 @@ from typing import Any
 
 import httpx2
 from pydantic_ai import direct
-from pydantic_ai.exceptions import ModelAPIError
+from pydantic_ai.exceptions import ModelAPIError, ModelRequestTimeout
 from pydantic_ai.messages import ModelRequest, ModelResponse, SystemPromptPart, UserPromptPart
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
@@ -153,6 +153,7 @@ class Exchange:
         while True:
             try:
                 async with pace.turn() as ticket:
+                    answers = pace.answers
                     return await self._attempt(model, parameters)
             except ModelAPIError as error:
                 if self._emitted:  # starting again would repeat text that the user has seen
@@ -170,6 +171,10 @@ class Exchange:
                 elif "temperature" in self._settings and faults.rejects_temperature(error):
                     del self._settings["temperature"]
                     self._retries.append(f"{fault}; asked again without a temperature")
+                elif self._was_queued(error, pace.answers - answers):
+                    pace.crowded(pace.answers - answers)
+                    self._waits += 1
+                    self._retries.append(f"{fault}; asked again with fewer requests at once")
                 else:
                     # Under a rate limit it goes on trying for as long as other requests get through.
                     limited = faults.is_rate_limit(error)
@@ -181,6 +186,11 @@ class Exchange:
                         pace.pause(delay, ticket)
                     else:
                         await asyncio.sleep(delay)
+
+    def _was_queued(self, error: ModelAPIError, answered: int) -> bool:
+        """A server of one's own may take few requests at a time, and the time limit then runs out in its queue."""
+        is_late = isinstance(error, ModelRequestTimeout) and not self._endpoint.official
+        return is_late and answered > 0 and self._waits < faults.RETRIES
 
     def _structured(self, model: Model) -> ModelRequestParameters:
         """Have the provider enforce the schema, where it can do so faithfully."""

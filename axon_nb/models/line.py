@@ -23,9 +23,11 @@ class Pace:
 
     def __init__(self) -> None:
         self.refusals = 0  # pauses since the last answer
+        self.answers = 0
         self._pauses = 0
         self._until = 0.0
         self._room = math.inf
+        self._ceiling = math.inf
         self._in_flight = 0
         self._waiting = asyncio.Lock()  # so that they go on in the order they came
         self._freed = asyncio.Event()
@@ -41,7 +43,8 @@ class Pace:
         try:
             yield self._pauses
             self.refusals = 0
-            self._room += 1 / self._room
+            self.answers += 1
+            self._room = min(self._room + 1 / self._room, self._ceiling)
         finally:
             self._in_flight -= 1
             self._freed.set()
@@ -52,6 +55,11 @@ class Pace:
             self._pauses += 1
             self.refusals += 1
             self._room = max(1, min(self._room, self._in_flight + 1) / 2)
+
+    def crowded(self, answered: int) -> None:
+        """A request ran out of time in the server's own queue, while `answered` others got through."""
+        self._ceiling = max(1, min(self._ceiling, answered // 2))
+        self._room = min(self._room, self._ceiling)
 
 
 def _rewrite_each_schema_once(model: Model) -> None:

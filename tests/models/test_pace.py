@@ -40,3 +40,22 @@ def test_a_limit_that_never_lifts_is_given_up_on_together(stub):
 
     threads.concurrently([fails] * 16, 16)
     assert len(stub.seen) < 16 * 5  # alone, each would try eight times
+
+
+def test_a_server_that_takes_one_request_at_a_time_answers_them_all(stub, monkeypatch):
+    monkeypatch.setenv("AXON_MODEL_TIMEOUT", "2")
+    slot = threading.Lock()
+
+    def in_turn(body):
+        if not slot.acquire(timeout=2.1):  # by then the client has hung up
+            return Fails(400)
+        time.sleep(0.3)
+        slot.release()
+        return Says({"value": "yes"})
+
+    stub.script, model = [Says({"value": "ready"})], resolve(f"openai:small@{stub.url}/v1")
+    model.ask(REQUEST)
+    stub.script = [in_turn]
+    answers = threads.concurrently([partial(model.ask, REQUEST)] * 12, 12)
+    assert [answer.reply.value for answer in answers] == ["yes"] * 12
+    assert any("fewer requests at once" in retry for answer in answers for retry in answer.retries)
