@@ -133,7 +133,8 @@ class Plan:
         definition, estimator, requests, bounded = self._definition, self._estimator, [], True
         for name in self.rows:
             if definition.has_questions:
-                requests += estimator.questions(name, self.asks[name])
+                columns = [c.name for c in self.now.columns] if self._has_old_prompts(name) else self.asks[name]
+                requests += estimator.questions(name, columns)
                 bounded = (not estimator.sampled or bool(definition.k)) and not self._applies_agent
             else:
                 calls, certain = self._calls_of_row(name, definition.work)
@@ -145,13 +146,17 @@ class Plan:
             bounded &= certain
         return requests, bounded
 
+    def _has_old_prompts(self, document: str) -> bool:
+        """Any of its cells may then be asked again, since its recorded reply is to another prompt."""
+        return any("in_context" not in run.options["grid"] for run in self.now.runs(document))
+
     @cached_property
     def _applies_agent(self) -> bool:
         return bool(self._definition.work.code) and _applies_agent(self._definition.work)
 
     def _calls_of_row(self, document: str, work: Work) -> tuple[int, bool]:
         run = self.now.whole(document)
-        if not run or self._has_unread(self.now.sources_of(document)) or run.error:
+        if not run or self._has_unread(self.now.sources_of(document)) or run.error or self._has_old_prompts(document):
             return _calls_of(self._ledger, work, self._example)
         corrected = self._ledger.state.verdicts.corrected
         return self._due.calls(run.id, (id for id in run.options.get("failed", ()) if id not in corrected))

@@ -19,6 +19,7 @@ from axon_nb.grids.definition import LOCAL, Definition, Work, python_names, save
 from axon_nb.grids.documents import Documents, follow, record
 from axon_nb.grids.people import out_of_use
 from axon_nb.grids.plan import Plan
+from axon_nb.grids.summary import GridRow
 from axon_nb.grids.supervisor import Supervisor
 from axon_nb.grids.table import Snapshot
 from axon_nb.lineage.slot import Slot
@@ -33,7 +34,6 @@ from axon_nb.runtime import functions, launch
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.flow.modifiers import Modifiers
 from axon_nb.runtime.functions import Function
-from axon_nb.runtime.record.admit import GridRow
 from axon_nb.runtime.record.call import Cancelled
 from axon_nb.runtime.record.recorder import Prior
 from axon_nb.storage.ledger import RUNNING
@@ -230,7 +230,7 @@ class _Updating:
 
     def _place(self, document: str | None) -> GridPlace:
         name = self._definition.name
-        return {"grid": name, "row": document, "definition": self._stored}
+        return {"grid": name, "row": document, "definition": self._stored, "in_context": True}
 
     def _launch(self, work: Work, place: GridPlace, arguments: dict[str, Any], prior: Prior | None) -> None:
         engine, supervisor = self._engine, self._supervisor

@@ -121,6 +121,7 @@ class GridPlace(TypedDict):
     row: str | None  # its document; None for the summary
     definition: str  # the id of the `grid` event that it was run under
     sources: NotRequired[list[str]]  # of a row that is not just the source of its name
+    in_context: NotRequired[bool]  # missing where an earlier release showed passages without their context
     rows: NotRequired[list[str]]  # of a summary: the documents whose rows it was given
     names: NotRequired[list[str]]  # what those were called
 

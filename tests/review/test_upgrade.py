@@ -74,3 +74,13 @@ def test_a_grid_that_is_defined_again_reads_whole_documents_and_keeps_every_verd
     assert {name.split()[0]: cells for name, cells in table(grid).items()} == CELLS
     assert [row[4] for row in s.verdicts().fetchall() if "forged" not in row[0]] == ["in use"] * 6
     assert repr(grid).count("✓") == 1 and not grid.plan().due
+
+
+def test_a_plan_counts_the_cells_whose_prompts_have_changed_with_the_release(released):
+    grid = released.grid("g")
+    grid.update()
+    released.reject(grid["confirmed", "start"])
+    planned = grid.plan().model_calls
+    assert planned == grid.update().model_calls == 2
+    released.reject(grid["confirmed", "price"])
+    assert grid.plan().model_calls == 1

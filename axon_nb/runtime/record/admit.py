@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 from axon_nb.errors import AxonError
-from axon_nb.records import SOURCE, Edge, Evidence, Passage, shorten, text_of
-from axon_nb.results.views import Judgment, gap_of, node_of, row_of
+from axon_nb.records import SOURCE, Edge, Evidence, Passage, text_of
+from axon_nb.results.views import Judgment
 from axon_nb.runtime.record.recorder import traced_of
 from axon_nb.storage.ledger import Ledger
 from axon_nb.values import codec
@@ -18,11 +18,8 @@ from axon_nb.values.traced import (
     COMPLETED,
     INSUFFICIENT,
     RANGE,
-    Told,
     Traced,
     absent,
-    control,
-    derive,
     in_place,
     listed,
     of_evidence,
@@ -36,31 +33,14 @@ class Settled:
         self.traced = traced
 
 
-QUOTATIONS = 3  # of a cell, that a summary's model is shown
-_GAPS = (
-    'These are answers read from documents. "not stated": all of the document was read, and it gives no answer. '
-    '"not found": only part of it was read. "cannot tell": it may hold an answer that could not be read.'
-)
+class Composite(ABC):
+    """A value that is put together from judgments and evidence, and knows how."""
+
+    @abstractmethod
+    def admit(self, admission: Admission) -> Traced: ...
+
+
 TRACKED = (Evidence, Passage, Judgment, Settled)
-
-
-@dataclass
-class GridRow:
-    """A row as a summary is given it: the document's name and the cells' values. A model is told more."""
-
-    document: Evidence | list[Evidence]
-    cells: dict[str, Judgment | None]
-    found: Judgment | None  # what Find picked: it falls with the document, and outlives an edit that no step read
-    as_text: bool
-    questions: dict[str, str] | None = None
-    row: str = ""  # its name in the record
-    column: str = ""  # it stands for this cell's value alone
-
-    def only(self, column: str, among: Iterable[str]) -> GridRow:
-        """A row that has a gap among these is left out, so that the lists of a total stay in step."""
-        document = self.document if isinstance(self.document, Evidence) else list(self.document)  # shared by no other
-        cells = {name: self.cells[name] for name in among}
-        return replace(self, document=document, cells=cells, questions=None, column=column)
 
 
 def import_judgment(ledger: Ledger, id: str) -> Traced:
@@ -94,8 +74,8 @@ class Admission:
             return value.traced
         if isinstance(value, Evidence | Passage):
             return self._evidence(value)
-        if isinstance(value, GridRow):
-            return self._grid_row(value)
+        if isinstance(value, Composite):
+            return value.admit(self)
         if isinstance(value, Judgment):
             if value.id not in self.ledger.graph:
                 raise AxonError(f"The judgment {value.step} belongs to another store.")
@@ -111,40 +91,6 @@ class Admission:
             return self._container(value)
         finally:
             self._within.remove(id(value))
-
-    def _grid_row(self, row: GridRow) -> Traced:
-        plain = Admission(self.ledger, unwrap=True)
-        document = plain(row.document)
-        if document.missing:
-            return document
-        if document.emptied:
-            return Traced(None, document.edges, missing=INSUFFICIENT, note="all of its sources are withdrawn")
-        cells = {column: plain(cell) for column, cell in row.cells.items()}
-        stays = control((plain(row.found) if row.found else document).edges)
-        self.uses += plain.uses
-        name = self.ledger.state.names.shown(row.row or document.value.name)
-        if row.column:
-            one = derive(cells[row.column].value, *cells.values()).under(stays)._replace(key=name)
-            lacks = any(cell.value is None for cell in cells.values())
-            return Traced(None, one.edges, missing=INSUFFICIENT, note=f"{name} lacks a value") if lacks else one
-        value: Any = {"document": name} | {column: cell.value for column, cell in cells.items()}
-        said = {column: self._answer(row.cells[column], cell) for column, cell in cells.items()}
-        brief = "; ".join(f"{column}: {text}" for column, text in ({"document": name} | said).items())
-        lines = [f"- {column}: {said[column]}{self._quotations(cell)}" for column, cell in cells.items()]
-        told = Told(_heading(row.questions or {}), brief, "\n".join([f"{name}:", *lines]))
-        whole = derive(brief if row.as_text else value, *cells.values())
-        return whole.under(stays)._replace(key=name, told=told)
-
-    def _answer(self, judgment: Judgment | None, cell: Traced) -> str:
-        if cell.value is not None:
-            return codec.as_text(cell.value)
-        gap = judgment and gap_of(row_of(judgment), node_of(judgment))
-        return gap or "no answer"
-
-    def _quotations(self, cell: Traced) -> str:
-        cites = [] if cell.missing else [cite for cite in cell.cites if cite.how == "cited"][:QUOTATIONS]
-        quoted = (Passage(self.ledger.evidence(c.source, c.version), c.start, c.end) for c in cites)
-        return "".join(f" “{shorten(text_of(passage), 300)}”" for passage in quoted)
 
     def _container(self, value: Any) -> Traced:
         if isinstance(value, list | tuple | set | frozenset):
@@ -184,11 +130,6 @@ class Admission:
         note = f"the passage is no longer in {new.name!r}"
         edges = frozenset({Edge(SOURCE + new.name, RANGE, new.version)})
         return Traced(None, edges, missing=INSUFFICIENT, note=note, key=SOURCE + new.name)
-
-
-def _heading(questions: dict[str, str]) -> str:
-    asked = [f"- {column}: {question}" for column, question in questions.items() if question]
-    return "\n".join([_GAPS, *(["The questions were:", *asked] if asked else [])])
 
 
 def _values(value: Any) -> Any:
