@@ -17,6 +17,19 @@ def _keyed(judgments):
     return {judgment.label: judgment for judgment in judgments if judgment.step in STEPS}
 
 
+class Trial:
+    """A session whose runs stand alone. Python's data flow would tie each to all that this driver has read before."""
+
+    def __init__(self, session):
+        self._session = session
+
+    def define(self, source):
+        self._session.define(source)
+
+    def run(self, flow, arguments):
+        return launch.run_flow(self._session._engine, flow, list(arguments.items()), Modifiers())
+
+
 class Ours:
     name, package = "axon-nb", "ours"
 
@@ -78,10 +91,7 @@ class Ours:
         """Whether the second workflow's answer is accepted. With a `judge`, `checks.supported` takes its place."""
         session = self._session
         session.model = model
-        # Each claim is a trial of its own. Python's data flow would tie it to all that this driver has read before.
-        session.define(clauses.FLOW)
-        given = [("docs", [session.evidence[name]]), ("topic", topic)]
-        run = launch.run_flow(session._engine, "Clauses", given, Modifiers())
+        run = clauses.clauses(Trial(session), [session.evidence[name]], topic)
         [judgment] = [judgment for judgment in run.judgments if judgment.step == "Clause"]
         return bool(session.accept(judgment, base.SUPPORTED if judge else base.GROUNDED))
 
