@@ -1,6 +1,7 @@
 """A folder of small contracts, and a model that reads them by pattern."""
 
 import re
+from collections import Counter
 
 from axon_nb import Reply
 
@@ -57,3 +58,19 @@ def table(grid):
         marks = ("*" if cell.kind == "human" else "") + ("!" if cell.status == "needs_review" else "")
         rows.setdefault(cell.document, []).append(text + marks)
     return {document: " ".join(cells) for document, cells in rows.items()}
+
+
+def lives(kind, home, seeds):
+    """Live one random life for each seed, and count what happened in them."""
+    seen = Counter()
+    for seed in seeds:
+        life = kind(seed, home / str(seed))
+        try:
+            life.live()
+        except Exception as error:
+            error.add_note(f"Seed {seed}")
+            raise
+        finally:
+            life.close()
+        seen += life.seen
+    return seen

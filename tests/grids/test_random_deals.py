@@ -16,6 +16,7 @@ import pytest
 from axon_nb import Session
 from axon_nb.grids import edits, groups
 from axon_nb.grids.table import Snapshot
+from tests.grids.reviewing import lives
 from tests.grids.test_deals import FEE, OK, Counsel, yearly
 
 SEEDS = int(os.environ.get("AXON_TEST_SEEDS", "2"))
@@ -175,6 +176,9 @@ class Life:
 
     # Living
 
+    def close(self):
+        self.s.close()
+
     def live(self):
         acts = [self.new_deal, self.add, self.amend, self.delete, self.move, self.rename_folder, self.rename_file]
         acts += [self.revise_playbook, self.withdraw, self.withdraw, self.restore, self.correct, self.restart]
@@ -243,23 +247,8 @@ def values_of(grid):
     return {(cell.document, cell.question): cell.value for cell in cells}
 
 
-def lives(home, seeds):
-    seen = Counter()
-    for seed in seeds:
-        life = Life(seed, home / str(seed))
-        try:
-            life.live()
-        except Exception as error:
-            error.add_note(f"Seed {seed}")
-            raise
-        finally:
-            life.s.close()
-        seen += life.seen
-    return seen
-
-
 def test_a_grid_of_deals_is_a_fresh_one_with_what_people_said(tmp_path):
-    seen = lives(tmp_path, range(SEEDS))
+    seen = lives(Life, tmp_path, range(SEEDS))
     assert seen["applied"] and seen["skipped"] and seen["second look"]
 
 
@@ -274,4 +263,4 @@ def test_a_grid_of_deals_is_a_fresh_one_with_what_people_said(tmp_path):
 def test_the_property_can_fail(tmp_path, monkeypatch, owner, name, broken, fault):
     monkeypatch.setattr(owner, name, broken)
     with pytest.raises(AssertionError, match=fault):
-        lives(tmp_path, range(10))
+        lives(Life, tmp_path, range(10))

@@ -21,6 +21,7 @@ from axon_nb import Reply, Session
 from axon_nb.evidence import copies, identity
 from axon_nb.results.views import value_of
 from axon_nb.runtime.record import rulings
+from tests.grids.reviewing import lives
 
 SEEDS = int(os.environ.get("AXON_TEST_SEEDS", "2"))
 ROUNDS = 14
@@ -295,6 +296,10 @@ class Life:
                 if type(error) is not LookupError:
                     raise
 
+    def close(self):
+        for session in self.sessions:
+            session.close()
+
     def live(self):
         self.update()
         for _ in range(ROUNDS):
@@ -389,24 +394,8 @@ class Life:
         return last and last.kind == "confirmed" and self.expected(document, topic, own)[1] == "current"
 
 
-def lives(home, seeds):
-    seen = Counter()
-    for seed in seeds:
-        life = Life(seed, home / str(seed))
-        try:
-            life.live()
-        except Exception as error:
-            error.add_note(f"Seed {seed}")
-            raise
-        finally:
-            for session in life.sessions:
-                session.close()
-        seen += life.seen
-    return seen
-
-
 def test_a_grid_is_a_fresh_one_with_what_people_said(tmp_path):
-    seen = lives(tmp_path, range(SEEDS))
+    seen = lives(Life, tmp_path, range(SEEDS))
     assert all(seen[kind, "changed"] and seen[kind, "unchanged"] for kind in ("corrected", "confirmed"))
 
 
@@ -421,9 +410,9 @@ def test_the_property_can_fail(tmp_path, monkeypatch, owner, name, broken, fault
     monkeypatch.setattr(owner, name, broken)
     monkeypatch.setattr(copies, "wording", lambda *key: str(key[1:]))  # which would recognise a renamed file too
     with pytest.raises(AssertionError, match=fault):
-        lives(tmp_path, range(10))
+        lives(Life, tmp_path, range(10))
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        print(dict(lives(Path(folder).resolve(), range(SEEDS))))
+        print(dict(lives(Life, Path(folder).resolve(), range(SEEDS))))
