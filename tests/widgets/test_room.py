@@ -138,6 +138,16 @@ def test_a_loop_opens_readable_and_descendants_unfolds_it(session, show):
     expect_in_sight(lit.filter(has_text="paper 30").first)
 
 
+def test_descendants_are_in_sight_where_the_graph_ends_below_the_window(session, show):
+    page = show(run=survey(session, 40))
+    page.get_by_title("paper 30", exact=True).click()
+    page.evaluate("document.body.style.padding = '250px 0'")  # as under a notebook's cell
+    page.get_by_role("button", name="Descendants", exact=True).dispatch_event("click")
+    frame = page.locator(".ax-viewport").bounding_box()
+    assert frame["y"] + frame["height"] > page.viewport_size["height"] + 100
+    expect_in_sight(page.locator(".ax-card:not([data-dim])").filter(has_text="paper 30").first)
+
+
 def test_a_large_store_opens_on_cards(session, show):
     for first in range(0, 60, 3):
         survey(session, 3, first)

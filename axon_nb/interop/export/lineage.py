@@ -210,6 +210,9 @@ _WRITERS: dict[str, Callable[[StoreReader, bool], str]] = {".json": _prov, ".dot
 def write(reader: StoreReader, path: str | os.PathLike[str], text: bool = True, overwrite: bool = False) -> Path:
     target = files.checked(path, reader.ledger)
     if (writer := _WRITERS.get(target.suffix.lower())) is None:
-        raise AxonError(f"Cannot tell the format of {target.name}. End it in .json (PROV), .dot or .svg.")
+        raise AxonError(
+            f"Cannot tell the format of {target.name}. End it in .json (PROV), .dot or .svg. "
+            "`%axon export` and `export_html` also write the explorer as .html."
+        )
     sources = reader.ledger.state.versions if text else ()
     return files.write(reader.ledger, target, writer(reader, text), sources, overwrite=overwrite)

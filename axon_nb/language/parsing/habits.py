@@ -165,6 +165,8 @@ def _of_mark(stop: Stop) -> Advice | None:
         return Advice("Compare with `==`.", replacing(token.span, "==") if last.type == "IF" else None)
     if token.kind == "=" and expected == {")", ","}:
         return Advice("A parameter has no default. One whose type ends in `?` may be left out.")
+    if token.kind == "(" and previous.text == "range" and "." in expected:
+        return Advice("There is no `range`. Write the list out: `for n in [0, 1, 2]`.")
     if token.kind == "(" and previous.kind == "NAME" and "." in expected:
         return Advice("There are no free functions. Use a method such as `x.length`, or call a tool with `use`.")
     if token.kind == "," and ">" in expected:

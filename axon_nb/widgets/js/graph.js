@@ -200,7 +200,7 @@ export class Graph {
     this.highlight();
     const mixed = scene.view.rows.filter((row) => row.group && !row.open && counts[row.id] < row.last - row.first);
     const first = this.selectedCard()?.card ?? scene.view.cards.find((card) => card.id in counts);
-    if (first) this.viewport.reveal(first);
+    if (first) this.viewport.centre(first);
     const next = mixed.find((row) => !this.unfolded.has(row.id));
     if (!next || mixed.length + this.unfolded.size > UNFOLDED) return;
     this.unfolded.add(next.id);

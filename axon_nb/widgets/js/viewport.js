@@ -109,6 +109,18 @@ export class Viewport {
     }
   }
 
+  /** In the middle of what is on screen of the frame, whose edge may be below the window's. @param {Place} place */
+  centre(place) {
+    this.reveal(place);
+    const box = this.element.getBoundingClientRect();
+    const [top, bottom] = [Math.max(box.top, 0), Math.min(box.bottom, window.innerHeight)];
+    if (!this.frame.width || bottom <= top) return;
+    const before = this.y;
+    this.y = (top + bottom) / 2 - box.top - (place.y + place.h / 2) * this.scale;
+    this.apply();
+    this.moved ||= before !== this.y;
+  }
+
   /** @param {WheelEvent} event */
   wheel(event) {
     if (!event.ctrlKey && !event.metaKey) return;

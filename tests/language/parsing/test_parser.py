@@ -90,6 +90,7 @@ def test_pasted_whitespace_changes_nothing(dress):
         ("flow F(a: T) { if a && a { } }", "&&", "`and`"),
         ("flow F(a: T) { if a = 1 { } }", "=", "`==`"),
         ("flow F(a: T) { return len(a) }", "(", "no free functions"),
+        ("flow F() { for n in range(2) { } }", "(", "Write the list out"),
         ("flow F(a: Map<K, V>) { }", ",", "one argument"),
         ("flow F() { stpe A { } }", "stpe", "Did you mean 'step'?"),
         ('flow F() { step A { aks: "a" } }', "aks:", "Did you mean 'ask:'?"),
