@@ -3,7 +3,7 @@
 import os
 import stat
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
@@ -31,11 +31,11 @@ def file_of(ledger: Ledger, name: str, version: int | None = None) -> Path | Non
     return ledger.home / stored if stored else None
 
 
-def past_files(ledger: Ledger, names: Collection[str]) -> set[tuple[str, Path]]:
-    """Each of these sources with each place where its file has been."""
-    read = [(name, row.path) for (name, _), row in list(ledger.sources.items())]
-    moved = [(event.subject, event.data["path"]) for event in list(ledger.events.values()) if event.kind == "moved"]
-    return {(name, ledger.home / path) for name, path in (*read, *moved) if path and name in names}
+def past_files(ledger: Ledger) -> list[tuple[int, str, Path]]:
+    """Each time that a source's file was found somewhere, in order."""
+    read = [(row.time, row.name, row.path) for row in list(ledger.sources.values())]
+    moved = [(one.time, one.subject, one.data["path"]) for one in list(ledger.events.values()) if one.kind == "moved"]
+    return sorted((time, name, ledger.home / path) for time, name, path in (*read, *moved) if path)
 
 
 def reading_of(ledger: Ledger, name: str, version: int | None = None) -> EventData:

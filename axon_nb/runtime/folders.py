@@ -94,21 +94,33 @@ def follow(ledger: Ledger) -> None:
 
 
 def _present(ledger: Ledger, pattern: str, sources: set[str]) -> str:
-    """The pattern, or if its folder has been renamed or moved, the same one where most of these sources are now."""
+    """The pattern, or if its folder has been renamed or moved, the same one in the new place."""
     parts = Path(pattern).parts
     fixed = len(list(takewhile(lambda part: not glob.has_magic(part), parts)))
     folder = ledger.home.joinpath(*parts[:fixed])
     if (ledger.home / pattern).exists() or folder.exists():
         return pattern
+    place = _moved_to(ledger, folder, sources)
+    return tracking.stored_path(ledger, place.joinpath(*parts[fixed:])) if place else pattern
+
+
+def _moved_to(ledger: Ledger, folder: Path, sources: set[str]) -> Path | None:
+    """Where most of these sources are now. None if they have only joined the sources of another folder."""
+    history = tracking.past_files(ledger)
+    inside = {name: file for _, name, file in history if file.is_relative_to(folder)}
+    files = {name: file for name in list(ledger.state.versions) if (file := tracking.file_of(ledger, name))}
     places: Counter[Path] = Counter()
-    for name, earlier in sorted(tracking.past_files(ledger, sources)):
-        now = tracking.file_of(ledger, name)
-        if now and now.exists() and earlier.is_relative_to(folder):
-            depth = len(earlier.relative_to(folder).parts)
-            places.update(now.parents[depth - 1 : depth])
+    for name in sorted(sources & inside.keys() & files.keys()):
+        if files[name].exists():
+            depth = len(inside[name].relative_to(folder).parts)
+            places.update(files[name].parents[depth - 1 : depth])
     if not places:
-        return pattern
-    return tracking.stored_path(ledger, places.most_common(1)[0][0].joinpath(*parts[fixed:]))
+        return None
+    [(place, _)] = places.most_common(1)
+    last_inside = max(time for time, _, file in history if file.is_relative_to(folder))
+    left = next((time for time, name, _ in history if time > last_inside and name in inside), last_inside)
+    others = {name for time, name, _ in history if time <= left and name in files and name not in inside}
+    return None if any(files[name].is_relative_to(place) for name in others) else place
 
 
 def now_given(ledger: Ledger, run: RunRow) -> dict[str, list[str]]:

@@ -114,3 +114,13 @@ def test_a_folder_is_followed_under_each_new_name(m, pattern):
         assert run.latest.result.status == "needs_review"
         m.repair().apply()
         assert run.latest.value == price
+
+
+def test_a_folder_whose_files_were_put_among_others_has_not_been_renamed(m, buyer):
+    write("archive/9 another deal.txt", 55)
+    m.evidence.load("archive")
+    run = m.run("Fee", {"docs": m.evidence.load("deal")})
+    os.renames("deal/1 contract.txt", "archive/1 contract.txt")
+    m.evidence.refresh()
+    m.repair().apply()
+    assert (run.latest.value, run.result.status, buyer.read()) == (780, "current", [780])
