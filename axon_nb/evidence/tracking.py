@@ -195,7 +195,22 @@ def run_warnings(ledger: Ledger, names: Iterable[str]) -> Iterator[str]:
                 f"The {'file has' if len(some) == 1 else 'files have'} {fate} for the {listed('source', some)}, "
                 "and this run used the earlier text. `%axon refresh` follows what has changed."
             )
+    for name, policy in _unscreened(ledger, used):
+        yield (
+            f"This run used version {versions[name]} of {shown(name)!r}, and policy {policy!r} allowed only an earlier "
+            "one. Screen it again."
+        )
     fallen = {ledger.sources[name, versions[name]].text: name for name in withdrawn} if used else {}
     for name in used if fallen else ():
         if original := fallen.get(ledger.sources[name, versions[name]].text):
             yield f"This run used {shown(name)!r}, which is a copy of the withdrawn source {shown(original)!r}."
+
+
+def _unscreened(ledger: Ledger, names: list[str]) -> list[tuple[str, str]]:
+    """Each with the policy that allowed an earlier version of it, and has not seen the latest."""
+    screenings, versions, used = ledger.state.book.screenings, ledger.state.versions, set(names)
+    accepted = [key for key, event in list(screenings.items()) if event.data["outcome"] == "accepted"]
+    allowed = {(name, policy) for name, _, policy in accepted}
+    return sorted(
+        (name, policy) for name, policy in allowed if name in used and (name, versions[name], policy) not in screenings
+    )

@@ -68,6 +68,7 @@ def test_a_version_that_a_run_brought_in_must_be_screened(m, screening):
     first = run(m, 'step S { given: docs ask: "Sum up." }', docs=(docs := screening.allowed))
     add(m, quote="A new signed quote.")
     run(m, 'step S { given: docs ask: "Sum up." }', docs=docs)
+    assert not first.warnings and "used version 2 of 'quote'" in first.latest.warnings[0]
     assert "not been screened" in m.accept(first.latest, policy).problem
     m.screen(["quote"], POLICY)
     assert m.accept(first.latest, policy)
