@@ -175,11 +175,34 @@ PETS = "The tenant shall not keep animals in the flat, except fish."
         ("ACTT-1 enrolled 562 patients at 2 sites.", "ACTT-2 enrolled 562 patients.", False),
         (PETS, "The tenant may keep fish.", True),
         (PETS, "The tenant may keep dogs.", False),
+        (PETS.replace("shall not", "agrees not to"), "The tenant may keep fish.", True),
+        (PETS.replace("shall not", "agrees not to"), "The tenant may keep dogs.", False),
     ],
 )
 def test_a_figure_or_an_exception_among_others(m, text, claim, holds):
     (doc,) = add(m, doc=text)
     assert (of_sentence(claim, doc.passages).verdict is True) == holds
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "value", "holds"),
+    [
+        ("Sales tax: 193.25", "What amount of tax is charged?", 193.25, True),
+        ("Shipping: 45.00", "What amount of tax is charged?", 45, False),
+        ("He expects a salary of 95k euros.", "What salary does he expect?", 95_000, True),
+        (
+            "Dan has 8 years of experience in backend development.",
+            "How many years has he worked in the field?",
+            8,
+            True,
+        ),
+    ],
+)
+def test_a_number_must_be_of_what_is_asked(m, fake, text, words, value, holds):
+    fake.replies["S"] = Reply(value, [text])
+    (doc,) = add(m, doc=text)
+    judgment = run(m, f"step S {{ given: d ask: {json.dumps(words)} output: Float }}", d=doc).result
+    assert (checks.supported(judgment) is True) == holds
 
 
 def test_the_number_of_a_name_need_not_be_cited(m):

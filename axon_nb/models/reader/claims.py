@@ -15,10 +15,11 @@ from axon_nb.models.support import Support
 from axon_nb.records import Passage
 
 _PREMISE = 1800  # characters, which fit one pass
-_ENOUGH = 4.05  # assurance; fitted on half of ContractNLI's development split
+_ENOUGH = 4.25  # assurance; the least at which under 15% of the wrong claims pass, on the tuning half of ContractNLI
 _CONTRADICTED = 0.9  # the network is quick to see a contradiction in what is only about something else
-_SURE, _SURE_OF_A_FIGURE = 0.98, 0.9  # entailment that needs no shared words; a figure in common is one
+_SURE, _SURE_OF_A_FIGURE = 0.97, 0.9  # entailment that needs no shared words; a figure in common is one
 _RIVALS = 2
+_ALONE = 6  # sentences that are also tried one by one: among others, the network overlooks the one that matters
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 
 
@@ -58,14 +59,14 @@ def unrivalled(claim: str, words: str, stated: Stated, premise: str) -> Support 
 
 
 def _groups(claim: str, texts: Sequence[Text]) -> Iterator[list[Text]]:
-    """What the two nearest sources say, each alone, and then all of them together."""
+    """What the nearest source says, as a whole and by the sentence. Then the next source, and then all together."""
     ranked = judge.nearest(texts, claim)
     by_source: dict[object, list[Text]] = {}
     for text in ranked:
         by_source.setdefault(text.passage and text.passage.evidence, []).append(text)
     tries = [*list(by_source.values())[:2], ranked] if len(by_source) > 1 else [ranked]
     if len(tries[0]) > 1:
-        tries.insert(1, ranked[:1])
+        tries[1:1] = [[text] for text in tries[0][:_ALONE]]
     for tried in tries:
         group: list[Text] = []
         for text in tried:

@@ -46,7 +46,7 @@ _DENIAL = re.compile(
     re.IGNORECASE,
 )
 _LIFTED = re.compile(r"\b(?:restriction|prohibition|ban|obligation)s?\b[^.;:]{0,80} not (?:apply|extend)\b", re.I)
-_EXCEPTION = re.compile(r"\b(?:shall|will|may|must) not,? ([^.;:]{1,400}?),? \(?(?:except|other than) ")
+_EXCEPTION = re.compile(r"\b(?:(?:shall|will|may|must) not|[Nn]ot to),? ([^.;:]{1,400}?),? \(?(?:except|other than) ")
 
 
 def words_of(text: str) -> list[str]:
@@ -135,6 +135,10 @@ def statement(question: str, answer: str) -> str | None:
     if at is None:
         return _sentence([answer, *noun])
     verb, rest = words[at].lower(), words[at + 1 :]
+    if asks in ("what", "which") and at > 1 and rest and not lead and re.search(r"\d", answer):
+        # A figure does not say what it is: "779 is charged" would be true of any charge.
+        said = [verb, *rest] if _is_predicate(rest[0], verb) else _uninvert([verb, *rest])
+        return _sentence(["The", *words[1:at], "that", *said, "is", answer])
     if not rest or (asks not in ("when", "where") and _is_predicate(rest[0], verb)):  # the answer is the subject
         return _sentence([answer, *noun, verb, *rest])
     if words[1] == "many" and not lead and _goes_on_from_subject(verb, rest):

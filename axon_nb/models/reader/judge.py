@@ -88,8 +88,13 @@ def assurance(odds: Odds, claim: str, group: Sequence[Text]) -> float:
 def _echoed(claim: str, group: Sequence[Text]) -> float:
     """The share of the claim's plain words that the texts have too, in some form."""
     plain = [word for word in re.findall(r"[^\W\d_]+", claim) if word.islower() and word not in english.SMALL_WORDS]
-    stems = {word[:4] for text in group for word in english.words_of(text.words)}
-    return sum(word[:4] in stems for word in plain) / len(plain) if plain else 0.0
+    roots = {_root(word) for text in group for word in english.words_of(text.words)}
+    return sum(_root(word) in roots for word in plain) / len(plain) if plain else 0.0
+
+
+def _root(word: str) -> str:
+    """So that "use" meets "used", and "copy" meets "copies"."""
+    return re.sub(r"(?<=\w\w)(?:ing|ie[sd]|e[sd]|[esy])$", "", word)[:4]
 
 
 def compares(question: str) -> bool:

@@ -216,7 +216,7 @@ def _prose(words: str, blank: Text, lead: str) -> Iterator[Text]:
         lead = lead[:-1]
     for item in items:
         if lead:
-            item = re.sub(r"[;,.]? ?(and|or)?$", "", item.strip(), count=1) + "."
+            item = re.sub(r"[;,.]?( (and/or|and|n?or))?$", "", item.strip(), count=1) + "."
         for piece in re.findall(rf".{{1,{_LONGEST}}}(?: |$)|.{{{_LONGEST}}}", item):
             yield blank._replace(words=f"{lead} {piece}".strip(), lead=lead)
 

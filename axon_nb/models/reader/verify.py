@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from axon_nb.models.reader import claims, clauses, english, figures, judge, networks, numerals
-from axon_nb.models.reader.amounts import Amount
 from axon_nb.models.reader.answer import Reading, claim_of, question_for, unit_hint
 from axon_nb.models.reader.extract import extract, premise
 from axon_nb.models.reader.languages import is_english
@@ -27,7 +26,6 @@ _MOST = 40  # parts of one value
 _PLACES = 3  # that hold a value, and are weighed
 _ENTAILED, _IN_OTHER_WORDS, _DOUBTFUL = 0.85, 0.95, 0.5
 _WITH_ITS_FIGURE = 0.6  # lower, since code has checked the figure, and its rivals are tried
-_DIFFERENCES = 3  # words, between a question and the clause of its figure
 _SURE = 0.8  # the reader's confidence, to dispute a "not stated"
 _UNASKED = Support(None, "no question says what the value stands for")
 _FOREIGN = Support(None, "the check knows only English")
@@ -181,8 +179,6 @@ def _answers(question: Question, stated: numerals.Stated, texts: list[Text]) -> 
         return Support(None, "the question's words stand by another figure", text.passage)
     if text.cell and text.cell.among > 1 and not _is_its_column(question, text, texts):
         return Support(None, "its row or column is not named as in the question", text.passage)
-    if isinstance(stated.figure, Amount) and clauses.differences(question, text, stated.figure, around) > _DIFFERENCES:
-        return Support(None, "what it cites may be about something else", text.passage)
     return claims.unrivalled(claim, stated.words, stated, around) or found
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from axon_nb.models.reader import english
 from axon_nb.models.reader.amounts import amounts_in
+from axon_nb.models.reader.texts import of_input
 from axon_nb.values.citations import says_nothing
 
 
@@ -69,3 +70,12 @@ def test_a_count_takes_its_place(question, said):
 @pytest.mark.parametrize("dash", "-‐‑–")
 def test_a_numbered_name_is_no_amount(dash):
     assert [one.number for one in amounts_in(f"ACTT{dash}1 had 1062 patients.")] == [1062]
+
+
+def test_an_item_keeps_its_last_word_whole():
+    texts = of_input("You may not: (a) hire a contractor (b) move to Ireland, nor (c) sing.")
+    assert [text.words.removeprefix("You may not ") for text in texts] == [
+        "hire a contractor.",
+        "move to Ireland.",
+        "sing.",
+    ]
