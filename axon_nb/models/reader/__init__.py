@@ -2,4 +2,4 @@
 
 READER = "deepset/roberta-base-squad2"
 ENTAILMENT = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
-VERSION = 3  # raise it when a change here alters answers, so that recorded replies are not reused
+VERSION = 4  # raise it when a change here alters answers, so that recorded replies are not reused

@@ -6,7 +6,7 @@ Both networks give any figure of a sentence to any subject that it has, and take
 from __future__ import annotations
 
 import re
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 from typing import NamedTuple
 
 from axon_nb.models.reader import english, figures
@@ -26,6 +26,7 @@ _ANY_FIGURE = re.compile(
     re.IGNORECASE,
 )
 _ITSELF = re.compile(r"(?:\W*\w{1,3}[.)] )*(?:the \w+ (?:of|under|in) )?this\b", re.IGNORECASE)
+_ITSELF_BY_NAME = re.compile(r"\b(?i:this)(?: [A-Z][\w-]+)+(?: \([^()]*\))?,? ([a-z]+)")
 _TAIL = re.compile(
     r"(?: period)? (?:thereafter|(?:after|following|from)(?: \S+){0,7} (?:terminat|expir|end\b|ends\b|last\b|ceas))"
 )
@@ -126,8 +127,8 @@ def strange(asked: frozenset[str], text: Text, figure: Figure) -> frozenset[str]
     return _others(asked, [*clause.before.split()[-_REACH:], *clause.after.split()[:_REACH]])
 
 
-def differences(question: Question, text: Text, amount: Amount, around: str) -> int:
-    """How many of the question's words the text lacks, and how many others come between them and the amount.
+def differs(question: Question, text: Text, amount: Amount, around: str) -> bool:
+    """Whether the text lacks words of the question's, or others come between them and the amount. One word may.
 
     "Serious injuries" are not "injuries", nor are those of a group who fell ill the group.
     """
@@ -135,10 +136,21 @@ def differences(question: Question, text: Text, amount: Amount, around: str) -> 
     lacking = question.specific - stems_of(" ".join([around, *text.above]))
     before, after = clause.before.split(), clause.after.split()
     if question.counts:  # whatever is said of the things that are counted narrows them
-        return len(lacking) + len(_others(asked, [*before, *after[1:]]))
+        return len(lacking) > 1 or bool(_others(asked, [*before, *after[1:], *_shared_predicate(text, amount)]))
     left, right = _reaching(asked, before[::-1]), _reaching(asked - stems_of(clause.before), after)
+    if right:  # in "$5 for repairs to the roof", all that follows "repairs" narrows it
+        right = [*right, *re.split(r"[,;(]", clause.after)[0].split()]
     others = _others(asked, [*left, *right]) if left or right else strange(asked, text, amount)
-    return len(lacking) + len(others)
+    return len(lacking) + len(others) > 1
+
+
+def _shared_predicate(text: Text, amount: Amount) -> list[str]:
+    """In "4 in May, 6 in June and 1 in July were late", what is said after the last figure is said of each."""
+    last = alike(text, amount)[-1]
+    if english.AUXILIARIES.intersection(english.words_of(text.words[: last.start])):
+        return []
+    tail = re.split(r"[,;)]", text.words[last.end :])[0].split()
+    return list(dropwhile(lambda word: word not in english.AUXILIARIES, tail))
 
 
 def _reaching(asked: frozenset[str], words: list[str]) -> list[str]:
@@ -177,7 +189,7 @@ def is_tied(question: Question, text: Text, amount: Amount) -> bool:
 
 def speaks_of_itself(text: Text) -> bool:
     """As in "This Agreement shall end ...", which a question may call by any other name."""
-    return any(verb in english.AUXILIARIES for verb in re.findall(r"\b[Tt]his [A-Z]\w+ (\w+)", text.words))
+    return any(verb in english.AUXILIARIES for verb in _ITSELF_BY_NAME.findall(text.words))
 
 
 def is_a_tail(question: Question, text: Text, amount: Amount) -> bool:

@@ -18,7 +18,7 @@ from axon_nb.models.reader.question import Question, Sort, stems_of, terms_of
 from axon_nb.models.reader.texts import CannotTell, Found, NotFound, Text, is_much, joined
 from axon_nb.records import shorten, text_of
 from axon_nb.values.dates import Written, dates_in
-from axon_nb.values.numbers import ANNIVERSARY
+from axon_nb.values.numbers import ANNIVERSARY, years_to
 
 _SPAN = {Sort.TEXT: 30, Sort.LIST: 80}  # tokens at most
 _AROUND = 6  # tokens that the reader may mark on each side of a number or a day
@@ -26,6 +26,7 @@ _CONTENDERS = 3
 _HOPELESS = -9.0  # a margin
 _CLOSE = 3.0  # how far a rival's score must be under the best
 _BAR_FOR_WORDS, _BAR, _BAR_IN_OTHER_WORDS = 0.5, 1.0, 3.0  # scores
+_AGREES, _AGREES_IN_OTHER_WORDS = 0.5, 0.96  # entailment
 _BEHIND = 6.0  # how far a margin may be under the best, and still contend
 
 
@@ -67,7 +68,7 @@ def extract(question: Question, texts: Sequence[Text], *, as_written: bool = Fal
         scores = [f"{question.text} Its labels say so: “{best.text.words}”"]
     else:
         contenders = _contenders(question, texts, texts, None)
-        if not contenders or contenders[0].score < _bar(question, contenders[0], texts):
+        if not (contenders and _is_enough(question, contenders[0])):
             raise NotFound("")
         best = contenders[0]
         rivals = [one for one in contenders[1:] if one.score > max(best.score - _CLOSE, 0)]
@@ -83,12 +84,24 @@ def extract(question: Question, texts: Sequence[Text], *, as_written: bool = Fal
     return Found(value, confidence, best.text.cite(best.start, best.end), [best.text], scores)
 
 
-def _bar(question: Question, one: Candidate, shown: Sequence[Text]) -> float:
+def _is_enough(question: Question, one: Candidate) -> bool:
+    if 0 < one.entailment < _AGREES:  # it is 0 where the answer could not be put as a sentence
+        return False
     if not one.figure:
-        return _BAR_FOR_WORDS
-    is_named = question.stems & stems_of(premise(one.text, shown)) or clauses.speaks_of_itself(one.text)
+        return one.score >= _BAR_FOR_WORDS
+    if _is_named(question, one):
+        return one.score >= _BAR
+    # Both networks take "shipped on" for a delivery date. So other words need near certainty, and no other figure.
+    is_alone = len(clauses.alike(one.text, one.figure)) == 1
+    return is_alone and one.score >= _BAR_IN_OTHER_WORDS and one.entailment >= _AGREES_IN_OTHER_WORDS
+
+
+def _is_named(question: Question, one: Candidate) -> bool:
+    """Whether its own sentence or heading says, in a word of the question's, what the figure is."""
     is_a_price = isinstance(one.figure, Amount) and one.figure.per and MEASURE.get(one.figure.unit or "") == "money"
-    return _BAR if is_named or (is_a_price and question.is_of_any_price) else _BAR_IN_OTHER_WORDS
+    if is_a_price and question.is_of_any_price:
+        return True
+    return bool(question.stems & stems_of(premise(one.text, []))) or clauses.speaks_of_itself(one.text)
 
 
 def _check_wording(question: Question, best: Candidate, shown: Sequence[Text]) -> None:
@@ -99,7 +112,7 @@ def _check_wording(question: Question, best: Candidate, shown: Sequence[Text]) -
         raise CannotTell(f"The nearest is “{best.words}”, which only starts when something else ends.")
     if question.sort is Sort.EXTENT or not is_much(shown):
         return
-    if clauses.differences(question, best.text, best.figure, premise(best.text, shown)) > 1:
+    if clauses.differs(question, best.text, best.figure, premise(best.text, shown)):
         raise CannotTell(f"The nearest is “{best.words}”, which may be about something else.")
 
 
@@ -145,12 +158,16 @@ def _marked(question: Question, texts: Sequence[Text]) -> Iterator[Candidate]:
         return
     if is_much(texts):
         found = [(text, fitting) for text, fitting in found if fitting]
-    for (text, fitting), marked in zip(
-        found, networks.mark(question.text, [text.words for text, _ in found]), strict=True
-    ):
+    marks = networks.mark(question.text, [_in_years(text.words) for text, _ in found])
+    for (text, fitting), marked in zip(found, marks, strict=True):
         others: list[Figure] = [*figures.amounts_of(text), *figures.days_of(text)]
         for figure in fitting:
             yield Candidate(text, figure.start, figure.end, figure, _margin(marked, figure, others))
+
+
+def _in_years(words: str) -> str:
+    """The networks do not count anniversaries. It keeps its length, so that places in the text hold."""
+    return ANNIVERSARY.sub(lambda match: f"end of {plural(years_to(match), 'year')}".ljust(len(match[0])), words)
 
 
 def _echoes(question: Question, one: Candidate) -> bool:
@@ -179,9 +196,7 @@ def _scored(question: Question, one: Candidate, shown: Sequence[Text]) -> Candid
     claim = english.statement(question.text, one.words)
     if claim is None:
         return one._replace(score=one.margin - 6)
-    said = premise(one.text, shown)
-    if (written := one.text.words[one.start : one.end]) != one.words:  # the network does not count anniversaries
-        said = said.replace(f"{written} of", f"day {one.words} after")
+    said = _in_years(premise(one.text, shown)) if one.figure else premise(one.text, shown)
     odds = networks.weigh(english.situated(said, claim) if one.margin > 0 else said, claim)
     logit = math.log(max(odds.entailment, 1e-4) / max(1 - odds.entailment, 1e-4))
     return one._replace(

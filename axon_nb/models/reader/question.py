@@ -41,6 +41,7 @@ _LIGHT |= _set(
     "much many large big amount value figure company fiscal fy year end ended report reported earn there it group"
 )
 _LIGHT -= {"not", "other", "without", "before", "after"}
+_FILLER = re.compile(r"\b(?:number|amount) of\b|['’]s\b|\btotal (?=[a-z])(?!for|in|with|of|amount|is |was )|(?<=\bfy)")
 _SPELLINGS = {"no": "number", "nr": "number", "#": "number"}
 
 _SCALE = "|".join(SCALES)
@@ -137,9 +138,7 @@ def sort_asked(question: str) -> Sort:
 
 def terms_of(text: str) -> frozenset[str]:
     """The words that tell one thing from another."""
-    text = re.sub(
-        r"\b(?:number|amount) of\b|['’]s\b|\btotal (?=[a-z])(?!for|in|with|of|amount)|(?<=\bfy)", " ", text.lower()
-    )
+    text = _FILLER.sub(" ", text.lower())
     words = (_SPELLINGS.get(word, word) for word in re.findall(r"[^\W_]+|#", text))
     return frozenset(singular(word) for word in words if word not in _LIGHT and singular(word) not in _LIGHT)
 

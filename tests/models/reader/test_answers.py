@@ -193,6 +193,44 @@ def test_a_plain_statement_in_other_words(local, text, words, output, value):
     assert ask(local, text, words, output).value == value
 
 
+ORDER = "Your order was placed on 4 June 2025 and shipped on 6 June 2025."
+CAR = "New tyres were fitted at 80,000 miles. The MOT runs until 9 November 2025."
+GYM = (
+    "The gym costs £34 a month with a joining fee of £20. The minimum term is 12 months, after which you may cancel "
+    "with 30 days' notice. Guests pay £8. Lockers are free. We open at 6 am."
+)
+EXAM = "Last year 112 pupils sat the exam, of whom 97 passed."
+MEMBERS = "Ruth Bellamy chaired the meeting. Of our 120 members, 34 attended and 6 sent apologies."
+DROPOUTS = "Four pupils in the morning class, 6 in the evening class, and 1 in the weekend class were ill."
+ROOF = "In 2018, we spent $27 million for repairs related to the storm on the coast."
+EARLIER = (
+    "This Agreement shall terminate upon the earlier of (i) the third anniversary of the date of this Agreement and "
+    "(ii) the execution of a definitive agreement."
+)
+MUCH = "The staff met on most days and talked at length about how the work had gone so far. " * 8
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "output", "value"),
+    [
+        (ORDER, "Delivery date?", "Date", None),
+        (ORDER, "When was it shipped?", "Date", "2025-06-06"),
+        (CAR, "Date of the last service?", "Date", None),
+        (GYM, "Cancellation fee?", "Float", None),
+        (EXAM, "Pass rate?", "Float", None),
+        (EXAM, "How many pupils passed?", "Integer", 97),
+        (MEMBERS, "What was the number of members at the meeting?", "Integer", None),
+        (f"{MUCH}\n\n{DROPOUTS}", "How many pupils were in the evening class?", "Integer", None),
+        (f"{MUCH}\n\n{ROOF}", "What was spent on repairs in 2018?", "Float", None),
+        ("I worked 24 hours at £75 an hour, so the total is £1,800.", "Total?", "Float", 1800),
+        (EARLIER, "Duration of the agreement?", "String", "3 years"),
+    ],
+    ids=lambda part: str(part)[-30:],
+)
+def test_a_figure_must_be_of_what_is_asked(local, text, words, output, value):
+    assert ask(local, text, words, output).value == value
+
+
 def test_a_scale_note_far_away_is_part_of_the_request(local):
     text = "# Notes\n\nWe sell tea.\n\n# Staff\n\nNobody left.\n\n# Results\n\nNet income was $5,007."
     add(local, doc=text)

@@ -94,4 +94,4 @@ def test_a_figure_belongs_to_the_words_that_stand_by_it(sentence, words, own):
 )
 def test_a_part_is_told_from_the_whole(sentence, words, differs):
     question, text = Question.of(words, Sort.NUMBER), Text(sentence)
-    assert (clauses.differences(question, text, figures.fitting(question, text)[0], sentence) > 1) is differs
+    assert clauses.differs(question, text, figures.fitting(question, text)[0], sentence) is differs
