@@ -230,9 +230,8 @@ class Finder:
     def _model(self) -> Encoder:
         with self._lock:
             if self._encoder is None:
-                from axon_nb.evidence.encoder import Encoder
-
-                self._encoder = Encoder(*self._files())
+                weights, tokenizer = self._files()
+                self._encoder = _shared_encoder(weights, tokenizer, weights.stat().st_mtime_ns)
             return self._encoder
 
     def _files(self) -> tuple[Path, Path]:
@@ -248,6 +247,14 @@ class Finder:
             else:
                 return folder / build, folder / "tokenizer.json"
         raise ModelError(f"The embedding model {self.name} has none of {', '.join(builds)}.")
+
+
+@lru_cache(1)
+def _shared_encoder(weights: Path, tokenizer: Path, modified: int) -> Encoder:
+    """One for all sessions. A closed session is freed late, and would hold its own copy of the model until then."""
+    from axon_nb.evidence.encoder import Encoder
+
+    return Encoder(weights, tokenizer)
 
 
 _on_this_worker: dict[str, Finder] = {}

@@ -190,3 +190,7 @@ def test_the_multilingual_model_matches_meaning_across_languages():
         for answer, queries in zip(evidence.passages, questions, strict=True):
             for query in queries:
                 assert multilingual.find(query, evidence.passages, k=1) == [answer], query
+
+
+def test_sessions_share_one_copy_of_the_model():
+    assert Finder()._model() is Finder()._model()

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ctypes
 import json
+import sys
 import threading
 from bisect import bisect_left, bisect_right
 from collections import Counter
@@ -28,6 +30,9 @@ _FILES = {
 }
 WINDOW = 500  # tokens of question and text in one pass
 LONGEST_QUESTION = 200  # tokens
+_LONG = 128  # tokens of a pass whose memory is worth giving back
+# glibc keeps what a thread has freed for that thread, and every run has new threads. Other C libraries lack this.
+_trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
 
 
 class _Loaded:
@@ -47,7 +52,10 @@ class _Loaded:
         if (used := _used.get()) is not None:
             used[self._name] += len(ids)
         with _turn:
-            return self._network(ids)
+            output = self._network(ids)
+        if len(ids) > _LONG and _trim:
+            _trim(0)
+        return output
 
     def encode(self, text: str) -> Any:
         # Half a surrogate pair is no text to the tokenizer. One "?" takes its place, so offsets hold.

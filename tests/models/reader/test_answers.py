@@ -9,6 +9,7 @@ import pytest
 from axon_nb import Reply, Session, agentic_function
 from axon_nb.errors import Insufficient, ModelError
 from axon_nb.models import Answer, embedded, resolve
+from axon_nb.models.reader import networks
 from axon_nb.models.reader.task import Task
 from axon_nb.results.views import node_of
 from tests.models.asking import question
@@ -239,3 +240,11 @@ def test_a_scale_note_far_away_is_part_of_the_request(local):
     add(local, doc=text.replace("We sell tea.", "We sell tea. Amounts are in millions."))
     local.repair().apply()
     assert grid["doc", "income"].value is None
+
+
+def test_a_long_pass_gives_its_memory_back(monkeypatch):
+    trimmed = []
+    monkeypatch.setattr(networks, "_trim", trimmed.append)
+    networks.weigh("It rains.", "It is wet.")
+    networks.weigh("It rains. " * 60, "It is wet.")
+    assert trimmed == [0]
