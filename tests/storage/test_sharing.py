@@ -139,12 +139,14 @@ def test_sql_says_who_holds_the_lock(s):
 def test_a_query_does_not_hold_up_another_kernels_run(s, monkeypatch):
     def slow_query(db, text, parameters):
         code = f"import sys, axon_nb; s = axon_nb.Session(sys.argv[1], str); s.define({FLOWS!r})\n"
-        return python(code + "print(s.run('Read', {'doc': s.withdraw('a') and 'a'}).status)", s.path)
+        said = python(code + "print(s.run('Read', {'doc': s.withdraw('a') and 'a'}).status)", s.path)
+        return real(db, "SELECT ? AS said", [said])
 
     add(s, a="text")
+    real = query.run
     with monkeypatch.context() as patch:
         patch.setattr(query, "run", slow_query)
-        assert s.sql("") == "insufficient\n"
+        assert list(s.sql("")) == [("insufficient\n",)]
     assert len(s.sql("FROM runs")) == 1
 
 
