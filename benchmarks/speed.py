@@ -25,6 +25,7 @@ from benchmarks import peers, workloads  # noqa: E402
 from benchmarks.workloads import SLEEP, Trial, clock  # noqa: E402
 
 PACKAGES = ("duckdb", "langgraph", "langgraph-checkpoint-sqlite", "apache-hamilton", "corollary", "ftl-reasons")
+WAYS = [(python, until) for until in ("returned", "folded") for python in (False, True)]
 
 # Each runs in a new process, and sets `seconds`. Memory is the peak of that whole process.
 CLOCK = """
@@ -53,6 +54,27 @@ start = clock()
 shell.run_line_magic("load_ext", "axon_nb")
 seconds = clock() - start
 assert shell.find_cell_magic("axon")
+"""
+CELL = """
+import statistics, sys
+from IPython import InteractiveShell
+from axon_nb import Session
+from benchmarks.workloads import instant
+shell, times = InteractiveShell.instance(), []
+session = Session(sys.argv[1], instant, max_calls=10_000)
+shell.user_ns["docs"] = [session.evidence.add(f"d{n}", text=f"Source number {n}.") for n in range(200)]
+shell.run_cell('''
+from axon_nb import agentic_function
+@agentic_function
+def ask(doc, question, runtime=None):
+    return runtime.exec([doc, question])
+''')
+for n in range(8):
+    session._store.fold()
+    start = clock()
+    shell.run_cell(f"answers = [ask(doc, 'Question {n}') for doc in docs]").raise_error()
+    times.append(clock() - start)
+seconds = statistics.median(times[1:]) / 200
 """
 GROW = """
 import pathlib, statistics, sys
@@ -107,14 +129,9 @@ def header(*cells: str) -> None:
     line(*["---"] * len(cells))
 
 
-def verdict(met: bool) -> str:
-    return "met" if met else "**missed**"
-
-
-def race(work: str, ours: float, others: dict[str, float], times: int) -> None:
-    """`times` is the target."""
+def race(work: str, ours: float, others: dict[str, float]) -> None:
     beside = "; ".join(f"{name} {shown(seconds)} ({seconds / ours:,.1f}×)" for name, seconds in others.items())
-    line(work, shown(ours), beside, f"{times}× faster", verdict(min(others.values()) / ours >= times))
+    line(work, shown(ours), beside)
 
 
 class Bench:
@@ -138,26 +155,26 @@ class Bench:
         return self._opened[judgments]
 
     def long_chain(self) -> None:
-        flow, functions, langgraph = side_by_side(
-            7,
-            workloads.chain(self._folder(), 1000),
-            workloads.chain(self._folder(), 1000, python=True),
-            peers.langgraph_loop(self._folder(), 1000),
-        )
-        race("1,000-step flow, folded", flow, {"LangGraph": langgraph}, 10)
-        race("1,000 Python functions, folded", functions, {"LangGraph": langgraph}, 10)
+        works = [workloads.chain(self._folder(), 1000, python=python, until=until) for python, until in WAYS]
+        *ours, langgraph = side_by_side(7, *works, peers.langgraph_loop(self._folder(), 1000))
+        for (python, until), seconds in zip(WAYS, ours, strict=True):
+            work = "1,000 Python functions" if python else "1,000-step flow"
+            race(f"{work}, {until}", seconds, {"LangGraph": langgraph})
 
     def short_chain(self) -> None:
-        ways = [(python, until) for until in ("returned", "folded") for python in (False, True)]
         *ours, langgraph, hamilton = side_by_side(
             21,
-            *(workloads.chain(self._folder(), 100, python=python, until=until) for python, until in ways),
+            *(workloads.chain(self._folder(), 100, python=python, until=until) for python, until in WAYS),
             peers.langgraph_loop(self._folder(), 100),
             peers.hamilton_chain(self._folder(), 100),
         )
-        for (python, until), seconds in zip(ways, ours, strict=True):
+        for (python, until), seconds in zip(WAYS, ours, strict=True):
             work = "100 Python functions" if python else "100-step flow"
-            race(f"{work}, {until}", seconds, {"LangGraph": langgraph, "Hamilton": hamilton}, 5)
+            race(f"{work}, {until}", seconds, {"LangGraph": langgraph, "Hamilton": hamilton})
+
+    def cell(self) -> None:
+        seconds, _ = in_new_process(CELL, self._folder() / "axon.duckdb")
+        line("One call in a cell's loop, each a run of its own", shown(seconds), "")
 
     def what_if(self) -> None:
         first, again, corollary, reasons = side_by_side(
@@ -168,33 +185,32 @@ class Bench:
             peers.reasons_what_if(self._folder(), 10_000),
         )
         others = {"Corollary": corollary, "ftl-reasons": reasons}
-        race("What-if, 200 of 10,000 judgments, first on that source", first, others, 10)
-        race("The same, asked again", again, others, 10)
+        race("What-if, 200 of 10,000 judgments, first on that source", first, others)
+        race("The same, asked again", again, others)
 
     def million(self) -> None:
         small, large = side_by_side(21, *(workloads.what_if(self._store(size)) for size in (10_000, 1_000_000)))
         beside = f"{large / small:.2f}× the time among 10,000"
-        line("First what-if, 200 of 1,000,000", shown(large), beside, "at most 2×", verdict(large <= 2 * small))
+        line("First what-if, 200 of 1,000,000", shown(large), beside)
 
     def opening(self) -> None:
         seconds, peak = self._open(1_000_000)
-        work, met = "Import, open 1,000,000 judgments, first preview", seconds <= 3 and peak <= 1e9
-        line(work, f"{shown(seconds)}, {megabytes(peak)}", "", "3 s, 1 GB", verdict(met))
+        line("Import, open 1,000,000 judgments, first preview", f"{shown(seconds)}, {megabytes(peak)}", "")
 
     def par(self) -> None:
         ways = ("returned", "folded")
         times = side_by_side(9, *(workloads.parallel(self._folder(), 32, until=until) for until in ways))
         for until, seconds in zip(ways, times, strict=True):
             work, ratio = f"32 steps in `par`, a 200 ms model, {until}", seconds / SLEEP
-            line(work, shown(seconds), f"{ratio:.2f}× the sleep", "at most 1.2×", verdict(ratio <= 1.2))
+            line(work, shown(seconds), f"{ratio:.2f}× the sleep")
 
     def traces(self) -> None:
         [seconds] = side_by_side(3, workloads.trace_import(self._folder(), 1000))
-        line("Import a trace of 3,001 spans", shown(seconds), "", "", "")
+        line("Import a trace of 3,001 spans", shown(seconds), "")
 
     def load_ext(self) -> None:
         seconds, _ = in_new_process(LOAD, repeats=5)
-        line("`%load_ext axon_nb`", shown(seconds), "", "0.5 s", verdict(seconds <= 0.5))
+        line("`%load_ext axon_nb`", shown(seconds), "")
 
     def growth(self) -> None:
         header("Work", "Sizes", "Times", "Memory")
@@ -239,7 +255,7 @@ def main() -> None:
     print(f"{'CPU' if options.cpu else 'Wall-clock'} time. Load average at the start: {os.getloadavg()[0]:.1f}.")
     print(", ".join(f"{name} {version(name)}" for name in PACKAGES) + ".")
     if rows != ["growth"]:
-        header("Work", "axon-nb", "Beside it", "Target", "Result")
+        header("Work", "axon-nb", "Beside it")
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder), 10_000_000 if options.ten_million else 1_000_000)
         for row in rows:
