@@ -1,165 +1,143 @@
 """The way in: the user's code at the moment when it calls us."""
 
-import ast
 import asyncio
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
-from functools import lru_cache
 from typing import Any, NamedTuple
 
-from axon_nb.dataflow import exact, roots, stack
-from axon_nb.dataflow.calls import Reached, Visit
-from axon_nb.dataflow.context import Context, lock
-from axon_nb.dataflow.evaluator import Evaluator
-from axon_nb.dataflow.events import UNKNOWN, Event, Log, clock
-from axon_nb.dataflow.feeds import LITERAL, MADE, NOTHING, SHAPE, VERY, Call, Feed, Variable, functions_in, one
-from axon_nb.dataflow.memory import merged
-from axon_nb.dataflow.source import File, source_of
-
-_text = lru_cache(maxsize=4096)(lambda node: ast.unparse(node).partition("\n")[0])
+from axon_nb.dataflow import exact, feeds, known, stack
+from axon_nb.dataflow.activation import clock, too_long
+from axon_nb.dataflow.context import lock
+from axon_nb.dataflow.feeds import LITERAL, MADE, NOTHING, UNKNOWN, Call, Event, Feed, Log, Slice, functions_in, one
+from axon_nb.dataflow.memory import DEFINED, Memory
+from axon_nb.dataflow.roots import Roots
 
 
 class Caller:
-    _evaluated: Evaluator | None = None
-    limit = Evaluator.limit  # of the work on the frames around the one that calls
-    is_lost = False  # the source does not show how the call came to be made
+    _memory: Memory | None = None
+    _running: exact.Running = {}  # noqa: RUF012  it is replaced, and never changed
 
-    def __init__(self, context: Context, name: str) -> None:
+    def __init__(self, context: Roots, name: str) -> None:
         """`name` is that of the function that was called, or of the attribute that was read."""
         self.context, self.name = context, name
         with lock:
             self.levels, below = stack.walk(sys._getframe(1), context.code)
-            root, first = context.roots[-1], next(iter(below or self.levels), None)
-            is_home = threading.get_ident() == context.thread and not (below and root.running.cell)
+            above, first = context.roots[-1], next(iter(below or self.levels), None)
+            is_home = threading.get_ident() == context.thread and not (below and above.statement.cell)
             is_root = first and (first.frames[-1].f_code is context.code if context.is_run else is_home)
-            if first and first.site and not first.is_part and (is_root or (first.name == "<module>" and not below)):
-                root, self._is_rooted = roots.root_for(context, first), not below
-            else:  # a thread or a task belongs to the statement that is running
-                self._is_rooted = False
-            if site := root.frame and source_of(root.frame.f_code).site(root.frame.f_lasti):
-                roots.advance(context, root, site.statement)
-            self._sites = [site, *(level.site for level in self.levels)]
-            self._root, self.statement, above = root, root.running, root.running.activation
-            if not self._is_rooted:
-                task = (loop := asyncio._get_running_loop()) and asyncio.current_task(loop)
-                above = context.tasks.setdefault(id(task or threading.current_thread()), stack.Activation())
-            stack.activate(self.levels, above)
-        names = {name, *(level.name for level in self.levels)}
-        self._is_background = not (self._is_rooted or context.background.isdisjoint(names))
+            self.is_rooted, self._node, worker = False, None, 0
+            if first and not first.is_part and (is_root or (first.name == "<module>" and not below)):
+                above, self.is_rooted = context.root_for(first), not below
+            if not self.is_rooted:  # a thread or a task belongs to the statement that is running
+                if above.frame and (site := stack.source_of(above.frame.f_code).site(above.frame.f_lasti)).node:
+                    above.go_to(site.statement)
+                worker = id((asyncio._get_running_loop() and asyncio.current_task()) or threading.current_thread())
+            self.statement, self.steps = above.statement, {above: above.step}  # by activation, the outermost first
+            for level in self.levels:
+                if not level.is_part:
+                    above = above if level is first and self.is_rooted else above.called(self._node, level, worker)
+                    above.see(level)
+                    self.steps[above] = above.step
+                self._node = None if level.is_part else level.node
+        self.step = self.steps[above]
+        self._is_background = not (
+            self.is_rooted or context.background.isdisjoint([name, *(one.name for one in self.levels)])
+        )
 
     def note(self, event: Event) -> None:
         """The code gets the event's value."""
-        context, last = self.context, self.levels[-1] if self.levels else None
-        activations, is_direct = [level.activation for level in self.levels], bool(last and last.calls(self.name))
+        context, root, last = self.context, next(iter(self.steps)), self.levels[-1] if self.levels else None
+        is_direct, keys = bool(last and last.calls(self.name)), [((last and last.node) or "thread", self.name)]
+        owners = {level.owner for level in self.levels}
+        kind = known.FIXED if event.value is UNKNOWN else context.kind_of(event.value)
         with lock:
             event.time = next(clock)
-            for activation in filter(None, activations):
-                activation.seen = event.time
-            # The statement's logs are those of its own frame. A function's also tell its calls of one helper apart.
-            key, is_own = (last and last.node, self.name), self._is_rooted and type(self.statement.node) is not tuple
-            own = [(level.activation.logs, (level.node, *key)) for level in self.levels[is_own:] if level.activation]
-            for logs, at in (*own, (self.statement.logs, key)):
-                log = logs.get(at) or logs.setdefault(at, Log())
-                log.events.append(event)
-                log.is_direct &= is_direct
-                log.is_ordered &= is_direct and self._is_rooted and all(activations)
-                log.kinds |= set() if event.value is UNKNOWN else {context.kind_of(event.value)}
-            if self._is_background or self._root is context.roots[0]:
-                log.is_outside = True
+            self.statement.handed.events += [] if self.name in known.ADDING else [event]
+            for activation, step in self.steps.items():
+                activation.seen = event.time if self.is_rooted or activation is not root else activation.seen
+                for log in map(step.logs.__getitem__, keys if is_direct else [*keys, (None, self.name)]):
+                    log.events.append(event)
+                    log.owners |= owners
+                    log.is_direct &= is_direct
+                    log.is_ordered &= is_direct and self.is_rooted
+                    log.kinds |= {kind} - {known.FIXED, known.HANDLE}
+            if self._is_background or root is context.roots[0]:
+                self.steps[root].explained.update(keys)
                 writer = self.statement if self.statement.cell else context.last or self.statement
-                context.outside.leave(writer, one(MADE, Log([event]).since()))
+                context.outside.leave(writer, one(MADE, Slice(Log([event]), 0, 1)))
 
     @property
-    def evaluated(self) -> Evaluator:
-        if self._evaluated:
-            return self._evaluated
-        with lock:
-            e = self._evaluated = roots.evaluate(self.context, self._root, self._find)
-            if not e.visits:
-                given = self.context.everything() if self.levels or self.statement.node else NOTHING
-                e.visits, self.is_lost = [Visit(Call(None, rest=given | LITERAL), e.all_read(), e.variables)], True
-            for number, visit in enumerate(e.visits):
-                e.variables = merged(e.variables, visit.variables) if number else visit.variables
-            return e
-
-    def _find(self, e: Evaluator) -> None:
-        e.levels, e.name, e.is_exact = self.levels, self.name, self._is_rooted
-        e.limit = self.limit if self.levels[1:] else Evaluator.limit
-        e.running = [site.statement for site in self._sites if site]
-        with suppress(Reached):
-            with e.setting(level=self.levels[0] if self._is_rooted else None):
-                roots.go_through(e)
-            for number, level in enumerate(self.levels):  # it was called by a road that the source does not show
-                e.attempt, e.limit = level.owner, Evaluator.limit if level is self.levels[-1] else self.limit
-                if (
-                    hasattr(level.owner, "args")
-                    and not e.visits
-                    and (e.attempt, e.limit) not in self.statement.too_long
-                ):
-                    with e.setting(control=e.all_read(), is_exact=False, levels=self.levels[number:]):
-                        e.inline(*roots.on_its_own(self.context, level), handed=True)
+    def memory(self) -> Memory:
+        """How things stand where the call is made. It has no `calls` if the source does not show the way there."""
+        if self._memory is None:
+            with lock:
+                for activation, step in self.steps.items():  # the outermost first, since each begins from the last
+                    activation.before(step)
+                is_named = bool(self.levels) and (not self.name or self.levels[-1].calls(self.name))
+                memory = activation.entry(step, self._node, self.name, is_named=is_named)
+                self._running, is_direct, until = exact.Running(), memory.is_direct, 0
+                for activation in reversed(self.steps):
+                    self._running |= {activation.token: (activation.turns, until)} if is_direct else {}
+                    is_direct, until = is_direct and activation.is_direct, activation.began
+                self._memory = memory
+        return self._memory
 
     @property
     def calls(self) -> list[Call]:
-        return [visit.call for visit in self.evaluated.visits]
+        if self.memory.calls:
+            return [call for call, _ in self.memory.calls]
+        return [
+            Call(None, rest=LITERAL | (self.step.evaluated.anything() if self.levels or self.step.node else NOTHING))
+        ]
+
+    @property
+    def is_too_long(self) -> bool:
+        """It is made in a script in which every name soon reaches every other."""
+        return any(step.node in too_long for step in self.steps.values())
 
     def argument(self, position: int | None, keyword: str) -> Feed:
         return NOTHING.union(*(call.at(position, keyword) for call in self.calls))
 
-    def member(self, feed: Feed, step: Any) -> Feed:
-        with lock:
-            return self.evaluated.at_position(feed, step) if type(step) is int else self.evaluated.member(feed, step)
-
-    def given(self) -> exact.Grounds:
-        """What feeds the arguments of the library's call that the code is in. Its trace tells what it did with them."""
-        feed = self.evaluated.opened(NOTHING.union(*(call.all() for call in self.calls)), deep=True)
-        return self.grounds(frozenset(s for s in feed if s.use in (MADE, VERY, SHAPE) and not self.is_lost))
-
-    def written(self, text: str) -> Feed:
-        """An expression over a notebook's variables, for a magic."""
-        with lock, suppress(SyntaxError):
-            return Evaluator(self.context, self._root).value(File(ast.parse(text)).tree.body[0].value)  # type: ignore[attr-defined]
-        return self.context.everything()
-
     def grounds(self, feed: Feed, value: Any = UNKNOWN) -> exact.Grounds:
-        e, is_handles = self.evaluated, self.context.is_handles(value)
         with lock:
-            # Evidence and judgments speak for themselves where a script does not show how they were chosen.
-            in_script = not (self.statement.cell or self.context.is_run)
-            if (self.is_lost or (in_script and self.statement.too_long)) and is_handles and self.name:
+            memory, is_handles = self.memory, self.context.is_handles(value)
+            if is_handles and self.name and not memory.calls:  # they speak for themselves
                 return exact.Grounds({})
-            more = e.outside() if self._is_background and not is_handles else NOTHING
-            return exact.grounds_of(e, feed | e.ambient | more, value)
+            if self._is_background and not is_handles:
+                feed |= memory.outside()
+            found = exact.grounds_of(memory, feed | self.step.evaluated.ambient, value, self._running)
+            return found._replace(rest=self._sure(found.rest)) if is_handles else found
 
     def control(self) -> exact.Grounds:
         """What decided that the call is made."""
-        control = NOTHING.union(*(visit.control for visit in self.evaluated.visits))
         with lock:
-            return exact.Grounds({}, control and self.evaluated.grounds(control))
+            control = self.memory.control
+            if control >= feeds.LAZY:  # whoever draws from a generator may stop at any element
+                control |= feeds.unlisted(s for one, step in self.steps.items() for s in one.evaluated(step).anything())
+            return exact.Grounds(
+                {}, self._sure(exact.so_far(self.context, self.memory.grounds(control), self._running))
+            )
 
-    def outer(self, variable: Variable | None, *, as_committed: bool = False) -> Feed:
+    def _sure(self, feed: Feed) -> Feed:
+        """In a script that is too long, a guess at anything but a plain argument would flag all later calls."""
+        return frozenset(s for s in feed if feeds.trust_of(s) == feeds.FIRM) if feed and self.is_too_long else feed
+
+    def outer(self, function: Any, variable: Any, *, is_repair: bool = False) -> Feed:
         """What a variable of the function that is called rests on. Without one, the same of the outside."""
-        e = Evaluator(self.context, self._root) if as_committed else self.evaluated
-        if variable is None:
-            return e.outside()
-        scope, name = variable
-        scopes = [visit.function.scope for visit in e.visits if visit.function and visit.function.node is scope.node]
-        scopes = (scopes or [self.context.closures.get(scope.node, scope)]) if scope.node else [scope]
-        # It finds for itself what the functions in there mention.
-        feed = e.whole(NOTHING.union(*(e.held(one.variable(name)) for one in scopes)), mentions=False)
-        return frozenset(s for s in feed.union(*(f.defaults for f in functions_in(feed))) if s.use == MADE)
-
-    def site(self) -> tuple[str, str] | None:
-        """Where the call is made, for a person: a place, and the text there."""
-        node = self.levels[0].node if self._is_rooted else self.evaluated.visits[0].start
-        node = node or next((level.node for level in reversed(self.levels) if level.node), self.statement.node)
-        return (f"{self.statement.label}, line {node.lineno}", _text(node)) if hasattr(node, "lineno") else None
-
-    def recipe(self) -> list[Any]:
-        """What tells this call from the others of a cell when results change: its text, and its loops' plain values."""
-        return [*(_text(one.node) for one in reversed(self.levels) if one.node), *dict.fromkeys(self.evaluated.unfed)]
+        with lock:
+            root, step = next(iter(self.steps.items()))
+            memory = root.before(step) if is_repair else self.memory
+            feed = memory.outside() if variable is None else NOTHING
+            scopes = [variable[0]] if variable else []
+            if variable and variable[0].around:  # it closes over it
+                called = [one for _, one in memory.calls if one and one.node is function]
+                scopes = [one.scope for one in called or functions_in(memory.held((DEFINED, function)))] or scopes
+            for scope in scopes:  # it finds for itself what the functions in there mention
+                feed |= memory.whole(memory.held(scope.variable(variable[1])), mentions=False)
+            feed = feed.union(*(one.defaults for one in functions_in(feed)))
+            feed = exact.so_far(self.context, [strand for strand in feed if strand.use == MADE], self._running)
+            return self._sure(feed) if variable and variable[0].around else feed
 
 
 class Written(NamedTuple):

@@ -6,13 +6,12 @@ import inspect
 import sys
 import threading
 from contextlib import suppress
-from dataclasses import dataclass, field
-from types import CodeType, FrameType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from axon_nb.dataflow import known
-from axon_nb.dataflow.events import ASSUMED
 from axon_nb.dataflow.feeds import (
+    ASSUMED,
     CODE,
     KIND,
     LITERAL,
@@ -23,28 +22,14 @@ from axon_nb.dataflow.feeds import (
     Feed,
     Scope,
     Variable,
-    functions_in,
     loose,
     one,
 )
 from axon_nb.dataflow.outside import Statement, Store
-from axon_nb.dataflow.source import is_library, source_of
+from axon_nb.dataflow.stack import is_library, source_of
 
 lock = threading.RLock()
-is_quiet: dict[Any, bool] = {}  # by node: no call of this recorded function could change what its caller sees
-
-
-@dataclass(eq=False)
-class Root:
-    """The outermost frame that is followed. Its statements before the running one have been evaluated."""
-
-    code: CodeType | None
-    scope: Scope
-    running: Statement = field(default_factory=Statement)
-    waiting: list[Any] = field(default_factory=list)  # the last first
-    frame: FrameType | None = None
-    control: Feed = NOTHING  # what decided that it has not returned yet
-    returned: Feed = NOTHING
+loud: set[Any] = set()  # the agentic functions of which a call may have changed what its caller sees
 
 
 class Context:
@@ -55,14 +40,12 @@ class Context:
     is_run = wrote = False  # it is inside one; it has given a result to other code
 
     def __init__(self) -> None:
-        self.thread, self.roots = threading.get_ident(), [Root(None, Scope())]
+        self.thread = threading.get_ident()
         self.variables: dict[Variable, Feed] = {}
         self.stores: dict[Any, Feed] = {}  # by box
         self.outside, self.handed = Store(), Store(ASSUMED)
         self.background: set[str] = set()  # the functions that other code was given, and may call at any time
         self.writers: dict[str, Statement] = {}  # the last to bind each global
-        self.closures: dict[Any, Scope] = {}  # where each function was last defined
-        self.tasks: dict[int, Any] = {}  # the activations on each thread or task but the root's
         self._known: dict[int, tuple[Any, Feed]] = {}
         self.boxes: dict[int, Any] = {}  # of real objects
 
@@ -79,7 +62,8 @@ class Context:
         return NOTHING
 
     def everything(self) -> Feed:
-        return self.handed.read(self.roots[-1].running) | self.roots[-1].running.handed()
+        """All that Python was handed so far."""
+        raise NotImplementedError
 
     def held(self, variable: Variable) -> Feed:
         """One that no statement bound is taken as it is."""
@@ -87,9 +71,8 @@ class Context:
         if variable in self.variables or scope.values is None:
             return self.variables.get(variable, NOTHING)
         if name in scope.values:
-            return self.feed_of(value := scope.values[name]) | (
-                NOTHING if self.own_kind(value) in _OURS else self.inherited(variable)
-            )
+            is_ours = self.own_kind(value := scope.values[name]) in (known.OURS, known.SOURCES)
+            return self.feed_of(value) | (NOTHING if is_ours else self.inherited(variable))
         return self.feed_of(vars(builtins).get(name)) - LITERAL
 
     def kind_of(self, value: Any) -> str:
@@ -134,7 +117,6 @@ class Context:
 
 
 _WRAPPERS = (MethodType, functools.partial, staticmethod, classmethod, property, functools.cached_property)
-_OURS = (known.OURS, known.SOURCES)
 _modules: dict[int, Scope] = {}
 
 
@@ -160,7 +142,7 @@ def definition_of(function: Any) -> Def:
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # it is not assigned yet
             cells[name] = cell.cell_contents
-    return Def(function.__name__, node, Scope(scope, cells, values=cells, node=node) if cells else scope)
+    return Def(function.__name__, node, Scope(scope, cells, values=cells) if cells else scope)
 
 
 def is_users(code: Any) -> bool:
@@ -168,6 +150,11 @@ def is_users(code: Any) -> bool:
     found = code if isinstance(code, ModuleType) else sys.modules.get(code.__module__)
     file = vars(found).get("__file__") if found else None
     return not is_library(file) if file else found is None or found.__name__ == "__main__"
+
+
+def _is_written(name: str, member: Any) -> bool:
+    """Whether the user wrote a class's member, and not a library such as pydantic."""
+    return not name.startswith(("_", "model_")) or any(getattr(code.what, "node", None) for code in _code(member))
 
 
 def parts_of(value: Any, context: Context) -> list[Any]:
@@ -179,15 +166,11 @@ def parts_of(value: Any, context: Context) -> list[Any]:
             if isinstance(part, list | tuple | set | frozenset | dict):
                 queue += part.values() if isinstance(part, dict) else part
             elif isinstance(part, type) and is_users(part):
-                written = [member for name, member in vars(part).items() if not name.startswith(("_", "model_"))]
-                written += [
-                    member for member in vars(part).values() if any(f.node for f in functions_in(_code(member)))
-                ]
-                queue += [*part.__bases__, *written]
+                queue += [*part.__bases__, *(one for name, one in vars(part).items() if _is_written(name, one))]
             elif isinstance(part, _WRAPPERS):
-                queue += [
-                    getattr(part, name, None) for name in ("__func__", "__self__", "func", "fget", "args", "keywords")
-                ]
+                queue += (
+                    getattr(part, at, None) for at in ("__func__", "__self__", "func", "fget", "args", "keywords")
+                )
             elif is_users(type(part)) and not context.own_kind(part):
                 queue += [type(part), *getattr(part, "__dict__", {}).values()]
     return list(found.values())

@@ -1,24 +1,55 @@
 """Goes through a statement with feeds in place of values. It takes every branch, and repeats a loop till nothing grows.
 
-A loop that is running is gone through for all of its turns, and then once more with only the running turn's events.
+A loop of the statement is then gone through once more, for the calls in it, with only the events of their own turn.
 """
 
 import ast
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from copy import copy
 from functools import partial
+from types import ModuleType
 from typing import Any
 
 from axon_nb.dataflow import exact, feeds, known
 from axon_nb.dataflow.calls import Calls
+from axon_nb.dataflow.context import is_users, loud, module
 from axon_nb.dataflow.feeds import ANY, BOX, CUT, LITERAL, MADE, NOTHING, SHAPE, UNEVEN, Feed, inside, one, top, used_as
-from axon_nb.dataflow.memory import merged
-from axon_nb.dataflow.names import bound_in, turn_names
-from axon_nb.dataflow.source import called, is_drawn
+from axon_nb.dataflow.memory import DEFINED, merged
+from axon_nb.dataflow.names import bound_in, called, turn_names
+from axon_nb.dataflow.outside import trusted
 
 
 class Evaluator(Calls):
+    limit = 8000  # of its work
+    stamp: Any = None
+    unfed: frozenset[Any] = frozenset()  # the loops whose elements come from no result
+    targets: Collection[str] = ()  # the variables of the loops that it is in
+
+    def stamp_now(self) -> Any:
+        shared = len(self.step.root.logs) if self.step.root and self.has_handed_over else 0
+        return len(self.step.logs), shared, len(loud), [log.kinds for log in self.claimed.values()]
+
+    def go_through(self) -> "Evaluator":
+        """Again while it grows, if what is handed over may see what is stored after it."""
+        growth, node, variables = None, self.step.node, self.variables
+        while node and growth != self.growth and (growth is None or self.has_handed_over):
+            growth, self.variables, self.given_away = self.growth, dict(variables), frozenset()
+            feed = self.value(node)
+            self.returned |= NOTHING if isinstance(node, ast.stmt) else feed
+            self.is_running = False  # its own calls come before what it stores after them
+        return self
+
+    def anything(self) -> Feed:
+        """The grounds of what came by a road that the source does not show. Without source, all that came before."""
+        if not self.step.node:
+            return self.context.everything()
+        handed = feeds.Slice(self.statement.handed, 0, len(self.statement.handed.events))
+        return self.lasting(self.grounds(self.all_read()) | self.outside() | one(MADE, handed))
+
+    def all_read(self) -> Feed:
+        return self.whole(NOTHING.union(*(feed for _, feed in self.read)))
+
     def block(self, nodes: Sequence[Any]) -> None:
         for node in nodes:
             self.value(node)
@@ -30,8 +61,8 @@ class Evaluator(Calls):
         if self.steps > self.limit:
             raise RecursionError
         feed: Feed = getattr(self, f"_{type(node).__name__}", self._operation)(node) or LITERAL
-        if node in self.logged and isinstance(node, ast.expr) and not hasattr(node, "generators"):
-            feed |= self.left_over(node)
+        if node in self.logged and not isinstance(node, ast.stmt | ast.Attribute | ast.Call):
+            feed |= self.reads(node)
         if self.catches == "anything" and isinstance(node, ast.Call | ast.Subscript | ast.BinOp | ast.Assert):
             risks = self.grounds(s for s in feed if not s.at and (s.part or s.use == MADE or s in feeds.FOREIGN))
             self.jump(ast.Try, risks if isinstance(node, ast.Subscript) else feeds.unlisted(risks))
@@ -47,9 +78,8 @@ class Evaluator(Calls):
         return self.computed(node, whole) - {feeds.Strand(feeds.SOME, box) for box in top(feed, BOX)}
 
     def _Name(self, node: ast.Name) -> Feed:
-        self.names_read.add(variable := self.scope.variable(node.id))
-        feed = self.held(variable)
-        return self.drawn(node, feed) if any(strand.use in (BOX, feeds.SOME) for strand in feed) else feed
+        self.read.add((node.id, feed := self.held(self.scope.variable(node.id))))
+        return feed
 
     def _Constant(self, node: ast.Constant) -> Feed:
         return one(feeds.PLAIN, node.value) if type(node.value) is str else LITERAL
@@ -72,14 +102,25 @@ class Evaluator(Calls):
                 self.assign(element.value if isinstance(element, ast.Starred) else element, part)
         else:
             owner, key = self.value(target.value), getattr(target, "slice", ast.Constant(None))
-            if type(_key(key)) is not str:
-                self.change(
-                    owner, self.entry(key, feed | self.decided) | used_as(SHAPE, self.decided - feeds.LATER), SHAPE
-                )
-            else:  # the last turn's store stands, unless each turn has an object of its own
-                turns = () if getattr(target.value, "id", "") in self.targets else self.loops
-                self.change(owner, self.entry(key, feed.union(self.decided, *turns)), SHAPE)
-            self.stored_in_code(target, owner, feed)
+            # Under a fixed key the last turn's store stands, unless each turn has an object of its own.
+            turns = self.loops if type(_key(key)) is str and getattr(target.value, "id", "") not in self.targets else ()
+            shape = NOTHING if type(_key(key)) is str else used_as(SHAPE, self.decided - feeds.LATER)
+            self.change(owner, self.entry(key, feed.union(self.decided, *turns)) | shape, SHAPE)
+            self._stored_in_code(target, getattr(target, "attr", ""), owner, feed)
+
+    def _stored_in_code(self, target: Any, name: str, owner: Feed, feed: Feed) -> None:
+        """An assignment may change a module, a function or a class, or run a setter."""
+        codes, functions = top(owner, feeds.CODE), feeds.functions_in(owner)
+        variables = [(module(vars(code)), name) for code in codes if isinstance(code, ModuleType) and is_users(code)]
+        if functions and not any(type(strand.what) is object for strand in owner):
+            variables.append(self.scope.variable(getattr(target.value, "id", "")))
+        elif codes and not variables:
+            self.foreign(feeds.FOREIGN, feeds.Call(target, (feed,)))
+            self.put("stdout", LITERAL if name == "stdout" else NOTHING)
+        setters = [function for function in functions if function.name in (name, "__setattr__", "__setitem__")]
+        self.callbacks(setters, feeds.Call(target), self.whole(owner | feed, mentions=False) if setters else NOTHING)
+        self.change(owner, self.whole(owner) if name and owner >= feeds.OBJECT else NOTHING, None)  # as `df.columns`
+        self.variables |= {variable: self.held(variable) | self.whole(feed) | self.decided for variable in variables}
 
     def _AugAssign(self, node: ast.AugAssign) -> None:
         old, more = self.value(node.target), self.value(node.value)
@@ -135,8 +176,9 @@ class Evaluator(Calls):
                 self.bind(name, subject | self.held(self.scope.variable(name)))
             subject |= self.grounds(NOTHING.union(*map(self._operation, [case, *ast.walk(case.pattern)])))
         is_total = not case.guard and isinstance(case.pattern, ast.MatchAs) and not case.pattern.pattern
-        bodies = [case.body for case in node.cases] + [[]] * (not is_total)
-        self.either(self.grounds(subject), *(partial(self.block, body) for body in bodies))
+        self.either(
+            self.grounds(subject), *(partial(self.block, one.body) for one in node.cases), *[list] * (not is_total)
+        )
 
     def _leave(self, node: Any) -> None:
         """What follows a jump happens only if the jump does not. A break also depends on which turn comes first."""
@@ -189,91 +231,85 @@ class Evaluator(Calls):
     # Loops
 
     def _For(self, node: Any) -> None:
-        def turn() -> None:
+        def turn() -> Feed:
             if isinstance(node, ast.While):
                 self.jump(ast.Break, self.grounds(self.value(node.test)))
             self.block(node.body)
+            return NOTHING
 
-        stopped = self.loop(node, NOTHING if isinstance(node, ast.While) else self.value(node.iter), turn)
+        around = self.jumps.get(ast.Break, NOTHING)
+        self.loop(node, over := NOTHING if isinstance(node, ast.While) else self.value(node.iter), turn)
+        stopped, self.jumps[ast.Break] = self.jumps.get(ast.Break, NOTHING), around
+        if stopped and feeds.functions_in(over):  # what is left in a generator
+            self.change(over, stopped, None)
         self.either(stopped, partial(self.block, node.orelse), list)
 
     _AsyncFor = _While = _For
 
-    def loop(self, node: Any, over: Feed, body: Callable[[], Any]) -> Feed:
-        """Returns what decided when it stopped."""
-        level, shape, around = self.level, self.shape_of(over), dict(self.jumps)
+    def loop(self, node: Any, over: Feed, body: Callable[[], Feed]) -> Feed:
+        """Returns what the body gives in any turn."""
+        shape, around = self.shape_of(over), self.jumps.get(ast.Continue, NOTHING)
 
-        def turn() -> None:
+        def turn() -> Feed:
             before, first, members = dict(self.variables), len(self.exits), self.opened(over)
             named = {strand for strand in members if strand.at and type(strand.at[0]) is str}  # it gets only the keys
             element = self.member(members - named) | (LITERAL if named else NOTHING)
             if not isinstance(node, ast.While):
                 self.assign(node.target, element)
-            for name in turn_names(node) if self.level else ():
-                value, variable = level.value_of(name, node), self.scope.variable(name)  # type: ignore[union-attr]
-                self.variables[variable] = exact.narrowed(self, self.variables[variable], value)
-                self.unfed += [value] * (type(value) in (str, int, float) and not self.grounds(element) - CUT)
+            if self.turn is node:
+                self.unfed |= set() if self.grounds(element) - CUT else {node}
+                for name in turn_names(node):
+                    variable, turn = self.scope.variable(name), feeds.Turn(self.step.activation, node, name)
+                    self.variables[variable] = exact.pinned(self.variables[variable], turn)
             chosen = self.grounds(strand for strand in element if not strand.at and strand.use in (MADE, feeds.KIND))
             with self.setting(control=self.control | feeds.unlisted(chosen)):
-                body()
-            self.jumps[ast.Continue] = around.get(ast.Continue, NOTHING)
+                found = body()
+            self.jumps[ast.Continue] = around
             self.join_exits(first)
             # What a variable ends as depends on which turns there were.
             for variable, feed in self.variables.items():
                 if shape and feed != before.get(variable) and self.depths.get(variable[0], 0) < len(self.loops):
                     self.variables[variable] = feed | shape | CUT
+            return found
 
         with self.setting(loops=(*self.loops, shape), targets=(*self.targets, *turn_names(node))):
-            self.all_turns(node, turn)
-            if level and level.activation and node in level.loops:
-                ever = dict(self.variables)
-                with self.setting(since=max(self.since, level.activation.turns[node][1]), turn=node):
+            with self.setting(is_running=False):
+                found = self.repeat(turn)
+            if self.is_running:  # nothing is kept of it but its visits
+                names = ("variables", "stores", "jumps", "exits", "growth", "returned")
+                with self.setting(turn=node, **{name: copy(getattr(self, name)) for name in names}):
                     turn()
-                self.variables = merged(ever, self.variables)
-        stopped, self.jumps[ast.Break] = self.jumps.get(ast.Break, NOTHING), around.get(ast.Break, NOTHING)
-        if stopped and feeds.functions_in(over):  # what is left in a generator
-            self.change(over, stopped, None)
-        return stopped
-
-    def all_turns(self, node: Any, turn: Callable[[], Any]) -> None:
-        """For the outermost running loop of a frame, this is the same at each call until there is another log."""
-        own = self.level.activation if self.level and self.level.loops[:1] == (node,) else None
-        key = (node, self.ambient, own and len(own.logs), [len(log.kinds) for log in self.statement.logs.values()])
-        if own and self.is_exact and own.known[0] == key:
-            return vars(self).update({name: copy(value) for name, value in own.known[1].items()})
-        with self.setting(level=None, is_open=self.is_open or bool(own)):
-            self.repeat(turn)
-        if own and self.is_exact:
-            names = ("variables", "stores", "jumps", "found", "claimed", "names_read")
-            own.known = (key, {name: copy(getattr(self, name)) for name in names})
+        return found
 
     def _ListComp(self, node: Any) -> Feed:
-        if isinstance(node, ast.GeneratorExp) and called(node.parent) not in known.DRAWING and node not in self.active:  # type: ignore[attr-defined]
-            return self.deferred(feeds.Def("<genexpr>", node, self.scope), feeds.Call(node), is_drawn(node))
-        found = [self.new(node)]
+        def turns(generators: list[Any], over: Feed, chosen: Feed) -> Feed:
+            return self.loop(generators[0], over, partial(turn, generators, chosen)) | used_as(
+                SHAPE, self.shape_of(over)
+            )
 
-        def turn(generators: list[Any], chosen: Feed) -> None:
-            with self.setting(control=self.control):
-                for test in generators[0].ifs:
-                    chosen |= self.grounds(self.value(test))
-                    self.control |= chosen
-                    found.append(used_as(SHAPE, chosen) | UNEVEN)
-                if generators[1:]:
-                    found.append(used_as(SHAPE, self.shape_of(over := self.value(generators[1].iter))) | UNEVEN)
-                    self.loop(generators[1], over, partial(turn, generators[1:], chosen))
-                elif isinstance(node, ast.DictComp):
-                    found.append(self.entry(node.key, self.value(node.value) | chosen))
-                else:  # a recorded call knows what decided it
-                    feed = self.value(node.elt)
-                    is_call = (node.elt, called(node.elt)) in self.claimed
-                    found.append(inside(feed if is_call else feed | chosen, ANY))
+        def turn(generators: list[Any], chosen: Feed) -> Feed:
+            for test in generators[0].ifs:
+                chosen |= self.grounds(self.value(test))
+                self.control |= chosen
+            shape = used_as(SHAPE, chosen) | UNEVEN if generators[0].ifs or generators[1:] else NOTHING
+            if generators[1:]:
+                return shape | turns(generators[1:], self.value(generators[1].iter), chosen)
+            if isinstance(node, ast.DictComp):
+                return shape | self.entry(node.key, self.value(node.value) | chosen)
+            feed = self.value(node.elt)
+            is_call = (node.elt, called(node.elt)) in self.claimed  # which knows what decided it
+            return shape | inside(feed if is_call else feed | chosen, ANY)
 
-        found.append(used_as(SHAPE, self.shape_of(over := self.value(node.generators[0].iter))))
+        first = self.value(node.generators[0].iter)
         with self.setting(scope=self.scope_for(node, self.scope, bound_in(one.target for one in node.generators))):
-            self.loop(node.generators[0], over, partial(turn, node.generators, NOTHING))
-        return self.computed(node, NOTHING.union(*found)) if isinstance(node, ast.SetComp) else NOTHING.union(*found)
+            found = turns(node.generators, first, NOTHING) | self.new(node)
+        return self.computed(node, found) if isinstance(node, ast.SetComp) else found
 
-    _SetComp = _DictComp = _GeneratorExp = _ListComp
+    _SetComp = _DictComp = _ListComp
+
+    def _GeneratorExp(self, node: Any) -> Feed:
+        function = one(feeds.CODE, feeds.Def("<genexpr>", node, self.scope))
+        return self._ListComp(node) if known.is_drawn(node) else self.lazily(node, function, self._ListComp, node)
 
     # Displays and members
 
@@ -304,20 +340,14 @@ class Evaluator(Calls):
     def _Attribute(self, node: ast.Attribute) -> Feed:
         return self.attribute(node, self.value(node.value), node.attr)
 
-    def at_position(self, feed: Feed, step: Any) -> Feed:
-        return self.member(feed, step) | self.shape_of(
-            frozenset(s for s in feed if s.use != feeds.VERY and s not in UNEVEN)
-        )
-
     def _Subscript(self, node: ast.Subscript) -> Feed:
         owner, index, step = self.value(node.value), self.value(node.slice), _key(node.slice)
         if isinstance(node.slice, ast.Slice):
             # Unless it is the first few, an element leaves it when another source is withdrawn.
-            moved = {
-                s._replace(what=s.what._replace(trust="firm")) for s in self.shape_of(owner) if feeds.is_listing(s)
-            }
-            chosen = self.grounds(index) | self.shape_of(owner) | (moved if node.slice.lower else NOTHING)
-            return self.elements(owner) | self.new(node) | chosen | CUT
+            shape = self.shape_of(owner)
+            listed = frozenset(s for s in shape if feeds.trust_of(s) == feeds.LISTED and not s.what.where)
+            moved = trusted(listed, feeds.FIRM) if node.slice.lower else NOTHING
+            return self.elements(owner) | self.new(node) | self.grounds(index) | shape | moved | CUT
         is_key = type(step) is str or _is_name(index, node.slice) or top(index, feeds.PLACE) == [self.shape_of(owner)]
         if is_key and self.catches != "anything":
             return self.member(owner, step) | self.grounds(strand for strand in index if strand.use != feeds.PLACE)
@@ -326,8 +356,7 @@ class Evaluator(Calls):
     # Functions and classes
 
     def _Await(self, node: ast.Await) -> Feed:
-        with self.setting(awaits=True):
-            return self.value(node.value)
+        return self.awaited(self.value(node.value))
 
     def _Yield(self, node: Any) -> Feed:
         self.returned |= self.whole(self._operation(node).union(self.decided, CUT, *self.loops))
@@ -338,18 +367,16 @@ class Evaluator(Calls):
     def _Lambda(self, node: Any) -> Feed:
         defaults = self.whole(self._operation(node.args)) if node.args.defaults or node.args.kw_defaults else NOTHING
         scope = (self.scope.around or self.scope) if type(node.parent) is ast.ClassDef else self.scope
-        self.context.closures[node] = scope
-        return one(feeds.CODE, feeds.Def(getattr(node, "name", "<lambda>"), node, scope, defaults))
+        feed = one(feeds.CODE, feeds.Def(getattr(node, "name", "<lambda>"), node, scope, defaults))
+        self.variables[DEFINED, node] = feed
+        return feed
 
     def _FunctionDef(self, node: Any) -> None:
         if isinstance(node, ast.ClassDef):
-            bases, scope = (
-                self.whole(NOTHING.union(*map(self.value, node.bases))),
-                feeds.Scope(self.scope, bound_in(node.body)),
-            )
-            with self.setting(scope=self.scope_for(node, self.scope, scope.names)):
+            bases = self.whole(NOTHING.union(*map(self.value, node.bases)))
+            with self.setting(scope=self.scope_for(node, self.scope, bound_in(node.body))):
                 self.block(node.body)
-                members = [self.held((self.scope, name)) for name in scope.names]
+                members = [self.held((self.scope, name)) for name in self.scope.names]
             feed = self.whole(bases.union(*members, one(feeds.KIND, known.CLASS)), mentions=False)
         else:
             feed = self._Lambda(node)
@@ -362,15 +389,14 @@ class Evaluator(Calls):
     def _Call(self, node: ast.Call) -> Feed:
         method = node.func if isinstance(node.func, ast.Attribute) else None
         callee, arguments, rest = self.value(method.value if method else node.func), [], NOTHING
-        with self.setting(awaits=self.awaits or called(node) == "run"):
-            for argument in node.args:
-                if isinstance(argument, ast.Starred):
-                    rest |= self.member(feed := self.value(argument.value)) | used_as(SHAPE, self.shape_of(feed))
-                elif rest:
-                    rest |= self.value(argument) | UNEVEN
-                else:
-                    arguments.append(self.value(argument))
-            named = [(keyword.arg, self.value(keyword.value)) for keyword in node.keywords]
+        for argument in node.args:
+            if isinstance(argument, ast.Starred):
+                rest |= self.member(feed := self.value(argument.value)) | used_as(SHAPE, self.shape_of(feed))
+            elif rest:
+                rest |= self.value(argument) | UNEVEN
+            else:
+                arguments.append(self.value(argument))
+        named = [(keyword.arg, self.value(keyword.value)) for keyword in node.keywords]
         rest = rest.union(*(self.member(feed) | LITERAL for name, feed in named if not name))
         call = feeds.Call(node, tuple(arguments), tuple((name, feed) for name, feed in named if name), rest)
         return self.method(callee, method.attr, call) if method else self.call(callee, call)
@@ -383,4 +409,4 @@ def _key(node: Any) -> Any:
 def _is_name(index: Feed, node: Any) -> bool:
     """Whether a key is a source or its name, which no other source's entry can take."""
     is_whole = isinstance(node, ast.Name) or getattr(node, "attr", "") == "name"
-    return is_whole and not (top(index, feeds.PLACE) or index >= CUT) and any(map(feeds.is_listing, index))
+    return is_whole and not (top(index, feeds.PLACE) or index >= CUT) and feeds.LISTED in map(feeds.trust_of, index)

@@ -1,14 +1,17 @@
 """A look at the real value, to see which of the results and sources that it might hold are in it."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from axon_nb.dataflow import feeds, known
-from axon_nb.dataflow.events import UNKNOWN, Event, Log, Slice
-from axon_nb.dataflow.feeds import ANY, KEY, MADE, NOTHING, PLAIN, VERY, Feed, Strand, is_listing
+from axon_nb.dataflow.context import Context
+from axon_nb.dataflow.feeds import ANY, KEY, LISTED, MADE, NOTHING, UNKNOWN, VERY, Event, Feed, Slice, Strand, trust_of
 from axon_nb.dataflow.memory import Memory
 
 Position = tuple[Any, ...]
 Things = dict[Position, tuple[Event, Position]]  # the very objects in a value: each is an event's, or a part of that
+# By activation: its loops' variables and when their turns began, and when it made the call that is running.
+Running = dict[object, tuple[dict[Any, tuple[dict[str, Any], int]], int]]
 
 
 class Grounds(NamedTuple):
@@ -43,7 +46,7 @@ def _found(strand: Strand, value: Any) -> list[Strand]:
     for number, event in enumerate(log.events[done:], done):
         for position, member in _places(event.value, part):
             if event.elements and part and type(position[0]) is int and position[0] < len(event.elements):
-                piece = Strand(VERY, Log([event.elements[position[0]]]).since(), (), part[1:])
+                piece = Strand(VERY, Slice(feeds.Log([event.elements[position[0]]]), 0, 1), (), part[1:])
             else:
                 piece = Strand(VERY, Slice(log, number, number + 1), (), part)
             index.setdefault(id(member), []).append((number, piece, member))
@@ -53,34 +56,69 @@ def _found(strand: Strand, value: Any) -> list[Strand]:
     return [Strand(MADE, piece.what) if value is UNKNOWN or ANY in piece.part else piece for piece in pieces]
 
 
-def narrowed(memory: Memory, feed: Feed, value: Any) -> Feed:
-    """The feed of a variable whose value is known. A list may have held other results before, so it keeps them all."""
-    context, found = memory.context, set[Strand]()
-    if value is not UNKNOWN and context.kind_of(value) in (known.FIXED, known.HANDLE):  # nothing can be stored in it
-        very = frozenset(strand for strand in feed if strand.use in (VERY, feeds.PLACE) and not strand.at)
-        feed = very | memory.scalar(feed - very) - (feeds.LITERAL - feed)
+def pinned(feed: Feed, turn: feeds.Turn) -> Feed:
+    """That of a loop's variable or of a parameter, whose real value will show which of the events it holds."""
+    loose = {strand for strand in feed if strand.use == VERY or trust_of(strand) == LISTED}
+    return (feed - loose).union(s._replace(what=s.what._replace(turn=turn._replace(strand=s))) for s in loose)
+
+
+def narrowed(context: Context, strand: Strand, value: Any) -> list[Strand]:
+    """For a variable whose value is known. A list may have held other results before, so it keeps them all."""
+    [(_, member)] = [((), UNKNOWN)] if ANY in strand.at or KEY in strand.at else _places(value, strand.at)
+    if strand.use == VERY and member is not UNKNOWN and (pieces := _found(strand, member)):
+        return list(feeds.inside([*pieces, *_found(strand, UNKNOWN)], *strand.at))
+    if trust_of(strand) == LISTED and (context.own_kind(member) == known.HANDLE or type(member) is str):
+        return [strand._replace(what=own.what) for own in context.listing(member)] or [strand]
+    return [strand]
+
+
+def unchanging(memory: Memory, feed: Feed, value: Any) -> Feed:
+    """Nothing can be stored in a variable that holds a number, a text or a source."""
+    if value is UNKNOWN or memory.context.kind_of(value) not in (known.FIXED, known.HANDLE):
+        return feed
+    very = frozenset(strand for strand in feed if strand.use in (VERY, feeds.PLACE) and not strand.at)
+    feed = very | memory.scalar(feed - very) - (feeds.LITERAL - feed)
+    return feed - feeds.CUT if memory.context.own_kind(value) else feed
+
+
+def so_far(context: Context, feed: Iterable[Strand], running: Running) -> Feed:
+    """With only the events that there have been, and of a running loop only those of its turn."""
+    found = set()
     for strand in feed:
-        [(_, member)] = [((), UNKNOWN)] if {ANY, KEY} & {*strand.at} else _places(value, strand.at)
-        if strand.use == VERY and member is not UNKNOWN and (pieces := _found(strand, member)):
-            found |= feeds.inside([*pieces, *_found(strand, UNKNOWN)], *strand.at)
-        elif is_listing(strand) and (context.own_kind(member) == known.HANDLE or type(member) is str):
-            found |= {strand._replace(what=own.what) for own in context.listing(member)} or {strand}
-        else:
+        if type(strand.what) is not Slice:
             found.add(strand)
-    return frozenset(found) - feeds.CUT if context.own_kind(value) else frozenset(found)
+            continue
+        log, start, end, trust, where, turn = strand.what
+        turns, until = running.get(turn and turn.activation, (None, None))
+        if turn and turns and turn.name:
+            value = turns[turn.loop][0][turn.name] if turn.loop in turns else UNKNOWN
+            for before in so_far(context, [turn.strand], running):
+                for use, what, _, part in narrowed(context, before, value):
+                    what = what._replace(trust=trust, where=where)
+                    if strand.use == use == VERY:
+                        found.add(Strand(VERY, what, strand.at, (*part, *strand.part[len(before.part) :])))
+                    else:
+                        found.add(Strand(MADE if strand.use == VERY else strand.use, what, strand.at))
+            continue
+        if turn and turns and turn.loop in turns:
+            start = log.count_before(turns[turn.loop][1])
+        if start < (end := log.count_before(until) if until else min(end, len(log.events))):
+            found.add(Strand(strand.use, Slice(log, start, end, trust, where), strand.at, strand.part))
+    return frozenset(found)
 
 
-def grounds_of(memory: Memory, feed: Feed, value: Any) -> Grounds:
+def grounds_of(memory: Memory, feed: Feed, value: Any, running: Running) -> Grounds:
     """Of an argument."""
-    context, feed, rest = memory.context, memory.opened(feed, deep=True), set[Strand]()
+    context, rest = memory.context, set[Strand]()
+    feed = so_far(context, memory.opened(feed, deep=True), running)
     is_cut = any(strand.what == "cut" for strand in feed)
     found: dict[Position, set[Strand]] = {}
     for strand in feed:
         if strand.use == VERY:
             rest |= _match(strand, feed, value, found, is_cut)
         elif type(strand.what) is not object:
-            grounds = memory.grounds([strand])
-            if any(map(is_listing, grounds)) and all(context.is_handles(v) for _, v in _places(value, strand.at)):
+            grounds = so_far(context, memory.grounds([strand]), running)
+            if LISTED in map(trust_of, grounds) and all(context.is_handles(v) for _, v in _places(value, strand.at)):
                 grounds = feeds.unlisted(grounds)  # evidence speaks for itself
             rest |= grounds
     things = {}
@@ -95,12 +133,10 @@ def grounds_of(memory: Memory, feed: Feed, value: Any) -> Grounds:
 
 def _match(strand: Strand, feed: Feed, value: Any, found: dict[Position, set[Strand]], is_cut: bool) -> Feed:
     """Puts the very objects into `found`, and returns what the value rests on in another way."""
-    places, (log, start, end, _, _) = _places(value, strand.at), strand.what
-    others = [s for s in feed if s.use in (PLAIN, VERY) and s is not strand and _covers(s.at, strand.at)]
+    places, (log, start, end, *_) = _places(value, strand.at), strand.what
+    others = [s for s in feed if s.use in (feeds.PLAIN, VERY) and s is not strand and _covers(s.at, strand.at)]
     # One expression's results, gathered as they came: then even equal ones can be told apart.
-    is_gathered = (
-        log.is_ordered and len(places) == min(end, len(log.events)) - start and not (others or is_cut or strand.part)
-    )
+    is_gathered = log.is_ordered and len(places) == end - start and not (others or is_cut or strand.part)
     if is_gathered and all(member is log.events[n].value for n, (_, member) in enumerate(places, start)):
         found |= {place: {Strand(VERY, Slice(log, n, n + 1))} for n, (place, _) in enumerate(places, start)}
         return NOTHING

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+import sys
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from axon_nb.dataflow import known
-from axon_nb.dataflow.events import LISTED
 
 # What a strand says
 VERY = "very"  # it may be the very object of one of these events
@@ -20,8 +21,60 @@ CODE = "code"  # it may be this function or module
 SOME = "some"  # it may be this box or code, or hold it anywhere
 KIND = "kind"  # one of the kinds in `known`
 
+# How far an event counts
+FIRM = "firm"
+PRESENT = "present"  # it only matters that the call had a value
+LISTED = "listed"  # not at all for one source or judgment, to which it does not matter what stood beside it
+LEFT = "left"  # an earlier statement left it outside. If it has fallen, that statement has to run again.
+ASSUMED = "assumed"  # while it stands, since nothing could be run again to replace it
+GUESSED = "guessed"  # only the sources under it: it was replaced, or a fresh run would not have got to it yet
+
+UNKNOWN: Any = object()
 ANY, KEY = ("any",), ("key",)  # steps from a value to a member, besides an index and a key
 DEEPEST, _LOOSE = 4, {VERY: MADE, SHAPE: MADE, BOX: SOME, CODE: SOME}
+
+
+@dataclass(eq=False)
+class Event:
+    """A recorded call ended, or Python read a judgment or some evidence."""
+
+    ground: Any  # what it stands for, which only the runtime understands
+    value: Any = UNKNOWN  # what the code got, unless that was an exception
+    elements: Sequence[Event] = ()  # of a list, if each has grounds of its own
+    time: int = 0
+
+
+@dataclass(eq=False)
+class Log:
+    """The events of one expression."""
+
+    events: list[Event] = field(default_factory=list)
+    kinds: frozenset[str] = frozenset()  # of those of their values that can be changed
+    owners: frozenset[Any] = frozenset()  # the functions that they were made under
+    memo: dict[Any, Any] = field(default_factory=dict)
+    is_direct: bool = True  # the expression names the function that was called
+    is_ordered: bool = True  # they ended in the order in which the source makes them
+
+    def count_before(self, time: int) -> int:
+        return bisect_left(self.events, time, key=lambda event: event.time)
+
+
+class Turn(NamedTuple):
+    """Only the events of a loop's running turn count, if a call shows that it is running."""
+
+    activation: object
+    loop: Any = None
+    name: str = ""  # a variable. Then it is those events of `strand` whose very objects that holds.
+    strand: Any = None
+
+
+class Slice(NamedTuple):
+    log: Log
+    start: int = 0
+    end: int = sys.maxsize  # with those that are yet to come
+    trust: str = FIRM
+    where: str = ""  # the cell that left it outside, or `OURS` for what a session that it holds could tell
+    turn: Turn | None = None
 
 
 class Strand(NamedTuple):
@@ -31,16 +84,12 @@ class Strand(NamedTuple):
     part: tuple[Any, ...] = ()  # of the events' values
 
 
-Feed = frozenset[Strand]
-
-
 @dataclass(eq=False)
 class Scope:
     around: Scope | None = None
     names: Collection[str] = ()
     globals: Collection[str] = ()
     values: dict[str, Any] | None = None  # the real ones, of a module or a closure
-    node: Any = None  # the function whose real closure it is
 
     def variable(self, name: str) -> Variable:
         scope, is_global = self, False
@@ -49,6 +98,7 @@ class Scope:
         return scope, name
 
 
+Feed = frozenset[Strand]
 Variable = tuple[Scope, str]
 
 
@@ -60,6 +110,7 @@ class Def(NamedTuple):
     scope: Scope
     defaults: Feed = frozenset()
     recorded: str = ""  # the decorator of ours that it has
+    waiting: tuple[Def, Call] | None = None  # it is a coroutine, which makes this call when it is awaited
 
 
 class Call(NamedTuple):
@@ -67,12 +118,10 @@ class Call(NamedTuple):
     arguments: tuple[Feed, ...] = ()
     keywords: tuple[tuple[str, Feed], ...] = ()
     rest: Feed = frozenset()  # what may go to any parameter
+    is_handed: bool = False  # it is made elsewhere than it is written
 
     def all(self) -> Feed:
         return self.rest.union(*self.arguments, *(feed for _, feed in self.keywords))
-
-    def shifted(self) -> Call:
-        return self._replace(arguments=self.arguments[1:])
 
     def at(self, position: int | None, keyword: str = "") -> Feed:
         is_given = position is not None and position < len(self.arguments)
@@ -115,9 +164,9 @@ def inside(feed: Iterable[Strand], *steps: Any) -> Feed:
     return frozenset(one if len(one.at) <= DEEPEST else loose(one) for one in placed)
 
 
-def is_listing(strand: Strand) -> bool:
-    return getattr(strand.what, "trust", None) == LISTED
+def trust_of(strand: Strand) -> str | None:
+    return strand.what.trust if type(strand.what) is Slice else None
 
 
 def unlisted(feed: Iterable[Strand]) -> Feed:
-    return frozenset(strand for strand in feed if not is_listing(strand)) - CUT
+    return frozenset(strand for strand in feed if trust_of(strand) != LISTED) - CUT

@@ -1,17 +1,36 @@
 """Variables and mutable objects during one evaluation, and what decided that it has got this far."""
 
-from collections.abc import Callable, Iterable
-from typing import Any, Self
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
 
 from axon_nb.dataflow import feeds, known
-from axon_nb.dataflow.context import Context, Root
-from axon_nb.dataflow.events import ASSUMED, Slice
-from axon_nb.dataflow.feeds import ANY, BOX, KIND, MADE, NOTHING, SHAPE, SOME, VERY, Feed, Strand, Variable, one
+from axon_nb.dataflow.context import Context
+from axon_nb.dataflow.feeds import ANY, BOX, KIND, MADE, NOTHING, SHAPE, SOME, VERY, Feed, Scope, Strand, Variable, one
 from axon_nb.dataflow.names import Names
-from axon_nb.dataflow.outside import is_result, trusted
+from axon_nb.dataflow.outside import Statement, trusted
 
 Variables = dict[Variable, Feed]
 BEFORE = one("before", None)  # a variable may still hold what it held before the statement
+OUTSIDE, WRITTEN = "outside", "written"  # boxes for what it gives to other code, and for the part that may last
+DEFINED = Scope()  # by node, each function as it was last defined
+_STORE = one(KIND, known.OURS) | one(KIND, known.SOURCES)
+
+
+@dataclass(eq=False)
+class Step:
+    """One run of one statement."""
+
+    node: Any
+    activation: object
+    logs: dict[Any, feeds.Log]  # by node, and by the name of the function or attribute
+    root: Step | None = None  # the outermost one, whose logs also have the events of other threads and tasks
+    since: int = 0  # none of those was for it before this time
+    explained: set[Any] = field(default_factory=set)  # the logs that have joined the outside
+    evaluated: Any = None
 
 
 def merged(first: Variables, second: Variables) -> Variables:
@@ -20,43 +39,62 @@ def merged(first: Variables, second: Variables) -> Variables:
 
 
 class Memory:
-    """Nothing of it reaches the context until the statement has ended."""
+    """It is a copy, so nothing of it reaches the context until its statement has ended."""
 
-    steps, limit = 0, 6000  # of work
-    path: tuple[Any, ...] = ()  # the calls that it is in
-    turn: Any = None  # the running loop or function whose present turn it is in
+    steps = growth = 0  # of work, and of the stores
+    path: tuple[Any, ...] = ()  # the calls that it is in, and their functions
+    turn: Any = None  # the loop whose running turn it is going through
     loops: tuple[Feed, ...] = ()  # for each that it is in, what decided its turns
-    under = NOTHING  # what decided that the function which it is in was called. Its own variables do not rest on that.
     ambient = NOTHING  # events that came by a road which the source does not show. They may be in anything.
+    control = under = returned = _left = NOTHING  # `under` decided the call that it is in, but not its own variables
     within: Feed | None = None  # it is in a recorded function, only to see what that changes. These are its results.
+    is_spent = False  # its statement is too long, so the outside has been given all that its functions mention
+    is_direct = False  # it is kept for a call that is made where it is written
 
-    def __init__(self, context: Context, root: Root) -> None:
-        self.context, self.statement, self.scope, self.control = context, root.running, root.scope, root.control
-        self.variables: Variables = {}
-        self.stores: dict[Any, Feed] = {}  # by box. Under None is what it gives to the outside.
+    def __init__(
+        self, context: Context, statement: Statement, before: Memory | None, scope: Scope | None = None
+    ) -> None:
+        self.context, self.statement = context, statement
+        self.scope: Scope = scope or (before.scope if before else Scope())
+        self.variables: Variables = dict(before.variables) if before else {}
+        self.stores: dict[Any, Feed] = dict(before.stores) if before else {}  # by box
+        self.control, self.under = (before.decided, before.under) if before else (NOTHING, NOTHING)
         self.jumps: dict[type, Feed] = {}  # what decided that no break, return or exception has led elsewhere
-        self.made, self.depths, self._left = root.running.made, root.running.depths, NOTHING
-        self.names_read: set[Variable] = set()
-        self._earlier: list[dict[str, Any]] = []
-        self.growth = 0
+        self.exits: list[Variables] = []  # as they stood at each of those
+        self.made: dict[Any, Any] = {}  # its boxes and scopes
+        self.depths: dict[Any, int] = {}  # in how many loops each of them was made
+        self.calls: dict[Any, Any] = {}  # that it is kept for, with their functions: where each began in the statement
 
-    def setting(self, **fields: Any) -> Self:
-        """For a `with`. An exception leaves all as it was where that was raised."""
-        self._earlier.append({name: getattr(self, name) for name in fields})
-        vars(self).update(fields)
+    def merge(self, other: Memory) -> Memory:
+        self.variables, self.control = merged(self.variables, other.variables), self.control | other.control
+        self.stores |= {box: self.stores.get(box, NOTHING) | feed for box, feed in other.stores.items()}
+        self.calls |= other.calls
         return self
 
-    def __enter__(self) -> None: ...
+    def jump(self, kind: type, decided: Feed) -> None:
+        self.jumps[kind] = self.jumps.get(kind, NOTHING) | decided
 
-    def __exit__(self, error: Any, *_: object) -> None:
-        vars(self).update({} if error else self._earlier.pop())
+    def join_exits(self, first: int) -> None:
+        for variables in self.exits[first:]:
+            self.variables = merged(self.variables, variables)
+        self.exits[first:] = [dict(self.variables)] * bool(self.exits[first:])
 
-    def repeat(self, work: Callable[[], Any]) -> None:
+    @contextmanager
+    def setting(self, **fields: Any) -> Iterator[None]:
+        before = {name: getattr(self, name) for name in fields}
+        vars(self).update(fields)
+        yield
+        vars(self).update(before)
+
+    def repeat(self, work: Callable[[], Feed]) -> Feed:
         """Any number of times, which is until nothing grows."""
-        before = None
-        while before != (before := (dict(self.variables), self.growth, self.decided)):
-            work()
+        for _ in range(30):
+            before = (dict(self.variables), self.growth, self.decided)
+            found = work()
             self.variables = merged(before[0], self.variables)
+            if before == (self.variables, self.growth, self.decided):
+                return found
+        raise RecursionError
 
     @property
     def decided(self) -> Feed:
@@ -75,6 +113,11 @@ class Memory:
         box = self.made.setdefault((node, self.path, self.turn), object())
         self.depths[box] = len(self.loops)
         return one(use, box)
+
+    def scope_for(self, node: Any, around: Scope, *names: Any) -> Any:
+        scope = self.made.setdefault((node, around, self.path), Scope(around, *names))
+        self.depths[scope] = len(self.loops)
+        return scope
 
     def stored(self, box: Any) -> Feed:
         return self.context.stores.get(box, NOTHING) | self.stores.get(box, NOTHING)
@@ -97,20 +140,17 @@ class Memory:
 
     def give(self, feed: Feed, *, lasting: bool = True) -> None:
         """To other code, which may keep it anywhere."""
-        given = frozenset(s for s in self.grounds(feed.union(self.decided, *self.loops)) if type(s.what) is Slice)
-        self.put(None, self.lasting(given))
-        self.context.wrote |= lasting and self.within is None and any(map(is_result, given))
+        given = frozenset(s for s in self.grounds(feed.union(self.decided, *self.loops)) if feeds.trust_of(s))
+        self.put(OUTSIDE, self.lasting(given))
+        self.put(WRITTEN, given if lasting and self.within is None else NOTHING)
 
     def outside(self) -> Feed:
-        self._left = (
-            self._left
-            or self.context.outside.read(self.statement) | self.context.inherited(None) | feeds.READ | feeds.CUT
-        )
-        return self._left | self.stored(None)
+        self._left = self._left or self.context.outside.read(self.statement) | self.context.inherited(None) | feeds.READ
+        return self._left | self.stored(OUTSIDE) | feeds.CUT
 
     def lasting(self, feed: Feed) -> Feed:
         """A script may withdraw a source and go on, all in one statement, which cannot be run again."""
-        return feed if self.statement.cell or self.context.is_run else trusted(feed, ASSUMED)
+        return feed if self.statement.cell or self.context.is_run else trusted(feed, feeds.ASSUMED)
 
     def opened(self, feed: Feed, *, deep: bool = False) -> Feed:
         """With what has been stored in it, and if `deep` in its members."""
@@ -130,9 +170,9 @@ class Memory:
             if use not in (MADE, feeds.PLAIN):
                 queue += (more := set(map(feeds.loose, self._behind(use, what))) - found)
                 found |= more
-        self.steps += len(found) // 10
-        if mentions and (functions := feeds.functions_in(found)):
-            found |= self._mentioned(functions)
+        self.steps += len(found) // 4
+        if mentions and not self.is_spent and (functions := feeds.functions_in(found)):
+            found.update(strand for strand in self.mentioned(functions) if strand.use == MADE)
         return frozenset(s for s in found if s.use != feeds.PLACE and s not in _STORE)
 
     def _behind(self, use: str, what: Any) -> Feed:
@@ -142,16 +182,16 @@ class Memory:
             return self.outside()
         return what | feeds.CUT if use == feeds.PLACE else self.stored(what) if type(what) is object else NOTHING
 
-    def _mentioned(self, queue: list[feeds.Def]) -> Feed:
+    def mentioned(self, queue: list[feeds.Def]) -> set[Strand]:
         """A function rests on the variables that its code mentions."""
-        found, seen = set[Strand](), set(queue)
-        for function in queue:
-            names = Names(function.node).free if function.node else ()
-            feed = function.defaults.union(*(self.held(function.scope.variable(name)) for name in names))
-            found |= (feed := self.whole(feed - _STORE, mentions=False))
-            queue += (more := set(feeds.functions_in(feed)) - seen)
-            seen |= more
-        return frozenset(strand for strand in found if strand.use == MADE)
+        found = set[Strand]()
+        while queue:
+            variables = {f.scope.variable(name) for f in queue if f.node for name in Names(f.node).free}
+            feed = NOTHING.union(*map(self.held, variables), *(function.defaults for function in queue))
+            self.steps += len(variables)
+            queue = feeds.functions_in(more := self.whole(feed - _STORE, mentions=False) - found)
+            found |= more
+        return found
 
     def grounds(self, feed: Iterable[Strand]) -> Feed:
         return frozenset(strand for strand in self.whole(feed) if strand.use == MADE) if feed else NOTHING
@@ -170,9 +210,7 @@ class Memory:
     def member(self, feed: Feed, step: Any = ANY) -> Feed:
         """One member, apart from what chose it."""
         feed, found = self.opened(feed), set()
-        if feeds.functions_in(frozenset(s for s in feed if not s.at)) or (
-            type(step) is not str and feed >= feeds.OBJECT
-        ):
+        if feeds.functions_in(s for s in feed if not s.at) or (type(step) is not str and feed >= feeds.OBJECT):
             return self.whole(feed) | feeds.LITERAL  # code lies between them, or it is a view
         for use, what, at, part in feed:
             if at and (step is ANY or at[0] in (step, ANY)):
@@ -185,9 +223,15 @@ class Memory:
                 found.add(Strand(use, what))
         return frozenset(found)
 
+    def at_position(self, feed: Feed, step: Any) -> Feed:
+        return self.member(feed, step) | self.shape_of(frozenset(s for s in feed if s.use != VERY) - feeds.UNEVEN)
+
     def elements(self, feed: Feed) -> Feed:
         """That of a new list with the same members."""
         return feeds.inside(self.member(feed), ANY) | feeds.used_as(SHAPE, self.shape_of(feed))
 
-
-_STORE = one(KIND, known.OURS) | one(KIND, known.SOURCES)
+    def extend(self, owner: Feed, members: Feed) -> None:
+        """A result that stands in the list plainly had a value."""
+        own = {Strand(MADE, strand.what._replace(trust=feeds.PRESENT)) for strand in members if strand.use == VERY}
+        shape = feeds.used_as(SHAPE, self.decided - feeds.LATER) | feeds.UNEVEN | (self.decided & feeds.LATER)
+        self.change(owner, members | feeds.inside(self.decided - own, ANY) | shape, SHAPE)

@@ -2,11 +2,32 @@
 
 import ast
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
-_SIMPLE = ast.Name | ast.Constant | ast.List | ast.JoinedStr | ast.FormattedValue | ast.keyword | ast.Load
+
+
+@lru_cache(maxsize=1024)
+def parsed(text: str) -> tuple[ast.Module, dict[Any, list[Any]]]:
+    """A tree whose nodes know their `parent`, and those by where they end. It is empty if the text is not Python."""
+    node: Any
+    tree, ends = ast.Module([], []), dict[Any, list[Any]]()
+    with suppress(SyntaxError, ValueError, RecursionError):
+        tree = ast.parse(text)
+    for node in ast.walk(tree):
+        for child in ast.iter_child_nodes(node):
+            vars(child)["parent"] = node
+        if hasattr(node, "end_lineno") and not isinstance(node, ast.Constant):
+            ends.setdefault((node.end_lineno, node.end_col_offset), []).append(node)
+    return tree, ends
+
+
+def called(node: Any) -> str:
+    """The name by which a call's function is written."""
+    function = getattr(node, "func", None)
+    return str(getattr(function, "id", None) or getattr(function, "attr", ""))
 
 
 def own_nodes(nodes: Iterable[Any]) -> Iterator[Any]:
@@ -48,16 +69,11 @@ class Names:
         self.starred = [one.arg for one in (given.vararg, given.kwarg) if one]
         inner, bound = list(own_nodes(self.body)), bound_in(self.body)
         self.globals = {name for one in inner if isinstance(one, ast.Global) for name in one.names}
-        outer = {name for one in inner if isinstance(one, ast.Nonlocal) for name in one.names}
-        self.own = {*bound, *self.named, *self.starred} - self.globals - outer
+        self.outer = self.globals | {name for one in inner if isinstance(one, ast.Nonlocal) for name in one.names}
+        self.own = {*bound, *self.named, *self.starred} - self.outer
         self.steady = set(self.named) - bound  # they hold what they were given
         self.yields = any(isinstance(one, ast.Yield | ast.YieldFrom) for one in inner)
         self.free = {one.id for part in self.body for one in ast.walk(part) if isinstance(one, ast.Name)} - self.own
         self.has_closures = any(isinstance(one, Function | ast.GeneratorExp | ast.ClassDef) for one in inner)
         self.is_method = isinstance(node.parent, ast.ClassDef)
         self.free |= {node.parent.name} if self.is_method else set()
-        # Most recorded functions are a docstring and `return runtime.exec(...)`, and compute nothing.
-        rest = [one for one in inner if not isinstance(one, _SIMPLE | ast.Expr | ast.Await)]
-        kinds = [getattr(one, "attr", type(one)) for one in rest]
-        is_simple = kinds in ([ast.Return, ast.Call, "exec"], [ast.Return, ast.Call, "async_exec"])
-        self.only_asks = {one.id for one in inner if isinstance(one, ast.Name)} - {"runtime"} if is_simple else None

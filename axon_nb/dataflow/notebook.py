@@ -1,18 +1,18 @@
 """A notebook's cells and statements. IPython runs one statement at a time, so each is evaluated as soon as it ends."""
 
 import ast
-import copy
-import re
+import linecache
 import sys
 import time
 from types import CodeType
 from typing import Any, NamedTuple
 from weakref import WeakSet
 
-from axon_nb.dataflow import feeds, roots, source
-from axon_nb.dataflow.context import Context, Root, lock, module
-from axon_nb.dataflow.names import bound_in
+from axon_nb.dataflow import exact, feeds, stack
+from axon_nb.dataflow.context import lock, module
+from axon_nb.dataflow.names import bound_in, called, parsed
 from axon_nb.dataflow.outside import Cell, Statement
+from axon_nb.dataflow.roots import TIMED, Roots
 from axon_nb.records import digest
 
 
@@ -24,7 +24,13 @@ class Running(NamedTuple):
     time: int  # when it began, in microseconds
 
 
-class World(Context):
+def _magic(statement: Any) -> list[Any]:
+    """The name, line and cell of the magic that it calls, if any."""
+    call: Any = getattr(statement, "value", None)
+    return [getattr(one, "value", "") for one in call.args] if called(call).endswith("_magic") and call.args else [""]
+
+
+class World(Roots):
     """Python outside any recorded call."""
 
     def __init__(self) -> None:
@@ -52,43 +58,43 @@ class World(Context):
             cell.digests.append(running.digest)
         return self._running[1]
 
-    def begin(self, running: Running, code: CodeType | None, nodes: list[Any], values: dict[str, Any]) -> None:
-        roots.finish_ended(self, sys._getframe())
-        # `%%capture` and `%%time` run a cell of their own, and `%%axon` says itself what it reads.
-        is_magic = re.match(r".{0,40}_magic\('(capture|time|axon)'", ast.unparse(nodes[0]))
-        statement = Statement(None if is_magic else nodes[0], running.label, self.cell_for(running), ast.dump(nodes[0]))
-        self.roots.append(Root(code, module(values), statement, nodes[:0:-1]))
+    def begin(self, running: Running, code: CodeType, node: Any, values: dict[str, Any]) -> None:
+        self.finish_ended(sys._getframe())
+        statement = Statement(running.label, self.cell_for(running), ast.dump(node))
         self._notice(values, statement)
+        # `%%capture` and `%%time` run a cell of their own, and `%%axon` says itself what it reads.
+        self.push(statement, [] if _magic(node)[0] in ("capture", "time", "axon") else [node], module(values), code)
+        if _magic(node)[0] == "time":
+            self.push(statement, parsed("".join(linecache.getlines(TIMED[0])))[0].body, module(values))
 
     def end(self, code: CodeType, failed: bool, values: dict[str, Any]) -> None:
         rebound = {name for name, value in list(values.items()) if self._ids.get(name) != id(value)}
         before, root = dict(self.writers), None
         while any(root.code is code for root in self.roots):  # %%time or %run has run code of its own
-            root = roots.finish(self, rebound, failed)
+            root = self.finish(rebound, failed)
         self._ids |= {name: id(values.get(name)) for name in rebound if self.writers.get(name) is not before.get(name)}
-        self.last = root.running if root else self.last
-        self._notice(values, self.last or self.roots[-1].running)
+        self.last = root.statement if root else self.last
+        self._notice(values, self.last or self.roots[-1].statement)
 
     def _notice(self, values: dict[str, Any], statement: Statement) -> None:
         """A variable that no statement bound may come from anywhere."""
         now, before = dict(values), self._ids
         self._ids = {name: id(value) for name, value in now.items()}
         if before and (new := [name for name in now if before.get(name) != self._ids[name] and name[:2] != "_i"]):
-            given = self.handed.read(statement) | statement.handed()
+            given = self.handed.read(statement) | exact.so_far(
+                self, feeds.one(feeds.MADE, feeds.Slice(statement.handed)), {}
+            )
             for name in new:
                 self.variables[module(values), name], self.writers[name] = self.unseen(now[name], given), statement
 
 
-class Notebook(ast.NodeTransformer):
-    """IPython takes it for a transformer, but it changes nothing."""
-
+class Notebook:
     cell: Running | None = None
 
     def __init__(self, shell: Any) -> None:
         self.shell, self._run_code, self.worlds = shell, shell.run_code, WeakSet[World]()
         self._ids: list[str | None] = [None]  # %%capture runs one cell inside another
         shell.run_code = self.run_code
-        shell.ast_transformers.append(self)
         shell.events.register("pre_run_cell", self._cell_begins)
         shell.events.register("post_run_cell", self._cell_ended)
 
@@ -107,30 +113,29 @@ class Notebook(ast.NodeTransformer):
                 world.cell_ended(world.cell_for(running), running.time)
 
     def begin(self, code: CodeType, worlds: list[World]) -> None:
-        found, values = source.source_of(code), self.shell.user_global_ns
-        if found.file and not self.cell:
-            tree, label = found.file.tree, f"cell [{max(len(values.get('_ih', ())) - 1, 1)}]"
+        found, values = stack.source_of(code), self.shell.user_global_ns
+        if found.tree.body and not self.cell:
+            tree, label = found.tree, f"cell [{max(len(values.get('_ih', ())) - 1, 1)}]"
             self.cell = Running(tree, (*self._ids, None)[0], label, digest(ast.dump(tree)), time.time_ns() // 1000)
+        statement = next(found.sites(), stack.Site()).statement
+        name, *texts = _magic(statement)
+        if name == "time" and texts[1:]:  # it compiles its cell without keeping the lines
+            lines = self.shell.transform_cell(texts[1]).splitlines(keepends=True)
+            linecache.cache.update({file: (0, None, lines, file) for file in TIMED})
         with lock:
             for world in worlds:
-                if self.cell and (sites := found.sites()):
-                    world.begin(self.cell, code, [sites[-1].statement], values)
+                if self.cell and statement:
+                    world.begin(self.cell, code, statement, values)
 
     async def run_code(self, code: CodeType, *args: Any, **kwargs: Any) -> Any:
         self.begin(code, list(self.worlds))
         failed = await self._run_code(code, *args, **kwargs)
+        for file in TIMED:
+            linecache.cache.pop(file, None)
         with lock:
             for world in list(self.worlds):
                 world.end(code, failed, self.shell.user_global_ns)
         return failed
-
-    def visit(self, node: ast.AST) -> ast.AST:
-        """`%%time` compiles its cell without keeping the lines."""
-        if isinstance(node, ast.Module) and node.body and self.cell and sys._getframe(2).f_code.co_name == "time":
-            file = source.shown["<timed exec>"] = source.shown["<timed eval>"] = source.File(copy.deepcopy(node))
-            for world in [world for world in self.worlds if world.roots[-1].running.node is None]:
-                world.begin(self.cell, None, file.tree.body, self.shell.user_global_ns)
-        return node
 
 
 _notebooks: list[Notebook] = []

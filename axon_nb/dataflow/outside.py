@@ -1,13 +1,11 @@
 """The outside: one name for all other code, files and databases. What a statement left there lasts until it reruns."""
 
-from collections.abc import Container
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from typing import Any
 
-from axon_nb.dataflow.events import ASSUMED, FIRM, GUESSED, LEFT, PRESENT, Logs, Slice
-from axon_nb.dataflow.feeds import MADE, NOTHING, Feed, Strand
-from axon_nb.dataflow.known import ADDING
-from axon_nb.dataflow.stack import Activation
+from axon_nb.dataflow.feeds import ASSUMED, FIRM, GUESSED, LEFT, NOTHING, PRESENT, Feed, Log, Strand, trust_of
 
 
 @dataclass(eq=False)
@@ -24,29 +22,20 @@ class Cell:
 
 @dataclass(eq=False)
 class Statement:
-    """One run of a statement of a cell, a script or a recorded function."""
+    """One run of a cell's statement. A script and a recorded function each count as one."""
 
-    node: Any = None  # or a function and its call, where a library has called the user's code
     label: str = ""
     cell: Cell | None = None
     text: str = ""
-    logs: Logs = field(default_factory=dict)  # without a node if none of the user's code was on the stack
-    made: dict[Any, Any] = field(default_factory=dict)  # its boxes and scopes, the same in each evaluation
-    depths: dict[Any, int] = field(default_factory=dict)  # in how many loops each of them was made
-    too_long: set[Any] = field(default_factory=set)  # itself, or the running functions that cannot be followed
-    activation: Activation = field(default_factory=Activation)
+    handed: Log = field(default_factory=Log)  # all that Python got while it ran
 
-    def handed(self, but: Container[Any] = ()) -> Feed:
-        logs = [log for key, log in self.logs.items() if key not in but and key[1] not in ADDING]
-        return frozenset(Strand(MADE, log.since()) for log in logs)
-
-    def follows(self, cell: Cell | None, text: str) -> bool:
+    def follows(self, other: Statement) -> bool:
         """Whether a fresh run would have been through that statement by now."""
-        if not (cell and self.cell) or text not in cell.statements:
+        if not (other.cell and self.cell) or other.text not in other.cell.statements:
             return False
-        if cell is self.cell and self.text in cell.statements:
-            return cell.statements.index(text) < cell.statements.index(self.text)
-        return cell.rank < self.cell.rank
+        if other.cell is self.cell and self.text in self.cell.statements:
+            return self.cell.statements.index(other.text) < self.cell.statements.index(self.text)
+        return other.cell.rank < self.cell.rank
 
 
 class Store:
@@ -67,19 +56,20 @@ class Store:
             self._last[statement.cell, statement.text] = (earlier | feed, run)
 
     def read(self, reader: Statement) -> Feed:
-        found = [self._replaced]
-        for (cell, text), (feed, run) in self._last.items():
-            guess = GUESSED if reader.cell else ASSUMED
-            found.append(trusted(feed, self._trust if reader.follows(cell, text) else guess, run.label))
-        return NOTHING.union(*found)
+        guess = GUESSED if reader.cell else ASSUMED
+        left = (
+            trusted(feed, self._trust if reader.follows(run) else guess, run.label) for feed, run in self._last.values()
+        )
+        return self._replaced.union(*left)
 
 
 def is_result(strand: Strand) -> bool:
-    return type(strand.what) is Slice and strand.what.trust in (FIRM, PRESENT)
+    return trust_of(strand) in (FIRM, PRESENT)
 
 
 def trusted(feed: Feed, trust: str, where: str = "") -> Feed:
     """A guess stays a guess."""
-    weaker = (GUESSED,) if trust == GUESSED else (GUESSED, ASSUMED)
-    kept = {strand for strand in feed if type(strand.what) is not Slice or strand.what.trust in weaker}
-    return frozenset(kept).union(s._replace(what=s.what._replace(trust=trust, where=where)) for s in feed - kept)
+    kept = (None, GUESSED) if trust == GUESSED else (None, GUESSED, ASSUMED)
+    return frozenset(
+        s if trust_of(s) in kept else s._replace(what=s.what._replace(trust=trust, where=where)) for s in feed
+    )

@@ -1,52 +1,94 @@
-"""The user's frames on this thread's stack, and which turn each of their loops is in."""
-
-from __future__ import annotations
+"""The user's frames on this thread's stack, and the syntax behind them."""
 
 import ast
 import asyncio
 import inspect
-from dataclasses import dataclass, field
+import linecache
+import os
+import sysconfig
+from collections.abc import Iterator
+from functools import cache, lru_cache
 from types import CodeType, FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
-from axon_nb.dataflow.events import UNKNOWN, Logs
-from axon_nb.dataflow.names import Names, bound_in, turn_names
-from axon_nb.dataflow.source import OUR_FOLDER, Site, called, is_library, source_of
+from axon_nb.dataflow.feeds import UNKNOWN
+from axon_nb.dataflow.names import Function, Names, bound_in, called, parsed
 
+OUR_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_INSTALLED = (OUR_FOLDER, "<frozen ", *(sysconfig.get_path(name) + os.sep for name in ("stdlib", "scripts")))
 _TASK = asyncio.events.Handle._run.__code__  # what lies below it on the stack did not call what lies above
 
 
-@dataclass(eq=False)
-class Activation:
-    """One call of a plain function."""
+@lru_cache(maxsize=4096)
+def is_library(filename: str) -> bool:
+    return filename.startswith(_INSTALLED) or "site-packages" in filename or "dist-packages" in filename
 
-    frame: FrameType | None = None
-    began: int = 0  # after this time
-    logs: Logs = field(default_factory=dict)
-    turns: dict[Any, tuple[list[Any], int]] = field(default_factory=dict)  # by loop: its variables, and when it began
-    seen: int = 0
-    known: tuple[Any, Any] = (None, None)  # what all the turns of its running loop come to
-    inner: Activation | None = None  # the last one that it made
+
+class Site(NamedTuple):
+    """Where an instruction is."""
+
+    node: Any = None
+    owner: Any = None  # a function or a module
+    statement: Any = None  # the one of its owner's own body
+    loops: tuple[Any, ...] = ()  # those of its owner that it is in, the outermost first
+
+
+def _site(ends: dict[Any, list[Any]], line: Any, end_line: Any, column: Any, end_column: Any) -> Site:
+    """By its end, since the position of a method's call begins at the method's name."""
+    nodes = reversed(ends.get((end_line, end_column), []))
+    node = next((node for node in nodes if (node.lineno, node.col_offset) <= (line, column)), None)
+    if node is None:
+        return Site()
+    loops: list[Any] = []
+    inner, child, above = None, node, node.parent
+    while not (isinstance(above, ast.Module | Function) and (isinstance(child, ast.stmt) or child is above.body)):
+        if isinstance(above, ast.While) or (isinstance(above, ast.For | ast.AsyncFor) and child in above.body):
+            loops[:0] = [] if child in above.orelse else [above]
+        elif entered := getattr(above, "generators", None):
+            loops[:0] = entered[: entered.index(child) + (inner in child.ifs)] if child in entered else entered
+        inner, child, above = child, above, above.parent
+    if isinstance(node, ast.With | ast.AsyncWith):
+        node = node.items[0].context_expr
+    return Site(node.value if isinstance(node, ast.Await) else node, above, child, tuple(loops))
+
+
+class Source:
+    """One code object's syntax, as far as that can be had."""
+
+    def __init__(self, code: CodeType) -> None:
+        self.tree, ends = parsed("".join(linecache.getlines(code.co_filename)))
+        self.code, positions = code, list(code.co_positions())
+        self.site = cache(lambda offset: _site(ends, *positions[offset // 2]))
+        owners = (site.owner for site in self.sites() if isinstance(site.owner, Function))
+        named = (one for one in owners if getattr(one, "name", "<lambda>") == code.co_name)
+        self.function = next(named, None) if code.co_flags & inspect.CO_OPTIMIZED else None
+
+    def sites(self) -> Iterator[Site]:
+        """From its last instruction back."""
+        return (site for offset in range(len(self.code.co_code) - 2, -1, -2) if (site := self.site(offset)).node)
+
+
+_sources: dict[int, Source] = {}  # by id, since equal code may stand in two files
+
+
+def source_of(code: CodeType) -> Source:
+    return _sources.get(id(code)) or _sources.setdefault(id(code), Source(code))
 
 
 class Level:
-    """One function or module on the stack, with the frames of its comprehensions."""
+    """One function or module on the stack, with the frames of its comprehensions. Without source it has no node."""
 
-    activation: Activation | None = None  # None if we cannot tell its own events from those of its like
-
-    def __init__(self, frame: FrameType, site: Site | None, is_next: bool) -> None:
-        self.frames, self.site = [frame], site  # no site if its source is missing
-        self.node, self.owner, _, self.loops, _ = site or Site(None, None, None, (), False)
+    def __init__(self, frame: FrameType, site: Site, is_next: bool) -> None:
+        self.node, self.owner, self.statement, self.loops = site
         self.is_next = is_next  # no library lies between it and what it called
+        self.frames: list[FrameType] = []
+        self.add(frame)
 
-    @property
-    def name(self) -> str:
-        return self.frames[-1].f_code.co_name.replace("<cell line", "<module>").partition(":")[0]
-
-    @property
-    def is_part(self) -> bool:
-        """Whether its frames are so far only those of a comprehension, or of a class's body."""
-        return self.name not in ("<module>", getattr(self.owner, "name", "<lambda>"))
+    def add(self, frame: FrameType) -> None:
+        self.frames.append(frame)
+        self.name = frame.f_code.co_name.replace("<cell line", "<module>").partition(":")[0]
+        # So far it has only the frames of a comprehension, or of a class's body, or it has no source.
+        self.is_part = not self.node or self.name not in ("<module>", getattr(self.owner, "name", "<lambda>"))
 
     def calls(self, name: str) -> bool:
         return self.is_next and name in (called(self.node), getattr(self.node, "attr", None))
@@ -56,11 +98,11 @@ class Level:
         inner = self.loops[self.loops.index(loop) + 1 :] if loop else self.loops
         if inner and name in bound_in(one.target for one in inner if isinstance(one, ast.comprehension)):
             return UNKNOWN
-        tables = [locals_of(frame) for frame in self.frames] + [self.frames[0].f_globals] * (self.name == "<module>")
+        tables = [_locals_of(frame) for frame in self.frames] + [self.frames[0].f_globals] * (self.name == "<module>")
         return next((table[name] for table in tables if name in table), UNKNOWN)
 
 
-def locals_of(frame: FrameType) -> Any:
+def _locals_of(frame: FrameType) -> Any:
     """Before Python 3.13, a look leaves a copy in the frame, which would keep a deleted variable's object alive."""
     values, code, node = frame.f_locals, frame.f_code, source_of(frame.f_code).function
     if type(values) is not dict or not code.co_flags & inspect.CO_OPTIMIZED:
@@ -76,39 +118,17 @@ def walk(frame: FrameType | None, root: CodeType | None) -> tuple[list[Level], l
     levels: list[Level] = []
     is_next, in_task = True, None
     while frame is not None:
-        code, inner = frame.f_code, levels[-1] if levels else None
-        if is_library(code.co_filename):
+        if is_library((code := frame.f_code).co_filename):
             is_next = is_next and code.co_filename.startswith(OUR_FOLDER)
             in_task = len(levels) if code is _TASK and in_task is None else in_task
         else:
             site = source_of(code).site(frame.f_lasti)
-            if site and inner and inner.site and inner.owner is site.owner and inner.is_part and not inner.site.is_lazy:
-                inner.frames.append(frame)
-            else:
+            if site.node and levels and levels[-1].statement is site.statement and levels[-1].is_part:
+                levels[-1].add(frame)
+            elif site.node or is_next or not levels:  # as `python -c` may only have started a library
                 levels.append(Level(frame, site, is_next))
-            if code is root or (site and levels[-1].name == "<module>"):
+            if code is root or (site.node and levels[-1].name == "<module>"):
                 break
-            is_next = True
+            is_next = is_next or bool(site.node)
         frame = frame.f_back
-    # Code without source that only started a library, as `python -c` may, is no more the user's than that library is.
-    known = max((number for number, level in enumerate(levels, 1) if level.site), default=0)
-    if 0 < known < len(levels) and not levels[known].is_next:
-        del levels[known:]
     return levels[:in_task][::-1], [] if in_task is None else levels[in_task:][::-1]
-
-
-def activate(levels: list[Level], above: Activation) -> None:
-    """Tell each level which call of its function it is. A generator comes and goes, so it is never told."""
-    owners = [level.owner for level in levels]
-    for level in levels:
-        is_generator = level.frames[-1].f_code.co_flags & (inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR)
-        if level.site and not (level.is_part or is_generator) and owners.count(level.owner) == 1:
-            if above.inner is None or above.inner.frame is not level.frames[-1]:
-                above.inner = Activation(level.frames[-1], max(above.began, above.seen + 1))
-            above = level.activation = above.inner
-            # Nothing is traced, so a new turn shows only in its variables. It began after the last event.
-            for loop in level.loops:
-                values = [level.value_of(name, loop) for name in turn_names(loop)]
-                before, since = above.turns.get(loop, (values, 0))
-                pairs = [(a, b) for a, b in zip(values, before, strict=True) if a is not UNKNOWN and b is not UNKNOWN]
-                above.turns[loop] = (values, above.seen + 1 if any(a is not b for a, b in pairs) else since)

@@ -7,7 +7,7 @@ from datetime import datetime
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-from axon_nb.dataflow.events import UNKNOWN
+from axon_nb.dataflow.feeds import UNKNOWN
 from axon_nb.display import PLAIN, Table, plural
 from axon_nb.evidence.tracking import standing_of
 from axon_nb.lineage import slot as slots

@@ -14,6 +14,7 @@ from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.functions import Function
 from axon_nb.runtime.python.rebuild import Outdated, Rebuilder
 from axon_nb.runtime.python.repeats import Repeat
+from axon_nb.runtime.python.sites import recipe_of, site_of
 from axon_nb.runtime.python.state import state_of
 from axon_nb.runtime.python.top_level import Kept
 from axon_nb.runtime.record.admit import Admission, identity, place_of
@@ -86,7 +87,7 @@ class Admitted:
             self.options["decided"] = decided
         if codec.OPAQUE in self.encoded:
             self.options["unstored"] = True
-        if site := caller.site():
+        if site := site_of(caller):
             self.options["site"] = f"{site[0]}: {shorten(site[1], 80)}"
         if self.options.keys() - {"site", "guessed", "cut"}:
             self.options["family"] = self._family(origins)
@@ -104,7 +105,7 @@ class Admitted:
             for key, value in self._values.items()
             if isinstance(value, Evidence) or not (key in origins or are_sources(value))
         }
-        recipe = codec.encode([steady, self.caller.recipe()])
+        recipe = codec.encode([steady, recipe_of(self.caller)])
         return digest(self._name + identity(self._engine.ledger, None, recipe))
 
     def _admit(self) -> None:

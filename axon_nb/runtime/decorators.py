@@ -7,8 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar, cast, overload
 
 from axon_nb.dataflow.caller import Caller, Written
-from axon_nb.dataflow.events import UNKNOWN, Event
-from axon_nb.dataflow.feeds import NOTHING, Feed
+from axon_nb.dataflow.feeds import NOTHING, UNKNOWN, Event, Feed
 from axon_nb.errors import AxonError, Insufficient
 from axon_nb.runtime import launch
 from axon_nb.runtime.engine import active_engine

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import builtins
 import inspect
 import sys
@@ -12,7 +13,7 @@ from types import CodeType
 from typing import Any
 
 from axon_nb.dataflow.context import definition_of
-from axon_nb.dataflow.names import Names
+from axon_nb.dataflow.names import Names, own_nodes
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.language import Signature
 from axon_nb.records import digest
@@ -25,6 +26,17 @@ by_name: dict[str, Function] = {}
 by_address: dict[str, Function] = {}
 
 _P = inspect.Parameter
+_SIMPLE = (
+    ast.Name,
+    ast.Constant,
+    ast.List,
+    ast.JoinedStr,
+    ast.FormattedValue,
+    ast.keyword,
+    ast.Load,
+    ast.Expr,
+    ast.Await,
+)
 
 
 class Function:
@@ -112,7 +124,7 @@ class Function:
     def asks(self) -> list[str] | None:
         """The parameters in its question, if it does nothing but ask one that has no other variable."""
         node = definition_of(self.body).node
-        names = Names(node).only_asks if node and self.takes_runtime else None
+        names = _only_asks(node) if node and self.takes_runtime else None
         if names is None or not all(name in self._own.parameters or self._is_class(name) for name in names):
             return None
         return [name for name in names if name in self._own.parameters]
@@ -132,6 +144,15 @@ class Function:
         constants = [value for value in closed if not isinstance(value, list | dict | set)]
         defaults = [p.default for p in self.full.parameters.values() if p.default is not _P.empty]
         return digest(f"{self.address}\0{self._code}\0{codec.encode([constants, defaults])}")
+
+
+def _only_asks(function: Any) -> set[str] | None:
+    """Its names, if it is a docstring and `return runtime.exec(...)`, as most are, and computes nothing."""
+    inner = list(own_nodes(Names(function).body))
+    kinds = [getattr(node, "attr", type(node)) for node in inner if not isinstance(node, _SIMPLE)]
+    if kinds not in ([ast.Return, ast.Call, "exec"], [ast.Return, ast.Call, "async_exec"]):
+        return None
+    return {node.id for node in inner if isinstance(node, ast.Name)} - {RUNTIME}
 
 
 def _signature_of(body: Callable[..., Any]) -> inspect.Signature:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from axon_nb.dataflow.caller import Written
-from axon_nb.dataflow.events import Event
+from axon_nb.dataflow.feeds import Event
 from axon_nb.errors import AxonError, Insufficient, did_you_mean
 from axon_nb.language import Diagnostic, check_run, point, reachable, unparse
 from axon_nb.language import syntax as ast
@@ -329,7 +329,7 @@ def written_run(engine: Engine) -> Written:
     """`Session.run`, whose second argument holds those of the run."""
     frame = running()
     caller = frame.body.called("run") if frame and frame.job.ledger is engine.ledger else engine.python.called("run")
-    return Written(caller, lambda name: caller.member(caller.argument(1, "arguments"), name))
+    return Written(caller, lambda name: caller.memory.member(caller.argument(1, "arguments"), name))
 
 
 def run_function(

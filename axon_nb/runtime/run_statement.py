@@ -1,9 +1,15 @@
 """A `run` statement at the top level of a cell or file."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from axon_nb.dataflow.activation import evaluated
 from axon_nb.dataflow.caller import Written
+from axon_nb.dataflow.context import lock
+from axon_nb.dataflow.feeds import Feed, Log
+from axon_nb.dataflow.memory import Step
+from axon_nb.dataflow.names import parsed
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.language import point, unparse
 from axon_nb.language import syntax as ast
@@ -60,7 +66,15 @@ def _written(engine: Engine, run: ast.Run, parameters: Sequence[str]) -> Written
     texts = {name: unparse(value) for name, value in zip(parameters, positional, strict=False)}
     texts |= {argument.name: unparse(argument.value) for argument in run.arguments if argument.name}
     caller = engine.python.called("")
-    return Written(caller, lambda name: caller.written(texts.get(name, "None")))
+
+    def argument(name: str) -> Feed:
+        body: Any = parsed(texts.get(name, "None"))[0].body
+        if not body:
+            return caller.context.everything()
+        with lock:
+            return evaluated(caller.memory, Step(body[0].value, None, defaultdict(Log))).returned
+
+    return Written(caller, argument)
 
 
 def _is_literal(expression: ast.Expression) -> bool:

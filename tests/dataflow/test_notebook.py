@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from axon_nb import Insufficient
-from tests.dataflow.notebooks import PRELUDE, add, notebook, prompts, run_cells
+from axon_nb import Insufficient, Session, agentic_function
+from axon_nb.dataflow.evaluator import Evaluator
+from tests.dataflow.notebooks import PRELUDE, Model, add, compare, notebook, prompts, run_cells
 
 
 def flagged(session, source):
@@ -45,8 +46,14 @@ def test_what_a_caller_without_source_passed_in_rests_on_all_that_python_was_han
     with notebook(shell) as (session, _):
         helper = "def work(text):\n    summary(docs[1])\n    report(text)"
         run_cells(shell, helper, "note = summary(docs[0])", "exec('work(note.upper())')")
-        assert flagged(session, "a") == flagged(session, "b") == ["report", "summary"]
-        assert not flagged(session, "c")
+        assert flagged(session, "a") == ["report", "summary", "summary"]
+        assert flagged(session, "b") == ["report", "summary"]
+
+
+def test_a_timed_cell_is_followed_like_any_other(shell):
+    cells = ["%%time\nnotes = [summary(doc) for doc in docs]\nreport(notes[0].upper())", "report(notes)"]
+    assert compare(shell, cells, "c", 1000).skipped == 1
+    assert compare(shell, ["%%time\nfor doc in docs:\n    report(summary(doc).upper())"], "b", "withdrawn").excess == 0
 
 
 def test_a_skipped_run_sends_nothing_and_names_its_cell(shell):
@@ -183,6 +190,22 @@ def test_a_script(arguments, expected, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
     done = subprocess.run([sys.executable, *arguments], input=SCRIPT, capture_output=True, text=True, check=True)
     assert done.stdout.strip() == str(expected)
+
+
+def test_a_scripts_long_loop_is_gone_through_once_and_keeps_each_turn_apart(monkeypatch):
+    passes, go_through = [], Evaluator.go_through
+    monkeypatch.setattr(Evaluator, "go_through", lambda e: passes.append(e.step.node) or go_through(e))
+
+    @agentic_function
+    def echo(text, runtime=None):
+        return runtime.exec(f"Say {text}")
+
+    with Session(":memory:", Model()) as session:
+        docs = [session.evidence.add(f"d{n}", text=f"Number {n}.") for n in range(50)]
+        for doc in docs:
+            echo(echo(doc.text).upper())
+        assert len(prompts(session.what_if("d7").needs_review)) == 2
+    assert max(map(passes.count, passes)) < 5
 
 
 @pytest.mark.parametrize("read", ["{}", "f'Summarise this: {{{}}}'", "{}[10:]", "json.loads(json.dumps({}))"])

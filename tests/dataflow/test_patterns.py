@@ -6,6 +6,7 @@ from textwrap import indent
 
 import pytest
 
+from axon_nb.dataflow.evaluator import Evaluator
 from tests.dataflow.notebooks import compare, in_a_coroutine
 
 
@@ -25,6 +26,9 @@ OUTSIDE = {"file", "string buffer", "cached", "reduced", "a list that a library 
 # So does a list's method that is called under another name.
 OUTSIDE |= {"a list's own method as the callback", "a list's own method, read afterwards"}
 OUTSIDE |= {"a pop under another name", "a clear that is handed to a helper"}
+# And so does a function that calls itself, which counts as other code.
+OUTSIDE |= {"a recursive helper", "a function that hands itself to a pool"}
+OUTSIDE |= {"a helper that spreads work over a pool, inside itself"}
 
 CHANGES = [("b", "withdrawn"), ("c", "withdrawn"), ("b", 100), ("c", 1000)]
 
@@ -56,6 +60,16 @@ def test_one_turn_depends_on_its_own_element(shell, name):
 def test_what_python_computes_is_never_missed_or_guessed(shell, name):
     for change in CHANGES[1:3]:
         compare(shell, cells((COMPUTED | ONLY_IN_CELLS)[name]), *change)
+
+
+def test_a_statement_that_is_too_deep_to_follow_rests_on_all_that_it_names(shell):
+    assert compare(shell, ["total = sum(map(price, docs))", f"report(0{' + 1' * 260} + total)"], *CHANGES[1]).skipped
+
+
+def test_a_function_that_is_too_long_to_follow_counts_as_other_code(shell, monkeypatch):
+    monkeypatch.setattr(Evaluator, "limit", 40)
+    for name in ("helper fills a global", "helper rebinds a global", "callback is given the results", "object"):
+        compare(shell, cells(COMPUTED[name]), *CHANGES[1])
 
 
 @pytest.mark.parametrize("name", REPAIRED | NARROW | COMPUTED)

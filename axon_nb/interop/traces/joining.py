@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from axon_nb.dataflow.feeds import MADE, NOTHING, SHAPE, VERY
 from axon_nb.interop.traces.answers import Answer, Answers
 from axon_nb.interop.traces.recognition import TELLING, Retrieved
 from axon_nb.records import Edge, Evidence, Passage, text_of
@@ -61,7 +62,10 @@ class Live:
         if self._caller:
             return
         caller = self._python.called("")
-        for feed in (caller.given(), caller.control()):
+        given = caller.memory.opened(NOTHING.union(*(call.all() for call, _ in caller.memory.calls)), deep=True)
+        # Only the results in its arguments count, since the trace tells what it did with them.
+        results = frozenset(strand for strand in given if strand.use in (MADE, VERY, SHAPE))
+        for feed in (caller.grounds(results), caller.control()):
             origin = self._python.origin_of(feed)
             self.fed_by += [id for id, _ in origin.get("judgments", ())]
             self.fed_by += [id for _, id, _ in origin.get("things", ())]

@@ -13,8 +13,7 @@ from axon_nb.errors import AxonError, ModelError
 from axon_nb.models.base import Answer, Model
 from axon_nb.records import Gap, Passage, digest, shorten
 from axon_nb.runtime.ask import replies
-from axon_nb.runtime.ask.replies import Attempt, Posed, Said, Vet
-from axon_nb.runtime.ask.replies import Question as Question
+from axon_nb.runtime.ask.replies import Attempt, Posed, Question, Said, Vet
 from axon_nb.runtime.record.call import Call
 from axon_nb.runtime.record.job import Job
 from axon_nb.storage.rows import Row

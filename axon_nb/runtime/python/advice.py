@@ -8,6 +8,7 @@ from typing import Any
 from axon_nb.dataflow.caller import Caller
 from axon_nb.records import Evidence
 from axon_nb.runtime.python.frames import Frame
+from axon_nb.runtime.python.sites import names_read
 from axon_nb.runtime.python.top_level import TopLevel
 from axon_nb.values import codec
 
@@ -22,7 +23,7 @@ def given(top: TopLevel, caller: Caller, frame: Frame, values: Mapping[str, Any]
     variables = {name: value for one in frames for name, value in (*one.f_globals.items(), *one.f_locals.items())}
     variables = {name: value for name, value in variables.items() if name.isidentifier() and name[0] != "_"}
     session = next((name for name, value in variables.items() if type(value).__name__ == "Session"), "session")
-    read = {name for _, name in caller.evaluated.names_read}
+    read = names_read(caller)
     for name in sorted(read & variables.keys(), key=lambda name: name not in frames[0].f_globals):
         held = variables[name]
         members = list(held.values()) if isinstance(held, dict) else held if isinstance(held, list | tuple) else []

@@ -9,15 +9,16 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeVar, cast
 
 from axon_nb.dataflow.caller import Caller
-from axon_nb.dataflow.events import ASSUMED, Event
 from axon_nb.dataflow.exact import Grounds
-from axon_nb.dataflow.feeds import NOTHING, unlisted
+from axon_nb.dataflow.feeds import ASSUMED, LISTED, NOTHING, Event, Strand, trust_of, unlisted
+from axon_nb.dataflow.known import OURS
 from axon_nb.errors import AxonError
 from axon_nb.lineage.explain import sources_under
 from axon_nb.lineage.graph import is_junction
 from axon_nb.runtime.python.frames import running
 from axon_nb.runtime.python.grounds import Ground, key_of
 from axon_nb.runtime.python.origins import origin_of
+from axon_nb.runtime.python.sites import site_of
 from axon_nb.runtime.python.top_level import TopLevel
 from axon_nb.runtime.record import made
 from axon_nb.storage.ledger import Ledger
@@ -38,30 +39,20 @@ class Arguments:
         self._top, self._ledger, frame = top, top.ledger, running()
         self._frame = frame if frame and frame.job.ledger is top.ledger else None
         self._caller: Caller = (self._frame.body if self._frame else top).called(method)
-        # A script cannot be run again from the middle, so a guess would bar its source or grid for good.
-        self._in_script = not (self._frame or self._caller.statement.cell)
-        if self._in_script:
-            self._caller.limit = 300
-
-    @property
-    def _is_guess(self) -> bool:
-        return self._in_script and bool(self._caller.statement.too_long)
 
     def origin(self, position: int | None, keyword: str, value: Any, *, assuming: bool = True) -> Origin:
         caller = self._caller
-        is_magic = caller.statement.cell and not caller.statement.node and len(caller.levels) == 1
-        if not caller.levels or is_magic:
-            return Origin()
-        if is_literal(caller, position, keyword) or self._is_guess:
+        # Without source it would rest on all that came before, and a withdrawal would bar it for good.
+        if not caller.step.node or is_literal(caller, position, keyword) or caller.is_too_long:
             return Origin()
         grounds = caller.grounds(caller.argument(position, keyword), value)
-        if self._is_guess:  # as it has just turned out
+        if caller.is_too_long:  # as it has just turned out
             return Origin()
         if keyword in _PASSED_ON:
             grounds = grounds._replace(rest=unlisted(grounds.rest))
-        if not assuming or self._in_script:
-            sure = (strand for strand in grounds.rest if getattr(strand.what, "trust", "") != ASSUMED)
-            grounds = grounds._replace(rest=frozenset(sure))
+        # A script cannot be run again from the middle, so a mere guess would bar its source or grid for good.
+        if not (assuming and (self._frame or caller.statement.cell)):
+            grounds = grounds._replace(rest=frozenset(one for one in grounds.rest if not _is_guess(one)))
         if self._frame:
             ground = Ground(edges=self._frame.body.edges(grounds, value))
             grounds = Grounds({(): (Event(ground), ())}, NOTHING)
@@ -82,7 +73,7 @@ class Arguments:
         new = {key: origin for key, origin in {**old, **origins}.items() if origin}
         if not (old or new):
             return
-        before, site = made.edges_of(ledger, [subject]), ": ".join(self._caller.site() or ("",))
+        before, site = made.edges_of(ledger, [subject]), ": ".join(site_of(self._caller) or ("",))
         ledger.append([ledger.event("made", subject, origins=new, name=name, site=site.partition("(")[0])])
         if made.edges_of(ledger, [subject]) - before:
             ledger.append(_outgrown(ledger, subject))
@@ -102,9 +93,13 @@ class Arguments:
             self._caller.note(Event(Ground(listed=frozenset(filter(None, map(key_of, sources))))))
 
 
+def _is_guess(strand: Strand) -> bool:
+    return trust_of(strand) == ASSUMED or (trust_of(strand) == LISTED and strand.what.where == OURS)
+
+
 def is_literal(caller: Caller, position: int | None, keyword: str) -> bool:
     """Then there is no need to go through the code that led here."""
-    call = caller.levels[-1].node
+    call = caller.levels[-1].node if caller.levels else None
     if not (isinstance(call, ast.Call) and caller.levels[-1].calls(caller.name)):
         return False
     if any(isinstance(one, ast.Starred) for one in call.args):

@@ -7,13 +7,28 @@ from functools import cached_property
 from types import FunctionType, ModuleType
 from typing import Any
 
-from axon_nb.dataflow import known, roots
+from axon_nb.dataflow import known
 from axon_nb.dataflow.caller import Caller
-from axon_nb.dataflow.context import Context, Root, definition_of, is_quiet, lock
-from axon_nb.dataflow.events import UNKNOWN, Event, Log, Slice
-from axon_nb.dataflow.exact import Grounds
-from axon_nb.dataflow.feeds import KIND, MADE, NOTHING, READ, VERY, Feed, Scope, Variable, one
+from axon_nb.dataflow.context import definition_of, lock, loud
+from axon_nb.dataflow.exact import Grounds, so_far
+from axon_nb.dataflow.feeds import (
+    KIND,
+    MADE,
+    NOTHING,
+    READ,
+    UNKNOWN,
+    VERY,
+    Event,
+    Feed,
+    Log,
+    Scope,
+    Slice,
+    Variable,
+    one,
+)
 from axon_nb.dataflow.names import Names
+from axon_nb.dataflow.outside import Statement
+from axon_nb.dataflow.roots import Roots
 from axon_nb.errors import Insufficient
 from axon_nb.records import Edge, Evidence, Passage
 from axon_nb.runtime.functions import RUNTIME, Function
@@ -40,7 +55,7 @@ def _apart_from_evidence(traced: Traced) -> Edges:
     return traced.edges - {source_edge(passage.evidence) for passage in codec.quoted(traced.value)}
 
 
-class Body(Context):
+class Body(Roots):
     is_run = True
     own_kind = staticmethod(kinds.own_kind)
 
@@ -59,10 +74,11 @@ class Body(Context):
         self._inherited: dict[Variable | None, Feed] = {}
         self._scope: Scope | None = None
         definition = definition_of(function.body)
+        self._node = definition.node
         if definition.node:
             names, self.code = Names(definition.node), function.body.__code__
             self._scope = Scope(definition.scope, names.own, names.globals)
-            self.roots.append(Root(self.code, self._scope, waiting=names.body[::-1]))
+            self.push(Statement(), names.body, self._scope, self.code)
             self._parameters = {*names.named, *names.starred}
 
     def listing(self, value: Any) -> Feed:
@@ -79,7 +95,7 @@ class Body(Context):
         if name in self._arguments:
             event = self.event(self._arguments[name], self._values[name], apart=True)
             return self.feed_of(self._values[name]) | (
-                one(VERY, Log([event]).since()) if event.ground.edges else NOTHING
+                one(VERY, Slice(Log([event]))) if event.ground.edges else NOTHING
             )
         # It has its default, whose grounds the caller knows, or it is `*args` or `**kwargs`.
         default = self._function.full.parameters.get(name)
@@ -87,7 +103,7 @@ class Body(Context):
             return self.feed_of(default.default)
         extra = {key: one for key, one in self._arguments.items() if key not in self._parameters}
         events = [self.event(traced) for traced in extra.values()]
-        return self.feed_of([self._values[key] for key in extra]) | one(MADE, Log(events).since())
+        return self.feed_of([self._values[key] for key in extra]) | one(MADE, Slice(Log(events)))
 
     def inherited(self, variable: Variable | None) -> Feed:
         """What a tool gets from other code is held fixed, like a model's reply."""
@@ -95,13 +111,16 @@ class Body(Context):
         if variable not in self._inherited:
             # The statement that asks for a repair defines no function, so it need not be gone through for one.
             is_code = variable is None or isinstance((variable[0].values or {}).get(variable[1]), _CODE)
-            quick = bool(self._job.redo) and is_code and self._caller is self._job.caller
-            found = self._caller.outer(variable, as_committed=quick) if self._caller and is_followed else NOTHING
-            self._inherited[variable] = found
+            is_repair = bool(self._job.redo) and is_code and self._caller is self._job.caller
+            self._inherited[variable] = (
+                self._caller.outer(self._node, variable, is_repair=is_repair)
+                if self._caller and is_followed
+                else NOTHING
+            )
         return self._inherited[variable]
 
     def everything(self) -> Feed:
-        feed = one(MADE, Log([self.event(self._seen())]).since())
+        feed = one(MADE, Slice(Log([self.event(self._seen())]), 0, 1))
         if self._caller and (self.code or states_of_variables(self._function.body)):
             return feed | self._caller.context.everything()
         return feed
@@ -125,7 +144,7 @@ class Body(Context):
             else:
                 outer.things[position] = grounds.things[position]
         for strand in grounds.rest:
-            if type(events := strand.what) is not Slice or events.start >= min(events.end, len(events.log.events)):
+            if type(events := strand.what) is not Slice:
                 continue
             first = events.log.events[events.start]
             if self._is_own(first):
@@ -150,7 +169,7 @@ class Body(Context):
 
     def _of_slice(self, events: Slice) -> Edges:
         """It goes on from the junction that it made of these events last time."""
-        log, start, end = events.log, events.start, min(events.end, len(events.log.events))
+        log, start, end = events.log, events.start, events.end
         done, edges = log.memo.get(start, (start, NONE))
         if done > end:
             done, edges = start, NONE
@@ -184,25 +203,27 @@ class Body(Context):
             job.extra["outside"] = joined(job.extra.get("outside", Origin()), origin)
         return traced.edges
 
-    def finish(self, value: Any) -> Edges:
+    def outer_edges(self, value: Any) -> Edges:
         """What its result takes from the variables outside it."""
         if not self.code:
             return self.edges(Grounds({}, self.everything())) if states_of_variables(self._function.body) else NONE
         with lock:
             root = self.roots[1]
             while len(self.roots) > 1:
-                roots.finish(self)
+                self.finish()
+            last = root.evaluated(root.step)
+            returned = so_far(self, last.whole(last.returned), {})
         real = {box for _, box in self.boxes.values()}
         changes = bool(real & self.stores.keys()) or any(scope.values for scope, _ in self.variables)
-        changes = changes or bool(self.outside.read(root.running))
-        is_loud = changes or any(strand.what in real for strand in root.returned if type(strand.what) is object)
-        node = definition_of(self._function.body).node
-        is_quiet[node] = is_quiet.get(node, True) and not (is_loud or self.background)
+        changes = changes or bool(self.outside.read(root.statement))
+        is_loud = changes or any(strand.what in real for strand in returned if type(strand.what) is object)
+        if is_loud or self.background:
+            loud.add(self._node)
         if changes:
             self._job.extra["changes"] = True
         if self.wrote and self._function.agentic:
             self._job.extra["wrote"] = True
-        firsts = {s: s.what.log.events[0] for s in root.returned if type(s.what) is Slice and s.what.log.events}
+        firsts = {s: s.what.log.events[0] for s in returned if type(s.what) is Slice and s.what.log.events}
         outer = {strand for strand, first in firsts.items() if not self._is_own(first)}
         if self.is_handles(value):
             outer = {strand for strand in outer if not getattr(firsts[strand].ground, "listed", None)}

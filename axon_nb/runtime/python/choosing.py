@@ -16,7 +16,8 @@ from axon_nb.models.base import Model
 from axon_nb.records import Kind
 from axon_nb.runtime import functions
 from axon_nb.runtime.ask import prompts
-from axon_nb.runtime.ask.consult import Question, consult, grounds_of
+from axon_nb.runtime.ask.consult import consult, grounds_of
+from axon_nb.runtime.ask.replies import Question
 from axon_nb.runtime.ask.rewording import reworded
 from axon_nb.runtime.functions import Function
 from axon_nb.runtime.python.frames import Frame

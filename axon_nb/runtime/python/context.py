@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
+from axon_nb.dataflow.context import definition_of, loud
 from axon_nb.records import on_read
 from axon_nb.storage.supposition import supposed
 
@@ -77,8 +78,10 @@ class Inside:
                     _originals[name] = getattr(owner, name)
                     setattr(owner, name, patch)
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, failure: object, *_: object) -> None:
         global _running
+        if failure and self._frame.function.asks is None:  # we will not learn what it changed before it raised
+            loud.add(definition_of(self._frame.function.body).node)
         with _lock:
             _running -= 1
             for owner, name, patch in () if _running else _PATCHES:

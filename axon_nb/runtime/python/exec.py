@@ -12,7 +12,7 @@ from pydantic import PydanticUserError
 
 from axon_nb import threads
 from axon_nb.dataflow.caller import Caller
-from axon_nb.dataflow.events import UNKNOWN
+from axon_nb.dataflow.feeds import UNKNOWN
 from axon_nb.errors import AxonError
 from axon_nb.records import Evidence, Passage, text_of
 from axon_nb.results.views import Judgment
@@ -137,7 +137,9 @@ def _traced(frame: Frame, caller: Caller | None, content: Any, blocks: list[Any]
     whole = caller.argument(0, "content") if caller else frozenset()
     inputs, flows = [], NONE
     for number, block in enumerate(blocks):
-        argument, value = (caller.member(whole, number), content[number]) if caller and several else (whole, content)
+        argument, value = (
+            (caller.memory.at_position(whole, number), content[number]) if caller and several else (whole, content)
+        )
         edges = frame.flow_into(caller, argument, value) if caller else NONE
         if isinstance(block, str):
             flows |= edges

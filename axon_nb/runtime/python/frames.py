@@ -9,9 +9,8 @@ from typing import Any, Unpack
 
 from axon_nb import threads
 from axon_nb.dataflow.caller import Caller, Written
-from axon_nb.dataflow.events import UNKNOWN
 from axon_nb.dataflow.exact import Grounds
-from axon_nb.dataflow.feeds import Feed
+from axon_nb.dataflow.feeds import UNKNOWN, Feed
 from axon_nb.errors import Insufficient
 from axon_nb.records import Evidence, Kind, Passage, digest, shorten, text_of
 from axon_nb.results.views import Judgment, value_of
@@ -359,7 +358,7 @@ class Frame:
                 is_plain = self.function.asks is not None
             else:
                 is_plain = not states_of_variables(self.function.body)
-            self._outer = NONE if is_plain and self._body is None else self.body.finish(value)
+            self._outer = NONE if is_plain and self._body is None else self.body.outer_edges(value)
         return self._outer
 
     def edges(self) -> Edges:

@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from axon_nb.dataflow import known
-from axon_nb.dataflow.events import LISTED, Event, Log
-from axon_nb.dataflow.feeds import MADE, NOTHING, Feed, one
+from axon_nb.dataflow.feeds import LISTED, MADE, NOTHING, Event, Feed, Log, Slice, one
 from axon_nb.records import SOURCE, Edge, Evidence, Passage, text_of
 from axon_nb.results.views import Judgment, Run
 from axon_nb.storage.ledger import Ledger
@@ -74,7 +73,7 @@ class Listings:
             if self._whole.get(value, (None,))[0] != stamp:
                 names = frozenset(SOURCE + name for name in list(state.versions))
                 ground = Ground(listed=names) if value is known.SOURCES else Ground(edges=every_source(ledger))
-                self._whole[value] = (stamp, self._feed(ground))
+                self._whole[value] = (stamp, self._feed(ground, known.OURS if value is known.OURS else ""))
             return self._whole[value][1]
         if isinstance(value, str):
             keys = frozenset([SOURCE + value] if value in state.versions else [])
@@ -82,8 +81,8 @@ class Listings:
             keys = frozenset(filter(None, map(key_of, codec.leaves(value))))
         return self._feed(Ground(listed=keys)) if keys else NOTHING
 
-    def _feed(self, ground: Ground) -> Feed:
-        return self._feeds.setdefault(ground, one(MADE, Log([Event(ground)]).since(0, LISTED)))
+    def _feed(self, ground: Ground, where: str = "") -> Feed:
+        return self._feeds.setdefault(ground, one(MADE, Slice(Log([Event(ground)]), 0, 1, LISTED, where)))
 
 
 def recognised(ledger: Ledger, value: Any) -> list[Evidence]:

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, cast
 
-from axon_nb.dataflow.events import ASSUMED, GUESSED, LEFT, PRESENT, UNKNOWN, Event, Slice
 from axon_nb.dataflow.exact import Grounds, Position, members_of
-from axon_nb.dataflow.feeds import CUT, READ
+from axon_nb.dataflow.feeds import ASSUMED, CUT, GUESSED, LEFT, PRESENT, READ, UNKNOWN, Event, Slice
 from axon_nb.lineage.explain import sources_under
 from axon_nb.lineage.graph import UNKNOWN as UNTRACKED
 from axon_nb.lineage.graph import is_junction, is_source
@@ -27,7 +26,7 @@ def origin_of(ledger: Ledger, grounds: Grounds, value: Any = None, excluded: Cal
     for position, (event, part) in grounds.things.items():
         found.add_thing(position, event, part)
     slices: list[Slice] = [strand.what for strand in grounds.rest if type(strand.what) is Slice]
-    for log, start, end, trust, where in sorted(slices, key=lambda one: one.log.events[0].time if one.end else 0):
+    for log, start, end, trust, where, _ in sorted(slices, key=lambda one: one.log.events[0].time):
         for event in log.events[start:end]:
             if trust == GUESSED:
                 guesses.add(event)

@@ -11,7 +11,7 @@ from typing import Any
 from axon_nb.dataflow.context import definition_of, is_users
 from axon_nb.dataflow.exact import members_of
 from axon_nb.dataflow.names import Names
-from axon_nb.dataflow.source import is_library
+from axon_nb.dataflow.stack import is_library
 from axon_nb.records import digest
 from axon_nb.runtime import functions
 from axon_nb.runtime.python.grounds import HANDLES, own_kind
@@ -96,7 +96,9 @@ def variables_of(function: Any) -> dict[str, Any]:
         seen.add(id(code))
         if isinstance(code, type):
             queue += [member for kind in code.__mro__ if is_users(kind) for member in vars(kind).values()]
-        elif type(code) is not FunctionType or is_library(code.__code__.co_filename):
+        elif type(code) is FunctionType and is_library(code.__code__.co_filename):
+            queue += filter(None, [vars(code).get("__wrapped__")])
+        elif type(code) is not FunctionType:
             inner = (inspect.getattr_static(code, name, None) for name in ("__wrapped__", "func", "__func__", "fget"))
             queue += [one.__get__(code) if inspect.ismemberdescriptor(one) else one for one in inner if one is not None]
         else:

@@ -12,11 +12,10 @@ from weakref import WeakValueDictionary
 from axon_nb import ambient
 from axon_nb.dataflow import notebook
 from axon_nb.dataflow.caller import Caller
-from axon_nb.dataflow.events import UNKNOWN, Event
 from axon_nb.dataflow.exact import Grounds
-from axon_nb.dataflow.feeds import Feed
+from axon_nb.dataflow.feeds import UNKNOWN, Event, Feed
 from axon_nb.dataflow.outside import Cell
-from axon_nb.dataflow.source import OUR_FOLDER, is_library
+from axon_nb.dataflow.stack import OUR_FOLDER, is_library
 from axon_nb.lineage.graph import UNKNOWN as UNTRACKED
 from axon_nb.records import Edge, Evidence, Passage, Role, text_of
 from axon_nb.runtime.functions import Function
