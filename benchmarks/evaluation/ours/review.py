@@ -16,7 +16,7 @@ flow Review(docs: List<Document>) {{
         step Term {{ given: Find_result  ask: "{Term.text}"  output: Integer }}
         step Short {{ apply: IsShort  given: Term.output  output: Boolean }}
     }}
-    step Longest {{ apply: LongestOf  given: Term.output  output: Integer }}
+    step Longest {{ apply: LongestOf  given: Term.output  output: Integer? }}
 }}
 """
 
@@ -27,8 +27,8 @@ def IsShort(years) -> bool:
 
 
 @tool
-def LongestOf(terms) -> int:
-    return max(years for years in terms if years is not None)
+def LongestOf(terms) -> int | None:
+    return max((years for years in terms if years is not None), default=None)
 
 
 def review(session, docs):
