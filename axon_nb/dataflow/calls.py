@@ -2,41 +2,64 @@
 
 import ast
 import re
-from collections.abc import Callable, Collection
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from axon_nb.dataflow import feeds, known, plain
+from axon_nb.dataflow import feeds, known
 from axon_nb.dataflow.context import is_users, loud, module
 from axon_nb.dataflow.feeds import CODE, FOREIGN, KIND, LITERAL, MADE, NOTHING, SOME, VERY, Call, Def, Feed, one, top
-from axon_nb.dataflow.memory import BEFORE, Memory, Step
-from axon_nb.dataflow.names import Names, called
-from axon_nb.dataflow.outside import trusted
+from axon_nb.dataflow.memory import BEFORE, Memory, merged
+from axon_nb.dataflow.names import Names, called, is_drawn
+
+ADDING = ("add", "load")  # of sources. Their events only say which ones the code got.
+too_long: set[Any] = set()  # a script's statements, so that each of its sessions need not find that out again
+
+
+class Step:
+    """One run of one statement."""
+
+    evaluated: Any = None
+
+    def __init__(self, node: Any, root: "Step | None" = None, since: int = 0) -> None:
+        """The logs of `root`, the outermost step, have the events of other threads and tasks too: its own `since`."""
+        self.node, self.root, self.since, self.owners = node, root, since, set[Any]()  # of the frames of its events
+        self.logs: dict[Any, feeds.Log] = defaultdict(feeds.Log)  # by node, and the name of the function or attribute
 
 
 class Calls(Memory):
     value: Callable[[Any], Feed]  # of some syntax, which is left to the evaluator
+    limit = 8000  # of its work. Past that, the functions that it calls count as other code.
     outer_loops = 0  # how many of its loops lie outside the function that it is in
-    managers: Collection[str] = ()  # the kinds of the `with` statements that it is in
-    given_away: frozenset[Any] = frozenset()
     catches = ""  # what a handler around it does
-    is_running = True  # it is in the statement's own code, and in the running turn of each loop
+    is_running = True  # it is in the statement's own code, and in no loop
     is_handed = has_handed_over = is_partial = False  # the last: it has left some of the user's code out
 
     def __init__(self, before: Memory, step: Step) -> None:
-        super().__init__(before.context, before.statement, before)
-        self.step, self.control, self.returned = step, self.control - before.ambient, before.returned
-        self.logged, self.read = {node for node, _ in step.logs}, set[tuple[str, Feed]]()  # the names, as they were
+        super().__init__(before.context, before.statement, before.scope, before)
+        self.step, self.control, self.returned = step, self.control, before.returned
+        self.logged, self.read = {node for node, _ in step.logs}, dict[str, Feed]()  # by name
+        self.steps = self.limit + 1 if step.node in too_long else 0
+        self.exits: list[dict[Any, Feed]] = []  # the variables, as they stood at each jump
         self.claimed: dict[Any, feeds.Log] = {}  # the logs that it has found the place of
         self.visits: dict[Any, Memory] = {}  # by the call, or None if that is handed over, and by what it calls
 
     def visit(self, call: Call, target: Any = None, function: Def | None = None) -> None:
         """Keep how things stand here, for the moment when the call is really made."""
         if self.within is None and (target if call.is_handed else self.is_running):
-            key, visit = (None if call.is_handed else call.node, target), Memory(self.context, self.statement, self)
-            visit.calls, visit.is_direct = {(call, function): (*self.path, call.node)[0]}, not call.is_handed
-            visit.control -= feeds.LATER
-            self.visits[key] = visit.merge(self.visits[key]) if key in self.visits else visit
+            key, visit = (None if call.is_handed else call.node, target), self.copy()
+            if other := self.visits.get(key):
+                visit.variables, visit.calls = merged(visit.variables, other.variables), other.calls
+                visit.control |= other.control
+            visit.calls[call, function], self.visits[key] = self.path[0] if self.path else call.node, visit
+            visit.control = visit.control - FOREIGN | self.ambient
+
+    def join_exits(self, first: int) -> None:
+        for variables in self.exits[first:]:
+            self.variables = merged(self.variables, variables)
+        self.exits[first:] = [dict(self.variables)] * bool(self.exits[first:])
 
     def claim(self, node: Any, name: str, *, if_any: bool = False) -> Feed:
         """The results of a call, or of a read. Without a node, those of a function that was handed over."""
@@ -45,11 +68,10 @@ class Calls(Memory):
         if self.within is not None or (if_any and key not in logs):
             return self.within or NOTHING
         log = self.claimed[key] = logs[key]
-        turn = None if self.is_handed else feeds.Turn(step.activation, self.turn)
-        events = feeds.Slice(log, log.count_before(step.since), turn=turn)
-        if self.catches and name not in known.ADDING:
+        events = feeds.Slice(log, bisect_left(log.events, step.since, key=lambda event: event.time))
+        if self.catches and name not in ADDING:
             self.jump(ast.Try, one(MADE, events._replace(trust=feeds.PRESENT)))
-        return one(VERY, events).union(*(one(KIND, kind) | self.new(key, SOME) for kind in log.kinds))
+        return one(VERY, events) | log.kinds | self.new(key, SOME) if log.kinds else one(VERY, events)
 
     def reads(self, node: Any) -> Feed:
         """Those that an operation makes by itself, as `f"{doc}"` reads a text."""
@@ -60,69 +82,65 @@ class Calls(Memory):
     def attribute(self, node: Any, receiver: Feed, name: str) -> Feed:
         if name in ("text", "value") and (read := self.claim(node, name, if_any=True)):
             return read | feeds.unlisted(self.grounds(receiver))
-        if known.OURS in top(receiver, KIND):
-            return one(KIND, known.SOURCES) if name == "evidence" else receiver
+        if receiver >= feeds.OURS:
+            return feeds.SOURCES if name == "evidence" else receiver
         very = frozenset(strand for strand in receiver if strand.use == VERY and not strand.at)
         libraries = frozenset(s for s in receiver if s.use == CODE and not s.at and type(s.what) is not Def)
         found = self.member(very, name) | self.whole(receiver - very - libraries)
         for _, library, _, _ in libraries:
-            if not isinstance(library, ModuleType):
-                is_plain = known.rule_for(library) in ("plain", "scalar") and name not in known.CHANGING
-                found |= one(CODE, type) if is_plain else FOREIGN
-            elif is_users(library):
+            is_module, rule = isinstance(library, ModuleType), known.rule_for(library)
+            if is_module and is_users(library):
                 found |= self.held((module(vars(library)), name))
-            elif callable(value := getattr(library, name, None)) or isinstance(value, ModuleType):
+            elif is_module and (callable(value := getattr(library, name, None)) or isinstance(value, ModuleType)):
                 found |= self.context.feed_of(value)
             else:
-                found |= LITERAL if known.rule_for(library) == "plain" else FOREIGN
+                found |= one(CODE, type) if rule in ("plain", "scalar") and name not in known.CHANGING else FOREIGN
         return found if very or libraries else found | LITERAL
 
     def method(self, receiver: Feed, name: str, call: Call) -> Feed:
         receiver = self.opened(receiver)
-        kinds, held = top(receiver, KIND), feeds.functions_in(strand for strand in receiver if not strand.at)
+        held = feeds.functions_in(strand for strand in receiver if not strand.at)
         if methods := [one for one in held if one.name == name and one.node and Names(one.node).is_method]:
             given = call._replace(arguments=(receiver, *call.arguments))
-            if known.CLASS in kinds or any(Names(one.node).positional[:1] != ["self"] for one in methods):
+            if receiver >= feeds.CLASS or any(Names(one.node).positional[:1] != ["self"] for one in methods):
                 given = Call(call.node, rest=self.whole(given.all()) | LITERAL)
             return NOTHING.union(*(self.function(method, given) for method in methods))
-        if {known.OURS, known.SOURCES, known.RUNTIME}.intersection(kinds):
+        if receiver & (feeds.OURS | feeds.SOURCES | feeds.RUNTIME):
             return self._ours(receiver, name, call)
         if top(receiver, CODE):
             return self.call(self.attribute(call.node, receiver, name), call)
-        found = None if known.FOREIGN in kinds else plain.of_method(self, receiver, name, call)
+        found = None if receiver >= FOREIGN else known.of_method(self, receiver, name, call)
         return self.call(self.whole(receiver), call) if found is None else found
 
     def call(self, callee: Feed, call: Call) -> Feed:
-        codes, rest = top(callee, CODE), frozenset(strand for strand in callee if strand.use != CODE)
-        defaults = [code.defaults for code in codes if type(code) is Def and code.recorded and not code.waiting]
-        found = self.grounds(rest.union(*map(feeds.unlisted, defaults))) if codes else NOTHING
-        around, self.control = self.control, self.control | found
+        codes, rest = top(callee, CODE), [strand for strand in callee if strand.use != CODE]
+        defaults = [s for f in codes if type(f) is Def and f.recorded and not f.waiting for s in f.defaults]
+        around, found = self.control, self.grounds([*rest, *feeds.unlisted(defaults)]) if codes else NOTHING
+        self.control |= found
         for code in codes:
-            result = self.function(code, call) if type(code) is Def else plain.of_function(self, code, call)
+            result = self.function(code, call) if type(code) is Def else known.of_function(self, code, call)
             found |= self.foreign(NOTHING, call) if result is None else result
         self.control = around
-        if codes and not any(strand.use in (SOME, KIND) for strand in rest):
+        if codes and not (rest and any(strand.use in (SOME, KIND) for strand in rest)):
             return found
         # It holds some of the user's functions, as a class or a `partial` does, and may call any of them.
-        held, is_class = self.whole(rest), known.CLASS in top(rest, KIND)
+        held, is_class = self.whole(rest), callee >= feeds.CLASS
         functions, libraries = feeds.functions_in(held), [c for c in top(held, SOME) if type(c) not in (Def, object)]
         if held >= FOREIGN or not (functions or is_class) or not all(map(known.rule_for, libraries)):
             return found | self.foreign(held, call)
-        given = self.computed(call.node, held | call.all()) - one(KIND, known.CLASS)
+        given = self.computed(call.node, held | call.all()) - feeds.CLASS
         functions = [function for function in functions if function.name.endswith("init__") or not is_class]
         return found | given | self.whole(self.callbacks(functions, call, given))
 
     # The user's code
 
     def function(self, function: Def, call: Call) -> Feed:
-        node = function.node
-        if function.waiting:
-            return self.function(function.waiting[0], function.waiting[1]._replace(is_handed=True))
+        node, call = function.node, function.waiting or call
         if node and Names(node).yields and not call.is_handed:
             return self.lazily(call.node, one(CODE, function) | call.all(), self.hand_over, one(CODE, function), call)
-        if isinstance(node, ast.AsyncFunctionDef) and not (call.is_handed or type(call.node.parent) is ast.Await):
+        if type(node) is ast.AsyncFunctionDef and not (call.is_handed or type(call.node.parent) is ast.Await):
             return self.coroutine(function, call)
-        if self.control >= feeds.LATER:
+        if self.control >= FOREIGN:
             self.context.background.add(function.name)
         if function.recorded != "agentic_function" and not (function.recorded and self.context.is_run):
             self.visit(call, node, function)
@@ -131,14 +149,14 @@ class Calls(Memory):
         found = self.claim(None if call.is_handed else call.node, function.name)
         if node and _may_change(function):  # its result is its event, but it may change more, or hand back an object
             with self.setting(within=self.grounds(found), catches=""):
-                named = (*call.keywords, ("runtime", one(KIND, known.RUNTIME)))
+                named = (*call.keywords, ("runtime", feeds.RUNTIME))
                 returned = self.whole(self.inline(function, call._replace(keywords=named)), mentions=False)
             found |= {strand for strand in returned if strand.use == SOME and top(found, SOME)}
         return found
 
     def inline(self, function: Def, call: Call) -> Feed:
         node, names = function.node, Names(function.node)
-        if node in self.path or self.is_spent:
+        if node in self.path or self.steps > self.limit:
             return self.unfollowed(call.all() | one(CODE, function))
         first, jumps, decided = len(self.exits), dict(self.jumps), self.decided | (self.within or NOTHING)
         inner = {"path": (*self.path, call.node, node), "outer_loops": len(self.loops), "is_running": False}
@@ -151,42 +169,34 @@ class Calls(Memory):
             returned = self.returned if isinstance(names.body[0], ast.stmt) else values[0]
         if not names.has_closures:  # its variables end with it
             self.variables = {key: feed for key, feed in self.variables.items() if key[0] is not scope}
-        self.jumps = jumps | {ast.Try: self.jumps.get(ast.Try, NOTHING)}
-        del self.exits[first:]
+        self.jumps, self.exits[first:] = jumps | {ast.Try: self.jumps.get(ast.Try, NOTHING)}, []
         return returned or LITERAL
 
-    def hand_over(self, callee: Feed, call: Call, *, later: bool = False) -> Feed:
-        """A call that is made elsewhere than it is written. A `later` one may outlast the statement."""
+    def hand_over(self, callee: Feed, call: Call) -> Feed:
+        """A call that is made elsewhere than it is written."""
         self.has_handed_over = True
-        if later:
-            self.give(call.all(), lasting=False)
-        with self.setting(is_handed=True, is_running=False, control=self.control | (feeds.LATER if later else NOTHING)):
-            found = self.repeat(lambda: self.call(callee, call._replace(is_handed=True)))
-        return self.computed(call.node, found | callee | call.all()) | feeds.LATER if later else found
+        with self.setting(is_handed=True, is_running=False):
+            return self.repeat(lambda: self.call(callee, call._replace(is_handed=True)))
 
-    def callbacks(self, functions: list[Def], call: Call, fed: Feed, *, later: bool = False) -> Feed:
+    def callbacks(self, functions: list[Def], call: Call, fed: Feed) -> Feed:
         """Each may be called any number of times, with anything that `fed` holds."""
-        if functions and self.is_spent:
-            return self.unfollowed(fed)
         given, codes = Call(call.node, rest=fed | LITERAL), [one(CODE, f) for f in functions if f.node not in self.path]
-        decided = feeds.unlisted(self.grounds(fed - FOREIGN if later else fed)) if codes else NOTHING
-        with self.setting(control=self.control | decided):
-            return NOTHING.union(*(self.hand_over(code, given, later=later) for code in codes))
+        with self.setting(control=self.control | feeds.unlisted(self.grounds(fed - FOREIGN if codes else ()))):
+            return NOTHING.union(*(self.hand_over(code, given) for code in codes))
 
     def coroutine(self, function: Def, call: Call) -> Feed:
-        return one(CODE, function._replace(defaults=self.whole(call.all()), waiting=(function, call))) | self.decided
+        waiting = function._replace(defaults=function.defaults | self.whole(call.all()))
+        return one(CODE, waiting._replace(waiting=call._replace(is_handed=True))) | self.decided
 
-    def awaited(self, feed: Feed, *, later: bool = False) -> Feed:
+    def awaited(self, feed: Feed) -> Feed:
         waiting = [strand for strand in feed if not strand.at and getattr(strand.what, "waiting", None)]
         found = feed.difference(waiting)
         with self.setting(control=self.control | feeds.unlisted(s for s in found if s.use == MADE and not s.at)):
-            return found.union(
-                *(self.hand_over(one(CODE, s.what), Call(s.what.waiting[1].node), later=later) for s in waiting)
-            )
+            return found.union(*(self.hand_over(one(CODE, s.what), s.what.waiting) for s in waiting))
 
     def lazily(self, node: Any, code: Feed, work: Callable[..., Feed], *arguments: Any) -> Feed:
         """A generator is gone through where it is made. A later statement that draws from it has ambient events."""
-        with self.setting(control=self.control | (NOTHING if known.is_drawn(node) else feeds.LAZY)):
+        with self.setting(control=self.control | (NOTHING if is_drawn(node) else feeds.LAZY)):
             return self.computed(node, work(*arguments) | code)
 
     # Other code
@@ -199,18 +209,19 @@ class Calls(Memory):
         found, read = self.claim(call.node, name, if_any=not name.endswith("exec")), self.reads(call.node)
         given = self.whole(call.all(), mentions=name != "run")
         with self.setting(within=self.grounds(found | read)):
-            self.callbacks(list(filter(_may_change, feeds.functions_in(given))), call, given)
+            models = feeds.functions_in(self.whole(call.at(None, "model") - call.rest, mentions=False))
+            self.callbacks([f for f in feeds.functions_in(given) if _may_change(f) and f not in models], call, given)
         if name.startswith(("export", "commit", "to_")):
             self.give(receiver | given)
         if name in ("exec", "async_exec", "find") or (found and name == "sql"):
             return found or self.computed(call.node, given)
         # Sources, runs and judgments are read by events of their own.
         listed = {feeds.Strand(MADE, s.what._replace(trust=feeds.LISTED)) for s in found if s.use == VERY}
-        if listed or read or known.SOURCES in top(receiver, KIND):
+        if listed or read or receiver >= feeds.SOURCES:
             given = {"run": NOTHING, "add": call.at(0, "name")}.get(name, given)  # the others record the rest
             chosen = feeds.unlisted(self.grounds(given)) | (feeds.OBJECT if read else NOTHING)
-            return self.computed(call.node, chosen.union(listed or self.context.listing(known.SOURCES)))
-        self.change(receiver, given if name in known.CHANGING | {"append", "extend"} else NOTHING, None)
+            return self.computed(call.node, chosen.union(listed or self.context.listing(feeds.SOURCES)))
+        self.change(receiver, given if name in known.CHANGING else NOTHING, None)
         return FOREIGN if name == "span_processor" else receiver | self.new(call.node, SOME)
 
     def named_in(self, feed: Feed) -> list[feeds.Variable]:
@@ -226,37 +237,29 @@ class Calls(Memory):
         for variable in self.named_in(given):
             named = self.grounds(strand for strand in self.held(variable) if type(strand.what) is not Def)
             writer = None if variable in self.variables else self.context.writers.get(variable[1])
-            given |= (
-                trusted(named, feeds.GUESSED)
-                if writer and writer.cell and not self.statement.follows(writer)
-                else named
-            )
+            is_later = writer and writer.cell and not self.statement.follows(writer)
+            given |= feeds.trusted(named, feeds.GUESSED) if is_later else named
         self.give(given)
         for box in [strand.what for strand in given if type(strand.what) is object]:
             self.put(box, FOREIGN)
-        # A function that it was given before is called with all of the outside already.
-        functions = [
-            one for one in feeds.functions_in(given) if call.node and (one, self.decided) not in self.given_away
-        ]
-        self.given_away |= {(function, self.decided) for function in functions}
-        returned = self.lasting(self.callbacks(functions, call, given | FOREIGN, later=True))
-        self.give(returned)
-        kept = frozenset(s for s in given | returned if s.use == MADE or type(s.what) is Def)
-        return kept | self.outside() | FOREIGN | LITERAL
+        if call.node and (functions := feeds.functions_in(given)):
+            with self.setting(control=self.control | FOREIGN):
+                self.give(returned := self.lasting(self.whole(self.callbacks(functions, call, given | FOREIGN))))
+            given |= returned
+        return frozenset(s for s in given if s.use == MADE or type(s.what) is Def) | self.outside() | FOREIGN | LITERAL
 
     def unreadable(self, call: Call) -> Feed:
         """Code without source, or a look at all the variables."""
         named = self.named_in(call.all())
         boxes = (s for variable in named for s in self.whole(self.held(variable)) if type(s.what) is object)
-        found = self.foreign(self.context.everything().union(self.context.listing(known.SOURCES), boxes), call)
+        found = self.foreign(self.context.everything().union(self.context.listing(feeds.SOURCES), boxes), call)
         self.variables |= {one: self.variables.get(one, BEFORE) | found for one in named if called(call.node) == "exec"}
         return found
 
     def unfollowed(self, feed: Feed) -> Feed:
         """Code that is too long to follow, or that calls itself, is other code that is given all that it mentions."""
         self.is_partial, feed = True, self.whole(feed, mentions=False)
-        feed |= NOTHING if self.is_spent else self.mentioned(feeds.functions_in(feed))
-        found = self.lasting(self.foreign(feed, Call(None)))
+        found = self.lasting(self.foreign(feed := feed | self.mentioned(feeds.functions_in(feed)), Call(None)))
         rebound = [f.scope.variable(name) for f in feeds.functions_in(feed) if f.node for name in Names(f.node).outer]
         self.variables |= {variable: self.held(variable) | found for variable in rebound}
         return found

@@ -2,38 +2,34 @@
 
 import builtins
 import functools
+import gc
 import inspect
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from axon_nb.dataflow import known
-from axon_nb.dataflow.feeds import (
-    ASSUMED,
-    CODE,
-    KIND,
-    LITERAL,
-    NOTHING,
-    PLAIN,
-    SOME,
-    Def,
-    Feed,
-    Scope,
-    Variable,
-    loose,
-    one,
-)
+from axon_nb.dataflow import feeds, known
+from axon_nb.dataflow.feeds import CODE, DATA, HANDLE, LITERAL, NOTHING, OBJECT, Def, Feed, Scope, Variable, one
 from axon_nb.dataflow.outside import Statement, Store
 from axon_nb.dataflow.stack import is_library, source_of
 
 lock = threading.RLock()
 loud: set[Any] = set()  # the agentic functions of which a call may have changed what its caller sees
 
+_HOLDERS = (list, tuple, set, frozenset, dict)
+_WRAPPERS = (MethodType, functools.partial, staticmethod, classmethod, property, functools.cached_property)
+_modules: dict[int, Scope] = {}
+
 
 class Context:
-    """The runtime fills in what it alone knows."""
+    # The runtime fills in what it alone knows.
+    own_kind: Callable[[Any], Feed]  # of one of its own objects, and else nothing
+    listing: Callable[[Any], Feed]  # the sources and judgments that a value is, names or lists
+    inherited: Callable[[Variable | None], Feed]  # what a variable that it did not bind rests on, or the outside
+    everything: Callable[[], Feed]  # that Python was handed so far
 
     code: CodeType | None = None  # of the recorded function
     last: Statement | None = None  # of a cell. What happens between cells is put down to it.
@@ -43,27 +39,11 @@ class Context:
         self.thread = threading.get_ident()
         self.variables: dict[Variable, Feed] = {}
         self.stores: dict[Any, Feed] = {}  # by box
-        self.outside, self.handed = Store(), Store(ASSUMED)
+        self.outside, self.handed = Store(), Store(feeds.ASSUMED)
         self.background: set[str] = set()  # the functions that other code was given, and may call at any time
         self.writers: dict[str, Statement] = {}  # the last to bind each global
-        self._known: dict[int, tuple[Any, Feed]] = {}
         self.boxes: dict[int, Any] = {}  # of real objects
-
-    def own_kind(self, value: Any) -> str | None:
-        """If it is one of the runtime's objects."""
-        raise NotImplementedError
-
-    def listing(self, value: Any) -> Feed:
-        """Which sources and judgments a value is, names or lists. `SOURCES` and `OURS` stand for the whole store."""
-        raise NotImplementedError
-
-    def inherited(self, variable: Variable | None) -> Feed:
-        """What a variable that it did not bind rests on. Without one, the same of the outside."""
-        return NOTHING
-
-    def everything(self) -> Feed:
-        """All that Python was handed so far."""
-        raise NotImplementedError
+        self._known: dict[int, tuple[Any, Feed]] = {}
 
     def held(self, variable: Variable) -> Feed:
         """One that no statement bound is taken as it is."""
@@ -71,23 +51,23 @@ class Context:
         if variable in self.variables or scope.values is None:
             return self.variables.get(variable, NOTHING)
         if name in scope.values:
-            is_ours = self.own_kind(value := scope.values[name]) in (known.OURS, known.SOURCES)
+            value = scope.values[name]
+            is_ours = type(value) is not FunctionType and self.own_kind(value) in (feeds.OURS, feeds.SOURCES)
             return self.feed_of(value) | (NOTHING if is_ours else self.inherited(variable))
         return self.feed_of(vars(builtins).get(name)) - LITERAL
 
-    def kind_of(self, value: Any) -> str:
+    def kind_of(self, value: Any) -> Feed:
+        """Nothing, for a value in which nothing can be stored."""
         if isinstance(value, known.SCALARS):
-            return known.FIXED
+            return NOTHING
         if kind := self.own_kind(value):
-            return kind
-        if isinstance(value, list | tuple | set | frozenset | dict) or is_users(type(value)):
-            return known.DATA
-        rule = known.rule_for(type(value))
-        return known.DATA if rule == "plain" else rule if rule in (known.OBJECT, known.POOL) else known.FOREIGN
+            return kind - HANDLE
+        rule = "plain" if isinstance(value, _HOLDERS) or is_users(type(value)) else known.rule_for(type(value))
+        return {"plain": DATA, "object": OBJECT, "pool": feeds.POOL}.get(rule or "", feeds.FOREIGN)
 
     def is_handles(self, value: Any) -> bool:
         parts = value if isinstance(value, list | tuple) and value else [value]
-        return all(self.own_kind(part) == known.HANDLE for part in parts)
+        return type(value) is not str and all(self.own_kind(part) is HANDLE for part in parts)
 
     def unseen(self, value: Any, given: Feed) -> Feed:
         """That of a value which came by a road that we did not see. Code and our own objects speak for themselves."""
@@ -97,52 +77,55 @@ class Context:
     def feed_of(self, value: Any) -> Feed:
         """That of a real value, as if no result fed it."""
         if isinstance(value, known.SCALARS):
-            return one(PLAIN, value if type(value) is str else None)
+            return one(feeds.PLAIN, value if type(value) is str else None)
         if id(value) not in self._known:
             self._known[id(value)] = (value, _code(value) or self._data(value))
         return self._known[id(value)][1]
 
     def _data(self, value: Any) -> Feed:
-        found, box = set(LITERAL | self.listing(value)), object()
-        for part in parts_of(value, self):
+        """From an object and all that it holds. None of the user's code runs."""
+        found = set(LITERAL | self.listing(value) | (feeds.CLASS if isinstance(value, type) else NOTHING))
+        queue, seen, box = [value], set(), object()
+        for part in queue:
+            if isinstance(part, known.SCALARS) or id(part) in seen:
+                continue
+            seen.add(id(part))
             if code := _code(part):
-                found.update(map(loose, code))
-            elif isinstance(part, type) and part is value:
-                found |= one(KIND, known.CLASS)
-            elif not isinstance(part, (type, *_WRAPPERS)) and (kind := self.kind_of(part)) != known.HANDLE:
-                found |= one(KIND, kind)
-                if kind in (known.DATA, known.OBJECT):
-                    found |= one(SOME, self.boxes.setdefault(id(part), (part, box))[1])
+                found.update(map(feeds.loose, code))
+            elif isinstance(part, type):
+                queue += [*part.__bases__, *(one for name, one in vars(part).items() if _is_written(name, one))]
+            elif isinstance(part, _WRAPPERS):
+                queue += gc.get_referents(part)
+            else:
+                found |= (kind := self.kind_of(part))
+                if kind is DATA or kind is OBJECT:
+                    found |= one(feeds.SOME, self.boxes.setdefault(id(part), (part, box))[1])
+                    queue += gc.get_referents(part) if isinstance(part, _HOLDERS) or is_users(type(part)) else ()
         return frozenset(found)
 
 
-_WRAPPERS = (MethodType, functools.partial, staticmethod, classmethod, property, functools.cached_property)
-_modules: dict[int, Scope] = {}
-
-
 def module(values: dict[str, Any]) -> Scope:
-    return _modules.setdefault(id(values), Scope(values=values))
+    return _modules.get(id(values)) or _modules.setdefault(id(values), Scope(values=values))
 
 
 def _code(value: Any) -> Feed:
-    if type(value) is FunctionType:
-        recorded = getattr(vars(value).get("_axon"), "decorator", "")
-        function = vars(value)["__wrapped__"] if recorded and is_library(value.__code__.co_filename) else value
-        if function is not value or not is_library(value.__code__.co_filename):
-            return one(CODE, definition_of(function)._replace(recorded=recorded * (function is not value)))
+    if type(value) is FunctionType and not is_library(value.__code__.co_filename):
+        return one(CODE, definition_of(value))
+    if type(value) is FunctionType and "_axon" in vars(value):
+        return one(CODE, definition_of(vars(value)["__wrapped__"], vars(value)["_axon"].decorator))
     is_builtin = inspect.isbuiltin(value) and isinstance(value.__self__, ModuleType | None)
     is_class = isinstance(value, type) and not is_users(value)
     return one(CODE, value) if is_builtin or is_class or isinstance(value, ModuleType | FunctionType) else NOTHING
 
 
-def definition_of(function: Any) -> Def:
+def definition_of(function: Any, recorded: str = "") -> Def:
     if type(function) is not FunctionType or is_library(function.__code__.co_filename):
-        return Def(getattr(function, "__name__", ""), None, Scope())
+        return Def(getattr(function, "__name__", ""), None, Scope(), NOTHING, recorded)
     node, scope, cells = source_of(function.__code__).function, module(function.__globals__), {}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # it is not assigned yet
             cells[name] = cell.cell_contents
-    return Def(function.__name__, node, Scope(scope, cells, values=cells) if cells else scope)
+    return Def(function.__name__, node, Scope(scope, cells, values=cells) if cells else scope, NOTHING, recorded)
 
 
 def is_users(code: Any) -> bool:
@@ -155,22 +138,3 @@ def is_users(code: Any) -> bool:
 def _is_written(name: str, member: Any) -> bool:
     """Whether the user wrote a class's member, and not a library such as pydantic."""
     return not name.startswith(("_", "model_")) or any(getattr(code.what, "node", None) for code in _code(member))
-
-
-def parts_of(value: Any, context: Context) -> list[Any]:
-    """An object and those that it holds, apart from numbers and texts. None of the user's code runs."""
-    queue, found = [value], {}
-    for part in queue:
-        if not isinstance(part, known.SCALARS) and id(part) not in found:
-            found[id(part)] = part
-            if isinstance(part, list | tuple | set | frozenset | dict):
-                queue += part.values() if isinstance(part, dict) else part
-            elif isinstance(part, type) and is_users(part):
-                queue += [*part.__bases__, *(one for name, one in vars(part).items() if _is_written(name, one))]
-            elif isinstance(part, _WRAPPERS):
-                queue += (
-                    getattr(part, at, None) for at in ("__func__", "__self__", "func", "fget", "args", "keywords")
-                )
-            elif is_users(type(part)) and not context.own_kind(part):
-                queue += [type(part), *getattr(part, "__dict__", {}).values()]
-    return list(found.values())

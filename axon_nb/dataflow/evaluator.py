@@ -1,29 +1,22 @@
-"""Goes through a statement with feeds in place of values. It takes every branch, and repeats a loop till nothing grows.
-
-A loop of the statement is then gone through once more, for the calls in it, with only the events of their own turn.
-"""
+"""Goes through a statement with feeds in place of values. It takes every branch, and repeats each loop."""
 
 import ast
 import sys
 from collections.abc import Callable, Collection, Sequence
-from copy import copy
 from functools import partial
 from types import ModuleType
 from typing import Any
 
-from axon_nb.dataflow import exact, feeds, known
+from axon_nb.dataflow import feeds
 from axon_nb.dataflow.calls import Calls
 from axon_nb.dataflow.context import is_users, loud, module
 from axon_nb.dataflow.feeds import ANY, BOX, CUT, LITERAL, MADE, NOTHING, SHAPE, UNEVEN, Feed, inside, one, top, used_as
-from axon_nb.dataflow.memory import DEFINED, merged
-from axon_nb.dataflow.names import bound_in, called, turn_names
-from axon_nb.dataflow.outside import trusted
+from axon_nb.dataflow.memory import merged
+from axon_nb.dataflow.names import Names, bound_in, called, is_drawn
 
 
 class Evaluator(Calls):
-    limit = 8000  # of its work
     stamp: Any = None
-    unfed: frozenset[Any] = frozenset()  # the loops whose elements come from no result
     targets: Collection[str] = ()  # the variables of the loops that it is in
 
     def stamp_now(self) -> Any:
@@ -34,7 +27,7 @@ class Evaluator(Calls):
         """Again while it grows, if what is handed over may see what is stored after it."""
         growth, node, variables = None, self.step.node, self.variables
         while node and growth != self.growth and (growth is None or self.has_handed_over):
-            growth, self.variables, self.given_away = self.growth, dict(variables), frozenset()
+            growth, self.variables = self.growth, dict(variables)
             feed = self.value(node)
             self.returned |= NOTHING if isinstance(node, ast.stmt) else feed
             self.is_running = False  # its own calls come before what it stores after them
@@ -45,10 +38,7 @@ class Evaluator(Calls):
         if not self.step.node:
             return self.context.everything()
         handed = feeds.Slice(self.statement.handed, 0, len(self.statement.handed.events))
-        return self.lasting(self.grounds(self.all_read()) | self.outside() | one(MADE, handed))
-
-    def all_read(self) -> Feed:
-        return self.whole(NOTHING.union(*(feed for _, feed in self.read)))
+        return self.lasting(self.grounds(NOTHING.union(*self.read.values())) | self.outside() | one(MADE, handed))
 
     def block(self, nodes: Sequence[Any]) -> None:
         for node in nodes:
@@ -58,7 +48,7 @@ class Evaluator(Calls):
     def value(self, node: Any) -> Feed:
         """Of an expression. A statement is gone through in the same way."""
         self.steps += 1
-        if self.steps > self.limit:
+        if self.steps > 10 * self.limit:
             raise RecursionError
         feed: Feed = getattr(self, f"_{type(node).__name__}", self._operation)(node) or LITERAL
         if node in self.logged and not isinstance(node, ast.stmt | ast.Attribute | ast.Call):
@@ -78,7 +68,8 @@ class Evaluator(Calls):
         return self.computed(node, whole) - {feeds.Strand(feeds.SOME, box) for box in top(feed, BOX)}
 
     def _Name(self, node: ast.Name) -> Feed:
-        self.read.add((node.id, feed := self.held(self.scope.variable(node.id))))
+        feed = self.held(self.scope.variable(node.id))
+        self.read[node.id] = self.read.get(node.id, NOTHING) | feed
         return feed
 
     def _Constant(self, node: ast.Constant) -> Feed:
@@ -104,7 +95,7 @@ class Evaluator(Calls):
             owner, key = self.value(target.value), getattr(target, "slice", ast.Constant(None))
             # Under a fixed key the last turn's store stands, unless each turn has an object of its own.
             turns = self.loops if type(_key(key)) is str and getattr(target.value, "id", "") not in self.targets else ()
-            shape = NOTHING if type(_key(key)) is str else used_as(SHAPE, self.decided - feeds.LATER)
+            shape = NOTHING if type(_key(key)) is str else used_as(SHAPE, self.decided)
             self.change(owner, self.entry(key, feed.union(self.decided, *turns)) | shape, SHAPE)
             self._stored_in_code(target, getattr(target, "attr", ""), owner, feed)
 
@@ -215,16 +206,16 @@ class Evaluator(Calls):
     _TryStar = _Try
 
     def _With(self, node: Any) -> None:
-        kinds = set(self.managers)
-        for item in node.items:
-            feed = self.value(item.context_expr)
-            kinds |= {*top(feed, feeds.KIND), *(known.FOREIGN for _ in feeds.functions_in(feed))}
-            if item.optional_vars:
-                self.assign(item.optional_vars, feed)
-        with self.setting(managers=kinds):
-            if any(called(item.context_expr) in ("suppress", "raises") for item in node.items):
-                return self._Try(node)
-            self.block(node.body)
+        with self.setting(managers=self.managers):
+            for item in node.items:
+                feed = self.value(item.context_expr)
+                self.managers |= feed & (feeds.POOL | feeds.FOREIGN) | (
+                    feeds.FOREIGN if feeds.functions_in(feed) else NOTHING
+                )
+                if item.optional_vars:
+                    self.assign(item.optional_vars, feed)
+            is_try = any(called(item.context_expr) in ("suppress", "raises") for item in node.items)
+            return self._Try(node) if is_try else self.block(node.body)
 
     _AsyncWith = _With
 
@@ -248,7 +239,7 @@ class Evaluator(Calls):
 
     def loop(self, node: Any, over: Feed, body: Callable[[], Feed]) -> Feed:
         """Returns what the body gives in any turn."""
-        shape, around = self.shape_of(over), self.jumps.get(ast.Continue, NOTHING)
+        shape, around, is_running = self.shape_of(over), self.jumps.get(ast.Continue, NOTHING), self.is_running
 
         def turn() -> Feed:
             before, first, members = dict(self.variables), len(self.exits), self.opened(over)
@@ -256,13 +247,10 @@ class Evaluator(Calls):
             element = self.member(members - named) | (LITERAL if named else NOTHING)
             if not isinstance(node, ast.While):
                 self.assign(node.target, element)
-            if self.turn is node:
-                self.unfed |= set() if self.grounds(element) - CUT else {node}
-                for name in turn_names(node):
-                    variable, turn = self.scope.variable(name), feeds.Turn(self.step.activation, node, name)
-                    self.variables[variable] = exact.pinned(self.variables[variable], turn)
             chosen = self.grounds(strand for strand in element if not strand.at and strand.use in (MADE, feeds.KIND))
-            with self.setting(control=self.control | feeds.unlisted(chosen)):
+            with self.setting(control=self.control | feeds.unlisted(chosen), is_running=is_running):
+                self.visit(feeds.Call(node, (element,)), node)
+                self.is_running = False
                 found = body()
             self.jumps[ast.Continue] = around
             self.join_exits(first)
@@ -272,44 +260,39 @@ class Evaluator(Calls):
                     self.variables[variable] = feed | shape | CUT
             return found
 
-        with self.setting(loops=(*self.loops, shape), targets=(*self.targets, *turn_names(node))):
-            with self.setting(is_running=False):
-                found = self.repeat(turn)
-            if self.is_running:  # nothing is kept of it but its visits
-                names = ("variables", "stores", "jumps", "exits", "growth", "returned")
-                with self.setting(turn=node, **{name: copy(getattr(self, name)) for name in names}):
-                    turn()
-        return found
+        with self.setting(loops=(*self.loops, shape), targets=(*self.targets, *Names(node).steady)):
+            return self.repeat(turn)
 
     def _ListComp(self, node: Any) -> Feed:
-        def turns(generators: list[Any], over: Feed, chosen: Feed) -> Feed:
-            return self.loop(generators[0], over, partial(turn, generators, chosen)) | used_as(
-                SHAPE, self.shape_of(over)
-            )
-
-        def turn(generators: list[Any], chosen: Feed) -> Feed:
-            for test in generators[0].ifs:
-                chosen |= self.grounds(self.value(test))
-                self.control |= chosen
-            shape = used_as(SHAPE, chosen) | UNEVEN if generators[0].ifs or generators[1:] else NOTHING
-            if generators[1:]:
-                return shape | turns(generators[1:], self.value(generators[1].iter), chosen)
-            if isinstance(node, ast.DictComp):
-                return shape | self.entry(node.key, self.value(node.value) | chosen)
-            feed = self.value(node.elt)
-            is_call = (node.elt, called(node.elt)) in self.claimed  # which knows what decided it
-            return shape | inside(feed if is_call else feed | chosen, ANY)
-
-        first = self.value(node.generators[0].iter)
+        over = self.value(node.generators[0].iter)
         with self.setting(scope=self.scope_for(node, self.scope, bound_in(one.target for one in node.generators))):
-            found = turns(node.generators, first, NOTHING) | self.new(node)
+            found = self._turns(node.generators[0], over) | self.new(node)
         return self.computed(node, found) if isinstance(node, ast.SetComp) else found
+
+    def _turns(self, node: ast.comprehension, over: Feed) -> Feed:
+        return self.loop(node, over, partial(self._comprehension, node)) | used_as(SHAPE, self.shape_of(over))
+
+    def _comprehension(self, node: Any) -> Feed:
+        """What one turn of a `for` in it adds."""
+        above, chosen = node.parent, NOTHING
+        for test in node.ifs:
+            chosen |= self.grounds(self.value(test))
+            self.control |= chosen
+        inner = above.generators[above.generators.index(node) + 1 :]
+        shape = used_as(SHAPE, chosen) | UNEVEN if node.ifs or len(above.generators) > 1 else NOTHING
+        if inner:
+            return shape | inside(chosen, ANY) | self._turns(inner[0], self.value(inner[0].iter))
+        if isinstance(above, ast.DictComp):
+            return shape | self.entry(above.key, self.value(above.value) | chosen)
+        feed = self.value(above.elt)
+        is_call = (above.elt, called(above.elt)) in self.claimed  # which knows what decided it
+        return shape | inside(feed if is_call else feed | chosen, ANY)
 
     _SetComp = _DictComp = _ListComp
 
     def _GeneratorExp(self, node: Any) -> Feed:
         function = one(feeds.CODE, feeds.Def("<genexpr>", node, self.scope))
-        return self._ListComp(node) if known.is_drawn(node) else self.lazily(node, function, self._ListComp, node)
+        return self._ListComp(node) if is_drawn(node) else self.lazily(node, function, self._ListComp, node)
 
     # Displays and members
 
@@ -346,7 +329,7 @@ class Evaluator(Calls):
             # Unless it is the first few, an element leaves it when another source is withdrawn.
             shape = self.shape_of(owner)
             listed = frozenset(s for s in shape if feeds.trust_of(s) == feeds.LISTED and not s.what.where)
-            moved = trusted(listed, feeds.FIRM) if node.slice.lower else NOTHING
+            moved = feeds.trusted(listed, feeds.FIRM) if node.slice.lower else NOTHING
             return self.elements(owner) | self.new(node) | self.grounds(index) | shape | moved | CUT
         is_key = type(step) is str or _is_name(index, node.slice) or top(index, feeds.PLACE) == [self.shape_of(owner)]
         if is_key and self.catches != "anything":
@@ -367,9 +350,7 @@ class Evaluator(Calls):
     def _Lambda(self, node: Any) -> Feed:
         defaults = self.whole(self._operation(node.args)) if node.args.defaults or node.args.kw_defaults else NOTHING
         scope = (self.scope.around or self.scope) if type(node.parent) is ast.ClassDef else self.scope
-        feed = one(feeds.CODE, feeds.Def(getattr(node, "name", "<lambda>"), node, scope, defaults))
-        self.variables[DEFINED, node] = feed
-        return feed
+        return one(feeds.CODE, feeds.Def(getattr(node, "name", "<lambda>"), node, scope, defaults))
 
     def _FunctionDef(self, node: Any) -> None:
         if isinstance(node, ast.ClassDef):
@@ -377,7 +358,7 @@ class Evaluator(Calls):
             with self.setting(scope=self.scope_for(node, self.scope, bound_in(node.body))):
                 self.block(node.body)
                 members = [self.held((self.scope, name)) for name in self.scope.names]
-            feed = self.whole(bases.union(*members, one(feeds.KIND, known.CLASS)), mentions=False)
+            feed = self.whole(bases.union(*members, feeds.CLASS), mentions=False)
         else:
             feed = self._Lambda(node)
         for decorator in reversed(node.decorator_list):

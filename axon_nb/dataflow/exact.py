@@ -1,17 +1,15 @@
 """A look at the real value, to see which of the results and sources that it might hold are in it."""
 
-from collections.abc import Iterable
+import sys
 from typing import Any, NamedTuple
 
-from axon_nb.dataflow import feeds, known
+from axon_nb.dataflow import feeds
 from axon_nb.dataflow.context import Context
 from axon_nb.dataflow.feeds import ANY, KEY, LISTED, MADE, NOTHING, UNKNOWN, VERY, Event, Feed, Slice, Strand, trust_of
 from axon_nb.dataflow.memory import Memory
 
 Position = tuple[Any, ...]
 Things = dict[Position, tuple[Event, Position]]  # the very objects in a value: each is an event's, or a part of that
-# By activation: its loops' variables and when their turns began, and when it made the call that is running.
-Running = dict[object, tuple[dict[Any, tuple[dict[str, Any], int]], int]]
 
 
 class Grounds(NamedTuple):
@@ -56,68 +54,39 @@ def _found(strand: Strand, value: Any) -> list[Strand]:
     return [Strand(MADE, piece.what) if value is UNKNOWN or ANY in piece.part else piece for piece in pieces]
 
 
-def pinned(feed: Feed, turn: feeds.Turn) -> Feed:
-    """That of a loop's variable or of a parameter, whose real value will show which of the events it holds."""
-    loose = {strand for strand in feed if strand.use == VERY or trust_of(strand) == LISTED}
-    return (feed - loose).union(s._replace(what=s.what._replace(turn=turn._replace(strand=s))) for s in loose)
+def narrowed(memory: Memory, feed: Feed, value: Any) -> Feed:
+    """That of a variable whose real value is known. Nothing can be stored in a number, a text or a source."""
+    if value is not UNKNOWN and not memory.context.kind_of(value):
+        very = frozenset(strand for strand in feed if strand.use in (VERY, feeds.PLACE) and not strand.at)
+        feed = very | memory.scalar(feed - very) - (feeds.LITERAL - feed)
+        feed -= feeds.CUT if memory.context.own_kind(value) else NOTHING
+    return frozenset(piece for strand in feed for piece in _held(memory.context, strand, value))
 
 
-def narrowed(context: Context, strand: Strand, value: Any) -> list[Strand]:
-    """For a variable whose value is known. A list may have held other results before, so it keeps them all."""
+def _held(context: Context, strand: Strand, value: Any) -> Any:
+    """A list may have held other results before, so it keeps them all. An event to come may give the same object."""
     [(_, member)] = [((), UNKNOWN)] if ANY in strand.at or KEY in strand.at else _places(value, strand.at)
     if strand.use == VERY and member is not UNKNOWN and (pieces := _found(strand, member)):
-        return list(feeds.inside([*pieces, *_found(strand, UNKNOWN)], *strand.at))
-    if trust_of(strand) == LISTED and (context.own_kind(member) == known.HANDLE or type(member) is str):
+        later = strand._replace(what=Slice(strand.what.log, len(strand.what.log.events)))
+        return [
+            *feeds.inside(pieces + _found(strand, UNKNOWN), *strand.at),
+            *[later] * (strand.what.end == sys.maxsize),
+        ]
+    if trust_of(strand) == LISTED and (type(member) is str or context.own_kind(member) is feeds.HANDLE):
         return [strand._replace(what=own.what) for own in context.listing(member)] or [strand]
     return [strand]
 
 
-def unchanging(memory: Memory, feed: Feed, value: Any) -> Feed:
-    """Nothing can be stored in a variable that holds a number, a text or a source."""
-    if value is UNKNOWN or memory.context.kind_of(value) not in (known.FIXED, known.HANDLE):
-        return feed
-    very = frozenset(strand for strand in feed if strand.use in (VERY, feeds.PLACE) and not strand.at)
-    feed = very | memory.scalar(feed - very) - (feeds.LITERAL - feed)
-    return feed - feeds.CUT if memory.context.own_kind(value) else feed
-
-
-def so_far(context: Context, feed: Iterable[Strand], running: Running) -> Feed:
-    """With only the events that there have been, and of a running loop only those of its turn."""
-    found = set()
-    for strand in feed:
-        if type(strand.what) is not Slice:
-            found.add(strand)
-            continue
-        log, start, end, trust, where, turn = strand.what
-        turns, until = running.get(turn and turn.activation, (None, None))
-        if turn and turns and turn.name:
-            value = turns[turn.loop][0][turn.name] if turn.loop in turns else UNKNOWN
-            for before in so_far(context, [turn.strand], running):
-                for use, what, _, part in narrowed(context, before, value):
-                    what = what._replace(trust=trust, where=where)
-                    if strand.use == use == VERY:
-                        found.add(Strand(VERY, what, strand.at, (*part, *strand.part[len(before.part) :])))
-                    else:
-                        found.add(Strand(MADE if strand.use == VERY else strand.use, what, strand.at))
-            continue
-        if turn and turns and turn.loop in turns:
-            start = log.count_before(turns[turn.loop][1])
-        if start < (end := log.count_before(until) if until else min(end, len(log.events))):
-            found.add(Strand(strand.use, Slice(log, start, end, trust, where), strand.at, strand.part))
-    return frozenset(found)
-
-
-def grounds_of(memory: Memory, feed: Feed, value: Any, running: Running) -> Grounds:
+def grounds_of(memory: Memory, feed: Feed, value: Any) -> Grounds:
     """Of an argument."""
-    context, rest = memory.context, set[Strand]()
-    feed = so_far(context, memory.opened(feed, deep=True), running)
+    context, rest, feed = memory.context, set[Strand](), feeds.so_far(memory.opened(feed, deep=True))
     is_cut = any(strand.what == "cut" for strand in feed)
     found: dict[Position, set[Strand]] = {}
     for strand in feed:
         if strand.use == VERY:
             rest |= _match(strand, feed, value, found, is_cut)
         elif type(strand.what) is not object:
-            grounds = so_far(context, memory.grounds([strand]), running)
+            grounds = feeds.so_far(memory.grounds([strand]))
             if LISTED in map(trust_of, grounds) and all(context.is_handles(v) for _, v in _places(value, strand.at)):
                 grounds = feeds.unlisted(grounds)  # evidence speaks for itself
             rest |= grounds

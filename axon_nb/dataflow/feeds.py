@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import sys
-from bisect import bisect_left
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
-
-from axon_nb.dataflow import known
 
 # What a strand says
 VERY = "very"  # it may be the very object of one of these events
@@ -19,7 +16,7 @@ PLAIN = "plain"  # it may be no result at all. A literal text is kept, since it 
 BOX = "box"  # it may be this mutable object. Names that hold one object share what is stored in it.
 CODE = "code"  # it may be this function or module
 SOME = "some"  # it may be this box or code, or hold it anywhere
-KIND = "kind"  # one of the kinds in `known`
+KIND = "kind"  # one of those below
 
 # How far an event counts
 FIRM = "firm"
@@ -49,23 +46,10 @@ class Log:
     """The events of one expression."""
 
     events: list[Event] = field(default_factory=list)
-    kinds: frozenset[str] = frozenset()  # of those of their values that can be changed
-    owners: frozenset[Any] = frozenset()  # the functions that they were made under
+    kinds: Feed = frozenset()  # of those of their values that can be changed
     memo: dict[Any, Any] = field(default_factory=dict)
     is_direct: bool = True  # the expression names the function that was called
     is_ordered: bool = True  # they ended in the order in which the source makes them
-
-    def count_before(self, time: int) -> int:
-        return bisect_left(self.events, time, key=lambda event: event.time)
-
-
-class Turn(NamedTuple):
-    """Only the events of a loop's running turn count, if a call shows that it is running."""
-
-    activation: object
-    loop: Any = None
-    name: str = ""  # a variable. Then it is those events of `strand` whose very objects that holds.
-    strand: Any = None
 
 
 class Slice(NamedTuple):
@@ -73,8 +57,7 @@ class Slice(NamedTuple):
     start: int = 0
     end: int = sys.maxsize  # with those that are yet to come
     trust: str = FIRM
-    where: str = ""  # the cell that left it outside, or `OURS` for what a session that it holds could tell
-    turn: Turn | None = None
+    where: str = ""  # the cell that left it outside, or "ours" for what a session that it holds could tell
 
 
 class Strand(NamedTuple):
@@ -110,7 +93,7 @@ class Def(NamedTuple):
     scope: Scope
     defaults: Feed = frozenset()
     recorded: str = ""  # the decorator of ours that it has
-    waiting: tuple[Def, Call] | None = None  # it is a coroutine, which makes this call when it is awaited
+    waiting: Call | None = None  # it is a coroutine, which makes this call when it is awaited
 
 
 class Call(NamedTuple):
@@ -121,7 +104,7 @@ class Call(NamedTuple):
     is_handed: bool = False  # it is made elsewhere than it is written
 
     def all(self) -> Feed:
-        return self.rest.union(*self.arguments, *(feed for _, feed in self.keywords))
+        return self.rest.union(*self.arguments, *dict(self.keywords).values())
 
     def at(self, position: int | None, keyword: str = "") -> Feed:
         is_given = position is not None and position < len(self.arguments)
@@ -133,11 +116,21 @@ def one(use: str, what: Any) -> Feed:
 
 
 NOTHING: Feed = frozenset()
-LITERAL, FOREIGN = one(PLAIN, None), one(KIND, known.FOREIGN)
-LAZY, LATER, OBJECT = one(KIND, known.LAZY), one(KIND, known.LATER), one(KIND, known.OBJECT)
+LITERAL = one(PLAIN, None)
 CUT = one(MADE, "cut")  # a position or a count had a part, so another source may move up for one that is withdrawn
 UNEVEN = one(SHAPE, "uneven")  # its members do not stand one for one with those of the list that it was made from
 READ = one(MADE, "read")  # other code had a part, and may have read a source's file
+
+# Kinds of values
+HANDLE = one(KIND, "handle")  # evidence, a judgment or a run, whose content cannot be had without an event
+DATA = one(KIND, "data")  # a list, a mapping or one of the user's objects
+CLASS = one(KIND, "class")  # the user's
+OBJECT = one(KIND, "object")  # a library's, such as a table, which holds only what it was given
+POOL = one(KIND, "pool")  # of threads, or one of its futures
+LAZY = one(KIND, "lazy")  # a generator, from which any code may draw, and stop at any element
+FOREIGN = one(KIND, "foreign")  # other code may change it at any time
+OURS = one(KIND, "ours")  # a session, a grid and the like
+SOURCES, RUNTIME = one(KIND, "sources"), one(KIND, "runtime")  # `session.evidence`, and `runtime`
 
 
 def top(feed: Feed, use: str) -> list[Any]:
@@ -168,5 +161,24 @@ def trust_of(strand: Strand) -> str | None:
     return strand.what.trust if type(strand.what) is Slice else None
 
 
+def trusted(feed: Feed, trust: str, where: str = "") -> Feed:
+    """A guess stays a guess."""
+    kept = (None, GUESSED) if trust == GUESSED else (None, GUESSED, ASSUMED)
+    return frozenset(
+        s if trust_of(s) in kept else s._replace(what=s.what._replace(trust=trust, where=where)) for s in feed
+    )
+
+
 def unlisted(feed: Iterable[Strand]) -> Feed:
     return frozenset(strand for strand in feed if trust_of(strand) != LISTED) - CUT
+
+
+def so_far(feed: Iterable[Strand]) -> Feed:
+    """With only the events that there have been."""
+    found = []
+    for strand in feed:
+        if type(events := strand.what) is not Slice or events.start < events.end < sys.maxsize:
+            found.append(strand)
+        elif events.start < (end := min(events.end, len(events.log.events))):
+            found.append(Strand(strand[0], Slice(events.log, events.start, end, *events[3:]), *strand[2:]))
+    return frozenset(found)

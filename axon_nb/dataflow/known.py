@@ -1,36 +1,22 @@
 """The few things of which we know for certain what they do. Whatever is not named here is the outside."""
 
 import ast
+import dataclasses
 import datetime
 import decimal
 import re
 from typing import Any
 
-from axon_nb.dataflow.names import called, own_nodes
-
-# Kinds of values
-FIXED = "fixed"
-HANDLE = "handle"  # evidence, a judgment or a run, whose content cannot be had without an event
-DATA = "data"  # a list, a mapping or one of the user's objects
-CLASS = "class"  # the user's
-OBJECT = "object"  # a library's, which holds only what it was given, such as a table. Its methods may do anything.
-POOL = "pool"  # of threads, or one of its futures
-LAZY = "lazy"  # a generator, from which any code may draw, and stop at any element
-LATER = "later"  # a thread or a task that outlasts its statement may still change it
-FOREIGN = "foreign"
-OURS, SOURCES, RUNTIME = "ours", "sources", "runtime"  # a session, a grid and the like; `session.evidence`; `runtime`
+from axon_nb.dataflow import feeds
+from axon_nb.dataflow.feeds import ANY, CODE, CUT, LITERAL, NOTHING, POOL, SHAPE, Call, Feed, inside, one, top, used_as
+from axon_nb.dataflow.names import called, is_drawn
 
 SCALARS = (str, int, float, bytes, complex, type(None), range, decimal.Decimal, datetime.date, datetime.timedelta)
 
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-# These compute a value from their arguments, change none of them, and keep nothing.
-_PLAIN = _words("""axon_nb base64 collections copy dataclasses datetime decimal enum fractions hashlib math pydantic re
-    statistics string textwrap types typing unicodedata""")
-_RULES = {
+# These packages compute a value from their arguments, change none of them, and keep nothing.
+_PLAIN = """axon_nb base64 collections copy dataclasses datetime decimal enum fractions hashlib math pydantic re
+    statistics string textwrap types typing unicodedata"""
+_GROUPS = {
     "scalar": """builtins str int float bool len abs round format repr ord chr hash isinstance any all hasattr,
         asyncio sleep, contextlib suppress, json dumps, time sleep time monotonic perf_counter""",
     "plain": """builtins sum min max set frozenset dict bytes divmod pow type getattr object,
@@ -39,40 +25,125 @@ _RULES = {
     "object": "numpy array mean median std sum, pandas DataFrame Series concat isna notna, pathlib Path PosixPath",
     "pool": "asyncio Semaphore Lock, concurrent ThreadPoolExecutor",
     "awaited": "asyncio run wait_for",
-    "task": "asyncio create_task ensure_future",
     "same": "builtins staticmethod classmethod property, dataclasses dataclass",
     "recorded": "axon_nb agentic_function tool",
     "unreadable": "builtins exec eval globals locals vars",
     "print": "builtins print, IPython display",
     "by name": """builtins sorted reversed enumerate zip range map filter super, asyncio gather to_thread,
-        axon_nb Session, concurrent as_completed, functools wraps, threading Thread""",
+        axon_nb Session, functools wraps""",
 }
-_GROUPS = [(rule, *group.split()) for rule, groups in _RULES.items() for group in groups.split(",")]
-RULES = {(package, name): name if rule == "by name" else rule for rule, package, *names in _GROUPS for name in names}
+_LINES = [(rule, *group.split()) for rule, groups in _GROUPS.items() for group in groups.split(",")]
+_RULES = {(package, name): name if rule == "by name" else rule for rule, package, *names in _LINES for name in names}
 
 # Methods
-CHANGING = _words("add appendleft sort reverse insert pop popitem popleft remove discard clear update setdefault")
-TO_TEXT = frozenset(name for name in dir(str) if "split" not in name and "partition" not in name)
-READING = _words("get keys copy most_common model_dump model_dump_json _asdict _replace").union(
-    *map(dir, (*SCALARS, tuple, frozenset, re.Pattern, re.Match, datetime.datetime))
-)
-OF_TABLES = _words("""all any astype copy count cumsum describe drop dropna fillna get groupby head idxmax idxmin isna
+CHANGING = {"add", "appendleft", "sort", "reverse", "insert", "pop", "popitem", "popleft", "remove", "discard", "clear"}
+CHANGING |= {"update", "setdefault", "append", "extend"}
+_TO_TEXT = {name for name in dir(str) if "split" not in name and "partition" not in name}
+_READING = {"get", "keys", "copy", "most_common", "model_dump", "model_dump_json", "_asdict", "_replace"}
+_READING.update(*map(dir, (*SCALARS, tuple, frozenset, re.Pattern, re.Match, datetime.datetime)))
+_OF_TABLES = """all any astype copy count cumsum describe drop dropna fillna get groupby head idxmax idxmin isna
     item items iterrows itertuples max mean median merge min nlargest notna nsmallest reset_index round set_index
-    sort_values std sum tail to_dict to_list tolist unique value_counts""")
-ADDING = ("add", "load")  # of sources. Their events only say which ones the code got.
-DRAWING = _words("list tuple set dict sorted sum min max join extend Counter")  # all that a generator has, and at once
-
-
-def is_drawn(node: Any) -> bool:
-    """Whether all that a lazy expression has to give is taken from it where it stands."""
-    if isinstance(above := node.parent, ast.For) and not isinstance(node, ast.GeneratorExp):
-        return not any(isinstance(inner, ast.Break | ast.Return) for inner in own_nodes(above.body))
-    return isinstance(above, ast.Starred) or called(above) in DRAWING
+    sort_values std sum tail to_dict to_list tolist unique value_counts"""
 
 
 def rule_for(code: Any) -> str | None:
     """For a library's function, class or module."""
     name = getattr(code, "__name__", "")
     package = str(getattr(code, "__module__", name)).partition(".")[0].lstrip("_")
-    is_plain = package in _PLAIN or (isinstance(code, type) and issubclass(code, BaseException))
-    return RULES.get((package, name), "plain" if is_plain else None)
+    is_plain = package in _PLAIN.split() or (isinstance(code, type) and issubclass(code, BaseException))
+    return _RULES.get((package, name), "plain" if is_plain else None)
+
+
+def _computed(e: Any, call: Call, more: Feed = NOTHING) -> Any:
+    """A function among the arguments, such as a `key`, is called with the elements of the others."""
+    functions = [code for code in top(call.all(), CODE) if type(code) is feeds.Def]
+    if called(call.node) in ("partial", "defaultdict") or not functions:
+        return e.computed(call.node, call.all() | more)
+    data = frozenset(strand for strand in call.all() | more if strand.what not in functions)
+    return e.computed(call.node, data | e.callbacks(functions, call, e.whole(e.member(data))))
+
+
+def _mapped(e: Any, call: Call, over: Feed) -> Any:
+    """`map(function, over)`."""
+    element = e.whole(over) | CUT if call.arguments[2:] or call.rest else e.member(over)
+    chosen = feeds.unlisted(e.grounds(strand for strand in element if strand.use != feeds.VERY and not strand.at))
+    given = Call(call.node, rest=element) if call.arguments[2:] else Call(call.node, (element,), call.keywords)
+    with e.setting(control=e.control | chosen, loops=(*e.loops, e.shape_of(over))):
+        found = e.hand_over(call.at(0), given)
+    return inside(found, ANY) | used_as(SHAPE, e.shape_of(over)) | e.new(call.node)
+
+
+def of_function(e: Any, function: Any, call: Call) -> Any:
+    """What the evaluator `e` makes of a call. None stands for other code."""
+    first, others, node = call.at(0), call._replace(arguments=call.arguments[1:]), call.node
+    match rule := rule_for(function):
+        case "print" if "file" in dict(call.keywords) or e.managers >= feeds.FOREIGN or e.stored("stdout"):
+            return None
+        case "scalar" | "print" | "range" if rule != "range" or list(map(called, getattr(node, "args", ()))) != ["len"]:
+            return e.scalar(_computed(e, call)) | CUT
+        case "plain":
+            return _computed(e, call) | CUT
+        case "object":
+            return e.scalar(call.all()) | e.new(node) | feeds.OBJECT
+        case "list" | "sorted" | "reversed":
+            order = e.grounds(_computed(e, call)) | feeds.UNEVEN if rule == "sorted" else CUT
+            return e.elements(first) | used_as(SHAPE, () if rule == "list" else order) | e.new(node)
+        case "enumerate":
+            place = one(feeds.PLACE, e.shape_of(first) | e.grounds(others.all())) | LITERAL
+            return inside(place, ANY, 0) | inside(e.member(first), ANY, 1) | used_as(SHAPE, e.shape_of(first))
+        case "range":  # of a `len`
+            shape = e.shape_of(e.value(node.args[0].args[0]))
+            return inside(one(feeds.PLACE, shape) | LITERAL, ANY) | used_as(SHAPE, shape)
+        case "zip":  # lists of one shape lose the same element
+            shapes = {e.shape_of(over) for over in call.arguments}
+            shape = e.whole(call.rest).union(*shapes)
+            in_step = len(shapes) == 1 and not call.rest and shape.isdisjoint(CUT | used_as(feeds.MADE, feeds.UNEVEN))
+            pairs = NOTHING.union(*(inside(e.member(over), ANY, n) for n, over in enumerate(call.arguments)))
+            return pairs | (used_as(SHAPE, shape) if in_step else shape | CUT)
+        case "map" if is_drawn(node):
+            return _mapped(e, call, others.all())
+        case "map" | "filter":
+            return e.lazily(node, call.all(), _computed, e, call) | CUT
+        case "gather" if type(node.parent) is ast.Await:
+            shape = frozenset(strand for strand in call.rest if strand.use == SHAPE and not strand.at)
+            given = [*enumerate(call.arguments), (ANY, call.rest - shape)]
+            return shape.union(e.new(node), *(inside(e.awaited(feed), ANY if call.rest else n) for n, feed in given))
+        case "awaited":
+            return e.awaited(first)
+        case "to_thread" if feeds.functions_in(first):
+            return e.grounds(first).union(*(e.coroutine(function, others) for function in feeds.functions_in(first)))
+        case "recorded" | "same" | "wraps" if rule == "wraps" or not call.arguments:  # with options
+            return one(CODE, dataclasses.dataclass if rule == "wraps" else function)
+        case "recorded":
+            marked = [one(CODE, each._replace(recorded=function.__name__)) for each in feeds.functions_in(first)]
+            return e.grounds(strand for strand in first if type(strand.what) is not feeds.Def).union(*marked)
+        case "same" | "super":
+            return first if rule == "same" else e.held(e.scope.variable("self")) or None
+        case "pool" | "Session":
+            return POOL if rule == "pool" else feeds.OURS
+    return e.unreadable(call) if rule == "unreadable" else None
+
+
+def of_method(e: Any, receiver: Feed, name: str, call: Call) -> Any:
+    first, others, waits = call.at(0), call._replace(arguments=call.arguments[1:]), e.managers >= POOL
+    if receiver >= POOL and (name in ("result", "shutdown") or (name == "submit" and waits)):
+        return e.hand_over(first, others) | POOL if name == "submit" else receiver - POOL
+    if receiver >= POOL and name == "map" and (waits or is_drawn(call.node)):
+        return _mapped(e, call._replace(keywords=()), others.all())
+    if receiver >= feeds.OBJECT:
+        if name in ("apply", "map") and top(first, CODE):
+            return e.computed(call.node, receiver | _mapped(e, call, e.whole(receiver)))
+        is_known = name in {*_OF_TABLES.split(), *_TO_TEXT} - {"replace"} and "inplace" not in dict(call.keywords)
+        return _computed(e, call, receiver) if is_known else None
+    if name in ("append", "extend"):
+        return e.extend(receiver, inside(first, ANY) if name == "append" else e.elements(first)) or LITERAL
+    if name in ("items", "values"):
+        keys = e.member(frozenset(s for s in receiver if s.at[:1] in ((), (feeds.KEY,)))) | LITERAL
+        values = e.member(frozenset(s for s in receiver if s.at[:1] != (feeds.KEY,)))
+        member = inside(keys, 0) | inside(values, 1) if name == "items" else values
+        return inside(member, ANY) | used_as(SHAPE, e.shape_of(receiver))
+    if name in CHANGING:
+        e.change(receiver, (found := _computed(e, call, receiver) | CUT) | e.decided)
+        return found
+    found = _computed(e, call, receiver) if name in _READING else None
+    return e.scalar(found) if name in _TO_TEXT else found

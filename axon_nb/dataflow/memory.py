@@ -1,36 +1,19 @@
 """Variables and mutable objects during one evaluation, and what decided that it has got this far."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from typing import Any
 
-from axon_nb.dataflow import feeds, known
+from axon_nb.dataflow import feeds
 from axon_nb.dataflow.context import Context
 from axon_nb.dataflow.feeds import ANY, BOX, KIND, MADE, NOTHING, SHAPE, SOME, VERY, Feed, Scope, Strand, Variable, one
 from axon_nb.dataflow.names import Names
-from axon_nb.dataflow.outside import Statement, trusted
+from axon_nb.dataflow.outside import Statement
 
 Variables = dict[Variable, Feed]
 BEFORE = one("before", None)  # a variable may still hold what it held before the statement
 OUTSIDE, WRITTEN = "outside", "written"  # boxes for what it gives to other code, and for the part that may last
-DEFINED = Scope()  # by node, each function as it was last defined
-_STORE = one(KIND, known.OURS) | one(KIND, known.SOURCES)
-
-
-@dataclass(eq=False)
-class Step:
-    """One run of one statement."""
-
-    node: Any
-    activation: object
-    logs: dict[Any, feeds.Log]  # by node, and by the name of the function or attribute
-    root: Step | None = None  # the outermost one, whose logs also have the events of other threads and tasks
-    since: int = 0  # none of those was for it before this time
-    explained: set[Any] = field(default_factory=set)  # the logs that have joined the outside
-    evaluated: Any = None
+_STORE = feeds.OURS | feeds.SOURCES
 
 
 def merged(first: Variables, second: Variables) -> Variables:
@@ -43,41 +26,32 @@ class Memory:
 
     steps = growth = 0  # of work, and of the stores
     path: tuple[Any, ...] = ()  # the calls that it is in, and their functions
-    turn: Any = None  # the loop whose running turn it is going through
     loops: tuple[Feed, ...] = ()  # for each that it is in, what decided its turns
     ambient = NOTHING  # events that came by a road which the source does not show. They may be in anything.
     control = under = returned = _left = NOTHING  # `under` decided the call that it is in, but not its own variables
+    managers = NOTHING  # the kinds of the `with` statements that it is in
     within: Feed | None = None  # it is in a recorded function, only to see what that changes. These are its results.
-    is_spent = False  # its statement is too long, so the outside has been given all that its functions mention
-    is_direct = False  # it is kept for a call that is made where it is written
 
-    def __init__(
-        self, context: Context, statement: Statement, before: Memory | None, scope: Scope | None = None
-    ) -> None:
-        self.context, self.statement = context, statement
-        self.scope: Scope = scope or (before.scope if before else Scope())
-        self.variables: Variables = dict(before.variables) if before else {}
-        self.stores: dict[Any, Feed] = dict(before.stores) if before else {}  # by box
-        self.control, self.under = (before.decided, before.under) if before else (NOTHING, NOTHING)
+    def __init__(self, context: Context, statement: Statement, scope: Scope, before: "Memory | None" = None) -> None:
+        self.context, self.statement, self.scope = context, statement, scope
+        self.variables: Variables = before.variables.copy() if before else {}
+        self.stores: dict[Any, Feed] = before.stores.copy() if before else {}  # by box
         self.jumps: dict[type, Feed] = {}  # what decided that no break, return or exception has led elsewhere
-        self.exits: list[Variables] = []  # as they stood at each of those
         self.made: dict[Any, Any] = {}  # its boxes and scopes
         self.depths: dict[Any, int] = {}  # in how many loops each of them was made
         self.calls: dict[Any, Any] = {}  # that it is kept for, with their functions: where each began in the statement
+        if before:
+            self.control, self.under, self.managers = (
+                before.control.union(*before.jumps.values()),
+                before.under,
+                before.managers,
+            )
 
-    def merge(self, other: Memory) -> Memory:
-        self.variables, self.control = merged(self.variables, other.variables), self.control | other.control
-        self.stores |= {box: self.stores.get(box, NOTHING) | feed for box, feed in other.stores.items()}
-        self.calls |= other.calls
-        return self
+    def copy(self, scope: Scope | None = None) -> "Memory":
+        return Memory(self.context, self.statement, scope or self.scope, self)
 
     def jump(self, kind: type, decided: Feed) -> None:
         self.jumps[kind] = self.jumps.get(kind, NOTHING) | decided
-
-    def join_exits(self, first: int) -> None:
-        for variables in self.exits[first:]:
-            self.variables = merged(self.variables, variables)
-        self.exits[first:] = [dict(self.variables)] * bool(self.exits[first:])
 
     @contextmanager
     def setting(self, **fields: Any) -> Iterator[None]:
@@ -98,10 +72,11 @@ class Memory:
 
     @property
     def decided(self) -> Feed:
-        return self.control.union(self.ambient, *self.jumps.values())
+        return self.control.union(self.ambient, *self.jumps.values()) if self.jumps or self.ambient else self.control
 
     def held(self, variable: Variable) -> Feed:
-        feed = self.variables.get(variable, BEFORE)
+        if (feed := self.variables.get(variable)) is None:
+            return self.context.held(variable)
         return feed - BEFORE | self.context.held(variable) if feed >= BEFORE else feed
 
     def bind(self, name: str, feed: Feed) -> None:
@@ -109,14 +84,12 @@ class Memory:
         self.variables[variable] = feed | (self.decided - self.under if scope is self.scope else self.decided)
 
     def new(self, node: Any, use: str = BOX) -> Feed:
-        """The same box in every pass, but another in the running turn."""
-        box = self.made.setdefault((node, self.path, self.turn), object())
-        self.depths[box] = len(self.loops)
+        """The same box in every pass."""
+        self.depths[box := self.made.setdefault((node, self.path), object())] = len(self.loops)
         return one(use, box)
 
     def scope_for(self, node: Any, around: Scope, *names: Any) -> Any:
-        scope = self.made.setdefault((node, around, self.path), Scope(around, *names))
-        self.depths[scope] = len(self.loops)
+        self.depths[scope := self.made.setdefault((node, around, self.path), Scope(around, *names))] = len(self.loops)
         return scope
 
     def stored(self, box: Any) -> Feed:
@@ -132,15 +105,15 @@ class Memory:
         feed |= feeds.unlisted(strand for strand in owner if strand.use == MADE and not strand.at)  # what chose it
         for use, box, at, _ in owner:
             if type(box) is object and not at:
-                shape = NOTHING.union(*self.loops[self.depths.get(box, 0) :])
-                more = feed | feeds.used_as(turns, shape) if turns else feed
+                shape = feeds.used_as(turns, NOTHING.union(*self.loops[self.depths.get(box, 0) :])) if turns else ()
+                more = feed.union(shape, self.control & feeds.FOREIGN)
                 self.put(box, more if use == BOX else frozenset(map(feeds.loose, more)))
         if owner >= feeds.FOREIGN:
             self.give(feed)
 
     def give(self, feed: Feed, *, lasting: bool = True) -> None:
         """To other code, which may keep it anywhere."""
-        given = frozenset(s for s in self.grounds(feed.union(self.decided, *self.loops)) if feeds.trust_of(s))
+        given = frozenset(filter(feeds.trust_of, self.grounds(feed.union(self.decided - feeds.FOREIGN, *self.loops))))
         self.put(OUTSIDE, self.lasting(given))
         self.put(WRITTEN, given if lasting and self.within is None else NOTHING)
 
@@ -150,7 +123,7 @@ class Memory:
 
     def lasting(self, feed: Feed) -> Feed:
         """A script may withdraw a source and go on, all in one statement, which cannot be run again."""
-        return feed if self.statement.cell or self.context.is_run else trusted(feed, feeds.ASSUMED)
+        return feed if self.statement.cell or self.context.is_run else feeds.trusted(feed, feeds.ASSUMED)
 
     def opened(self, feed: Feed, *, deep: bool = False) -> Feed:
         """With what has been stored in it, and if `deep` in its members."""
@@ -164,21 +137,20 @@ class Memory:
 
     def whole(self, feed: Iterable[Strand], *, mentions: bool = True) -> Feed:
         """That of a value which was computed from all of it, and may hold any of its objects."""
-        found = set(map(feeds.loose, feed))
-        queue = list(found)
+        queue = list(found := set(map(feeds.loose, feed)))
         for use, what, _, _ in queue:
             if use not in (MADE, feeds.PLAIN):
                 queue += (more := set(map(feeds.loose, self._behind(use, what))) - found)
                 found |= more
         self.steps += len(found) // 4
-        if mentions and not self.is_spent and (functions := feeds.functions_in(found)):
+        if mentions and (functions := feeds.functions_in(found)):
             found.update(strand for strand in self.mentioned(functions) if strand.use == MADE)
         return frozenset(s for s in found if s.use != feeds.PLACE and s not in _STORE)
 
     def _behind(self, use: str, what: Any) -> Feed:
-        if use == KIND and what in (known.OURS, known.SOURCES):
-            return self.context.listing(what) | one(KIND, known.OBJECT if what == known.OURS else known.DATA)
-        if use == KIND and what in (known.FOREIGN, known.LATER):
+        if use == KIND and (kind := one(KIND, what)) <= _STORE:
+            return self.context.listing(kind) | (feeds.OBJECT if kind == feeds.OURS else feeds.DATA)
+        if use == KIND and kind == feeds.FOREIGN:
             return self.outside()
         return what | feeds.CUT if use == feeds.PLACE else self.stored(what) if type(what) is object else NOTHING
 
@@ -205,7 +177,7 @@ class Memory:
 
     def shape_of(self, feed: Feed) -> Feed:
         """What decided which members it has."""
-        return self.grounds(strand for strand in self.opened(feed) if not strand.at and strand.use != BOX)
+        return self.grounds([strand for strand in self.opened(feed) if not strand.at and strand.use != BOX])
 
     def member(self, feed: Feed, step: Any = ANY) -> Feed:
         """One member, apart from what chose it."""
@@ -217,7 +189,7 @@ class Memory:
                 found.add(Strand(use, what, at[1:], part))
             elif not at and use == VERY and len(part) < feeds.DEEPEST:
                 found.add(Strand(VERY, what, (), (*part, step)))
-            elif not at and (use in (VERY, feeds.PLACE) or what == known.SOURCES):
+            elif not at and (use in (VERY, feeds.PLACE) or Strand(use, what) in feeds.SOURCES):
                 found |= self.grounds([Strand(use, what)])
             elif not at and use not in (BOX, SHAPE):
                 found.add(Strand(use, what))
@@ -233,5 +205,5 @@ class Memory:
     def extend(self, owner: Feed, members: Feed) -> None:
         """A result that stands in the list plainly had a value."""
         own = {Strand(MADE, strand.what._replace(trust=feeds.PRESENT)) for strand in members if strand.use == VERY}
-        shape = feeds.used_as(SHAPE, self.decided - feeds.LATER) | feeds.UNEVEN | (self.decided & feeds.LATER)
+        shape = feeds.used_as(SHAPE, self.decided) | feeds.UNEVEN
         self.change(owner, members | feeds.inside(self.decided - own, ANY) | shape, SHAPE)

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+_DRAWING = ("list", "tuple", "set", "dict", "sorted", "sum", "min", "max", "join", "extend", "Counter")
 
 
 @lru_cache(maxsize=1024)
@@ -51,19 +52,21 @@ def bound_in(nodes: Iterable[Any]) -> set[str]:
     return names
 
 
-@lru_cache(maxsize=16_384)
-def turn_names(loop: Any) -> list[str]:
-    """The variables that only a new turn of the loop can change."""
-    return [] if isinstance(loop, ast.While) else sorted(bound_in([loop.target]) - bound_in(getattr(loop, "body", ())))
+def is_drawn(node: Any) -> bool:
+    """Whether all that a lazy expression has to give is taken from it where it stands."""
+    if isinstance(above := node.parent, ast.For) and not isinstance(node, ast.GeneratorExp):
+        return not any(isinstance(inner, ast.Break | ast.Return) for inner in own_nodes(above.body))
+    return isinstance(above, ast.Starred) or called(above) in _DRAWING
 
 
 @lru_cache(maxsize=16_384)
 class Names:
-    """Those of one function or generator expression."""
+    """Those of one function, loop or generator expression."""
 
     def __init__(self, node: Any) -> None:
         given, body = getattr(node, "args", ast.arguments([], [], None, [], [], None, [])), getattr(node, "body", node)
         self.body: list[Any] = body if isinstance(body, list) else [body]
+        self.body = [node.test, *self.body] if isinstance(node, ast.While) else self.body
         self.positional = [one.arg for one in (*given.posonlyargs, *given.args)]
         self.named = self.positional + [one.arg for one in given.kwonlyargs]
         self.starred = [one.arg for one in (given.vararg, given.kwarg) if one]
@@ -71,7 +74,9 @@ class Names:
         self.globals = {name for one in inner if isinstance(one, ast.Global) for name in one.names}
         self.outer = self.globals | {name for one in inner if isinstance(one, ast.Nonlocal) for name in one.names}
         self.own = {*bound, *self.named, *self.starred} - self.outer
-        self.steady = set(self.named) - bound  # they hold what they were given
+        self.steady = sorted(
+            {*self.named, *bound_in([getattr(node, "target", given)])} - bound
+        )  # through a call or turn
         self.yields = any(isinstance(one, ast.Yield | ast.YieldFrom) for one in inner)
         self.free = {one.id for part in self.body for one in ast.walk(part) if isinstance(one, ast.Name)} - self.own
         self.has_closures = any(isinstance(one, Function | ast.GeneratorExp | ast.ClassDef) for one in inner)

@@ -8,7 +8,7 @@ from types import CodeType
 from typing import Any, NamedTuple
 from weakref import WeakSet
 
-from axon_nb.dataflow import exact, feeds, stack
+from axon_nb.dataflow import feeds, stack
 from axon_nb.dataflow.context import lock, module
 from axon_nb.dataflow.names import bound_in, called, parsed
 from axon_nb.dataflow.outside import Cell, Statement
@@ -44,8 +44,8 @@ class World(Roots):
 
     def cell_ended(self, cell: Cell, began: int) -> None: ...
 
-    def held(self, variable: feeds.Variable) -> feeds.Feed:
-        return self.everything() if variable[1] in ("Out", "_oh") and self.cells else super().held(variable)
+    def inherited(self, variable: feeds.Variable | None) -> feeds.Feed:
+        return self.everything() if variable and variable[1] in ("Out", "_oh") and self.cells else feeds.NOTHING
 
     def cell_for(self, running: Running) -> Cell:
         if not self._running or self._running[0] is not running:
@@ -81,9 +81,7 @@ class World(Roots):
         now, before = dict(values), self._ids
         self._ids = {name: id(value) for name, value in now.items()}
         if before and (new := [name for name in now if before.get(name) != self._ids[name] and name[:2] != "_i"]):
-            given = self.handed.read(statement) | exact.so_far(
-                self, feeds.one(feeds.MADE, feeds.Slice(statement.handed)), {}
-            )
+            given = self.handed.read(statement) | feeds.so_far(feeds.one(feeds.MADE, feeds.Slice(statement.handed)))
             for name in new:
                 self.variables[module(values), name], self.writers[name] = self.unseen(now[name], given), statement
 

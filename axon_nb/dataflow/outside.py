@@ -1,11 +1,9 @@
 """The outside: one name for all other code, files and databases. What a statement left there lasts until it reruns."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
 
-from axon_nb.dataflow.feeds import ASSUMED, FIRM, GUESSED, LEFT, NOTHING, PRESENT, Feed, Log, Strand, trust_of
+from axon_nb.dataflow.feeds import ASSUMED, FIRM, GUESSED, LEFT, NOTHING, PRESENT, Feed, Log, Strand, trust_of, trusted
 
 
 @dataclass(eq=False)
@@ -29,7 +27,7 @@ class Statement:
     text: str = ""
     handed: Log = field(default_factory=Log)  # all that Python got while it ran
 
-    def follows(self, other: Statement) -> bool:
+    def follows(self, other: "Statement") -> bool:
         """Whether a fresh run would have been through that statement by now."""
         if not (other.cell and self.cell) or other.text not in other.cell.statements:
             return False
@@ -65,11 +63,3 @@ class Store:
 
 def is_result(strand: Strand) -> bool:
     return trust_of(strand) in (FIRM, PRESENT)
-
-
-def trusted(feed: Feed, trust: str, where: str = "") -> Feed:
-    """A guess stays a guess."""
-    kept = (None, GUESSED) if trust == GUESSED else (None, GUESSED, ASSUMED)
-    return frozenset(
-        s if trust_of(s) in kept else s._replace(what=s.what._replace(trust=trust, where=where)) for s in feed
-    )

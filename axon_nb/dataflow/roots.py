@@ -6,13 +6,13 @@ from collections.abc import Collection, Sequence
 from types import CodeType, FrameType
 from typing import Any
 
-from axon_nb.dataflow import exact
+from axon_nb.dataflow import exact, feeds
 from axon_nb.dataflow.activation import Activation
 from axon_nb.dataflow.context import Context, module
-from axon_nb.dataflow.feeds import ASSUMED, CUT, MADE, NOTHING, Feed, Scope, Slice, Strand, one, unlisted
+from axon_nb.dataflow.feeds import MADE, NOTHING, Feed, Scope, Slice, one, so_far
 from axon_nb.dataflow.memory import BEFORE, OUTSIDE, WRITTEN, Memory
 from axon_nb.dataflow.names import Names
-from axon_nb.dataflow.outside import Statement, is_result, trusted
+from axon_nb.dataflow.outside import Statement, is_result
 from axon_nb.dataflow.stack import Level, source_of
 
 TIMED = ("<timed exec>", "<timed eval>")  # the files of a `%%time` cell, and of its last expression
@@ -25,16 +25,16 @@ class Roots(Context):
         self.push(Statement(), [], Scope())  # for what happens while none of the user's code is known to run
 
     def push(self, statement: Statement, body: Sequence[Any], scope: Scope, code: CodeType | None = None) -> Activation:
-        root = Activation(self, statement, body)
-        root.start, root.code = Memory(self, statement, None, scope), code
+        root = Activation(statement, body)
+        root.start, root.code = Memory(self, statement, scope), code
         self.roots.append(root)
         return root
 
     def everything(self) -> Feed:
         statement = self.roots[-1].statement
         own = [statement] if statement.cell else [root.statement for root in self.roots]
-        feed = exact.so_far(self, (Strand(MADE, Slice(one.handed)) for one in own), {})
-        return self.handed.read(statement) | (feed if statement.cell else trusted(feed, ASSUMED))
+        feed = so_far(feeds.Strand(MADE, Slice(one.handed)) for one in own)
+        return self.handed.read(statement) | (feed if statement.cell else feeds.trusted(feed, feeds.ASSUMED))
 
     def root_for(self, level: Level) -> Activation:
         frame = level.frames[-1]
@@ -50,10 +50,11 @@ class Roots(Context):
         if level.name == "<module>":
             body = {site.statement for site in source_of(frame.f_code).sites()}
             root = self.push(statement, sorted(body, key=lambda n: (n.lineno, n.col_offset)), module(frame.f_globals))
-            root.start = Memory(self, statement, above.evaluated(above.step), module(frame.f_globals))
+            root.start = Memory(self, statement, module(frame.f_globals), above.evaluated(above.step))
         else:  # a library has called it
             root = self.push(statement, Names(level.owner).body, Scope())
-            root.start, root.origin = None, (above, above.step, None, level)
+            root.start, root.origin = None, (above, above.step, None, level.owner, level)
+            root.values = level.values_of(Names(level.owner).steady, level.owner)
         root.frame = frame
         return root
 
@@ -75,8 +76,8 @@ class Roots(Context):
                 e.variables[scope, name] = feed - BEFORE if name in rebound else feed.union(BEFORE if failed else ())
                 e.variables[scope, name] = self._as_it_is(e, e.held((scope, name)), scope.values[name])
                 self.writers[name] = statement
-            self.variables[scope, name] = exact.so_far(self, e.held((scope, name)), {})
-        stores = {box: exact.so_far(self, feed, {}) for box, feed in e.stores.items()}
+            self.variables[scope, name] = so_far(e.held((scope, name)))
+        stores = {box: so_far(feed) for box, feed in e.stores.items()}
         self.wrote |= any(map(is_result, stores.pop(WRITTEN, NOTHING)))
         self.outside.leave(statement, stores.pop(OUTSIDE, NOTHING), failed=failed)
         for box, feed in stores.items():
@@ -86,12 +87,11 @@ class Roots(Context):
                 kept -= self.stores.get(key, NOTHING)
                 self.stores[key] = frozenset(s for s in feed - kept if s.at and type(s.at[0]) is str)
             self.stores[box] = kept | feed
-        self.handed.leave(statement, exact.so_far(self, one(MADE, Slice(statement.handed)), {}))
+        self.handed.leave(statement, so_far(one(MADE, Slice(statement.handed))))
         return self.roots.pop()
 
     def _as_it_is(self, memory: Memory, feed: Feed, value: Any) -> Feed:
         # A list that holds only sources depends on no others, unless it was cut from theirs.
-        if type(value) is list and self.is_handles(value) and hasattr(value[0], "version") and not feed >= CUT:
-            feed = unlisted(feed) | self.listing(value)
-        feed = exact.so_far(self, exact.unchanging(memory, feed, value), {})
-        return frozenset(piece for strand in feed for piece in exact.narrowed(self, strand, value))
+        if type(value) is list and self.is_handles(value) and hasattr(value[0], "version") and not feed >= feeds.CUT:
+            feed = feeds.unlisted(feed) | self.listing(value)
+        return exact.narrowed(memory, feed, value)

@@ -30,7 +30,7 @@ class Site(NamedTuple):
     node: Any = None
     owner: Any = None  # a function or a module
     statement: Any = None  # the one of its owner's own body
-    loops: tuple[Any, ...] = ()  # those of its owner that it is in, the outermost first
+    loops: tuple[tuple[Any, Any], ...] = ()  # those that it is in, the outermost first, each with its statement
 
 
 def _site(ends: dict[Any, list[Any]], line: Any, end_line: Any, column: Any, end_column: Any) -> Site:
@@ -42,10 +42,11 @@ def _site(ends: dict[Any, list[Any]], line: Any, end_line: Any, column: Any, end
     loops: list[Any] = []
     inner, child, above = None, node, node.parent
     while not (isinstance(above, ast.Module | Function) and (isinstance(child, ast.stmt) or child is above.body)):
-        if isinstance(above, ast.While) or (isinstance(above, ast.For | ast.AsyncFor) and child in above.body):
-            loops[:0] = [] if child in above.orelse else [above]
+        if isinstance(above, ast.While | ast.For | ast.AsyncFor) and child in Names(above).body:
+            loops.insert(0, (above, child))
         elif entered := getattr(above, "generators", None):
-            loops[:0] = entered[: entered.index(child) + (inner in child.ifs)] if child in entered else entered
+            entered = entered[: entered.index(child) + (inner in child.ifs)] if child in entered else entered
+            loops[:0] = zip(entered, entered, strict=True)
         inner, child, above = child, above, above.parent
     if isinstance(node, ast.With | ast.AsyncWith):
         node = node.items[0].context_expr
@@ -78,28 +79,23 @@ def source_of(code: CodeType) -> Source:
 class Level:
     """One function or module on the stack, with the frames of its comprehensions. Without source it has no node."""
 
-    def __init__(self, frame: FrameType, site: Site, is_next: bool) -> None:
-        self.node, self.owner, self.statement, self.loops = site
+    def __init__(self, frames: list[FrameType], site: Site, is_next: bool) -> None:
+        self.node, self.owner, self.statement, self.loops = self.site = site
+        self.frames, self.name = frames, frames[-1].f_code.co_name.replace("<cell line", "<module>").partition(":")[0]
         self.is_next = is_next  # no library lies between it and what it called
-        self.frames: list[FrameType] = []
-        self.add(frame)
-
-    def add(self, frame: FrameType) -> None:
-        self.frames.append(frame)
-        self.name = frame.f_code.co_name.replace("<cell line", "<module>").partition(":")[0]
         # So far it has only the frames of a comprehension, or of a class's body, or it has no source.
         self.is_part = not self.node or self.name not in ("<module>", getattr(self.owner, "name", "<lambda>"))
 
     def calls(self, name: str) -> bool:
         return self.is_next and name in (called(self.node), getattr(self.node, "attr", None))
 
-    def value_of(self, name: str, loop: Any = None) -> Any:
-        """Unknown where a comprehension inside the loop hides it."""
-        inner = self.loops[self.loops.index(loop) + 1 :] if loop else self.loops
-        if inner and name in bound_in(one.target for one in inner if isinstance(one, ast.comprehension)):
-            return UNKNOWN
+    def values_of(self, names: list[str], owner: Any) -> dict[str, Any]:
+        """Of its function's or a loop's variables. Unknown where a comprehension further in hides one."""
+        loops = [loop for loop, _ in self.loops]
+        inner = loops[loops.index(owner) + 1 :] if owner in loops else loops
+        hidden = bound_in(one.target for one in inner if type(one) is ast.comprehension) if inner else ()
         tables = [_locals_of(frame) for frame in self.frames] + [self.frames[0].f_globals] * (self.name == "<module>")
-        return next((table[name] for table in tables if name in table), UNKNOWN)
+        return {n: next((t[n] for t in tables if n in t and n not in hidden), UNKNOWN) for n in names}
 
 
 def _locals_of(frame: FrameType) -> Any:
@@ -123,10 +119,10 @@ def walk(frame: FrameType | None, root: CodeType | None) -> tuple[list[Level], l
             in_task = len(levels) if code is _TASK and in_task is None else in_task
         else:
             site = source_of(code).site(frame.f_lasti)
-            if site.node and levels and levels[-1].statement is site.statement and levels[-1].is_part:
-                levels[-1].add(frame)
+            if site.node and levels and (last := levels[-1]).statement is site.statement and last.is_part:
+                levels[-1] = Level([*last.frames, frame], last.site, last.is_next)
             elif site.node or is_next or not levels:  # as `python -c` may only have started a library
-                levels.append(Level(frame, site, is_next))
+                levels.append(Level([frame], site, is_next))
             if code is root or (site.node and levels[-1].name == "<module>"):
                 break
             is_next = is_next or bool(site.node)

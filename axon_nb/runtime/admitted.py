@@ -7,14 +7,13 @@ from functools import cache
 from typing import Any
 
 from axon_nb.dataflow import notebook
-from axon_nb.dataflow.caller import Written
 from axon_nb.dataflow.feeds import CUT
 from axon_nb.records import Evidence, Passage, digest, shorten
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.functions import Function
 from axon_nb.runtime.python.rebuild import Outdated, Rebuilder
 from axon_nb.runtime.python.repeats import Repeat
-from axon_nb.runtime.python.sites import recipe_of, site_of
+from axon_nb.runtime.python.sites import Written, recipe_of, site_of
 from axon_nb.runtime.python.state import state_of
 from axon_nb.runtime.python.top_level import Kept
 from axon_nb.runtime.record.admit import Admission, identity, place_of

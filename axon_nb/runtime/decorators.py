@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar, cast, overload
 
-from axon_nb.dataflow.caller import Caller, Written
+from axon_nb.dataflow.caller import Caller
 from axon_nb.dataflow.feeds import NOTHING, UNKNOWN, Event, Feed
 from axon_nb.errors import AxonError, Insufficient
 from axon_nb.runtime import launch
@@ -16,6 +16,7 @@ from axon_nb.runtime.python import advice
 from axon_nb.runtime.python.exec import Runtime
 from axon_nb.runtime.python.frames import Frame, running
 from axon_nb.runtime.python.grounds import Ground
+from axon_nb.runtime.python.sites import Written
 from axon_nb.values.traced import NONE, Traced
 
 F = TypeVar("F", bound=Callable[..., Any])

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from axon_nb.dataflow.caller import Written
 from axon_nb.dataflow.feeds import Event
 from axon_nb.errors import AxonError, Insufficient, did_you_mean
 from axon_nb.language import Diagnostic, check_run, point, reachable, unparse
@@ -30,6 +29,7 @@ from axon_nb.runtime.functions import Function
 from axon_nb.runtime.python.body import Body
 from axon_nb.runtime.python.frames import Frame, running
 from axon_nb.runtime.python.grounds import Ground
+from axon_nb.runtime.python.sites import Written
 from axon_nb.runtime.python.state import holds_twice, states_of_variables
 from axon_nb.runtime.record import made
 from axon_nb.runtime.record.admit import Admission

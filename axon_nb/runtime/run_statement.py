@@ -1,14 +1,12 @@
 """A `run` statement at the top level of a cell or file."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from axon_nb.dataflow.activation import evaluated
-from axon_nb.dataflow.caller import Written
+from axon_nb.dataflow.calls import Step
 from axon_nb.dataflow.context import lock
-from axon_nb.dataflow.feeds import Feed, Log
-from axon_nb.dataflow.memory import Step
+from axon_nb.dataflow.feeds import Feed
 from axon_nb.dataflow.names import parsed
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.language import point, unparse
@@ -19,6 +17,7 @@ from axon_nb.runtime import launch
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.flow.bind import flow_arguments
 from axon_nb.runtime.flow.modifiers import modifiers_of
+from axon_nb.runtime.python.sites import Written
 from axon_nb.runtime.record.admit import Admission
 from axon_nb.values import codec
 
@@ -72,7 +71,7 @@ def _written(engine: Engine, run: ast.Run, parameters: Sequence[str]) -> Written
         if not body:
             return caller.context.everything()
         with lock:
-            return evaluated(caller.memory, Step(body[0].value, None, defaultdict(Log))).returned
+            return evaluated(caller.memory, Step(body[0].value)).returned
 
     return Written(caller, argument)
 

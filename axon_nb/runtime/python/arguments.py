@@ -11,12 +11,11 @@ from typing import Any, TypeVar, cast
 from axon_nb.dataflow.caller import Caller
 from axon_nb.dataflow.exact import Grounds
 from axon_nb.dataflow.feeds import ASSUMED, LISTED, NOTHING, Event, Strand, trust_of, unlisted
-from axon_nb.dataflow.known import OURS
 from axon_nb.errors import AxonError
 from axon_nb.lineage.explain import sources_under
 from axon_nb.lineage.graph import is_junction
 from axon_nb.runtime.python.frames import running
-from axon_nb.runtime.python.grounds import Ground, key_of
+from axon_nb.runtime.python.grounds import OURS, Ground, key_of
 from axon_nb.runtime.python.origins import origin_of
 from axon_nb.runtime.python.sites import site_of
 from axon_nb.runtime.python.top_level import TopLevel

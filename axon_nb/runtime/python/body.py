@@ -7,25 +7,11 @@ from functools import cached_property
 from types import FunctionType, ModuleType
 from typing import Any
 
-from axon_nb.dataflow import known
+from axon_nb.dataflow import feeds
 from axon_nb.dataflow.caller import Caller
 from axon_nb.dataflow.context import definition_of, lock, loud
-from axon_nb.dataflow.exact import Grounds, so_far
-from axon_nb.dataflow.feeds import (
-    KIND,
-    MADE,
-    NOTHING,
-    READ,
-    UNKNOWN,
-    VERY,
-    Event,
-    Feed,
-    Log,
-    Scope,
-    Slice,
-    Variable,
-    one,
-)
+from axon_nb.dataflow.exact import Grounds
+from axon_nb.dataflow.feeds import MADE, NOTHING, READ, UNKNOWN, VERY, Event, Feed, Log, Scope, Slice, Variable, one
 from axon_nb.dataflow.names import Names
 from axon_nb.dataflow.outside import Statement
 from axon_nb.dataflow.roots import Roots
@@ -53,6 +39,26 @@ def _apart_from_evidence(traced: Traced) -> Edges:
     ):
         return traced.edges
     return traced.edges - {source_edge(passage.evidence) for passage in codec.quoted(traced.value)}
+
+
+def _outer(caller: Caller, variable: Variable | None, *, is_repair: bool) -> Feed:
+    """What a variable of the function that is called rests on. Without one, the same of the outside."""
+    with lock:
+        memory = next(iter(caller.steps)).start if is_repair else None
+        memory = memory or caller.memory
+        if variable is None:
+            return feeds.so_far(strand for strand in memory.outside() if strand.use == MADE)
+        bound = [*memory.variables, *memory.context.variables] if variable[0].around else []
+        if not (bound or variable in memory.variables or variable in memory.context.variables):
+            return memory.context.inherited(variable)
+        # Which closure it is does not show, so all variables of that name count.
+        feed = memory.held(variable).union(
+            *(memory.held(one) for one in bound if one[1] == variable[1] and one[0].around)
+        )
+        feed = memory.whole(feed, mentions=False)  # it finds for itself what the functions in there mention
+        feed = feed.union(*(function.defaults for function in feeds.functions_in(feed)))
+        feed = feeds.so_far(strand for strand in feed if strand.use == MADE)
+        return caller.sure(feed) if variable[0].around else feed
 
 
 class Body(Roots):
@@ -91,7 +97,7 @@ class Body(Roots):
 
     def _parameter(self, name: str) -> Feed:
         if name == RUNTIME and self._function.takes_runtime:
-            return one(KIND, known.RUNTIME)
+            return feeds.RUNTIME
         if name in self._arguments:
             event = self.event(self._arguments[name], self._values[name], apart=True)
             return self.feed_of(self._values[name]) | (
@@ -107,16 +113,14 @@ class Body(Roots):
 
     def inherited(self, variable: Variable | None) -> Feed:
         """What a tool gets from other code is held fixed, like a model's reply."""
-        is_followed = variable is not None or self._function.agentic
+        caller = self._caller
+        if caller is None or not (variable or self._function.agentic):
+            return NOTHING
         if variable not in self._inherited:
             # The statement that asks for a repair defines no function, so it need not be gone through for one.
             is_code = variable is None or isinstance((variable[0].values or {}).get(variable[1]), _CODE)
-            is_repair = bool(self._job.redo) and is_code and self._caller is self._job.caller
-            self._inherited[variable] = (
-                self._caller.outer(self._node, variable, is_repair=is_repair)
-                if self._caller and is_followed
-                else NOTHING
-            )
+            is_repair = bool(self._job.redo) and is_code and caller is self._job.caller
+            self._inherited[variable] = _outer(caller, variable, is_repair=is_repair)
         return self._inherited[variable]
 
     def everything(self) -> Feed:
@@ -212,7 +216,7 @@ class Body(Roots):
             while len(self.roots) > 1:
                 self.finish()
             last = root.evaluated(root.step)
-            returned = so_far(self, last.whole(last.returned), {})
+            returned = feeds.so_far(last.whole(last.returned))
         real = {box for _, box in self.boxes.values()}
         changes = bool(real & self.stores.keys()) or any(scope.values for scope, _ in self.variables)
         changes = changes or bool(self.outside.read(root.statement))

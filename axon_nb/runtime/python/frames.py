@@ -8,7 +8,7 @@ from types import FrameType
 from typing import Any, Unpack
 
 from axon_nb import threads
-from axon_nb.dataflow.caller import Caller, Written
+from axon_nb.dataflow.caller import Caller
 from axon_nb.dataflow.exact import Grounds
 from axon_nb.dataflow.feeds import UNKNOWN, Feed
 from axon_nb.errors import Insufficient
@@ -18,6 +18,7 @@ from axon_nb.runtime.functions import RUNTIME, Function
 from axon_nb.runtime.python import replay
 from axon_nb.runtime.python.body import FEW, Body
 from axon_nb.runtime.python.context import Inside, current
+from axon_nb.runtime.python.sites import Written
 from axon_nb.runtime.python.state import states_of_variables
 from axon_nb.runtime.record.admit import TRACKED, Admission, import_judgment, place_of
 from axon_nb.runtime.record.call import Call, Cancelled

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from axon_nb.dataflow import known
+from axon_nb.dataflow import feeds
 from axon_nb.dataflow.feeds import LISTED, MADE, NOTHING, Event, Feed, Log, Slice, one
 from axon_nb.records import SOURCE, Edge, Evidence, Passage, text_of
 from axon_nb.results.views import Judgment, Run
@@ -13,11 +13,12 @@ from axon_nb.values import codec
 from axon_nb.values.traced import ASSUMED, NONE, Edges
 
 HANDLES = (Evidence, Passage, Judgment, Run)
+OURS = "ours"  # where it is that a session, which the code holds, could tell of every source
 TELLING = 16  # characters; a shorter text inside another may be chance
 PROBE, PROBES = 48, 20  # characters, and how many such pieces of a longer text are looked for
 
 # By name, since these modules import this one.
-_KINDS = {"axon_nb.runtime.sources": known.SOURCES, "axon_nb.runtime.python.exec": known.RUNTIME}
+_KINDS = {"axon_nb.runtime.sources": feeds.SOURCES, "axon_nb.runtime.python.exec": feeds.RUNTIME}
 _VIEWS = tuple(f"axon_nb.{part}" for part in ("session", "grids", "reports", "review", "results", "publish", "widgets"))
 
 
@@ -37,13 +38,13 @@ class Within(NamedTuple):
     edges: Edges
 
 
-def own_kind(value: Any) -> str | None:
+def own_kind(value: Any) -> Feed:
     if isinstance(value, HANDLES):
-        return known.HANDLE
+        return feeds.HANDLE
     module = type(value).__module__
     if isinstance(value, list):
-        return None
-    return known.OURS if module.startswith(_VIEWS) else _KINDS.get(module)
+        return NOTHING
+    return feeds.OURS if module.startswith(_VIEWS) else _KINDS.get(module, NOTHING)
 
 
 def key_of(handle: Any) -> str | None:
@@ -64,16 +65,16 @@ class Listings:
 
     def __init__(self) -> None:
         self._feeds: dict[Ground, Feed] = {}
-        self._whole: dict[str, tuple[Any, Feed]] = {}
+        self._whole: dict[Feed, tuple[Any, Feed]] = {}
 
     def of(self, ledger: Ledger, value: Any) -> Feed:
         state = ledger.state
-        if value is known.OURS or value is known.SOURCES:
+        if type(value) is frozenset and value in (feeds.OURS, feeds.SOURCES):  # they stand for the whole store
             stamp = (state.changes, len(state.versions))
             if self._whole.get(value, (None,))[0] != stamp:
                 names = frozenset(SOURCE + name for name in list(state.versions))
-                ground = Ground(listed=names) if value is known.SOURCES else Ground(edges=every_source(ledger))
-                self._whole[value] = (stamp, self._feed(ground, known.OURS if value is known.OURS else ""))
+                ground = Ground(listed=names) if value == feeds.SOURCES else Ground(edges=every_source(ledger))
+                self._whole[value] = (stamp, self._feed(ground, OURS if value == feeds.OURS else ""))
             return self._whole[value][1]
         if isinstance(value, str):
             keys = frozenset([SOURCE + value] if value in state.versions else [])

@@ -26,7 +26,7 @@ def origin_of(ledger: Ledger, grounds: Grounds, value: Any = None, excluded: Cal
     for position, (event, part) in grounds.things.items():
         found.add_thing(position, event, part)
     slices: list[Slice] = [strand.what for strand in grounds.rest if type(strand.what) is Slice]
-    for log, start, end, trust, where, _ in sorted(slices, key=lambda one: one.log.events[0].time):
+    for log, start, end, trust, where in sorted(slices, key=lambda one: one.log.events[0].time):
         for event in log.events[start:end]:
             if trust == GUESSED:
                 guesses.add(event)
