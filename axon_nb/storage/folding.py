@@ -5,7 +5,7 @@ from typing import Any
 
 from axon_nb.records import digest
 from axon_nb.storage import schema
-from axon_nb.storage.journal import Entry, Journal, encode
+from axon_nb.storage.journal import Entry, Journal, encode, encode_bytes
 from axon_nb.storage.rows import TYPES, replaces
 from axon_nb.storage.schema import LISTED, Connection
 
@@ -17,7 +17,8 @@ _AT_ONCE = 100_000  # rows in memory at once
 class Fold:
     def __init__(self, db: Connection) -> None:
         self._db = db
-        self._rows: dict[str, dict[str, list[Any]]] = {table: {} for table in TYPES}
+        # By table and id: its status, and the row as JSON. Lists kept this long would set off a full collection.
+        self._rows: dict[str, dict[str, tuple[str, bytes]]] = {table: {} for table in TYPES}
         self._begun: set[str] = set()  # nodes and runs that start among these rows, so the file has none of them
         self._flushed = False  # after that it may have: the kernel that cancels a run has a segment of its own
         self._count = 0
@@ -49,13 +50,12 @@ class Fold:
     def _add(self, entries: list[Entry]) -> None:
         for table, values in entries:
             rows, id = self._rows[table], values[0]
-            values.append(self.batch)
-            earlier = rows.setdefault(id, values)
-            if at := _STATUS.get(table):
-                if values[at] == "running" and not self._flushed:
-                    self._begun.add(id)
-                elif replaces(values[at], earlier[at]):
-                    rows[id] = values
+            status = values[_STATUS[table]] if table in _STATUS else ""
+            if status == "running" and not self._flushed:
+                self._begun.add(id)
+            if id not in rows or (status and replaces(status, rows[id][0])):
+                values.append(self.batch)
+                rows[id] = status, encode_bytes(values)
         self._count += len(entries)
         if self._count >= _AT_ONCE:
             self._flush()
@@ -65,16 +65,16 @@ class Fold:
             if table in _SHARED:
                 for id, _ in self._stored(table, "NULL", rows):
                     del rows[id]
-            elif at := _STATUS.get(table):
+            elif table in _STATUS:
                 replaced = []
                 for id, status in self._stored(table, "status", rows.keys() - self._begun):
-                    if replaces(rows[id][at], status):
+                    if replaces(rows[id][0], status):
                         replaced.append(id)
                     else:
                         del rows[id]
                 if replaced:
                     self._db.execute(f"DELETE FROM log.{table} WHERE id IN {LISTED}", [encode(replaced)])
-            schema.insert(self._db, table, list(rows.values()))
+            schema.insert_encoded(self._db, table, [line for _, line in rows.values()])
             rows.clear()
         self._begun.clear()
         self._count, self._flushed = 0, True

@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from json.encoder import encode_basestring
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -14,13 +15,13 @@ from pydantic_core import from_json, to_json
 
 from axon_nb.errors import StoreError
 from axon_nb.storage.locks import FileLock
-from axon_nb.storage.rows import FORMAT, TABLES, Row
+from axon_nb.storage.rows import FORMAT, TABLES, JudgmentRow, Row
 
 Entry = tuple[str, list[Any]]  # a table's name, and a row's values
 
 # `JSONEncoder.encode` makes this anew for each call, which costs as much as encoding a row.
 _chunks = json.encoder.c_make_encoder(  # type: ignore[attr-defined]
-    None, json.JSONEncoder().default, json.encoder.encode_basestring, None, ":", ",", False, False, True
+    None, json.JSONEncoder().default, encode_basestring, None, ":", ",", False, False, True
 )
 _LINE = b'["%08x",%b]\n'  # the checksum, then the entries
 _ENTRIES = slice(len('["12345678",'), -len("]\n"))
@@ -28,15 +29,15 @@ _ENTRIES = slice(len('["12345678",'), -len("]\n"))
 
 def encode(value: Any) -> str:
     """Compact JSON that keeps non-ASCII text as it is."""
-    return "".join(_chunks(value, 0))
+    return encode_basestring(value) if type(value) is str else "".join(_chunks(value, 0))
 
 
-def encode_rows(rows: Sequence[Sequence[Any]]) -> bytes:
+def encode_bytes(values: Sequence[Any]) -> bytes:
     """The same as UTF-8, and quicker on plain lists."""
     try:
-        return to_json(rows)
+        return to_json(values)
     except ValueError:  # nested too deeply for it, or half of a surrogate pair
-        return encode(rows).encode("utf-8", "replace")
+        return encode(values).encode("utf-8", "replace")
 
 
 class Journal:
@@ -58,7 +59,13 @@ class Journal:
 
     def append(self, rows: Sequence[Row], durable: bool) -> None:
         """After a failure, call `mend`."""
-        entries = encode_rows([(TABLES[type(row)], [*row]) for row in rows])
+        plain: list[Entry] = []
+        for row in rows:
+            values = [*row]
+            if type(row) is JudgmentRow:  # a named tuple takes longer to encode than a whole plain row
+                values[-2:] = [*map(tuple, row.edges)], [*map(tuple, row.citations)]
+            plain.append((TABLES[type(row)], values))
+        entries = encode_bytes(plain)
         line = _LINE % (crc32(entries), entries)
         file = self._open() if self._file is None else self._file
         written = os.write(file, line)
@@ -186,7 +193,7 @@ class Journal:
 
 def _parse(entries: bytes) -> list[Entry]:
     try:
-        parsed: list[Entry] = from_json(entries)
+        parsed: list[Entry] = from_json(entries, cache_strings="keys")
     except ValueError:  # nested more deeply than the quick parser goes
         parsed = json.loads(entries)
     return parsed

@@ -8,7 +8,7 @@ from typing import Any
 import duckdb
 
 from axon_nb.storage import interrupts, rows
-from axon_nb.storage.journal import encode_rows
+from axon_nb.storage.journal import encode_bytes
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -59,18 +59,23 @@ def scan(db: Connection, table: str) -> Iterator[Any]:
 
 
 def insert(db: Connection, table: str, values: Sequence[Sequence[Any]], into: str = "") -> None:
-    """Insert rows as one JSON text, which is a hundred times faster than one by one."""
-    if values and table not in _casts:
+    insert_encoded(db, table, [encode_bytes(row) for row in values], into)
+
+
+def insert_encoded(db: Connection, table: str, lines: Sequence[bytes], into: str = "") -> None:
+    """Insert rows as one text: a hundred times faster than one by one, and with a line each, twice as fast again."""
+    if lines and table not in _casts:
         types = [str(column[1]) for column in db.execute(f"FROM log.{table} LIMIT 0").description]
         # A count that a provider got wrong becomes NULL. It must not keep the journal out of the file for good.
         _casts[table] = ", ".join(
             f"r[{n}]::JSON::{kind}" if kind.endswith("]") else f"TRY_CAST(r[{n}] AS {kind})"
             for n, kind in enumerate(types, 1)
         )
-    for first in range(0, len(values), CHUNK):
+    for first in range(0, len(lines), CHUNK):
         interrupts.check()
         db.execute(
             f"""INSERT INTO {into or "log." + table}
-                SELECT {_casts[table]} FROM unnest(from_json(?, '[["VARCHAR"]]')) AS _(r)""",
-            [encode_rows(values[first : first + CHUNK]).decode()],
+                SELECT {_casts[table]}
+                FROM (SELECT from_json(line, '["VARCHAR"]') AS r FROM unnest(string_split(?, chr(10))) AS _(line))""",
+            [b"\n".join(lines[first : first + CHUNK]).decode()],
         )
