@@ -5,6 +5,7 @@ For the excess: AXON_TEST_SEEDS=200 python -m tests.review.test_guarantee_with_v
 """
 
 from collections import Counter
+from dataclasses import replace
 from random import Random
 from unittest.mock import patch
 
@@ -26,7 +27,7 @@ def fresh_with(world, answers, off=()):
         said = consult(job, call, question, vet)
         if call.row.slot not in answers:
             return said
-        return said._replace(traced=None if answers[call.row.slot] is None else Traced(answers[call.row.slot]))
+        return replace(said, traced=None if answers[call.row.slot] is None else Traced(answers[call.row.slot]))
 
     with patch.object(ask_step, "consult", dictated):
         return world.fresh(off)

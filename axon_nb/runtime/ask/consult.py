@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 
 from axon_nb.display import plural
@@ -36,15 +36,19 @@ class OutOfRoom(ModelError):
 def grounds_of(job: Job, inputs: Sequence[Traced]) -> tuple[Edges, list[Passage], Traced | None]:
     """A question's edges, the evidence that it shows, and the reason why it cannot be asked, if there is one."""
     edges = union(inputs)
-    if lack := lacking(inputs):
-        return edges, [], lack
-    emptied = [traced for traced in inputs if traced.emptied]
+    emptied: list[Traced] = []
+    shown: list[Passage] = []
+    for traced in inputs:
+        if traced.missing:
+            return edges, [], lacking(inputs)
+        if traced.emptied:
+            emptied.append(traced)
+        shown += codec.quoted(traced.value)
     # The evidence has run out, and only literals are left.
     if emptied and all(
         edge.role in (ABSENT, CONTROL) for traced in inputs if not traced.emptied for edge in traced.edges
     ):
         return edges, [], Traced(None, missing=INSUFFICIENT, note=emptied[0].note or "no evidence is left to show it")
-    shown = [passage for traced in inputs for passage in codec.quoted(traced.value)]
     if not shown:
         return edges, shown, None
     shown = list(dict.fromkeys(shown))
@@ -92,7 +96,7 @@ def _noted(call: Call, question: Question, said: Said) -> Said:
     if said.traced and said.unverified:
         call.detail["note"] = said.traced.note
         # The same reply may stand in the store as an ordinary answer, and this judgment is another.
-        return said._replace(key=digest(f"{said.key} unverified"))
+        return replace(said, key=digest(f"{said.key} unverified"))
     if said.traced is None or said.traced.value is None:
         read_all = question.shows_all or (question.shown and all(map(citations.is_whole, question.shown)))
         call.detail["gap"] = said.gap or (Gap.NOT_STATED if read_all else Gap.NOT_FOUND).value
@@ -107,15 +111,15 @@ def pose(job: Job, call: Call, question: Question, salt: str = "") -> Posed:
     asked = digest(f"{len(question.system)}:{question.system}{content}\0{question.shape.fingerprint}\0{settings}")
     if salt:
         asked = digest(asked + salt)
-    recorded = call.recorder.prior.replies
-    replayed = recorded.get(call.row.slot + asked)
-    if not (replayed or question.temperature):
-        replayed = recorded.get(asked)
     sample = job.next_sample(asked) if question.temperature else 0
-    if replayed and "model" not in job.override(call):
-        # A replayed reply keeps its key, so the judgment keeps its id even under another model.
-        earlier = job.ledger.reply(replayed)
-        return Posed(question, content, earlier.key, asked, earlier, salt)
+    if recorded := call.recorder.prior.replies:
+        replayed = recorded.get(call.row.slot + asked)
+        if not (replayed or question.temperature):
+            replayed = recorded.get(asked)
+        if replayed and "model" not in job.override(call):
+            # A replayed reply keeps its key, so the judgment keeps its id even under another model.
+            earlier = job.ledger.reply(replayed)
+            return Posed(question, content, earlier.key, asked, earlier, salt)
     return Posed(question, content, digest(f"{asked}\0{question.model.identity}\0{sample}"), asked, None, salt)
 
 
@@ -182,14 +186,15 @@ def _attempt(job: Job, call: Call, posed: Posed, feedback: str, vet: Vet | None)
     except Exception as error:  # what was asked is what a person will want to look at
         keep(job, call, posed, shown, Attempt.failed(error), time.perf_counter() - started)
         raise
-    attempt = Attempt(answer, {}, None, "its checks did not finish")
+    attempt = None
     try:
         checked = Attempt.of(job.ledger, posed, answer)
         if vet and checked.said and checked.said.traced:
-            checked = checked._replace(problem=vet(checked.said) or checked.problem)
+            checked.problem = vet(checked.said) or checked.problem
         attempt = checked
     finally:
-        keep(job, call, posed, shown, attempt._replace(stored=attempt.stored or replies.UNANSWERED), seconds)
+        attempt = attempt or Attempt(answer, replies.UNANSWERED, None, "its checks did not finish")
+        keep(job, call, posed, shown, attempt, seconds)
     return attempt
 
 
@@ -207,17 +212,24 @@ def keep(job: Job, call: Call, posed: Posed, shown: Sequence[str], attempt: Atte
 
 def send(job: Job, model: Model, request: Callable[[], Answer]) -> tuple[Answer, float]:
     """One model call, within the limits of the run and of its update."""
+    with job.resources.permits_for(model):
+        if job.supervisor is None:
+            return _counted(job, request)
+        with job.supervisor.request() as answers:
+            answer, seconds = _counted(job, request)
+            answers.append(answer)
+            return answer, seconds
+
+
+def _counted(job: Job, request: Callable[[], Answer]) -> tuple[Answer, float]:
     recorder = job.recorder
-    with job.resources.permits_for(model), job.supervisor.request() if job.supervisor else nullcontext([]) as answers:
-        with recorder.lock:
-            recorder.require_running()
-            if recorder.model_calls >= job.resources.max_calls:
-                raise AtLimit(
-                    f"The run reached its limit of {job.resources.max_calls:,} model calls. Finished steps are kept: "
-                    "run it again to go on, or raise `max_calls`."
-                )
-            recorder.model_calls += 1
-        started = time.perf_counter()
-        answer = request()
-        answers.append(answer)
-        return answer, time.perf_counter() - started
+    with recorder.lock:
+        recorder.require_running()
+        if recorder.model_calls >= job.resources.max_calls:
+            raise AtLimit(
+                f"The run reached its limit of {job.resources.max_calls:,} model calls. Finished steps are kept: "
+                "run it again to go on, or raise `max_calls`."
+            )
+        recorder.model_calls += 1
+    started = time.perf_counter()
+    return request(), time.perf_counter() - started

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from axon_nb.evidence.context import with_context
 from axon_nb.models import schemas
@@ -67,7 +67,8 @@ class Question:
         return list(dict.fromkeys([*self.shown, *with_context(self.shown)]))
 
 
-class Posed(NamedTuple):
+@dataclass(slots=True)
+class Posed:
     """A question with its place among the replies."""
 
     question: Question
@@ -78,15 +79,16 @@ class Posed(NamedTuple):
     salt: str = ""  # what sets it apart from an equal prompt
 
 
-class Said(NamedTuple):
+@dataclass(slots=True)
+class Said:
     """A validated reply. With `traced` None, the model abstained or a person has already settled the question."""
 
     key: str
+    note: str = ""  # why the model abstained, or how much it read
+    gap: str = ""  # of which kind its silence is, if it says
     traced: Traced | None = None
     false_citations: Sequence[str] = ()
     chosen: bool = False  # the citations single out some of what was shown
-    note: str = ""  # why the model abstained, or how much it read
-    gap: str = ""  # of which kind its silence is, if it says
     unverified: bool = False  # its quotations are invented
     rivals: str = ""  # the answers between which its sources do not decide
 
@@ -106,7 +108,8 @@ class Said(NamedTuple):
 Vet = Callable[[Said], str | None]
 
 
-class Attempt(NamedTuple):
+@dataclass(slots=True)
+class Attempt:
     """One answer, checked. It has a `problem` if it is to be asked again."""
 
     answer: Answer
@@ -204,13 +207,14 @@ def to_store(answer: Answer, question: Question) -> dict[str, Any]:
 def read(ledger: Ledger, posed: Posed, stored: dict[str, Any]) -> Said:
     """Raises Mismatch."""
     question, value, confidence = posed.question, stored.get("value"), stored.get("confidence")
-    said = Said(posed.key, note=stored.get("note", ""), gap=stored.get("gap", ""))
-    if (stored.get("abstain") or value is None) and (conflict := _conflict(ledger, question, said, stored)):
-        return conflict
-    if stored.get("abstain") or (type(value) is str and value.strip() in question.unknown_responses):
+    said = Said(posed.key, stored.get("note", ""), stored.get("gap", ""))
+    if stored.get("abstain") or value is None:
+        _note_conflict(ledger, question, said, stored)
+    if said.traced or stored.get("abstain") or (type(value) is str and value.strip() in question.unknown_responses):
         return said
     if _is_blank(value, question.shape):
-        return said._replace(note="Its answer was blank.")
+        said.note = "Its answer was blank."
+        return said
     if confidence is not None and not (isinstance(confidence, int | float) and 0 <= confidence <= 1):
         raise Mismatch([f"confidence must be from 0 to 1, not {confidence!r}"])
     try:
@@ -220,35 +224,33 @@ def read(ledger: Ledger, posed: Posed, stored: dict[str, Any]) -> Said:
             return said
         raise
     if stored.get("attach") and question.shown:
-        cites, chosen = citations.attach(value, question.shown)
-        return said._replace(traced=Traced(value, cites=tuple(cites), confidence=confidence), chosen=chosen)
-    if stored.get("attach") or stored.get("inherit"):
+        cites, said.chosen = citations.attach(value, question.shown)
+        said.traced = Traced(value, cites=tuple(cites), confidence=confidence)
+    elif stored.get("attach") or stored.get("inherit"):
         vouched = any(traced.vouched for traced in question.inputs)
-        return said._replace(
-            traced=Traced(value, cites=inherit(question.inputs), confidence=confidence, vouched=vouched)
-        )
-    if "cites" not in stored:
-        return said._replace(traced=Traced(value, confidence=confidence))
-    return _with_citations(ledger, posed, said, Traced(value, confidence=confidence), stored)
+        said.traced = Traced(value, cites=inherit(question.inputs), confidence=confidence, vouched=vouched)
+    elif "cites" in stored:
+        _note_citations(ledger, posed, said, Traced(value, confidence=confidence), stored)
+    else:
+        said.traced = Traced(value, confidence=confidence)
+    return said
 
 
-def _conflict(ledger: Ledger, question: Question, said: Said, stored: dict[str, Any]) -> Said | None:
+def _note_conflict(ledger: Ledger, question: Question, said: Said, stored: dict[str, Any]) -> None:
     """No value, with quotations from two files, says that they differ."""
     if not question.rivals[1:]:
-        return None
+        return
     cites, _ = citations.locate(stored.get("cites", ()), question.quotable())
     words = {c.source: Passage(ledger.evidence(c.source, c.version), c.start, c.end) for c in reversed(cites)}
     quoted = [f"“{shorten(text_of(words[name]), 200)}” ({name})" for name in question.rivals if name in words]
     if not (quoted[1:] or "rivals" in stored):
-        return None
-    rivals = stored.get("rivals") or " or ".join(quoted)
-    note = f"The files differ, and it is not clear which prevails: {rivals}."
-    return said._replace(
-        traced=Traced(None, cites=tuple(cites), missing=UNDETERMINED, note=note), chosen=True, rivals=rivals
-    )
+        return
+    said.rivals = stored.get("rivals") or " or ".join(quoted)
+    note = f"The files differ, and it is not clear which prevails: {said.rivals}."
+    said.traced, said.chosen = Traced(None, cites=tuple(cites), missing=UNDETERMINED, note=note), True
 
 
-def _with_citations(ledger: Ledger, posed: Posed, said: Said, traced: Traced, stored: dict[str, Any]) -> Said:
+def _note_citations(ledger: Ledger, posed: Posed, said: Said, traced: Traced, stored: dict[str, Any]) -> None:
     question = posed.question
     behind = [Passage(ledger.evidence(c.source, c.version), c.start, c.end) for c in inherit(question.inputs)]
     quotable = list(dict.fromkeys([*question.quotable(), *behind]))
@@ -265,8 +267,8 @@ def _with_citations(ledger: Ledger, posed: Posed, said: Said, traced: Traced, st
     if stored.get("unverified") or (false and not honest):
         why = "some of its quotations are not in the input" if cites else INVENTED
         traced = traced._replace(missing=UNDETERMINED, note=f"The answer is unverified: {why}.")
-        said = said._replace(unverified=True)
-    return said._replace(traced=traced, false_citations=false, chosen=True)
+        said.unverified = True
+    said.traced, said.false_citations, said.chosen = traced, false, True
 
 
 def _lines(quotation: str, shown: Sequence[Passage]) -> list[str]:
