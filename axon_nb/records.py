@@ -84,10 +84,14 @@ class Edge(NamedTuple):
     version: int = 0
 
 
+_HASHER = blake2b(digest_size=8)  # a copy is quicker than a new one
+
+
 def digest(text: str | bytes) -> str:
     """The 16 hexadecimal digits that identify a content."""
-    data = text.encode("utf-8", "surrogatepass") if isinstance(text, str) else text
-    return blake2b(data, digest_size=8).hexdigest()
+    hasher = _HASHER.copy()
+    hasher.update(text.encode("utf-8", "surrogatepass") if isinstance(text, str) else text)
+    return hasher.hexdigest()
 
 
 def shorten(text: str, width: int = 80) -> str:
@@ -214,6 +218,9 @@ class Citation(Passage):
     """
 
     how: str = "cited"
+
+
+QUOTABLE = (Evidence, Passage)  # for `isinstance`, where `Evidence | Passage` would be built at every call
 
 
 def text_of(source: Evidence | Passage) -> str:

@@ -1,6 +1,6 @@
 """The shape of the record: what depends on what, and which runs made it. It only ever grows."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol, TypeVar
 
 from axon_nb.records import SOURCE, Edge, Role
@@ -69,10 +69,11 @@ class Graph:
         """Oldest first."""
         return [*self._archived, *self._added]
 
-    def add(self, vertex: str, edges: Iterable[Edge]) -> None:
+    def add(self, vertex: str, edges: Sequence[Edge]) -> None:
         self._added[vertex] = None
-        self.grounds[vertex] = listed = list(edges)
-        self.link(vertex, listed)
+        self.grounds[vertex] = edges if isinstance(edges, list) else list(edges)  # nobody changes a row's list
+        self.runs.setdefault(vertex, [])  # no need to ask the archive
+        self.link(vertex, edges)
 
     def link(self, vertex: str, edges: Iterable[Edge]) -> None:
         for on, role, version in edges:

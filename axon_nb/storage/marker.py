@@ -21,18 +21,22 @@ class Marker(NamedTuple):
 
 def read_marker(path: str) -> Marker:
     for pause in _PAUSES:
-        with suppress(PermissionError):
+        try:
             return _read(path)
-        time.sleep(pause)
+        except PermissionError:
+            time.sleep(pause)
     return _read(path)
 
 
 def _read(path: str) -> Marker:
     try:
-        with open(path, "rb", buffering=0) as file:
-            batch, _, epoch = file.read(100).decode("ascii", "replace").partition(" ")
+        file = os.open(path, os.O_RDONLY)  # every run reads it, and a file object would double the time
     except FileNotFoundError:
         return Marker()
+    try:
+        batch, _, epoch = os.read(file, 100).decode("ascii", "replace").partition(" ")
+    finally:
+        os.close(file)
     return Marker(batch, epoch.rstrip())
 
 

@@ -130,12 +130,12 @@ class RunRow(NamedTuple):
 Row = TextRow | SourceRow | JudgmentRow | NodeRow | ReplyRow | RunRow | Event
 
 
-def _maker(kind: Maker) -> Maker:
+def maker(kind: Maker) -> Maker:
     """Calling a class with keywords first builds a dictionary of them, which takes longer than making the row."""
     return cast(Maker, MethodType(kind.__new__, kind))
 
 
-node_row, judgment_row, reply_row = _maker(NodeRow), _maker(JudgmentRow), _maker(ReplyRow)  # each step makes several
+node_row, judgment_row, reply_row = maker(NodeRow), maker(JudgmentRow), maker(ReplyRow)  # each step makes several
 
 TABLES: dict[type, str] = {
     TextRow: "texts",

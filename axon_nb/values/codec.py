@@ -16,7 +16,7 @@ from typing import Any
 
 from pydantic import BaseModel, create_model
 
-from axon_nb.records import Evidence, Passage, shorten, text_of
+from axon_nb.records import QUOTABLE, Evidence, Passage, shorten, text_of
 from axon_nb.storage.journal import encode as dumps
 from axon_nb.values import tables
 
@@ -34,6 +34,7 @@ _SCALARS: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
     "$bytes": (bytes, bytes.hex, bytes.fromhex),
 }
 _COLLECTIONS: dict[str, type] = {"$tuple": tuple, "$set": set, "$frozenset": frozenset}
+_ATOMS = (str, int, float, type(None), *QUOTABLE)
 
 # The class last seen for each name and list of fields, so that a stored record comes back as its own type.
 _classes: dict[tuple[str, ...], type] = {}
@@ -190,14 +191,16 @@ def record_class(name: str, annotations: dict[str, Any]) -> type[BaseModel]:
 
 def leaves(value: Any) -> list[Any]:
     """Everything inside a value that is not itself a list, mapping or record."""
-    if type(value) is str:
+    if isinstance(value, _ATOMS):
         return [value]
     found, stack, opened = [], [value], set()
     while stack:
         part = stack.pop()
-        atom = part is None or isinstance(part, str | int | float | Evidence | Passage)
-        inner = None if atom else part if isinstance(part, dict) else fields(part)
-        if inner is None and (atom or not isinstance(part, list | tuple | set | frozenset)):
+        if isinstance(part, _ATOMS):
+            found.append(part)
+            continue
+        inner = part if isinstance(part, dict) else fields(part)
+        if inner is None and not isinstance(part, (list, tuple, set, frozenset)):
             found.append(part)
         elif id(part) not in opened:
             opened.add(id(part))
@@ -212,7 +215,7 @@ def quoted(value: Any) -> list[Passage]:
     return [
         leaf if isinstance(leaf, Passage) else Passage(leaf, 0, len(text_of(leaf)))
         for leaf in leaves(value)
-        if isinstance(leaf, Evidence | Passage)
+        if isinstance(leaf, QUOTABLE)
     ]
 
 
@@ -222,7 +225,7 @@ def plain(value: Any) -> Any:
 
 
 def _texts(value: Any, within: tuple[int, ...]) -> Any:
-    if isinstance(value, Evidence | Passage):
+    if isinstance(value, QUOTABLE):
         return text_of(value)
     if len(within) > DEPTH or id(value) in within:
         return "…"

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from axon_nb.records import SOURCE, Edge, Evidence, Outcome, Passage, Role, digest, text_of
-from axon_nb.storage.rows import Cite
+from axon_nb.storage.rows import Cite, maker
 from axon_nb.values.codec import encode, quoted
 
 Edges = frozenset[Edge]
@@ -82,30 +82,45 @@ class Traced(NamedTuple):
         return "#" + digest(encode(value))[:8]
 
 
+new_traced, new_edge = maker(Traced), maker(Edge)
+
+
 def union(inputs: Iterable[Traced]) -> Edges:
-    sets = [traced.edges for traced in inputs]
+    sets = []
+    for traced in inputs:
+        if traced.edges:
+            sets.append(traced.edges)
     return sets[0] if len(sets) == 1 else NONE.union(*sets)
 
 
 def control(edges: Edges) -> Edges:
     """The same edges, for something that they decided without being shown to it."""
-    return frozenset(Edge(on, CONTROL if role == SHOWN else role, version) for on, role, version in edges)
+    return _shown_as(CONTROL, edges)
 
 
 def assumed(edges: Edges) -> Edges:
-    return frozenset([Edge(on, ASSUMED if role == SHOWN else role, version) for on, role, version in edges])
+    return _shown_as(ASSUMED, edges)
+
+
+def _shown_as(role: str, edges: Edges) -> Edges:
+    changed = []
+    for edge in edges:
+        changed.append(new_edge(edge.on, role, edge.version) if edge.role == SHOWN else edge)
+    return frozenset(changed)
 
 
 def inherit(inputs: Iterable[Traced]) -> tuple[Cite, ...]:
     """Their citations. One that the runtime attached stays marked as such."""
-    cites = [cite for traced in inputs for cite in traced.cites]
+    cites: list[Cite] = []
+    for traced in inputs:
+        cites += traced.cites
     if not cites:
         return ()
     return tuple({cite if cite.how != "cited" else cite._replace(how="inherited"): None for cite in cites})
 
 
 def source_edge(evidence: Evidence, role: str = SHOWN) -> Edge:
-    return Edge(SOURCE + evidence.name, role, evidence.version)
+    return new_edge(SOURCE + evidence.name, role, evidence.version)
 
 
 def loose(edge: Edge) -> Edge:
@@ -113,7 +128,7 @@ def loose(edge: Edge) -> Edge:
 
     Until a step is recorded, a negative version says so. runtime/recheck.py may then move the step on to a later one.
     """
-    return Edge(edge.on, edge.role, -abs(edge.version))
+    return new_edge(edge.on, edge.role, -abs(edge.version))
 
 
 def firm(edges: Edges) -> Edges:

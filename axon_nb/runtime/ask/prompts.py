@@ -35,13 +35,15 @@ ROOM = 100_000  # characters, up to which a grid's rows are shown with their quo
 def blocks(inputs: Sequence[Traced], room: int = ROOM) -> list[list[str]]:
     """The text of each input. Where they quote several sources, each passage says whose it is."""
     if len(inputs) == 1 and type(inputs[0].value) is str and not inputs[0].told:
-        return [show(inputs[0].value)]
+        return [[inputs[0].value]]
     named = len({passage.evidence.name for traced in inputs for passage in quoted(traced.value)}) > 1
     return [_rows(traced, room) or _show_traced(traced, named, _has_gap(traced.value)) for traced in inputs]
 
 
 def _rows(traced: Traced, room: int) -> list[str]:
     """A grid's rows, or one of them. Empty for anything else."""
+    if not (traced.items or traced.told):
+        return []
     rows = [item.told for item in traced.items or [traced] if not item.dropped]
     told = [row for row in rows if row]
     if not told or len(told) < len(rows):

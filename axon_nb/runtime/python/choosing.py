@@ -7,6 +7,7 @@ import inspect
 import operator
 import typing
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 from pydantic import ConfigDict, Field, PydanticUserError, create_model
@@ -29,7 +30,8 @@ from axon_nb.values.types import Mismatch, SchemaShape, Shape
 INFERENCE = Kind.INFERENCE.value
 
 
-class Exec(NamedTuple):
+@dataclass(slots=True)
+class Exec:
     frame: Frame
     model: Model
     pieces: list[str]
@@ -45,18 +47,19 @@ Receive = Callable[[Traced], Any]  # hands a value to the function that asked
 def ask(asked: Exec, call: Call) -> Traced:
     frame, inputs = asked.frame, asked.inputs
     job = frame.job
-    instruction, pieces, override = frame.function.instruction, asked.pieces, job.override(call)
+    instruction, pieces, override = frame.function.instruction, asked.pieces, job.recorder.override(call)
     if "ask" in override:
         instruction, content = reworded(override["ask"], instruction, asked.content, frame.arguments)
         pieces, inputs = prompts.join(prompts.blocks(content)), [*inputs, *content]
     with call:
         edges, shown, lack = grounds_of(job, inputs)
-        edges |= asked.control
+        if asked.control:
+            edges |= asked.control
         if lack:
             return job.recorder.pass_over(call, lack, edges, calls=1)
         if "value" in override:
             return job.forked(call, codec.decode(override["value"], job.ledger.evidence), asked.control)
-        model = job.model_at(call, asked.model)
+        model = job.model_at(call, asked.model) if override else asked.model
         question = Question(model, instruction, pieces, asked.shape, inputs, shown)
         said = consult(job, call, question)
         if said.traced is None:
@@ -178,7 +181,7 @@ def choose(asked: Exec, targets: Sequence[Callable[..., Any]], rounds: int, offe
     with recorder.start(frame.call, "choice", "tools" if rounds else "choices") as group:
         for made in range(rounds + 1):
             call = recorder.start(group, "exec", "exec", step=name)
-            decision = ask(asked._replace(pieces=pieces, inputs=inputs, shape=shape), call)
+            decision = ask(replace(asked, pieces=pieces, inputs=inputs, shape=shape), call)
             if "answer" in receive(decision):
                 return receive(decision._replace(value=decision.value["answer"]))
             if rounds and made == rounds:

@@ -61,6 +61,21 @@ _PATCHES: tuple[tuple[type, str, Any], ...] = (
 )
 
 
+def _install() -> None:
+    for owner, name, patch in _PATCHES:
+        if name not in _installed:
+            _installed.add(name)
+            _originals[name] = getattr(owner, name)
+            setattr(owner, name, patch)
+
+
+def _uninstall() -> None:
+    for owner, name, patch in _PATCHES:
+        if getattr(owner, name) is patch:  # unless someone has wrapped ours since
+            setattr(owner, name, _originals[name])
+            _installed.discard(name)
+
+
 class Inside:
     """Makes a frame the current one."""
 
@@ -72,11 +87,8 @@ class Inside:
         self._tokens = current.set(self._frame), on_read.set(self._frame.read)
         with _lock:
             _running += 1
-            for owner, name, patch in _PATCHES if _running == 1 else ():
-                if name not in _installed:
-                    _installed.add(name)
-                    _originals[name] = getattr(owner, name)
-                    setattr(owner, name, patch)
+            if _running == 1:
+                _install()
 
     def __exit__(self, failure: object, *_: object) -> None:
         global _running
@@ -84,9 +96,7 @@ class Inside:
             loud.add(definition_of(self._frame.function.body).node)
         with _lock:
             _running -= 1
-            for owner, name, patch in () if _running else _PATCHES:
-                if getattr(owner, name) is patch:  # unless someone has wrapped ours since
-                    setattr(owner, name, _originals[name])
-                    _installed.discard(name)
+            if not _running:
+                _uninstall()
         current.reset(self._tokens[0])
         on_read.reset(self._tokens[1])

@@ -170,6 +170,8 @@ def _spelled_out(value: Any, texts: Sequence[str]) -> bool:
 
 
 def _block(block: Any) -> Any:
+    if type(block) is str:
+        return block
     if isinstance(block, Mapping):
         if block.get("type") != "text" or not isinstance(block.get("text"), str):
             raise AxonError(f'A content block is {{"type": "text", "text": "..."}}, not {codec.describe(block)}.')

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from axon_nb.errors import AxonError
-from axon_nb.records import SOURCE, Edge, Evidence, Passage, text_of
+from axon_nb.records import QUOTABLE, SOURCE, Edge, Evidence, Passage, text_of
 from axon_nb.results.views import Judgment
 from axon_nb.runtime.record.recorder import traced_of
 from axon_nb.storage.ledger import Ledger
@@ -72,7 +72,7 @@ class Admission:
     def __call__(self, value: Any) -> Traced:
         if isinstance(value, Settled):
             return value.traced
-        if isinstance(value, Evidence | Passage):
+        if isinstance(value, QUOTABLE):
             return self._evidence(value)
         if isinstance(value, Composite):
             return value.admit(self)
@@ -165,7 +165,7 @@ def identity(ledger: Ledger, value: Any, encoded: str) -> str:
     """What makes two runs' arguments the same: sources by name, and judgments by their place."""
     if "$" not in encoded:
         return encoded
-    text = _JUDGMENT.sub(lambda match: place_of(ledger, match[1]), _VERSION.sub(r"\1", encoded))
+    text = _JUDGMENT.sub(lambda match: place_of(ledger, match[1]), _VERSION.sub(lambda match: match[1], encoded))
     if codec.OPAQUE in encoded:  # a description does not tell two objects apart
         text += ledger.writer + str([id(leaf) for leaf in codec.leaves(value) if codec.OPAQUE in codec.encode(leaf)])
     return text

@@ -9,13 +9,14 @@ from axon_nb.values.traced import CITED, RANGE, SHOWN, VIA
 
 def identify(slot: str, question: str, kind: str, value: str, edges: Iterable[Edge], cites: Iterable[Cite]) -> str:
     """A judgment's id. It leaves out what may differ when the same judgment is made again."""
-    grounds = {
-        f"{on} {SHOWN if role == CITED else role} {0 if role == RANGE else version}"
-        for on, role, version in edges
-        if role != VIA
-    }
-    chosen = [str(cite[:4]) for cite in cites if cite.how != "inherited"] if cites and kind in CITING else []
-    return digest("\0".join([slot, question, kind, value, *sorted(grounds), *chosen]))
+    grounds = set()
+    for on, role, version in edges:
+        if role != VIA:
+            grounds.add(f"{on} {SHOWN if role == CITED else role} {0 if role == RANGE else version}")
+    parts = [slot, question, kind, value, *sorted(grounds)]
+    if cites and kind in CITING:
+        parts += [str(cite[:4]) for cite in cites if cite.how != "inherited"]
+    return digest("\0".join(parts))
 
 
 def likeness(row: JudgmentRow, value: str, *, searched: bool = True) -> str:

@@ -126,7 +126,9 @@ class Job:
         )
         if redo and redo.arguments:
             redo.prior.searches = searches(self.ledger, redo.of.id)
-        self.recorder = Recorder(self.ledger, row, rows, replace(start, prior=start.prior or self._pins(row)))
+        if start.prior is None and (pinned := self._pins(row)):
+            start = replace(start, prior=pinned)
+        self.recorder = Recorder(self.ledger, row, rows, start)
         if start.supervisor:
             start.supervisor.began(self.recorder)
 

@@ -37,6 +37,8 @@ from axon_nb.values.traced import (
     Edges,
     Traced,
     firm,
+    new_edge,
+    new_traced,
 )
 
 HUMAN = Kind.HUMAN.value
@@ -64,20 +66,21 @@ def traced_of(ledger: Ledger, row: JudgmentRow, value: Any = ...) -> Traced:
     """A judgment as the input of another step."""
     if value is ...:
         value = codec.decode(ledger.value(row), ledger.evidence)
-    emptied = row.outcome == INSUFFICIENT and isinstance(value, list)
-    missing = None if row.outcome == COMPLETED or emptied else row.outcome
-    return Traced(
-        None if missing else value,
-        frozenset((Edge(row.id, SHOWN),)),
+    traced = new_traced(
+        value,
+        frozenset((new_edge(row.id, SHOWN),)),
         tuple(row.citations),
-        missing,
-        f"{row.step} ended {row.outcome}" if missing or emptied else "",
-        emptied=emptied,
         judgment=row.id,
         implied=frozenset(row.edges),
         confidence=row.confidence,
         vouched=row.kind == HUMAN,
     )
+    if row.outcome == COMPLETED:
+        return traced
+    note = f"{row.step} ended {row.outcome}"
+    if row.outcome == INSUFFICIENT and isinstance(value, list):
+        return traced._replace(note=note, emptied=True)
+    return traced._replace(note=note, value=None, missing=row.outcome)
 
 
 def value_columns(ledger: Ledger, text: str, rows: list[Row]) -> tuple[str | None, str | None]:
@@ -132,15 +135,17 @@ class Recorder:
         **detail: Unpack[NodeDetail],
     ) -> Call:
         """`label` is the node's place under its parent, the same in every run; `flow` opens a new scope."""
-        slot = child(parent.row.slot, label or name) if parent else self._start.root or label or name
+        if parent:
+            above, slot, flow = parent.row.id, child(parent.row.slot, label or name), flow or parent.flow
+        else:
+            above, slot, flow = None, self._start.root or label or name, flow or name
         with self.lock:
             self.require_running()
             position = next(self._positions)
             if position > MAX_STEPS:
                 raise AxonError(f"The run passed the limit of {MAX_STEPS:,} steps.")
             repeat = self._slots[slot] = self._slots.get(slot, 0) + 1
-            id, above, started = f"{self.id}.{position}", parent.row.id if parent else None, at or self.ledger.now()
-            slot = child(None, slot, repeat)
+            id = f"{self.id}.{position}"
             row = node_row(
                 id=id,
                 run=self.id,
@@ -148,9 +153,9 @@ class Recorder:
                 parent=above,
                 kind=kind,
                 name=name,
-                slot=slot,
+                slot=slot if repeat == 1 else child(None, slot, repeat),
                 status=RUNNING,
-                started=started,
+                started=at or self.ledger.now(),
                 ended=None,
                 judgment=None,
                 reply=None,
@@ -158,7 +163,7 @@ class Recorder:
                 uses=(),
                 detail=detail,
             )
-            call = self._open[row.id] = Call(self, row, flow or (parent.flow if parent else name), step or name)
+            call = self._open[id] = Call(self, row, flow, step or name)
         if parent:
             call.depth = parent.depth if kind == "par" else parent.depth + 1
         if self.overrides:
@@ -175,7 +180,8 @@ class Recorder:
         with self.lock:
             if not call.open:
                 raise Cancelled
-            uses, self._uses = self._uses, []
+            uses = tuple(self._uses)
+            self._uses.clear()
             row = call.row
             ended = node_row(
                 id=row.id,
@@ -201,7 +207,7 @@ class Recorder:
             call.open = True
             self._uses += uses
             raise
-        self._open.pop(call.row.id, None)
+        self._open.pop(row.id, None)
 
     def use(self, judgments: Iterable[str]) -> None:
         """Note judgments of other runs that this one depends on, so that it is flagged when they are superseded."""
@@ -267,15 +273,15 @@ class Recorder:
         at: int | None = None,
     ) -> Traced:
         """End a call with its judgment, or with what a person put in its place."""
-        ledger = self.ledger
-        searched = False
-        if ledger.state.made:
+        ledger, slot = self.ledger, call.row.slot
+        state, searched = ledger.state, False
+        if state.made:
             edges |= self._made_from(edges)
         for on, role, version in edges:
             if version:
                 self.sources.add(on[1:])
                 searched = searched or version < 0 or role == RANGE
-        if pinned := self.prior.pins.get(call.row.slot):
+        if pinned := self.prior.pins.get(slot):
             return self._pin(call, ledger.judgment(pinned))
         text, given = codec.encode(value), edges
         if searched:
@@ -283,10 +289,10 @@ class Recorder:
             call.detail["whole"] = sorted(whole.union(call.detail.get("whole", ())))
             edges = firm(edges)
         row = judgment_row(
-            id=identify(call.row.slot, question, kind, text, edges, cites),
+            id=identify(slot, question, kind, text, edges, cites),
             time=ledger.now(),
             run=self.id,
-            slot=call.row.slot,
+            slot=slot,
             flow=call.flow,
             step=call.step,
             kind=kind,
@@ -299,7 +305,7 @@ class Recorder:
             edges=sorted(edges),
             citations=cites,
         )
-        if self.prior.searches or ledger.state.aliases:
+        if self.prior.searches or state.aliases:
             row = self._identified(row, text)
         if call.asked and not (call.reply and question == call.question):
             call.detail["asked"] = call.asked
