@@ -111,19 +111,21 @@ def evaluated(before: Memory, step: Step) -> Evaluator:
             if node and name not in ADDING and (node, name) not in e.claimed
             if log.is_direct or (None, name) not in e.claimed
         )
-        if left and step.node:  # from code that it holds, such as a property or a generator, which may have kept them
-            read, e = e.whole(NOTHING.union(*e.read.values())), Evaluator(before, step)
+        if left and step.node:  # they may come from code that it holds, such as a property or a generator
+            holders = [feed for feed in e.read.values() if feeds.functions_in(s for s in feed if s.use == feeds.SOME)]
+            e = Evaluator(before, step)
             e.ambient = e.lasting(left)
             e.give(e.ambient, lasting=False)
-            functions = [one for one in feeds.functions_in(read) if one.node in step.owners or one.name == "<genexpr>"]
-            e.callbacks(functions, feeds.Call(step.node), read)
+            if holders:
+                e.foreign(NOTHING.union(*holders), feeds.Call(None))
             e.go_through()
     except RecursionError:  # it is too deep to follow, so all of it is other code
         e = Evaluator(before, step)
         names = {e.scope.variable(node.id) for node in ast.walk(step.node) if isinstance(node, ast.Name)}
-        e.returned |= (found := e.unfollowed(e.anything().union(*map(e.held, names))))
+        e.returned |= (found := e.lasting(e.foreign(e.anything().union(*map(e.held, names)), feeds.Call(None))))
         e.variables |= {variable: e.held(variable) | found for variable in names}
         e.ambient = e.jumps[ast.Return] = e.grounds(found)
+        e.steps += e.limit
     if e.steps > e.limit and not (e.statement.cell or e.context.is_run):
         too_long.add(step.node)
     step.evaluated, e.stamp = e, e.stamp_now()

@@ -56,7 +56,6 @@ class Caller:
             self.statement.handed.events += [] if name in ADDING else [event]
             for activation, step in self.steps.items():
                 activation.seen = event.time if self.is_rooted or activation is not root else activation.seen
-                step.owners.update([level.owner for level in self.levels])
                 for log in map(step.logs.__getitem__, keys):
                     log.events.append(event)
                     log.is_direct &= self.is_named

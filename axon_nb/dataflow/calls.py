@@ -25,7 +25,7 @@ class Step:
 
     def __init__(self, node: Any, root: "Step | None" = None, since: int = 0) -> None:
         """The logs of `root`, the outermost step, have the events of other threads and tasks too: its own `since`."""
-        self.node, self.root, self.since, self.owners = node, root, since, set[Any]()  # of the frames of its events
+        self.node, self.root, self.since = node, root, since
         self.logs: dict[Any, feeds.Log] = defaultdict(feeds.Log)  # by node, and the name of the function or attribute
 
 
@@ -40,21 +40,21 @@ class Calls(Memory):
     def __init__(self, before: Memory, step: Step) -> None:
         super().__init__(before.context, before.statement, before.scope, before)
         self.step, self.control, self.returned = step, self.control, before.returned
-        self.logged, self.read = {node for node, _ in step.logs}, dict[str, Feed]()  # by name
-        self.steps = self.limit + 1 if step.node in too_long else 0
+        self.logged, self.read = dict(step.logs.keys()), dict[str, Feed]()  # by name
+        self.made, self.depths, self.steps = {}, {}, self.limit + 1 if step.node in too_long else 0
         self.exits: list[dict[Any, Feed]] = []  # the variables, as they stood at each jump
         self.claimed: dict[Any, feeds.Log] = {}  # the logs that it has found the place of
         self.visits: dict[Any, Memory] = {}  # by the call, or None if that is handed over, and by what it calls
 
     def visit(self, call: Call, target: Any = None, function: Def | None = None) -> None:
         """Keep how things stand here, for the moment when the call is really made."""
-        if self.within is None and (target if call.is_handed else self.is_running):
+        if self.within is None and call.node and (target if call.is_handed else self.is_running):
             key, visit = (None if call.is_handed else call.node, target), self.copy()
             if other := self.visits.get(key):
                 visit.variables, visit.calls = merged(visit.variables, other.variables), other.calls
                 visit.control |= other.control
             visit.calls[call, function], self.visits[key] = self.path[0] if self.path else call.node, visit
-            visit.control = visit.control - FOREIGN | self.ambient
+            visit.control |= self.ambient
 
     def join_exits(self, first: int) -> None:
         for variables in self.exits[first:]:
@@ -68,7 +68,7 @@ class Calls(Memory):
         if self.within is not None or (if_any and key not in logs):
             return self.within or NOTHING
         log = self.claimed[key] = logs[key]
-        events = feeds.Slice(log, bisect_left(log.events, step.since, key=lambda event: event.time))
+        events = feeds.Slice(log, bisect_left(log.events, step.since, key=lambda one: one.time) if step.since else 0)
         if self.catches and name not in ADDING:
             self.jump(ast.Try, one(MADE, events._replace(trust=feeds.PRESENT)))
         return one(VERY, events) | log.kinds | self.new(key, SOME) if log.kinds else one(VERY, events)
@@ -115,8 +115,8 @@ class Calls(Memory):
     def call(self, callee: Feed, call: Call) -> Feed:
         codes, rest = top(callee, CODE), [strand for strand in callee if strand.use != CODE]
         defaults = [s for f in codes if type(f) is Def and f.recorded and not f.waiting for s in f.defaults]
-        around, found = self.control, self.grounds([*rest, *feeds.unlisted(defaults)]) if codes else NOTHING
-        self.control |= found
+        found = self.grounds([*rest, *feeds.unlisted(defaults)]) if codes and (rest or defaults) else NOTHING
+        around, self.control = self.control, self.control | found
         for code in codes:
             result = self.function(code, call) if type(code) is Def else known.of_function(self, code, call)
             found |= self.foreign(NOTHING, call) if result is None else result
@@ -140,8 +140,6 @@ class Calls(Memory):
             return self.lazily(call.node, one(CODE, function) | call.all(), self.hand_over, one(CODE, function), call)
         if type(node) is ast.AsyncFunctionDef and not (call.is_handed or type(call.node.parent) is ast.Await):
             return self.coroutine(function, call)
-        if self.control >= FOREIGN:
-            self.context.background.add(function.name)
         if function.recorded != "agentic_function" and not (function.recorded and self.context.is_run):
             self.visit(call, node, function)
             return self.inline(function, call) if node else self.unreadable(call)
@@ -157,7 +155,7 @@ class Calls(Memory):
     def inline(self, function: Def, call: Call) -> Feed:
         node, names = function.node, Names(function.node)
         if node in self.path or self.steps > self.limit:
-            return self.unfollowed(call.all() | one(CODE, function))
+            return self.lasting(self.foreign(one(CODE, function), call._replace(node=None)))
         first, jumps, decided = len(self.exits), dict(self.jumps), self.decided | (self.within or NOTHING)
         inner = {"path": (*self.path, call.node, node), "outer_loops": len(self.loops), "is_running": False}
         scope = self.scope_for((node, call.node), function.scope, names.own, names.globals)
@@ -181,7 +179,7 @@ class Calls(Memory):
     def callbacks(self, functions: list[Def], call: Call, fed: Feed) -> Feed:
         """Each may be called any number of times, with anything that `fed` holds."""
         given, codes = Call(call.node, rest=fed | LITERAL), [one(CODE, f) for f in functions if f.node not in self.path]
-        with self.setting(control=self.control | feeds.unlisted(self.grounds(fed - FOREIGN if codes else ()))):
+        with self.setting(control=self.control | feeds.unlisted(self.grounds(fed if codes else ()))):
             return NOTHING.union(*(self.hand_over(code, given) for code in codes))
 
     def coroutine(self, function: Def, call: Call) -> Feed:
@@ -231,22 +229,27 @@ class Calls(Memory):
         return [one for one in named if one in self.variables or one[1] in (one[0].values or one[0].names)]
 
     def foreign(self, callee: Feed, call: Call) -> Feed:
-        """It may read and change the outside and its arguments, read what their texts name, and call what they hold."""
+        """It may read and change the outside and its arguments, and read what their texts name.
+
+        It may call a function that it is given at any time, so it is given all that the function mentions.
+        """
         self.visit(call)
-        given = self.whole(callee | call.all()) | self.reads(call.node)
+        given = self.whole(callee | call.all(), mentions=False) | self.reads(call.node)
+        given |= self.mentioned(list(filter(_may_change, feeds.functions_in(given))))
         for variable in self.named_in(given):
             named = self.grounds(strand for strand in self.held(variable) if type(strand.what) is not Def)
             writer = None if variable in self.variables else self.context.writers.get(variable[1])
             is_later = writer and writer.cell and not self.statement.follows(writer)
             given |= feeds.trusted(named, feeds.GUESSED) if is_later else named
-        self.give(given)
+        self.give(grounds := self.grounds(given))
         for box in [strand.what for strand in given if type(strand.what) is object]:
             self.put(box, FOREIGN)
-        if call.node and (functions := feeds.functions_in(given)):
-            with self.setting(control=self.control | FOREIGN):
-                self.give(returned := self.lasting(self.whole(self.callbacks(functions, call, given | FOREIGN))))
-            given |= returned
-        return frozenset(s for s in given if s.use == MADE or type(s.what) is Def) | self.outside() | FOREIGN | LITERAL
+        for function in feeds.functions_in(given):
+            self.is_partial = True
+            self.context.background.add(function.name)
+            for variable in map(function.scope.variable, Names(function.node).outer if function.node else ()):
+                self.variables[variable] = self.variables.get(variable, BEFORE) | FOREIGN
+        return grounds.union(self.outside(), FOREIGN, LITERAL, (s for s in given if type(s.what) is Def))
 
     def unreadable(self, call: Call) -> Feed:
         """Code without source, or a look at all the variables."""
@@ -254,14 +257,6 @@ class Calls(Memory):
         boxes = (s for variable in named for s in self.whole(self.held(variable)) if type(s.what) is object)
         found = self.foreign(self.context.everything().union(self.context.listing(feeds.SOURCES), boxes), call)
         self.variables |= {one: self.variables.get(one, BEFORE) | found for one in named if called(call.node) == "exec"}
-        return found
-
-    def unfollowed(self, feed: Feed) -> Feed:
-        """Code that is too long to follow, or that calls itself, is other code that is given all that it mentions."""
-        self.is_partial, feed = True, self.whole(feed, mentions=False)
-        found = self.lasting(self.foreign(feed := feed | self.mentioned(feeds.functions_in(feed)), Call(None)))
-        rebound = [f.scope.variable(name) for f in feeds.functions_in(feed) if f.node for name in Names(f.node).outer]
-        self.variables |= {variable: self.held(variable) | found for variable in rebound}
         return found
 
 

@@ -122,9 +122,9 @@ def definition_of(function: Any, recorded: str = "") -> Def:
     if type(function) is not FunctionType or is_library(function.__code__.co_filename):
         return Def(getattr(function, "__name__", ""), None, Scope(), NOTHING, recorded)
     node, scope, cells = source_of(function.__code__).function, module(function.__globals__), {}
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+    for number, cell in enumerate(function.__closure__ or ()):
         with suppress(ValueError):  # it is not assigned yet
-            cells[name] = cell.cell_contents
+            cells[function.__code__.co_freevars[number]] = cell.cell_contents
     return Def(function.__name__, node, Scope(scope, cells, values=cells) if cells else scope, NOTHING, recorded)
 
 

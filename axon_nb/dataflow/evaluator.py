@@ -48,9 +48,9 @@ class Evaluator(Calls):
     def value(self, node: Any) -> Feed:
         """Of an expression. A statement is gone through in the same way."""
         self.steps += 1
-        if self.steps > 10 * self.limit:
+        if self.steps > 4 * self.limit:
             raise RecursionError
-        feed: Feed = getattr(self, f"_{type(node).__name__}", self._operation)(node) or LITERAL
+        feed: Feed = getattr(self, "_" + type(node).__name__, self._operation)(node) or LITERAL
         if node in self.logged and not isinstance(node, ast.stmt | ast.Attribute | ast.Call):
             feed |= self.reads(node)
         if self.catches == "anything" and isinstance(node, ast.Call | ast.Subscript | ast.BinOp | ast.Assert):
@@ -369,7 +369,12 @@ class Evaluator(Calls):
 
     def _Call(self, node: ast.Call) -> Feed:
         method = node.func if isinstance(node.func, ast.Attribute) else None
-        callee, arguments, rest = self.value(method.value if method else node.func), [], NOTHING
+        callee, arguments, named, rest = (
+            self.value(method.value if method else node.func),
+            [],
+            dict[Any, Feed](),
+            NOTHING,
+        )
         for argument in node.args:
             if isinstance(argument, ast.Starred):
                 rest |= self.member(feed := self.value(argument.value)) | used_as(SHAPE, self.shape_of(feed))
@@ -377,9 +382,10 @@ class Evaluator(Calls):
                 rest |= self.value(argument) | UNEVEN
             else:
                 arguments.append(self.value(argument))
-        named = [(keyword.arg, self.value(keyword.value)) for keyword in node.keywords]
-        rest = rest.union(*(self.member(feed) | LITERAL for name, feed in named if not name))
-        call = feeds.Call(node, tuple(arguments), tuple((name, feed) for name, feed in named if name), rest)
+        for keyword in node.keywords:
+            named[keyword.arg] = self.value(keyword.value)
+            rest |= NOTHING if keyword.arg else self.member(named.pop(None)) | LITERAL
+        call = feeds.Call(node, tuple(arguments), tuple(named.items()), rest)
         return self.method(callee, method.attr, call) if method else self.call(callee, call)
 
 

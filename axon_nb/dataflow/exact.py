@@ -79,6 +79,9 @@ def _held(context: Context, strand: Strand, value: Any) -> Any:
 
 def grounds_of(memory: Memory, feed: Feed, value: Any) -> Grounds:
     """Of an argument."""
+    for use, what, at, part in feed if len(feed) == 1 else ():  # most are one call's result, which needs no search
+        if use == VERY and not (at or part) and len(what.log.events) == 1 and what.log.events[0].value is value:
+            return Grounds({(): (what.log.events[0], ())})
     context, rest, feed = memory.context, set[Strand](), feeds.so_far(memory.opened(feed, deep=True))
     is_cut = any(strand.what == "cut" for strand in feed)
     found: dict[Position, set[Strand]] = {}

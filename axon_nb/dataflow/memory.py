@@ -30,6 +30,8 @@ class Memory:
     ambient = NOTHING  # events that came by a road which the source does not show. They may be in anything.
     control = under = returned = _left = NOTHING  # `under` decided the call that it is in, but not its own variables
     managers = NOTHING  # the kinds of the `with` statements that it is in
+    made: dict[Any, Any]  # its boxes and scopes
+    depths: dict[Any, int]  # in how many loops each of them was made
     within: Feed | None = None  # it is in a recorded function, only to see what that changes. These are its results.
 
     def __init__(self, context: Context, statement: Statement, scope: Scope, before: "Memory | None" = None) -> None:
@@ -37,15 +39,10 @@ class Memory:
         self.variables: Variables = before.variables.copy() if before else {}
         self.stores: dict[Any, Feed] = before.stores.copy() if before else {}  # by box
         self.jumps: dict[type, Feed] = {}  # what decided that no break, return or exception has led elsewhere
-        self.made: dict[Any, Any] = {}  # its boxes and scopes
-        self.depths: dict[Any, int] = {}  # in how many loops each of them was made
         self.calls: dict[Any, Any] = {}  # that it is kept for, with their functions: where each began in the statement
         if before:
-            self.control, self.under, self.managers = (
-                before.control.union(*before.jumps.values()),
-                before.under,
-                before.managers,
-            )
+            self.control = before.control.union(*before.jumps.values()) if before.jumps else before.control
+            self.under, self.managers = before.under, before.managers
 
     def copy(self, scope: Scope | None = None) -> "Memory":
         return Memory(self.context, self.statement, scope or self.scope, self)
@@ -105,15 +102,15 @@ class Memory:
         feed |= feeds.unlisted(strand for strand in owner if strand.use == MADE and not strand.at)  # what chose it
         for use, box, at, _ in owner:
             if type(box) is object and not at:
-                shape = feeds.used_as(turns, NOTHING.union(*self.loops[self.depths.get(box, 0) :])) if turns else ()
-                more = feed.union(shape, self.control & feeds.FOREIGN)
+                shape = NOTHING.union(*self.loops[self.depths.get(box, 0) :])
+                more = feed | feeds.used_as(turns, shape) if turns else feed
                 self.put(box, more if use == BOX else frozenset(map(feeds.loose, more)))
         if owner >= feeds.FOREIGN:
             self.give(feed)
 
     def give(self, feed: Feed, *, lasting: bool = True) -> None:
         """To other code, which may keep it anywhere."""
-        given = frozenset(filter(feeds.trust_of, self.grounds(feed.union(self.decided - feeds.FOREIGN, *self.loops))))
+        given = frozenset(filter(feeds.trust_of, self.grounds(feed.union(self.decided, *self.loops))))
         self.put(OUTSIDE, self.lasting(given))
         self.put(WRITTEN, given if lasting and self.within is None else NOTHING)
 

@@ -1,5 +1,6 @@
 """Cells that are run out of order, twice, halfway, and after a restart; and scripts."""
 
+import ast
 import subprocess
 import sys
 from pathlib import Path
@@ -205,7 +206,7 @@ def test_a_scripts_long_loop_is_gone_through_once_and_keeps_each_turn_apart(monk
         for doc in docs:
             echo(echo(doc.text).upper())
         assert len(prompts(session.what_if("d7").needs_review)) == 2
-    assert max(map(passes.count, passes)) < 5
+    assert 0 < sum(isinstance(node, ast.With) for node in passes) < 5
 
 
 @pytest.mark.parametrize("read", ["{}", "f'Summarise this: {{{}}}'", "{}[10:]", "json.loads(json.dumps({}))"])
