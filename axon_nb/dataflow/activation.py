@@ -6,18 +6,21 @@ Each is followed on its own, from how things stood where it began, and from the 
 import ast
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from types import CodeType, FrameType
 from typing import Any
 
 from axon_nb.dataflow import exact, feeds
-from axon_nb.dataflow.calls import ADDING, Step, parameters, too_long
+from axon_nb.dataflow.calls import ADDING, Step, parameters
 from axon_nb.dataflow.context import module
 from axon_nb.dataflow.evaluator import Evaluator
-from axon_nb.dataflow.feeds import MADE, NOTHING, UNKNOWN, Scope
+from axon_nb.dataflow.feeds import MADE, NOTHING, UNKNOWN, Scope, one
 from axon_nb.dataflow.memory import Memory, merged
-from axon_nb.dataflow.names import Function, Names
+from axon_nb.dataflow.names import Function, Names, rebound
 from axon_nb.dataflow.outside import Statement
 from axon_nb.dataflow.stack import Level
+
+too_long: set[Any] = set()  # a script's statements, so that each of its sessions need not find that out again
 
 
 class Activation:
@@ -45,9 +48,10 @@ class Activation:
         """Of a function or a loop, at one of its statements. `node` is None if the call is not on this stack."""
         frame, step, names = level.frames[-1], self.step, Names(owner)
         inner = self.inner.get((frame, owner))
-        values = level.values_of(names.steady, owner) if node is owner or not inner else {}
+        steady = names.steady - rebound if isinstance(owner, ast.stmt) and node is owner else names.steady
+        values = level.values_of(steady, owner) if node is owner or not inner else {}
         # Nothing is traced, so a new turn shows only in its variables, or in a step back.
-        is_same = inner and all(new is UNKNOWN or new is inner.values[name] for name, new in values.items())
+        is_same = inner and all(new is UNKNOWN or new is inner.values.get(name) for name, new in values.items())
         if not (inner and is_same and (inner.go_to(statement) or node is not owner)):
             since = max(step.since, self.seen + 1) if node else 0
             inner = self.inner[frame, owner] = Activation(self.statement, names.body, step.root or step, since)
@@ -104,14 +108,14 @@ def evaluated(before: Memory, step: Step) -> Evaluator:
     if step.evaluated and step.evaluated.stamp == step.evaluated.stamp_now():
         return step.evaluated  # type: ignore[no-any-return]
     try:
-        e = Evaluator(before, step).go_through()
+        e = _coarsely(before, step) if step.node in too_long else Evaluator(before, step).go_through()
         left = frozenset(
             feeds.Strand(MADE, feeds.Slice(log))
             for (node, name), log in step.logs.items()
-            if node and name not in ADDING and (node, name) not in e.claimed
+            if (node, name) not in e.claimed and node and name not in ADDING
             if log.is_direct or (None, name) not in e.claimed
         )
-        if left and step.node:  # they may come from code that it holds, such as a property or a generator
+        if left and step.node and not e.is_spent:  # as from a property or a generator, which may have kept them
             holders = [feed for feed in e.read.values() if feeds.functions_in(s for s in feed if s.use == feeds.SOME)]
             e = Evaluator(before, step)
             e.ambient = e.lasting(left)
@@ -119,14 +123,26 @@ def evaluated(before: Memory, step: Step) -> Evaluator:
             if holders:
                 e.foreign(NOTHING.union(*holders), feeds.Call(None))
             e.go_through()
-    except RecursionError:  # it is too deep to follow, so all of it is other code
-        e = Evaluator(before, step)
-        names = {e.scope.variable(node.id) for node in ast.walk(step.node) if isinstance(node, ast.Name)}
-        e.returned |= (found := e.lasting(e.foreign(e.anything().union(*map(e.held, names)), feeds.Call(None))))
-        e.variables |= {variable: e.held(variable) | found for variable in names}
-        e.ambient = e.jumps[ast.Return] = e.grounds(found)
-        e.steps += e.limit
-    if e.steps > e.limit and not (e.statement.cell or e.context.is_run):
-        too_long.add(step.node)
+    except RecursionError:
+        if not (before.statement.cell or before.context.is_run):
+            too_long.add(step.node)
+        e = _coarsely(before, step)
     step.evaluated, e.stamp = e, e.stamp_now()
+    return e
+
+
+def _coarsely(before: Memory, step: Step) -> Evaluator:
+    """For a statement that is too long or too deep to follow. The functions that it calls count as other code."""
+    e = Evaluator(before, step)
+    names = {e.scope.variable(node.id) for node in ast.walk(step.node) if isinstance(node, ast.Name)}
+    handed = e.lasting(one(MADE, feeds.Slice(e.statement.handed)))
+    held = [e.whole(e.held(variable), mentions=False) for variable in names]
+    e.foreign(handed.union(*filter(feeds.functions_in, held)), feeds.Call(None))
+    own = Evaluator(e, step)
+    own.is_spent, own.is_partial, own.limit = True, True, 10 * own.limit
+    with suppress(RecursionError):
+        return own.go_through()
+    e.returned |= (found := e.lasting(e.foreign(NOTHING.union(*held), feeds.Call(None))))
+    e.variables |= {variable: e.held(variable) | found for variable in names}
+    e.ambient = e.jumps[ast.Return] = e.grounds(found)
     return e

@@ -6,7 +6,8 @@ import threading
 from typing import Any
 
 from axon_nb.dataflow import exact, feeds, stack
-from axon_nb.dataflow.calls import ADDING, too_long
+from axon_nb.dataflow.activation import too_long
+from axon_nb.dataflow.calls import ADDING
 from axon_nb.dataflow.context import lock
 from axon_nb.dataflow.feeds import LITERAL, MADE, NOTHING, UNKNOWN, Call, Event, Feed, Log, Slice, one, so_far
 from axon_nb.dataflow.memory import Memory

@@ -15,7 +15,6 @@ from axon_nb.dataflow.memory import BEFORE, Memory, merged
 from axon_nb.dataflow.names import Names, called, is_drawn
 
 ADDING = ("add", "load")  # of sources. Their events only say which ones the code got.
-too_long: set[Any] = set()  # a script's statements, so that each of its sessions need not find that out again
 
 
 class Step:
@@ -31,7 +30,6 @@ class Step:
 
 class Calls(Memory):
     value: Callable[[Any], Feed]  # of some syntax, which is left to the evaluator
-    limit = 8000  # of its work. Past that, the functions that it calls count as other code.
     outer_loops = 0  # how many of its loops lie outside the function that it is in
     catches = ""  # what a handler around it does
     is_running = True  # it is in the statement's own code, and in no loop
@@ -41,7 +39,7 @@ class Calls(Memory):
         super().__init__(before.context, before.statement, before.scope, before)
         self.step, self.control, self.returned = step, self.control, before.returned
         self.logged, self.read = dict(step.logs.keys()), dict[str, Feed]()  # by name
-        self.made, self.depths, self.steps = {}, {}, self.limit + 1 if step.node in too_long else 0
+        self.made, self.depths = {}, {}
         self.exits: list[dict[Any, Feed]] = []  # the variables, as they stood at each jump
         self.claimed: dict[Any, feeds.Log] = {}  # the logs that it has found the place of
         self.visits: dict[Any, Memory] = {}  # by the call, or None if that is handed over, and by what it calls
@@ -154,7 +152,7 @@ class Calls(Memory):
 
     def inline(self, function: Def, call: Call) -> Feed:
         node, names = function.node, Names(function.node)
-        if node in self.path or self.steps > self.limit:
+        if node in self.path or self.is_spent:
             return self.lasting(self.foreign(one(CODE, function), call._replace(node=None)))
         first, jumps, decided = len(self.exits), dict(self.jumps), self.decided | (self.within or NOTHING)
         inner = {"path": (*self.path, call.node, node), "outer_loops": len(self.loops), "is_running": False}
@@ -234,22 +232,21 @@ class Calls(Memory):
         It may call a function that it is given at any time, so it is given all that the function mentions.
         """
         self.visit(call)
-        given = self.whole(callee | call.all(), mentions=False) | self.reads(call.node)
+        given = self.whole(callee | call.all()) | self.reads(call.node)
+        named = self.grounds(
+            [s for one in self.named_in(given) for s in self.might_read(one) if type(s.what) is not Def]
+        )
+        self.give(grounds := frozenset(strand for strand in given | named if strand.use == MADE))
         given |= self.mentioned(list(filter(_may_change, feeds.functions_in(given))))
-        for variable in self.named_in(given):
-            named = self.grounds(strand for strand in self.held(variable) if type(strand.what) is not Def)
-            writer = None if variable in self.variables else self.context.writers.get(variable[1])
-            is_later = writer and writer.cell and not self.statement.follows(writer)
-            given |= feeds.trusted(named, feeds.GUESSED) if is_later else named
-        self.give(grounds := self.grounds(given))
+        kept = FOREIGN.union(strand for strand in given if type(strand.what) is Def)
         for box in [strand.what for strand in given if type(strand.what) is object]:
-            self.put(box, FOREIGN)
+            self.put(box, kept)
         for function in feeds.functions_in(given):
             self.is_partial = True
             self.context.background.add(function.name)
             for variable in map(function.scope.variable, Names(function.node).outer if function.node else ()):
-                self.variables[variable] = self.variables.get(variable, BEFORE) | FOREIGN
-        return grounds.union(self.outside(), FOREIGN, LITERAL, (s for s in given if type(s.what) is Def))
+                self.variables[variable] = self.variables.get(variable, BEFORE) | kept
+        return grounds | self.outside() | kept | LITERAL
 
     def unreadable(self, call: Call) -> Feed:
         """Code without source, or a look at all the variables."""

@@ -16,6 +16,7 @@ from axon_nb.dataflow.names import Names, bound_in, called, is_drawn
 
 
 class Evaluator(Calls):
+    limit = 8000  # of its work
     stamp: Any = None
     targets: Collection[str] = ()  # the variables of the loops that it is in
 
@@ -48,7 +49,7 @@ class Evaluator(Calls):
     def value(self, node: Any) -> Feed:
         """Of an expression. A statement is gone through in the same way."""
         self.steps += 1
-        if self.steps > 4 * self.limit:
+        if self.steps > self.limit:
             raise RecursionError
         feed: Feed = getattr(self, "_" + type(node).__name__, self._operation)(node) or LITERAL
         if node in self.logged and not isinstance(node, ast.stmt | ast.Attribute | ast.Call):

@@ -32,6 +32,7 @@ class Memory:
     managers = NOTHING  # the kinds of the `with` statements that it is in
     made: dict[Any, Any]  # its boxes and scopes
     depths: dict[Any, int]  # in how many loops each of them was made
+    is_spent = False  # its statement is too long, so the outside has been given all that its functions mention
     within: Feed | None = None  # it is in a recorded function, only to see what that changes. These are its results.
 
     def __init__(self, context: Context, statement: Statement, scope: Scope, before: "Memory | None" = None) -> None:
@@ -136,31 +137,40 @@ class Memory:
         """That of a value which was computed from all of it, and may hold any of its objects."""
         queue = list(found := set(map(feeds.loose, feed)))
         for use, what, _, _ in queue:
-            if use not in (MADE, feeds.PLAIN):
-                queue += (more := set(map(feeds.loose, self._behind(use, what))) - found)
+            if type(what) is object or use in (KIND, feeds.PLACE):
+                queue += (more := set(map(feeds.loose, self._behind(use, what) - found)) - found)
                 found |= more
         self.steps += len(found) // 4
         if mentions and (functions := feeds.functions_in(found)):
             found.update(strand for strand in self.mentioned(functions) if strand.use == MADE)
-        return frozenset(s for s in found if s.use != feeds.PLACE and s not in _STORE)
+        return frozenset([strand for strand in found - _STORE if strand.use != feeds.PLACE])
 
     def _behind(self, use: str, what: Any) -> Feed:
         if use == KIND and (kind := one(KIND, what)) <= _STORE:
             return self.context.listing(kind) | (feeds.OBJECT if kind == feeds.OURS else feeds.DATA)
         if use == KIND and kind == feeds.FOREIGN:
             return self.outside()
-        return what | feeds.CUT if use == feeds.PLACE else self.stored(what) if type(what) is object else NOTHING
+        return what | feeds.CUT if use == feeds.PLACE else NOTHING if use == KIND else self.stored(what)
 
     def mentioned(self, queue: list[feeds.Def]) -> set[Strand]:
         """A function rests on the variables that its code mentions."""
         found = set[Strand]()
-        while queue:
+        while queue and not self.is_spent:
             variables = {f.scope.variable(name) for f in queue if f.node for name in Names(f.node).free}
-            feed = NOTHING.union(*map(self.held, variables), *(function.defaults for function in queue))
+            feed = NOTHING.union(*map(self.might_read, variables), *(function.defaults for function in queue))
             self.steps += len(variables)
             queue = feeds.functions_in(more := self.whole(feed - _STORE, mentions=False) - found)
             found |= more
         return found
+
+    def might_read(self, variable: Variable) -> Feed:
+        """It is a guess if a later statement has bound it, since a fresh run would not have that yet."""
+        writer = (
+            self.context.writers.get(variable[1]) if variable[0].values and variable not in self.variables else None
+        )
+        if writer and writer.cell and not self.statement.follows(writer):
+            return feeds.trusted(self.held(variable), feeds.GUESSED)
+        return self.held(variable)
 
     def grounds(self, feed: Iterable[Strand]) -> Feed:
         return frozenset(strand for strand in self.whole(feed) if strand.use == MADE) if feed else NOTHING

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+rebound: set[str] = set()  # the names that any function binds outside itself
 _DRAWING = ("list", "tuple", "set", "dict", "sorted", "sum", "min", "max", "join", "extend", "Counter")
 
 
@@ -20,6 +21,7 @@ def parsed(text: str) -> tuple[ast.Module, dict[Any, list[Any]]]:
     for node in ast.walk(tree):
         for child in ast.iter_child_nodes(node):
             vars(child)["parent"] = node
+        rebound.update(node.names if isinstance(node, ast.Global | ast.Nonlocal) else ())
         if hasattr(node, "end_lineno") and not isinstance(node, ast.Constant):
             ends.setdefault((node.end_lineno, node.end_col_offset), []).append(node)
     return tree, ends
@@ -74,9 +76,7 @@ class Names:
         self.globals = {name for one in inner if isinstance(one, ast.Global) for name in one.names}
         self.outer = self.globals | {name for one in inner if isinstance(one, ast.Nonlocal) for name in one.names}
         self.own = {*bound, *self.named, *self.starred} - self.outer
-        self.steady = sorted(
-            {*self.named, *bound_in([getattr(node, "target", given)])} - bound
-        )  # through a call or turn
+        self.steady = {*self.named, *bound_in([getattr(node, "target", given)])} - bound  # through a call or a turn
         self.yields = any(isinstance(one, ast.Yield | ast.YieldFrom) for one in inner)
         self.free = {one.id for part in self.body for one in ast.walk(part) if isinstance(one, ast.Name)} - self.own
         self.has_closures = any(isinstance(one, Function | ast.GeneratorExp | ast.ClassDef) for one in inner)

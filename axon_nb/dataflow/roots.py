@@ -73,6 +73,10 @@ class Roots(Context):
         e = root.evaluated(root.step)
         for (scope, name), feed in e.variables.items():
             if rebound is not None and scope is e.scope and scope.values and name in scope.values:
+                last = self.writers.get(name)
+                if last and (last.cell, last.text) == (statement.cell, statement.text) and not failed:
+                    # It may have bound the same object again, and then what it left before is replaced.
+                    self.variables[scope, name] = feeds.trusted(self.held((scope, name)), feeds.GUESSED)
                 e.variables[scope, name] = feed - BEFORE if name in rebound else feed.union(BEFORE if failed else ())
                 e.variables[scope, name] = self._as_it_is(e, e.held((scope, name)), scope.values[name])
                 self.writers[name] = statement

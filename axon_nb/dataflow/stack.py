@@ -6,7 +6,7 @@ import inspect
 import linecache
 import os
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
@@ -89,7 +89,7 @@ class Level:
     def calls(self, name: str) -> bool:
         return self.is_next and name in (called(self.node), getattr(self.node, "attr", None))
 
-    def values_of(self, names: list[str], owner: Any) -> dict[str, Any]:
+    def values_of(self, names: Iterable[str], owner: Any) -> dict[str, Any]:
         """Of its function's or a loop's variables. Unknown where a comprehension further in hides one."""
         loops = [loop for loop, _ in self.loops]
         inner = loops[loops.index(owner) + 1 :] if owner in loops else loops
