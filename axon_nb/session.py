@@ -351,8 +351,7 @@ class Session:
         """One read-only SELECT over the store's views."""
         self._engine.python.read_store()
         table = self._store.sql(query, params)
-        if "status" in query.lower() or "status" in table.columns:
-            table.remarks = unread_changes(self._engine.ledger)
+        table.remarks = unread_changes(self._engine.ledger)
         return table
 
     def explore(self, run: Run | Grid | Report | str | None = None) -> Explorer:

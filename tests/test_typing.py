@@ -12,6 +12,7 @@ from traitlets.config import Config
 from axon_nb.commands.arguments import cell_parser, line_parsers, read_line
 from axon_nb.editor.findings import findings
 from axon_nb.language.diagnostics import Edit, edited
+from axon_nb.runtime import functions
 from tests.language.refactoring.programs import CARD, FIRING, QUOTE, TITLE
 from tests.support import VET, vet
 from tests.test_lesson import CHAIN
@@ -78,7 +79,8 @@ def fixed(text, finding):
         ("%axon judgments n", ["needs_review"]),
     ],
 )
-def test_completion(shell, text, expected):
+def test_completion(shell, text, expected, monkeypatch):
+    monkeypatch.setattr(functions, "by_name", {})  # other tests' modules define some
     run(shell, f"%%axon{VET}")
     shell.user_ns["letters"] = []
     assert offered(shell, text) == expected

@@ -52,7 +52,7 @@ class Calls(Memory):
                 visit.variables, visit.calls = merged(visit.variables, other.variables), other.calls
                 visit.control |= other.control
             visit.calls[call, function], self.visits[key] = self.path[0] if self.path else call.node, visit
-            visit.control |= self.ambient
+            visit.control = visit.control - feeds.LATER | self.ambient
 
     def join_exits(self, first: int) -> None:
         for variables in self.exits[first:]:
@@ -138,6 +138,8 @@ class Calls(Memory):
             return self.lazily(call.node, one(CODE, function) | call.all(), self.hand_over, one(CODE, function), call)
         if type(node) is ast.AsyncFunctionDef and not (call.is_handed or type(call.node.parent) is ast.Await):
             return self.coroutine(function, call)
+        if self.control >= feeds.LATER:
+            self.context.background.add(function.name)
         if function.recorded != "agentic_function" and not (function.recorded and self.context.is_run):
             self.visit(call, node, function)
             return self.inline(function, call) if node else self.unreadable(call)
@@ -174,6 +176,12 @@ class Calls(Memory):
         with self.setting(is_handed=True, is_running=False):
             return self.repeat(lambda: self.call(callee, call._replace(is_handed=True)))
 
+    def later(self, given: Feed, work: Callable[..., Feed], *arguments: Any) -> Feed:
+        """Work that may outlast the statement. What it does then joins the outside."""
+        self.give(given, lasting=False)
+        with self.setting(control=self.control | feeds.LATER):
+            return self.whole(work(*arguments) | given) | feeds.LATER | feeds.POOL
+
     def callbacks(self, functions: list[Def], call: Call, fed: Feed) -> Feed:
         """Each may be called any number of times, with anything that `fed` holds."""
         given, codes = Call(call.node, rest=fed | LITERAL), [one(CODE, f) for f in functions if f.node not in self.path]
@@ -204,9 +212,14 @@ class Calls(Memory):
         self.visit(call)
         found, read = self.claim(call.node, name, if_any=not name.endswith("exec")), self.reads(call.node)
         given = self.whole(call.all(), mentions=name != "run")
+        # It may call the functions that it is given, but not the plain methods of an object, such as a model's.
+        tools = [
+            f
+            for f in feeds.functions_in(given)
+            if f.recorded or "exec" in name or not (f.node and Names(f.node).is_method)
+        ]
         with self.setting(within=self.grounds(found | read)):
-            models = feeds.functions_in(self.whole(call.at(None, "model") - call.rest, mentions=False))
-            self.callbacks([f for f in feeds.functions_in(given) if _may_change(f) and f not in models], call, given)
+            self.callbacks(list(filter(_may_change, tools)), call, given)
         if name.startswith(("export", "commit", "to_")):
             self.give(receiver | given)
         if name in ("exec", "async_exec", "find") or (found and name == "sql"):

@@ -128,6 +128,7 @@ CLASS = one(KIND, "class")  # the user's
 OBJECT = one(KIND, "object")  # a library's, such as a table, which holds only what it was given
 POOL = one(KIND, "pool")  # of threads, or one of its futures
 LAZY = one(KIND, "lazy")  # a generator, from which any code may draw, and stop at any element
+LATER = one(KIND, "later")  # a thread or a task that outlasts its statement may still change it
 FOREIGN = one(KIND, "foreign")  # other code may change it at any time
 OURS = one(KIND, "ours")  # a session, a grid and the like
 SOURCES, RUNTIME = one(KIND, "sources"), one(KIND, "runtime")  # `session.evidence`, and `runtime`

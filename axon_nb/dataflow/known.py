@@ -25,12 +25,13 @@ _GROUPS = {
     "object": "numpy array mean median std sum, pandas DataFrame Series concat isna notna, pathlib Path PosixPath",
     "pool": "asyncio Semaphore Lock, concurrent ThreadPoolExecutor",
     "awaited": "asyncio run wait_for",
+    "task": "asyncio create_task ensure_future",
     "same": "builtins staticmethod classmethod property, dataclasses dataclass",
     "recorded": "axon_nb agentic_function tool",
     "unreadable": "builtins exec eval globals locals vars",
     "print": "builtins print, IPython display",
     "by name": """builtins sorted reversed enumerate zip range map filter super, asyncio gather to_thread,
-        axon_nb Session, functools wraps""",
+        axon_nb Session, functools wraps, threading Thread""",
 }
 _LINES = [(rule, *group.split()) for rule, groups in _GROUPS.items() for group in groups.split(",")]
 _RULES = {(package, name): name if rule == "by name" else rule for rule, package, *names in _LINES for name in names}
@@ -110,6 +111,10 @@ def of_function(e: Any, function: Any, call: Call) -> Any:
             return shape.union(e.new(node), *(inside(e.awaited(feed), ANY if call.rest else n) for n, feed in given))
         case "awaited":
             return e.awaited(first)
+        case "task":
+            return e.later(first, e.awaited, first)
+        case "Thread":
+            return e.whole(call.all(), mentions=False) | POOL
         case "to_thread" if feeds.functions_in(first):
             return e.grounds(first).union(*(e.coroutine(function, others) for function in feeds.functions_in(first)))
         case "recorded" | "same" | "wraps" if rule == "wraps" or not call.arguments:  # with options
@@ -126,8 +131,13 @@ def of_function(e: Any, function: Any, call: Call) -> Any:
 
 def of_method(e: Any, receiver: Feed, name: str, call: Call) -> Any:
     first, others, waits = call.at(0), call._replace(arguments=call.arguments[1:]), e.managers >= POOL
-    if receiver >= POOL and (name in ("result", "shutdown") or (name == "submit" and waits)):
-        return e.hand_over(first, others) | POOL if name == "submit" else receiver - POOL
+    if receiver >= POOL and name == "start":
+        given = frozenset(strand for strand in receiver - POOL if type(strand.what) is not feeds.Def)
+        return e.later(given, e.callbacks, feeds.functions_in(receiver), call, given)
+    if receiver >= POOL and name == "submit":
+        return e.hand_over(first, others) | POOL if waits else e.later(call.all(), e.hand_over, first, others)
+    if receiver >= POOL and name in ("result", "shutdown", "join"):
+        return receiver - POOL
     if receiver >= POOL and name == "map" and (waits or is_drawn(call.node)):
         return _mapped(e, call._replace(keywords=()), others.all())
     if receiver >= feeds.OBJECT:

@@ -101,6 +101,7 @@ class Memory:
         """Store into an object. `turns` says in which way that depends on the loops that began after it was made."""
         owner = self.opened(owner)
         feed |= feeds.unlisted(strand for strand in owner if strand.use == MADE and not strand.at)  # what chose it
+        feed |= self.control & feeds.LATER
         for use, box, at, _ in owner:
             if type(box) is object and not at:
                 shape = NOTHING.union(*self.loops[self.depths.get(box, 0) :])
@@ -111,7 +112,7 @@ class Memory:
 
     def give(self, feed: Feed, *, lasting: bool = True) -> None:
         """To other code, which may keep it anywhere."""
-        given = frozenset(filter(feeds.trust_of, self.grounds(feed.union(self.decided, *self.loops))))
+        given = frozenset(filter(feeds.trust_of, self.grounds(feed.union(self.decided - feeds.LATER, *self.loops))))
         self.put(OUTSIDE, self.lasting(given))
         self.put(WRITTEN, given if lasting and self.within is None else NOTHING)
 
@@ -148,7 +149,7 @@ class Memory:
     def _behind(self, use: str, what: Any) -> Feed:
         if use == KIND and (kind := one(KIND, what)) <= _STORE:
             return self.context.listing(kind) | (feeds.OBJECT if kind == feeds.OURS else feeds.DATA)
-        if use == KIND and kind == feeds.FOREIGN:
+        if use == KIND and kind in (feeds.FOREIGN, feeds.LATER):
             return self.outside()
         return what | feeds.CUT if use == feeds.PLACE else NOTHING if use == KIND else self.stored(what)
 

@@ -206,6 +206,19 @@ def run_warnings(ledger: Ledger, names: Iterable[str]) -> Iterator[str]:
             yield f"This run used {shown(name)!r}, which is a copy of the withdrawn source {shown(original)!r}."
 
 
+def require_unrefused(ledger: Ledger, given: Iterable[tuple[str, int]]) -> None:
+    """A run reads a source's latest version, which a policy that allowed the given one may have refused."""
+    state, given = ledger.state, set(given)
+    for (name, version, policy), event in list(state.book.screenings.items()):
+        if (name, version) in given and event.data["outcome"] == "accepted" and name not in state.withdrawn:
+            latest = state.book.screenings.get((name, state.versions[name], policy))
+            if latest and latest.data["outcome"] == "rejected":
+                raise AxonError(
+                    f"{state.names.shown(name)!r} has been revised, and policy {policy!r} refused version "
+                    f"{state.versions[name]}. Give the run `screening.allowed` afresh, or withdraw the source."
+                )
+
+
 def _unscreened(ledger: Ledger, names: list[str]) -> list[tuple[str, str]]:
     """Each with the policy that allowed an earlier version of it, and has not seen the latest."""
     screenings, versions, used = ledger.state.book.screenings, ledger.state.versions, set(names)

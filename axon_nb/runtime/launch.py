@@ -9,6 +9,7 @@ from typing import Any
 
 from axon_nb.dataflow.feeds import Event
 from axon_nb.errors import AxonError, Insufficient, did_you_mean
+from axon_nb.evidence.tracking import require_unrefused
 from axon_nb.language import Diagnostic, check_run, point, reachable, unparse
 from axon_nb.language import syntax as ast
 from axon_nb.language.diagnostics import errors, refusal
@@ -124,7 +125,7 @@ def run_flow(
 
     subjects = _made_by_python(engine, program)
     if not dry:
-        _refuse_withdrawn(
+        _refuse_barred(
             engine,
             [*subjects, *([f"grid {start.options['grid']['grid']}"] if "grid" in start.options else [])],
             given,
@@ -198,8 +199,11 @@ def _made_by_python(engine: Engine, program: Program) -> list[str]:
     return list(filter(known.get, map(subject_of, program.definitions.values()))) if known else []
 
 
-def _refuse_withdrawn(engine: Engine, subjects: list[str], values: Mapping[str, Any], start: Start) -> None:
-    """A question or a source that Python made may hold withdrawn text."""
+def _refuse_barred(engine: Engine, subjects: list[str], values: Mapping[str, Any], start: Start) -> None:
+    """No model may get a refused revision, nor withdrawn text in a question or a source that Python made."""
+    if engine.ledger.state.book.screenings and not start.redo:
+        held = [passage.evidence for passage in codec.quoted(dict(values))]
+        require_unrefused(engine.ledger, [(one.name, one.version) for one in held])
     if engine.ledger.state.made and engine.ledger.state.withdrawn and not start.redo:
         given = [passage.evidence for passage in codec.quoted(dict(values))]
         subjects = [*subjects, *(made.subject_of(one.name, one.version) for one in given)]
@@ -292,7 +296,7 @@ def top_level_call(
 ) -> Iterator[Frame]:
     engine.ledger.sync()
     followed = {} if start.redo else folders.given(engine.ledger, list(values.items()))
-    _refuse_withdrawn(engine, [], values, start)
+    _refuse_barred(engine, [], values, start)
     admitted = Admitted(engine, function.address, values, start.redo, written, for_flow=False)
     model = model or engine.resources.model
     key = admitted.key(function.name, model.identity)

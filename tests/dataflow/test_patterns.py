@@ -29,8 +29,6 @@ OUTSIDE |= {"a pop under another name", "a clear that is handed to a helper"}
 # And so does a function that calls itself, which counts as other code.
 OUTSIDE |= {"a recursive helper", "a function that hands itself to a pool"}
 OUTSIDE |= {"a helper that spreads work over a pool, inside itself"}
-# So does a thread that may outlast its statement.
-OUTSIDE |= {"a pool that is kept between cells", "a thread of one's own"}
 
 CHANGES = [("b", "withdrawn"), ("c", "withdrawn"), ("b", 100), ("c", 1000)]
 

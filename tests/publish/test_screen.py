@@ -1,6 +1,6 @@
 import pytest
 
-from axon_nb import AxonError, Policy, checks
+from axon_nb import AxonError, Policy, agentic_function, checks
 from tests.support import add, run
 
 
@@ -72,3 +72,16 @@ def test_a_version_that_a_run_brought_in_must_be_screened(m, screening):
     assert "not been screened" in m.accept(first.latest, policy).problem
     m.screen(["quote"], POLICY)
     assert m.accept(first.latest, policy)
+
+
+def test_a_run_is_not_given_a_refused_revision_in_the_place_of_an_allowed_version(m, fake, screening):
+    @agentic_function
+    def read(docs, runtime=None):
+        return runtime.exec([*docs, "Sum up."])
+
+    docs = screening.allowed
+    m.screen(add(m, quote="People say that the quote has changed."), POLICY)
+    for start in (lambda: run(m, 'step S { given: docs ask: "Sum up." }', docs=docs), lambda: read(docs)):
+        with pytest.raises(AxonError, match="policy 'sources' refused version 2"):
+            start()
+    assert not fake.requests
