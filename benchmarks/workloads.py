@@ -80,12 +80,12 @@ def chain(folder: Path, steps: int, *, python: bool = False, until: str = "folde
         store, seeds = session._store, count()
 
         def trial() -> float:
-            store.fold()  # so that no trial folds another's rows
             start = clock()
             run = session.run(flow, {"seed": str(next(seeds))})
             if until == "folded":
                 store.fold()
             seconds = clock() - start
+            store.fold()  # or it would happen in the background, during another's trial
             assert run.model_calls == steps
             return seconds
 

@@ -136,7 +136,7 @@ class Invocation:
         traced = frame.result or Traced(None, frame.edges())
         value = traced.value if frame.result and not traced.missing else UNKNOWN
         if above:
-            event = above.body.event(traced._replace(items=None), value)
+            event = above.body.event(traced._replace(items=None) if traced.items else traced, value)
             if frame.result is None:  # it raised, and the caller can read the exception
                 above.see(traced)
         else:

@@ -222,12 +222,14 @@ class Frame:
         edges = self.body.edges(grounds, value)
         with self._lock:  # what came from outside is new to it
             new = edges - self._seen - self.own
-            self._seen.update(edge for edge in new if edge._replace(role=SHOWN) not in self.own)
+            self._seen.update([edge for edge in new if (edge.on, SHOWN, edge.version) not in self.own])
         return edges
 
     def decided(self, caller: Caller | None) -> Edges:
         """What decided that it makes a call."""
-        return self.control | control(self._edges_of(caller.control())) if caller else self.control
+        if caller is None or not caller.memory.control:
+            return self.control
+        return self.control | control(self._edges_of(caller.control()))
 
     def trace(self, value: Any, edges: Edges = NONE, *, results: bool = False, unwrap: bool = False) -> Traced:
         """Something that it hands to a call. With `results`, it names its earlier results on purpose."""
@@ -384,9 +386,8 @@ class Frame:
             if admitted.missing:
                 raise Insufficient(admitted.note)
             value, quoted = admitted.value, [admitted]
-        return Traced(
-            value, self.edges(), inherit(quoted or sources), vouched=any(traced.vouched for traced in sources)
-        )
+        vouched = any(traced.vouched for traced in sources)
+        return Traced(value, self.edges(), inherit(quoted or sources), vouched=vouched)
 
     def _judged(self, value: Any) -> Traced:
         traced = self.returned(value)
