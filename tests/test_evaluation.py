@@ -4,9 +4,10 @@ import os
 
 import pytest
 
-from benchmarks.evaluation import experiments, task
+from benchmarks.evaluation import experiments, retrieval, task
 from benchmarks.evaluation.lab import Lab
-from benchmarks.evaluation.sides import Ours
+from benchmarks.evaluation.meter import Meter
+from benchmarks.evaluation.sides import Control, Ours
 from benchmarks.evaluation.thresholds import THRESHOLDS
 
 pytestmark = pytest.mark.slow
@@ -15,7 +16,7 @@ COPIES = "The recipient may make copies of confidential information."
 TEXTS = {
     "mill": f"{COPIES}\n\nThe obligations last for a period of 3 years.\n\nThe governing law is the law of Ohio.\n\n"
     "Either party may end this with 30 days of written notice.\n\nSigned by both parties.",
-    "port": "All information is confidential.\n\nThe obligations last for a period of 5 years.\n\n"
+    "port": "# Port\n\nAll information is confidential.\n\nThe obligations last for a period of 5 years.\n\n"
     "The governing law is the law of Peru.\n\nSigned by both parties.",
 }
 DATA = task.Data(
@@ -40,6 +41,24 @@ def measured(lab, experiment, side=Ours):
     measures = experiment(lab, side)
     pairs = {name: measure if isinstance(measure, tuple) else (measure, None) for name, measure in measures.items()}
     return measures, [name for name, limit in THRESHOLDS[experiment.__name__].items() if not limit.met(*pairs[name])]
+
+
+@pytest.mark.parametrize("side", [Ours, Control])
+def test_each_side_sends_the_requests_of_the_reference(lab, side):
+    if side is Control:
+        pytest.importorskip("dspy")
+        pytest.importorskip("langgraph.checkpoint.sqlite")
+    reference = Meter(lab.larger, lab.tape)
+    facts = lab.expected(TEXTS, reference)
+    assert "# Port\nThe obligations last" in facts["Term [port]"].inputs
+    assert lab.first(side).meter.asked == reference.asked
+    assert lab.first(side).values == {key: fact.value for key, fact in facts.items()}
+
+
+def test_no_experiment_starts_if_the_reference_shows_its_passages_bare(tmp_path, monkeypatch):
+    monkeypatch.setattr(retrieval, "in_context", lambda passage: passage.text)
+    with pytest.raises(RuntimeError, match="sent by only one of axon-nb and the reference"):
+        Lab(DATA, tmp_path, "fake", "fake-smaller").first(Ours)
 
 
 def test_a_withdrawal_misses_nothing_and_asks_only_what_changed(lab):

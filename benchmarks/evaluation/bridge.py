@@ -11,8 +11,6 @@ from dspy.adapters.base import Prompt, user_message
 from dspy.lm15 import Message, Response, TextPart, Usage
 from pydantic import TypeAdapter
 
-from axon_nb import Request
-
 
 class PlainAdapter(dspy.Adapter):
     def format(self, signature, demos, inputs):
@@ -25,12 +23,12 @@ class PlainAdapter(dspy.Adapter):
 
 
 class Engine:
-    def __init__(self, model):
-        self._model = model
+    def __init__(self, model, retriever):
+        self._model, self._retriever = model, retriever
 
     def complete(self, request):
         text = "".join(part.text for part in request.messages[-1].parts)
-        answer = self._model.ask(Request("", "", text, json.loads(request.system)))
+        answer = self._model.ask(self._retriever.request(text, json.loads(request.system)))
         value = None if answer.reply.abstain or answer.problem else answer.reply.value
         reply = json.dumps({"answer": value, "quotes": None if answer.attach else list(answer.reply.cites)})
         tokens = answer.input_tokens or 0, answer.output_tokens or 0
@@ -43,6 +41,6 @@ class Engine:
         )
 
 
-def settings(model):
+def settings(model, retriever):
     """For `dspy.context`."""
-    return {"lm": dspy.BaseLM(model.name, engine=Engine(model), num_retries=0), "adapter": PlainAdapter()}
+    return {"lm": dspy.BaseLM(model.name, engine=Engine(model, retriever), num_retries=0), "adapter": PlainAdapter()}

@@ -35,7 +35,10 @@ def _revision(lab: Lab, app, flagged: set[str], texts: dict[str, str], total: Co
         calls=app.model.calls,
         beyond=max(0, app.model.calls - len(prompts[1] - prompts[0])),
         questions=len(prompts[1]),
-        wrong=sum(values.get(key) != (new[key].value if key in new else None) for key in {*values, *new}),
+        changed=sum(fact.value != old[key].value for key, fact in new.items()),
+        # A judgment that is missing or left over is wrong, even where the value is None.
+        wrong=len(values.keys() ^ new.keys()) + sum(values[key] != new[key].value for key in values.keys() & new),
+        unread=not due,
         people=people,
     )
 
@@ -46,6 +49,7 @@ def _revisions(total: Counter) -> dict:
         "excess judgments, of those flagged": (total["excess"], total["flagged"]),
         "calls to repair, of a fresh run's": (total["calls"], total["questions"]),
         "calls beyond those needed": total["beyond"],
+        "values that a fresh run changes": total["changed"],
         "wrong after the repair": total["wrong"],
     }
 
@@ -75,6 +79,7 @@ def change(lab: Lab, side) -> dict:
             _revision(lab, app, app.flagged(), texts, total)
             total.update(accepted=len(accepted), lapsed=len(accepted - app.accepted()))
     return _revisions(total) | {
+        "edits that reach no prompt": (total["unread"], len(lab.data.edits)),
         "replies reused": (total["questions"] - total["calls"], total["questions"]),
         "acceptances to renew": (total["lapsed"], total["accepted"]),
         PEOPLE: total["people"],

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 
-from axon_nb import Request
 from benchmarks.evaluation import task
 from benchmarks.evaluation.meter import Meter
 from benchmarks.evaluation.retrieval import Retriever, written
@@ -52,10 +51,15 @@ class Lab:
         return Trial(app.values(), app.accepted(), app.model, seconds, people)
 
     def first(self, side) -> Trial:
-        """The review that the other experiments start from."""
+        """The review that the experiments start from. They compare nothing unless it asks what the reference asks."""
         if side not in self._first:
             with closing(side(self.new_folder(), Meter(self.larger, self.tape, live=True))) as app:
-                self._first[side] = app.folder, self.trial(app, self.load(app))
+                trial = self.trial(app, self.load(app))
+            reference = Meter(self.larger, self.tape)
+            self.expected(self.data.texts, reference)
+            if unlike := trial.meter.asked ^ reference.asked:
+                raise RuntimeError(f"{len(unlike)} requests are sent by only one of {side.name} and the reference.")
+            self._first[side] = app.folder, trial
         return self._first[side][1]
 
     def reviewed(self, side, meter: Meter | None = None):
@@ -63,16 +67,16 @@ class Lab:
         folder = shutil.copytree(self._first[side][0], self.new_folder(), dirs_exist_ok=True)
         return closing(side(folder, meter or Meter(self.larger, self.tape)))
 
-    def expected(self, texts: dict[str, str]) -> dict[str, Fact]:
+    def expected(self, texts: dict[str, str], meter: Meter | None = None) -> dict[str, Fact]:
         """A review from scratch, in plain Python."""
-        meter = Meter(self.larger, self.tape)
+        meter = meter or Meter(self.larger, self.tape)
 
         def ask(step: str, over: dict[str, str]) -> Fact:
             question = task.QUESTIONS[step]
             if not (shown := self.retrieve(question.query, over)):
                 return Fact(None, None)
             prompt = written(shown) + f"\n\n{question.text}"
-            reply = meter.ask(Request(step, "", prompt, TypeAdapter(question.kind).json_schema())).reply
+            reply = meter.ask(self.retrieve.request(prompt, TypeAdapter(question.kind).json_schema())).reply
             return Fact(prompt, None if reply.abstain else reply.value)
 
         facts = {step: ask(step, texts) for step in task.POOLED}

@@ -5,12 +5,11 @@ import os
 import re
 import signal
 import time
-from dataclasses import replace
 from pathlib import Path
 
 from axon_nb import Reply, Request, models
 from axon_nb.models import Answer
-from axon_nb.records import Evidence, digest
+from axon_nb.records import digest
 
 BUDGET = 100  # model calls for one side in one scenario
 
@@ -24,15 +23,6 @@ def stand_in(request: Request):
     return Reply(int(found[1]) if number else found[1], cites=[found[0]]) if found else Reply(abstain=True)
 
 
-def _with_passages(request: Request) -> Request:
-    """The control sends only a prompt. So that both sides get the same answers, the passages are taken from that."""
-    shown = request.content.rpartition("\n\n")[0]
-    if request.schema.get("type") == "boolean":  # a claim is among its inputs
-        return request
-    lines = [line.span() for line in re.finditer(r"\S.*", shown)]
-    return replace(request, passages=tuple(Evidence("shown", 1, shown, tuple(lines)).passages))
-
-
 class Meter:
     """Unless `live`, a request that the model has answered before is counted and answered from the tape."""
 
@@ -42,16 +32,20 @@ class Meter:
         self._tape, self._live, self._kill_after = tape, live, kill_after
         self.calls = self.tokens = 0
         self.seconds = 0.0
+        self.asked: set[str] = set()  # a digest of each request
 
     def ask(self, request: Request, on_text=None) -> Answer:
         if self.calls == self._kill_after:
             os.kill(os.getpid(), signal.SIGKILL)
         if self.calls == BUDGET:
             raise RuntimeError(f"More than {BUDGET} model calls in one scenario.")
-        file = self._tape / digest(json.dumps([self.name, request.prompt, request.schema], sort_keys=True))
+        picks = [passage.text for passage in request.passages]
+        key = digest(json.dumps([self.name, request.prompt, request.schema, picks], sort_keys=True))
+        self.asked.add(key)
+        file = self._tape / key
         if self._live or not file.exists():
             began = time.perf_counter()
-            answer = self._model.ask(_with_passages(request))
+            answer = self._model.ask(request)
             self.seconds += time.perf_counter() - began
             self._tape.mkdir(exist_ok=True)
             quotes = [cite if isinstance(cite, str) else cite.text for cite in answer.reply.cites]

@@ -1,6 +1,7 @@
 """The same few verbs on either application, for the experiments to call. A key is such as "Term [nda12]"."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 from axon_nb.publish.accept import acceptances
@@ -8,6 +9,7 @@ from axon_nb.runtime import launch
 from axon_nb.runtime.flow.modifiers import Modifiers
 from benchmarks.evaluation import task
 from benchmarks.evaluation.ours import base, clauses, review
+from benchmarks.evaluation.retrieval import Retriever
 
 # Retrieval is a judgment on one side only, so it is counted on neither.
 STEPS = {*task.QUESTIONS, "Short", "Longest"}
@@ -105,8 +107,9 @@ class Control:
         from benchmarks.evaluation import bridge
         from benchmarks.evaluation.control import base, clauses, publishing, review
 
-        self.folder, self.model, self._lm = folder, model, bridge.settings
-        self._app = base.App(folder, self._lm(model), [review.review, clauses.clauses])
+        retriever = Retriever(folder)
+        self.folder, self.model, self._lm = folder, model, partial(bridge.settings, retriever=retriever)
+        self._app = base.App(folder, self._lm(model), retriever, [review.review, clauses.clauses])
         self._publisher = publishing.Publisher(self._app)
         self.close, self.add, self.withdraw = self._app.close, self._app.add, self._app.withdraw
         self.preview = self._app.affected

@@ -69,8 +69,11 @@ def load(path: Path) -> Data:
         for name, document in documents.items()
         for found in [document["annotation_sets"][0]["annotations"][label]]
     ]
-    # One fact that a question reads, and one that none does.
-    edits = [("nda79", "five (5) years", "seven (7) years"), ("nda16", "reasonable attorney's fees", "no fees")]
+    edits = [
+        ("nda79", "five (5) years", "seven (7) years"),  # an answer
+        ("nda16", "reasonable attorney's fees", "no fees"),  # shown only as the context of a passage
+        ("nda45", "EXPRESSLY DISCLAIMED", "EXPRESSLY GIVEN"),  # shown to no question
+    ]
     texts = {name: document["text"] for name, document in documents.items()}
     return Data(texts, {f"nda{id}": answer for id, answer in ANSWERS.items()}, claims, edits)
 

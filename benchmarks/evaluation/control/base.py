@@ -50,8 +50,8 @@ class Extract(dspy.Signature):
 
 
 class App:
-    def __init__(self, folder, lm, workflows):
-        self.lm, self.retrieve = lm, retrieval.Retriever(folder)
+    def __init__(self, folder, lm, retrieve, workflows):
+        self.lm, self.retrieve = lm, retrieve
         self.db = sqlite3.connect(folder / "app.sqlite", check_same_thread=False, isolation_level=None)
         self.db.executescript(SCHEMA)
         self.saver = SqliteSaver(sqlite3.connect(folder / "checkpoints.sqlite", check_same_thread=False))
@@ -94,7 +94,7 @@ class App:
         return {key: Record(**json.loads(body)) for key, body in rows}
 
     def affected(self, name):
-        return self._downstream([r.key for r in self.records().values() if any(n == name for n, _ in r.shown)])
+        return self._downstream([r.key for r in self.records().values() if any(n == name for n, *_ in r.shown)])
 
     def _downstream(self, keys):
         found, records = set(keys), self.records().values()

@@ -30,7 +30,7 @@ class Publisher:
             return False
         quoted = [text for _, text in record.quotes]
         passed = bool(quoted) and not record.invented and not retrieval.unsupported_numbers(record.value, quoted)
-        passed = passed and all(self.app.allowed(name) for name, _ in record.shown)
+        passed = passed and all(self.app.allowed(name) for name, *_ in record.shown)
         if passed and judge:
             passages, claim = "\n".join(["Passages:", *quoted]), f"Claim ({key.partition(' ')[0]}): {record.value}"
             predict = dspy.Predict("passages, claim, question -> answer: bool")
