@@ -34,14 +34,14 @@ Trial = Callable[[int], tuple[float, float]]  # from the number of documents to 
 # A server that speaks as OpenAI does
 
 
-def _filled(schema: dict[str, Any]) -> object:
+def _filled(schema: dict[str, Any], quotation: str) -> object:
     schema = schema.get("anyOf", [schema])[0]
     if "properties" in schema:
-        return {name: _filled(field) for name, field in schema["properties"].items()}
-    return {"array": ["governed by the law of Ohio"], "boolean": True, "string": "Ohio"}[schema["type"]]
+        return {name: _filled(field, quotation) for name, field in schema["properties"].items()}
+    return {"array": [quotation], "boolean": True, "string": "Ohio"}[schema["type"]]
 
 
-async def _answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+async def _answer(quotation: str, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     while True:
         try:
             head = await reader.readuntil(b"\r\n\r\n")
@@ -53,12 +53,12 @@ async def _answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) ->
         [length] = re.findall(rb"(?i)content-length: (\d+)", head)
         request = json.loads(await reader.readexactly(int(length)))
         format = request.get("response_format", {})
-        content = json.dumps(_filled(format["json_schema"]["schema"])) if format else ""
+        content = json.dumps(_filled(format["json_schema"]["schema"], quotation)) if format else ""
         message: dict[str, object] = {"role": "assistant", "content": content}
         sent = sum(len(each["content"]) for each in request["messages"]) + len(json.dumps(format))
         if tools := request.get("tools"):  # DocETL asks for a tool call
             function = tools[0]["function"]
-            call = {"name": function["name"], "arguments": json.dumps(_filled(function["parameters"]))}
+            call = {"name": function["name"], "arguments": json.dumps(_filled(function["parameters"], quotation))}
             message |= {"content": None, "tool_calls": [{"id": "1", "type": "function", "function": call}]}
         reply = {
             "id": "1",
@@ -75,18 +75,21 @@ async def _answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) ->
         )
 
 
-def _serve(listening: socket.socket) -> None:
+def _serve(listening: socket.socket, quotation: str) -> None:
     async def serve() -> None:
-        await (await asyncio.start_server(_answer, sock=listening)).serve_forever()
+        await (await asyncio.start_server(partial(_answer, quotation), sock=listening)).serve_forever()
 
     asyncio.run(serve())
 
 
 @contextmanager
-def server() -> Iterator[str]:
-    """In a process of its own, so that it takes no turn from the side that is measured."""
+def server(quotation: str = "governed by the law of Ohio") -> Iterator[str]:
+    """In a process of its own, so that it takes no turn from the side that is measured.
+
+    Every answer gives that quotation. A document that lacks it is asked again.
+    """
     with socket.create_server(("127.0.0.1", 0)) as listening:
-        process = multiprocessing.get_context("spawn").Process(target=_serve, args=(listening,), daemon=True)
+        process = multiprocessing.get_context("spawn").Process(target=_serve, args=(listening, quotation), daemon=True)
         process.start()
         try:
             yield f"http://127.0.0.1:{listening.getsockname()[1]}/v1"

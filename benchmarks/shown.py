@@ -1,4 +1,4 @@
-"""How much of the gold evidence reaches a grid's model, and what that takes. See docs/evaluation.md.
+"""How much of the gold evidence reaches a grid's model, and what that takes. See docs/reading.md.
 
 Run: python -m benchmarks.shown DATA, where DATA holds contract-nli/, trials/ and filings/.
 """
@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from axon_nb import Reply, Session
-from benchmarks.grid import server
+from benchmarks.review import server
 
 CONTRACTS = 20  # that are sent to the server
 
@@ -105,11 +105,13 @@ def reach(cases: list[Case]) -> dict[str, list[bool]]:
 
 
 def requests(cases: list[Case]) -> str:
-    with server() as url, Session(":memory:", f"openai:gpt-4o-mini@{url}") as s:
+    with server(quotation="information") as url, Session(":memory:", f"openai:gpt-4o-mini@{url}") as s:
         over = [s.evidence.add(case.name, **case.source) for case in cases]
         ask = {f"q{n}": (question, bool) for n, question in enumerate(cases[0].gold, 1)}
-        update = s.grid("contracts", over=over, ask=ask).last_update
+        grid = s.grid("contracts", over=over, ask=ask)
+        update = grid.last_update
         assert update and not update.failed
+        assert all(grid[row, column].value is True for row in grid.documents for column in ask)  # none is unverified
         times = update.tokens / sum(len(source.text) for source in over)  # this server counts a character as a token
     return (
         f"{len(ask)} questions on {len(over)} contracts: {update.model_calls} requests, {times:.2f} times their text."
