@@ -57,9 +57,9 @@ OPEN = f"""() => new Promise((resolve) => {{
 }})"""
 
 
-def report(what, times, target):
+def report(what, times):
     figures = f"median {statistics.median(times):.1f} ms, slowest {max(times):.1f} ms of {len(times)}"
-    print(f"{what}: {figures} (target {target})", flush=True)
+    print(f"{what}: {figures}", flush=True)
 
 
 def fill(store, nodes):
@@ -91,7 +91,7 @@ s.explore()"""
         for _ in range(20):
             lab.page.wait_for_timeout(200)
             times.append(explorer.get_by_role("switch", name="paper").evaluate(REPAINT))
-        report(f"{explorer.locator('[data-judgment]').count()} judgments drawn, {view}, all repainted", times, "16 ms")
+        report(f"{explorer.locator('[data-judgment]').count()} judgments drawn, {view}, all repainted", times)
         explorer.get_by_role("button", name="Fit", exact=True).click()
     lab.close()
 
@@ -107,7 +107,7 @@ def large(lab, nodes):
         if attempt < 2:
             lab.close()
     print(f"Opening the store of {count:,} nodes, before the explorer: {lab.python('t') * 1000:.0f} ms")
-    report(f"{count:,} nodes, first explorer of a new kernel on screen", opening, "2,000 ms")
+    report(f"{count:,} nodes, first explorer of a new kernel on screen", opening)
     explorer = lab.explorer(1)
     for what, names in (("1% of the judgments", [f"paper {n}" for n in range(20)]), ("half of them", ["rules"] * 5)):
         times = []
@@ -115,10 +115,10 @@ def large(lab, nodes):
             time.sleep(0.3)
             times.append(explorer.get_by_role("switch", name=name, exact=True).evaluate(ANSWER))
             explorer.get_by_role("button", name="Reset").click()
-        report(f"{count:,} nodes, a switch that reaches {what}", times, "100 ms")
+        report(f"{count:,} nodes, a switch that reaches {what}", times)
     lab.save()
     size, state = (lab.root / "large2.ipynb").stat().st_size, lab.python("len(__import__('json').dumps(e.get_state()))")
-    print(f"Saved notebook: {size / 1000:.0f} kB, and {state / 1000:.0f} kB more with widget state (target 1,000 kB)")
+    print(f"Saved notebook: {size / 1000:.0f} kB, and {state / 1000:.0f} kB more with widget state")
 
 
 if __name__ == "__main__":
