@@ -128,7 +128,8 @@ class _Recheck:
 
     def _picks_the_same(self, row: JudgmentRow, detail: NodeDetail, name: str) -> bool:
         ledger = self._ledger
-        picks = [self._passage(self._moved(cite)) for cite in row.citations]
+        # This source's are as they were shown, even where another Find's context has moved their words on.
+        picks = [self._passage(cite if cite.source == name else self._moved(cite)) for cite in row.citations]
         picked = any(pick.evidence.name == name for pick in picks)
         # Python may have looked at where a passage stands, and not only at what it says.
         if "k" not in detail or (picked and detail.get("from_python")):

@@ -158,3 +158,23 @@ def test_it_holds_after_a_restart_and_leaves_nothing_for_a_purge_to_miss(s, fake
         ]
         again.purge("quote")
         assert "purged" in again.runs()[0].value
+
+
+LISTED = "The parties agree as follows:\n\n(a) Notices are sent by post.\n(b) The governing law is that of Ohio.\n"
+TWO_FINDS = """
+use Find(over = doc, query = "notices by post", k = 1)
+step Notice { given: Find_result  ask: "How?" }
+use Find(over = doc, query = "governing law", k = 1)
+step Law { given: Find_result  ask: "Which law?" }
+use Find(over = doc, query = "years", k = 1)
+step Term { given: Find_result  ask: "How long?" }
+"""
+
+
+def test_a_pick_that_stands_in_the_context_of_another_keeps_its_acceptance(m):
+    run(m, TWO_FINDS, doc=add(m, nda=f"The obligations last for 5 years.\n\n{LISTED}")[0])
+    accepted = m.accept(law := m.judgment("Law"), Policy("any", checks=[]))
+    add(m, nda=f"The obligations last for 7 years.\n\n{LISTED}")
+    assert "Law" not in flagged(m) and "Term" in flagged(m)
+    m.repair().apply()
+    assert (law.status, accepted.problem) == ("current", None)
