@@ -15,7 +15,7 @@ from axon_nb.dataflow.calls import ADDING, Step, parameters
 from axon_nb.dataflow.context import module
 from axon_nb.dataflow.evaluator import Evaluator
 from axon_nb.dataflow.feeds import MADE, NOTHING, UNKNOWN, Scope, one
-from axon_nb.dataflow.memory import Memory, merged
+from axon_nb.dataflow.memory import BEFORE, Memory, merged
 from axon_nb.dataflow.names import Function, Names, rebound
 from axon_nb.dataflow.outside import Statement
 from axon_nb.dataflow.stack import Level
@@ -134,15 +134,16 @@ def evaluated(before: Memory, step: Step) -> Evaluator:
 def _coarsely(before: Memory, step: Step) -> Evaluator:
     """For a statement that is too long or too deep to follow. The functions that it calls count as other code."""
     e = Evaluator(before, step)
-    names = {e.scope.variable(node.id) for node in ast.walk(step.node) if isinstance(node, ast.Name)}
+    names = [node for node in ast.walk(step.node) if isinstance(node, ast.Name)]
     handed = e.lasting(one(MADE, feeds.Slice(e.statement.handed)))
-    held = [e.whole(e.held(variable), mentions=False) for variable in names]
+    held = [e.whole(e.held(e.scope.variable(name)), mentions=False) for name in {node.id for node in names}]
     e.foreign(handed.union(*filter(feeds.functions_in, held)), feeds.Call(None))
     own = Evaluator(e, step)
     own.is_spent, own.is_partial, own.limit = True, True, 10 * own.limit
     with suppress(RecursionError):
         return own.go_through()
     e.returned |= (found := e.lasting(e.foreign(NOTHING.union(*held), feeds.Call(None))))
-    e.variables |= {variable: e.held(variable) | found for variable in names}
+    bound = {e.scope.variable(node.id) for node in names if isinstance(node.ctx, ast.Store)}
+    e.variables |= {variable: e.variables.get(variable, BEFORE) | found for variable in bound}
     e.ambient = e.jumps[ast.Return] = e.grounds(found)
     return e

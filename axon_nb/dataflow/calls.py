@@ -251,10 +251,11 @@ class Calls(Memory):
         )
         self.give(grounds := frozenset(strand for strand in given | named if strand.use == MADE))
         given |= self.mentioned(list(filter(_may_change, feeds.functions_in(given))))
-        kept = FOREIGN.union(strand for strand in given if type(strand.what) is Def)
+        functions = feeds.functions_in(given)  # what it changes rests on what they mention, but has no such methods
+        kept = FOREIGN.union(feeds.Strand(SOME, Def("", f.node, f.scope, NOTHING, f.recorded)) for f in functions)
         for box in [strand.what for strand in given if type(strand.what) is object]:
             self.put(box, kept)
-        for function in feeds.functions_in(given):
+        for function in functions:
             self.is_partial = True
             self.context.background.add(function.name)
             for variable in map(function.scope.variable, Names(function.node).outer if function.node else ()):

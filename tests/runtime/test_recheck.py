@@ -160,7 +160,11 @@ def test_it_holds_after_a_restart_and_leaves_nothing_for_a_purge_to_miss(s, fake
         assert "purged" in again.runs()[0].value
 
 
-LISTED = "The parties agree as follows:\n\n(a) Notices are sent by post.\n(b) The governing law is that of Ohio.\n"
+LISTED = """The parties also agree as follows:
+
+(a) Notices are sent by post.
+(b) The courts are those of Columbus. The governing law is that of Ohio.
+"""
 TWO_FINDS = """
 use Find(over = doc, query = "notices by post", k = 1)
 step Notice { given: Find_result  ask: "How?" }
