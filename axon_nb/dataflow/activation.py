@@ -98,8 +98,10 @@ class Activation:
             for name in given[0]:
                 memory.variables[memory.scope.variable(name)] = NOTHING.union(*(each[name] for each in given))
         for name, value in self.values.items():
-            variable = memory.scope.variable(name)
-            memory.variables[variable] = exact.narrowed(memory, memory.held(variable), value)
+            feed = memory.held(variable := memory.scope.variable(name))
+            boxes = frozenset(strand for strand in feed if type(strand.what) is object)
+            stored = above.evaluated(step).opened(boxes, deep=True) - boxes if boxes else NOTHING
+            memory.variables[variable] = exact.narrowed(memory, feed, value, stored)
         return memory
 
 

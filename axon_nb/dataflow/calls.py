@@ -96,19 +96,23 @@ class Calls(Memory):
         return found if very or libraries else found | LITERAL
 
     def method(self, receiver: Feed, name: str, call: Call) -> Feed:
-        receiver = self.opened(receiver)
+        receiver, found = self.opened(receiver), NOTHING
         held = feeds.functions_in(strand for strand in receiver if not strand.at)
         if methods := [one for one in held if one.name == name and one.node and Names(one.node).is_method]:
             given = call._replace(arguments=(receiver, *call.arguments))
             if receiver >= feeds.CLASS or any(Names(one.node).positional[:1] != ["self"] for one in methods):
                 given = Call(call.node, rest=self.whole(given.all()) | LITERAL)
-            return NOTHING.union(*(self.function(method, given) for method in methods))
+            found = NOTHING.union(*(self.function(method, given) for method in methods))
+            # It may instead be something that such an object holds, with a method of the same name.
+            is_part = isinstance(call.node.func.value, ast.Attribute) and receiver & (FOREIGN | feeds.OBJECT)
+            if not (is_part or name in known.CHANGING):
+                return found
         if receiver & (feeds.OURS | feeds.SOURCES | feeds.RUNTIME):
             return self._ours(receiver, name, call)
         if top(receiver, CODE):
             return self.call(self.attribute(call.node, receiver, name), call)
-        found = None if receiver >= FOREIGN else known.of_method(self, receiver, name, call)
-        return self.call(self.whole(receiver), call) if found is None else found
+        plain = None if receiver >= FOREIGN else known.of_method(self, receiver, name, call)
+        return found | (self.call(self.whole(receiver), call) if plain is None else plain)
 
     def call(self, callee: Feed, call: Call) -> Feed:
         codes, rest = top(callee, CODE), [strand for strand in callee if strand.use != CODE]
@@ -201,7 +205,7 @@ class Calls(Memory):
     def lazily(self, node: Any, code: Feed, work: Callable[..., Feed], *arguments: Any) -> Feed:
         """A generator is gone through where it is made. A later statement that draws from it has ambient events."""
         with self.setting(control=self.control | (NOTHING if is_drawn(node) else feeds.LAZY)):
-            return self.computed(node, work(*arguments) | code)
+            return self.computed(node, work(*arguments) | code) | feeds.LAZY
 
     # Other code
 

@@ -232,7 +232,7 @@ class Evaluator(Calls):
         around = self.jumps.get(ast.Break, NOTHING)
         self.loop(node, over := NOTHING if isinstance(node, ast.While) else self.value(node.iter), turn)
         stopped, self.jumps[ast.Break] = self.jumps.get(ast.Break, NOTHING), around
-        if stopped and feeds.functions_in(over):  # what is left in a generator
+        if stopped and (over & (feeds.LAZY | feeds.FOREIGN) or feeds.functions_in(over)):  # what is left in an iterator
             self.change(over, stopped, None)
         self.either(stopped, partial(self.block, node.orelse), list)
 

@@ -54,13 +54,14 @@ def _found(strand: Strand, value: Any) -> list[Strand]:
     return [Strand(MADE, piece.what) if value is UNKNOWN or ANY in piece.part else piece for piece in pieces]
 
 
-def narrowed(memory: Memory, feed: Feed, value: Any) -> Feed:
-    """That of a variable whose real value is known. Nothing can be stored in a number, a text or a source."""
-    if value is not UNKNOWN and not memory.context.kind_of(value):
+def narrowed(memory: Memory, feed: Feed, value: Any, stored: Feed = NOTHING) -> Feed:
+    """That of a variable whose real value is known, apart from the members that may have been `stored` since."""
+    if value is not UNKNOWN and not memory.context.kind_of(value):  # nothing can be stored in it
         very = frozenset(strand for strand in feed if strand.use in (VERY, feeds.PLACE) and not strand.at)
         feed = very | memory.scalar(feed - very) - (feeds.LITERAL - feed)
         feed -= feeds.CUT if memory.context.own_kind(value) else NOTHING
-    return frozenset(piece for strand in feed for piece in _held(memory.context, strand, value))
+    replaced = {s for s in feed if s.at and any(one.use != feeds.SHAPE and _covers(one.at, s.at) for one in stored)}
+    return frozenset(piece for s in feed for piece in ([s] if s in replaced else _held(memory.context, s, value)))
 
 
 def _held(context: Context, strand: Strand, value: Any) -> Any:

@@ -20,7 +20,8 @@ _GROUPS = {
     "scalar": """builtins str int float bool len abs round format repr ord chr hash isinstance any all hasattr,
         asyncio sleep, contextlib suppress, json dumps, time sleep time monotonic perf_counter""",
     "plain": """builtins sum min max set frozenset dict bytes divmod pow type getattr object,
-        functools partial, itertools chain product combinations batched pairwise, json loads""",
+        functools partial, json loads""",
+    "lazy": "itertools chain product combinations batched pairwise",
     "list": "builtins list tuple, tqdm tqdm tqdm_asyncio tqdm_notebook",
     "object": "numpy array mean median std sum, pandas DataFrame Series concat isna notna, pathlib Path PosixPath",
     "pool": "asyncio Semaphore Lock, concurrent ThreadPoolExecutor",
@@ -77,12 +78,16 @@ def _mapped(e: Any, call: Call, over: Feed) -> Any:
 def of_function(e: Any, function: Any, call: Call) -> Any:
     """What the evaluator `e` makes of a call. None stands for other code."""
     first, others, node = call.at(0), call._replace(arguments=call.arguments[1:]), call.node
-    match rule := rule_for(function):
+    rule = rule_for(function)
+    if rule in ("enumerate", "zip", "reversed", "lazy") and isinstance(node.parent, ast.Assign | ast.Return):
+        found = of_function(e, function, call._replace(node=node.func))  # a loop may leave part of it to the next
+        return found | feeds.LAZY | e.new(node)
+    match rule:
         case "print" if "file" in dict(call.keywords) or e.managers >= feeds.FOREIGN or e.stored("stdout"):
             return None
         case "scalar" | "print" | "range" if rule != "range" or list(map(called, getattr(node, "args", ()))) != ["len"]:
             return e.scalar(_computed(e, call)) | CUT
-        case "plain":
+        case "plain" | "lazy":
             return _computed(e, call) | CUT
         case "object":
             return e.scalar(call.all()) | e.new(node) | feeds.OBJECT
