@@ -344,3 +344,27 @@ def test_a_grid_is_defined_shown_and_exported_and_a_run_retired(kernel):
     assert kernel.value("grid.last_update.model_calls, grid.columns") == "0 ['origin', 'grade']"
     assert "Retired offers" in kernel.run("%axon retire offers").text
     assert kernel.value("grid.plan().model_calls") == "2"
+
+
+def test_tasks_that_run_between_cells_are_not_flagged_once_their_cells_have_run_again(tmp_path):
+    kernel = Kernel(tmp_path)
+    define = """import asyncio
+s = %axon session
+docs = [s.evidence.add(name, text=f"About {name}.") for name in "ab"]
+@agentic_function
+async def ask(content, runtime=None):
+    return await runtime.async_exec([content, "Why?"])"""
+    cells = [
+        "tasks = [asyncio.create_task(ask(doc)) for doc in docs]",
+        "await asyncio.wait(tasks)\nawait ask(' '.join(task.result() for task in tasks))",
+    ]
+    try:
+        for cell in (define, *cells, "s.evidence.add('b', text='Otherwise.')"):
+            kernel.run(cell)
+        assert kernel.value("len(s.judgments('needs_review'))") == "4"
+        for cell in ("s.repair().apply()", *cells):
+            kernel.run(cell)
+        assert kernel.value("len(s.judgments('needs_review'))") == "0"
+    finally:
+        kernel.client.stop_channels()
+        kernel.manager.shutdown_kernel(now=True)

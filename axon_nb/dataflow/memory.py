@@ -117,7 +117,8 @@ class Memory:
         self.put(WRITTEN, given if lasting and self.within is None else NOTHING)
 
     def outside(self) -> Feed:
-        self._left = self._left or self.context.outside.read(self.statement) | self.context.inherited(None) | feeds.READ
+        reader = self.statement if self.statement.label else self.context.last or self.statement
+        self._left = self._left or self.context.outside.read(reader) | self.context.inherited(None) | feeds.READ
         return self._left | self.stored(OUTSIDE) | feeds.CUT
 
     def lasting(self, feed: Feed) -> Feed:

@@ -67,7 +67,7 @@ class World(Roots):
         if _magic(node)[0] == "time":
             self.push(statement, parsed("".join(linecache.getlines(TIMED[0])))[0].body, module(values))
 
-    def end(self, code: CodeType, failed: bool, values: dict[str, Any]) -> None:
+    def end(self, code: CodeType | None, failed: bool, values: dict[str, Any]) -> None:
         rebound = {name for name, value in list(values.items()) if self._ids.get(name) != id(value)}
         before, root = dict(self.writers), None
         while any(root.code is code for root in self.roots):  # %%time or %run has run code of its own
@@ -88,6 +88,7 @@ class World(Roots):
 
 class Notebook:
     cell: Running | None = None
+    first: CodeType | None = None  # the statement that was running when it began to watch, whose end it is not told
 
     def __init__(self, shell: Any) -> None:
         self.shell, self._run_code, self.worlds = shell, shell.run_code, WeakSet[World]()
@@ -104,6 +105,7 @@ class Notebook:
 
     def _cell_ended(self, result: Any = None) -> None:
         self._ids, running = self._ids[:-1], self.cell
+        self._end(self.first, failed=not getattr(result, "success", False))
         if running and not self._ids:
             self.cell = None
             for world in list(self.worlds):
@@ -126,14 +128,19 @@ class Notebook:
                     world.begin(self.cell, code, statement, values)
 
     async def run_code(self, code: CodeType, *args: Any, **kwargs: Any) -> Any:
+        self._end(self.first, failed=False)
         self.begin(code, list(self.worlds))
         failed = await self._run_code(code, *args, **kwargs)
         for file in TIMED:
             linecache.cache.pop(file, None)
-        with lock:
-            for world in list(self.worlds):
-                world.end(code, failed, self.shell.user_global_ns)
+        self._end(code, failed=failed)
         return failed
+
+    def _end(self, code: CodeType | None, *, failed: bool) -> None:
+        self.first = None
+        with lock:
+            for world in list(self.worlds) if code else ():
+                world.end(code, failed, self.shell.user_global_ns)
 
 
 _notebooks: list[Notebook] = []
@@ -146,10 +153,12 @@ def running() -> Running | None:
 def watch(world: World, others: list[World]) -> None:
     """Follow the cells of the IPython shell that is running, if there is one."""
     if shell := "IPython" in sys.modules and sys.modules["IPython"].get_ipython():
-        _notebooks[:] = [one for one in _notebooks if one.shell is shell] or [Notebook(shell)]
+        watching = [one for one in _notebooks if one.shell is shell]
+        _notebooks[:] = watching or [Notebook(shell)]
         frame: Any = sys._getframe()
         while frame.f_back and frame.f_back.f_code.co_name != "run_code":
             frame = frame.f_back
         if frame.f_back and world not in _notebooks[0].worlds:  # it was not shown the statement that is running
             _notebooks[0].begin(frame.f_code, [world])
+            _notebooks[0].first = _notebooks[0].first if watching else frame.f_code
         _notebooks[0].worlds = WeakSet([world, *(other for other in others if other in _notebooks[0].worlds)])

@@ -55,10 +55,12 @@ class Store:
 
     def read(self, reader: Statement) -> Feed:
         guess = GUESSED if reader.cell else ASSUMED
-        left = (
-            trusted(feed, self._trust if reader.follows(run) else guess, run.label) for feed, run in self._last.values()
+        left = [
+            (feed, run.label, reader.follows(run) or (run is reader and run.cell)) for feed, run in self._last.values()
+        ]
+        return self._replaced.union(
+            *(trusted(feed, self._trust if is_sure else guess, at) for feed, at, is_sure in left)
         )
-        return self._replaced.union(*left)
 
 
 def is_result(strand: Strand) -> bool:
