@@ -10,7 +10,7 @@ from contextlib import suppress
 from types import CodeType, FrameType
 from typing import Any
 
-from axon_nb.dataflow import exact, feeds
+from axon_nb.dataflow import exact, feeds, known
 from axon_nb.dataflow.calls import ADDING, Step, parameters
 from axon_nb.dataflow.context import module
 from axon_nb.dataflow.evaluator import Evaluator
@@ -111,26 +111,39 @@ def evaluated(before: Memory, step: Step) -> Evaluator:
         return step.evaluated  # type: ignore[no-any-return]
     try:
         e = _coarsely(before, step) if step.node in too_long else Evaluator(before, step).go_through()
-        left = frozenset(
-            feeds.Strand(MADE, feeds.Slice(log))
-            for (node, name), log in step.logs.items()
-            if (node, name) not in e.claimed and node and name not in ADDING
-            if log.is_direct or (None, name) not in e.claimed
-        )
-        if left and step.node and not e.is_spent:  # as from a property or a generator, which may have kept them
-            holders = [feed for feed in e.read.values() if feeds.functions_in(s for s in feed if s.use == feeds.SOME)]
-            e = Evaluator(before, step)
-            e.ambient = e.lasting(left)
-            e.give(e.ambient, lasting=False)
-            if holders:
-                e.foreign(NOTHING.union(*holders), feeds.Call(None))
-            e.go_through()
+        if step.node and not e.is_spent:
+            e = _with_the_unseen(before, e)
     except RecursionError:
         if not (before.statement.cell or before.context.is_run):
             too_long.add(step.node)
         e = _coarsely(before, step)
     step.evaluated, e.stamp = e, e.stamp_now()
     return e
+
+
+def _with_the_unseen(before: Memory, e: Evaluator) -> Evaluator:
+    """Once more, if code has run that the statement does not show, such as a callback, a property or a generator."""
+    step, left, holders = e.step, set(), NOTHING
+    for (node, name), log in step.logs.items():
+        is_claimed = (node, name) in e.claimed or (not log.is_direct and (None, name) in e.claimed)
+        if node and name not in ADDING and not is_claimed:
+            left.add(feeds.Strand(MADE, feeds.Slice(log)))
+    for feed in e.read.values():
+        held = [strand.what for strand in feed if strand.use == feeds.SOME and type(strand.what) is feeds.Def]
+        if any(known.may_act_unseen(function.node) for function in held):  # on anything that the statement has
+            holders = holders.union(
+                *e.read.values(), (feeds.Strand(MADE, feeds.Slice(log)) for log in e.claimed.values())
+            )
+        elif held and left:
+            holders |= feed
+    if not (left or holders):
+        return e
+    e = Evaluator(before, step)
+    e.ambient = e.lasting(frozenset(left))
+    e.give(e.ambient, lasting=False)
+    if holders:
+        e.foreign(holders, feeds.Call(None))
+    return e.go_through()
 
 
 def _coarsely(before: Memory, step: Step) -> Evaluator:

@@ -205,7 +205,7 @@ class Calls(Memory):
     def lazily(self, node: Any, code: Feed, work: Callable[..., Feed], *arguments: Any) -> Feed:
         """A generator is gone through where it is made. A later statement that draws from it has ambient events."""
         with self.setting(control=self.control | (NOTHING if is_drawn(node) else feeds.LAZY)):
-            return self.computed(node, work(*arguments) | code) | feeds.LAZY
+            return self.whole(work(*arguments) | code) | self.new((node, "left")) | feeds.LAZY | LITERAL
 
     # Other code
 

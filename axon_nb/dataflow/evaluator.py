@@ -12,7 +12,7 @@ from axon_nb.dataflow.calls import Calls
 from axon_nb.dataflow.context import is_users, loud, module
 from axon_nb.dataflow.feeds import ANY, BOX, CUT, LITERAL, MADE, NOTHING, SHAPE, UNEVEN, Feed, inside, one, top, used_as
 from axon_nb.dataflow.memory import merged
-from axon_nb.dataflow.names import Names, bound_in, called, is_drawn
+from axon_nb.dataflow.names import Names, bound_in, called, is_drawn, parsed
 
 
 class Evaluator(Calls):
@@ -101,16 +101,15 @@ class Evaluator(Calls):
             self._stored_in_code(target, getattr(target, "attr", ""), owner, feed)
 
     def _stored_in_code(self, target: Any, name: str, owner: Feed, feed: Feed) -> None:
-        """An assignment may change a module, a function or a class, or run a setter."""
+        """An assignment may change a module, a function or a class."""
         codes, functions = top(owner, feeds.CODE), feeds.functions_in(owner)
         variables = [(module(vars(code)), name) for code in codes if isinstance(code, ModuleType) and is_users(code)]
-        if functions and not any(type(strand.what) is object for strand in owner):
-            variables.append(self.scope.variable(getattr(target.value, "id", "")))
+        if (functions or owner >= feeds.CLASS) and not any(type(strand.what) is object for strand in owner):
+            own = [one.scope.variable(one.name) for one in functions if one.node and not Names(one.node).is_method]
+            variables += [self.scope.variable(getattr(target.value, "id", "")), *own]
         elif codes and not variables:
             self.foreign(feeds.FOREIGN, feeds.Call(target, (feed,)))
             self.put("stdout", LITERAL if name == "stdout" else NOTHING)
-        setters = [function for function in functions if function.name in (name, "__setattr__", "__setitem__")]
-        self.callbacks(setters, feeds.Call(target), self.whole(owner | feed, mentions=False) if setters else NOTHING)
         self.change(owner, self.whole(owner) if name and owner >= feeds.OBJECT else NOTHING, None)  # as `df.columns`
         self.variables |= {variable: self.held(variable) | self.whole(feed) | self.decided for variable in variables}
 
@@ -230,10 +229,8 @@ class Evaluator(Calls):
             return NOTHING
 
         around = self.jumps.get(ast.Break, NOTHING)
-        self.loop(node, over := NOTHING if isinstance(node, ast.While) else self.value(node.iter), turn)
+        self.loop(node, NOTHING if isinstance(node, ast.While) else self.value(node.iter), turn)
         stopped, self.jumps[ast.Break] = self.jumps.get(ast.Break, NOTHING), around
-        if stopped and (over & (feeds.LAZY | feeds.FOREIGN) or feeds.functions_in(over)):  # what is left in an iterator
-            self.change(over, stopped, None)
         self.either(stopped, partial(self.block, node.orelse), list)
 
     _AsyncFor = _While = _For
@@ -262,7 +259,12 @@ class Evaluator(Calls):
             return found
 
         with self.setting(loops=(*self.loops, shape), targets=(*self.targets, *Names(node).steady)):
-            return self.repeat(turn)
+            found = self.repeat(turn)
+        if (over & (feeds.LAZY | feeds.FOREIGN) or feeds.functions_in(over)) and not isinstance(node.iter, ast.Call):
+            # It may be an iterator, in which a later loop finds what this one has left.
+            own = frozenset(s for s in over if s.use in (BOX, feeds.KIND)) if top(over, BOX) else over
+            self.change(own, self.grounds(self.decided | (found if self.control >= feeds.LAZY else NOTHING)), None)
+        return found
 
     def _ListComp(self, node: Any) -> Feed:
         over = self.value(node.generators[0].iter)
@@ -331,7 +333,8 @@ class Evaluator(Calls):
             shape = self.shape_of(owner)
             listed = frozenset(s for s in shape if feeds.trust_of(s) == feeds.LISTED and not s.what.where)
             moved = feeds.trusted(listed, feeds.FIRM) if node.slice.lower else NOTHING
-            return self.elements(owner) | self.new(node) | self.grounds(index) | shape | moved | CUT
+            view = self.whole(owner) if owner >= feeds.OBJECT else NOTHING
+            return self.elements(owner) | self.new(node) | self.grounds(index) | shape | moved | view | CUT
         is_key = type(step) is str or _is_name(index, node.slice) or top(index, feeds.PLACE) == [self.shape_of(owner)]
         if is_key and self.catches != "anything":
             return self.member(owner, step) | self.grounds(strand for strand in index if strand.use != feeds.PLACE)
@@ -359,6 +362,11 @@ class Evaluator(Calls):
             with self.setting(scope=self.scope_for(node, self.scope, bound_in(node.body))):
                 self.block(node.body)
                 members = [self.held((self.scope, name)) for name in self.scope.names]
+            # Its objects mention it, as its methods do, and so see what is stored in it later.
+            mention: Any = parsed(f"lambda: {node.name}")[0].body[0]
+            members.append(
+                one(feeds.CODE, feeds.Def(node.name, mention.value, self.scope, recorded="agentic_function"))
+            )
             feed = self.whole(bases.union(*members, feeds.CLASS), mentions=False)
         else:
             feed = self._Lambda(node)

@@ -5,6 +5,7 @@ import dataclasses
 import datetime
 import decimal
 import re
+from functools import cache
 from typing import Any
 
 from axon_nb.dataflow import feeds
@@ -54,6 +55,22 @@ def rule_for(code: Any) -> str | None:
     package = str(getattr(code, "__module__", name)).partition(".")[0].lstrip("_")
     is_plain = package in _PLAIN.split() or (isinstance(code, type) and issubclass(code, BaseException))
     return _RULES.get((package, name), "plain" if is_plain else None)
+
+
+@cache
+def may_act_unseen(function: Any) -> bool:
+    """Whether Python calls a method by itself, as for an operator or a property, and it may do more than compute."""
+    name, decorators = getattr(function, "name", ""), getattr(function, "decorator_list", ())
+    is_special = name.startswith("__") and not name.endswith(("init__", "call__"))
+    if not (is_special or any("propert" in one or "setter" in one for one in map(ast.unparse, decorators))):
+        return False
+    plain = {name for (_, name), rule in _RULES.items() if rule in ("scalar", "plain", "list", "sorted")} | _READING
+    return any(
+        isinstance(node, ast.Global | ast.Nonlocal)
+        or (isinstance(node, ast.Call) and called(node) not in plain)
+        or (isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load))
+        for node in ast.walk(function)
+    )
 
 
 def _computed(e: Any, call: Call, more: Feed = NOTHING) -> Any:

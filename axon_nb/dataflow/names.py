@@ -61,6 +61,29 @@ def is_drawn(node: Any) -> bool:
     return isinstance(above, ast.Starred) or called(above) in _DRAWING
 
 
+def _mentioned(nodes: list[Any]) -> set[str]:
+    """By some `own_nodes`, apart from the variables of the comprehensions and functions among them."""
+    names = set()
+    for node in nodes:
+        if isinstance(node, ast.Name):
+            names |= set() if _is_comprehensions(node) else {node.id}
+        elif isinstance(node, Function):
+            names |= Names(node).free | _mentioned(list(own_nodes([node.args, *getattr(node, "decorator_list", ())])))
+        elif isinstance(node, ast.ClassDef):
+            names |= {one.id for one in ast.walk(node) if isinstance(one, ast.Name)}
+    return names
+
+
+def _is_comprehensions(name: Any) -> bool:
+    node, passed = name, list[Any]()
+    while not isinstance(node, ast.stmt):
+        loops = getattr(node, "generators", None)
+        if loops and loops[0].iter not in passed and name.id in bound_in(loop.target for loop in loops):
+            return True
+        node, passed = node.parent, [*passed, node]
+    return False
+
+
 @lru_cache(maxsize=16_384)
 class Names:
     """Those of one function, loop or generator expression."""
@@ -78,7 +101,7 @@ class Names:
         self.own = {*bound, *self.named, *self.starred} - self.outer
         self.steady = {*self.named, *bound_in([getattr(node, "target", given)])} - bound  # through a call or a turn
         self.yields = any(isinstance(one, ast.Yield | ast.YieldFrom) for one in inner)
-        self.free = {one.id for part in self.body for one in ast.walk(part) if isinstance(one, ast.Name)} - self.own
+        self.free = _mentioned(inner) - self.own
         self.has_closures = any(isinstance(one, Function | ast.GeneratorExp | ast.ClassDef) for one in inner)
         self.is_method = isinstance(node.parent, ast.ClassDef)
-        self.free |= {node.parent.name} if self.is_method else set()
+        self.free |= {getattr(node.parent if self.is_method else node, "name", "")}  # it may have attributes
