@@ -83,7 +83,7 @@ class Activation:
     def _entered(self) -> Memory:
         above, step, node, owner, level = self.origin
         self.entered = before = above.entry(step, node, owner)
-        memory = before.copy()
+        memory = Memory(before.context, self.statement, before.scope, before)
         if isinstance(owner, Function):
             frame, names = level.frames[-1], Names(owner)
             scopes = {function.scope for _, function in before.calls}

@@ -54,7 +54,7 @@ class Evaluator(Calls):
         feed: Feed = getattr(self, "_" + type(node).__name__, self._operation)(node) or LITERAL
         if node in self.logged and not isinstance(node, ast.stmt | ast.Attribute | ast.Call):
             feed |= self.reads(node)
-        if self.catches == "anything" and isinstance(node, ast.Call | ast.Subscript | ast.BinOp | ast.Assert):
+        if self.catches == "anything" and isinstance(node, ast.expr | ast.Assert):
             risks = self.grounds(s for s in feed if not s.at and (s.part or s.use == MADE or s in feeds.FOREIGN))
             self.jump(ast.Try, risks if isinstance(node, ast.Subscript) else feeds.unlisted(risks))
         return feed
@@ -89,6 +89,7 @@ class Evaluator(Calls):
             self.bind(target.id, feed)
         elif isinstance(target, ast.Tuple | ast.List):
             is_spread = any(isinstance(element, ast.Starred) for element in target.elts)
+            self.jump(ast.Try, self.shape_of(feed) - CUT if self.catches == "anything" else NOTHING)
             for index, element in enumerate(target.elts):
                 part = self.computed(element, feed | CUT) if is_spread else self.at_position(feed, index)
                 self.assign(element.value if isinstance(element, ast.Starred) else element, part)
@@ -154,22 +155,35 @@ class Evaluator(Calls):
 
     _IfExp = _If
 
-    def _BoolOp(self, node: ast.BoolOp) -> Feed:
-        feed = self.value(node.values[0])
-        for part in node.values[1:]:
+    def _BoolOp(self, node: Any) -> Feed:
+        first, *others = [part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
+        feed = self.value(first)
+        for part in others:
             feed |= self.either(self.grounds(feed), partial(self.value, part), list)
         return feed
 
+    def _Compare(self, node: Any) -> Feed:
+        """The end of a chain, and the message of an `assert`, are evaluated only sometimes."""
+        is_chain = len(getattr(node, "ops", ())) > 1 or getattr(node, "msg", None)
+        return self.scalar(self._BoolOp(node)) if is_chain else self._operation(node)
+
+    _Assert = _Compare
+
     def _Match(self, node: ast.Match) -> None:
-        subject = self.computed(node, self.value(node.subject))
-        for case in node.cases:
+        def cases(case: ast.match_case, *later: ast.match_case) -> None:
+            def otherwise() -> None:
+                self.variables = merged(self.variables, before)
+                return cases(*later) if later else None
+
+            before = dict(self.variables)
             for name in bound_in([case.pattern]):
-                self.bind(name, subject | self.held(self.scope.variable(name)))
-            subject |= self.grounds(NOTHING.union(*map(self._operation, [case, *ast.walk(case.pattern)])))
-        is_total = not case.guard and isinstance(case.pattern, ast.MatchAs) and not case.pattern.pattern
-        self.either(
-            self.grounds(subject), *(partial(self.block, one.body) for one in node.cases), *[list] * (not is_total)
-        )
+                self.bind(name, subject)
+            test = self.grounds(subject.union(*map(self._operation, [case, *ast.walk(case.pattern)])))
+            is_last = not case.guard and isinstance(case.pattern, ast.MatchAs) and not case.pattern.pattern
+            self.either(test, partial(self.block, case.body), *[otherwise] * (not is_last))
+
+        subject = self.computed(node, self.value(node.subject))
+        cases(*node.cases)
 
     def _leave(self, node: Any) -> None:
         """What follows a jump happens only if the jump does not. A break also depends on which turn comes first."""
@@ -238,6 +252,7 @@ class Evaluator(Calls):
     def loop(self, node: Any, over: Feed, body: Callable[[], Feed]) -> Feed:
         """Returns what the body gives in any turn."""
         shape, around, is_running = self.shape_of(over), self.jumps.get(ast.Continue, NOTHING), self.is_running
+        self.jump(ast.Try, feeds.unlisted(shape) if self.catches == "anything" else NOTHING)
 
         def turn() -> Feed:
             before, first, members = dict(self.variables), len(self.exits), self.opened(over)

@@ -45,11 +45,12 @@ class Memory:
             self.control = before.control.union(*before.jumps.values()) if before.jumps else before.control
             self.under, self.managers = before.under, before.managers
 
-    def copy(self, scope: Scope | None = None) -> "Memory":
-        return Memory(self.context, self.statement, scope or self.scope, self)
+    def copy(self) -> "Memory":
+        return Memory(self.context, self.statement, self.scope, self)
 
     def jump(self, kind: type, decided: Feed) -> None:
-        self.jumps[kind] = self.jumps.get(kind, NOTHING) | decided
+        if decided:
+            self.jumps[kind] = self.jumps.get(kind, NOTHING) | decided
 
     @contextmanager
     def setting(self, **fields: Any) -> Iterator[None]:

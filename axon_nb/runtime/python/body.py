@@ -12,6 +12,7 @@ from axon_nb.dataflow.caller import Caller
 from axon_nb.dataflow.context import definition_of, lock, loud
 from axon_nb.dataflow.exact import Grounds
 from axon_nb.dataflow.feeds import MADE, NOTHING, READ, UNKNOWN, VERY, Event, Feed, Log, Scope, Slice, Variable, one
+from axon_nb.dataflow.memory import Memory
 from axon_nb.dataflow.names import Names
 from axon_nb.dataflow.outside import Statement
 from axon_nb.dataflow.roots import Roots
@@ -41,6 +42,13 @@ def _apart_from_evidence(traced: Traced) -> Edges:
     return traced.edges - {source_edge(passage.evidence) for passage in codec.quoted(traced.value)}
 
 
+def _held(memory: Memory, variable: Variable) -> Feed:
+    """Which closure a function is does not show, so all local variables of that name count."""
+    bound = [*memory.variables, *memory.context.variables] if variable[0].around else []
+    alike = [one for one in bound if one[1] == variable[1] and one[0].around]
+    return memory.whole(memory.held(variable).union(*map(memory.held, alike)), mentions=False)
+
+
 def _outer(caller: Caller, variable: Variable | None, *, is_repair: bool) -> Feed:
     """What a variable of the function that is called rests on. Without one, the same of the outside."""
     with lock:
@@ -48,14 +56,9 @@ def _outer(caller: Caller, variable: Variable | None, *, is_repair: bool) -> Fee
         memory = memory or caller.memory
         if variable is None:
             return feeds.so_far(strand for strand in memory.outside() if strand.use == MADE)
-        bound = [*memory.variables, *memory.context.variables] if variable[0].around else []
-        if not (bound or variable in memory.variables or variable in memory.context.variables):
+        if not (variable[0].around or variable in memory.variables or variable in memory.context.variables):
             return memory.context.inherited(variable)
-        # Which closure it is does not show, so all variables of that name count.
-        feed = memory.held(variable).union(
-            *(memory.held(one) for one in bound if one[1] == variable[1] and one[0].around)
-        )
-        feed = memory.whole(feed, mentions=False)  # it finds for itself what the functions in there mention
+        feed = _held(memory, variable)  # it finds for itself what the functions in there mention
         feed = feed.union(*(function.defaults for function in feeds.functions_in(feed)))
         feed = feeds.so_far(strand for strand in feed if strand.use == MADE)
         return caller.sure(feed) if variable[0].around else feed
@@ -63,6 +66,7 @@ def _outer(caller: Caller, variable: Variable | None, *, is_repair: bool) -> Fee
 
 class Body(Roots):
     is_run = True
+    has_changed_a_local = False  # of a recorded function around it, which a repair would make anew
     own_kind = staticmethod(kinds.own_kind)
 
     def __init__(
@@ -225,6 +229,7 @@ class Body(Roots):
             loud.add(self._node)
         if changes:
             self._job.extra["changes"] = True
+            self._tell_of_changes()
         if self.wrote and self._function.agentic:
             self._job.extra["wrote"] = True
         firsts = {s: s.what.log.events[0] for s in returned if type(s.what) is Slice and s.what.log.events}
@@ -232,3 +237,19 @@ class Body(Roots):
         if self.is_handles(value):
             outer = {strand for strand in outer if not getattr(firsts[strand].ground, "listed", None)}
         return self.edges(Grounds({}, frozenset(outer)))
+
+    def _tell_of_changes(self) -> None:
+        caller, changed = self._caller, [variable for variable in self.variables if variable[0].values]
+        for variable in filter(None, list(self._inherited)):
+            if any(type(strand.what) is object and strand.what in self.stores for strand in self.held(variable)):
+                changed.append(variable)
+        if caller is None or not changed:
+            return
+        with lock:
+            memory, stores = caller.memory, caller.context.stores
+            own = {name for scope, name in (*memory.variables, *caller.context.variables) if scope.values is None}
+            self.has_changed_a_local = caller.context.is_run and any(name in own for _, name in changed)
+            if caller.name != self._function.called:  # a flow or a grid has called it, which Python does not see
+                stored = one(MADE, Slice(Log([self.event(self._seen())]), 0, 1))
+                for box in [s.what for variable in changed for s in _held(memory, variable) if type(s.what) is object]:
+                    stores[box] = stores.get(box, NOTHING) | stored

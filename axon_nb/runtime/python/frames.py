@@ -19,7 +19,7 @@ from axon_nb.runtime.python import replay
 from axon_nb.runtime.python.body import FEW, Body
 from axon_nb.runtime.python.context import Inside, current
 from axon_nb.runtime.python.sites import Written
-from axon_nb.runtime.python.state import states_of_variables
+from axon_nb.runtime.python.state import fills_a_list, states_of_variables
 from axon_nb.runtime.record.admit import TRACKED, Admission, import_judgment, place_of
 from axon_nb.runtime.record.call import Call, Cancelled
 from axon_nb.runtime.record.job import CannotRedo, Job
@@ -106,12 +106,14 @@ class Frame:
         self._fresh = set(self.own)  # edges that `_context` lacks
         self._received: list[Traced] = list(arguments.values())
         self._read: dict[Passage, None] = {}
-        self._caller = caller
+        self._caller, self._above = caller, None if caller else current.get()
         self._body: Body | None = None  # most functions only ask, and need no data flow of their own
 
     @property
     def body(self) -> Body:
         if self._body is None:
+            if self._above and self._above.job.recorder is self.job.recorder:  # by way of a flow or a model
+                self._caller = self._above.body.called("")
             with self._lock:
                 self._body = self._body or Body(
                     self.job, self.function, self.arguments, self.values, self._caller, self.everything
@@ -360,9 +362,16 @@ class Frame:
             if self.function.agentic:
                 is_plain = self.function.asks is not None
             else:
-                is_plain = not states_of_variables(self.function.body)
+                is_plain = not (states_of_variables(self.function.body) or fills_a_list(self.function.body))
             self._outer = NONE if is_plain and self._body is None else self.body.outer_edges(value)
         return self._outer
+
+    def _has_changed_its_callers(self) -> bool:
+        """Then its recorded result cannot stand in for the call."""
+        if self._body and self._body.has_changed_a_local:
+            return True
+        given = self._parameters.values() if self._caller and not self.function.agentic else ()
+        return any(type(value) is not str and codec.encode(value) != encoded for value, encoded, _ in given)
 
     def edges(self) -> Edges:
         with self._lock:
@@ -372,7 +381,8 @@ class Frame:
         """What it returned depends on all that it saw, and inherits the citations."""
         if outer := self._finish(value):
             self.see(Traced(None, outer))
-        if self._seen:  # it made calls or read evidence of its own, so its arguments alone do not fix its result
+        # If it made calls or read evidence of its own, its arguments alone do not fix its result.
+        if self._seen or self._has_changed_its_callers():
             self.call.detail["replayable"] = False
         found = self._results.get(id(value))
         sources = [found[2]] if found and not isinstance(value, int) else self._received
