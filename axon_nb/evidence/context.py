@@ -179,8 +179,8 @@ class _Outline:
 
     def _row(self, at: int, line: str, span: Span) -> tuple[Span, ...]:
         names = _NAMED_CELL.findall(line) if CELL in line and not line.startswith("|") else []
-        cells = [cell for cell in _COLUMNS.split(line) if cell]
-        holds_figures = any(_FIGURE.fullmatch(_NO_VALUE.sub("", cell)) for cell in cells[1:])
+        cells = _cells(line)
+        holds_figures = _holds_figures(cells)
         table, labels = self._table, tuple(self._labels)
         # Where a row's label takes several lines, only its last one is in the row.
         is_wrapped = table and labels and holds_figures and line[0].islower() and self._touches(at - 1)
@@ -238,6 +238,14 @@ class _Outline:
         return bool(labels) or (table.has_figures and sum(bool(_YEAR.search(cell)) for cell in cells) > 1)
 
 
+def _cells(line: str) -> list[str]:
+    return [cell for cell in _COLUMNS.split(line) if cell]
+
+
+def _holds_figures(cells: list[str]) -> bool:
+    return any(_FIGURE.fullmatch(_NO_VALUE.sub("", cell)) for cell in cells[1:])
+
+
 def _is_total(label: str, section: str) -> bool:
     return label.casefold() == f"total {section.casefold().rstrip(':')}"
 
@@ -273,6 +281,20 @@ def above(passage: Passage) -> list[Passage]:
     outline = _outline(passage.evidence)
     spans = [span for at in _paragraphs_of(outline, passage)[:1] for span in outline.above[at]]
     return _outside(passage, spans)
+
+
+def table_head(passage: Passage) -> list[str]:
+    """The lines that it stands under, if it is a table's row: headings, and the table's title, header and section."""
+    outline, text = _outline(passage.evidence), text_of(passage.evidence)
+    at = next((at for at in _paragraphs_of(outline, passage) if outline.parts[at].kind == "row"), None)
+    if at is None:
+        return []
+    spans, row = outline.above[at], outline.parts[at]
+    if not _holds_figures(_cells(text[row.start : row.end])):
+        # Nothing marks where the header of a table of words ends, so only its first row is sure to be one.
+        rows = [span for span in spans if outline.parts[bisect_right(outline.starts, span[0]) - 1].kind == "row"]
+        spans = tuple(span for span in spans if span not in rows[1:])
+    return [text[start:end] for start, end in spans]
 
 
 def scale_notes(passage: Passage) -> list[Passage]:

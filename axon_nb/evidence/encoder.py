@@ -39,22 +39,32 @@ class Encoder:
 
     def encode(self, text: str) -> Encoded:
         """Unit vectors. One text a call, since a quantised model's output shifts with the rest of a batch."""
+        windows, words = self._tokenized(text)
+        vectors = np.concatenate([self._run(window) for window in windows])
+        whole = unit(vectors.mean(axis=0))
+        for at, token in words.items():
+            if token < 0:
+                vectors[at] = np.random.default_rng(-1 - token).standard_normal(len(whole))
+        return Encoded(whole, list(words.values()), unit(vectors[list(words)]))
+
+    def words(self, text: str) -> list[int]:
+        """The ids of its words, without running the model."""
+        return list(self._tokenized(text)[1].values())
+
+    def _tokenized(self, text: str) -> tuple[list[list[int]], dict[int, int]]:
+        """The tokens of each pass, and each word's id by its place among them all."""
         # NFKC undoes a PDF's ligatures and full-width digits. The tokenizer refuses lone surrogates.
         text = " ".join(unicodedata.normalize("NFKC", text).split()).encode(errors="replace").decode()
         first = self._tokenizer.encode(text)
         windows = [first, *first.overflowing]
-        vectors = np.concatenate([self._run(window.ids) for window in windows])
-        whole = unit(vectors.mean(axis=0))
         ids = [token for window in windows for token in window.ids]
         surfaces = [text[start:end].strip() for window in windows for start, end in window.offsets]
         for at, surface in enumerate(surfaces):
             if ids[at] in self._unknown:
                 # What the model has no token for, such as most Chinese in an English model, matches only itself.
-                seed = zlib.crc32(surface.encode())
-                ids[at] = -1 - seed
-                vectors[at] = np.random.default_rng(seed).standard_normal(len(whole))
+                ids[at] = -1 - zlib.crc32(surface.encode())
         words = [at for at, surface in enumerate(surfaces) if _is_word(surface)] or [0]
-        return Encoded(whole, [ids[at] for at in words], unit(vectors[words]))
+        return [window.ids for window in windows], {at: ids[at] for at in words}
 
 
 def unit(vectors: Floats) -> Floats:

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from axon_nb import downloads, threads
 from axon_nb.errors import AxonError, ModelError, StoreError
+from axon_nb.evidence.context import table_head
 from axon_nb.records import Evidence, Passage, digest, text_of
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ FLOOR = 0.175  # docs/evidence.md shows what a higher or lower one costs
 
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx", "model.safetensors")
 _CHOSEN_WEIGHTS = {ENGLISH: ("onnx/model_quantized.onnx",), MULTILINGUAL: ("model.safetensors",)}
-_INDEX_FORMAT = 2  # raise it when encoder.py or indexing.py changes what an index holds
+_INDEX_FORMAT = 3  # raise it when encoder.py, indexing.py or context.table_head changes what an index holds
 _QUERIES = 256
 _LOOK_BACK = 5  # versions, for one that has been indexed
 _MEMORY = 256 * 2**20  # bytes of vectors kept at hand
@@ -198,7 +199,7 @@ class Finder:
     def _draft(self, part: Part) -> Draft:
         from axon_nb.evidence import cache, indexing
 
-        evidence = part.evidence
+        evidence, heads = part.evidence, self._heads(part)
         if self._version_of and len(part.spans) >= indexing.LONG:
             for version in reversed(range(max(1, evidence.version - _LOOK_BACK), evidence.version)):
                 with suppress(StoreError):  # it is another store's
@@ -206,8 +207,15 @@ class Finder:
                     key = self._key(earlier := Part(before, before.spans))
                     path = self._path(key, earlier)
                     if index := self._indexes.get(key) or (path and cache.load(path)):
-                        return indexing.Draft(part.texts, (earlier.texts, index))
-        return indexing.Draft(part.texts)
+                        return indexing.Draft(part.texts, heads, (earlier.texts, index))
+        return indexing.Draft(part.texts, heads)
+
+    def _heads(self, part: Part) -> list[frozenset[int]]:
+        """For each passage, the words of the table head that it stands under."""
+        heads = [tuple(table_head(Passage(part.evidence, *span))) for span in part.spans]
+        words = {line: self._model().words(line) for line in set(chain.from_iterable(heads))}
+        joined = {head: frozenset(token for line in head for token in words[line]) for head in set(heads)}
+        return [joined[head] for head in heads]
 
     def _key(self, part: Part) -> str:
         return f"{digest(text_of(part.evidence))}-{digest(f'{_INDEX_FORMAT} {self._model().identity} {part.spans}')}"

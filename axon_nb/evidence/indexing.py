@@ -58,10 +58,16 @@ def _narrow(sums: NDArray[np.int64]) -> NDArray[np.integer]:
 
 
 class Draft:
-    """An index in the making. `earlier` is another version's passages and index, which is used if it saves work."""
+    """An index in the making.
 
-    def __init__(self, texts: Sequence[str], earlier: tuple[Sequence[str], Index] | None = None) -> None:
-        self._texts = texts
+    `heads` has each passage's table head, as token ids. `earlier` is another version's passages and index, which is
+    used if it saves work.
+    """
+
+    def __init__(
+        self, texts: Sequence[str], heads: Sequence[frozenset[int]], earlier: tuple[Sequence[str], Index] | None = None
+    ) -> None:
+        self._texts, self._heads = texts, heads
         self._passages: dict[str, tuple[NDArray[np.float16], NDArray[np.int64]]] = {}
         self._sums: dict[int, NDArray[np.int64]] = {}
         self.wanted: Counted = list(Counter(texts).items())
@@ -87,12 +93,20 @@ class Draft:
         wholes, tokens = zip(*(self._passages[text] for text in self._texts), strict=True)
         ids, held = np.unique(np.concatenate(tokens), return_inverse=True)
         sums = np.array([self._sums[token] for token in ids.tolist()])
+        # A head that was cut short may end in a token that no passage has.
+        rows = {token: row for row, token in enumerate(ids.tolist())}
+        words = {head: sorted(rows[token] for token in head if token in rows) for head in dict.fromkeys(self._heads)}
+        heads = [head for head in words if words[head]]
+        numbers = {head: number for number, head in enumerate(heads)}
         return Index(
             np.array(wholes),
             unit(sums.astype(np.float32)).astype(np.float16),
             ids,
             held.astype(np.int32),
             np.cumsum([0, *map(len, tokens[:-1])], dtype=np.int64),
+            np.array([row for head in heads for row in words[head]], np.int32),
+            np.cumsum([0, *(len(words[head]) for head in heads)], dtype=np.int64)[:-1],
+            np.array([numbers.get(head, -1) for head in self._heads], np.int32),
             _narrow(sums) if len(wholes) >= LONG else np.zeros(0, np.int32),
         )
 

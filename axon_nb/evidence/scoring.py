@@ -19,6 +19,9 @@ class Index(NamedTuple):
     ids: NDArray[np.int64]  # each word's token id
     held: NDArray[np.int32]  # the words of each passage in turn, as rows of `words`
     starts: NDArray[np.int64]  # where each passage begins in `held`
+    heads: NDArray[np.int32]  # the words of each table head in turn, as rows of `words`
+    head_starts: NDArray[np.int64]  # where each head begins in `heads`
+    under: NDArray[np.int32]  # the head that each passage stands under, or -1
     sums: NDArray[
         np.integer
     ]  # of each word's vectors, from which an edited version starts; empty if that is not worth it
@@ -40,6 +43,10 @@ def score(index: Index, query: Encoded) -> Scores:
     counts = dict(zip(index.ids.tolist(), np.bincount(index.held).tolist(), strict=True))
     rarity = np.log((len(whole) + 1) / (np.array([counts.get(token, 0) for token in query.ids]) + 0.5))
     matches[:, 1:] = np.maximum(matches[:, 1:], _CARRIED * matches[:, :-1])
+    # A row such as "Total  16,525  15,134" leaves its subject, years and unit to the head of its table.
+    if (rows := index.under >= 0).any():
+        in_heads = np.maximum.reduceat(similar[:, index.heads], index.head_starts, axis=1)
+        matches[:, rows] = np.maximum(matches[:, rows], in_heads[:, index.under[rows]])
     fit = rarity @ matches / rarity.sum() + _WHOLE * whole
 
     # Fit cannot be compared between sources: it would punish a price list for saying "price" on every row.

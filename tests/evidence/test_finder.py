@@ -8,6 +8,7 @@ import pytest
 from axon_nb import Session, downloads
 from axon_nb.errors import AxonError, ModelError
 from axon_nb.evidence import Finder, indexing, split
+from axon_nb.evidence.context import table_head
 from axon_nb.evidence.encoder import Encoder
 from axon_nb.evidence.finder import Part
 from axon_nb.records import Evidence, Passage
@@ -84,6 +85,59 @@ def test_a_source_is_not_punished_for_being_all_about_the_query(finder):
     assert best.text == "item: zinc | price: 900"
 
 
+def printed(*rows):
+    return "\n".join("     ".join(row) for row in rows)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [printed, lambda *rows: "\n".join(" | ".join(row) for row in rows)],
+    ids=["printed", "with bars"],
+)
+@pytest.mark.parametrize(
+    ("query", "figure"),
+    [
+        ("zinc shipped from Chile in 2023", "412"),  # by its column head
+        ("zinc shipped from Chile in 2019", "733"),
+        ("zinc shipped from Norway in 2023", "268"),  # by its title
+        ("zinc returned in 2023", "19"),  # by its section
+    ],
+)
+def test_a_row_is_found_by_the_head_of_its_table(finder, table, query, figure):
+    def metals(zinc):
+        return ("Tin", "55", "56"), ("Lead", "57", "58"), ("Zinc", zinc, "60")
+
+    blocks = [
+        "Shipped from Chile",
+        table(("Tonnes", "2019", "2018"), *metals("733")),
+        "The quay was rebuilt.",
+        "Shipped from Chile",
+        table(("Tonnes", "2023", "2022"), *metals("412")),
+        "The office moved.",
+        "Shipped from Norway",
+        table(("Tonnes", "2023", "2022"), *metals("268")),
+        "A crane was bought.",
+        "Stocks",
+        table(("Tonnes", "2023", "2022"), ("Sold:",), *metals("84"), ("Returned:",), *metals("19")),
+        "The auditor was changed.",
+        "Zinc is shipped from several ports.",
+    ]
+    (best,) = finder.find(query, source("report", "\n\n".join(blocks)).passages, k=1)
+    assert best.text.replace("|", "").split() == ["Zinc", figure, "60"]
+
+
+def test_the_rows_of_a_table_of_words_do_not_lend_each_other_their_words(finder):
+    rows = zip(["tin", "zinc", "lead", "copper", "nickel"], ["Lima", "Oslo", "Cairo", "Perth", "Quito"], strict=True)
+    plan = source("plan", printed(("Material", "Origin"), *rows) + "\n\nOur tin is inspected on arrival.")
+    assert [table_head(passage) for passage in plan.passages] == [[], *[["Material     Origin"]] * 5, []]
+    assert finder.find("origin of lead", plan.passages)[0].text == "lead     Cairo"
+
+
+def test_a_head_that_is_cut_short_within_a_word_is_searched(finder):
+    text = f"# {'a ' * 247}zincography\n\n" + printed(("Tonnes", "2023"), ("Tin", "55"), ("Lead", "57"))
+    assert finder.find("lead in 2023", source("report", text).passages)[0].text == "Lead     57"
+
+
 def test_any_span_can_be_searched_to_its_end(finder):
     long = Evidence("notes", 0, "and so on, " * 150 + "a violin sonata")
     spans = [Passage(long, 0, 1650), Passage(long, 0, len(long.text))]
@@ -121,6 +175,18 @@ def test_the_cache_is_reused_mended_and_purged(finder, tmp_path):
     mender.find("price", source("derived", "The price is 840.", version=0).passages)
     Finder(cache=folder).forget(QUOTE)
     assert list(folder.iterdir()) == []
+
+
+def test_a_row_follows_an_edit_to_the_head_of_its_table(monkeypatch):
+    monkeypatch.setattr(indexing, "LONG", 2)
+
+    def report(first, second):
+        tables = [printed(("Tonnes", year), ("Tin", "55"), ("Zinc", n)) for year, n in ((first, "7"), (second, "8"))]
+        return "\n\nThe office moved.\n\n".join(tables)
+
+    with Session(":memory:") as s:
+        for years, row in ((("2023", "1998"), "Zinc     7"), (("1998", "2023"), "Zinc     8")):
+            assert s.evidence.find("zinc in 2023", s.evidence.add("report", report(*years)), k=1)[0].text == row
 
 
 @pytest.mark.parametrize("store", ["axon.duckdb", ":memory:"])
