@@ -157,7 +157,7 @@ class Evaluator(Calls):
 
     def _BoolOp(self, node: Any) -> Feed:
         first, *others = [part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
-        feed = self.value(first)
+        feed = self.value(first) | (self.value(others.pop(0)) if isinstance(node, ast.Compare) else NOTHING)
         for part in others:
             feed |= self.either(self.grounds(feed), partial(self.value, part), list)
         return feed

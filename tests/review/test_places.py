@@ -5,6 +5,7 @@ import re
 import pytest
 
 from axon_nb import AxonError, Reply, Session, agentic_function, tool
+from axon_nb.runtime.record import places
 from tests.support import Model, add, labels, steps
 
 READ = """
@@ -53,6 +54,23 @@ def test_a_correction_stays_with_its_source_in_a_loop(m, docs, step, value, expe
     assert done.latest.value == values(m, docs) == values(m, docs, model=other()) == [expected, 1680]
     assert values(m, [*add(m, c="The price is 840 euros."), *docs]) == [1680, expected, 1680]
     assert not m.judgments("needs_review")
+
+
+def test_a_correction_holds_in_a_run_that_another_source_decided_to_make(m, docs):
+    m.run("One", {"doc": docs[0]})
+    m.correct("Price", 1000)
+    if m.run("One", {"doc": docs[1]}).value > 0:
+        assert m.run("One", {"doc": docs[0]}, model=other()).value == 2000
+    assert m.runs()[-1].result in m.what_if("b").needs_review
+
+
+def test_a_correction_whose_scope_was_stored_with_what_decided_its_run_still_holds(m, docs, monkeypatch):
+    if m.run("One", {"doc": docs[1]}).value > 0:
+        done = m.run("One", {"doc": docs[0]})
+        with monkeypatch.context() as patch:
+            patch.setattr(places, "_grounds", lambda origin: set())
+            m.correct(done.judgments[0], 1000)
+        assert m.run("One", {"doc": docs[0]}, model=other()).value == 2000
 
 
 def test_a_correction_stays_with_its_source_across_runs_and_in_python(m, docs):

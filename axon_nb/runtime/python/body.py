@@ -30,6 +30,7 @@ from axon_nb.values import codec
 from axon_nb.values.traced import ASSUMED, NONE, Edges, Traced, assumed, source_edge
 
 _CODE = (FunctionType, ModuleType, type)
+_TOLD = "a flow"  # where a function has changed an object that Python holds
 FEW = 5  # more grounds than this become one junction, so edges grow linearly in a long loop
 
 
@@ -124,7 +125,10 @@ class Body(Roots):
             # The statement that asks for a repair defines no function, so it need not be gone through for one.
             is_code = variable is None or isinstance((variable[0].values or {}).get(variable[1]), _CODE)
             is_repair = bool(self._job.redo) and is_code and caller is self._job.caller
-            self._inherited[variable] = _outer(caller, variable, is_repair=is_repair)
+            feed = _outer(caller, variable, is_repair=is_repair)
+            if not self._function.agentic:  # so is what tools have kept, such as a count of their calls
+                feed = frozenset(strand for strand in feed if getattr(strand.what, "where", "") != _TOLD)
+            self._inherited[variable] = feed
         return self._inherited[variable]
 
     def everything(self) -> Feed:
@@ -250,6 +254,6 @@ class Body(Roots):
             own = {name for scope, name in (*memory.variables, *caller.context.variables) if scope.values is None}
             self.has_changed_a_local = caller.context.is_run and any(name in own for _, name in changed)
             if caller.name != self._function.called:  # a flow or a grid has called it, which Python does not see
-                stored = one(MADE, Slice(Log([self.event(self._seen())]), 0, 1))
+                stored = one(MADE, Slice(Log([self.event(self._seen())]), 0, 1, where=_TOLD))
                 for box in [s.what for variable in changed for s in _held(memory, variable) if type(s.what) is object]:
                     stores[box] = stores.get(box, NOTHING) | stored

@@ -12,7 +12,7 @@ from axon_nb.lineage.graph import UNKNOWN, is_source
 from axon_nb.lineage.slot import PLAIN, Slot, element
 from axon_nb.records import SOURCE, Edge, Role, digest, text_of
 from axon_nb.storage.ledger import Ledger
-from axon_nb.storage.payloads import judgments_in, sources_in
+from axon_nb.storage.payloads import Origin, judgments_in, sources_in
 from axon_nb.storage.rows import JudgmentRow, NodeRow, RunRow
 
 _DATA = (Role.CITED, Role.SHOWN, Role.ASSUMED)
@@ -21,7 +21,7 @@ _DATA = (Role.CITED, Role.SHOWN, Role.ASSUMED)
 class Arguments(NamedTuple):
     sources: tuple[str, ...]  # those that are a whole argument, and so what the run is about
     rest: str  # a digest of what is neither a source nor a judgment
-    choosers: frozenset[str] = frozenset()  # what Python may have chosen its sources by, which no step was shown
+    choosers: frozenset[str] = frozenset()  # what made Python run it, or choose its sources. No step was shown it.
 
 
 class Around(NamedTuple):
@@ -47,12 +47,16 @@ def arguments_of(ledger: Ledger, run: RunRow) -> Arguments:
         if isinstance(value, dict) and ("$evidence" in value or "$passage" in value)
     )
     plain = {key: value for key, value in rest.items() if not (isinstance(value, list) and not any(value))}
-    choosers: set[str] = set()
+    choosers, shown = _grounds(run.options.get("decided", Origin())), set[str]()
     for key, origin in run.options.get("origins", {}).items():
         parts = given[key] if isinstance(given.get(key), list) else [given.get(key)]
-        if all(isinstance(part, dict) and ("$evidence" in part or "$passage" in part) for part in parts):
-            choosers.update(judgments_in(origin), (SOURCE + name for name in sources_in(origin)))
-    return Arguments(sources, digest(json.dumps(plain, sort_keys=True)), frozenset(choosers))
+        is_sources = all(isinstance(part, dict) and ("$evidence" in part or "$passage" in part) for part in parts)
+        (choosers if is_sources else shown).update(_grounds(origin))
+    return Arguments(sources, digest(json.dumps(plain, sort_keys=True)), frozenset(choosers - shown))
+
+
+def _grounds(origin: Origin) -> set[str]:
+    return {*judgments_in(origin), *(SOURCE + name for name in sources_in(origin))}
 
 
 def around(ledger: Ledger, slot: str, arguments: Arguments, when: int | None = None) -> Around:

@@ -184,7 +184,11 @@ class Rulings:
         if not nearby:
             return None
         scope = places.scope_of(self._ledger, near, edges, self._arguments)
-        here = [v for v in nearby if scope == set(v.place["scope"]) and not self._lost_a_source(v)]
+        # In format 2, a verdict's scope took in the choosers too.
+        wide = self._arguments.choosers and places.scope_of(
+            self._ledger, near, edges, self._arguments._replace(choosers=frozenset())
+        )
+        here = [v for v in nearby if set(v.place["scope"]) in (scope, wide or scope) and not self._lost_a_source(v)]
         same = [
             v
             for v in here
