@@ -69,7 +69,7 @@ def test_a_correction_whose_scope_was_stored_with_what_decided_its_run_still_hol
         done = m.run("One", {"doc": docs[0]})
         with monkeypatch.context() as patch:
             patch.setattr(places, "_grounds", lambda origin: set())
-            m.correct(done.judgments[0], 1000)
+            m.correct(next(one for one in done.judgments if one.step == "Price"), 1000)
         assert m.run("One", {"doc": docs[0]}, model=other()).value == 2000
 
 
