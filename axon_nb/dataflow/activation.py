@@ -51,7 +51,8 @@ class Activation:
         steady = names.steady - rebound if isinstance(owner, ast.stmt) and node is owner else names.steady
         values = level.values_of(steady, owner) if node is owner or not inner else {}
         # Nothing is traced, so a new turn shows only in its variables, or in a step back.
-        is_same = inner and all(new is UNKNOWN or new is inner.values.get(name) for name, new in values.items())
+        pairs = [(new, inner.values.get(name, UNKNOWN)) for name, new in values.items()] if inner else []
+        is_same = all(new is old or new is UNKNOWN or old is UNKNOWN for new, old in pairs)
         if not (inner and is_same and (inner.go_to(statement) or node is not owner)):
             since = max(step.since, self.seen + 1) if node else 0
             inner = self.inner[frame, owner] = Activation(self.statement, names.body, step.root or step, since)
@@ -70,10 +71,8 @@ class Activation:
         e = self.evaluated(step)
         if direct := node and (e.visits.get((node, target)) or (is_named and e.visits.get((node, None)))):
             return direct
-        memory = e.copy()
-        if (
-            handed := e.visits.get((None, target))
-        ) and not e.is_partial:  # what it left out may have handed it over too
+        memory, handed = e.copy(), e.visits.get((None, target))
+        if handed and not e.is_partial:  # or what it has left out may have handed it over too
             memory.variables, memory.calls = merged(e.variables, handed.variables), handed.calls
             memory.control = handed.control
         elif step.node:

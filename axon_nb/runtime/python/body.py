@@ -17,7 +17,7 @@ from axon_nb.dataflow.names import Names
 from axon_nb.dataflow.outside import Statement
 from axon_nb.dataflow.roots import Roots
 from axon_nb.errors import Insufficient
-from axon_nb.records import Edge, Evidence, Passage
+from axon_nb.records import QUOTABLE, Edge
 from axon_nb.runtime.functions import RUNTIME, Function
 from axon_nb.runtime.python import grounds as kinds
 from axon_nb.runtime.python.grounds import Listings, Within
@@ -36,9 +36,7 @@ FEW = 5  # more grounds than this become one junction, so edges grow linearly in
 
 def _apart_from_evidence(traced: Traced) -> Edges:
     """Evidence is found again in the real value, so one source does not rest on the others that came with it."""
-    if type(traced.value) is str or not all(
-        isinstance(leaf, Evidence | Passage) for leaf in codec.leaves(traced.value)
-    ):
+    if not all(isinstance(leaf, QUOTABLE) for leaf in codec.leaves(traced.value)):
         return traced.edges
     return traced.edges - {source_edge(passage.evidence) for passage in codec.quoted(traced.value)}
 
