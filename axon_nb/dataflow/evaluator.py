@@ -3,7 +3,7 @@
 import ast
 import sys
 from collections.abc import Callable, Collection, Sequence
-from functools import partial
+from functools import partial, reduce
 from types import ModuleType
 from typing import Any
 
@@ -41,10 +41,12 @@ class Evaluator(Calls):
         handed = feeds.Slice(self.statement.handed, 0, len(self.statement.handed.events))
         return self.lasting(self.grounds(NOTHING.union(*self.read.values())) | self.outside() | one(MADE, handed))
 
-    def block(self, nodes: Sequence[Any]) -> None:
+    def block(self, nodes: Sequence[Any]) -> bool:
+        """Whether it ends its turn of a loop."""
         for node in nodes:
             self.value(node)
             self.exits += [dict(self.variables)] if self.catches else []  # a handler may find them as they are here
+        return bool(nodes) and isinstance(nodes[-1], ast.Continue | ast.Break)
 
     def value(self, node: Any) -> Feed:
         """Of an expression. A statement is gone through in the same way."""
@@ -143,10 +145,11 @@ class Evaluator(Calls):
         for branch in branches:
             self.variables = dict(before)
             with self.setting(control=self.control | decided):
-                found |= branch() or NOTHING
-            ends.append(self.variables)
-        for end in ends[:-1]:
-            self.variables = merged(self.variables, end)
+                result = branch()
+            if result is not True:  # or else what follows does not see its variables
+                found |= result or NOTHING
+                ends.append(self.variables)
+        self.variables = reduce(merged, ends or [self.variables])
         return found
 
     def _If(self, node: Any) -> Feed:
@@ -207,15 +210,17 @@ class Evaluator(Calls):
         raised = self.jumps.get(ast.Try, NOTHING)
         self.jumps[ast.Try] = raised if self.catches else around
 
-        def handle(handler: ast.ExceptHandler) -> None:
+        def handle(handler: ast.ExceptHandler) -> bool:
             self.variables = dict(halfway)
             self.join_exits(first)
             if handler.name:
                 self.bind(handler.name, self.computed(handler, raised))
-            self.block(handler.body)
+            return self.block(handler.body)
 
         self.either(raised, partial(self.block, getattr(node, "orelse", ())), *(partial(handle, h) for h in handlers))
-        self.block(getattr(node, "finalbody", ()))
+        if last := getattr(node, "finalbody", ()):
+            self.join_exits(first)
+            self.block(last)
 
     _TryStar = _Try
 
@@ -228,8 +233,9 @@ class Evaluator(Calls):
                 )
                 if item.optional_vars:
                     self.assign(item.optional_vars, feed)
-            is_try = any(called(item.context_expr) in ("suppress", "raises") for item in node.items)
-            return self._Try(node) if is_try else self.block(node.body)
+            if any(called(item.context_expr) in ("suppress", "raises") for item in node.items):
+                return self._Try(node)
+            self.block(node.body)
 
     _AsyncWith = _With
 

@@ -74,9 +74,10 @@ def take_grid(lab):
 
 
 def take_report(lab):
-    shutil.copytree(NOTEBOOKS / "weir-house", lab.root / "weir-house")
+    # In a folder of its own, since the first notebook's store has another brochure.
+    shutil.copytree(NOTEBOOKS / "weir-house", lab.root / "memo/weir-house")
     text = (NOTEBOOKS / "weir-house/memo.md").read_text("utf-8")
-    lab.create("memo.ipynb", "%load_ext axon_nb", f"%%axon report memo --over weir-house/sources\n{text}")
+    lab.create("memo/memo.ipynb", "%load_ext axon_nb", f"%%axon report memo --over weir-house/sources\n{text}")
     lab.run(0)
     lab.run(1)
     explorer = lab.explorer(1)

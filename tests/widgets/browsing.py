@@ -107,7 +107,8 @@ class Lab:
         self.page.wait_for_function(f"{PANEL}.sessionContext.session?.kernel?.connectionStatus === 'connected'")
 
     def cell(self, index):
-        return self.page.locator(".jp-NotebookPanel:not(.lm-mod-hidden) .jp-Cell").nth(index)
+        panel = self.page.evaluate(f"{PANEL}.id")  # the other notebooks' cells are in the page too
+        return self.page.locator(f"[id='{panel}'] .jp-Cell").nth(index)
 
     def run(self, index, wait=True):
         self.page.evaluate(
