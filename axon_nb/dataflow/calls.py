@@ -108,9 +108,9 @@ class Calls(Memory):
             if not (is_part or name in known.CHANGING):
                 return found
         if receiver & (feeds.OURS | feeds.SOURCES | feeds.RUNTIME):
-            return self._ours(receiver, name, call)
+            return found | self._ours(receiver, name, call)
         if top(receiver, CODE):
-            return self.call(self.attribute(call.node, receiver, name), call)
+            return found | self.call(self.attribute(call.node, receiver, name), call)
         plain = None if receiver >= FOREIGN else known.of_method(self, receiver, name, call)
         return found | (self.call(self.whole(receiver), call) if plain is None else plain)
 
