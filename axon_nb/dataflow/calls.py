@@ -37,8 +37,9 @@ class Calls(Memory):
 
     def __init__(self, before: Memory, step: Step) -> None:
         super().__init__(before.context, before.statement, before.scope, before)
-        self.step, self.control, self.returned = step, self.control, before.returned
-        self.logged, self.read = dict(step.logs.keys()), dict[str, Feed]()  # by name
+        self.step, self.returned = step, before.returned
+        self.logged = {node for node, _ in step.logs}
+        self.read: dict[str, Feed] = {}  # by name
         self.made, self.depths = {}, {}
         self.exits: list[dict[Any, Feed]] = []  # the variables, as they stood at each jump
         self.claimed: dict[Any, feeds.Log] = {}  # the logs that it has found the place of

@@ -14,9 +14,14 @@ from axon_nb.dataflow.names import called, is_drawn
 
 SCALARS = (str, int, float, bytes, complex, type(None), range, decimal.Decimal, datetime.date, datetime.timedelta)
 
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 # These packages compute a value from their arguments, change none of them, and keep nothing.
-_PLAIN = """axon_nb base64 collections copy dataclasses datetime decimal enum fractions hashlib math pydantic re
-    statistics string textwrap types typing unicodedata"""
+_PLAIN = _words("""axon_nb base64 collections copy dataclasses datetime decimal enum fractions hashlib math pydantic re
+    statistics string textwrap types typing unicodedata""")
 _GROUPS = {
     "scalar": """builtins str int float bool len abs round format repr ord chr hash isinstance any all hasattr,
         asyncio sleep, contextlib suppress, json dumps, time sleep time monotonic perf_counter""",
@@ -44,16 +49,16 @@ CHANGING |= {"update", "setdefault", "append", "extend"}
 _TO_TEXT = {name for name in dir(str) if "split" not in name and "partition" not in name}
 _READING = {"get", "keys", "copy", "most_common", "model_dump", "model_dump_json", "_asdict", "_replace"}
 _READING.update(*map(dir, (*SCALARS, tuple, frozenset, re.Pattern, re.Match, datetime.datetime)))
-_OF_TABLES = """all any astype copy count cumsum describe drop dropna fillna get groupby head idxmax idxmin isna
+_OF_TABLES = _words("""all any astype copy count cumsum describe drop dropna fillna get groupby head idxmax idxmin isna
     item items iterrows itertuples max mean median merge min nlargest notna nsmallest reset_index round set_index
-    sort_values std sum tail to_dict to_list tolist unique value_counts"""
+    sort_values std sum tail to_dict to_list tolist unique value_counts""") | _TO_TEXT - {"replace"}
 
 
 def rule_for(code: Any) -> str | None:
     """For a library's function, class or module."""
     name = getattr(code, "__name__", "")
     package = str(getattr(code, "__module__", name)).partition(".")[0].lstrip("_")
-    is_plain = package in _PLAIN.split() or (isinstance(code, type) and issubclass(code, BaseException))
+    is_plain = package in _PLAIN or (isinstance(code, type) and issubclass(code, BaseException))
     return _RULES.get((package, name), "plain" if is_plain else None)
 
 
@@ -94,15 +99,21 @@ def _mapped(e: Any, call: Call, over: Feed) -> Any:
 
 def of_function(e: Any, function: Any, call: Call) -> Any:
     """What the evaluator `e` makes of a call. None stands for other code."""
+    found = _by_rule(e, rule := rule_for(function), function, call)
+    if rule in ("enumerate", "zip", "reversed", "lazy") and isinstance(call.node.parent, ast.Assign | ast.Return):
+        return found | feeds.LAZY | e.new((call.node, "left"))  # a loop may leave part of it to the next
+    return found
+
+
+def _by_rule(e: Any, rule: str | None, function: Any, call: Call) -> Any:
     first, others, node = call.at(0), call._replace(arguments=call.arguments[1:]), call.node
-    rule = rule_for(function)
-    if rule in ("enumerate", "zip", "reversed", "lazy") and isinstance(node.parent, ast.Assign | ast.Return):
-        found = of_function(e, function, call._replace(node=node.func))  # a loop may leave part of it to the next
-        return found | feeds.LAZY | e.new(node)
     match rule:
         case "print" if "file" in dict(call.keywords) or e.managers >= feeds.FOREIGN or e.stored("stdout"):
             return None
-        case "scalar" | "print" | "range" if rule != "range" or list(map(called, getattr(node, "args", ()))) != ["len"]:
+        case "range" if list(map(called, getattr(node, "args", ()))) == ["len"]:
+            shape = e.shape_of(e.value(node.args[0].args[0]))
+            return inside(one(feeds.PLACE, shape) | LITERAL, ANY) | used_as(SHAPE, shape)
+        case "scalar" | "print" | "range":
             return e.scalar(_computed(e, call)) | CUT
         case "plain" | "lazy":
             return _computed(e, call) | CUT
@@ -114,9 +125,6 @@ def of_function(e: Any, function: Any, call: Call) -> Any:
         case "enumerate":
             place = one(feeds.PLACE, e.shape_of(first) | e.grounds(others.all())) | LITERAL
             return inside(place, ANY, 0) | inside(e.member(first), ANY, 1) | used_as(SHAPE, e.shape_of(first))
-        case "range":  # of a `len`
-            shape = e.shape_of(e.value(node.args[0].args[0]))
-            return inside(one(feeds.PLACE, shape) | LITERAL, ANY) | used_as(SHAPE, shape)
         case "zip":  # lists of one shape lose the same element
             shapes = {e.shape_of(over) for over in call.arguments}
             shape = e.whole(call.rest).union(*shapes)
@@ -165,7 +173,7 @@ def of_method(e: Any, receiver: Feed, name: str, call: Call) -> Any:
     if receiver >= feeds.OBJECT:
         if name in ("apply", "map") and top(first, CODE):
             return e.computed(call.node, receiver | _mapped(e, call, e.whole(receiver)))
-        is_known = name in {*_OF_TABLES.split(), *_TO_TEXT} - {"replace"} and "inplace" not in dict(call.keywords)
+        is_known = name in _OF_TABLES and "inplace" not in dict(call.keywords)
         return _computed(e, call, receiver) if is_known else None
     if name in ("append", "extend"):
         return e.extend(receiver, inside(first, ANY) if name == "append" else e.elements(first)) or LITERAL

@@ -206,11 +206,16 @@ def run_warnings(ledger: Ledger, names: Iterable[str]) -> Iterator[str]:
             yield f"This run used {shown(name)!r}, which is a copy of the withdrawn source {shown(original)!r}."
 
 
+def _allowed(ledger: Ledger) -> list[tuple[str, int, str]]:
+    """Each source and version that a screening allowed, with its policy."""
+    return [key for key, event in list(ledger.state.book.screenings.items()) if event.data["outcome"] == "accepted"]
+
+
 def require_unrefused(ledger: Ledger, given: Iterable[tuple[str, int]]) -> None:
     """A run reads a source's latest version, which a policy that allowed the given one may have refused."""
     state, given = ledger.state, set(given)
-    for (name, version, policy), event in list(state.book.screenings.items()):
-        if (name, version) in given and event.data["outcome"] == "accepted" and name not in state.withdrawn:
+    for name, version, policy in _allowed(ledger):
+        if (name, version) in given and name not in state.withdrawn:
             latest = state.book.screenings.get((name, state.versions[name], policy))
             if latest and latest.data["outcome"] == "rejected":
                 raise AxonError(
@@ -222,8 +227,7 @@ def require_unrefused(ledger: Ledger, given: Iterable[tuple[str, int]]) -> None:
 def _unscreened(ledger: Ledger, names: list[str]) -> list[tuple[str, str]]:
     """Each with the policy that allowed an earlier version of it, and has not seen the latest."""
     screenings, versions, used = ledger.state.book.screenings, ledger.state.versions, set(names)
-    accepted = [key for key, event in list(screenings.items()) if event.data["outcome"] == "accepted"]
-    allowed = {(name, policy) for name, _, policy in accepted}
+    allowed = {(name, policy) for name, _, policy in _allowed(ledger)}
     return sorted(
         (name, policy) for name, policy in allowed if name in used and (name, versions[name], policy) not in screenings
     )

@@ -201,13 +201,15 @@ def _made_by_python(engine: Engine, program: Program) -> list[str]:
 
 def _refuse_barred(engine: Engine, subjects: list[str], values: Mapping[str, Any], start: Start) -> None:
     """No model may get a refused revision, nor withdrawn text in a question or a source that Python made."""
-    if engine.ledger.state.book.screenings and not start.redo:
-        held = [passage.evidence for passage in codec.quoted(dict(values))]
-        require_unrefused(engine.ledger, [(one.name, one.version) for one in held])
-    if engine.ledger.state.made and engine.ledger.state.withdrawn and not start.redo:
-        given = [passage.evidence for passage in codec.quoted(dict(values))]
-        subjects = [*subjects, *(made.subject_of(one.name, one.version) for one in given)]
-        if said := made.outdated(engine.ledger, subjects, only_withdrawn=True):
+    ledger, state = engine.ledger, engine.ledger.state
+    may_be_outdated = bool(state.made and state.withdrawn)
+    if start.redo or not (state.book.screenings or may_be_outdated):
+        return
+    given = [(passage.evidence.name, passage.evidence.version) for passage in codec.quoted(dict(values))]
+    require_unrefused(ledger, given)
+    if may_be_outdated:
+        subjects = [*subjects, *(made.subject_of(*source) for source in given)]
+        if said := made.outdated(ledger, subjects, only_withdrawn=True):
             raise Insufficient(said)
 
 
