@@ -12,7 +12,7 @@ from axon_nb.dataflow import feeds, known
 from axon_nb.dataflow.context import is_users, loud, module
 from axon_nb.dataflow.feeds import CODE, FOREIGN, KIND, LITERAL, MADE, NOTHING, SOME, VERY, Call, Def, Feed, one, top
 from axon_nb.dataflow.memory import BEFORE, Memory, merged
-from axon_nb.dataflow.names import Names, called, is_drawn
+from axon_nb.dataflow.names import Names, called, is_drawn, is_used_up
 
 ADDING = ("add", "load")  # of sources. Their events only say which ones the code got.
 
@@ -93,7 +93,8 @@ class Calls(Memory):
             elif is_module and (callable(value := getattr(library, name, None)) or isinstance(value, ModuleType)):
                 found |= self.context.feed_of(value)
             else:
-                found |= one(CODE, type) if rule in ("plain", "scalar") and name not in known.CHANGING else FOREIGN
+                is_plain = rule in ("plain", "scalar") and (is_module or name in known.READING)
+                found |= one(CODE, type) if is_plain else FOREIGN
         return found if very or libraries else found | LITERAL
 
     def method(self, receiver: Feed, name: str, call: Call) -> Feed:
@@ -112,7 +113,9 @@ class Calls(Memory):
             return found | self._ours(receiver, name, call)
         if top(receiver, CODE):
             return found | self.call(self.attribute(call.node, receiver, name), call)
-        plain = None if receiver >= FOREIGN else known.of_method(self, receiver, name, call)
+        plain = (
+            None if receiver >= FOREIGN or known.has_other_code(call) else known.of_method(self, receiver, name, call)
+        )
         return found | (self.call(self.whole(receiver), call) if plain is None else plain)
 
     def call(self, callee: Feed, call: Call) -> Feed:
@@ -206,7 +209,7 @@ class Calls(Memory):
     def lazily(self, node: Any, code: Feed, work: Callable[..., Feed], *arguments: Any) -> Feed:
         """A generator is gone through where it is made. A later statement that draws from it has ambient events."""
         with self.setting(control=self.control | (NOTHING if is_drawn(node) else feeds.LAZY)):
-            return self.whole(work(*arguments) | code) | self.new((node, "left")) | feeds.LAZY | LITERAL
+            return self.computed(node, work(*arguments) | code) | (NOTHING if is_used_up(node) else FOREIGN)
 
     # Other code
 
@@ -251,10 +254,11 @@ class Calls(Memory):
         """
         self.visit(call)
         given = self.whole(callee | call.all()) | self.reads(call.node)
-        named = self.grounds(
-            [s for one in self.named_in(given) for s in self.might_read(one) if type(s.what) is not Def]
-        )
-        self.give(grounds := frozenset(strand for strand in given | named if strand.use == MADE))
+        named = [strand for variable in self.named_in(given) for strand in self.might_read(variable)]
+        if called(call.node).endswith(("exec", "eval", "_magic")):  # the text is code
+            given |= self.whole(named)
+        named = [strand for strand in named if type(strand.what) is not Def]
+        self.give(grounds := self.grounds(named).union(strand for strand in given if strand.use == MADE))
         given |= self.mentioned(list(filter(_may_change, feeds.functions_in(given))))
         functions = feeds.functions_in(given)  # what it changes rests on what they mention, but has no such methods
         kept = FOREIGN.union(feeds.Strand(SOME, Def("", f.node, f.scope, NOTHING, f.recorded)) for f in functions)
@@ -269,10 +273,9 @@ class Calls(Memory):
 
     def unreadable(self, call: Call) -> Feed:
         """Code without source, or a look at all the variables."""
-        named = self.named_in(call.all())
-        boxes = (s for variable in named for s in self.whole(self.held(variable)) if type(s.what) is object)
-        found = self.foreign(self.context.everything().union(self.context.listing(feeds.SOURCES), boxes), call)
-        self.variables |= {one: self.variables.get(one, BEFORE) | found for one in named if called(call.node) == "exec"}
+        found = self.foreign(self.context.everything() | self.context.listing(feeds.SOURCES), call)
+        for variable in self.named_in(call.all()) if called(call.node) == "exec" else ():
+            self.variables[variable] = self.variables.get(variable, BEFORE) | found
         return found
 
 

@@ -12,7 +12,7 @@ from axon_nb.dataflow.calls import Calls
 from axon_nb.dataflow.context import is_users, loud, module
 from axon_nb.dataflow.feeds import ANY, BOX, CUT, LITERAL, MADE, NOTHING, SHAPE, UNEVEN, Feed, inside, one, top, used_as
 from axon_nb.dataflow.memory import merged
-from axon_nb.dataflow.names import Names, bound_in, called, is_drawn, parsed
+from axon_nb.dataflow.names import LAZY_CALLS, Names, bound_in, called, is_drawn, parsed
 
 
 class Evaluator(Calls):
@@ -56,6 +56,8 @@ class Evaluator(Calls):
         feed: Feed = getattr(self, "_" + type(node).__name__, self._operation)(node) or LITERAL
         if node in self.logged and not isinstance(node, ast.stmt | ast.Attribute | ast.Call):
             feed |= self.reads(node)
+        if feed >= feeds.FOREIGN:  # any use may change it, as with an iterator or a `defaultdict`
+            self.give(feed - feeds.FOREIGN, lasting=False)
         if self.catches == "anything" and isinstance(node, ast.expr | ast.Assert):
             risks = self.grounds(s for s in feed if not s.at and (s.part or s.use == MADE or s in feeds.FOREIGN))
             self.jump(ast.Try, risks if isinstance(node, ast.Subscript) else feeds.unlisted(risks))
@@ -97,6 +99,7 @@ class Evaluator(Calls):
                 self.assign(element.value if isinstance(element, ast.Starred) else element, part)
         else:
             owner, key = self.value(target.value), getattr(target, "slice", ast.Constant(None))
+            feed |= self.whole(owner) if isinstance(key, ast.Slice) else NOTHING  # its members may move
             # Under a fixed key the last turn's store stands, unless each turn has an object of its own.
             turns = self.loops if type(_key(key)) is str and getattr(target.value, "id", "") not in self.targets else ()
             shape = NOTHING if type(_key(key)) is str else used_as(SHAPE, self.decided)
@@ -173,20 +176,16 @@ class Evaluator(Calls):
     _Assert = _Compare
 
     def _Match(self, node: ast.Match) -> None:
-        def cases(case: ast.match_case, *later: ast.match_case) -> None:
-            def otherwise() -> None:
-                self.variables = merged(self.variables, before)
-                return cases(*later) if later else None
-
-            before = dict(self.variables)
+        def tried(case: ast.match_case) -> Feed:
             for name in bound_in([case.pattern]):
                 self.bind(name, subject)
-            test = self.grounds(subject.union(*map(self._operation, [case, *ast.walk(case.pattern)])))
-            is_last = not case.guard and isinstance(case.pattern, ast.MatchAs) and not case.pattern.pattern
-            self.either(test, partial(self.block, case.body), *[otherwise] * (not is_last))
+            test = self.grounds(NOTHING.union(*map(self._operation, [case, *ast.walk(case.pattern)])))
+            return self.either(test, partial(self.block, case.body), list)
 
         subject = self.computed(node, self.value(node.subject))
-        cases(*node.cases)
+        with self.setting(control=self.control | self.grounds(subject)):
+            for case in node.cases:
+                self.control |= self.either(NOTHING, partial(tried, case), list)
 
     def _leave(self, node: Any) -> None:
         """What follows a jump happens only if the jump does not. A break also depends on which turn comes first."""
@@ -209,6 +208,7 @@ class Evaluator(Calls):
             self.block(node.body)
         raised = self.jumps.get(ast.Try, NOTHING)
         self.jumps[ast.Try] = raised if self.catches else around
+        raised |= self.grounds(NOTHING.union(*(self.value(one.type) for one in handlers if one.type)))
 
         def handle(handler: ast.ExceptHandler) -> bool:
             self.variables = dict(halfway)
@@ -226,14 +226,16 @@ class Evaluator(Calls):
 
     def _With(self, node: Any) -> None:
         with self.setting(managers=self.managers):
+            may_catch = False
             for item in node.items:
-                feed = self.value(item.context_expr)
-                self.managers |= feed & (feeds.POOL | feeds.FOREIGN) | (
-                    feeds.FOREIGN if feeds.functions_in(feed) else NOTHING
-                )
+                functions = feeds.functions_in(feed := self.value(item.context_expr))
+                self.managers |= feed & (feeds.POOL | feeds.FOREIGN) | (feeds.FOREIGN if functions else NOTHING)
                 if item.optional_vars:
                     self.assign(item.optional_vars, feed)
-            if any(called(item.context_expr) in ("suppress", "raises") for item in node.items):
+                is_plain = not any(strand.use == feeds.KIND for strand in feed)  # as `suppress` is
+                may_catch |= is_plain or called(item.context_expr) == "raises"
+                may_catch |= any(one.node and Names(one.node).may_catch for one in functions)
+            if may_catch:
                 return self._Try(node)
             self.block(node.body)
 
@@ -262,6 +264,9 @@ class Evaluator(Calls):
 
         def turn() -> Feed:
             before, first, members = dict(self.variables), len(self.exits), self.opened(over)
+            if called(getattr(node, "iter", None)) in LAZY_CALLS:  # it sees what earlier turns have stored
+                with self.setting(is_running=False):
+                    members |= self.value(node.iter)
             named = {strand for strand in members if strand.at and type(strand.at[0]) is str}  # it gets only the keys
             element = self.member(members - named) | (LITERAL if named else NOTHING)
             if not isinstance(node, ast.While):
@@ -281,10 +286,8 @@ class Evaluator(Calls):
 
         with self.setting(loops=(*self.loops, shape), targets=(*self.targets, *Names(node).steady)):
             found = self.repeat(turn)
-        if (over & (feeds.LAZY | feeds.FOREIGN) or feeds.functions_in(over)) and not isinstance(node.iter, ast.Call):
-            # It may be an iterator, in which a later loop finds what this one has left.
-            own = frozenset(s for s in over if s.use in (BOX, feeds.KIND)) if top(over, BOX) else over
-            self.change(own, self.grounds(self.decided | (found if self.control >= feeds.LAZY else NOTHING)), None)
+        if self.whole(over, mentions=False) >= feeds.FOREIGN:  # a later loop may find what this one has left
+            self.give(found if self.control >= feeds.LAZY else NOTHING, lasting=False)
         return found
 
     def _ListComp(self, node: Any) -> Feed:
@@ -354,7 +357,7 @@ class Evaluator(Calls):
             shape = self.shape_of(owner)
             listed = frozenset(s for s in shape if feeds.trust_of(s) == feeds.LISTED and not s.what.where)
             moved = feeds.trusted(listed, feeds.FIRM) if node.slice.lower else NOTHING
-            view = self.whole(owner) if owner >= feeds.OBJECT else NOTHING
+            view = self.whole(owner) if owner & (feeds.OBJECT | feeds.FOREIGN) else NOTHING
             return self.elements(owner) | self.new(node) | self.grounds(index) | shape | moved | view | CUT
         is_key = type(step) is str or _is_name(index, node.slice) or top(index, feeds.PLACE) == [self.shape_of(owner)]
         if is_key and self.catches != "anything":

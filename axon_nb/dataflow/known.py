@@ -10,7 +10,7 @@ from typing import Any
 
 from axon_nb.dataflow import feeds
 from axon_nb.dataflow.feeds import ANY, CODE, CUT, LITERAL, NOTHING, POOL, SHAPE, Call, Feed, inside, one, top, used_as
-from axon_nb.dataflow.names import called, is_drawn
+from axon_nb.dataflow.names import called, is_drawn, is_used_up
 
 SCALARS = (str, int, float, bytes, complex, type(None), range, decimal.Decimal, datetime.date, datetime.timedelta)
 
@@ -20,22 +20,22 @@ def _words(text: str) -> frozenset[str]:
 
 
 # These packages compute a value from their arguments, change none of them, and keep nothing.
-_PLAIN = _words("""axon_nb base64 collections copy dataclasses datetime decimal enum fractions hashlib math pydantic re
-    statistics string textwrap types typing unicodedata""")
+_PLAIN = _words("""axon_nb base64 copy dataclasses datetime decimal enum fractions math pydantic re statistics string
+    textwrap typing unicodedata""")
 _GROUPS = {
     "scalar": """builtins str int float bool len abs round format repr ord chr hash isinstance any all hasattr,
         asyncio sleep, contextlib suppress, json dumps, time sleep time monotonic perf_counter""",
     "plain": """builtins sum min max set frozenset dict bytes divmod pow type getattr object,
-        functools partial, json loads""",
+        collections Counter OrderedDict namedtuple, functools partial, json loads, types SimpleNamespace""",
     "lazy": "itertools chain product combinations batched pairwise",
     "list": "builtins list tuple, tqdm tqdm tqdm_asyncio tqdm_notebook",
-    "object": "numpy array mean median std sum, pandas DataFrame Series concat isna notna, pathlib Path PosixPath",
+    "object": "pandas DataFrame Series concat isna notna, pathlib Path PosixPath",
     "pool": "asyncio Semaphore Lock, concurrent ThreadPoolExecutor",
     "awaited": "asyncio run wait_for",
     "task": "asyncio create_task ensure_future",
     "same": "builtins staticmethod classmethod property, dataclasses dataclass",
     "recorded": "axon_nb agentic_function tool",
-    "unreadable": "builtins exec eval globals locals vars",
+    "unreadable": "builtins exec eval globals locals vars dir",
     "print": "builtins print, IPython display",
     "by name": """builtins sorted reversed enumerate zip range map filter super, asyncio gather to_thread,
         axon_nb Session, functools wraps, threading Thread""",
@@ -46,9 +46,10 @@ _RULES = {(package, name): name if rule == "by name" else rule for rule, package
 # Methods
 CHANGING = {"add", "appendleft", "sort", "reverse", "insert", "pop", "popitem", "popleft", "remove", "discard", "clear"}
 CHANGING |= {"update", "setdefault", "append", "extend"}
-_TO_TEXT = {name for name in dir(str) if "split" not in name and "partition" not in name}
-_READING = {"get", "keys", "copy", "most_common", "model_dump", "model_dump_json", "_asdict", "_replace"}
-_READING.update(*map(dir, (*SCALARS, tuple, frozenset, re.Pattern, re.Match, datetime.datetime)))
+_TO_TEXT = {name for name in dir(str) if name[0] != "_" and "split" not in name and "partition" not in name}
+_IMMUTABLE = (str, int, float, bytes, tuple, frozenset, re.Pattern, re.Match, datetime.datetime, datetime.timedelta)
+READING = {name for kind in _IMMUTABLE for name in dir(kind) if name[0] != "_"}
+READING |= _words("get keys values items fromkeys most_common quantize model_dump model_dump_json _asdict _replace")
 _OF_TABLES = _words("""all any astype copy count cumsum describe drop dropna fillna get groupby head idxmax idxmin isna
     item items iterrows itertuples max mean median merge min nlargest notna nsmallest reset_index round set_index
     sort_values std sum tail to_dict to_list tolist unique value_counts""") | _TO_TEXT - {"replace"}
@@ -69,19 +70,27 @@ def may_act_unseen(function: Any) -> bool:
     is_special = name.startswith("__") and not name.endswith(("init__", "call__"))
     if not (is_special or any("propert" in one or "setter" in one for one in map(ast.unparse, decorators))):
         return False
-    plain = {name for (_, name), rule in _RULES.items() if rule in ("scalar", "plain", "list", "sorted")} | _READING
+    plain = {name for (_, name), rule in _RULES.items() if rule in ("scalar", "plain", "list", "sorted")} | READING
     return any(
-        isinstance(node, ast.Global | ast.Nonlocal)
+        isinstance(node, ast.Global | ast.Nonlocal | ast.AugAssign)
         or (isinstance(node, ast.Call) and called(node) not in plain)
         or (isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load))
         for node in ast.walk(function)
     )
 
 
+def has_other_code(call: Call) -> bool:
+    """Among its arguments, such as a library's function or a method for a `key`."""
+    keys = [one.value for one in getattr(call.node, "keywords", ()) if one.arg == "key"]
+    if keys and getattr(keys[0], "attr", "") not in READING and not top(call.at(None, "key"), CODE):
+        return True
+    return any(type(code) is not feeds.Def and not rule_for(code) for code in top(call.all(), CODE))
+
+
 def _computed(e: Any, call: Call, more: Feed = NOTHING) -> Any:
     """A function among the arguments, such as a `key`, is called with the elements of the others."""
     functions = [code for code in top(call.all(), CODE) if type(code) is feeds.Def]
-    if called(call.node) in ("partial", "defaultdict") or not functions:
+    if called(call.node) == "partial" or not functions:
         return e.computed(call.node, call.all() | more)
     data = frozenset(strand for strand in call.all() | more if strand.what not in functions)
     return e.computed(call.node, data | e.callbacks(functions, call, e.whole(e.member(data))))
@@ -99,16 +108,11 @@ def _mapped(e: Any, call: Call, over: Feed) -> Any:
 
 def of_function(e: Any, function: Any, call: Call) -> Any:
     """What the evaluator `e` makes of a call. None stands for other code."""
-    found = _by_rule(e, rule := rule_for(function), function, call)
-    if rule in ("enumerate", "zip", "reversed", "lazy") and isinstance(call.node.parent, ast.Assign | ast.Return):
-        return found | feeds.LAZY | e.new((call.node, "left"))  # a loop may leave part of it to the next
-    return found
-
-
-def _by_rule(e: Any, rule: str | None, function: Any, call: Call) -> Any:
     first, others, node = call.at(0), call._replace(arguments=call.arguments[1:]), call.node
-    match rule:
-        case "print" if "file" in dict(call.keywords) or e.managers >= feeds.FOREIGN or e.stored("stdout"):
+    match rule := None if has_other_code(call) else rule_for(function):
+        case "enumerate" | "zip" | "reversed" | "lazy" if not is_used_up(node):
+            return None
+        case "print" if call.at(None, "file") or e.managers >= feeds.FOREIGN or e.stored("stdout"):
             return None
         case "range" if list(map(called, getattr(node, "args", ()))) == ["len"]:
             shape = e.shape_of(e.value(node.args[0].args[0]))
@@ -117,8 +121,8 @@ def _by_rule(e: Any, rule: str | None, function: Any, call: Call) -> Any:
             return e.scalar(_computed(e, call)) | CUT
         case "plain" | "lazy":
             return _computed(e, call) | CUT
-        case "object":
-            return e.scalar(call.all()) | e.new(node) | feeds.OBJECT
+        case "object" if call.arguments:  # an empty table gets its rows from whichever column comes first
+            return e.scalar(call.all()) | inside(e.whole(call.all()), ANY) | e.new(node) | feeds.OBJECT
         case "list" | "sorted" | "reversed":
             order = e.grounds(_computed(e, call)) | feeds.UNEVEN if rule == "sorted" else CUT
             return e.elements(first) | used_as(SHAPE, () if rule == "list" else order) | e.new(node)
@@ -154,8 +158,10 @@ def _by_rule(e: Any, rule: str | None, function: Any, call: Call) -> Any:
             return e.grounds(strand for strand in first if type(strand.what) is not feeds.Def).union(*marked)
         case "same" | "super":
             return first if rule == "same" else e.held(e.scope.variable("self")) or None
-        case "pool" | "Session":
-            return POOL if rule == "pool" else feeds.OURS
+        case "pool" if not feeds.functions_in(call.all()):
+            return POOL
+        case "Session":
+            return feeds.OURS
     return e.unreadable(call) if rule == "unreadable" else None
 
 
@@ -173,11 +179,11 @@ def of_method(e: Any, receiver: Feed, name: str, call: Call) -> Any:
     if receiver >= feeds.OBJECT:
         if name in ("apply", "map") and top(first, CODE):
             return e.computed(call.node, receiver | _mapped(e, call, e.whole(receiver)))
-        is_known = name in _OF_TABLES and "inplace" not in dict(call.keywords)
+        is_known = name in _OF_TABLES and not call.at(None, "inplace")
         return _computed(e, call, receiver) if is_known else None
     if name in ("append", "extend"):
         return e.extend(receiver, inside(first, ANY) if name == "append" else e.elements(first)) or LITERAL
-    if name in ("items", "values"):
+    if name in ("items", "values") and is_used_up(call.node):
         keys = e.member(frozenset(s for s in receiver if s.at[:1] in ((), (feeds.KEY,)))) | LITERAL
         values = e.member(frozenset(s for s in receiver if s.at[:1] != (feeds.KEY,)))
         member = inside(keys, 0) | inside(values, 1) if name == "items" else values
@@ -185,5 +191,5 @@ def of_method(e: Any, receiver: Feed, name: str, call: Call) -> Any:
     if name in CHANGING:
         e.change(receiver, (found := _computed(e, call, receiver) | CUT) | e.decided)
         return found
-    found = _computed(e, call, receiver) if name in _READING else None
+    found = _computed(e, call, receiver) if name in READING else None
     return e.scalar(found) if name in _TO_TEXT else found

@@ -9,6 +9,7 @@ from typing import Any
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 rebound: set[str] = set()  # the names that any function binds outside itself
 _DRAWING = ("list", "tuple", "set", "dict", "sorted", "sum", "min", "max", "join", "extend", "Counter")
+LAZY_CALLS = ("zip", "enumerate", "reversed", "map", "filter", "chain", "tqdm", "items", "values")
 
 
 @lru_cache(maxsize=1024)
@@ -61,27 +62,26 @@ def is_drawn(node: Any) -> bool:
     return isinstance(above, ast.Starred) or called(above) in _DRAWING
 
 
-def _mentioned(nodes: list[Any]) -> set[str]:
-    """By some `own_nodes`, apart from the variables of the comprehensions and functions among them."""
-    names = set()
-    for node in nodes:
-        if isinstance(node, ast.Name):
-            names |= set() if _is_comprehensions(node) else {node.id}
-        elif isinstance(node, Function):
-            names |= Names(node).free | _mentioned(list(own_nodes([node.args, *getattr(node, "decorator_list", ())])))
-        elif isinstance(node, ast.ClassDef):
-            names |= {one.id for one in ast.walk(node) if isinstance(one, ast.Name)}
-    return names
+def is_used_up(node: Any) -> bool:
+    """Whether an iterator or a view ends where it stands, so that no later code can draw from it."""
+    if called(above := node.parent) in LAZY_CALLS:
+        return is_used_up(above)
+    is_unpacked = all(isinstance(target, ast.Tuple) for target in getattr(above, "targets", [None]))
+    is_taken = called(above) in (*_DRAWING, "any", "all", "len", "DataFrame")
+    return is_unpacked or is_taken or isinstance(above, ast.For | ast.comprehension | ast.Starred | ast.Compare)
 
 
-def _is_comprehensions(name: Any) -> bool:
+def _is_free(name: Any, outermost: Any) -> bool:
+    """Whether no comprehension or function between them has a variable of that name."""
     node, passed = name, list[Any]()
-    while not isinstance(node, ast.stmt):
+    while node is not outermost:
         loops = getattr(node, "generators", None)
         if loops and loops[0].iter not in passed and name.id in bound_in(loop.target for loop in loops):
-            return True
+            return False
+        if isinstance(node, Function) and passed[-1] in Names(node).body and name.id in Names(node).own:
+            return False
         node, passed = node.parent, [*passed, node]
-    return False
+    return True
 
 
 @lru_cache(maxsize=16_384)
@@ -101,7 +101,10 @@ class Names:
         self.own = {*bound, *self.named, *self.starred} - self.outer
         self.steady = {*self.named, *bound_in([getattr(node, "target", given)])} - bound  # through a call or a turn
         self.yields = any(isinstance(one, ast.Yield | ast.YieldFrom) for one in inner)
-        self.free = _mentioned(inner) - self.own
+        named = [(one, part.parent) for part in self.body for one in ast.walk(part) if isinstance(one, ast.Name)]
+        self.free = {name.id for name, outermost in named if _is_free(name, outermost)} - self.own
         self.has_closures = any(isinstance(one, Function | ast.GeneratorExp | ast.ClassDef) for one in inner)
+        handles = self.yields and any(isinstance(one, ast.ExceptHandler) for one in inner)
+        self.may_catch = handles or getattr(node, "name", "").endswith("exit__")  # what is raised in a `with`
         self.is_method = isinstance(node.parent, ast.ClassDef)
         self.free |= {getattr(node.parent if self.is_method else node, "name", "")}  # it may have attributes

@@ -25,9 +25,10 @@ class Running(NamedTuple):
 
 
 def _magic(statement: Any) -> list[Any]:
-    """The name, line and cell of the magic that it calls, if any."""
+    """The name, line and cell of the cell magic that it calls, or of `%axon`. Other line magics are other code."""
     call: Any = getattr(statement, "value", None)
-    return [getattr(one, "value", "") for one in call.args] if called(call).endswith("_magic") and call.args else [""]
+    texts = [getattr(one, "value", "") for one in call.args] if called(call).endswith("_magic") else []
+    return texts if texts[2:] or texts[:1] == ["axon"] else [""]
 
 
 class World(Roots):
@@ -119,8 +120,8 @@ class Notebook:
             self.cell = Running(tree, (*self._ids, None)[0], label, digest(ast.dump(tree)), time.time_ns() // 1000)
         statement = next(found.sites(), stack.Site()).statement
         name, *texts = _magic(statement)
-        if name == "time" and texts[1:]:  # it compiles its cell without keeping the lines
-            lines = self.shell.transform_cell(texts[1]).splitlines(keepends=True)
+        if name == "time":  # it compiles its cell without keeping the lines
+            lines = self.shell.transform_cell(texts[-1]).splitlines(keepends=True)
             linecache.cache.update({file: (0, None, lines, file) for file in TIMED})
         with lock:
             for world in worlds:

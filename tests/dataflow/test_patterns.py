@@ -26,6 +26,8 @@ OUTSIDE = {"file", "string buffer", "cached", "reduced", "a list that a library 
 # So does a list's method that is called under another name.
 OUTSIDE |= {"a list's own method as the callback", "a list's own method, read afterwards"}
 OUTSIDE |= {"a pop under another name", "a clear that is handed to a helper"}
+# So do a `defaultdict`, and an iterator that is kept or handed on.
+OUTSIDE |= {"grouped", "a generator expression that a helper draws from", "a map that a helper draws from"}
 # And so does a function that calls itself, which counts as other code.
 OUTSIDE |= {"a recursive helper", "a function that hands itself to a pool"}
 OUTSIDE |= {"a helper that spreads work over a pool, inside itself"}
