@@ -150,7 +150,7 @@ def _coarsely(before: Memory, step: Step) -> Evaluator:
     e = Evaluator(before, step)
     names = [node for node in ast.walk(step.node) if isinstance(node, ast.Name)]
     handed = e.lasting(one(MADE, feeds.Slice(e.statement.handed)))
-    held = [e.whole(e.held(e.scope.variable(name)), mentions=False) for name in {node.id for node in names}]
+    held = [e.whole(e.might_read(e.scope.variable(name)), mentions=False) for name in {node.id for node in names}]
     e.foreign(handed.union(*filter(feeds.functions_in, held)), feeds.Call(None))
     own = Evaluator(e, step)
     own.is_spent, own.is_partial, own.limit = True, True, 10 * own.limit

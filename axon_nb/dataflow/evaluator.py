@@ -280,7 +280,7 @@ class Evaluator(Calls):
             self.join_exits(first)
             # What a variable ends as depends on which turns there were.
             for variable, feed in self.variables.items():
-                if shape and feed != before.get(variable) and self.depths.get(variable[0], 0) < len(self.loops):
+                if shape and feed is not before.get(variable) and self.depths.get(variable[0], 0) < len(self.loops):
                     self.variables[variable] = feed | shape | CUT
             return found
 
@@ -318,6 +318,13 @@ class Evaluator(Calls):
     _SetComp = _DictComp = _ListComp
 
     def _GeneratorExp(self, node: Any) -> Feed:
+        def tried() -> Feed:  # each element decides whether the next is made
+            self.control |= feeds.unlisted(self.grounds(found := self._ListComp(node)))
+            return found
+
+        if called(node.parent) in ("any", "all", "next"):
+            with self.setting(control=self.control):
+                return self.repeat(tried)
         function = one(feeds.CODE, feeds.Def("<genexpr>", node, self.scope))
         return self._ListComp(node) if is_drawn(node) else self.lazily(node, function, self._ListComp, node)
 

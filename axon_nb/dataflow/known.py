@@ -25,7 +25,7 @@ _PLAIN = _words("""axon_nb base64 copy dataclasses datetime decimal enum fractio
 _GROUPS = {
     "scalar": """builtins str int float bool len abs round format repr ord chr hash isinstance any all hasattr,
         asyncio sleep, contextlib suppress, json dumps, time sleep time monotonic perf_counter""",
-    "plain": """builtins sum min max set frozenset dict bytes divmod pow type getattr object,
+    "plain": """builtins sum min max next set frozenset dict bytes divmod pow type getattr object,
         collections Counter OrderedDict namedtuple, functools partial, json loads, types SimpleNamespace""",
     "lazy": "itertools chain product combinations batched pairwise",
     "list": "builtins list tuple, tqdm tqdm tqdm_asyncio tqdm_notebook",

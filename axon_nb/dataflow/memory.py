@@ -167,13 +167,13 @@ class Memory:
         return found
 
     def might_read(self, variable: Variable) -> Feed:
-        """It is a guess if a later statement has bound it, since a fresh run would not have that yet."""
-        writer = (
-            self.context.writers.get(variable[1]) if variable[0].values and variable not in self.variables else None
-        )
-        if writer and writer.cell and not self.statement.follows(writer):
-            return feeds.trusted(self.held(variable), feeds.GUESSED)
-        return self.held(variable)
+        """It is a guess if this statement or a later one has bound it, since a fresh run would not have that yet."""
+        feed, writer = self.held(variable), self.context.writers.get(variable[1]) if variable[0].values else None
+        if variable in self.variables or not (writer and writer.cell) or self.statement.follows(writer):
+            return feed
+        if writer.key == self.statement.key:  # the objects of its last run are replaced too
+            feed = frozenset(s for s in self.whole(feed, mentions=False) if type(s.what) is not object)
+        return feeds.trusted(feed, feeds.GUESSED)
 
     def grounds(self, feed: Iterable[Strand]) -> Feed:
         return frozenset(strand for strand in self.whole(feed) if strand.use == MADE) if feed else NOTHING

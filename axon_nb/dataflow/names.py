@@ -67,7 +67,7 @@ def is_used_up(node: Any) -> bool:
     if called(above := node.parent) in LAZY_CALLS:
         return is_used_up(above)
     is_unpacked = all(isinstance(target, ast.Tuple) for target in getattr(above, "targets", [None]))
-    is_taken = called(above) in (*_DRAWING, "any", "all", "len", "DataFrame")
+    is_taken = called(above) in (*_DRAWING, "any", "all", "next", "len", "DataFrame")
     return is_unpacked or is_taken or isinstance(above, ast.For | ast.comprehension | ast.Starred | ast.Compare)
 
 

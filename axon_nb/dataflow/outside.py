@@ -27,6 +27,11 @@ class Statement:
     text: str = ""
     handed: Log = field(default_factory=Log)  # all that Python got while it ran
 
+    @property
+    def key(self) -> tuple[Cell | None, str]:
+        """The same in each of its runs."""
+        return self.cell, self.text
+
     def follows(self, other: "Statement") -> bool:
         """Whether a fresh run would have been through that statement by now."""
         if not (other.cell and self.cell) or other.text not in other.cell.statements:
@@ -44,14 +49,14 @@ class Store:
         self._last: dict[tuple[Cell | None, str], tuple[Feed, Statement]] = {}
 
     def leave(self, statement: Statement, feed: Feed, *, failed: bool = False) -> None:
-        earlier, run = self._last.get((statement.cell, statement.text), (NOTHING, statement))
+        earlier, run = self._last.get(statement.key, (NOTHING, statement))
         if run is not statement and statement.cell and not failed:
             # One that has no result to give this time may have kept its old file.
             kept = NOTHING if any(map(is_result, feed)) else frozenset(filter(is_result, earlier))
             earlier, self._replaced = kept, self._replaced | trusted(earlier - kept, GUESSED)
             run = run if kept else statement
-        if earlier or feed or (statement.cell, statement.text) in self._last:
-            self._last[statement.cell, statement.text] = (earlier | feed, run)
+        if earlier or feed or statement.key in self._last:
+            self._last[statement.key] = (earlier | feed, run)
 
     def read(self, reader: Statement) -> Feed:
         guess = GUESSED if reader.cell else ASSUMED

@@ -74,7 +74,7 @@ class Roots(Context):
         for (scope, name), feed in e.variables.items():
             if rebound is not None and scope is e.scope and scope.values and name in scope.values:
                 last = self.writers.get(name)
-                if last and (last.cell, last.text) == (statement.cell, statement.text) and not failed:
+                if last and last.key == statement.key and not failed:
                     # It may have bound the same object again, and then what it left before is replaced.
                     self.variables[scope, name] = feeds.trusted(self.held((scope, name)), feeds.GUESSED)
                 e.variables[scope, name] = feed - BEFORE if name in rebound else feed.union(BEFORE if failed else ())
@@ -87,7 +87,7 @@ class Roots(Context):
         for box, feed in stores.items():
             kept = self.stores.get(box, NOTHING)
             if statement.cell and isinstance(root.step.node, ast.Assign) and not failed:  # as `df["price"] = ...`
-                key = (statement.cell, statement.text, box)
+                key = (statement.key, box)
                 kept -= self.stores.get(key, NOTHING)
                 self.stores[key] = frozenset(s for s in feed - kept if s.at and type(s.at[0]) is str)
             self.stores[box] = kept | feed

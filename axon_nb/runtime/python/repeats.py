@@ -38,6 +38,16 @@ def places_of(ledger: Ledger, origins: Iterable[Origin]) -> dict[str, bool]:
     return places
 
 
+def _uses(options: RunOptions) -> set[tuple[str, str, str]]:
+    """Where and how each ground counts. With other uses a call makes other judgments, which replace nothing."""
+    found = set()
+    for where, origin in (*options.get("origins", {}).items(), ("", options.get("decided", Origin()))):
+        found |= {(where, "value", id) for id in judgments_in({**origin, "present": []})}
+        found |= {(where, "present", id) for id in origin.get("present", ())}
+        found |= {(where, "source", name) for name in sources_in(origin)}
+    return found
+
+
 def _is_one_result(origin: Origin) -> bool:
     return origin.keys() <= {"things", "gathered"} and not origin["things"][0][0]
 
@@ -104,8 +114,10 @@ class Repeats:
                 continue
             rest = without(decided, {one for one in judgments_in(decided) if id in ledger.graph.runs[one]})
             origins = [*options.get("origins", {}).values(), rest]
-            before = places_of(ledger, origins_in(run.options)[:-1])
-            if places_of(ledger, origins).keys() == before.keys() and not self._feeds(run, origins):
+            before = origins_in(run.options)[:-1]
+            is_renewed = self._is_behind(run) and places_of(ledger, origins).keys() == places_of(ledger, before).keys()
+            is_same = _uses({**options, "decided": rest}) == _uses(run.options)
+            if (is_renewed or is_same) and not self._feeds(run, origins):
                 return run, rest
         return None
 
@@ -117,7 +129,11 @@ class Repeats:
         decided = call.options.get("decided", Origin())
         vague = decided if decided.get("unknown") and not judgments_in(decided) else None
         is_plain = all("things" in one and _is_one_result(one) for one in origins if one and one is not vague)
-        exact = [place_of(self._ledger, id) for origin in origins for id in judgments_in(origin)]
+        exact = [
+            place_of(self._ledger, id) + ("" if where and use == "value" else f" {where} {use}")
+            for where, use, id in _uses(call.options)
+            if use != "source"
+        ]
         own = call.plain_key if is_plain else digest(call.plain_key + "".join(sorted({*places, *exact})))
         with self._claiming:
             earlier = self._active(call.plain_key)
@@ -162,7 +178,7 @@ class Repeats:
                 continue
             # With more grounds than before, another cell's call is another call, and a variable may hold its result.
             is_own = cell is not None and run.options.get("cell") == cell.digest
-            is_again = bool(places) and (before.keys() == places.keys() or is_own)
+            is_again = bool(places) and (is_own or _uses(run.options) == _uses(call.options))
             if (is_again or self._is_behind(run)) and not self._feeds(run, origins_in(call.options)):
                 return run.key
         return None
