@@ -142,6 +142,8 @@ class Calls(Memory):
 
     def function(self, function: Def, call: Call) -> Feed:
         node, call = function.node, function.waiting or call
+        if given := function.given:
+            return self.function(function._replace(given=None), given.and_then(call))
         if node and Names(node).yields and not call.is_handed:
             return self.lazily(call.node, one(CODE, function) | call.all(), self.hand_over, one(CODE, function), call)
         if type(node) is ast.AsyncFunctionDef and not (call.is_handed or type(call.node.parent) is ast.Await):

@@ -101,6 +101,8 @@ class Context:
                 if kind is DATA or kind is OBJECT:
                     found |= one(feeds.SOME, self.boxes.setdefault(id(part), (part, box))[1])
                     queue += gc.get_referents(part) if isinstance(part, _HOLDERS) or is_users(type(part)) else ()
+        if type(value) in _HOLDERS and not any(map(self.kind_of, gc.get_referents(value))):  # no member holds it
+            return frozenset(s._replace(use=feeds.BOX) if s.use == feeds.SOME else s for s in found)
         return frozenset(found)
 
 

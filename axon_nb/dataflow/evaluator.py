@@ -176,16 +176,20 @@ class Evaluator(Calls):
     _Assert = _Compare
 
     def _Match(self, node: ast.Match) -> None:
-        def tried(case: ast.match_case) -> Feed:
+        def cases(case: ast.match_case, *later: ast.match_case) -> None:
+            def otherwise() -> None:
+                self.variables = merged(self.variables, before)
+                return cases(*later) if later else None
+
+            before = dict(self.variables)
             for name in bound_in([case.pattern]):
                 self.bind(name, subject)
-            test = self.grounds(NOTHING.union(*map(self._operation, [case, *ast.walk(case.pattern)])))
-            return self.either(test, partial(self.block, case.body), list)
+            test = self.grounds(subject.union(*map(self._operation, [case, *ast.walk(case.pattern)])))
+            is_last = not case.guard and isinstance(case.pattern, ast.MatchAs) and not case.pattern.pattern
+            self.either(test, partial(self.block, case.body), *[otherwise] * (not is_last))
 
         subject = self.computed(node, self.value(node.subject))
-        with self.setting(control=self.control | self.grounds(subject)):
-            for case in node.cases:
-                self.control |= self.either(NOTHING, partial(tried, case), list)
+        cases(*node.cases)
 
     def _leave(self, node: Any) -> None:
         """What follows a jump happens only if the jump does not. A break also depends on which turn comes first."""

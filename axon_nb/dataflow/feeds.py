@@ -93,6 +93,7 @@ class Def(NamedTuple):
     scope: Scope
     defaults: Feed = frozenset()
     recorded: str = ""  # the decorator of ours that it has
+    given: Call | None = None  # the arguments that a `partial` has settled
     waiting: Call | None = None  # it is a coroutine, which makes this call when it is awaited
 
 
@@ -105,6 +106,9 @@ class Call(NamedTuple):
 
     def all(self) -> Feed:
         return self.rest.union(*self.arguments, *dict(self.keywords).values())
+
+    def and_then(self, later: Call) -> Call:
+        return later._replace(arguments=self.arguments + later.arguments, keywords=self.keywords + later.keywords)
 
     def at(self, position: int | None, keyword: str = "") -> Feed:
         is_given = position is not None and position < len(self.arguments)

@@ -26,8 +26,8 @@ _GROUPS = {
     "scalar": """builtins str int float bool len abs round format repr ord chr hash isinstance any all hasattr,
         asyncio sleep, contextlib suppress, json dumps, time sleep time monotonic perf_counter""",
     "plain": """builtins sum min max next set frozenset dict bytes divmod pow type getattr object,
-        collections Counter OrderedDict namedtuple, functools partial, json loads, types SimpleNamespace""",
-    "lazy": "itertools chain product combinations batched pairwise",
+        collections Counter OrderedDict namedtuple, json loads, types SimpleNamespace""",
+    "lazy": "itertools chain combinations batched pairwise",
     "list": "builtins list tuple, tqdm tqdm tqdm_asyncio tqdm_notebook",
     "object": "pandas DataFrame Series concat isna notna, pathlib Path PosixPath",
     "pool": "asyncio Semaphore Lock, concurrent ThreadPoolExecutor",
@@ -38,7 +38,7 @@ _GROUPS = {
     "unreadable": "builtins exec eval globals locals vars dir",
     "print": "builtins print, IPython display",
     "by name": """builtins sorted reversed enumerate zip range map filter super, asyncio gather to_thread,
-        axon_nb Session, functools wraps, threading Thread""",
+        axon_nb Session, functools partial wraps, itertools product, threading Thread""",
 }
 _LINES = [(rule, *group.split()) for rule, groups in _GROUPS.items() for group in groups.split(",")]
 _RULES = {(package, name): name if rule == "by name" else rule for rule, package, *names in _LINES for name in names}
@@ -90,7 +90,7 @@ def has_other_code(call: Call) -> bool:
 def _computed(e: Any, call: Call, more: Feed = NOTHING) -> Any:
     """A function among the arguments, such as a `key`, is called with the elements of the others."""
     functions = [code for code in top(call.all(), CODE) if type(code) is feeds.Def]
-    if called(call.node) == "partial" or not functions:
+    if not functions:
         return e.computed(call.node, call.all() | more)
     data = frozenset(strand for strand in call.all() | more if strand.what not in functions)
     return e.computed(call.node, data | e.callbacks(functions, call, e.whole(e.member(data))))
@@ -110,7 +110,7 @@ def of_function(e: Any, function: Any, call: Call) -> Any:
     """What the evaluator `e` makes of a call. None stands for other code."""
     first, others, node = call.at(0), call._replace(arguments=call.arguments[1:]), call.node
     match rule := None if has_other_code(call) else rule_for(function):
-        case "enumerate" | "zip" | "reversed" | "lazy" if not is_used_up(node):
+        case "enumerate" | "zip" | "product" | "reversed" | "lazy" if not is_used_up(node):
             return None
         case "print" if call.at(None, "file") or e.managers >= feeds.FOREIGN or e.stored("stdout"):
             return None
@@ -129,11 +129,14 @@ def of_function(e: Any, function: Any, call: Call) -> Any:
         case "enumerate":
             place = one(feeds.PLACE, e.shape_of(first) | e.grounds(others.all())) | LITERAL
             return inside(place, ANY, 0) | inside(e.member(first), ANY, 1) | used_as(SHAPE, e.shape_of(first))
-        case "zip":  # lists of one shape lose the same element
+        case "zip" | "product" if rule == "zip" or not call.keywords:
             shapes = {e.shape_of(over) for over in call.arguments}
             shape = e.whole(call.rest).union(*shapes)
-            in_step = len(shapes) == 1 and not call.rest and shape.isdisjoint(CUT | used_as(feeds.MADE, feeds.UNEVEN))
             pairs = NOTHING.union(*(inside(e.member(over), ANY, n) for n, over in enumerate(call.arguments)))
+            if rule == "product" and not call.rest:
+                return pairs | used_as(SHAPE, shape) | feeds.UNEVEN
+            # Lists of one shape lose the same element.
+            in_step = len(shapes) == 1 and not call.rest and shape.isdisjoint(CUT | used_as(feeds.MADE, feeds.UNEVEN))
             return pairs | (used_as(SHAPE, shape) if in_step else shape | CUT)
         case "map" if is_drawn(node):
             return _mapped(e, call, others.all())
@@ -156,6 +159,11 @@ def of_function(e: Any, function: Any, call: Call) -> Any:
         case "recorded":
             marked = [one(CODE, each._replace(recorded=function.__name__)) for each in feeds.functions_in(first)]
             return e.grounds(strand for strand in first if type(strand.what) is not feeds.Def).union(*marked)
+        case "partial":
+            [(use, what, at, _), *more] = first or LITERAL
+            if more or at or call.rest or use != CODE or type(what) is not feeds.Def or what.given:
+                return e.computed(node, call.all())
+            return one(CODE, what._replace(given=others, defaults=what.defaults | e.whole(others.all())))
         case "same" | "super":
             return first if rule == "same" else e.held(e.scope.variable("self")) or None
         case "pool" if not feeds.functions_in(call.all()):

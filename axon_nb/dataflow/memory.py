@@ -76,7 +76,7 @@ class Memory:
     def held(self, variable: Variable) -> Feed:
         if (feed := self.variables.get(variable)) is None:
             return self.context.held(variable)
-        return feed - BEFORE | self.context.held(variable) if feed >= BEFORE else feed
+        return feed - BEFORE | self._earlier(variable) if feed >= BEFORE else feed
 
     def bind(self, name: str, feed: Feed) -> None:
         scope, _ = variable = self.scope.variable(name)
@@ -167,9 +167,12 @@ class Memory:
         return found
 
     def might_read(self, variable: Variable) -> Feed:
+        return self.held(variable) if variable in self.variables else self._earlier(variable)
+
+    def _earlier(self, variable: Variable) -> Feed:
         """It is a guess if this statement or a later one has bound it, since a fresh run would not have that yet."""
-        feed, writer = self.held(variable), self.context.writers.get(variable[1]) if variable[0].values else None
-        if variable in self.variables or not (writer and writer.cell) or self.statement.follows(writer):
+        feed, writer = self.context.held(variable), variable[0].values and self.context.writers.get(variable[1])
+        if not (writer and writer.cell) or self.statement.follows(writer):
             return feed
         if writer.key == self.statement.key:  # the objects of its last run are replaced too
             feed = frozenset(s for s in self.whole(feed, mentions=False) if type(s.what) is not object)

@@ -72,15 +72,19 @@ class Roots(Context):
         root.go_to(None)
         e = root.evaluated(root.step)
         for (scope, name), feed in e.variables.items():
-            if rebound is not None and scope is e.scope and scope.values and name in scope.values:
-                last = self.writers.get(name)
+            values = scope.values if rebound is not None and scope is e.scope else None
+            is_global = values is not None and name in values
+            earlier = self.held((scope, name)) if feed >= BEFORE or (failed and is_global) else NOTHING
+            if values and is_global:
+                last, self.writers[name] = self.writers.get(name), statement
                 if last and last.key == statement.key and not failed:
                     # It may have bound the same object again, and then what it left before is replaced.
-                    self.variables[scope, name] = feeds.trusted(self.held((scope, name)), feeds.GUESSED)
-                e.variables[scope, name] = feed - BEFORE if name in rebound else feed.union(BEFORE if failed else ())
-                e.variables[scope, name] = self._as_it_is(e, e.held((scope, name)), scope.values[name])
-                self.writers[name] = statement
-            self.variables[scope, name] = so_far(e.held((scope, name)))
+                    earlier = feeds.trusted(earlier, feeds.GUESSED)
+                earlier = NOTHING if name in (rebound or ()) else earlier
+            feed = feed - BEFORE | earlier
+            self.variables[scope, name] = so_far(
+                self._as_it_is(e, feed, values[name]) if values and is_global else feed
+            )
         stores = {box: so_far(feed) for box, feed in e.stores.items()}
         self.wrote |= any(map(is_result, stores.pop(WRITTEN, NOTHING)))
         self.outside.leave(statement, stores.pop(OUTSIDE, NOTHING), failed=failed)
