@@ -31,7 +31,9 @@ class Caller:
             if first and not first.is_part and (is_root or (first.name == "<module>" and not below)):
                 above, self.is_rooted = context.root_for(first), not below
             # A thread or a task belongs to the statement that is running.
-            if above.frame and (site := stack.source_of(above.frame.f_code).site(above.frame.f_lasti)).node:
+            if self.is_rooted:
+                above.go_to(self.levels[0].statement)
+            elif above.frame and (site := stack.source_of(above.frame.f_code).site(above.frame.f_lasti)).node:
                 above.go_to(site.statement)
             self.statement, self.steps = above.statement, {above: above.step}  # by activation, the outermost first
             for level in self.levels:

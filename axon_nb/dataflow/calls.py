@@ -22,10 +22,11 @@ class Step:
 
     evaluated: Any = None
 
-    def __init__(self, node: Any, root: "Step | None" = None, since: int = 0) -> None:
+    def __init__(self, node: Any, root: "Step | None" = None, since: int = 0, logs: Any = None) -> None:
         """The logs of `root`, the outermost step, have the events of other threads and tasks too: its own `since`."""
         self.node, self.root, self.since = node, root, since
-        self.logs: dict[Any, feeds.Log] = defaultdict(feeds.Log)  # by node, and the name of the function or attribute
+        # By node, and the name of the function or attribute
+        self.logs: dict[Any, feeds.Log] = defaultdict(feeds.Log) if logs is None else logs
 
 
 class Calls(Memory):
@@ -37,7 +38,8 @@ class Calls(Memory):
 
     def __init__(self, before: Memory, step: Step) -> None:
         super().__init__(before.context, before.statement, before.scope, before)
-        self.step, self.returned = step, before.returned
+        self.step = Step(step.node, step.root, step.since, step.logs)  # a copy, or each would keep the other alive
+        self.returned = before.returned
         self.logged = {node for node, _ in step.logs}
         self.read: dict[str, Feed] = {}  # by name
         self.made, self.depths = {}, {}

@@ -114,7 +114,7 @@ def _code(value: Any) -> Feed:
     if type(value) is FunctionType and not is_library(value.__code__.co_filename):
         return one(CODE, definition_of(value))
     if type(value) is FunctionType and "_axon" in vars(value):
-        return one(CODE, definition_of(vars(value)["__wrapped__"], vars(value)["_axon"].decorator))
+        return vars(value)["_axon"].feed  # type: ignore[no-any-return]
     is_builtin = inspect.isbuiltin(value) and isinstance(value.__self__, ModuleType | None)
     is_class = isinstance(value, type) and not is_users(value)
     return one(CODE, value) if is_builtin or is_class or isinstance(value, ModuleType | FunctionType) else NOTHING

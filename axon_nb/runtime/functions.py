@@ -13,6 +13,7 @@ from types import CodeType
 from typing import Any
 
 from axon_nb.dataflow.context import definition_of
+from axon_nb.dataflow.feeds import CODE, Feed, one
 from axon_nb.dataflow.names import Names, own_nodes
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.language import Signature
@@ -41,6 +42,8 @@ _SIMPLE = (
 
 class Function:
     """Arguments travel as one mapping. The elements of `*args` are named `*0`, `*1` and so on."""
+
+    _feed: Feed | None = None
 
     def __init__(
         self,
@@ -117,8 +120,11 @@ class Function:
         return self.body(*args, **values)
 
     @property
-    def decorator(self) -> str:
-        return "agentic_function" if self.agentic else "tool"
+    def feed(self) -> Feed:
+        """What Python's data flow knows of it. The variables that it closes over may have changed since last time."""
+        if self._feed is None or getattr(self.body, "__closure__", None):
+            self._feed = one(CODE, definition_of(self.body, "agentic_function" if self.agentic else "tool"))
+        return self._feed
 
     @cached_property
     def asks(self) -> list[str] | None:
