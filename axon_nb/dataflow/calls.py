@@ -197,7 +197,8 @@ class Calls(Memory):
     def callbacks(self, functions: list[Def], call: Call, fed: Feed) -> Feed:
         """Each may be called any number of times, with anything that `fed` holds."""
         given, codes = Call(call.node, rest=fed | LITERAL), [one(CODE, f) for f in functions if f.node not in self.path]
-        with self.setting(control=self.control | feeds.unlisted(self.grounds(fed if codes else ()))):
+        turns = self.grounds(fed if codes else ())
+        with self.setting(control=self.control | feeds.unlisted(turns), loops=(*self.loops, turns)):
             return NOTHING.union(*(self.hand_over(code, given) for code in codes))
 
     def coroutine(self, function: Def, call: Call) -> Feed:

@@ -267,7 +267,7 @@ class Evaluator(Calls):
         self.jump(ast.Try, feeds.unlisted(shape) if self.catches == "anything" else NOTHING)
 
         def turn() -> Feed:
-            before, first, members = dict(self.variables), len(self.exits), self.opened(over)
+            first, members = len(self.exits), self.opened(over)
             if called(getattr(node, "iter", None)) in LAZY_CALLS:  # it sees what earlier turns have stored
                 with self.setting(is_running=False):
                     members |= self.value(node.iter)
@@ -282,10 +282,6 @@ class Evaluator(Calls):
                 found = body()
             self.jumps[ast.Continue] = around
             self.join_exits(first)
-            # What a variable ends as depends on which turns there were.
-            for variable, feed in self.variables.items():
-                if shape and feed is not before.get(variable) and self.depths.get(variable[0], 0) < len(self.loops):
-                    self.variables[variable] = feed | shape | CUT
             return found
 
         with self.setting(loops=(*self.loops, shape), targets=(*self.targets, *Names(node).steady)):

@@ -145,7 +145,9 @@ def of_function(e: Any, function: Any, call: Call) -> Any:
         case "gather" if type(node.parent) is ast.Await:
             shape = frozenset(strand for strand in call.rest if strand.use == SHAPE and not strand.at)
             given = [*enumerate(call.arguments), (ANY, call.rest - shape)]
-            return shape.union(e.new(node), *(inside(e.awaited(feed), ANY if call.rest else n) for n, feed in given))
+            with e.setting(loops=(*e.loops, e.grounds(shape))):
+                found = [inside(e.awaited(feed), ANY if call.rest else n) for n, feed in given]
+            return shape.union(e.new(node), *found)
         case "awaited":
             return e.awaited(first)
         case "task":

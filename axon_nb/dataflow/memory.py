@@ -60,10 +60,13 @@ class Memory:
         vars(self).update(before)
 
     def repeat(self, work: Callable[[], Feed]) -> Feed:
-        """Any number of times, which is until nothing grows."""
+        """Any number of times, which is until nothing grows. What it rebinds depends on which turns there were."""
         for _ in range(30):
             before = (dict(self.variables), self.growth, self.decided)
-            found = work()
+            found, shape = work(), self.loops[-1] if self.loops else NOTHING
+            for variable, feed in self.variables.items() if shape else ():
+                if feed is not before[0].get(variable) and self.depths.get(variable[0], 0) < len(self.loops):
+                    self.variables[variable] = feed | shape | feeds.CUT
             self.variables = merged(before[0], self.variables)
             if before == (self.variables, self.growth, self.decided):
                 return found
