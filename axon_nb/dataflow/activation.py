@@ -28,7 +28,8 @@ class Activation:
     code: CodeType | None = None  # by which to know that frame
     start: Memory | None = None  # how things stood before the first of its steps that is not evaluated for good
     origin: tuple["Activation", Step, Any, Any, Level]  # the statement and the node that began it, and its own syntax
-    seen = 0  # the time of its last event
+    element = NOTHING  # of a turn: the sources and results in it
+    began = seen = 0  # the times of its first call and of its last event
 
     def __init__(self, statement: Statement, body: Sequence[Any], root: Step | None = None, since: int = 0) -> None:
         self.statement, self.step = statement, Step(body[0] if body else None, root, since)  # the running one
@@ -100,7 +101,9 @@ class Activation:
             feed = memory.held(variable := memory.scope.variable(name))
             boxes = frozenset(strand for strand in feed if type(strand.what) is object)
             stored = above.evaluated(step).opened(boxes, deep=True) - boxes if boxes else NOTHING
-            memory.variables[variable] = exact.narrowed(memory, feed, value, stored)
+            feed = memory.variables[variable] = exact.narrowed(memory, feed, value, stored)
+            if not isinstance(owner, Function):
+                self.element |= feeds.used_as(MADE, filter(feeds.trust_of, feed))
         return memory
 
 

@@ -42,6 +42,7 @@ class Caller:
                     self.steps[above] = above.step
                 for loop, statement in () if level.is_part else level.loops:
                     above = above.running(loop, loop, level, statement)
+                    above.began = above.began or next(_clock)
                     self.steps[above] = above.step
                 self._node = None if level.is_part else level.node
         self.step, self.is_named = self.steps[above], bool(self.levels) and self.levels[-1].calls(name)
@@ -105,6 +106,10 @@ class Caller:
         """What decided that the call is made."""
         with lock:
             control = self.memory.control
+            if turns := [one for one in self.steps if one.element]:  # it rests on each, if by nothing else
+                used = so_far(self.memory.grounds(control.union(*(call.all() for call in self.calls))))
+                latest = max((s.what.log.events[s.what.end - 1].time for s in filter(feeds.trust_of, used)), default=0)
+                control = control.union(*(t.element for t in turns if latest < t.began and used.isdisjoint(t.element)))
             if control >= feeds.LAZY:  # whoever draws from a generator may stop at any element
                 control |= feeds.unlisted(s for one, step in self.steps.items() for s in one.evaluated(step).anything())
             return exact.Grounds({}, control and self.sure(so_far(self.memory.grounds(control))))

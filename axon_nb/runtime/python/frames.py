@@ -229,7 +229,7 @@ class Frame:
 
     def decided(self, caller: Caller | None) -> Edges:
         """What decided that it makes a call."""
-        if caller is None or not caller.memory.control:
+        if caller is None or not (caller.memory.control or len(caller.steps) > 1):
             return self.control
         return self.control | control(self._edges_of(caller.control()))
 
