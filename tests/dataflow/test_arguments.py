@@ -77,6 +77,22 @@ def test_the_advice_ends_in_right_values(shell):
         assert "Report on 1763" in prompts(session.judgments("current"))
 
 
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "with ThreadPoolExecutor(2) as pool:\n    list(pool.map(price, docs))",
+        "await asyncio.gather(*[ask_later(doc, 'Why?') for doc in docs[:2]])",
+    ],
+)
+def test_a_call_on_a_thread_or_a_task_names_the_variable_too(shell, cell):
+    with notebook(shell) as (session, _):
+        session.withdraw("b")
+        with pytest.raises(Insufficient, match="`docs` still holds it") as raised:
+            run_cells(shell, cell)
+        run_cells(shell, str(raised.value).splitlines()[-1].strip(), cell)
+        assert repr(session.repair()) == "Nothing needs repair."
+
+
 def test_running_the_cells_again_needs_no_repair(shell):
     cells = ["notes = [summary(doc) for doc in docs]", "import heapq\nreport(heapq.nlargest(9, notes))"]
     with notebook(shell) as (session, _):

@@ -17,14 +17,17 @@ def given(top: TopLevel, caller: Caller, frame: Frame, values: Mapping[str, Any]
     """For a call that had nothing to stand on. If a withdrawn source is the cause: where that is, and what to write."""
     state = top.ledger.state
     names = {passage.evidence.name for passage in codec.quoted(dict(values))} & state.withdrawn.keys()
-    if not names or not caller.levels:
+    if not names:
         return said
     frames = [one for level in caller.levels for one in level.frames]
-    variables = {name: value for one in frames for name, value in (*one.f_globals.items(), *one.f_locals.items())}
+    step = next(iter(caller.steps.values()))
+    read = names_read(caller)
+    outermost = step.evaluated.scope.variable("")[0].values or {}  # a thread or a task may have no frame of the user's
+    spaces = [outermost, *(space for one in frames for space in (one.f_globals, one.f_locals))]
+    variables = {name: value for space in spaces for name, value in list(space.items())}
     variables = {name: value for name, value in variables.items() if name.isidentifier() and name[0] != "_"}
     session = next((name for name, value in variables.items() if type(value).__name__ == "Session"), "session")
-    read = names_read(caller)
-    for name in sorted(read & variables.keys(), key=lambda name: name not in frames[0].f_globals):
+    for name in sorted(read & variables.keys(), key=lambda name: name not in outermost):
         held = variables[name]
         members = list(held.values()) if isinstance(held, dict) else held if isinstance(held, list | tuple) else []
         if any(isinstance(one, Evidence) and one.name in names for one in members):

@@ -99,7 +99,7 @@ class Rebuilder:
 
     def _guessed(self, name: str, version: int) -> Traced:
         if self._follow and not self._ledger.state.stands(name, version):
-            raise Outdated(f"other code, which may have seen {name!r}")
+            raise Outdated(f"other code or an earlier run of a cell, which may have seen {name!r}")
         return Traced(None, frozenset({Edge(SOURCE + name, ASSUMED, version)}))
 
     @staticmethod
