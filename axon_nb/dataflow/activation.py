@@ -74,7 +74,7 @@ class Activation:
             return direct
         memory, handed = e.copy(), e.visits.get((None, target))
         if handed and not e.is_partial:  # or what it has left out may have handed it over too
-            memory.variables, memory.calls = merged(e.variables, handed.variables), handed.calls
+            memory.variables, memory.calls = merged(e.variables, handed.variables, BEFORE), handed.calls
             memory.control = handed.control
         elif step.node:
             memory.control |= feeds.unlisted(e.anything()) | e.ambient

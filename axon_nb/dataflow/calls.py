@@ -52,7 +52,7 @@ class Calls(Memory):
         if self.within is None and call.node and (target if call.is_handed else self.is_running):
             key, visit = (None if call.is_handed else call.node, target), self.copy()
             if other := self.visits.get(key):
-                visit.variables, visit.calls = merged(visit.variables, other.variables), other.calls
+                visit.variables, visit.calls = merged(visit.variables, other.variables, BEFORE), other.calls
                 visit.control |= other.control
             visit.calls[call, function], self.visits[key] = self.path[0] if self.path else call.node, visit
             visit.control = visit.control - feeds.LATER | self.ambient
@@ -115,9 +115,8 @@ class Calls(Memory):
             return found | self._ours(receiver, name, call)
         if top(receiver, CODE):
             return found | self.call(self.attribute(call.node, receiver, name), call)
-        plain = (
-            None if receiver >= FOREIGN or known.has_other_code(call) else known.of_method(self, receiver, name, call)
-        )
+        is_known = not (receiver >= FOREIGN or known.has_other_code(call))
+        plain = known.of_method(self, receiver, name, call) if is_known else None
         return found | (self.call(self.whole(receiver), call) if plain is None else plain)
 
     def call(self, callee: Feed, call: Call) -> Feed:

@@ -84,7 +84,7 @@ def has_other_code(call: Call) -> bool:
     keys = [one.value for one in getattr(call.node, "keywords", ()) if one.arg == "key"]
     if keys and getattr(keys[0], "attr", "") not in READING and not top(call.at(None, "key"), CODE):
         return True
-    return any(type(code) is not feeds.Def and not rule_for(code) for code in top(call.all(), CODE))
+    return any(not (isinstance(code, feeds.Def | type) or rule_for(code)) for code in top(call.all(), CODE))
 
 
 def _computed(e: Any, call: Call, more: Feed = NOTHING) -> Any:
@@ -109,7 +109,11 @@ def _mapped(e: Any, call: Call, over: Feed) -> Any:
 def of_function(e: Any, function: Any, call: Call) -> Any:
     """What the evaluator `e` makes of a call. None stands for other code."""
     first, others, node = call.at(0), call._replace(arguments=call.arguments[1:]), call.node
-    match rule := None if has_other_code(call) else rule_for(function):
+    match rule := rule_for(function):
+        case "Session":
+            return feeds.OURS
+        case _ if has_other_code(call):
+            return None
         case "enumerate" | "zip" | "product" | "reversed" | "lazy" if not is_used_up(node):
             return None
         case "print" if call.at(None, "file") or e.managers >= feeds.FOREIGN or e.stored("stdout"):
@@ -170,8 +174,6 @@ def of_function(e: Any, function: Any, call: Call) -> Any:
             return first if rule == "same" else e.held(e.scope.variable("self")) or None
         case "pool" if not feeds.functions_in(call.all()):
             return POOL
-        case "Session":
-            return feeds.OURS
     return e.unreadable(call) if rule == "unreadable" else None
 
 

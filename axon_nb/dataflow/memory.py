@@ -12,13 +12,17 @@ from axon_nb.dataflow.outside import Statement
 
 Variables = dict[Variable, Feed]
 BEFORE = one("before", None)  # a variable may still hold what it held before the statement
+UNLESS = one("unless", None)  # only if the statement has passed over all of its assignments to it
+EARLIER = BEFORE | UNLESS
 OUTSIDE, WRITTEN = "outside", "written"  # boxes for what it gives to other code, and for the part that may last
 _STORE = feeds.OURS | feeds.SOURCES
 
 
-def merged(first: Variables, second: Variables) -> Variables:
+def merged(first: Variables, second: Variables, earlier: Feed = UNLESS) -> Variables:
+    """Of two ways that it may have gone, or with `BEFORE` of two moments at which it really is."""
     differing = (key for key in first.keys() | second.keys() if first.get(key) is not second.get(key))
-    return first | {key: first.get(key, BEFORE) | second.get(key, BEFORE) for key in differing}
+    both = {key: first.get(key, BEFORE) | second.get(key, BEFORE) for key in differing}
+    return first | {key: feed - BEFORE | earlier if feed >= BEFORE else feed for key, feed in both.items()}
 
 
 class Memory:
@@ -79,7 +83,9 @@ class Memory:
     def held(self, variable: Variable) -> Feed:
         if (feed := self.variables.get(variable)) is None:
             return self.context.held(variable)
-        return feed - BEFORE | self._earlier(variable) if feed >= BEFORE else feed
+        if feed.isdisjoint(EARLIER):
+            return feed
+        return feed - EARLIER | (self.context.held(variable) if feed >= BEFORE else self._earlier(variable))
 
     def bind(self, name: str, feed: Feed) -> None:
         scope, _ = variable = self.scope.variable(name)

@@ -10,7 +10,7 @@ from axon_nb.dataflow import exact, feeds
 from axon_nb.dataflow.activation import Activation
 from axon_nb.dataflow.context import Context, module
 from axon_nb.dataflow.feeds import MADE, NOTHING, Feed, Scope, Slice, one, so_far
-from axon_nb.dataflow.memory import BEFORE, OUTSIDE, WRITTEN, Memory
+from axon_nb.dataflow.memory import EARLIER, OUTSIDE, WRITTEN, Memory
 from axon_nb.dataflow.names import Names
 from axon_nb.dataflow.outside import Statement, is_result
 from axon_nb.dataflow.stack import Level, source_of
@@ -73,18 +73,17 @@ class Roots(Context):
         e = root.evaluated(root.step)
         for (scope, name), feed in e.variables.items():
             values = scope.values if rebound is not None and scope is e.scope else None
-            is_global = values is not None and name in values
-            earlier = self.held((scope, name)) if feed >= BEFORE or (failed and is_global) else NOTHING
+            is_global = name in (values or ())
+            earlier = self.held((scope, name)) if feed & EARLIER or (failed and is_global) else NOTHING
             if values and is_global:
                 last, self.writers[name] = self.writers.get(name), statement
                 if last and last.key == statement.key and not failed:
                     # It may have bound the same object again, and then what it left before is replaced.
                     earlier = feeds.trusted(earlier, feeds.GUESSED)
-                earlier = NOTHING if name in (rebound or ()) else earlier
-            feed = feed - BEFORE | earlier
-            self.variables[scope, name] = so_far(
-                self._as_it_is(e, feed, values[name]) if values and is_global else feed
-            )
+                feed |= NOTHING if name in (rebound or ()) else earlier
+                self.variables[scope, name] = so_far(self._as_it_is(e, feed - EARLIER, values[name]))
+            else:
+                self.variables[scope, name] = so_far(feed - EARLIER | earlier)
         stores = {box: so_far(feed) for box, feed in e.stores.items()}
         self.wrote |= any(map(is_result, stores.pop(WRITTEN, NOTHING)))
         self.outside.leave(statement, stores.pop(OUTSIDE, NOTHING), failed=failed)

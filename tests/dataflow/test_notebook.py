@@ -76,6 +76,16 @@ def test_a_skipped_run_sends_nothing_and_names_its_cell(shell):
         assert [run.flow for run in session.runs()].count("report") == 1
 
 
+def test_a_loop_that_reads_what_its_last_run_left_sends_no_withdrawn_result(shell):
+    loop = "for doc in docs:\n    report(before)\n    before = price(doc)"
+    with notebook(shell) as (session, model):
+        run_cells(shell, "before = 0", loop, "docs = docs[:3]")
+        session.withdraw("d")
+        with pytest.raises(Insufficient, match="rests on a withdrawn source"):
+            run_cells(shell, loop)
+        assert "Report on 920" not in model.asked
+
+
 def test_a_value_that_comes_out_the_same_needs_no_cell(shell):
     with notebook(shell) as (session, _):
         run_cells(shell, "report(sum(price(doc) for doc in docs))")
