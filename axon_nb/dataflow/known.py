@@ -44,8 +44,7 @@ _LINES = [(rule, *group.split()) for rule, groups in _GROUPS.items() for group i
 _RULES = {(package, name): name if rule == "by name" else rule for rule, package, *names in _LINES for name in names}
 
 # Methods
-CHANGING = {"add", "appendleft", "sort", "reverse", "insert", "pop", "popitem", "popleft", "remove", "discard", "clear"}
-CHANGING |= {"update", "setdefault", "append", "extend"}
+CHANGING = _words("add append clear discard extend insert pop popitem remove reverse setdefault sort update")
 _TO_TEXT = {name for name in dir(str) if name[0] != "_" and "split" not in name and "partition" not in name}
 _IMMUTABLE = (str, int, float, bytes, tuple, frozenset, re.Pattern, re.Match, datetime.datetime, datetime.timedelta)
 READING = {name for kind in _IMMUTABLE for name in dir(kind) if name[0] != "_"}
@@ -174,7 +173,9 @@ def of_function(e: Any, function: Any, call: Call) -> Any:
             return first if rule == "same" else e.held(e.scope.variable("self")) or None
         case "pool" if not feeds.functions_in(call.all()):
             return POOL
-    return e.unreadable(call) if rule == "unreadable" else None
+        case "unreadable" if function in (exec, eval) or not call.arguments:
+            return e.unreadable(call)
+    return None
 
 
 def of_method(e: Any, receiver: Feed, name: str, call: Call) -> Any:
