@@ -15,6 +15,7 @@ from axon_nb.dataflow.memory import BEFORE, Memory, merged
 from axon_nb.dataflow.names import Names, called, is_drawn, is_used_up
 
 ADDING = ("add", "load")  # of sources. Their events only say which ones the code got.
+_OF_A_VERSION = ("version", "passages", "spans", "pages", "scanned", "page", "start", "end", "where")  # no event
 
 
 class Step:
@@ -32,7 +33,6 @@ class Step:
 class Calls(Memory):
     value: Callable[[Any], Feed]  # of some syntax, which is left to the evaluator
     outer_loops = 0  # how many of its loops lie outside the function that it is in
-    catches = ""  # what a handler around it does
     is_running = True  # it is in the statement's own code, and in no loop
     is_handed = has_handed_over = is_partial = False  # the last: it has left some of the user's code out
 
@@ -88,6 +88,9 @@ class Calls(Memory):
         very = frozenset(strand for strand in receiver if strand.use == VERY and not strand.at)
         libraries = frozenset(s for s in receiver if s.use == CODE and not s.at and type(s.what) is not Def)
         found = self.member(very, name) | self.whole(receiver - very - libraries)
+        if name in _OF_A_VERSION:
+            listed = frozenset(strand for strand in found if feeds.trust_of(strand) == feeds.LISTED)
+            found |= feeds.trusted(listed, feeds.LISTED, feeds.VERSION)
         for _, library, _, _ in libraries:
             is_module, rule = isinstance(library, ModuleType), known.rule_for(library)
             if is_module and is_users(library):
@@ -233,14 +236,14 @@ class Calls(Memory):
         with self.setting(within=self.grounds(found | read)):
             self.callbacks(list(filter(_may_change, tools)), call, given)
         if name.startswith(("export", "commit", "to_")):
-            self.give(receiver | given)
+            self.give(receiver | given | read)
         if name in ("exec", "async_exec", "find") or (found and name == "sql"):
             return found or self.computed(call.node, given)
         # Sources, runs and judgments are read by events of their own.
         listed = {feeds.Strand(MADE, s.what._replace(trust=feeds.LISTED)) for s in found if s.use == VERY}
         if listed or read or receiver >= feeds.SOURCES:
             given = {"run": NOTHING, "add": call.at(0, "name")}.get(name, given)  # the others record the rest
-            chosen = feeds.unlisted(self.grounds(given)) | (feeds.OBJECT if read else NOTHING)
+            chosen = feeds.unlisted(self.grounds(given)) | (feeds.OBJECT | read if read else NOTHING)
             return self.computed(call.node, chosen.union(listed or self.context.listing(feeds.SOURCES)))
         self.change(receiver, given if name in known.CHANGING else NOTHING, None)
         return FOREIGN if name == "span_processor" else receiver | self.new(call.node, SOME)

@@ -25,6 +25,7 @@ LISTED = "listed"  # not at all for one source or judgment, to which it does not
 LEFT = "left"  # an earlier statement left it outside. If it has fallen, that statement has to run again.
 ASSUMED = "assumed"  # while it stands, since nothing could be run again to replace it
 GUESSED = "guessed"  # only the sources under it: it was replaced, or a fresh run would not have got to it yet
+VERSION = "version"  # in place of `where`: what a listed source holds counts too, as with the number of its passages
 
 UNKNOWN: Any = object()
 ANY, KEY = ("any",), ("key",)  # steps from a value to a member, besides an index and a key

@@ -34,6 +34,7 @@ class Memory:
     ambient = NOTHING  # events that came by a road which the source does not show. They may be in anything.
     control = under = returned = _left = NOTHING  # `under` decided the call that it is in, but not its own variables
     managers = NOTHING  # the kinds of the `with` statements that it is in
+    catches = ""  # what a handler around it does
     made: dict[Any, Any]  # its boxes and scopes
     depths: dict[Any, int]  # in how many loops each of them was made
     is_spent = False  # its statement is too long, so the outside has been given all that its functions mention
@@ -47,7 +48,7 @@ class Memory:
         self.calls: dict[Any, Any] = {}  # that it is kept for, with their functions: where each began in the statement
         if before:
             self.control = before.control.union(*before.jumps.values()) if before.jumps else before.control
-            self.under, self.managers = before.under, before.managers
+            self.under, self.managers, self.catches = before.under, before.managers, before.catches
 
     def copy(self) -> "Memory":
         return Memory(self.context, self.statement, self.scope, self)

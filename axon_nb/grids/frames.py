@@ -50,6 +50,12 @@ def values(reader: StoreReader, table: Snapshot) -> pandas.DataFrame:
     return frame
 
 
+def note_as_read(reader: StoreReader, table: Snapshot) -> None:
+    facts = Facts(reader, table.standing)
+    for cell in table.cells():
+        _handed_out(reader, facts, cell)
+
+
 def cells(reader: StoreReader, table: Snapshot) -> pandas.DataFrame:
     import pandas
 

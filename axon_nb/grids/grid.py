@@ -210,6 +210,7 @@ class Grid:
         self._require_stored()
         table = self._table()
         done = export(self._reader, table, path, overwrite)
+        frames.note_as_read(self._reader, table)  # Python may read the file back
         return replace(
             done, reason=" ".join([done.reason, *documents.drift(self._engine.ledger, table.definition)]).strip()
         )

@@ -136,6 +136,15 @@ def test_a_function_that_reads_a_grid_is_given_the_repaired_cells(shell):
         assert not session.judgments("needs_review")
 
 
+@pytest.mark.parametrize("read", ["grid.df().p.tolist()", "grid.cells().value.tolist()", "open('g.csv').read()"])
+def test_what_is_made_from_a_grids_cells_is_flagged_when_one_is_corrected(shell, read):
+    with notebook(shell) as (session, _):
+        define = "grid = s.grid('g', over=docs, ask={'p': ('Price?', int)})"
+        run_cells(shell, define, "grid.export('g.csv')", f"report({read})", "report('Mine')")
+        session.correct(shell.user_ns["grid"]["b", "p"], 5)
+        assert [run.result in session.judgments("needs_review") for run in session.runs()[-2:]] == [True, False]
+
+
 def test_why_says_when_a_flag_is_only_by_name(shell):
     with notebook(shell) as (session, _):
         run_cells(shell, "notes = [summary(doc) for doc in docs]", "report(notes)", "report(' '.join(notes)[:5])")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from axon_nb.dataflow.exact import Grounds, Position, members_of
-from axon_nb.dataflow.feeds import ASSUMED, CUT, GUESSED, LEFT, PRESENT, READ, UNKNOWN, Event, Slice
+from axon_nb.dataflow.feeds import ASSUMED, CUT, GUESSED, LEFT, PRESENT, READ, UNKNOWN, VERSION, Event, Slice
 from axon_nb.lineage.explain import sources_under
 from axon_nb.lineage.graph import UNKNOWN as UNTRACKED
 from axon_nb.lineage.graph import is_junction, is_source
@@ -36,6 +36,8 @@ def origin_of(ledger: Ledger, grounds: Grounds, value: Any = None, excluded: Cal
                 found.present[event.ground.judgment] = None
             else:
                 found.add(event, where if trust == LEFT else "")
+                if where == VERSION:
+                    found.add_versions(event)
     found.guess(guesses, value)
     if grounds.rest >= READ:
         found.sources |= {(source.name, source.version): None for source in recognised(ledger, value)}
@@ -95,6 +97,11 @@ class _Collected:
             self._add(ground, event)
             if where and not self._stands(ground):
                 self._left[where] = None
+
+    def add_versions(self, event: Event) -> None:
+        versions = self._ledger.state.versions
+        for name in [key[1:] for key in event.ground.listed if is_source(key) and key[1:] in versions]:
+            self._add(Ground(source=(name, versions[name])), event)
 
     def assume(self, event: Event, excluded: Callable[[], set[str]]) -> None:
         """One that has fallen would flag it for good, on a mere guess. Then nothing can be promised instead."""
