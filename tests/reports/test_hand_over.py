@@ -215,7 +215,7 @@ def test_a_preview_names_the_files_and_an_export_is_named_while_out_of_date(s, t
 
 def test_a_purge_reaches_reports(s, tmp_path, clerk):
     secret = "The zebra discount is forty percent for this customer only."
-    docs = add(s, **SOURCES, deal=f"{secret}\n\nPin: 7719")
+    docs = add(s, **SOURCES, deal=f"{secret}\n\nPin: 77x19")
 
     def model(request):
         return f"They get a big okapi rebate. {STAFF}" if request.step == "draft" else clerk(request)
@@ -235,4 +235,4 @@ def test_a_purge_reaches_reports(s, tmp_path, clerk):
     assert "zebra" not in str(read("own-2.docx", without="ins"))
     s.export_parquet("dump")
     stored = str([duckdb.read_parquet(str(file)).fetchall() for file in (tmp_path / "dump").glob("*.parquet")])
-    assert [word for word in ("zebra", "okapi", "7719") if f"{word} " in stored or f" {word}" in stored] == []
+    assert [word for word in ("zebra", "okapi", "77x19") if word in stored] == []
