@@ -22,8 +22,12 @@ _DTYPES = {int: "Int64", float: "float64", bool: "boolean"}
 _CELLS = ("document", "question", "value", "outcome", "status", "quote", "page", "kind", "judgment")
 
 
+def _read(reader: StoreReader, cell: Cell) -> Any:
+    return reader.judgment(cell.id).value if cell.id else None
+
+
 def _handed_out(reader: StoreReader, facts: Facts, cell: Cell) -> Any:
-    value = reader.judgment(cell.id).value if cell.id else None  # a gap is read too, since it may be filled
+    value = _read(reader, cell)  # a gap is read too, since it may be filled
     return value if facts.answered(cell) else None
 
 
@@ -51,9 +55,8 @@ def values(reader: StoreReader, table: Snapshot) -> pandas.DataFrame:
 
 
 def note_as_read(reader: StoreReader, table: Snapshot) -> None:
-    facts = Facts(reader, table.standing)
     for cell in table.cells():
-        _handed_out(reader, facts, cell)
+        _read(reader, cell)
 
 
 def cells(reader: StoreReader, table: Snapshot) -> pandas.DataFrame:

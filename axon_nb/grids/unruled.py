@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from axon_nb.grids.facts import Facts
 from axon_nb.grids.layout import Column
 from axon_nb.grids.table import Cell, Snapshot
-from axon_nb.runtime.record.rulings import run_of
+from axon_nb.runtime.record.verdict_index import run_of
 from axon_nb.storage.rows import RunRow
 
 SETTLED = "settled"  # a person's word spared the model this question, or went into it

@@ -23,8 +23,8 @@ from axon_nb.review.redo import NeedsItsCell, again, consent, prior_of, successo
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.python import advice
 from axon_nb.runtime.record.job import NeedsConsent, Redo
-from axon_nb.runtime.record.rulings import Verdict
 from axon_nb.runtime.record.succession import FAILED, adoption
+from axon_nb.runtime.record.verdict_index import Verdict
 from axon_nb.storage.ledger import RUNNING, new_id
 from axon_nb.storage.rows import Row, RunRow
 from axon_nb.values import codec

@@ -22,8 +22,9 @@ from axon_nb.review.redo import program_of
 from axon_nb.runtime.record import places
 from axon_nb.runtime.record.identity import identify
 from axon_nb.runtime.record.recorder import HUMAN, value_columns
-from axon_nb.runtime.record.rulings import Verdict, index_of, own_grounds, quotations, run_of
+from axon_nb.runtime.record.rulings import own_grounds, quotations
 from axon_nb.runtime.record.succession import carried
+from axon_nb.runtime.record.verdict_index import Verdict, index_of, run_of
 from axon_nb.storage.ledger import Ledger
 from axon_nb.storage.rows import Cite, JudgmentRow, Row
 from axon_nb.values import citations, codec

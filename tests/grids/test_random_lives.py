@@ -20,7 +20,7 @@ import pytest
 from axon_nb import Reply, Session
 from axon_nb.evidence import copies, identity
 from axon_nb.results.views import value_of
-from axon_nb.runtime.record import rulings
+from axon_nb.runtime.record import verdict_index
 from tests.grids.reviewing import lives
 
 SEEDS = int(os.environ.get("AXON_TEST_SEEDS", "2"))
@@ -403,7 +403,7 @@ def test_a_grid_is_a_fresh_one_with_what_people_said(tmp_path):
     "owner, name, broken, fault",
     [
         (identity.Identification, "_moved", lambda self: None, "cells|confirmations|withdrawn text"),
-        (rulings, "follow", lambda step, old, later: step, "cells"),
+        (verdict_index, "follow", lambda step, old, later: step, "cells"),
     ],
 )
 def test_the_property_can_fail(tmp_path, monkeypatch, owner, name, broken, fault):

@@ -16,6 +16,8 @@ from axon_nb.storage.payloads import Origin, RunOptions, judgments_in, sources_i
 from axon_nb.storage.rows import RunRow
 from axon_nb.values import codec
 
+Uses = set[tuple[str, str, str]]
+
 
 def origins_in(options: RunOptions) -> list[Origin]:
     return [*options.get("origins", {}).values(), options.get("decided", Origin()), options.get("outside", Origin())]
@@ -38,7 +40,7 @@ def places_of(ledger: Ledger, origins: Iterable[Origin]) -> dict[str, bool]:
     return places
 
 
-def _uses(options: RunOptions) -> set[tuple[str, str, str]]:
+def _uses(options: RunOptions) -> Uses:
     """Where and how each ground counts. With other uses a call makes other judgments, which replace nothing."""
     found = set()
     for where, origin in (*options.get("origins", {}).items(), ("", options.get("decided", Origin()))):
@@ -129,9 +131,10 @@ class Repeats:
         decided = call.options.get("decided", Origin())
         vague = decided if decided.get("unknown") and not judgments_in(decided) else None
         is_plain = all("things" in one and _is_one_result(one) for one in origins if one and one is not vague)
+        uses = _uses(call.options)
         exact = [
             place_of(self._ledger, id) + ("" if where and use == "value" else f" {where} {use}")
-            for where, use, id in _uses(call.options)
+            for where, use, id in uses
             if use != "source"
         ]
         own = call.plain_key if is_plain else digest(call.plain_key + "".join(sorted({*places, *exact})))
@@ -140,7 +143,7 @@ class Repeats:
             if earlier and "site" not in earlier.options and not self._feeds(earlier, origins):  # of format 1
                 key = earlier.key
             else:
-                key = self._repeated(call, places, own) or self.unless_taken(own)
+                key = self._repeated(call, places, uses, own) or self.unless_taken(own)
             followed = self._active(key) if key != own else None
             self._claims[key] = own
         call.options["follows"] = followed is not None
@@ -159,7 +162,7 @@ class Repeats:
         grounds = {id for origin in origins for id in judgments_in(origin)}
         return not grounds.isdisjoint(downstream_of_runs(self._ledger, [run.id]))
 
-    def _repeated(self, call: Repeat, places: dict[str, bool], own: str) -> str | None:
+    def _repeated(self, call: Repeat, places: dict[str, bool], uses: Uses, own: str) -> str | None:
         ledger, cell = self._ledger, cells.running()
         with ledger.lock:
             self._index()
@@ -178,7 +181,7 @@ class Repeats:
                 continue
             # With more grounds than before, another cell's call is another call, and a variable may hold its result.
             is_own = cell is not None and run.options.get("cell") == cell.digest
-            is_again = bool(places) and (is_own or _uses(run.options) == _uses(call.options))
+            is_again = bool(places) and (is_own or _uses(run.options) == uses)
             if (is_again or self._is_behind(run)) and not self._feeds(run, origins_in(call.options)):
                 return run.key
         return None

@@ -19,9 +19,10 @@ from axon_nb.runtime.record import made
 from axon_nb.runtime.record.call import Call, Cancelled
 from axon_nb.runtime.record.identity import identify, likeness
 from axon_nb.runtime.record.overrides import override_at, pattern
-from axon_nb.runtime.record.rulings import Rulings, Verdict
+from axon_nb.runtime.record.rulings import Rulings
 from axon_nb.runtime.record.start import ORDINARY, Start
 from axon_nb.runtime.record.succession import carried, remembered, repeated
+from axon_nb.runtime.record.verdict_index import Verdict
 from axon_nb.storage.ledger import RUNNING, Ledger
 from axon_nb.storage.payloads import NodeDetail, NodeKind, RunOptions
 from axon_nb.storage.rows import LARGE, Cite, JudgmentRow, Row, RunRow, judgment_row, node_row

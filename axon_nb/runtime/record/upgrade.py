@@ -5,8 +5,8 @@ import json
 from axon_nb.lineage.verdicts import FIRST_FORMAT, Link
 from axon_nb.records import Kind, Outcome
 from axon_nb.runtime.record import places
-from axon_nb.runtime.record.rulings import verdict_of
 from axon_nb.runtime.record.succession import carried
+from axon_nb.runtime.record.verdict_index import verdict_of
 from axon_nb.storage.ledger import Ledger
 
 
