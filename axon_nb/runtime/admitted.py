@@ -8,9 +8,11 @@ from typing import Any
 
 from axon_nb.dataflow import notebook
 from axon_nb.dataflow.feeds import CUT
+from axon_nb.lineage.graph import is_judgment
 from axon_nb.records import Evidence, Passage, digest, shorten
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.functions import Function
+from axon_nb.runtime.python.body import FEW
 from axon_nb.runtime.python.rebuild import Outdated, Rebuilder
 from axon_nb.runtime.python.repeats import Repeat
 from axon_nb.runtime.python.sites import Written, recipe_of, site_of
@@ -20,7 +22,7 @@ from axon_nb.runtime.record.admit import Admission, identity, place_of
 from axon_nb.runtime.record.job import CannotRedo, Job, Redo, downstream_of_runs
 from axon_nb.storage.payloads import Origin, RunOptions, joined
 from axon_nb.values import codec
-from axon_nb.values.traced import INSUFFICIENT, Traced, control
+from axon_nb.values.traced import ASSUMED, INSUFFICIENT, Traced, control
 
 
 class Admitted:
@@ -177,6 +179,9 @@ class Admitted:
         top = self._engine.python
         job.caller = self.caller
         job.recorder.use(self.uses)
+        # Each step of the run rests on the results that decided it, so many of them travel as one edge.
+        results = frozenset(edge for edge in self.control if edge.role == ASSUMED and is_judgment(edge.on))
+        self.control = self.control - results | job.recorder.junction(results, ASSUMED, least=FEW)
         top.repeats.begun(job.recorder.row.key)
         top.launched[self._launch] = job.recorder.id
         if not job.redo and (codec.OPAQUE in self.encoded or (function and "<locals>" in function.address)):
