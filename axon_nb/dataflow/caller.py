@@ -18,6 +18,7 @@ _clock = itertools.count(1)
 
 class Caller:
     _memory: Memory | None = None
+    chosen = NOTHING  # what else decided the call, such as a mapping that gave one of its parameters no value
 
     def __init__(self, context: Roots, name: str) -> None:
         """`name` is that of the function that was called, or of the attribute that was read."""
@@ -47,7 +48,7 @@ class Caller:
                 self._node = None if level.is_part else level.node
         self.step, self.is_named = self.steps[above], bool(self.levels) and self.levels[-1].calls(name)
         self._is_background = not (
-            self.is_rooted or context.background.isdisjoint([name, *(one.name for one in self.levels)])
+            self.is_rooted or context.background.keys().isdisjoint([name, *(one.name for one in self.levels)])
         )
 
     def note(self, event: Event) -> None:
@@ -105,7 +106,7 @@ class Caller:
     def control(self) -> exact.Grounds:
         """What decided that the call is made."""
         with lock:
-            control = self.memory.control
+            control = self.memory.control | self.chosen
             if turns := [one for one in self.steps if one.element]:  # it rests on each, if by nothing else
                 used = so_far(self.memory.grounds(control.union(*(call.all() for call in self.calls))))
                 latest = max((s.what.log.events[s.what.end - 1].time for s in filter(feeds.trust_of, used)), default=0)

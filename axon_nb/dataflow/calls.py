@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from axon_nb.dataflow import feeds, known
-from axon_nb.dataflow.context import is_users, loud, module
+from axon_nb.dataflow.context import assigned, is_users, loud, module
 from axon_nb.dataflow.feeds import CODE, FOREIGN, KIND, LITERAL, MADE, NOTHING, SOME, VERY, Call, Def, Feed, one, top
 from axon_nb.dataflow.memory import BEFORE, Memory, merged
 from axon_nb.dataflow.names import Names, called, is_drawn, is_used_up
@@ -34,6 +34,7 @@ class Calls(Memory):
     value: Callable[[Any], Feed]  # of some syntax, which is left to the evaluator
     outer_loops = 0  # how many of its loops lie outside the function that it is in
     is_running = True  # it is in the statement's own code, and in no loop
+    is_sure = True  # this code runs now, and is not perhaps kept for later
     is_handed = has_handed_over = is_partial = False  # the last: it has left some of the user's code out
 
     def __init__(self, before: Memory, step: Step) -> None:
@@ -88,6 +89,9 @@ class Calls(Memory):
         very = frozenset(strand for strand in receiver if strand.use == VERY and not strand.at)
         libraries = frozenset(s for s in receiver if s.use == CODE and not s.at and type(s.what) is not Def)
         found = self.member(very, name) | self.whole(receiver - very - libraries)
+        found |= {feeds.Strand(feeds.BOUND, method) for method in _methods(found, name)}
+        found |= one(feeds.BOUND, list) if name in known.CHANGING else NOTHING
+        found |= feeds.CLASS if name == "__class__" else NOTHING
         if name in _OF_A_VERSION:
             listed = frozenset(strand for strand in found if feeds.trust_of(strand) == feeds.LISTED)
             found |= feeds.trusted(listed, feeds.LISTED, feeds.VERSION)
@@ -99,20 +103,21 @@ class Calls(Memory):
                 found |= self.context.feed_of(value)
             else:
                 is_plain = rule in ("plain", "scalar") and (is_module or name in known.READING)
-                found |= one(CODE, type) if is_plain else FOREIGN
+                found |= one(CODE, object) if is_plain else FOREIGN
         return found if very or libraries else found | LITERAL
 
     def method(self, receiver: Feed, name: str, call: Call) -> Feed:
-        receiver, found = self.opened(receiver), NOTHING
-        held = feeds.functions_in(strand for strand in receiver if not strand.at)
-        if methods := [one for one in held if one.name == name and one.node and Names(one.node).is_method]:
-            given = call._replace(arguments=(receiver, *call.arguments))
+        own, receiver, found = receiver, self.opened(receiver), NOTHING
+        if methods := _methods(receiver, name):
+            given = call._replace(arguments=(own, *call.arguments))
             if receiver >= feeds.CLASS or any(Names(one.node).positional[:1] != ["self"] for one in methods):
                 given = Call(call.node, rest=self.whole(given.all()) | LITERAL)
-            found = NOTHING.union(*(self.function(method, given) for method in methods))
-            # It may instead be something that such an object holds, with a method of the same name.
+            chosen = feeds.unlisted(strand for strand in own if strand.use == MADE and not strand.at)  # its class too
+            with self.setting(control=self.control | chosen):
+                found = chosen.union(*(self.function(method, given) for method in methods))
+            # It may instead be something that such an object holds, or a function that was put in the method's place.
             is_part = isinstance(call.node.func.value, ast.Attribute) and receiver & (FOREIGN | feeds.OBJECT)
-            if not (is_part or name in known.CHANGING):
+            if not (is_part or name in known.CHANGING or name in assigned):
                 return found
         if receiver & (feeds.OURS | feeds.SOURCES | feeds.RUNTIME):
             return found | self._ours(receiver, name, call)
@@ -134,12 +139,12 @@ class Calls(Memory):
         if codes and not (rest and any(strand.use in (SOME, KIND) for strand in rest)):
             return found
         # It holds some of the user's functions, as a class or a `partial` does, and may call any of them.
-        held, is_class = self.whole(rest), callee >= feeds.CLASS
+        held, is_class = self.whole(rest), callee >= feeds.CLASS and called(call.node) not in assigned
         functions, libraries = feeds.functions_in(held), [c for c in top(held, SOME) if type(c) not in (Def, object)]
         if held >= FOREIGN or not (functions or is_class) or not all(map(known.rule_for, libraries)):
             return found | self.foreign(held, call)
         given = self.computed(call.node, held | call.all()) - feeds.CLASS
-        functions = [function for function in functions if function.name.endswith("init__") or not is_class]
+        functions = [function for function in functions if function.name.endswith(("init__", "new__")) or not is_class]
         return found | given | self.whole(self.callbacks(functions, call, given))
 
     # The user's code
@@ -153,7 +158,7 @@ class Calls(Memory):
         if type(node) is ast.AsyncFunctionDef and not (call.is_handed or type(call.node.parent) is ast.Await):
             return self.coroutine(function, call)
         if self.control >= feeds.LATER:
-            self.context.background.add(function.name)
+            self.context.background[function.name] = function
         if function.recorded != "agentic_function" and not (function.recorded and self.context.is_run):
             self.visit(call, node, function)
             return self.inline(function, call) if node else self.unreadable(call)
@@ -273,7 +278,7 @@ class Calls(Memory):
             self.put(box, kept)
         for function in functions:
             self.is_partial = True
-            self.context.background.add(function.name)
+            self.context.background[function.name] = function
             for variable in map(function.scope.variable, Names(function.node).outer if function.node else ()):
                 self.variables[variable] = self.variables.get(variable, BEFORE) | kept
         return grounds | self.outside() | kept | LITERAL
@@ -284,6 +289,11 @@ class Calls(Memory):
         for variable in self.named_in(call.all()) if called(call.node) == "exec" else ():
             self.variables[variable] = self.variables.get(variable, BEFORE) | found
         return found
+
+
+def _methods(receiver: Feed, name: str) -> list[Def]:
+    held = feeds.functions_in(strand for strand in receiver if not strand.at)
+    return [one for one in held if one.name == name and one.node and Names(one.node).is_method]
 
 
 def _may_change(function: Def) -> bool:

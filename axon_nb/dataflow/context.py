@@ -18,6 +18,7 @@ from axon_nb.dataflow.stack import is_library, source_of
 
 lock = threading.RLock()
 loud: set[Any] = set()  # the agentic functions of which a call may have changed what its caller sees
+assigned: set[str] = set()  # the attributes in which a function has been stored, perhaps in a method's place
 
 _HOLDERS = (list, tuple, set, frozenset, dict)
 _WRAPPERS = (MethodType, functools.partial, staticmethod, classmethod, property, functools.cached_property)
@@ -40,7 +41,7 @@ class Context:
         self.variables: dict[Variable, Feed] = {}
         self.stores: dict[Any, Feed] = {}  # by box
         self.outside, self.handed = Store(), Store(feeds.ASSUMED)
-        self.background: set[str] = set()  # the functions that other code was given, and may call at any time
+        self.background: dict[str, Def] = {}  # the functions that other code was given, and may call at any time
         self.writers: dict[str, Statement] = {}  # the last to bind each global
         self.boxes: dict[int, Any] = {}  # of real objects
         self._known: dict[int, tuple[Any, Feed]] = {}

@@ -9,7 +9,7 @@ from typing import Any
 
 from axon_nb.dataflow import feeds
 from axon_nb.dataflow.calls import Calls
-from axon_nb.dataflow.context import is_users, loud, module
+from axon_nb.dataflow.context import assigned, is_users, loud, module
 from axon_nb.dataflow.feeds import ANY, BOX, CUT, LITERAL, MADE, NOTHING, SHAPE, UNEVEN, Feed, inside, one, top, used_as
 from axon_nb.dataflow.memory import merged
 from axon_nb.dataflow.names import LAZY_CALLS, Names, bound_in, called, is_drawn, parsed
@@ -73,7 +73,7 @@ class Evaluator(Calls):
         return self.computed(node, whole) - {feeds.Strand(feeds.SOME, box) for box in top(feed, BOX)}
 
     def _Name(self, node: ast.Name) -> Feed:
-        feed = self.held(self.scope.variable(node.id))
+        feed = (self.held if self.is_sure else self.might_read)(self.scope.variable(node.id))
         self.read[node.id] = self.read.get(node.id, NOTHING) | feed
         return feed
 
@@ -109,8 +109,9 @@ class Evaluator(Calls):
     def _stored_in_code(self, target: Any, name: str, owner: Feed, feed: Feed) -> None:
         """An assignment may change a module, a function or a class."""
         codes, functions = top(owner, feeds.CODE), feeds.functions_in(owner)
+        assigned.update([name] if name and (feeds.functions_in(feed) or top(feed, feeds.CODE)) else ())
         variables = [(module(vars(code)), name) for code in codes if isinstance(code, ModuleType) and is_users(code)]
-        if (functions or owner >= feeds.CLASS) and not any(type(strand.what) is object for strand in owner):
+        if owner >= feeds.CLASS or (functions and not any(type(strand.what) is object for strand in owner)):
             own = [one.scope.variable(one.name) for one in functions if one.node and not Names(one.node).is_method]
             variables += [self.scope.variable(getattr(target.value, "id", "")), *own]
         elif codes and not variables:
@@ -363,7 +364,8 @@ class Evaluator(Calls):
             # Unless it is the first few, an element leaves it when another source is withdrawn.
             shape = self.shape_of(owner)
             listed = frozenset(s for s in shape if feeds.trust_of(s) == feeds.LISTED and not s.what.where)
-            moved = feeds.trusted(listed, feeds.FIRM) if node.slice.lower else NOTHING
+            is_head = not (node.slice.lower or node.slice.step or isinstance(node.slice.upper, ast.UnaryOp | ast.BinOp))
+            moved = NOTHING if is_head else feeds.trusted(listed, feeds.FIRM)
             view = self.whole(owner) if owner & (feeds.OBJECT | feeds.FOREIGN) else NOTHING
             return self.elements(owner) | self.new(node) | self.grounds(index) | shape | moved | view | CUT
         is_key = type(step) is str or _is_name(index, node.slice) or top(index, feeds.PLACE) == [self.shape_of(owner)]
@@ -384,12 +386,20 @@ class Evaluator(Calls):
 
     def _Lambda(self, node: Any) -> Feed:
         defaults = self.whole(self._operation(node.args)) if node.args.defaults or node.args.kw_defaults else NOTHING
+        defaults |= self.grounds(self._annotated(ast.iter_child_nodes(node.args)))
         scope = (self.scope.around or self.scope) if type(node.parent) is ast.ClassDef else self.scope
         return one(feeds.CODE, feeds.Def(getattr(node, "name", "<lambda>"), node, scope, defaults))
 
+    def _annotated(self, nodes: Any) -> Feed:
+        """A model is shown annotations as a schema, and a library may call the functions in them."""
+        parts = [part for node in nodes if getattr(node, "annotation", None) for part in ast.walk(node.annotation)]
+        named = [self.might_read(self.scope.variable(part.id)) for part in parts if isinstance(part, ast.Name)]
+        feed = NOTHING.union(*named, *(self.value(part) for part in parts if isinstance(part, ast.Lambda)))
+        return frozenset(s for s in self.whole(feed - feeds.FOREIGN) if s.use == MADE or type(s.what) is feeds.Def)
+
     def _FunctionDef(self, node: Any) -> None:
         if isinstance(node, ast.ClassDef):
-            bases = self.whole(NOTHING.union(*map(self.value, node.bases)))
+            bases = self.whole(self._annotated(node.body).union(*map(self.value, node.bases + node.keywords)))
             with self.setting(scope=self.scope_for(node, self.scope, bound_in(node.body))):
                 self.block(node.body)
                 members = [self.held((self.scope, name)) for name in self.scope.names]

@@ -15,6 +15,7 @@ PLACE = "place"  # it is an index into the lists that have this shape
 PLAIN = "plain"  # it may be no result at all. A literal text is kept, since it may name variables.
 BOX = "box"  # it may be this mutable object. Names that hold one object share what is stored in it.
 CODE = "code"  # it may be this function or module
+BOUND = "bound"  # it may be this method of what else it holds. `list` stands for any that changes a container.
 SOME = "some"  # it may be this box or code, or hold it anywhere
 KIND = "kind"  # one of those below
 
@@ -29,7 +30,7 @@ VERSION = "version"  # in place of `where`: what a listed source holds counts to
 
 UNKNOWN: Any = object()
 ANY, KEY = ("any",), ("key",)  # steps from a value to a member, besides an index and a key
-DEEPEST, _LOOSE = 4, {VERY: MADE, SHAPE: MADE, BOX: SOME, CODE: SOME}
+DEEPEST, _LOOSE = 4, {VERY: MADE, SHAPE: MADE, BOX: SOME, CODE: SOME, BOUND: SOME}
 
 
 @dataclass(eq=False)

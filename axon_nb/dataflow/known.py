@@ -87,12 +87,16 @@ def has_other_code(call: Call) -> bool:
 
 
 def _computed(e: Any, call: Call, more: Feed = NOTHING) -> Any:
-    """A function among the arguments, such as a `key`, is called with the elements of the others."""
-    functions = [code for code in top(call.all(), CODE) if type(code) is feeds.Def]
-    if not functions:
-        return e.computed(call.node, call.all() | more)
-    data = frozenset(strand for strand in call.all() | more if strand.what not in functions)
-    return e.computed(call.node, data | e.callbacks(functions, call, e.whole(e.member(data))))
+    """A function among the arguments is called with the elements of the others. Unless it is a `key`, it is kept."""
+    given, keys = call.all() | more, top(call.at(None, "key"), CODE)
+    codes = top(given, CODE) + top(given, feeds.BOUND) + [f for f in feeds.functions_in(given) if f.name == "__call__"]
+    if list in top(given, feeds.BOUND):
+        return e.foreign(more, call)
+    functions = [code for code in codes if type(code) is feeds.Def]
+    data = frozenset(strand for strand in given if strand.what not in functions)
+    with e.setting(is_sure=bool(keys)):
+        found = e.callbacks(functions, call, e.whole(e.member(data))) if functions else NOTHING
+    return e.computed(call.node, found.union(strand for strand in given if strand.what not in keys))
 
 
 def _mapped(e: Any, call: Call, over: Feed) -> Any:
@@ -123,7 +127,7 @@ def of_function(e: Any, function: Any, call: Call) -> Any:
         case "scalar" | "print" | "range":
             return e.scalar(_computed(e, call)) | CUT
         case "plain" | "lazy":
-            return _computed(e, call) | CUT
+            return _computed(e, call) | CUT | (feeds.CLASS if function is type else NOTHING)
         case "object" if call.arguments:  # an empty table gets its rows from whichever column comes first
             return e.scalar(call.all()) | inside(e.whole(call.all()), ANY) | e.new(node) | feeds.OBJECT
         case "list" | "sorted" | "reversed":

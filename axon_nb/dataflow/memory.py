@@ -120,6 +120,8 @@ class Memory:
                 self.put(box, more if use == BOX else frozenset(map(feeds.loose, more)))
         if owner >= feeds.FOREIGN:
             self.give(feed)
+            for box in [strand.what for strand in self.whole(feed) if type(strand.what) is object]:
+                self.put(box, feeds.FOREIGN)
 
     def give(self, feed: Feed, *, lasting: bool = True) -> None:
         """To other code, which may keep it anywhere."""
@@ -129,7 +131,10 @@ class Memory:
 
     def outside(self) -> Feed:
         reader = self.statement if self.statement.label else self.context.last or self.statement
-        self._left = self._left or self.context.outside.read(reader) | self.context.inherited(None) | feeds.READ
+        if not self._left:
+            self._left = self.context.outside.read(reader) | self.context.inherited(None) | feeds.READ
+            kept = frozenset(s for s in self.mentioned([*self.context.background.values()]) if s.use == MADE)
+            self._left |= feeds.trusted(kept, feeds.GUESSED)  # it may call those functions now
         return self._left | self.stored(OUTSIDE) | feeds.CUT
 
     def lasting(self, feed: Feed) -> Feed:

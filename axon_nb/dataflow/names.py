@@ -107,4 +107,4 @@ class Names:
         handles = self.yields and any(isinstance(one, ast.ExceptHandler) for one in inner)
         self.may_catch = handles or getattr(node, "name", "").endswith("exit__")  # what is raised in a `with`
         self.is_method = isinstance(node.parent, ast.ClassDef)
-        self.free |= {getattr(node.parent if self.is_method else node, "name", "")}  # it may have attributes
+        self.free |= {getattr(node.parent if self.is_method else node, "name", "")} - {""}  # it may have attributes

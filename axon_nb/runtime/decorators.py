@@ -113,6 +113,8 @@ class Invocation:
         within = above or active_engine()
         self._caller = caller = (within.body if isinstance(within, Frame) else within.python).called(function.called)
         written = Written(caller, functools.partial(_argument, caller, function, len(args)))
+        if len(values) < len(function.signature.parameters) or function.signature.open:
+            caller.chosen = NOTHING.union(*(call.rest for call in caller.calls if call.node))
         if isinstance(within, Frame):
             self.frame = within.child(function, values, written)
         else:

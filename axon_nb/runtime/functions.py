@@ -13,7 +13,7 @@ from types import CodeType
 from typing import Any
 
 from axon_nb.dataflow.context import definition_of
-from axon_nb.dataflow.feeds import CODE, Feed, one
+from axon_nb.dataflow.feeds import CODE, Feed, Scope, Variable, one
 from axon_nb.dataflow.names import Names, own_nodes
 from axon_nb.errors import AxonError, did_you_mean
 from axon_nb.language import Signature
@@ -135,8 +135,20 @@ class Function:
             return None
         return [name for name in names if name in self._own.parameters]
 
+    @cached_property
+    def variable(self) -> Variable | None:
+        """The one that its `def` binds, if results may have had a part in that: by a default, or by a condition."""
+        _, node, scope, *_ = definition_of(self.body)
+        if node is None:
+            return None
+        defaults = [one for one in (*node.args.defaults, *node.args.kw_defaults) if one]
+        if isinstance(node.parent, ast.Module) and all(isinstance(one, ast.Constant) for one in defaults):
+            return None
+        return (Scope(scope), self.called) if "." in self.body.__qualname__ else scope.variable(self.called)
+
     def _is_class(self, name: str) -> bool:
-        return isinstance(self.body.__globals__.get(name, getattr(builtins, name, None)), type)
+        """One of Python's own. Any other may have been made from results."""
+        return name not in self.body.__globals__ and isinstance(getattr(builtins, name, None), type)
 
     @cached_property
     def _code(self) -> str:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from axon_nb.dataflow.feeds import Event
+from axon_nb.dataflow.feeds import Event, functions_in, trust_of, unlisted
 from axon_nb.errors import AxonError, Insufficient, did_you_mean
 from axon_nb.evidence.tracking import require_unrefused
 from axon_nb.language import Diagnostic, check_run, point, reachable, unparse
@@ -43,6 +43,7 @@ from axon_nb.values import codec
 from axon_nb.values.traced import COMPLETED, INSUFFICIENT, NONE, Traced, inherit, union
 
 Values = Sequence[tuple[str | None, Any]]
+_SETTINGS = ("persona", "context", "anchors", "effort", "model")  # of `Session.run`
 
 
 def row_key(owner: str, row: str | None) -> str:
@@ -335,6 +336,10 @@ def written_run(engine: Engine) -> Written:
     """`Session.run`, whose second argument holds those of the run."""
     frame = running()
     caller = frame.body.called("run") if frame and frame.job.ledger is engine.ledger else engine.python.called("run")
+    # Results may have chosen what is run, and how. A function finds for itself what its code mentions.
+    settings = caller.argument(0, "flow").union(*(caller.argument(None, name) for name in _SETTINGS))
+    settings = caller.memory.opened(settings).union(*(function.defaults for function in functions_in(settings)))
+    caller.chosen = unlisted(strand for strand in settings if trust_of(strand))
     return Written(caller, lambda name: caller.memory.member(caller.argument(1, "arguments"), name))
 
 
@@ -348,6 +353,9 @@ def run_function(
     start: Start = ORDINARY,
     written: Written | None = None,
 ) -> Run:
+    if written:  # and that a parameter got no value
+        omitted = [name for name in function.signature.parameters if name not in values]
+        written.caller.chosen = written.caller.chosen.union(*map(written.argument, omitted))
     caller = running()
     if caller and caller.job.ledger is engine.ledger:
         frame = caller.child(function, values, written)

@@ -247,6 +247,39 @@ def test_a_cached_tool_that_reads_results_from_a_global_is_not_cached(shell):
         assert shell.user_ns["total"] == 1863 and not session.judgments("needs_review")
 
 
+def test_a_response_format_rests_on_what_it_was_made_from_and_not_on_the_outside(shell):
+    model = """
+import enum
+from typing import Annotated
+from pydantic import BaseModel, Field
+
+class Size(enum.Enum):
+    SMALL = 'small'
+
+class Offer(BaseModel):
+    size: Size = Size.SMALL
+    cost: Annotated[int, Field(description=f'Under {limit}')] = 0
+
+@agentic_function
+def offer_of(doc, runtime=None):
+    return runtime.exec([doc, 'Offer?'], response_format=Offer)
+"""
+    with notebook(shell) as (session, _):
+        shell.user_ns["session_model"] = lambda request: {}
+        run_cells(shell, "pathlib.Path('note.txt').write_text(summary(docs[2]))", "limit = price(docs[1])", model)
+        run_cells(shell, "s.run(offer_of, {'doc': docs[0]}, model=session_model)")
+        assert [flagged(session, name) for name in "abc"] == [["offer_of"], ["offer_of", "price"], ["summary"]]
+
+
+def test_the_results_that_decide_a_call_do_not_multiply_the_edges_of_its_steps(shell):
+    steps = "@agentic_function\ndef steps(runtime=None):\n    for n in range(20):\n        runtime.exec(f'Step {n}')"
+    with notebook(shell) as (session, _):
+        run_cells(shell, steps, "if all([ask(docs[0], f'{n}?') for n in range(30)]):\n    steps()")
+        run = session.runs()[-1]
+        assert {*run.judgments} <= {*session.what_if("a").needs_review}
+        assert sum(len(session._engine.ledger.graph.grounds[one.id]) for one in run.judgments) < 100
+
+
 LOAD = "offers = s.evidence.load('offers')"
 
 

@@ -31,6 +31,12 @@ OUTSIDE |= {"grouped", "a generator expression that a helper draws from", "a map
 # And so does a function that calls itself, which counts as other code.
 OUTSIDE |= {"a recursive helper", "a function that hands itself to a pool"}
 OUTSIDE |= {"a helper that spreads work over a pool, inside itself"}
+# So does a class that Python itself calls into, a list's method that is handed on, `vars` and the environment.
+OUTSIDE |= {"a class's keyword", "a class with one object", "a field that is set through vars"}
+OUTSIDE |= {"a list's method as a hook", "a list's method as a hook, under another name"}
+OUTSIDE |= {"a list's method that a table groups by", "the environment, read by a recorded function"}
+# No repair adds a source.
+OUTSIDE |= {"a source that is made from results"}
 
 CHANGES = [("b", "withdrawn"), ("c", "withdrawn"), ("b", 100), ("c", 1000)]
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 
 from axon_nb.dataflow.caller import Caller
 from axon_nb.dataflow.exact import Grounds
-from axon_nb.dataflow.feeds import ASSUMED, LISTED, NOTHING, Event, Strand, trust_of, unlisted
+from axon_nb.dataflow.feeds import ASSUMED, FIRM, LISTED, NOTHING, Event, Strand, trust_of, unlisted
 from axon_nb.errors import AxonError
 from axon_nb.lineage.explain import sources_under
 from axon_nb.lineage.graph import is_junction
@@ -42,15 +42,21 @@ class Arguments:
     def origin(self, position: int | None, keyword: str, value: Any, *, assuming: bool = True) -> Origin:
         caller = self._caller
         # Without source it would rest on all that came before, and a withdrawal would bar it for good.
-        if not caller.step.node or is_literal(caller, position, keyword) or caller.is_too_long:
+        if not caller.step.node or caller.is_too_long:
+            return Origin()
+        can_run_again = self._frame or caller.statement.cell
+        if is_literal(caller, position, keyword) and not can_run_again:
             return Origin()
         grounds = caller.grounds(caller.argument(position, keyword), value)
         if caller.is_too_long:  # as it has just turned out
             return Origin()
         if keyword in _PASSED_ON:
             grounds = grounds._replace(rest=unlisted(grounds.rest))
+        if can_run_again:  # results may have chosen this definition over another
+            decided = (strand for strand in caller.control().rest if trust_of(strand) == FIRM)
+            grounds = grounds._replace(rest=grounds.rest.union(decided))
         # A script cannot be run again from the middle, so a mere guess would bar its source or grid for good.
-        if not (assuming and (self._frame or caller.statement.cell)):
+        if not (assuming and can_run_again):
             grounds = grounds._replace(rest=frozenset(one for one in grounds.rest if not _is_guess(one)))
         if self._frame:
             ground = Ground(edges=self._frame.body.edges(grounds, value))
@@ -73,6 +79,8 @@ class Arguments:
         if not (old or new):
             return
         before, site = made.edges_of(ledger, [subject]), ": ".join(site_of(self._caller) or ("",))
+        if self._frame:  # it is the cell of its run that a person can run again
+            site = self._frame.job.recorder.row.options.get("site", "")
         ledger.append([ledger.event("made", subject, origins=new, name=name, site=site.partition("(")[0])])
         if made.edges_of(ledger, [subject]) - before:
             ledger.append(_outgrown(ledger, subject))

@@ -12,7 +12,6 @@ from axon_nb.dataflow.caller import Caller
 from axon_nb.dataflow.context import definition_of, lock, loud
 from axon_nb.dataflow.exact import Grounds
 from axon_nb.dataflow.feeds import MADE, NOTHING, READ, UNKNOWN, VERY, Event, Feed, Log, Scope, Slice, Variable, one
-from axon_nb.dataflow.memory import Memory
 from axon_nb.dataflow.names import Names
 from axon_nb.dataflow.outside import Statement
 from axon_nb.dataflow.roots import Roots
@@ -22,6 +21,7 @@ from axon_nb.runtime.functions import RUNTIME, Function
 from axon_nb.runtime.python import grounds as kinds
 from axon_nb.runtime.python.grounds import Listings, Within
 from axon_nb.runtime.python.origins import origin_of
+from axon_nb.runtime.python.outer import held_by, outer_feed
 from axon_nb.runtime.python.rebuild import Outdated, Rebuilder
 from axon_nb.runtime.python.state import states_of_variables
 from axon_nb.runtime.record.job import CannotRedo, Job
@@ -39,28 +39,6 @@ def _apart_from_evidence(traced: Traced) -> Edges:
     if not all(isinstance(leaf, QUOTABLE) for leaf in codec.leaves(traced.value)):
         return traced.edges
     return traced.edges - {source_edge(passage.evidence) for passage in codec.quoted(traced.value)}
-
-
-def _held(memory: Memory, variable: Variable) -> Feed:
-    """Which closure a function is does not show, so all local variables of that name count."""
-    bound = [*memory.variables, *memory.context.variables] if variable[0].around else []
-    alike = [one for one in bound if one[1] == variable[1] and one[0].around]
-    return memory.whole(memory.held(variable).union(*map(memory.held, alike)), mentions=False)
-
-
-def _outer(caller: Caller, variable: Variable | None, *, is_repair: bool) -> Feed:
-    """What a variable of the function that is called rests on. Without one, the same of the outside."""
-    with lock:
-        memory = next(iter(caller.steps)).start if is_repair else None
-        memory = memory or caller.memory
-        if variable is None:
-            return feeds.so_far(strand for strand in memory.outside() if strand.use == MADE)
-        if not (variable[0].around or variable in memory.variables or variable in memory.context.variables):
-            return memory.context.inherited(variable)
-        feed = _held(memory, variable)  # it finds for itself what the functions in there mention
-        feed = feed.union(*(function.defaults for function in feeds.functions_in(feed)))
-        feed = feeds.so_far(strand for strand in feed if strand.use == MADE)
-        return caller.sure(feed) if variable[0].around else feed
 
 
 class Body(Roots):
@@ -123,7 +101,7 @@ class Body(Roots):
             # The statement that asks for a repair defines no function, so it need not be gone through for one.
             is_code = variable is None or isinstance((variable[0].values or {}).get(variable[1]), _CODE)
             is_repair = bool(self._job.redo) and is_code and caller is self._job.caller
-            feed = _outer(caller, variable, is_repair=is_repair)
+            feed = outer_feed(caller, variable, is_repair=is_repair)
             if not self._function.agentic:  # so is what tools have kept, such as a count of their calls
                 feed = frozenset(strand for strand in feed if getattr(strand.what, "where", "") != _TOLD)
             self._inherited[variable] = feed
@@ -234,11 +212,21 @@ class Body(Roots):
             self._tell_of_changes()
         if self.wrote and self._function.agentic:
             self._job.extra["wrote"] = True
+        if self.wrote:
+            self._tell_of_writing()
         firsts = {s: s.what.log.events[0] for s in returned if type(s.what) is Slice and s.what.log.events}
         outer = {strand for strand, first in firsts.items() if not self._is_own(first)}
         if self.is_handles(value):
             outer = {strand for strand in outer if not getattr(firsts[strand].ground, "listed", None)}
         return self.edges(Grounds({}, frozenset(outer)))
+
+    def _tell_of_writing(self) -> None:
+        """Python does not see what a flow or a grid calls. It is a guess, since a second run may not call it."""
+        caller = self._caller
+        if caller and caller.name != self._function.called and not self._job.redo:
+            with lock:
+                written = Slice(Log([self.event(self._seen())]), 0, 1, feeds.GUESSED)
+                caller.context.outside.leave(caller.statement, one(MADE, written))
 
     def _tell_of_changes(self) -> None:
         caller, changed = self._caller, [variable for variable in self.variables if variable[0].values]
@@ -253,5 +241,7 @@ class Body(Roots):
             self.has_changed_a_local = caller.context.is_run and any(name in own for _, name in changed)
             if caller.name != self._function.called:  # a flow or a grid has called it, which Python does not see
                 stored = one(MADE, Slice(Log([self.event(self._seen())]), 0, 1, where=_TOLD))
-                for box in [s.what for variable in changed for s in _held(memory, variable) if type(s.what) is object]:
+                for box in [
+                    s.what for variable in changed for s in held_by(memory, variable) if type(s.what) is object
+                ]:
                     stores[box] = stores.get(box, NOTHING) | stored

@@ -19,7 +19,6 @@ from axon_nb.runtime.python import replay
 from axon_nb.runtime.python.body import FEW, Body
 from axon_nb.runtime.python.context import Inside, current
 from axon_nb.runtime.python.sites import Written
-from axon_nb.runtime.python.state import fills_a_list, states_of_variables
 from axon_nb.runtime.record.admit import TRACKED, Admission, import_judgment, place_of
 from axon_nb.runtime.record.call import Call, Cancelled
 from axon_nb.runtime.record.job import CannotRedo, Job
@@ -229,7 +228,7 @@ class Frame:
 
     def decided(self, caller: Caller | None) -> Edges:
         """What decided that it makes a call."""
-        if caller is None or not (caller.memory.control or len(caller.steps) > 1):
+        if caller is None or not (caller.memory.control or caller.chosen or len(caller.steps) > 1):
             return self.control
         return self.control | control(self._edges_of(caller.control()))
 
@@ -332,6 +331,9 @@ class Frame:
         return traced
 
     def _call(self) -> Any:
+        caller = self._caller or self.job.caller
+        if self.function.variable and caller and caller.name != self.function.called:  # it was looked up by its name
+            self.control |= control(self._edges_of(Grounds({}, self.body.inherited(self.function.variable))))
         return self.function.call(
             {**self.values, RUNTIME: python_runtime.Runtime(self)} if self.function.takes_runtime else {**self.values}
         )
@@ -359,11 +361,8 @@ class Frame:
     def _finish(self, value: Any) -> Edges:
         """What its result takes from the variables outside it."""
         if self._outer is None:
-            if self.function.agentic:
-                is_plain = self.function.asks is not None
-            else:
-                is_plain = not (states_of_variables(self.function.body) or fills_a_list(self.function.body))
-            self._outer = NONE if is_plain and self._body is None else self.body.outer_edges(value)
+            is_plain = self.function.agentic and self.function.asks is not None and self._body is None
+            self._outer = NONE if is_plain else self.body.outer_edges(value)
         return self._outer
 
     def _has_changed_its_callers(self) -> bool:

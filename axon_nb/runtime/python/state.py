@@ -86,12 +86,6 @@ def _is_appended_to(name: Any) -> bool:
     return getattr(name.parent, "attr", "") == "append" and isinstance(name.parent.parent.parent, ast.Expr)
 
 
-def fills_a_list(function: Any) -> bool:
-    """Whether it appends to one outside itself, which `variables_of` leaves out."""
-    node = definition_of(function).node
-    return bool(node and Names(node).free - _names_read(function.__code__, node) - {"", function.__name__})
-
-
 def variables_of(function: Any) -> dict[str, Any]:
     """The globals and closed-over variables that it reads, also through the user's functions and classes."""
     found: dict[str, Any] = {}
