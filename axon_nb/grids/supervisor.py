@@ -11,6 +11,7 @@ from axon_nb.errors import AxonError
 from axon_nb.models.base import Answer
 from axon_nb.records import MAX_CALLS, Outcome
 from axon_nb.runtime.engine import Engine
+from axon_nb.runtime.python.frames import refuse_in_a_repair
 from axon_nb.runtime.record.call import Cancelled
 from axon_nb.runtime.record.recorder import Recorder, stop_signal
 from axon_nb.storage.ledger import RUNNING
@@ -44,6 +45,7 @@ class Supervisor:
 
     @staticmethod
     def of(engine: Engine, max_calls: int | None = None, max_cost: float | None = None) -> Supervisor:
+        refuse_in_a_repair()
         if max_calls is None and engine.resources.max_calls != MAX_CALLS:
             max_calls = engine.resources.max_calls  # the default only guards each row, since their number is known
         return Supervisor(max_calls, max_cost)

@@ -34,6 +34,7 @@ from axon_nb.runtime import functions, launch
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.flow.modifiers import Modifiers
 from axon_nb.runtime.functions import Function
+from axon_nb.runtime.python.context import apart
 from axon_nb.runtime.record.call import Cancelled
 from axon_nb.runtime.record.recorder import Prior
 from axon_nb.storage.ledger import RUNNING
@@ -98,8 +99,9 @@ def update(
                 definition = Definition.of(ledger.state.grids[name])
     result = Update(name, problems=list(documents.problems))
     try:
-        updating.run_rows()
-        result.problems += updating.conclude(documents)
+        with apart():  # each row is a run of its own, also if an agentic function updates the grid
+            updating.run_rows()
+            result.problems += updating.conclude(documents)
     finally:
         engine.ledger.settle()
     if supervisor.hopeless:

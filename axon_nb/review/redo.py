@@ -21,6 +21,7 @@ from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.flow import python_types
 from axon_nb.runtime.flow.modifiers import Modifiers
 from axon_nb.runtime.flow.program import Program
+from axon_nb.runtime.python.context import apart
 from axon_nb.runtime.python.repeats import origins_in
 from axon_nb.runtime.python.state import state_of, states_of_variables
 from axon_nb.runtime.python.top_level import Kept
@@ -105,7 +106,8 @@ def again(
     ):
         raise NeedsItsCell(said)
     try:
-        return _again(engine, redo, model, replace)
+        with apart():  # an agentic function may have asked for it
+            return _again(engine, redo, model, replace)
     except CannotRedo as why:
         raise NeedsItsCell(f"{why} {_advice(redo.of)}") from None
 

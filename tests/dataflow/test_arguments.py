@@ -136,6 +136,34 @@ def test_a_function_that_reads_a_grid_is_given_the_repaired_cells(shell):
         assert not session.judgments("needs_review")
 
 
+def test_a_function_that_makes_a_grid_gets_its_cells_and_is_left_to_its_cell_by_a_repair(shell):
+    define = """
+@agentic_function
+def total(docs):
+    grid = s.grid('g', over=docs, ask={'p': ('Price?', int)})
+    return int(grid.df().p.sum())
+"""
+    with notebook(shell) as (session, _):
+        run_cells(shell, define, "found = total(docs)")
+        assert shell.user_ns["found"] == 2603
+        add(session, "d", 20)
+        repair = session.repair()
+        assert session.grid("g")["d", "p"].value == 920
+        [why] = repair.apply().skipped.values()
+        assert "makes or updates a grid" in why and "total(docs)" in why
+        run_cells(shell, "docs = list(s.evidence)", "found = total(docs)")
+        assert shell.user_ns["found"] == 1703 and not session.judgments("needs_review")
+
+
+def test_a_repair_that_a_function_asks_for_is_no_part_of_that_function(shell):
+    with notebook(shell) as (session, _):
+        run_cells(shell, "@agentic_function\ndef mend():\n    s.repair().apply()", "price(docs[3])")
+        add(session, "d", 20)
+        run_cells(shell, "mend()")
+        assert {run.flow: run.value for run in session.runs()} == {"price": 20, "mend": None}
+        assert not session.judgments("needs_review")
+
+
 @pytest.mark.parametrize("read", ["grid.df().p.tolist()", "grid.cells().value.tolist()", "open('g.csv').read()"])
 def test_what_is_made_from_a_grids_cells_is_flagged_when_one_is_corrected(shell, read):
     with notebook(shell) as (session, _):

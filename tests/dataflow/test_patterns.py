@@ -35,8 +35,9 @@ OUTSIDE |= {"a helper that spreads work over a pool, inside itself"}
 OUTSIDE |= {"a class's keyword", "a class with one object", "a field that is set through vars"}
 OUTSIDE |= {"a list's method as a hook", "a list's method as a hook, under another name"}
 OUTSIDE |= {"a list's method that a table groups by", "the environment, read by a recorded function"}
-# No repair adds a source.
-OUTSIDE |= {"a source that is made from results"}
+# No repair adds a source or makes a grid.
+OUTSIDE |= {"a source that is made from results", "a grid whose question holds a result", "a grid that results choose"}
+OUTSIDE |= {"a grid's column fills a list"}
 
 CHANGES = [("b", "withdrawn"), ("c", "withdrawn"), ("b", 100), ("c", 1000)]
 

@@ -14,7 +14,7 @@ from axon_nb.dataflow.feeds import ASSUMED, FIRM, LISTED, NOTHING, Event, Strand
 from axon_nb.errors import AxonError
 from axon_nb.lineage.explain import sources_under
 from axon_nb.lineage.graph import is_junction
-from axon_nb.runtime.python.frames import running
+from axon_nb.runtime.python.frames import refuse_in_a_repair, running
 from axon_nb.runtime.python.grounds import OURS, Ground, key_of
 from axon_nb.runtime.python.origins import origin_of
 from axon_nb.runtime.python.sites import site_of
@@ -143,6 +143,7 @@ def traced(kind: str) -> Callable[[F], F]:
             }
             if given.get("dry") or not values:
                 return method(self, *args, **kwargs)
+            refuse_in_a_repair()
             name = f"{self.name}:{given['name']}" if method.__name__ == "variant" else given["name"]
             ledger, arguments = self._engine.ledger, Arguments(self._engine.python, method.__name__)
             positions = {key: number for number, key in enumerate(list(given)[1 : len(args) + 1])}

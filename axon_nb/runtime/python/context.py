@@ -8,8 +8,9 @@ Nothing else is handed on.
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
@@ -74,6 +75,17 @@ def _uninstall() -> None:
         if getattr(owner, name) is patch:  # unless someone has wrapped ours since
             setattr(owner, name, _originals[name])
             _installed.discard(name)
+
+
+@contextmanager
+def apart() -> Iterator[None]:
+    """What runs in here is no part of the recorded call around it."""
+    tokens = current.set(None), on_read.set(None)
+    try:
+        yield
+    finally:
+        current.reset(tokens[0])
+        on_read.reset(tokens[1])
 
 
 class Inside:

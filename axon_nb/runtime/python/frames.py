@@ -54,6 +54,12 @@ def running() -> Frame | None:
     return frame if frame and frame.call.open else None
 
 
+def refuse_in_a_repair() -> None:
+    """A grid's rows and a report's sentences are runs of their own, which would count before the repair is applied."""
+    if (frame := running()) and frame.job.redo:
+        raise CannotRedo("It makes or updates a grid or a report.")
+
+
 def label(job: Job, name: str, arguments: Iterable[Traced]) -> str:
     """A call's place under its caller. Naming its evidence keeps it in place when a sibling drops out."""
     keys = []
