@@ -195,11 +195,18 @@ class Calls(Memory):
         with self.setting(is_handed=True, is_running=False):
             return self.repeat(lambda: self.call(callee, call._replace(is_handed=True)))
 
+    def errors(self, work: Callable[..., Feed], *arguments: Any) -> Feed:
+        """What decides whether it raises, for a future that keeps the error. Nothing else of this pass remains."""
+        copies = {"stores": dict(self.stores), "variables": dict(self.variables), "growth": self.growth}
+        with self.setting(catches="anything", jumps={}, visits={}, exits=[], **copies):
+            work(*arguments)
+            return frozenset(s for s in self.jumps.get(ast.Try, ()) if feeds.trust_of(s) != feeds.PRESENT)
+
     def later(self, given: Feed, work: Callable[..., Feed], *arguments: Any) -> Feed:
         """Work that may outlast the statement. What it does then joins the outside."""
         self.give(given, lasting=False)
         with self.setting(control=self.control | feeds.LATER):
-            return self.whole(work(*arguments) | given) | feeds.LATER | feeds.POOL
+            return self.whole(work(*arguments) | self.errors(work, *arguments) | given) | feeds.LATER | feeds.POOL
 
     def callbacks(self, functions: list[Def], call: Call, fed: Feed) -> Feed:
         """Each may be called any number of times, with anything that `fed` holds."""

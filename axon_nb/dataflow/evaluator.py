@@ -102,8 +102,7 @@ class Evaluator(Calls):
             feed |= self.whole(owner) if isinstance(key, ast.Slice) else NOTHING  # its members may move
             # Under a fixed key the last turn's store stands, unless each turn has an object of its own.
             turns = self.loops if type(_key(key)) is str and getattr(target.value, "id", "") not in self.targets else ()
-            shape = NOTHING if type(_key(key)) is str else used_as(SHAPE, self.decided)
-            self.change(owner, self.entry(key, feed.union(self.decided, *turns)) | shape, SHAPE)
+            self.change(owner, self.entry(key, feed.union(self.decided, *turns)) | used_as(SHAPE, self.decided), SHAPE)
             self._stored_in_code(target, getattr(target, "attr", ""), owner, feed)
 
     def _stored_in_code(self, target: Any, name: str, owner: Feed, feed: Feed) -> None:
@@ -435,6 +434,7 @@ class Evaluator(Calls):
         for keyword in node.keywords:
             named[keyword.arg] = self.value(keyword.value)
             rest |= NOTHING if keyword.arg else self.member(named.pop(None)) | LITERAL
+        self.jump(ast.Try, self.shape_of(rest) - CUT if self.catches == "anything" else NOTHING)  # too few or too many
         call = feeds.Call(node, tuple(arguments), tuple(named.items()), rest)
         return self.method(callee, method.attr, call) if method else self.call(callee, call)
 

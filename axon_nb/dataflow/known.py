@@ -43,6 +43,8 @@ _GROUPS = {
 _LINES = [(rule, *group.split()) for rule, groups in _GROUPS.items() for group in groups.split(",")]
 _RULES = {(package, name): name if rule == "by name" else rule for rule, package, *names in _LINES for name in names}
 
+_ERROR = "<error>"  # the member of a future that says whether it failed
+
 # Methods
 CHANGING = _words("add append clear discard extend insert pop popitem remove reverse setdefault sort update")
 _TO_TEXT = {name for name in dir(str) if name[0] != "_" and "split" not in name and "partition" not in name}
@@ -154,6 +156,7 @@ def of_function(e: Any, function: Any, call: Call) -> Any:
             given = [*enumerate(call.arguments), (ANY, call.rest - shape)]
             with e.setting(loops=(*e.loops, e.grounds(shape))):
                 found = [inside(e.awaited(feed), ANY if call.rest else n) for n, feed in given]
+                found += [e.errors(e.awaited, feed) for _, feed in given if call.keywords]  # `return_exceptions`
             return shape.union(e.new(node), *found)
         case "awaited":
             return e.awaited(first)
@@ -188,9 +191,14 @@ def of_method(e: Any, receiver: Feed, name: str, call: Call) -> Any:
         given = frozenset(strand for strand in receiver - POOL if type(strand.what) is not feeds.Def)
         return e.later(given, e.callbacks, feeds.functions_in(receiver), call, given)
     if receiver >= POOL and name == "submit":
-        return e.hand_over(first, others) | POOL if waits else e.later(call.all(), e.hand_over, first, others)
+        work = (e.hand_over, first, others)
+        return (
+            e.hand_over(first, others) | inside(e.errors(*work), _ERROR) | POOL if waits else e.later(call.all(), *work)
+        )
     if receiver >= POOL and name in ("result", "shutdown", "join"):
-        return receiver - POOL
+        errors = frozenset(strand for strand in receiver if strand.at == (_ERROR,))
+        e.jump(ast.Try, e.grounds(errors) if e.catches else NOTHING)
+        return receiver - POOL - errors
     if receiver >= POOL and name == "map" and (waits or is_drawn(call.node)):
         return _mapped(e, call._replace(keywords=()), others.all())
     if receiver >= feeds.OBJECT:
