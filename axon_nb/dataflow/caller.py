@@ -56,6 +56,7 @@ class Caller:
         context, root, name = self.context, next(iter(self.steps)), self.name
         keys = [((self.levels and self.levels[-1].node) or "thread", name), *[(None, name)] * (not self.is_named)]
         kind = NOTHING if event.value is UNKNOWN else context.kind_of(event.value)
+        kind |= context.code_in(event.value) if kind else NOTHING
         with lock:
             event.time = next(_clock)
             self.statement.handed.events += [] if name in ADDING else [event]

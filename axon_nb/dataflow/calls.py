@@ -111,7 +111,10 @@ class Calls(Memory):
         if methods := _methods(receiver, name):
             given = call._replace(arguments=(own, *call.arguments))
             if receiver >= feeds.CLASS or any(Names(one.node).positional[:1] != ["self"] for one in methods):
-                given = Call(call.node, rest=self.whole(given.all()) | LITERAL)
+                is_of_class = any(Names(one.node).positional[:1] == ["cls"] for one in methods)
+                given = Call(
+                    call.node, rest=self.whole(given.all()) | LITERAL | (feeds.CLASS if is_of_class else NOTHING)
+                )
             chosen = feeds.unlisted(strand for strand in own if strand.use == MADE and not strand.at)  # its class too
             with self.setting(control=self.control | chosen):
                 found = chosen.union(*(self.function(method, given) for method in methods))
@@ -125,6 +128,8 @@ class Calls(Memory):
             return found | self.call(self.attribute(call.node, receiver, name), call)
         is_known = not (receiver >= FOREIGN or known.has_other_code(call))
         plain = known.of_method(self, receiver, name, call) if is_known else None
+        if plain is None and not (methods or name in assigned or name.startswith("model_")):  # the last are pydantic's
+            return self.foreign(receiver, call)
         return found | (self.call(self.whole(receiver), call) if plain is None else plain)
 
     def call(self, callee: Feed, call: Call) -> Feed:

@@ -57,6 +57,10 @@ class Context:
             return self.feed_of(value) | (NOTHING if is_ours else self.inherited(variable))
         return self.feed_of(vars(builtins).get(name)) - LITERAL
 
+    def later_writer(self, variable: Variable, reader: Statement) -> Statement | None:
+        writer = self.writers.get(variable[1]) if variable[0].values else None
+        return writer if writer and writer.cell and not reader.follows(writer) else None
+
     def kind_of(self, value: Any) -> Feed:
         """Nothing, for a value in which nothing can be stored."""
         if isinstance(value, known.SCALARS):
@@ -65,6 +69,17 @@ class Context:
             return kind - HANDLE
         rule = "plain" if isinstance(value, _HOLDERS) or is_users(type(value)) else known.rule_for(type(value))
         return {"plain": DATA, "object": OBJECT, "pool": feeds.POOL}.get(rule or "", feeds.FOREIGN)
+
+    def code_in(self, result: Any) -> Feed:
+        """The functions in it, and the methods of the user's objects."""
+        queue, seen = [result], set()
+        for part in queue:
+            if id(part) not in seen and (isinstance(part, _HOLDERS) or is_users(type(part))):
+                seen.add(id(part))
+                queue += [one for one in gc.get_referents(part) if not isinstance(one, (*known.SCALARS, type))]
+        codes = {part if type(part) is FunctionType else type(part) for part in queue}
+        strands = NOTHING.union(*map(self.feed_of, codes))
+        return feeds.used_as(feeds.SOME, (strand for strand in strands if type(strand.what) is Def))
 
     def is_handles(self, value: Any) -> bool:
         parts = value if isinstance(value, list | tuple) and value else [value]

@@ -105,7 +105,7 @@ def _mapped(e: Any, call: Call, over: Feed) -> Any:
     """`map(function, over)`."""
     element = e.whole(over) | CUT if call.arguments[2:] or call.rest else e.member(over)
     chosen = feeds.unlisted(e.grounds(strand for strand in element if strand.use != feeds.VERY and not strand.at))
-    given = Call(call.node, rest=element) if call.arguments[2:] else Call(call.node, (element,), call.keywords)
+    given = Call(call.node, rest=element) if call.arguments[2:] or call.keywords else Call(call.node, (element,))
     with e.setting(control=e.control | chosen, loops=(*e.loops, e.shape_of(over))):
         found = e.hand_over(call.at(0), given)
     return inside(found, ANY) | used_as(SHAPE, e.shape_of(over)) | e.new(call.node)
@@ -113,7 +113,11 @@ def _mapped(e: Any, call: Call, over: Feed) -> Any:
 
 def of_function(e: Any, function: Any, call: Call) -> Any:
     """What the evaluator `e` makes of a call. None stands for other code."""
-    first, others, node = call.at(0), call._replace(arguments=call.arguments[1:]), call.node
+    first, others, node = (
+        call.at(0) if call.arguments else call.all(),
+        call._replace(arguments=call.arguments[1:]),
+        call.node,
+    )
     match rule := rule_for(function):
         case "Session":
             return feeds.OURS
@@ -203,7 +207,7 @@ def of_method(e: Any, receiver: Feed, name: str, call: Call) -> Any:
         return _mapped(e, call._replace(keywords=()), others.all())
     if receiver >= feeds.OBJECT:
         if name in ("apply", "map") and top(first, CODE):
-            return e.computed(call.node, receiver | _mapped(e, call, e.whole(receiver)))
+            return e.computed(call.node, receiver | _mapped(e, call, e.whole(receiver | others.all())))
         is_known = name in _OF_TABLES and not call.at(None, "inplace")
         return _computed(e, call, receiver) if is_known else None
     if name in ("append", "extend"):

@@ -186,8 +186,8 @@ class Memory:
 
     def _earlier(self, variable: Variable) -> Feed:
         """It is a guess if this statement or a later one has bound it, since a fresh run would not have that yet."""
-        feed, writer = self.context.held(variable), variable[0].values and self.context.writers.get(variable[1])
-        if not (writer and writer.cell) or self.statement.follows(writer):
+        feed, writer = self.context.held(variable), self.context.later_writer(variable, self.statement)
+        if not writer:
             return feed
         if writer.key == self.statement.key:  # the objects of its last run are replaced too
             feed = frozenset(s for s in self.whole(feed, mentions=False) if type(s.what) is not object)

@@ -76,6 +76,12 @@ class Body(Roots):
             self.variables[variable] = self._parameter(variable[1])
         return super().held(variable)
 
+    def later_writer(self, variable: Variable, reader: Statement) -> Statement | None:
+        """The statement that has called it may have bound the variable just now."""
+        caller = self._caller
+        writer = caller.context.later_writer(variable, caller.statement) if caller else None
+        return writer if caller and writer and writer.key != caller.statement.key else None
+
     def _parameter(self, name: str) -> Feed:
         if name == RUNTIME and self._function.takes_runtime:
             return feeds.RUNTIME
