@@ -260,10 +260,12 @@ class Calls(Memory):
         listed = {feeds.Strand(MADE, s.what._replace(trust=feeds.LISTED)) for s in found if s.use == VERY}
         if listed or read or receiver >= feeds.SOURCES:
             given = {"run": NOTHING, "add": call.at(0, "name")}.get(name, given)  # the others record the rest
+            given |= {strand for strand in receiver if strand.use == MADE}
             chosen = feeds.unlisted(self.grounds(given)) | (feeds.OBJECT | read if read else NOTHING)
             return self.computed(call.node, chosen.union(listed or self.context.listing(feeds.SOURCES)))
         self.change(receiver, given if name in known.CHANGING else NOTHING, None)
-        return FOREIGN if name == "span_processor" else receiver | self.new(call.node, SOME)
+        named = feeds.unlisted(self.grounds(call.at(0, "name")))  # which grid or judgment it is
+        return FOREIGN if name == "span_processor" else receiver | named | self.new(call.node, SOME)
 
     def named_in(self, feed: Feed) -> list[feeds.Variable]:
         """Other code may look up the variables that a text names."""

@@ -131,6 +131,8 @@ class Evaluator(Calls):
         for target in node.targets:
             if isinstance(target, ast.Attribute | ast.Subscript):
                 self.change(owner := self.value(target.value), self.whole(owner | self.value(target)) | self.decided)
+            elif isinstance(target, ast.Name) and self.decided:  # whether it is still there
+                self.bind(target.id, self.value(target))
 
     def _Import(self, node: Any) -> None:
         for alias in node.names:
@@ -350,7 +352,7 @@ class Evaluator(Calls):
     def entry(self, key: Any, feed: Feed) -> Feed:
         if type(_key(key)) is str:
             return inside(feed, key.value)
-        if _is_name(index := self.value(key), key):
+        if _is_name(index := self.value(key), key) and (type(key) is not ast.Name or key.id in self.targets):
             return inside(index, feeds.KEY) | inside(feed, ANY)
         return self.whole(index | feed | CUT).union(*self.loops)  # another entry may take its place
 

@@ -180,7 +180,7 @@ def of_function(e: Any, function: Any, call: Call) -> Any:
             if more or at or call.rest or use != CODE or type(what) is not feeds.Def or what.given:
                 return e.computed(node, call.all())
             return one(CODE, what._replace(given=others, defaults=what.defaults | e.whole(others.all())))
-        case "same" | "super":
+        case "same" | "super" if rule == "super" or not others.all():
             return first if rule == "same" else e.held(e.scope.variable("self")) or None
         case "pool" if not feeds.functions_in(call.all()):
             return POOL
@@ -221,4 +221,4 @@ def of_method(e: Any, receiver: Feed, name: str, call: Call) -> Any:
         e.change(receiver, (found := _computed(e, call, receiver) | CUT) | e.decided)
         return found
     found = _computed(e, call, receiver) if name in READING else None
-    return e.scalar(found) if name in _TO_TEXT else found
+    return e.scalar(found) | CUT if name in _TO_TEXT else found
