@@ -26,6 +26,7 @@ class Statement:
     cell: Cell | None = None
     text: str = ""
     handed: Log = field(default_factory=Log)  # all that Python got while it ran
+    written: Log = field(default_factory=Log)  # what the functions of its flows and grids gave to other code
 
     @property
     def key(self) -> tuple[Cell | None, str]:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from axon_nb.dataflow.feeds import Event, functions_in, trust_of, unlisted
+from axon_nb.dataflow.feeds import NOTHING, Event, functions_in, trust_of, unlisted
 from axon_nb.errors import AxonError, Insufficient, did_you_mean
 from axon_nb.evidence.tracking import require_unrefused
 from axon_nb.language import Diagnostic, check_run, point, reachable, unparse
@@ -337,7 +337,8 @@ def written_run(engine: Engine) -> Written:
     frame = running()
     caller = frame.body.called("run") if frame and frame.job.ledger is engine.ledger else engine.python.called("run")
     # Results may have chosen what is run, and how. A function finds for itself what its code mentions.
-    settings = caller.argument(0, "flow").union(*(caller.argument(None, name) for name in _SETTINGS))
+    seen = [call for call in caller.calls if call.node]
+    settings = NOTHING.union(*(call.at(0, "flow") | call.at(None, name) for call in seen for name in _SETTINGS))
     settings = caller.memory.opened(settings).union(*(function.defaults for function in functions_in(settings)))
     caller.chosen = unlisted(strand for strand in settings if trust_of(strand))
     return Written(caller, lambda name: caller.memory.member(caller.argument(1, "arguments"), name))
@@ -353,7 +354,7 @@ def run_function(
     start: Start = ORDINARY,
     written: Written | None = None,
 ) -> Run:
-    if written:  # and that a parameter got no value
+    if written and written.caller.memory.calls:  # results may have decided that a parameter got no value
         omitted = [name for name in function.signature.parameters if name not in values]
         written.caller.chosen = written.caller.chosen.union(*map(written.argument, omitted))
     caller = running()

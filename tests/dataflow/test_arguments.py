@@ -155,6 +155,19 @@ def total(docs):
         assert shell.user_ns["found"] == 1703 and not session.judgments("needs_review")
 
 
+def test_the_rows_of_a_grid_keep_apart_though_their_function_uses_a_library(shell):
+    define = """
+import hashlib
+
+@agentic_function
+def marked(doc, runtime=None):
+    return runtime.exec([doc, f'Mark {hashlib.sha1(doc.text.encode()).hexdigest()}?'])
+"""
+    with notebook(shell) as (session, _):
+        run_cells(shell, define, "s.grid('g', over=docs, flow=marked)")
+        assert [len(prompts(session.what_if(doc).needs_review)) for doc in "abcd"] == [1, 1, 1, 1]
+
+
 def test_a_repair_that_a_function_asks_for_is_no_part_of_that_function(shell):
     with notebook(shell) as (session, _):
         run_cells(shell, "@agentic_function\ndef mend():\n    s.repair().apply()", "price(docs[3])")

@@ -30,7 +30,7 @@ from axon_nb.values import codec
 from axon_nb.values.traced import ASSUMED, NONE, Edges, Traced, assumed, source_edge
 
 _CODE = (FunctionType, ModuleType, type)
-_TOLD = "a flow"  # where a function has changed an object that Python holds
+_TOLD = "a flow"  # where a function has changed an object that Python holds, or has written to the outside
 FEW = 5  # more grounds than this become one junction, so edges grow linearly in a long loop
 
 
@@ -108,7 +108,10 @@ class Body(Roots):
             is_code = variable is None or isinstance((variable[0].values or {}).get(variable[1]), _CODE)
             is_repair = bool(self._job.redo) and is_code and caller is self._job.caller
             feed = outer_feed(caller, variable, is_repair=is_repair)
-            if not self._function.agentic:  # so is what tools have kept, such as a count of their calls
+            is_row = variable is None and caller.name != self._function.called  # or a flow's step
+            feed = feeds.unlisted(feed) if is_row else feed  # it is not given the other rows' sources
+            # So is what tools have kept, such as a count of their calls, and what one row wrote for another.
+            if is_row or not self._function.agentic:
                 feed = frozenset(strand for strand in feed if getattr(strand.what, "where", "") != _TOLD)
             self._inherited[variable] = feed
         return self._inherited[variable]
@@ -231,7 +234,8 @@ class Body(Roots):
         caller = self._caller
         if caller and caller.name != self._function.called and not self._job.redo:
             with lock:
-                written = Slice(Log([self.event(self._seen())]), 0, 1, feeds.GUESSED)
+                caller.statement.written.events.append(self.event(self._seen()))
+                written = Slice(caller.statement.written, trust=feeds.GUESSED, where=_TOLD)
                 caller.context.outside.leave(caller.statement, one(MADE, written))
 
     def _tell_of_changes(self) -> None:
@@ -247,7 +251,6 @@ class Body(Roots):
             self.has_changed_a_local = caller.context.is_run and any(name in own for _, name in changed)
             if caller.name != self._function.called:  # a flow or a grid has called it, which Python does not see
                 stored = one(MADE, Slice(Log([self.event(self._seen())]), 0, 1, where=_TOLD))
-                for box in [
-                    s.what for variable in changed for s in held_by(memory, variable) if type(s.what) is object
-                ]:
+                held = NOTHING.union(*(held_by(memory, variable) for variable in changed))
+                for box in [strand.what for strand in held if type(strand.what) is object]:
                     stores[box] = stores.get(box, NOTHING) | stored
