@@ -91,14 +91,16 @@ def has_other_code(call: Call) -> bool:
 def _computed(e: Any, call: Call, more: Feed = NOTHING) -> Any:
     """A function among the arguments is called with the elements of the others. Unless it is a `key`, it is kept."""
     given, keys = call.all() | more, top(call.at(None, "key"), CODE)
-    codes = top(given, CODE) + top(given, feeds.BOUND) + [f for f in feeds.functions_in(given) if f.name == "__call__"]
-    if list in top(given, feeds.BOUND):
+    if list in (bound := top(given, feeds.BOUND)):
         return e.foreign(more, call)
-    functions = [code for code in codes if type(code) is feeds.Def]
-    data = frozenset(strand for strand in given if strand.what not in functions)
-    with e.setting(is_sure=bool(keys)):
-        found = e.callbacks(functions, call, e.whole(e.member(data))) if functions else NOTHING
-    return e.computed(call.node, found.union(strand for strand in given if strand.what not in keys))
+    functions = [code for code in top(given, CODE) + bound if type(code) is feeds.Def]
+    functions += [function for function in feeds.functions_in(given) if function.name == "__call__"]
+    found = frozenset(strand for strand in given if strand.what not in keys)
+    if functions:
+        data = frozenset(strand for strand in given if strand.what not in functions)
+        with e.setting(is_sure=bool(keys)):
+            found |= e.callbacks(functions, call, e.whole(e.member(data)))
+    return e.computed(call.node, found)
 
 
 def _mapped(e: Any, call: Call, over: Feed) -> Any:
@@ -113,11 +115,8 @@ def _mapped(e: Any, call: Call, over: Feed) -> Any:
 
 def of_function(e: Any, function: Any, call: Call) -> Any:
     """What the evaluator `e` makes of a call. None stands for other code."""
-    first, others, node = (
-        call.at(0) if call.arguments else call.all(),
-        call._replace(arguments=call.arguments[1:]),
-        call.node,
-    )
+    first = call.at(0) if call.arguments else call.all()
+    others, node = call._replace(arguments=call.arguments[1:]), call.node
     match rule := rule_for(function):
         case "Session":
             return feeds.OURS

@@ -131,7 +131,7 @@ class Function:
         """The parameters in its question, if it does nothing but ask one that has no other variable."""
         node = definition_of(self.body).node
         names = _only_asks(node) if node and self.takes_runtime else None
-        if names is None or not all(name in self._own.parameters or self._is_class(name) for name in names):
+        if names is None or not all(name in self._own.parameters or self._is_builtin(name) for name in names):
             return None
         return [name for name in names if name in self._own.parameters]
 
@@ -146,8 +146,8 @@ class Function:
             return None
         return (Scope(scope), self.called) if "." in self.body.__qualname__ else scope.variable(self.called)
 
-    def _is_class(self, name: str) -> bool:
-        """One of Python's own. Any other may have been made from results."""
+    def _is_builtin(self, name: str) -> bool:
+        """One of Python's own classes. Any other may have been made from results."""
         return name not in self.body.__globals__ and isinstance(getattr(builtins, name, None), type)
 
     @cached_property

@@ -45,7 +45,7 @@ class Arguments:
         if not caller.step.node or caller.is_too_long:
             return Origin()
         can_run_again = self._frame or caller.statement.cell
-        if is_literal(caller, position, keyword) and not can_run_again:
+        if not can_run_again and is_literal(caller, position, keyword):
             return Origin()
         grounds = caller.grounds(caller.argument(position, keyword), value)
         if caller.is_too_long:  # as it has just turned out
@@ -78,9 +78,11 @@ class Arguments:
         new = {key: origin for key, origin in {**old, **origins}.items() if origin}
         if not (old or new):
             return
-        before, site = made.edges_of(ledger, [subject]), ": ".join(site_of(self._caller) or ("",))
+        before = made.edges_of(ledger, [subject])
         if self._frame:  # it is the cell of its run that a person can run again
             site = self._frame.job.recorder.row.options.get("site", "")
+        else:
+            site = ": ".join(site_of(self._caller) or ("",))
         ledger.append([ledger.event("made", subject, origins=new, name=name, site=site.partition("(")[0])])
         if made.edges_of(ledger, [subject]) - before:
             ledger.append(_outgrown(ledger, subject))

@@ -68,6 +68,11 @@ class Body(Roots):
             self.push(Statement(), names.body, self._scope, self.code)
             self._parameters = {*names.named, *names.starred}
 
+    @property
+    def _is_applied(self) -> bool:
+        """A flow or a grid has called it, which Python does not see."""
+        return self._caller is not None and self._caller.name != self._function.called
+
     def listing(self, value: Any) -> Feed:
         return self._listings.of(self._job.ledger, value)
 
@@ -108,7 +113,7 @@ class Body(Roots):
             is_code = variable is None or isinstance((variable[0].values or {}).get(variable[1]), _CODE)
             is_repair = bool(self._job.redo) and is_code and caller is self._job.caller
             feed = outer_feed(caller, variable, is_repair=is_repair)
-            is_row = variable is None and caller.name != self._function.called  # or a flow's step
+            is_row = variable is None and self._is_applied  # or a flow's step
             feed = feeds.unlisted(feed) if is_row else feed  # it is not given the other rows' sources
             # So is what tools have kept, such as a count of their calls, and what one row wrote for another.
             if is_row or not self._function.agentic:
@@ -230,9 +235,9 @@ class Body(Roots):
         return self.edges(Grounds({}, frozenset(outer)))
 
     def _tell_of_writing(self) -> None:
-        """Python does not see what a flow or a grid calls. It is a guess, since a second run may not call it."""
+        """It is a guess, since a second run of the flow or the grid may not call it."""
         caller = self._caller
-        if caller and caller.name != self._function.called and not self._job.redo:
+        if caller and self._is_applied and not self._job.redo:
             with lock:
                 caller.statement.written.events.append(self.event(self._seen()))
                 written = Slice(caller.statement.written, trust=feeds.GUESSED, where=_TOLD)
@@ -249,7 +254,7 @@ class Body(Roots):
             memory, stores = caller.memory, caller.context.stores
             own = {name for scope, name in (*memory.variables, *caller.context.variables) if scope.values is None}
             self.has_changed_a_local = caller.context.is_run and any(name in own for _, name in changed)
-            if caller.name != self._function.called:  # a flow or a grid has called it, which Python does not see
+            if self._is_applied:
                 stored = one(MADE, Slice(Log([self.event(self._seen())]), 0, 1, where=_TOLD))
                 held = NOTHING.union(*(held_by(memory, variable) for variable in changed))
                 for box in [strand.what for strand in held if type(strand.what) is object]:

@@ -11,7 +11,8 @@ def held_by(memory: Memory, variable: Variable) -> Feed:
     """Which closure a function is does not show, so all local variables of that name count."""
     bound = [*memory.variables, *memory.context.variables] if variable[0].around else []
     alike = [one for one in bound if one[1] == variable[1] and one[0].around]
-    feed, live = memory.held(variable), _live_scopes(memory) if alike else set()
+    feed = memory.held(variable)
+    live = _live_scopes(memory) if any(one not in memory.variables for one in alike) else set()
     for one in alike:
         if one in memory.variables or one[0] in live:
             feed |= memory.held(one)
