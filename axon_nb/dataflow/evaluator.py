@@ -365,7 +365,8 @@ class Evaluator(Calls):
             # Unless it is the first few, an element leaves it when another source is withdrawn.
             shape = self.shape_of(owner)
             listed = frozenset(s for s in shape if feeds.trust_of(s) == feeds.LISTED and not s.what.where)
-            is_head = not (node.slice.lower or node.slice.step or isinstance(node.slice.upper, ast.UnaryOp | ast.BinOp))
+            is_fixed = isinstance(node.slice.upper, ast.Constant | ast.Name | None) and not (self.grounds(index) - CUT)
+            is_head = is_fixed and not (node.slice.lower or node.slice.step)
             moved = NOTHING if is_head else feeds.trusted(listed, feeds.FIRM)
             view = self.whole(owner) if owner & (feeds.OBJECT | feeds.FOREIGN) else NOTHING
             return self.elements(owner) | self.new(node) | self.grounds(index) | shape | moved | view | CUT
