@@ -1,5 +1,6 @@
 """The outside: one name for all other code, files and databases. What a statement left there lasts until it reruns."""
 
+import time
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,6 +28,8 @@ class Statement:
     text: str = ""
     handed: Log = field(default_factory=Log)  # all that Python got while it ran
     written: Log = field(default_factory=Log)  # what the functions of its flows and grids gave to other code
+    began: float = field(default_factory=time.time)
+    ended: float = float("inf")
 
     @property
     def key(self) -> tuple[Cell | None, str]:
@@ -47,22 +50,22 @@ class Store:
 
     def __init__(self, trust: str = LEFT) -> None:
         self._trust, self._replaced = trust, NOTHING
-        self._last: dict[tuple[Cell | None, str], tuple[Feed, Statement]] = {}
+        self.last: dict[tuple[Cell | None, str], tuple[Feed, Statement]] = {}
 
     def leave(self, statement: Statement, feed: Feed, *, failed: bool = False) -> None:
-        earlier, run = self._last.get(statement.key, (NOTHING, statement))
+        earlier, run = self.last.get(statement.key, (NOTHING, statement))
         if run is not statement and statement.cell and not failed:
             # One that has no result to give this time may have kept its old file.
             kept = NOTHING if any(map(is_result, feed)) else frozenset(filter(is_result, earlier))
             earlier, self._replaced = kept, self._replaced | trusted(earlier - kept, GUESSED)
             run = run if kept else statement
-        if earlier or feed or statement.key in self._last:
-            self._last[statement.key] = (earlier | feed, run)
+        if earlier or feed or statement.key in self.last:
+            self.last[statement.key] = (earlier | feed, run)
 
     def read(self, reader: Statement) -> Feed:
         guess = GUESSED if reader.cell else ASSUMED
         left = [
-            (feed, run.label, reader.follows(run) or (run is reader and run.cell)) for feed, run in self._last.values()
+            (feed, run.label, reader.follows(run) or (run is reader and run.cell)) for feed, run in self.last.values()
         ]
         return self._replaced.union(
             *(trusted(feed, self._trust if is_sure else guess, at) for feed, at, is_sure in left)

@@ -2,6 +2,7 @@
 
 import ast
 import os
+import time
 from collections.abc import Collection, Sequence
 from types import CodeType, FrameType
 from typing import Any
@@ -69,6 +70,7 @@ class Roots(Context):
     def finish(self, rebound: Collection[str] | None = None, failed: bool = False) -> Activation:
         """`rebound` are the globals that surely hold another object than before, if that is known."""
         root, statement = self.roots[-1], self.roots[-1].statement
+        statement.ended = time.time()
         root.go_to(None)
         e = root.evaluated(root.step)
         for (scope, name), feed in e.variables.items():

@@ -21,6 +21,7 @@ from axon_nb.runtime import folders
 from axon_nb.runtime.ask import find
 from axon_nb.runtime.engine import Engine
 from axon_nb.runtime.python.arguments import Arguments
+from axon_nb.runtime.python.files import note_origins
 from axon_nb.runtime.python.frames import running
 from axon_nb.runtime.recheck import recheck
 from axon_nb.runtime.record.admit import Admission
@@ -122,6 +123,7 @@ class Sources:
         return self._took(taken, [*found.problems, *intake.gone(self._ledger, before)])
 
     def _took(self, taken: intake.Taken, problems: Sequence[str] = ()) -> Loaded:
+        note_origins(self._engine.python, taken.sources)
         recheck(self._engine, [evidence.name for evidence in taken.sources])
         folders.follow(self._ledger)
         return Loaded(self, taken, problems)

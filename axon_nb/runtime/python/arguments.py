@@ -37,10 +37,10 @@ class Arguments:
     def __init__(self, top: TopLevel, method: str) -> None:
         self._top, self._ledger, frame = top, top.ledger, running()
         self._frame = frame if frame and frame.job.ledger is top.ledger else None
-        self._caller: Caller = (self._frame.body if self._frame else top).called(method)
+        self.caller: Caller = (self._frame.body if self._frame else top).called(method)
 
     def origin(self, position: int | None, keyword: str, value: Any, *, assuming: bool = True) -> Origin:
-        caller = self._caller
+        caller = self.caller
         # Without source it would rest on all that came before, and a withdrawal would bar it for good.
         if not caller.step.node or caller.is_too_long:
             return Origin()
@@ -82,7 +82,7 @@ class Arguments:
         if self._frame:  # it is the cell of its run that a person can run again
             site = self._frame.job.recorder.row.options.get("site", "")
         else:
-            site = ": ".join(site_of(self._caller) or ("",))
+            site = ": ".join(site_of(self.caller) or ("",))
         ledger.append([ledger.event("made", subject, origins=new, name=name, site=site.partition("(")[0])])
         if made.edges_of(ledger, [subject]) - before:
             ledger.append(_outgrown(ledger, subject))
@@ -98,8 +98,8 @@ class Arguments:
 
     def hand_back(self, sources: Collection[Any]) -> None:
         """The code gets these sources, and no others."""
-        if self._caller.levels:
-            self._caller.note(Event(Ground(listed=frozenset(filter(None, map(key_of, sources))))))
+        if self.caller.levels:
+            self.caller.note(Event(Ground(listed=frozenset(filter(None, map(key_of, sources))))))
 
 
 def _is_guess(strand: Strand) -> bool:

@@ -59,5 +59,6 @@ def outdated(ledger: Ledger, subjects: Iterable[str], *, only_withdrawn: bool = 
         if fallen:
             data = state.made[subject].data
             said = f"Python made {data['name']} from {fallen[0]}, which no longer stands."
-            return f"{said} Run its cell again, after those that it draws on ({data['site']})."
+            said += f" Run its cell again, after those that it draws on ({data['site']})."
+            return f"{said} If they no longer write its file, withdraw it." if "file" in data["origins"] else said
     return None

@@ -1,0 +1,111 @@
+"""A source whose file Python wrote from results. It rests on them, like a text that Python made.
+
+We do not see which file other code writes, only when. So a file rests on the results that other code was given by the
+statement that was running then.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+from axon_nb.dataflow.caller import Caller
+from axon_nb.dataflow.exact import Grounds
+from axon_nb.dataflow.feeds import FIRM, Feed, so_far, trust_of
+from axon_nb.dataflow.memory import OUTSIDE
+from axon_nb.evidence.tracking import file_of
+from axon_nb.lineage.explain import sources_under
+from axon_nb.records import Evidence, Status, text_of
+from axon_nb.runtime.python.arguments import Arguments
+from axon_nb.runtime.python.grounds import TELLING
+from axon_nb.runtime.python.origins import origin_of
+from axon_nb.runtime.python.top_level import TopLevel
+from axon_nb.runtime.record import made
+from axon_nb.storage.ledger import Ledger
+from axon_nb.storage.payloads import Origin, judgments_in
+from axon_nb.values import codec
+
+LAG = 0.01  # seconds by which a file system's clock may be behind
+
+
+class Given(NamedTuple):
+    """What a file may have been written from."""
+
+    sure: list[str]  # judgments
+    doubtful: list[str]  # these count only if their words are in it
+    sources: list[tuple[str, int]]
+
+
+def note_origins(top: TopLevel, sources: Sequence[Evidence]) -> None:
+    ledger = top.ledger
+    if not (sources and (ledger.runs or top.has_read)):  # as while sources are first loaded
+        return
+    arguments, tracer = Arguments(top, "load"), _Tracer(ledger)
+    periods = _periods(top, arguments.caller)
+    for source in sources:
+        subject, file = made.subject_of(source.name, source.version), file_of(ledger, source.name)
+        if not (file and file.exists()):
+            continue
+        written = file.stat().st_mtime
+        feeds = tuple(feed for began, ended, feed in periods if began - LAG <= written <= ended)
+        # A person may have edited what Python wrote.
+        last = subject if subject in ledger.state.made else made.subject_of(source.name, source.version - 1)
+        if not (feeds or last in ledger.state.made):
+            continue
+        origin = tracer.origin(tracer.given(feeds) if feeds else _left_alone(ledger, last), source)
+        if origin != made.origin_of(ledger, [subject]):
+            arguments.record(subject, f"the source {source.name!r}", {"file": origin})
+
+
+def _periods(top: TopLevel, caller: Caller) -> list[tuple[float, float, Feed]]:
+    """When each statement last ran, and what it gave to other code."""
+    left = [(feed, statement) for feed, statement in top.world.outside.last.values() if statement.cell]
+    if caller.step.node and not caller.is_too_long:
+        left.append((so_far(caller.memory.stored(OUTSIDE)), caller.statement))
+    return [(statement.began, statement.ended, feed) for feed, statement in left if feed]
+
+
+def _left_alone(ledger: Ledger, subject: str) -> Given:
+    """No statement wrote the file on its last run. It may have been only downloaded, and must not stay barred."""
+    origin = made.origin_of(ledger, [subject])
+    ids = [id for id in judgments_in(origin) if id in ledger.graph]
+    standing = [id for id in ids if ledger.standing.status(id) == Status.CURRENT]
+    return Given(standing, ids, [source for source in origin.get("sources", ()) if ledger.state.stands(*source)])
+
+
+class _Tracer:
+    """One loop may have written many files, so it works each thing out once."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self.given, self._sources, self._words = cache(self._given), cache(self._sources_of), cache(self._words_of)
+
+    def origin(self, given: Given, source: Evidence) -> Origin:
+        """A source does not rest on what was made from the version that it replaces."""
+        sure, text, origin = set(given.sure), text_of(source), Origin()
+        ids = [id for id in given.doubtful if id in sure or any(words in text for words in self._words(id))]
+        if judgments := [(id, ()) for id in ids if source.name not in self._sources(id)]:
+            origin["judgments"] = [*judgments]
+        if sources := [one for one in given.sources if one[0] != source.name]:
+            origin["sources"] = sources
+        return origin
+
+    def _given(self, feeds: tuple[Feed, ...]) -> Given:
+        """What other code had before, as after a plot, is doubtful."""
+        strands = frozenset().union(*feeds)
+        sure = origin_of(self._ledger, Grounds({}, frozenset(one for one in strands if trust_of(one) == FIRM)))
+        seen = {getattr(event.ground, "judgment", None) or "" for one in strands for event in one.what.log.events}
+        doubtful = sorted(id for id in seen.union(judgments_in(sure)) if id in self._ledger.graph)
+        return Given(judgments_in(sure), doubtful, sure.get("sources", []))
+
+    def _sources_of(self, judgment: str) -> list[str]:
+        return sources_under(self._ledger.standing, [judgment])
+
+    def _words_of(self, judgment: str) -> list[str]:
+        """Its own. A mere quotation may stand in many documents."""
+        ledger = self._ledger
+        value = codec.decode(ledger.value(ledger.judgment(judgment)), ledger.evidence)
+        texts = [leaf for leaf in codec.leaves(value) if isinstance(leaf, str) and len(leaf) >= TELLING]
+        quotable = [text_of(ledger.evidence(name)) for name in self._sources(judgment)] if texts else []
+        return [text for text in texts if not any(text in whole for whole in quotable)]
