@@ -109,7 +109,8 @@ class Caller:
         with lock:
             control = self.memory.control | self.chosen
             if turns := [one for one in self.steps if one.element]:  # it rests on each, if by nothing else
-                used = so_far(self.memory.grounds(control.union(*(call.all() for call in self.calls))))
+                given = self.memory.whole(control.union(*(call.all() for call in self.calls)), mentions=False)
+                used = so_far(strand for strand in given if strand.use == MADE)
                 latest = max((s.what.log.events[s.what.end - 1].time for s in filter(feeds.trust_of, used)), default=0)
                 control = control.union(*(t.element for t in turns if latest < t.began and used.isdisjoint(t.element)))
             if control >= feeds.LAZY:  # whoever draws from a generator may stop at any element

@@ -55,13 +55,18 @@ def direct_grounds(
 def sources_under(standing: Standing, judgments: Iterable[str]) -> list[str]:
     """Every source that these reach, by any edge."""
     seen = dict.fromkeys(id for judgment in judgments for id in standing.state.verdicts.with_subjects(judgment))
-    queue = list(seen)
+    queue, found = list(seen), list[str]()
     for vertex in queue:
+        if is_source(vertex):
+            found.append(vertex[1:])
+        if len(found) == len(standing.state.versions):  # there is no other, however long the chain behind them is
+            break
         if vertex in standing.graph:
-            new = [on for on, _, _ in standing.edges(vertex) if on not in seen]
-            seen |= dict.fromkeys(new)
-            queue += new
-    return [vertex[1:] for vertex in seen if is_source(vertex)]
+            for on, _, _ in standing.edges(vertex):
+                if on not in seen:
+                    seen[on] = None
+                    queue.append(on)
+    return found
 
 
 def resting_on(standing: Standing, source: str) -> list[str]:
