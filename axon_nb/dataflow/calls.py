@@ -16,6 +16,7 @@ from axon_nb.dataflow.names import Names, called, is_drawn, is_used_up
 
 ADDING = ("add", "load")  # of sources. Their events only say which ones the code got.
 _OF_A_VERSION = ("version", "passages", "spans", "pages", "scanned", "page", "start", "end", "where")  # no event
+_OF_ITS_OWN = ("__class__", "__dict__", "__doc__", "__name__", "__qualname__", "__version__")
 
 
 class Step:
@@ -92,6 +93,11 @@ class Calls(Memory):
         found |= {feeds.Strand(feeds.BOUND, method) for method in _methods(found, name)}
         found |= one(feeds.BOUND, list) if name in known.CHANGING else NOTHING
         found |= feeds.CLASS if name == "__class__" else NOTHING
+        if name.startswith("__") and name not in _OF_ITS_OWN:  # as `__globals__`, which leads to any variable
+            return self.unreadable(Call(None, (receiver,)))
+        if found >= FOREIGN or any(isinstance(one, ModuleType) and not known.rule_for(one) for one in top(found, SOME)):
+            found |= FOREIGN | self.looked_up(one(feeds.PLAIN, name))
+        found |= feeds.HELD if found & (FOREIGN | feeds.OBJECT) and feeds.functions_in(found) else NOTHING
         if name in _OF_A_VERSION:
             listed = frozenset(strand for strand in found if feeds.trust_of(strand) == feeds.LISTED)
             found |= feeds.trusted(listed, feeds.LISTED, feeds.VERSION)
@@ -119,8 +125,7 @@ class Calls(Memory):
             with self.setting(control=self.control | chosen):
                 found = chosen.union(*(self.function(method, given) for method in methods))
             # It may instead be something that such an object holds, or a function that was put in the method's place.
-            is_part = isinstance(call.node.func.value, ast.Attribute) and receiver & (FOREIGN | feeds.OBJECT)
-            if not (is_part or name in known.CHANGING or name in assigned):
+            if not (receiver >= feeds.HELD or name in known.CHANGING or name in assigned):
                 return found
         if receiver & (feeds.OURS | feeds.SOURCES | feeds.RUNTIME):
             return found | self._ours(receiver, name, call)
@@ -146,7 +151,8 @@ class Calls(Memory):
         # It holds some of the user's functions, as a class or a `partial` does, and may call any of them.
         held, is_class = self.whole(rest), callee >= feeds.CLASS and called(call.node) not in assigned
         functions, libraries = feeds.functions_in(held), [c for c in top(held, SOME) if type(c) not in (Def, object)]
-        if held >= FOREIGN or not (functions or is_class) or not all(map(known.rule_for, libraries)):
+        is_other = held >= FOREIGN or (held >= feeds.OBJECT and not is_class) or not all(map(known.rule_for, libraries))
+        if is_other or not (functions or is_class):
             return found | self.foreign(held, call)
         given = self.computed(call.node, held | call.all()) - feeds.CLASS
         functions = [function for function in functions if function.name.endswith(("init__", "new__")) or not is_class]
@@ -169,7 +175,9 @@ class Calls(Memory):
             return self.inline(function, call) if node else self.unreadable(call)
         self.visit(call, function.name, function)
         found = self.claim(None if call.is_handed else call.node, function.name)
-        if node and _may_change(function):  # its result is its event, but it may change more, or hand back an object
+        # Its result is its event, but it may change more, or hand back an object. One that results may keep from being
+        # called has not shown that yet.
+        if node and (_may_change(function) or feeds.FIRM in map(feeds.trust_of, self.decided)):
             with self.setting(within=self.grounds(found), catches=""):
                 named = (*call.keywords, ("runtime", feeds.RUNTIME))
                 returned = self.whole(self.inline(function, call._replace(keywords=named)), mentions=False)
@@ -264,14 +272,19 @@ class Calls(Memory):
             chosen = feeds.unlisted(self.grounds(given)) | (feeds.OBJECT | read if read else NOTHING)
             return self.computed(call.node, chosen.union(listed or self.context.listing(feeds.SOURCES)))
         self.change(receiver, given if name in known.CHANGING else NOTHING, None)
-        named = feeds.unlisted(self.grounds(call.at(0, "name")))  # which grid or judgment it is
-        return FOREIGN if name == "span_processor" else receiver | named | self.new(call.node, SOME)
+        which = NOTHING if name == "run" else feeds.unlisted(self.grounds(call.at(0, "name")))  # grid or judgment
+        return FOREIGN if name == "span_processor" else receiver | which | self.new(call.node, SOME)
 
     def named_in(self, feed: Feed) -> list[feeds.Variable]:
         """Other code may look up the variables that a text names."""
         texts = " ".join(strand.what for strand in feed if strand.use == feeds.PLAIN and strand.what)
         named = map(self.scope.variable, set(re.findall(r"[^\W\d]\w*", texts)))
         return [one for one in named if one in self.variables or one[1] in (one[0].values or one[0].names)]
+
+    def looked_up(self, feed: Feed) -> Feed:
+        """The grounds of those variables. Other code does not call a function whose name it only reads."""
+        named = (strand for variable in self.named_in(feed) for strand in self.might_read(variable))
+        return self.grounds([strand for strand in named if type(strand.what) is not Def])
 
     def foreign(self, callee: Feed, call: Call) -> Feed:
         """It may read and change the outside and its arguments, and read what their texts name.
@@ -280,11 +293,9 @@ class Calls(Memory):
         """
         self.visit(call)
         given = self.whole(callee | call.all()) | self.reads(call.node)
-        named = [strand for variable in self.named_in(given) for strand in self.might_read(variable)]
         if called(call.node).endswith(("exec", "eval", "_magic")):  # the text is code
-            given |= self.whole(named)
-        named = [strand for strand in named if type(strand.what) is not Def]
-        self.give(grounds := self.grounds(named).union(strand for strand in given if strand.use == MADE))
+            given |= self.whole(strand for variable in self.named_in(given) for strand in self.might_read(variable))
+        self.give(grounds := self.looked_up(given).union(strand for strand in given if strand.use == MADE))
         given |= self.mentioned(list(filter(_may_change, feeds.functions_in(given))))
         functions = feeds.functions_in(given)  # what it changes rests on what they mention, but has no such methods
         kept = FOREIGN.union(feeds.Strand(SOME, Def("", f.node, f.scope, NOTHING, f.recorded)) for f in functions)

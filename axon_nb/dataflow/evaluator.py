@@ -370,6 +370,7 @@ class Evaluator(Calls):
             moved = NOTHING if is_head else feeds.trusted(listed, feeds.FIRM)
             view = self.whole(owner) if owner & (feeds.OBJECT | feeds.FOREIGN) else NOTHING
             return self.elements(owner) | self.new(node) | self.grounds(index) | shape | moved | view | CUT
+        index |= self.looked_up(index) if owner >= feeds.FOREIGN else NOTHING
         is_key = type(step) is str or _is_name(index, node.slice) or top(index, feeds.PLACE) == [self.shape_of(owner)]
         if is_key and self.catches != "anything":
             return self.member(owner, step) | self.grounds(strand for strand in index if strand.use != feeds.PLACE)
@@ -421,12 +422,8 @@ class Evaluator(Calls):
 
     def _Call(self, node: ast.Call) -> Feed:
         method = node.func if isinstance(node.func, ast.Attribute) else None
-        callee, arguments, named, rest = (
-            self.value(method.value if method else node.func),
-            [],
-            dict[Any, Feed](),
-            NOTHING,
-        )
+        callee, arguments, rest = self.value(method.value if method else node.func), [], NOTHING
+        named: dict[Any, Feed] = {}
         for argument in node.args:
             if isinstance(argument, ast.Starred):
                 rest |= self.member(feed := self.value(argument.value)) | used_as(SHAPE, self.shape_of(feed))

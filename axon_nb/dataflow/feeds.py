@@ -132,6 +132,7 @@ HANDLE = one(KIND, "handle")  # evidence, a judgment or a run, whose content can
 DATA = one(KIND, "data")  # a list, a mapping or one of the user's objects
 CLASS = one(KIND, "class")  # the user's
 OBJECT = one(KIND, "object")  # a library's, such as a table, which holds only what it was given
+HELD = one(KIND, "held")  # by one of the user's objects, so a method of that one's name may be a library's
 POOL = one(KIND, "pool")  # of threads, or one of its futures
 LAZY = one(KIND, "lazy")  # it is in a generator, from which any code may draw, and stop at any element
 LATER = one(KIND, "later")  # a thread or a task that outlasts its statement may still change it

@@ -203,7 +203,9 @@ def of_method(e: Any, receiver: Feed, name: str, call: Call) -> Any:
         e.jump(ast.Try, e.grounds(errors) if e.catches else NOTHING)
         return receiver - POOL - errors
     if receiver >= POOL and name == "map" and (waits or is_drawn(call.node)):
-        return _mapped(e, call._replace(keywords=()), others.all())
+        over, call = others.all(), call._replace(keywords=())
+        late = NOTHING if is_used_up(call.node) else e.errors(_mapped, e, call, over)  # raised where it is drawn from
+        return _mapped(e, call, over) | late
     if receiver >= feeds.OBJECT:
         if name in ("apply", "map") and top(first, CODE):
             return e.computed(call.node, receiver | _mapped(e, call, e.whole(receiver | others.all())))
