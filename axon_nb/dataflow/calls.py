@@ -175,6 +175,8 @@ class Calls(Memory):
             return self.inline(function, call) if node else self.unreadable(call)
         self.visit(call, function.name, function)
         found = self.claim(None if call.is_handed else call.node, function.name)
+        if function.scope.around and feeds.functions_in(found):  # a real closure does not show whose variables it has
+            found |= {feeds.loose(s) for s in self.mentioned([function]) if type(s.what) is Def}
         # Its result is its event, but it may change more, or hand back an object. One that results may keep from being
         # called has not shown that yet.
         if node and (_may_change(function) or feeds.FIRM in map(feeds.trust_of, self.decided)):
@@ -301,9 +303,9 @@ class Calls(Memory):
         kept = FOREIGN.union(feeds.Strand(SOME, Def("", f.node, f.scope, NOTHING, f.recorded)) for f in functions)
         for box in [strand.what for strand in given if type(strand.what) is object]:
             self.put(box, kept)
-        for function in functions:
-            self.is_partial = True
-            self.context.background[function.name] = function
+        self.is_partial |= bool(functions)
+        self.context.background |= {function.name: function for function in functions}
+        for function in [*functions, *self.context.background.values()]:  # it may call those that it was given before
             for variable in map(function.scope.variable, Names(function.node).outer if function.node else ()):
                 self.variables[variable] = self.variables.get(variable, BEFORE) | kept
         return grounds | self.outside() | kept | LITERAL

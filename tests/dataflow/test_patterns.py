@@ -1,13 +1,16 @@
 """Ordinary ways to pass results on, from patterns.txt, where `--` begins a new cell. Each meets a fresh notebook."""
 
 import re
+import runpy
+from contextlib import contextmanager
 from pathlib import Path
 from textwrap import indent
 
 import pytest
 
+from axon_nb import Session
 from axon_nb.dataflow.evaluator import Evaluator
-from tests.dataflow.notebooks import compare, in_a_coroutine
+from tests.dataflow.notebooks import PRELUDE, PRICES, Model, add, compare, in_a_coroutine, prompts
 
 
 def patterns(kind):
@@ -46,9 +49,12 @@ def cells(source):
     return source.split("\n--\n")
 
 
+def as_a_body(source):
+    return indent(source.replace("\n--\n", "\n").replace("global ", "nonlocal "), "    ")
+
+
 def in_a_function(source):
-    body = indent(source.replace("\n--\n", "\n").replace("global ", "nonlocal "), "    ")
-    return [f"@agentic_function\ndef review(docs):\n{body}", "review(docs)"]
+    return [f"@agentic_function\ndef review(docs):\n{as_a_body(source)}", "review(docs)"]
 
 
 @pytest.mark.parametrize("name", REPAIRED)
@@ -100,3 +106,32 @@ def test_a_task_depends_on_the_call_that_began_it_and_on_none_beside_it(shell, n
 )
 def test_tasks_inside_an_agentic_function(shell, name):
     assert compare(shell, in_a_coroutine(ONLY_IN_CELLS[name]), *CHANGES[1]).questions
+
+
+@contextmanager
+def script(path, sources):
+    with Session(":memory:", Model()) as session:
+        for name in sources:
+            add(session, name, PRICES[name])
+        runpy.run_path(str(path), {"s": session}, run_name="__main__")
+        yield session
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "a definition that results choose",
+        "a grid that results choose",
+        "a callback that a library keeps, and calls in a later cell",
+        "a result's method that reads a global",
+        "a result's method that fills a list",
+        "a result that is a function",
+    ],
+)
+def test_the_same_in_a_scripts_main_function(name, tmp_path):
+    path = tmp_path / "review.py"
+    path.write_text(f"{PRELUDE}\ndef main(docs):\n{as_a_body((COMPUTED | ONLY_IN_CELLS)[name])}\n\nmain(docs)\n")
+    with script(path, "acd") as session:
+        fresh = prompts(session.judgments("current"))
+    with script(path, "abcd") as session:
+        assert not prompts(session.what_if("b").unaffected) - fresh

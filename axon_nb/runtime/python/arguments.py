@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import functools
 import inspect
 from collections.abc import Callable, Collection, Mapping
@@ -44,19 +43,15 @@ class Arguments:
         # Without source it would rest on all that came before, and a withdrawal would bar it for good.
         if not caller.step.node or caller.is_too_long:
             return Origin()
-        can_run_again = self._frame or caller.statement.cell
-        if not can_run_again and is_literal(caller, position, keyword):
-            return Origin()
         grounds = caller.grounds(caller.argument(position, keyword), value)
         if caller.is_too_long:  # as it has just turned out
             return Origin()
         if keyword in _PASSED_ON:
             grounds = grounds._replace(rest=unlisted(grounds.rest))
-        if can_run_again:  # results may have chosen this definition over another
-            decided = (strand for strand in caller.control().rest if trust_of(strand) == FIRM)
-            grounds = grounds._replace(rest=grounds.rest.union(decided))
+        decided = (strand for strand in caller.control().rest if trust_of(strand) == FIRM)
+        grounds = grounds._replace(rest=grounds.rest.union(decided))  # results may have chosen this definition
         # A script cannot be run again from the middle, so a mere guess would bar its source or grid for good.
-        if not (assuming and can_run_again):
+        if not (assuming and (self._frame or caller.statement.cell)):
             grounds = grounds._replace(rest=frozenset(one for one in grounds.rest if not _is_guess(one)))
         if self._frame:
             ground = Ground(edges=self._frame.body.edges(grounds, value))
@@ -104,20 +99,6 @@ class Arguments:
 
 def _is_guess(strand: Strand) -> bool:
     return trust_of(strand) == ASSUMED or (trust_of(strand) == LISTED and strand.what.where == OURS)
-
-
-def is_literal(caller: Caller, position: int | None, keyword: str) -> bool:
-    """Then there is no need to go through the code that led here."""
-    call = caller.levels[-1].node if caller.levels else None
-    if not (isinstance(call, ast.Call) and caller.levels[-1].calls(caller.name)):
-        return False
-    if any(isinstance(one, ast.Starred) for one in call.args):
-        return False
-    written = call.args[position:][:1] if position is not None else []
-    written += [one.value for one in call.keywords if one.arg == keyword]
-    parts = [part for one in written for part in ast.walk(one)]
-    plain = ast.Constant | ast.Dict | ast.List | ast.Tuple | ast.Load
-    return bool(parts) and all(isinstance(part, plain) for part in parts)
 
 
 def _outgrown(ledger: Ledger, subject: str) -> list[Row]:
