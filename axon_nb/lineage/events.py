@@ -98,8 +98,9 @@ class EventData(TypedDict, total=False):
     labels: dict[str, str]  # rows, likewise: what each is called
     problems: list[str]  # rows: the files that could not be read, or only in part
 
-    origins: dict[str, Any]  # made, with the next and `name`: the `Origin` of each argument
+    origins: dict[str, Any]  # made, with the next two and `name`: the `Origin` of each argument
     site: str
+    statement: str  # a digest of the one that wrote a source's file
 
     sentence: str  # edited, with the next three: its key
     words: str | None  # its Markdown, or None to strike it

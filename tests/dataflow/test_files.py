@@ -1,12 +1,14 @@
 """Sources whose files Python wrote, and those that only came to be on disk at such a time."""
 
 import os
+import re
 import time
 from pathlib import Path
 
 import pytest
 
 from axon_nb import Insufficient
+from axon_nb.runtime.python.top_level import _worlds
 from tests.dataflow.notebooks import add, notebook, prompts, run_cells
 
 ASK = "ask(s.evidence['memo'], 'So?')"
@@ -123,3 +125,18 @@ def test_a_file_that_a_person_has_edited_since_still_rests_on_them(shell):
         Path("memo.txt").write_text(Path("memo.txt").read_text() + " That is a lot.")
         run_cells(shell, "s.evidence.refresh()", ASK)
         assert session.evidence["memo"].version == 2 and asked(session.what_if("d").needs_review)
+
+
+def test_after_a_restart_it_stays_barred_until_the_cell_that_is_named_has_run(shell, tmp_path):
+    [write] = WRITERS["a total"]
+    with notebook(shell, store=tmp_path / "a.duckdb") as (session, _):
+        run_cells(shell, write)
+        writer = len(shell.user_ns["In"]) - 1
+        run_cells(shell, LOADERS[0], ASK)
+        session.withdraw("d")
+    _worlds.clear()  # which a new kernel does not have
+    with notebook(shell, {}, store=tmp_path / "a.duckdb") as (session, _):
+        with pytest.raises(Insufficient, match=re.escape(f"(cell [{writer}])")):
+            run_cells(shell, LOADERS[0], ASK)
+        run_cells(shell, "docs = [s.evidence[name] for name in 'abc']", write, LOADERS[0], ASK)
+        assert "In all 1683." in asked(session.judgments("current"))[0] and not session.judgments("needs_review")

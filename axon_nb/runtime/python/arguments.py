@@ -66,21 +66,25 @@ class Arguments:
         )
         return joined(origin, Origin())
 
-    def record(self, subject: str, name: str, origins: Mapping[str, Origin]) -> None:
-        """`name` is for a person. The parameters that are left out stay as they were."""
+    def record(
+        self, subject: str, name: str, origins: Mapping[str, Origin], site: str = "", statement: str = ""
+    ) -> None:
+        """`name` and `site` are for a person. The parameters that are left out stay as they were."""
         ledger = self._ledger
         old = ledger.state.made[subject].data["origins"] if subject in ledger.state.made else {}
         new = {key: origin for key, origin in {**old, **origins}.items() if origin}
         if not (old or new):
             return
         before = made.edges_of(ledger, [subject])
-        if self._frame:  # it is the cell of its run that a person can run again
-            site = self._frame.job.recorder.row.options.get("site", "")
-        else:
-            site = ": ".join(site_of(self.caller) or ("",))
-        ledger.append([ledger.event("made", subject, origins=new, name=name, site=site.partition("(")[0])])
+        site = (site or self._site()).partition("(")[0]
+        ledger.append([ledger.event("made", subject, origins=new, name=name, site=site, statement=statement)])
         if made.edges_of(ledger, [subject]) - before:
             ledger.append(_outgrown(ledger, subject))
+
+    def _site(self) -> str:
+        if self._frame:  # it is the cell of its run that a person can run again
+            return self._frame.job.recorder.row.options.get("site", "")
+        return ": ".join(site_of(self.caller) or ("",))
 
     def of_source(self, text: Any, name: str) -> Origin:
         """It is not assumed to rest on all that came before, nor on what was made from the version that it replaces."""

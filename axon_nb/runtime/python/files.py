@@ -14,9 +14,10 @@ from axon_nb.dataflow.caller import Caller
 from axon_nb.dataflow.exact import Grounds
 from axon_nb.dataflow.feeds import FIRM, Feed, so_far, trust_of
 from axon_nb.dataflow.memory import OUTSIDE
+from axon_nb.dataflow.outside import Statement
 from axon_nb.evidence.tracking import file_of
 from axon_nb.lineage.explain import sources_under
-from axon_nb.records import Evidence, Status, text_of
+from axon_nb.records import Evidence, Status, digest, text_of
 from axon_nb.runtime.python.arguments import Arguments
 from axon_nb.runtime.python.grounds import TELLING
 from axon_nb.runtime.python.origins import origin_of
@@ -42,36 +43,48 @@ def note_origins(top: TopLevel, sources: Sequence[Evidence]) -> None:
     if not (sources and (ledger.runs or top.has_read)):  # as while sources are first loaded
         return
     arguments, tracer = Arguments(top, "load"), _Tracer(ledger)
-    periods = _periods(top, arguments.caller)
+    gifts = _gifts(top, arguments.caller)
     for source in sources:
         subject, file = made.subject_of(source.name, source.version), file_of(ledger, source.name)
         if not (file and file.exists()):
             continue
         written = file.stat().st_mtime
-        feeds = tuple(feed for began, ended, feed in periods if began - LAG <= written <= ended)
+        writers = [statement for statement in gifts if statement.began - LAG <= written <= statement.ended]
         # A person may have edited what Python wrote.
-        last = subject if subject in ledger.state.made else made.subject_of(source.name, source.version - 1)
-        if not (feeds or last in ledger.state.made):
+        last = ledger.state.made.get(subject) or ledger.state.made.get(made.subject_of(source.name, source.version - 1))
+        if writers:
+            writer = max(writers, key=lambda statement: statement.began)
+            given = tracer.given(tuple(gifts[statement] for statement in writers))
+            site, key = writer.label if writer.cell else "", digest(writer.text)
+        elif last:
+            site, key = last.data["site"], last.data.get("statement", "")
+            has_run_again = any(digest(statement.text) == key for statement in gifts)
+            given = _as_before(ledger, last.subject, is_doubtful=has_run_again or written * 1e6 > last.time)
+        else:
             continue
-        origin = tracer.origin(tracer.given(feeds) if feeds else _left_alone(ledger, last), source)
-        if origin != made.origin_of(ledger, [subject]):
-            arguments.record(subject, f"the source {source.name!r}", {"file": origin})
+        if (origin := tracer.origin(given, source)) != made.origin_of(ledger, [subject]):
+            arguments.record(subject, f"the source {source.name!r}", {"file": origin}, site, key)
 
 
-def _periods(top: TopLevel, caller: Caller) -> list[tuple[float, float, Feed]]:
-    """When each statement last ran, and what it gave to other code."""
-    left = [(feed, statement) for feed, statement in top.world.outside.last.values() if statement.cell]
-    if caller.step.node and not caller.is_too_long:
-        left.append((so_far(caller.memory.stored(OUTSIDE)), caller.statement))
-    return [(statement.began, statement.ended, feed) for feed, statement in left if feed]
+def _gifts(top: TopLevel, caller: Caller) -> dict[Statement, Feed]:
+    """What each statement gave to other code on its last run."""
+    gifts = {statement: feed for feed, statement in top.world.outside.last.values() if statement.cell and feed}
+    if caller.step.node and not caller.is_too_long and (feed := so_far(caller.memory.stored(OUTSIDE))):
+        gifts[caller.statement] = feed
+    return gifts
 
 
-def _left_alone(ledger: Ledger, subject: str) -> Given:
-    """No statement wrote the file on its last run. It may have been only downloaded, and must not stay barred."""
+def _as_before(ledger: Ledger, subject: str, *, is_doubtful: bool) -> Given:
+    """What has fallen is doubtful once the file is saved anew, or its statement has run again and left it alone.
+
+    That statement may have only downloaded it, and then nothing else would ever let it be used.
+    """
     origin = made.origin_of(ledger, [subject])
-    ids = [id for id in judgments_in(origin) if id in ledger.graph]
+    ids, sources = [id for id in judgments_in(origin) if id in ledger.graph], origin.get("sources", [])
+    if not is_doubtful:
+        return Given(ids, ids, sources)
     standing = [id for id in ids if ledger.standing.status(id) == Status.CURRENT]
-    return Given(standing, ids, [source for source in origin.get("sources", ()) if ledger.state.stands(*source)])
+    return Given(standing, ids, [source for source in sources if ledger.state.stands(*source)])
 
 
 class _Tracer:

@@ -60,5 +60,7 @@ def outdated(ledger: Ledger, subjects: Iterable[str], *, only_withdrawn: bool = 
             data = state.made[subject].data
             said = f"Python made {data['name']} from {fallen[0]}, which no longer stands."
             said += f" Run its cell again, after those that it draws on ({data['site']})."
-            return f"{said} If they no longer write its file, withdraw it." if "file" in data["origins"] else said
+            if "file" in data["origins"]:
+                said += " Then load its file again, or withdraw it if that is no longer written."
+            return said
     return None
