@@ -16,7 +16,7 @@ from axon_nb.dataflow.names import Names, called, is_drawn, is_used_up
 
 ADDING = ("add", "load")  # of sources. Their events only say which ones the code got.
 _OF_A_VERSION = ("version", "passages", "spans", "pages", "scanned", "page", "start", "end", "where")  # no event
-_OF_ITS_OWN = ("__class__", "__dict__", "__doc__", "__name__", "__qualname__", "__version__")
+_OF_ITS_OWN = ("__class__", "__dict__", "__doc__", "__name__", "__qualname__", "__version__")  # lead to no variable
 
 
 class Step:

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from axon_nb import Insufficient
+from axon_nb.runtime.python import files
 from axon_nb.runtime.python.top_level import _worlds
 from tests.dataflow.notebooks import add, notebook, prompts, run_cells
 
@@ -140,3 +141,12 @@ def test_after_a_restart_it_stays_barred_until_the_cell_that_is_named_has_run(sh
             run_cells(shell, LOADERS[0], ASK)
         run_cells(shell, "docs = [s.evidence[name] for name in 'abc']", write, LOADERS[0], ASK)
         assert "In all 1683." in asked(session.judgments("current"))[0] and not session.judgments("needs_review")
+
+
+def test_too_many_files_rest_on_the_results_that_they_hold_and_are_untracked(shell, monkeypatch):
+    monkeypatch.setattr(files, "MOST_PAIRS", 15)
+    write = "for doc in docs:\n    pathlib.Path(f'on-{doc.name}.txt').write_text(summary(doc))"
+    with notebook(shell) as (session, _):
+        run_cells(shell, write, "for note in s.evidence.load('on-*.txt'):\n    ask(note, 'So?')")
+        preview = session.what_if("d")
+        assert (len(asked(preview.needs_review)), len(asked(preview.untracked))) == (1, 3)

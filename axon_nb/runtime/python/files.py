@@ -11,6 +11,7 @@ from functools import cache
 from typing import NamedTuple
 
 from axon_nb.dataflow.caller import Caller
+from axon_nb.dataflow.context import lock
 from axon_nb.dataflow.exact import Grounds
 from axon_nb.dataflow.feeds import FIRM, Feed, so_far, trust_of
 from axon_nb.dataflow.memory import OUTSIDE
@@ -28,6 +29,7 @@ from axon_nb.storage.payloads import Origin, judgments_in
 from axon_nb.values import codec
 
 LAG = 0.01  # seconds by which a file system's clock may be behind
+MOST_PAIRS = 1_000_000  # of a file and a result that it may rest on. Each pair is stored.
 
 
 class Given(NamedTuple):
@@ -36,6 +38,7 @@ class Given(NamedTuple):
     sure: list[str]  # judgments
     doubtful: list[str]  # these count only if their words are in it
     sources: list[tuple[str, int]]
+    is_partial: bool = False  # then what uses it is untracked
 
 
 def note_origins(top: TopLevel, sources: Sequence[Evidence]) -> None:
@@ -55,6 +58,8 @@ def note_origins(top: TopLevel, sources: Sequence[Evidence]) -> None:
         if writers:
             writer = max(writers, key=lambda statement: statement.began)
             given = tracer.given(tuple(gifts[statement] for statement in writers))
+            if len(sources) * (len(given.sure) + len(given.sources)) > MOST_PAIRS:
+                given = Given([], given.doubtful, [], is_partial=True)
             site, key = writer.label if writer.cell else "", digest(writer.text)
         elif last:
             site, key = last.data["site"], last.data.get("statement", "")
@@ -68,9 +73,10 @@ def note_origins(top: TopLevel, sources: Sequence[Evidence]) -> None:
 
 def _gifts(top: TopLevel, caller: Caller) -> dict[Statement, Feed]:
     """What each statement gave to other code on its last run."""
-    gifts = {statement: feed for feed, statement in top.world.outside.last.values() if statement.cell and feed}
-    if caller.step.node and not caller.is_too_long and (feed := so_far(caller.memory.stored(OUTSIDE))):
-        gifts[caller.statement] = feed
+    with lock:
+        gifts = {statement: feed for feed, statement in top.world.outside.last.values() if statement.cell and feed}
+        if caller.step.node and not caller.is_too_long and (feed := so_far(caller.memory.stored(OUTSIDE))):
+            gifts[caller.statement] = feed
     return gifts
 
 
@@ -81,10 +87,9 @@ def _as_before(ledger: Ledger, subject: str, *, is_doubtful: bool) -> Given:
     """
     origin = made.origin_of(ledger, [subject])
     ids, sources = [id for id in judgments_in(origin) if id in ledger.graph], origin.get("sources", [])
-    if not is_doubtful:
-        return Given(ids, ids, sources)
-    standing = [id for id in ids if ledger.standing.status(id) == Status.CURRENT]
-    return Given(standing, ids, [source for source in sources if ledger.state.stands(*source)])
+    sure = [id for id in ids if not is_doubtful or ledger.standing.status(id) == Status.CURRENT]
+    sources = [source for source in sources if not is_doubtful or ledger.state.stands(*source)]
+    return Given(sure, ids, sources, origin.get("unknown", False))
 
 
 class _Tracer:
@@ -102,6 +107,8 @@ class _Tracer:
             origin["judgments"] = [*judgments]
         if sources := [one for one in given.sources if one[0] != source.name]:
             origin["sources"] = sources
+        if given.is_partial:
+            origin["unknown"] = True
         return origin
 
     def _given(self, feeds: tuple[Feed, ...]) -> Given:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import cast
 
+from axon_nb.lineage.graph import UNKNOWN
 from axon_nb.records import SOURCE, Edge, Status
 from axon_nb.storage.ledger import Ledger
 from axon_nb.storage.payloads import Origin, joined, judgments_in
@@ -27,8 +29,12 @@ def origin_of(ledger: Ledger, subjects: Iterable[str]) -> Origin:
     for subject in subjects:
         if event := ledger.state.made.get(subject):
             for more in event.data["origins"].values():
-                origin = joined(origin, {key: [*map(_hashable, found)] for key, found in more.items()})  # type: ignore[arg-type]
+                origin = joined(origin, cast(Origin, {key: _as_recorded(found) for key, found in more.items()}))
     return origin
+
+
+def _as_recorded(found: object) -> object:
+    return [*map(_hashable, found)] if isinstance(found, list) else found
 
 
 def _hashable(entry: object) -> object:
@@ -40,6 +46,8 @@ def edges_of(ledger: Ledger, subjects: Iterable[str]) -> Edges:
     edges = {Edge(id, ASSUMED) for id in judgments_in(origin) if id in ledger.graph}
     edges |= {Edge(SOURCE + name, ASSUMED, version) for name, version in origin.get("sources", ())}
     edges |= {loose(Edge(SOURCE + name, ASSUMED, state.versions[name])) for name in origin.get("listed", ())}
+    if origin.get("unknown"):
+        edges.add(Edge(UNKNOWN, ASSUMED))
     return frozenset(edges | {Edge(SOURCE + name, ABSENT) for name in origin.get("absent", ())})
 
 

@@ -337,7 +337,7 @@ class Recorder:
     def _made_from(self, edges: Edges) -> Edges:
         sources = [made.subject_of(on[1:], version) for on, role, version in edges if version and role != RANGE]
         more = made.edges_of(self.ledger, [*made.subjects_of(self.row), *sources])
-        self.use(on for on, _, _ in more if on[0] != SOURCE)
+        self.use(on for on, _, _ in more if on[0] not in (SOURCE, UNKNOWN))
         return self.junction(more, ASSUMED, least=5)
 
     def _identified(self, row: JudgmentRow, text: str) -> JudgmentRow:
