@@ -177,14 +177,17 @@ class Calls(Memory):
         found = self.claim(None if call.is_handed else call.node, function.name)
         if function.scope.around and feeds.functions_in(found):  # a real closure does not show whose variables it has
             found |= {feeds.loose(s) for s in self.mentioned([function]) if type(s.what) is Def}
-        # Its result is its event, but it may change more, or hand back an object. One that results may keep from being
-        # called has not shown that yet.
-        if node and (_may_change(function) or feeds.FIRM in map(feeds.trust_of, self.decided)):
+        if node and self._may_change(function):  # its result is its event, but it may change more, or return an object
             with self.setting(within=self.grounds(found), catches=""):
                 named = (*call.keywords, ("runtime", feeds.RUNTIME))
                 returned = self.whole(self.inline(function, call._replace(keywords=named)), mentions=False)
             found |= {strand for strand in returned if strand.use == SOME and top(found, SOME)}
         return found
+
+    def _may_change(self, function: Def) -> bool:
+        """An agentic function shows that when it runs, unless results keep it from running."""
+        is_decided = feeds.FIRM in map(feeds.trust_of, self.decided)
+        return function.recorded != "agentic_function" or function.node in loud or is_decided
 
     def inline(self, function: Def, call: Call) -> Feed:
         node, names = function.node, Names(function.node)
@@ -261,7 +264,7 @@ class Calls(Memory):
             if f.recorded or "exec" in name or not (f.node and Names(f.node).is_method)
         ]
         with self.setting(within=self.grounds(found | read)):
-            self.callbacks(list(filter(_may_change, tools)), call, given)
+            self.callbacks(list(filter(self._may_change, tools)), call, given)
         if name.startswith(("export", "commit", "to_")):
             self.give(receiver | given | read)
         if name in ("exec", "async_exec", "find") or (found and name == "sql"):
@@ -298,7 +301,7 @@ class Calls(Memory):
         if called(call.node).endswith(("exec", "eval", "_magic")):  # the text is code
             given |= self.whole(strand for variable in self.named_in(given) for strand in self.might_read(variable))
         self.give(grounds := self.looked_up(given).union(strand for strand in given if strand.use == MADE))
-        given |= self.mentioned(list(filter(_may_change, feeds.functions_in(given))))
+        given |= self.mentioned(list(filter(self._may_change, feeds.functions_in(given))))
         functions = feeds.functions_in(given)  # what it changes rests on what they mention, but has no such methods
         kept = FOREIGN.union(feeds.Strand(SOME, Def("", f.node, f.scope, NOTHING, f.recorded)) for f in functions)
         for box in [strand.what for strand in given if type(strand.what) is object]:
@@ -321,10 +324,6 @@ class Calls(Memory):
 def _methods(receiver: Feed, name: str) -> list[Def]:
     held = feeds.functions_in(strand for strand in receiver if not strand.at)
     return [one for one in held if one.name == name and one.node and Names(one.node).is_method]
-
-
-def _may_change(function: Def) -> bool:
-    return function.recorded != "agentic_function" or function.node in loud
 
 
 def parameters(function: Def, call: Call) -> dict[str, Feed]:

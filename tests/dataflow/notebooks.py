@@ -11,7 +11,7 @@ from IPython.utils.capture import capture_output
 from traitlets.config import Config
 
 from axon_nb import Reply, Session
-from axon_nb.dataflow.context import loud
+from axon_nb.dataflow.context import assigned, loud
 from axon_nb.records import digest
 
 PRELUDE = """
@@ -105,7 +105,8 @@ def add(session, name, price):
 @contextmanager
 def notebook(shell, prices=PRICES, store=":memory:"):
     model = Model()
-    loud.clear()  # a new kernel has not seen any function run
+    for learned in (loud, assigned):  # a new kernel has seen none of the code run
+        learned.clear()
     for name in list(shell.user_ns):
         if re.fullmatch(r"_i?\d+", name) or (name not in shell.user_ns_hidden and name[:2] != "__"):
             del shell.user_ns[name]
