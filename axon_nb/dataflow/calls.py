@@ -118,9 +118,8 @@ class Calls(Memory):
             given = call._replace(arguments=(own, *call.arguments))
             if receiver >= feeds.CLASS or any(Names(one.node).positional[:1] != ["self"] for one in methods):
                 is_of_class = any(Names(one.node).positional[:1] == ["cls"] for one in methods)
-                given = Call(
-                    call.node, rest=self.whole(given.all()) | LITERAL | (feeds.CLASS if is_of_class else NOTHING)
-                )
+                kind = feeds.CLASS if is_of_class else NOTHING
+                given = Call(call.node, rest=self.whole(given.all()) | LITERAL | kind)
             chosen = feeds.unlisted(strand for strand in own if strand.use == MADE and not strand.at)  # its class too
             with self.setting(control=self.control | chosen):
                 found = chosen.union(*(self.function(method, given) for method in methods))

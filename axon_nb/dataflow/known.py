@@ -193,11 +193,10 @@ def of_method(e: Any, receiver: Feed, name: str, call: Call) -> Any:
     if receiver >= POOL and name == "start":
         given = frozenset(strand for strand in receiver - POOL if type(strand.what) is not feeds.Def)
         return e.later(given, e.callbacks, feeds.functions_in(receiver), call, given)
+    if receiver >= POOL and name == "submit" and waits:
+        return e.hand_over(first, others) | inside(e.errors(e.hand_over, first, others), _ERROR) | POOL
     if receiver >= POOL and name == "submit":
-        work = (e.hand_over, first, others)
-        return (
-            e.hand_over(first, others) | inside(e.errors(*work), _ERROR) | POOL if waits else e.later(call.all(), *work)
-        )
+        return e.later(call.all(), e.hand_over, first, others)
     if receiver >= POOL and name in ("result", "shutdown", "join"):
         errors = frozenset(strand for strand in receiver if strand.at == (_ERROR,))
         e.jump(ast.Try, e.grounds(errors) if e.catches else NOTHING)

@@ -88,7 +88,7 @@ class Arguments:
 
     def of_source(self, text: Any, name: str) -> Origin:
         """It is not assumed to rest on all that came before, nor on what was made from the version that it replaces."""
-        if not (self._ledger.runs or self._top.has_read):  # as while sources are first added
+        if not self._top.may_hold_results:
             return Origin()
         origin = self.origin(1, "text", text, assuming=False)
         own = {id for id in judgments_in(origin) if name in sources_under(self._ledger.standing, [id])}

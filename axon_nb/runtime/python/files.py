@@ -20,7 +20,7 @@ from axon_nb.evidence.tracking import file_of
 from axon_nb.lineage.explain import sources_under
 from axon_nb.records import Evidence, Status, digest, text_of
 from axon_nb.runtime.python.arguments import Arguments
-from axon_nb.runtime.python.grounds import TELLING
+from axon_nb.runtime.python.grounds import telling_texts
 from axon_nb.runtime.python.origins import origin_of
 from axon_nb.runtime.python.top_level import TopLevel
 from axon_nb.runtime.record import made
@@ -43,10 +43,12 @@ class Given(NamedTuple):
 
 def note_origins(top: TopLevel, sources: Sequence[Evidence]) -> None:
     ledger = top.ledger
-    if not (sources and (ledger.runs or top.has_read)):  # as while sources are first loaded
+    if not (sources and top.may_hold_results):
         return
     arguments, tracer = Arguments(top, "load"), _Tracer(ledger)
     gifts = _gifts(top, arguments.caller)
+    if not (gifts or ledger.state.made):
+        return
     for source in sources:
         subject, file = made.subject_of(source.name, source.version), file_of(ledger, source.name)
         if not (file and file.exists()):
@@ -125,7 +127,6 @@ class _Tracer:
     def _words_of(self, judgment: str) -> list[str]:
         """Its own. A mere quotation may stand in many documents."""
         ledger = self._ledger
-        value = codec.decode(ledger.value(ledger.judgment(judgment)), ledger.evidence)
-        texts = [leaf for leaf in codec.leaves(value) if isinstance(leaf, str) and len(leaf) >= TELLING]
+        texts = telling_texts(codec.decode(ledger.value(ledger.judgment(judgment)), ledger.evidence))
         quotable = [text_of(ledger.evidence(name)) for name in self._sources(judgment)] if texts else []
         return [text for text in texts if not any(text in whole for whole in quotable)]

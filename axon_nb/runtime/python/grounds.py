@@ -86,6 +86,11 @@ class Listings:
         return self._feeds.setdefault(ground, one(MADE, Slice(Log([Event(ground)]), 0, 1, LISTED, where)))
 
 
+def telling_texts(value: Any) -> set[str]:
+    """Those in a value that would not stand in another by chance."""
+    return {leaf for leaf in codec.leaves(value) if isinstance(leaf, str) and len(leaf) >= TELLING}
+
+
 def recognised(ledger: Ledger, value: Any) -> list[Evidence]:
     """The sources whose text a value holds, for one that may have come from a file or the network."""
     texts = [leaf.replace("\r\n", "\n").strip() for leaf in codec.leaves(value) if isinstance(leaf, str)]

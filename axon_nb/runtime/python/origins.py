@@ -11,7 +11,7 @@ from axon_nb.lineage.explain import sources_under
 from axon_nb.lineage.graph import UNKNOWN as UNTRACKED
 from axon_nb.lineage.graph import is_junction, is_source
 from axon_nb.records import Status, text_of
-from axon_nb.runtime.python.grounds import TELLING, Ground, Within, recognised
+from axon_nb.runtime.python.grounds import Ground, Within, recognised, telling_texts
 from axon_nb.runtime.record import made
 from axon_nb.storage.ledger import Ledger
 from axon_nb.storage.payloads import Origin
@@ -163,4 +163,4 @@ class _Collected:
 
 
 def _words(event: Event | None) -> set[str]:
-    return {leaf for leaf in codec.leaves(event and event.value) if isinstance(leaf, str) and len(leaf) >= TELLING}
+    return telling_texts(event and event.value)

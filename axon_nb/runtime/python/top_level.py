@@ -76,7 +76,7 @@ class TopLevel:
         self.kept: dict[str, Kept] = {}  # by run key
         self.launched: dict[str, str] = {}  # a digest of a call's name and arguments -> its latest run
         self.raised: dict[str, tuple[Cell, int, str]] = {}  # a run that may have ended a run of its cell, with advice
-        self.has_read = False
+        self._has_read = False
         self._reading: tuple[FrameType, Caller] | None = None
         self.world = _worlds.get(ledger.address) or _worlds.setdefault(ledger.address, World(ledger))
         self.world.ledger = ledger
@@ -84,6 +84,11 @@ class TopLevel:
             _reopened.append(self.world)
         notebook.watch(self.world, [*_reopened, *(engine.python.world for engine in list(ambient.opened))])
         self.called("")  # a thread that begins later cannot see which script it works for
+
+    @property
+    def may_hold_results(self) -> bool:
+        """Or a source's text. It cannot while sources are first added."""
+        return bool(self.ledger.runs or self._has_read)
 
     def forget_values(self, keys: Sequence[str]) -> None:
         for key in keys:
@@ -118,7 +123,7 @@ class TopLevel:
             caller = self.called(name)
             self._reading = (frame, caller) if frame.f_code.co_filename.startswith(OUR_FOLDER) else None
         if caller.levels and not _is_a_models(caller):  # else it is we who read it, for a widget
-            self.has_read = True
+            self._has_read = True
             caller.note(Event(ground, value))
 
     def origin_of(self, grounds: Grounds, value: Any = None, excluded: Callable[[], set[str]] = set) -> Origin:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, Unpack
 
 from axon_nb.errors import AxonError
-from axon_nb.lineage.graph import JUNCTION, SOFT, UNKNOWN, is_junction
+from axon_nb.lineage.graph import JUNCTION, SOFT, UNKNOWN, is_judgment, is_junction
 from axon_nb.lineage.slot import child
 from axon_nb.lineage.verdicts import Link
 from axon_nb.records import SOURCE, Edge, Gap, Kind, Outcome
@@ -337,7 +337,7 @@ class Recorder:
     def _made_from(self, edges: Edges) -> Edges:
         sources = [made.subject_of(on[1:], version) for on, role, version in edges if version and role != RANGE]
         more = made.edges_of(self.ledger, [*made.subjects_of(self.row), *sources])
-        self.use(on for on, _, _ in more if on[0] not in (SOURCE, UNKNOWN))
+        self.use(on for on, _, _ in more if is_judgment(on))
         return self.junction(more, ASSUMED, least=5)
 
     def _identified(self, row: JudgmentRow, text: str) -> JudgmentRow:
